@@ -1,0 +1,129 @@
+#include "spool/batch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/gzip.h"
+#include "base/random.h"
+
+#define SUFFIX ".lp.gz"
+
+enum { TIME_DIGITS = 19, ID_DIGITS = 16, CRC_DIGITS = 8 };
+
+void draft_add(struct draft *draft, struct span text, size_t points)
+{
+    if (text.length == 0)
+        return;
+    gzip_add(&draft->packed, text);
+    draft->text_size += text.length;
+    draft->points += points;
+}
+
+struct batch draft_seal(const struct draft *draft, int64_t time)
+{
+    return (struct batch){
+        .time = MAX(time, 0),
+        .id = random_u64(),
+        .points = (uint32_t)draft->points,
+        .text_size = (uint32_t)draft->text_size,
+        .size = (uint32_t)draft->packed.length,
+        .crc = gzip_crc(buf_span(&draft->packed)),
+    };
+}
+
+void draft_free(struct draft *draft)
+{
+    buf_free(&draft->packed);
+    *draft = (struct draft){0};
+}
+
+struct batch_name batch_name(const struct batch *batch)
+{
+    struct batch_name name;
+
+    snprintf(name.text, sizeof name.text,
+             "%019" PRId64 "-%016" PRIx64 "-%" PRIu32 "-%" PRIu32 "-%" PRIu32 "-%08" PRIx32 SUFFIX,
+             batch->time, batch->id, batch->points, batch->text_size, batch->size, batch->crc);
+    return name;
+}
+
+static bool take_time(struct span *rest, int64_t *time)
+{
+    struct span digits;
+
+    return span_next(rest, '-', &digits) && digits.length == TIME_DIGITS &&
+           span_to_i64(digits, time);
+}
+
+static bool take_count(struct span *rest, uint32_t *count)
+{
+    struct span digits;
+    uint64_t value = 0;
+
+    if (!span_next(rest, '-', &digits) || !span_to_u64(digits, &value))
+        return false;
+    *count = (uint32_t)value;
+    return digits.data[0] != '0' && value <= BATCH_SIZE_LIMIT;
+}
+
+static bool read_hex(struct span digits, size_t length, uint64_t *value)
+{
+    static const char HEX[] = "0123456789abcdef";
+
+    *value = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        const char *digit = strchr(HEX, digits.data[i]);
+        if (digit == NULL)
+            return false;
+        *value = *value << 4 | (uint64_t)(digit - HEX);
+    }
+    return digits.length == length;
+}
+
+bool batch_parse_name(const char *name, struct batch *batch)
+{
+    struct span rest = span_of(name);
+    struct span id;
+    uint64_t crc = 0;
+
+    if (!span_strip_suffix(&rest, SUFFIX) || !take_time(&rest, &batch->time) ||
+        !span_next(&rest, '-', &id) || !read_hex(id, ID_DIGITS, &batch->id) ||
+        !take_count(&rest, &batch->points) || !take_count(&rest, &batch->text_size) ||
+        !take_count(&rest, &batch->size) || !read_hex(rest, CRC_DIGITS, &crc))
+        return false;
+    batch->crc = (uint32_t)crc;
+    return true;
+}
+
+const char *batch_damage(const struct batch *batch, struct span stored)
+{
+    if (stored.length == 0)
+        return "the file is empty";
+    if (stored.length != batch->size)
+        return stored.length < batch->size ? "the file is cut short" : "the file is too long";
+    return gzip_crc(stored) != batch->crc ? "the file's checksum is wrong" : NULL;
+}
+
+int batch_compare(const void *left, const void *right)
+{
+    const struct batch *one = left;
+    const struct batch *other = right;
+
+    if (one->time != other->time)
+        return one->time < other->time ? -1 : 1;
+    if (one->id != other->id)
+        return one->id < other->id ? -1 : 1;
+    return memcmp(one, other, sizeof *one);
+}
+
+void batch_list_add(struct batch_list *list, const struct batch *batch)
+{
+    list->items = xgrow(list->items, list->count, &list->capacity, sizeof *list->items);
+    list->items[list->count++] = *batch;
+}
+
+void batch_list_free(struct batch_list *list)
+{
+    free(list->items);
+    *list = (struct batch_list){0};
+}

@@ -1,0 +1,59 @@
+/* A batch: one file of the spool. Its name says all that there is to know without opening it. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Writers start a new batch at this much text, so that one is always a reasonable request. */
+#define BATCH_TEXT_TARGET (4 * MIB)
+
+/* No batch is larger, stored or inflated. A name that says otherwise is not one of ours. */
+#define BATCH_SIZE_LIMIT (16 * MIB)
+
+struct batch {
+    int64_t time; /* wall time of publishing; of a joined batch, that of its oldest part */
+    uint64_t id;  /* random */
+    uint32_t points;
+    uint32_t text_size; /* bytes once inflated */
+    uint32_t size;      /* bytes stored */
+    uint32_t crc;       /* of the stored bytes */
+};
+
+struct batch_name {
+    char text[96];
+};
+
+struct batch_list {
+    struct batch *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* A batch being made in memory. A zeroed one is empty. */
+struct draft {
+    struct buf packed; /* gzip members */
+    size_t text_size;
+    size_t points;
+};
+
+/* Compresses whole lines onto the end of a draft. */
+void draft_add(struct draft *draft, struct span text, size_t points);
+
+/* Describes a draft as a new batch of the given time. */
+struct batch draft_seal(const struct draft *draft, int64_t time);
+
+/* Frees the memory and leaves the draft empty. */
+void draft_free(struct draft *draft);
+
+struct batch_name batch_name(const struct batch *batch);
+
+/* Reads a file's name. False unless batch_name would have written exactly that. */
+bool batch_parse_name(const char *name, struct batch *batch);
+
+/* What is wrong with `stored` as this batch's bytes, or NULL if they are whole. */
+const char *batch_damage(const struct batch *batch, struct span stored);
+
+/* For qsort: oldest first. It takes anything that starts with a struct batch. */
+int batch_compare(const void *left, const void *right);
+
+void batch_list_add(struct batch_list *list, const struct batch *batch);
+void batch_list_free(struct batch_list *list);

@@ -1,0 +1,175 @@
+#include "spool/disk.h"
+
+#include <libgen.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+struct place disk_place(const char *format, ...)
+{
+    struct place place;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vsnprintf(place.text, sizeof place.text, format, arguments);
+    va_end(arguments);
+    if (length < 0 || (size_t)length >= sizeof place.text)
+        log_fatal("a path in the spool is too long");
+    return place;
+}
+
+/* The kernel forgets the parent-death signal at any change of identity, so this puts it back. */
+static void act_as(uid_t user, gid_t group)
+{
+    const pid_t parent = getppid();
+    int death_signal = 0;
+
+    if (prctl(PR_GET_PDEATHSIG, &death_signal) != 0)
+        log_fatal("cannot read the parent-death signal: %s", strerror(errno));
+    setfsgid(group);
+    setfsuid(user);
+    /* These calls report no failure, except by what the next one returns. */
+    if ((uid_t)setfsuid(user) != user || prctl(PR_SET_PDEATHSIG, death_signal) != 0)
+        log_fatal("cannot act as user %u in the spool", (unsigned)user);
+    if (death_signal != 0 && getppid() != parent)
+        raise(death_signal);
+}
+
+void disk_become_owner(const struct spool *spool)
+{
+    if (spool->act_as_owner)
+        act_as(spool->owner, spool->group);
+}
+
+void disk_become_self(const struct spool *spool)
+{
+    if (spool->act_as_owner)
+        act_as(geteuid(), getegid());
+}
+
+/* Ends a call that began with disk_become_owner and gave `result`. */
+static bool finish(const struct spool *spool, int result, const char *verb, const char *path,
+                   struct error *error)
+{
+    const int cause = errno;
+
+    disk_become_self(spool);
+    if (result < 0)
+        error_set(error, cause, "cannot %s %s/%s", verb, spool->path, path);
+    return result >= 0;
+}
+
+int disk_open(const struct spool *spool, const char *path, int flags, struct error *error)
+{
+    disk_become_owner(spool);
+    /* O_NONBLOCK keeps a stray FIFO from stopping us, and means nothing to a regular file. */
+    const int fd = openat(spool->dir, path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, FILE_MODE);
+    finish(spool, fd, (flags & O_CREAT) != 0 ? "create" : "open", path, error);
+    return fd;
+}
+
+bool disk_read(const struct spool *spool, const char *path, size_t limit, struct buf *out,
+               struct error *error)
+{
+    int fd = disk_open(spool, path, O_RDONLY, error);
+    const bool ok = fd >= 0 && (file_read_fd(fd, limit, out) ||
+                                fail_errno(error, "cannot read %s/%s", spool->path, path));
+
+    file_close(&fd);
+    return ok;
+}
+
+bool disk_write(const struct spool *spool, const char *path, struct span bytes, struct error *error)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL;
+    struct error ignored;
+
+    /* An old file is unlinked and not truncated, since a queue may hold a link to it. */
+    int fd = disk_open(spool, path, flags, error);
+    if (fd < 0 && error->code == EEXIST && disk_remove(spool, path, error))
+        fd = disk_open(spool, path, flags, error);
+    if (fd < 0)
+        return false;
+    const bool ok = (file_write_fd(fd, bytes) && fsync(fd) == 0) ||
+                    fail_errno(error, "cannot write %s/%s", spool->path, path);
+    file_close(&fd);
+    if (!ok)
+        disk_unlink(spool, path, &ignored);
+    return ok;
+}
+
+bool disk_sync(const struct spool *spool, const char *path, struct error *error)
+{
+    int fd = disk_open(spool, path, O_RDONLY, error);
+    const bool ok =
+        fd >= 0 && (fsync(fd) == 0 || fail_errno(error, "cannot sync %s/%s", spool->path, path));
+
+    file_close(&fd);
+    return ok;
+}
+
+bool disk_make_folder(const struct spool *spool, const char *path, struct error *error)
+{
+    struct place copy = disk_place("%s", path);
+
+    disk_become_owner(spool);
+    if (!finish(spool, mkdirat(spool->dir, path, FOLDER_MODE), "create", path, error))
+        return error->code == EEXIST;
+    return disk_sync(spool, dirname(copy.text), error);
+}
+
+bool disk_walk(const struct spool *spool, const char *path,
+               void (*visit)(const char *name, unsigned char type, void *context), void *context,
+               struct error *error)
+{
+    int fd = disk_open(spool, path, O_RDONLY | O_DIRECTORY, error);
+
+    if (fd < 0)
+        return error->code == ENOENT;
+    const bool ok =
+        file_walk(fd, visit, context) || fail_errno(error, "cannot list %s/%s", spool->path, path);
+    file_close(&fd);
+    return ok;
+}
+
+bool disk_link(const struct spool *spool, const char *from, const char *to, struct error *error)
+{
+    disk_become_owner(spool);
+    return finish(spool, linkat(spool->dir, from, spool->dir, to, 0), "link", to, error);
+}
+
+bool disk_rename(const struct spool *spool, const char *from, const char *to, struct error *error)
+{
+    disk_become_owner(spool);
+    return finish(spool, renameat(spool->dir, from, spool->dir, to), "rename", from, error);
+}
+
+bool disk_unlink(const struct spool *spool, const char *path, struct error *error)
+{
+    disk_become_owner(spool);
+    return finish(spool, unlinkat(spool->dir, path, 0), "remove", path, error);
+}
+
+bool disk_rmdir(const struct spool *spool, const char *path, struct error *error)
+{
+    disk_become_owner(spool);
+    return finish(spool, unlinkat(spool->dir, path, AT_REMOVEDIR), "remove", path, error);
+}
+
+bool disk_stat(const struct spool *spool, const char *path, struct stat *status,
+               struct error *error)
+{
+    disk_become_owner(spool);
+    const int result = fstatat(spool->dir, path, status, AT_SYMLINK_NOFOLLOW);
+    return finish(spool, result, "look at", path, error);
+}
+
+bool disk_remove(const struct spool *spool, const char *path, struct error *error)
+{
+    return disk_unlink(spool, path, error) || error->code == ENOENT;
+}

@@ -1,0 +1,61 @@
+/*
+ * Every file-system call that the spool makes. Paths are relative to its folder.
+ *
+ * When root uses another user's spool, each call is made as that user. What it creates then belongs
+ * to the agent, and a link that the user has planted leads nowhere that the user could not go.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "spool/spool.h"
+
+#define TMP_FOLDER "tmp"
+#define QUEUES_FOLDER "queues"
+#define FOLDER_MODE 0750
+#define FILE_MODE 0640
+
+/* A path inside the spool, by value. Its parts have checked lengths, so it always fits. */
+struct place {
+    char text[320];
+};
+
+struct place disk_place(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Makes this thread act as the spool's owner, for a call that has no function here, and ends that. */
+void disk_become_owner(const struct spool *spool);
+void disk_become_self(const struct spool *spool);
+
+/* A descriptor, or -1. */
+int disk_open(const struct spool *spool, const char *path, int flags, struct error *error);
+
+/* Appends a file's contents to `out`. Fails with EFBIG past `limit` bytes. */
+bool disk_read(const struct spool *spool, const char *path, size_t limit, struct buf *out,
+               struct error *error);
+
+/* Creates a file in place of any of that name, and syncs it. A failure leaves nothing behind. */
+bool disk_write(const struct spool *spool, const char *path, struct span bytes,
+                struct error *error);
+
+/* Syncs a file or a folder. */
+bool disk_sync(const struct spool *spool, const char *path, struct error *error);
+
+/* Creates a folder, durably, unless it exists. */
+bool disk_make_folder(const struct spool *spool, const char *path, struct error *error);
+
+/* Like file_walk. A folder that does not exist is empty. */
+bool disk_walk(const struct spool *spool, const char *path,
+               void (*visit)(const char *name, unsigned char type, void *context), void *context,
+               struct error *error);
+
+/* The system calls of like names. */
+bool disk_link(const struct spool *spool, const char *from, const char *to, struct error *error);
+bool disk_rename(const struct spool *spool, const char *from, const char *to, struct error *error);
+bool disk_unlink(const struct spool *spool, const char *path, struct error *error);
+bool disk_rmdir(const struct spool *spool, const char *path, struct error *error);
+bool disk_stat(const struct spool *spool, const char *path, struct stat *status,
+               struct error *error);
+
+/* Like disk_unlink, but a file that is already gone is no failure. */
+bool disk_remove(const struct spool *spool, const char *path, struct error *error);

@@ -1,0 +1,203 @@
+#include "spool/evict.h"
+
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "spool/reserve.h"
+
+/* How long a sender has to take a new file before even max_size may evict it. */
+#define GRACE SECOND
+
+/* Data goes in this order, oldest first within a rank. A file has the highest rank of its links. */
+enum rank {
+    RANK_ASIDE,
+    RANK_STALLED_POINTS,
+    RANK_STALLED_ROLLUPS,
+    RANK_POINTS,
+    RANK_ROLLUPS,
+    RANK_FRESH, /* the newest data for endpoints that answer: min_free spares it */
+    RANK_SPARED,
+    RANK_CHOSEN, /* not a rank: marks a file for remove_chosen */
+};
+
+static bool remove_from_queue(struct sweep *sweep, const struct census *census,
+                              const struct census_queue *queue, enum loss loss, const char *why,
+                              struct error *error)
+{
+    struct batch_list waiting = {0};
+    bool ok = true;
+
+    for (size_t i = 0; i < census->file_count; i++) {
+        const struct census_file *file = &census->files[i];
+        const struct holder *holder = file->rank == RANK_CHOSEN ? file->holders : NULL;
+        for (; holder != NULL; holder = holder->next) {
+            if (holder->queue == queue && holder->shelf == SHELF_READY)
+                batch_list_add(&waiting, &file->batch);
+            else if (holder->queue == queue && ok) /* counted when it was set aside */
+                ok = queue_remove(sweep->spool, queue->name, SHELF_ASIDE, &file->batch, error);
+        }
+    }
+    if (ok && waiting.count > 0)
+        ok = queue_discard(sweep->spool, queue->name, &waiting, loss, why, &sweep->lost[loss],
+                           error);
+    batch_list_free(&waiting);
+    return ok;
+}
+
+/* A file goes from all of its queues at once, since its space is freed only with the last link. */
+static bool remove_chosen(struct sweep *sweep, struct census *census, enum loss loss,
+                          const char *why, struct error *error)
+{
+    struct error later;
+    bool ok = true;
+
+    for (size_t i = 0; i < census->names.count; i++)
+        ok = remove_from_queue(sweep, census, &census->queues[i], loss, why, ok ? error : &later) &&
+             ok;
+    for (size_t i = 0; i < census->file_count; i++)
+        if (census->files[i].rank == RANK_CHOSEN)
+            census->files[i].holders = NULL;
+    return ok;
+}
+
+bool evict_expired(struct sweep *sweep, struct census *census, struct error *error)
+{
+    for (size_t i = 0; i < census->file_count; i++) {
+        struct census_file *file = &census->files[i];
+        const enum lane lane = queue_lane(file->holders->queue->name);
+        if (sweep->now - file->batch.time > sweep->limits->max_age[lane])
+            file->rank = RANK_CHOSEN;
+    }
+    return remove_chosen(sweep, census, LOSS_EXPIRED, "waited longer than the spool's age limit",
+                         error);
+}
+
+static enum rank rank_of(const struct holder *holder)
+{
+    enum rank highest = RANK_ASIDE;
+
+    for (; holder != NULL; holder = holder->next) {
+        const bool rollups = queue_lane(holder->queue->name) == LANE_ROLLUPS;
+        if (holder->shelf == SHELF_READY && holder->queue->stalled)
+            highest = MAX(highest, rollups ? RANK_STALLED_ROLLUPS : RANK_STALLED_POINTS);
+        else if (holder->shelf == SHELF_READY)
+            highest = MAX(highest, rollups ? RANK_ROLLUPS : RANK_POINTS);
+    }
+    return highest;
+}
+
+static void rank_files(const struct sweep *sweep, struct census *census, uint64_t reserve)
+{
+    uint64_t fresh = 0;
+
+    for (size_t i = census->file_count; i-- > 0;) {
+        struct census_file *file = &census->files[i];
+        file->rank = rank_of(file->holders);
+        if (file->rank < RANK_POINTS)
+            continue;
+        if (sweep->sending && llabs(sweep->now - file->batch.time) < GRACE)
+            file->rank = RANK_SPARED;
+        else if (fresh <= reserve)
+            file->rank = RANK_FRESH;
+        fresh += file->weight;
+    }
+}
+
+static uint64_t allocated(const struct spool *spool, const char *path)
+{
+    struct stat status;
+    struct error gone;
+
+    return disk_stat(spool, path, &status, &gone) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
+}
+
+/* Asks the disk for each file's blocks, and returns their sum. */
+static uint64_t weigh_files(const struct spool *spool, struct census *census)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < census->file_count; i++) {
+        struct census_file *file = &census->files[i];
+        uint64_t data = 0;
+        uint64_t reasons = 0;
+        for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next) {
+            const char *queue = holder->queue->name;
+            if (data == 0)
+                data = allocated(spool, queue_batch_place(queue, holder->shelf, &file->batch).text);
+            if (holder->shelf == SHELF_ASIDE)
+                reasons += allocated(spool, queue_reason_place(queue, &file->batch).text);
+        }
+        file->weight = (uint32_t)MIN(data + reasons, UINT32_MAX);
+        total += file->weight;
+    }
+    return total;
+}
+
+/* No less than weigh_files would find, from the names alone. */
+static uint64_t bound_size(const struct census *census, uint64_t block)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < census->file_count; i++) {
+        const struct census_file *file = &census->files[i];
+        total += file->batch.size + block;
+        for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next)
+            total += holder->shelf == SHELF_ASIDE ? block : 0;
+    }
+    return total;
+}
+
+/* Marks files of a rank up to `highest` until they weigh `wanted`. Returns what they weigh. */
+static uint64_t choose(struct census *census, enum rank highest, uint64_t wanted)
+{
+    uint64_t chosen = 0;
+
+    for (enum rank rank = 0; rank <= highest; rank++) {
+        for (size_t i = 0; i < census->file_count && chosen < wanted; i++) {
+            struct census_file *file = &census->files[i];
+            if (file->rank == rank && file->holders != NULL) {
+                file->rank = RANK_CHOSEN;
+                chosen += file->weight;
+            }
+        }
+    }
+    return chosen;
+}
+
+static uint64_t excess(uint64_t amount, uint64_t limit)
+{
+    return amount > limit ? amount - limit : 0;
+}
+
+static uint64_t missing_space(const struct statvfs *disk, const struct disk_share *min_free)
+{
+    const double size = (double)disk->f_blocks * (double)disk->f_frsize;
+    const uint64_t wanted = (uint64_t)min_free->bytes + (uint64_t)(size * min_free->percent / 100);
+
+    return excess(wanted, (uint64_t)disk->f_bavail * disk->f_frsize);
+}
+
+bool evict_for_space(struct sweep *sweep, struct census *census, struct error *error)
+{
+    const uint64_t max_size = (uint64_t)sweep->limits->max_size;
+    const uint64_t reserve = reserve_size(max_size);
+    const uint64_t room = max_size - reserve;
+    struct statvfs disk;
+
+    if (sweep->sending)
+        reserve_fill(sweep->spool, reserve);
+    if (fstatvfs(sweep->spool->dir, &disk) != 0)
+        return fail_errno(error, "cannot tell the free space of %s", sweep->spool->path);
+    const uint64_t missing = missing_space(&disk, &sweep->limits->min_free);
+    sweep->short_of_space = missing > 0;
+    if (missing == 0 && bound_size(census, disk.f_frsize) <= room)
+        return true;
+
+    const uint64_t size = weigh_files(sweep->spool, census);
+    rank_files(sweep, census, reserve);
+    const uint64_t freed = choose(census, RANK_FRESH, excess(size, room));
+    if (!remove_chosen(sweep, census, LOSS_EVICTED, "the spool reached max_size", error))
+        return false;
+    choose(census, RANK_ROLLUPS, excess(missing, freed));
+    return remove_chosen(sweep, census, LOSS_DISK_FULL, "the disk had less than min_free", error);
+}

@@ -1,0 +1,15 @@
+/*
+ * Keeping max_age, max_size and min_free. Claims are not heeded here, or an endpoint that never
+ * answers would suspend the limits; so a batch evicted in mid-request counts as lost even if it
+ * arrives.
+ */
+#pragma once
+
+#include "spool/census.h"
+#include "spool/sweep.h"
+
+/* Removes what is older than max_age. */
+bool evict_expired(struct sweep *sweep, struct census *census, struct error *error);
+
+/* Removes the least valuable data until max_size and min_free hold, and tends the reserve. */
+bool evict_for_space(struct sweep *sweep, struct census *census, struct error *error);

@@ -1,0 +1,8 @@
+/* Joining the small files of stalled queues. Gzip members concatenate, so nothing is inflated. */
+#pragma once
+
+#include "spool/census.h"
+#include "spool/sweep.h"
+
+/* Joins for a bounded time. Files that queues share are joined once, and stay shared. */
+bool join_small_files(struct sweep *sweep, const struct census *census, struct error *error);

@@ -1,0 +1,84 @@
+/*
+ * A queue's ledger: what it has delivered, what it has lost and why, and what holds it up. The file
+ * has a fixed size and is rewritten in place, so that losses can be counted on a full disk.
+ */
+#pragma once
+
+#include "spool/spool.h"
+
+enum { LEDGER_TEXT_SIZE = 640 };
+
+enum loss {
+    LOSS_EXPIRED,   /* older than max_age */
+    LOSS_EVICTED,   /* to stay within max_size */
+    LOSS_DISK_FULL, /* to leave min_free */
+    LOSS_UNSPOOLED, /* a collector could not write it */
+    LOSS_DAMAGED,   /* set aside: the file failed its check */
+    LOSS_REFUSED,   /* set aside: the endpoint would not take it */
+    LOSS_REJECTED,  /* dropped by the endpoint in a partial write */
+    LOSS_TOO_OLD,   /* dropped by the endpoint as beyond its retention */
+    LOSS_COUNT,
+};
+
+enum queue_state {
+    QUEUE_OK,
+    QUEUE_HOLDING,       /* some files keep failing while the rest is delivered */
+    QUEUE_UNREACHABLE,   /* no reply */
+    QUEUE_OVERLOADED,    /* 408, 429 or 5xx */
+    QUEUE_MISCONFIGURED, /* wrong credentials, database or address */
+    QUEUE_REFUSING,      /* all data is refused */
+    QUEUE_DISK_ERROR,    /* the spool cannot be read or changed */
+    QUEUE_STATE_COUNT,
+};
+
+/* The names used in the file, in `status` and in the agent's own measurement. */
+extern const char *const LOSS_NAMES[LOSS_COUNT];
+extern const char *const QUEUE_STATE_NAMES[QUEUE_STATE_COUNT];
+
+/* Counts are of points, and times are wall times or 0. */
+struct ledger {
+    uint64_t sent;
+    int64_t sent_at;
+    uint64_t lost[LOSS_COUNT];
+    int64_t lost_at;
+    enum queue_state state;
+    int64_t since; /* when the state last left QUEUE_OK */
+    char trouble[LEDGER_TEXT_SIZE];
+    char last_loss[LEDGER_TEXT_SIZE];
+};
+
+/* A ledger that is locked for a change. */
+struct ledger_edit {
+    const struct spool *spool;
+    const char *queue;
+    int fd;
+    struct ledger ledger;
+};
+
+/* Reads a ledger. One that is missing or damaged reads as zeros. */
+bool ledger_read(const struct spool *spool, const char *queue, struct ledger *ledger,
+                 struct error *error);
+
+/* Locks and reads a ledger, creating it if need be. Call ledger_end whatever the result. */
+bool ledger_begin(struct ledger_edit *edit, const struct spool *spool, const char *queue,
+                  struct error *error);
+
+/* Writes the changes, and syncs them if `durable`. */
+bool ledger_save(const struct ledger_edit *edit, bool durable, struct error *error);
+
+/* Unlocks. */
+void ledger_end(struct ledger_edit *edit);
+
+/* Changes a ledger in memory. */
+void ledger_add_loss(struct ledger *ledger, enum loss loss, uint64_t points, const char *why);
+void ledger_set_state(struct ledger *ledger, enum queue_state state, const char *why);
+
+/* Counts a loss in a queue's ledger on disk, durably. */
+bool ledger_count_loss(const struct spool *spool, const char *queue, enum loss loss,
+                       uint64_t points, const char *why, struct error *error);
+
+/* Whether the queue's endpoint is taking nothing. */
+bool ledger_stalled(const struct ledger *ledger);
+
+/* The points lost for any reason. */
+uint64_t ledger_lost(const struct ledger *ledger);

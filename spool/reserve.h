@@ -1,0 +1,19 @@
+/*
+ * The reserve: a little space that the spool holds in a file of its own. When another program fills
+ * the disk, writers take from it and the janitor takes back what delivery frees.
+ */
+#pragma once
+
+#include "spool/spool.h"
+
+#define RESERVE_LIMIT (2 * MIB)
+
+/* The reserve of a spool that may take `max_size` bytes, of which it is a part. */
+uint64_t reserve_size(uint64_t max_size);
+
+/* Brings the reserve as near to `size` as the disk allows. */
+void reserve_fill(const struct spool *spool, uint64_t size);
+
+/* Like disk_write, but takes from the reserve if the disk is full. */
+bool reserve_write(const struct spool *spool, const char *path, struct span bytes,
+                   struct error *error);

@@ -1,0 +1,32 @@
+/* The janitor's work: finishing leftovers, keeping the limits, and joining small files. */
+#pragma once
+
+#include "spool/ledger.h"
+
+/* An amount of disk: bytes, or a share of the file system. */
+struct disk_share {
+    int64_t bytes;
+    double percent;
+};
+
+struct spool_limits {
+    int64_t max_age[LANE_COUNT];
+    int64_t max_size;
+    struct disk_share min_free;
+};
+
+struct sweep {
+    /* Set by the caller. */
+    const struct spool *spool;
+    const struct routes *routes;
+    const struct spool_limits *limits;
+    int64_t now;  /* wall time */
+    bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
+
+    /* The results. */
+    uint64_t lost[LOSS_COUNT]; /* points, summed over the queues */
+    bool short_of_space;       /* less than min_free is free */
+};
+
+/* Does one round, which takes a bounded time to join. A failure of one part stops no other. */
+bool sweep_spool(struct sweep *sweep, struct error *error);

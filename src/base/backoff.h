@@ -1,0 +1,18 @@
+/* Growing waits between attempts. A zeroed one allows an attempt at once. */
+#pragma once
+
+#include "base/clock.h"
+
+#define BACKOFF_FIRST (250 * MILLISECOND)
+#define BACKOFF_LONGEST (30 * SECOND)
+
+struct backoff {
+    unsigned failures; /* in a row */
+    int64_t until;     /* monotonic time of the next attempt */
+};
+
+/*
+ * Notes a failure at monotonic time `now`. The wait doubles each time, and is at least `least`.
+ * A random part of it is taken off, so that a fleet does not return to a database all at once.
+ */
+void backoff_fail(struct backoff *backoff, int64_t now, int64_t least);

@@ -1,0 +1,30 @@
+/* Why something failed, in words for the operator. Functions that take one fill it on failure. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/mem.h"
+
+enum { ERROR_TEXT_SIZE = 2048 };
+
+struct error {
+    int code;                   /* the errno behind it, or 0 */
+    char text[ERROR_TEXT_SIZE]; /* a longer message ends in "..." */
+};
+
+/* Sets the message. A `code` other than 0 adds its description. */
+void error_set(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Puts a context and ": " before the message. */
+void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The result of a function that has failed. */
+static inline bool error_result(void)
+{
+    return false;
+}
+
+/* Each sets the error and is false, for `return fail(error, ...)`. fail_errno needs <errno.h>. */
+#define fail(error, ...) (error_set(error, 0, __VA_ARGS__), error_result())
+#define fail_errno(error, ...) (error_set(error, errno, __VA_ARGS__), error_result())
+#define fail_within(error, ...) (error_add_context(error, __VA_ARGS__), error_result())

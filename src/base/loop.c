@@ -1,0 +1,114 @@
+#include "base/loop.h"
+
+#include "base/log.h"
+
+static uv_loop_t *the_loop;
+
+void loop_must(int result)
+{
+    if (result < 0)
+        log_fatal("event loop: %s", uv_strerror(result));
+}
+
+uv_loop_t *loop_get(void)
+{
+    if (the_loop == NULL) {
+        the_loop = xcalloc(1, sizeof *the_loop);
+        loop_must(uv_loop_init(the_loop));
+    }
+    return the_loop;
+}
+
+void loop_run(void)
+{
+    uv_run(loop_get(), UV_RUN_DEFAULT);
+}
+
+void loop_stop(void)
+{
+    uv_stop(loop_get());
+}
+
+static void stop_if_done(uv_prepare_t *before_waiting)
+{
+    if (*(const bool *)before_waiting->data)
+        loop_stop();
+}
+
+void loop_run_until(const bool *done)
+{
+    uv_prepare_t *before_waiting = xcalloc(1, sizeof *before_waiting);
+
+    loop_must(uv_prepare_init(loop_get(), before_waiting));
+    before_waiting->data = (void *)done;
+    loop_must(uv_prepare_start(before_waiting, stop_if_done));
+    while (!*done)
+        loop_run();
+    loop_close(before_waiting);
+}
+
+void loop_finish(void)
+{
+    if (the_loop == NULL)
+        return;
+    uv_run(the_loop, UV_RUN_NOWAIT);
+    if (uv_loop_close(the_loop) == 0) {
+        free(the_loop);
+        the_loop = NULL;
+    }
+}
+
+uv_timer_t *loop_timer(void *owner)
+{
+    uv_timer_t *timer = xcalloc(1, sizeof *timer);
+
+    loop_must(uv_timer_init(loop_get(), timer));
+    timer->data = owner;
+    return timer;
+}
+
+void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback)
+{
+    /*
+     * libuv's clock drops parts of a millisecond, so the extra one keeps the timer from firing
+     * early. It also keeps a timer that restarts itself from starving the loop's descriptors.
+     */
+    uv_update_time(timer->loop);
+    loop_must(uv_timer_start(timer, callback, clock_timeout(wait) + 1, 0));
+}
+
+uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner)
+{
+    uv_poll_t *watch = xcalloc(1, sizeof *watch);
+
+    loop_must(uv_poll_init(loop_get(), watch, fd));
+    watch->data = owner;
+    loop_must(uv_poll_start(watch, events, callback));
+    return watch;
+}
+
+uv_signal_t *loop_signal(int signal, uv_signal_cb callback, void *owner)
+{
+    uv_signal_t *handle = xcalloc(1, sizeof *handle);
+    sigset_t set;
+
+    loop_must(uv_signal_init(loop_get(), handle));
+    handle->data = owner;
+    loop_must(uv_signal_start(handle, callback, signal));
+    uv_unref((uv_handle_t *)handle);
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    loop_must(-pthread_sigmask(SIG_UNBLOCK, &set, NULL));
+    return handle;
+}
+
+static void free_handle(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+void loop_close(void *handle)
+{
+    if (handle != NULL)
+        uv_close(handle, free_handle);
+}

@@ -1,0 +1,40 @@
+/*
+ * The process's one libuv loop. Handles made here live on the heap and free themselves once
+ * closed, so that their owner can be freed at any moment.
+ */
+#pragma once
+
+#include <uv.h>
+
+#include "base/clock.h"
+
+/* The loop, made on first use. The supervisor never uses it, so each child makes its own. */
+uv_loop_t *loop_get(void);
+
+/* Runs until loop_stop is called or nothing is left to wait for. */
+void loop_run(void);
+void loop_stop(void);
+
+/* Runs until a callback has set `*done`. Not for use inside a callback. */
+void loop_run_until(const bool *done);
+
+/* Lets closing handles finish, and frees the loop. */
+void loop_finish(void);
+
+/* Ends the process if `result`, of a libuv call that has no reason to fail, is an error. */
+void loop_must(int result);
+
+/* A stopped timer whose `data` is `owner`. */
+uv_timer_t *loop_timer(void *owner);
+
+/* Has `timer` call `callback` once, `wait` from now, in place of what it was waiting for. */
+void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback);
+
+/* Watches `fd` for UV_READABLE or UV_WRITABLE `events`. Close the handle before the descriptor. */
+uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner);
+
+/* Calls `callback` on the loop at each `signal`, which it unblocks. It keeps no loop running. */
+uv_signal_t *loop_signal(int signal, uv_signal_cb callback, void *owner);
+
+/* Stops, closes and frees a handle that came from malloc. NULL is allowed. */
+void loop_close(void *handle);

@@ -1,0 +1,55 @@
+#include "base/mem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+
+enum { FIRST_CAPACITY = 8 };
+
+void *must_have(void *pointer)
+{
+    if (pointer == NULL)
+        log_fatal("out of memory");
+    return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return must_have(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xrealloc(void *items, size_t count, size_t size)
+{
+    return must_have(reallocarray(items, MAX(count, 1), size));
+}
+
+void *xgrow(void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return items;
+    *capacity = MAX(FIRST_CAPACITY, count * 2);
+    return xrealloc(items, *capacity, size);
+}
+
+char *xstrdup(const char *text)
+{
+    return must_have(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+    return must_have(strndup(text, length));
+}
+
+char *xformat(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return must_have(length < 0 ? NULL : text);
+}

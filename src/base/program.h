@@ -1,0 +1,37 @@
+/*
+ * Running another program on the loop: with no shell, in a process group of its own, under a
+ * deadline and an output limit. The whole group is ended when the run is over.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+struct program;
+
+struct program_result {
+    bool ok;              /* it exited with status 0, within its limits */
+    struct error failure; /* otherwise why not; `code` is ENOENT if there is no such program */
+    struct span output;   /* standard output, unless `on_output` took it */
+    struct span errors;   /* the end of standard error */
+};
+
+struct program_options {
+    char *const *argv;   /* argv[0] is looked up in PATH */
+    int64_t deadline;    /* how long it may run; 0 for ever */
+    size_t output_limit; /* the most output that may be held */
+
+    /* Optional. Gets the output held so far as it grows, and drops what it has dealt with. */
+    void (*on_output)(struct buf *output, void *owner);
+    /* Optional. Gets the end of standard error whenever there is more. */
+    void (*on_errors)(struct span errors, void *owner);
+    /* Called once, never before program_start returns. The run is freed afterwards. */
+    void (*on_done)(const struct program_result *result, void *owner);
+    void *owner;
+};
+
+/* Starts a run. A failure to start is reported through `on_done` like any other. */
+struct program *program_start(const struct program_options *options);
+
+/* Ends and frees a run that is not done, with no further callback. NULL is allowed. */
+void program_cancel(struct program *program);

@@ -1,0 +1,6 @@
+/* Random numbers from the kernel, so that forked children never share a sequence. */
+#pragma once
+
+#include <stdint.h>
+
+uint64_t random_u64(void);

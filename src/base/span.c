@@ -1,0 +1,123 @@
+#include "base/span.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#define UTF8_BOM "\xEF\xBB\xBF"
+#define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+bool span_is_word(struct span span, const char *word)
+{
+    return span.length == strlen(word) && strncasecmp(span.data, word, span.length) == 0;
+}
+
+bool span_contains(struct span span, const char *text)
+{
+    return memmem(span.data, span.length, text, strlen(text)) != NULL;
+}
+
+bool span_strip_prefix(struct span *span, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+
+    if (span->length < length || memcmp(span->data, prefix, length) != 0)
+        return false;
+    *span = span_after(*span, length);
+    return true;
+}
+
+bool span_strip_suffix(struct span *span, const char *suffix)
+{
+    const size_t length = strlen(suffix);
+
+    if (span->length < length || memcmp(span_end(*span) - length, suffix, length) != 0)
+        return false;
+    span->length -= length;
+    return true;
+}
+
+void span_strip_bom(struct span *span)
+{
+    span_strip_prefix(span, UTF8_BOM);
+}
+
+struct span span_trim(struct span span)
+{
+    while (span.length > 0 && isspace((unsigned char)span.data[0]))
+        span = span_after(span, 1);
+    while (span.length > 0 && isspace((unsigned char)span.data[span.length - 1]))
+        span.length--;
+    return span;
+}
+
+bool span_next(struct span *rest, char separator, struct span *piece)
+{
+    if (rest->length == 0)
+        return false;
+    const char *found = memchr(rest->data, separator, rest->length);
+    *piece = found != NULL ? span_between(rest->data, found) : *rest;
+    *rest = span_after(*rest, piece->length + (found != NULL ? 1 : 0));
+    return true;
+}
+
+bool span_next_word(struct span *rest, struct span *word)
+{
+    const char *end = span_end(*rest);
+    const char *start = rest->data;
+
+    while (start < end && is_blank(*start))
+        start++;
+    const char *stop = start;
+    while (stop < end && !is_blank(*stop))
+        stop++;
+    *word = span_between(start, stop);
+    *rest = span_between(stop, end);
+    return word->length > 0;
+}
+
+size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t most)
+{
+    size_t count = 0;
+    struct span word;
+
+    while (count < most && span_next_word(rest, &word) && span_to_u64(word, &numbers[count]))
+        count++;
+    return count;
+}
+
+bool span_to_u64(struct span span, uint64_t *number)
+{
+    uint64_t value = 0;
+
+    for (size_t i = 0; i < span.length; i++) {
+        const unsigned digit = (unsigned char)span.data[i] - (unsigned)'0';
+        if (digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    *number = value;
+    return span.length > 0;
+}
+
+bool span_to_i64(struct span span, int64_t *number)
+{
+    const int sign = span_strip_prefix(&span, "-") ? -1 : 1;
+    uint64_t magnitude = 0;
+
+    return span_to_u64(span, &magnitude) && !__builtin_mul_overflow(magnitude, sign, number);
+}
+
+uint64_t span_hash(struct span span)
+{
+    uint64_t hash = FNV_OFFSET;
+
+    for (size_t i = 0; i < span.length; i++)
+        hash = (hash ^ (unsigned char)span.data[i]) * FNV_PRIME;
+    return hash ^ (hash >> 32);
+}

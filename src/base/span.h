@@ -1,0 +1,77 @@
+/* A borrowed run of bytes, and the means to take text apart in place. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const char *data;
+    size_t length;
+};
+
+/* The arguments for a "%.*s". */
+#define SPAN_ARGS(span) (int)(span).length, (span).data
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline struct span span_between(const char *start, const char *end)
+{
+    return (struct span){start, (size_t)(end - start)};
+}
+
+static inline const char *span_end(struct span span)
+{
+    return span.data + span.length;
+}
+
+/* All but the first `count` bytes, which must exist. */
+static inline struct span span_after(struct span span, size_t count)
+{
+    return (struct span){span.data + count, span.length - count};
+}
+
+static inline bool span_equal(struct span left, struct span right)
+{
+    return left.length == right.length && memcmp(left.data, right.data, left.length) == 0;
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+    return span_equal(span, span_of(text));
+}
+
+/* Like span_is, in any letter case. */
+bool span_is_word(struct span span, const char *word);
+
+/* Whether `text` occurs in `span`. */
+bool span_contains(struct span span, const char *text);
+
+/* Removes `prefix` or `suffix`. False, with `span` unchanged, if it is not there. */
+bool span_strip_prefix(struct span *span, const char *prefix);
+bool span_strip_suffix(struct span *span, const char *suffix);
+
+/* Removes a UTF-8 byte order mark, if there is one. */
+void span_strip_bom(struct span *span);
+
+/* `span` without the white space around it. */
+struct span span_trim(struct span span);
+
+/* Takes from `rest` what stands before the next `separator`, or all. False once it is empty. */
+bool span_next(struct span *rest, char separator, struct span *piece);
+
+/* Takes the next blank-separated word from `rest`. False if there is none. */
+bool span_next_word(struct span *rest, struct span *word);
+
+/* Takes up to `most` blank-separated unsigned numbers from `rest`. Returns how many there were. */
+size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t most);
+
+/* Reads `span`, which must be a decimal number that fits and nothing else. */
+bool span_to_u64(struct span span, uint64_t *number);
+bool span_to_i64(struct span span, int64_t *number);
+
+/* A well-mixed hash. It is the same in every process and release: spool claims rely on that. */
+uint64_t span_hash(struct span span);

@@ -1,0 +1,203 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "base/clock.h"
+
+#define ELLIPSIS "..."
+#define LAST_CODE_POINT 0x10FFFF
+
+struct unit {
+    const char *name;
+    int64_t scale;
+};
+
+/* Largest first. Each table ends with the unit of scale 1. */
+static const struct unit TIME_UNITS[] = {
+    {"d", DAY},          {"h", HOUR},         {"m", MINUTE}, {"s", SECOND},
+    {"ms", MILLISECOND}, {"us", MICROSECOND}, {"ns", 1},     {0},
+};
+static const struct unit SIZE_UNITS[] = {
+    {"TiB", INT64_C(1) << 40}, {"GiB", GIB}, {"MiB", MIB}, {"KiB", KIB}, {"B", 1}, {0},
+};
+
+/* Spellings that are read but never written. */
+static const struct unit OTHER_TIME_UNITS[] = {
+    {"w", 7 * DAY},
+    {"min", MINUTE},
+    {"sec", SECOND},
+    {0},
+};
+static const struct unit OTHER_SIZE_UNITS[] = {
+    {"T", INT64_C(1) << 40}, {"G", GIB},         {"M", MIB},      {"K", KIB},   {"", 1},
+    {"TB", 1000000000000},   {"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {0},
+};
+
+/* How many bytes the first character of `text` has, or 0 if it should not be shown. */
+static size_t printable_length(struct span text)
+{
+    mbstate_t state = {0};
+    wchar_t character = 0;
+    const size_t length = mbrtowc(&character, text.data, text.length, &state);
+
+    if (length > text.length || character > LAST_CODE_POINT || iswcntrl((wint_t)character))
+        return 0;
+    return length;
+}
+
+void text_add_printable(struct buf *out, struct span text)
+{
+    while (text.length > 0) {
+        const size_t length = printable_length(text);
+        if (length > 0)
+            buf_add(out, text.data, length);
+        else
+            buf_format(out, "\\x%02x", (unsigned char)text.data[0]);
+        text = span_after(text, MAX(length, 1));
+    }
+}
+
+char *text_printable(const char *text)
+{
+    struct buf out = {0};
+
+    text_add_printable(&out, span_of(text));
+    return buf_release(&out);
+}
+
+void text_abridge(char *out, size_t size, struct span text)
+{
+    const size_t length = MIN(text.length, size - 1);
+
+    memcpy(out, text.data, length);
+    out[length] = '\0';
+    if (length < text.length)
+        memcpy(out + size - sizeof ELLIPSIS, ELLIPSIS, sizeof ELLIPSIS);
+}
+
+static struct span take_while(struct span *rest, int (*belongs)(int))
+{
+    struct span taken = {rest->data, 0};
+
+    while (taken.length < rest->length && belongs((unsigned char)rest->data[taken.length]))
+        taken.length++;
+    *rest = span_after(*rest, taken.length);
+    return taken;
+}
+
+static int64_t scale_of(struct span name, const struct unit *units)
+{
+    while (units->name != NULL && !span_is_word(name, units->name))
+        units++;
+    return units->scale;
+}
+
+/* Takes one number and its unit from `rest`. */
+static bool take_quantity(struct span *rest, const struct unit *units, const struct unit *others,
+                          int64_t *quantity)
+{
+    uint64_t whole = 0;
+    uint64_t fraction = 0;
+    struct span decimals = {0};
+
+    if (!span_to_u64(take_while(rest, isdigit), &whole))
+        return false;
+    if (span_strip_prefix(rest, ".")) {
+        decimals = take_while(rest, isdigit);
+        if (!span_to_u64(decimals, &fraction))
+            return false;
+    }
+    take_while(rest, isblank);
+    const struct span name = take_while(rest, isalpha);
+    take_while(rest, isblank);
+
+    const int64_t scale = MAX(scale_of(name, units), scale_of(name, others));
+    const double part = (double)fraction / pow(10, (double)decimals.length) * (double)scale;
+    return scale != 0 && !__builtin_mul_overflow(whole, scale, quantity) &&
+           !__builtin_add_overflow(*quantity, llround(part), quantity);
+}
+
+bool text_to_duration(struct span text, int64_t *duration)
+{
+    *duration = 0;
+    if (span_is(text, "0"))
+        return true;
+    do {
+        int64_t part = 0;
+        if (!take_quantity(&text, TIME_UNITS, OTHER_TIME_UNITS, &part) ||
+            __builtin_add_overflow(*duration, part, duration))
+            return false;
+    } while (text.length > 0);
+    return true;
+}
+
+bool text_to_size(struct span text, int64_t *size)
+{
+    return take_quantity(&text, SIZE_UNITS, OTHER_SIZE_UNITS, size) && text.length == 0;
+}
+
+static struct phrase exactly(int64_t quantity, const struct unit *unit)
+{
+    struct phrase phrase;
+
+    while (quantity % unit->scale != 0)
+        unit++;
+    snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "%s", quantity / unit->scale,
+             quantity != 0 ? unit->name : "");
+    return phrase;
+}
+
+struct phrase text_duration(int64_t duration)
+{
+    return exactly(duration, TIME_UNITS);
+}
+
+struct phrase text_size(int64_t size)
+{
+    return exactly(size, SIZE_UNITS);
+}
+
+struct phrase text_rough_duration(int64_t duration)
+{
+    const struct unit *unit = TIME_UNITS;
+    struct phrase phrase;
+
+    while (unit->scale > SECOND && duration < unit->scale)
+        unit++;
+    if (unit->scale == SECOND)
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "s", MAX(duration, 0) / SECOND);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "%s %" PRId64 "%s",
+                 duration / unit[0].scale, unit[0].name, duration % unit[0].scale / unit[1].scale,
+                 unit[1].name);
+    return phrase;
+}
+
+struct phrase text_rough_size(uint64_t size)
+{
+    const struct unit *unit = SIZE_UNITS;
+    struct phrase phrase;
+
+    while (unit->scale > 1 && size < (uint64_t)unit->scale)
+        unit++;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit->scale > 1 ? 1 : 0,
+             (double)size / (double)unit->scale, unit->name);
+    return phrase;
+}
+
+struct phrase text_time(int64_t wall)
+{
+    const time_t seconds = (time_t)(wall / SECOND);
+    struct phrase phrase = {""};
+    struct tm parts;
+
+    if (gmtime_r(&seconds, &parts) != NULL)
+        strftime(phrase.text, sizeof phrase.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return phrase;
+}

@@ -1,0 +1,35 @@
+/* Text for people: made safe to show, and the durations and sizes that they read and write. */
+#pragma once
+
+#include "base/buf.h"
+
+/* A short text by value, so that it can stand in a printf argument as `text_size(n).text`. */
+struct phrase {
+    char text[48];
+};
+
+/* Appends `text` with control characters and bad UTF-8 spelled \xNN: safe in terminals and JSON. */
+void text_add_printable(struct buf *out, struct span text);
+
+/* The same as a string that the caller frees. */
+char *text_printable(const char *text);
+
+/* Copies `text` to `out` as a C string. If `size` is too small for it, the copy ends in "...". */
+void text_abridge(char *out, size_t size, struct span text);
+
+/* Reads "250ms", "1.5 h" or "1h30m" as nanoseconds. Only zero needs no unit. */
+bool text_to_duration(struct span text, int64_t *duration);
+
+/* Reads "4096", "64KiB", "8G" (both binary) or "1.5 MB" (decimal) as bytes. */
+bool text_to_size(struct span text, int64_t *size);
+
+/* Exactly, in the largest unit that divides it: what text_to_duration and text_to_size read. */
+struct phrase text_duration(int64_t duration);
+struct phrase text_size(int64_t size);
+
+/* Rounded for reading: "3h 12m", "1.4 MiB". */
+struct phrase text_rough_duration(int64_t duration);
+struct phrase text_rough_size(uint64_t size);
+
+/* A wall time in nanoseconds as "2026-03-01T12:00:00Z". */
+struct phrase text_time(int64_t wall);

@@ -1,0 +1,8 @@
+/* The name that `ps` shows for this process. */
+#pragma once
+
+/* Call first in main. Moves the arguments and environment out of the title's way; returns argv. */
+char **title_prepare(int argc, char **argv);
+
+/* Shows `full` as the command line and `brief` as the command. The kernel limits both. */
+void title_set(const char *full, const char *brief);

@@ -1,0 +1,16 @@
+/* A settings file and its drop-ins. */
+#pragma once
+
+#include "base/file.h"
+
+#define SETTINGS_FILE_LIMIT (4 * MIB)
+
+/* Reads one file's text, which has no BOM and no NUL. */
+typedef bool dropin_reader(const char *path, struct span text, void *context, struct error *error);
+
+/*
+ * Calls `read` for `path`, then for each *.conf in the folder `folder` in sorted order, leaving out
+ * hidden names. The folder may be absent, and so may `path` unless it is `required`.
+ */
+bool dropin_read_all(const char *path, const char *folder, bool required, dropin_reader *read,
+                     void *context, struct error *error);

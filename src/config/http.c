@@ -1,0 +1,31 @@
+#include "config/http.h"
+
+#include "http/url.h"
+
+const struct setting HTTP_SETTINGS[] = {
+    {SETTING(http_target, url, URL_TYPE)},
+    {SETTING(http_target, username, OPTIONAL_TYPE)},
+    {SETTING(http_target, password, SECRET_TYPE)},
+    {SETTING(http_target, token, SECRET_TYPE)},
+    {SETTING(http_target, ca_file, FILE_TYPE)},
+    {SETTING(http_target, cert_file, FILE_TYPE)},
+    {SETTING(http_target, key_file, FILE_TYPE)},
+    {SETTING(http_target, proxy, PROXY_TYPE)},
+    {SETTING(http_target, timeout, DURATION_TYPE), "30s", .least = 10 * MILLISECOND, .most = HOUR},
+    {0},
+};
+
+bool http_settings_check(const struct http_target *target, struct error *error)
+{
+    if (target->url == NULL)
+        return fail(error, "url is missing");
+    if (target->password != NULL && target->username == NULL)
+        return fail(error, "password needs a username beside it");
+    if (target->username != NULL && url_has_credentials(target->url))
+        return fail(error, "give credentials in the url or as username and password, not both");
+    if (target->token != NULL && (target->username != NULL || url_has_credentials(target->url)))
+        return fail(error, "give a token or a user name and password, not both");
+    if (target->key_file != NULL && target->cert_file == NULL)
+        return fail(error, "key_file needs a cert_file beside it");
+    return true;
+}

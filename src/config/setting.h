@@ -1,0 +1,63 @@
+/*
+ * Settings as table rows. A module declares a struct and a table that ends in a zeroed row; the
+ * table then drives parsing, checking, printing and freeing.
+ */
+#pragma once
+
+#include "config/sections.h"
+
+struct setting;
+
+/* What a value is. config/types.h has the usual ones. */
+struct setting_type {
+    /* Replaces `value`. The message says what is accepted. */
+    bool (*parse)(const struct setting *setting, const char *text, void *value,
+                  struct error *error);
+    /* Appends the value as it would be written; secrets only if `reveal`. False if it is unset. */
+    bool (*print)(const struct setting *setting, const void *value, bool reveal, struct buf *out);
+    /* Optional. Frees what the value owns. */
+    void (*release)(void *value);
+    /* KEY_file may name a file that holds the value. */
+    bool has_file_twin;
+};
+
+struct setting {
+    const char *key;
+    const struct setting_type *type;
+    size_t offset;            /* of the value in the module's struct */
+    const char *fallback;     /* the default as it would be written; NULL leaves the value zeroed */
+    int64_t least;            /* for numbers, durations and sizes */
+    int64_t most;             /* likewise; 0 for no limit */
+    const char *const *words; /* for choices; ends in NULL */
+};
+
+/* The start of a row for `member` of `struct owner`, which is also the key. */
+#define SETTING(owner, member, kind)                                                               \
+    .key = #member, .type = &(kind), .offset = offsetof(struct owner, member)
+
+enum { SETTINGS_PARTS = 3 };
+
+/* The tables of one section, each with the zeroed struct that it fills. Unused parts are zero. */
+struct settings {
+    struct {
+        const struct setting *rows;
+        void *values;
+    } parts[SETTINGS_PARTS];
+};
+
+/* Gives each setting its default. */
+void settings_init(const struct settings *settings);
+
+/* Sets one value, by its key or its _file twin. */
+bool settings_set(const struct settings *settings, const char *key, const char *text,
+                  struct error *error);
+
+/* Sets all of a section's values. `section` may be NULL. Errors name the file and line. */
+bool settings_apply(const struct settings *settings, const struct section *section,
+                    struct error *error);
+
+/* Appends "key = value" for each value that is set. */
+void settings_print(const struct settings *settings, bool reveal, struct buf *out);
+
+/* Frees what the values own. */
+void settings_free(const struct settings *settings);

@@ -1,0 +1,38 @@
+/* The kinds of value that settings have, each with the C type that holds it. */
+#pragma once
+
+#include "base/clock.h"
+#include "config/setting.h"
+
+/* char *. It may be empty. */
+extern const struct setting_type TEXT_TYPE;
+
+/* char *, NULL if empty. */
+extern const struct setting_type OPTIONAL_TYPE; /* any text */
+extern const struct setting_type FILE_TYPE;     /* a file that can be read */
+extern const struct setting_type SECRET_TYPE;   /* never printed; has a _file twin */
+extern const struct setting_type URL_TYPE;      /* printed masked; has a _file twin */
+extern const struct setting_type PROXY_TYPE;    /* likewise */
+
+/* bool: yes or no. */
+extern const struct setting_type SWITCH_TYPE;
+
+/* An enum: the index of one of the row's `words`. */
+extern const struct setting_type CHOICE_TYPE;
+
+/* int64_t, from the row's `least` to its `most`. */
+extern const struct setting_type NUMBER_TYPE;
+extern const struct setting_type DURATION_TYPE; /* nanoseconds */
+extern const struct setting_type SIZE_TYPE;     /* bytes */
+
+/* double, from the row's `least` to its `most`. */
+extern const struct setting_type REAL_TYPE;
+
+/* struct disk_share: a size or a percentage. */
+extern const struct setting_type SHARE_TYPE;
+
+/* struct strlist, from blank- or comma-separated items. With `words`, each must be one of them. */
+extern const struct setting_type LIST_TYPE;
+
+/* struct strlist: a program and its arguments. Quotes group words; nothing is expanded. */
+extern const struct setting_type COMMAND_TYPE;

@@ -1,0 +1,37 @@
+/* HTTP URLs, through libcurl's parser. Results are the caller's to free. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* Checks that `url` is a whole http:// or https:// URL. The message never quotes it. */
+bool url_check(const char *url, struct error *error);
+
+/* The same for a proxy, which may also be socks4://, socks5:// or socks5h://. */
+bool url_check_proxy(const char *url, struct error *error);
+
+/* The functions below take a URL that has passed. */
+
+/* The URL for showing, with "***" for credentials and for any parameter not known to be harmless. */
+char *url_masked(const char *url);
+
+/* Appends each text that url_masked hides, both as written and decoded. */
+void url_secrets(const char *url, struct strlist *secrets);
+
+/* The path, without a last slash. */
+char *url_path(const char *url);
+
+/* The decoded value of a query parameter, or NULL. */
+char *url_parameter(const char *url, const char *name);
+
+/* The URL with another path. */
+char *url_with_path(const char *url, const char *path);
+
+/* The URL with a parameter set to `value`, which this encodes, or removed if that is NULL. */
+char *url_with_parameter(const char *url, const char *name, const char *value);
+
+/* Whether the URL holds a user name or password. */
+bool url_has_credentials(const char *url);
+
+/* Appends `text` percent-encoded. */
+void url_add_encoded(struct buf *out, const char *text);

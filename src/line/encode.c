@@ -1,0 +1,152 @@
+#include "line/encode.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+#define SUBSTITUTE '_'
+#define MEASUREMENT_SPECIALS ", "
+#define NAME_SPECIALS ", ="
+
+/* Up to here a double holds thousandths exactly. */
+#define LARGEST_ROUNDED 9e12
+
+static bool is_control(char byte)
+{
+    return (unsigned char)byte < ' ' || byte == '\x7f';
+}
+
+/* systemd's "\x2d" survives: only a backslash that could read as an escape has to go. */
+static bool is_dangerous_backslash(struct span name, size_t at)
+{
+    return name.data[at] == '\\' &&
+           (at + 1 == name.length || strchr("\\" NAME_SPECIALS, name.data[at + 1]) != NULL);
+}
+
+static void add_name(struct buf *out, struct span name, const char *specials)
+{
+    if (name.length == 0)
+        buf_add_char(out, SUBSTITUTE);
+    for (size_t i = 0; i < name.length; i++) {
+        if (is_control(name.data[i]) || is_dangerous_backslash(name, i)) {
+            buf_add_char(out, SUBSTITUTE);
+            continue;
+        }
+        if (strchr(specials, name.data[i]) != NULL)
+            buf_add_char(out, '\\');
+        buf_add_char(out, name.data[i]);
+    }
+}
+
+/* An insertion sort, which is stable. */
+static void sort_tags(struct tag *tags, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const struct tag tag = tags[i];
+        size_t at = i;
+        for (; at > 0 && strcmp(tags[at - 1].key, tag.key) > 0; at--)
+            tags[at] = tags[at - 1];
+        tags[at] = tag;
+    }
+}
+
+void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count)
+{
+    const size_t start = out->length;
+    const char *last_key = NULL;
+
+    add_name(out, span_of(measurement), MEASUREMENT_SPECIALS);
+    if (out->data[start] == '#')
+        out->data[start] = SUBSTITUTE;
+    sort_tags(tags, count);
+    for (const struct tag *tag = tags; count > 0; tag++, count--) {
+        if (tag->value == NULL || tag->value[0] == '\0' ||
+            (last_key != NULL && strcmp(last_key, tag->key) == 0))
+            continue;
+        buf_add_char(out, ',');
+        add_name(out, span_of(tag->key), NAME_SPECIALS);
+        buf_add_char(out, '=');
+        add_name(out, span_of(tag->value), NAME_SPECIALS);
+        last_key = tag->key;
+    }
+}
+
+void line_add_field_name(struct buf *out, struct span name)
+{
+    add_name(out, name, NAME_SPECIALS);
+}
+
+void line_add_string(struct buf *out, struct span text)
+{
+    buf_add_char(out, '"');
+    for (size_t i = 0; i < text.length; i++) {
+        const char byte = text.data[i];
+        if (byte == '"' || byte == '\\')
+            buf_add_char(out, '\\');
+        if (byte == '\n' || byte == '\r')
+            buf_add_char(out, ' ');
+        else
+            buf_add_char(out, byte);
+    }
+    buf_add_char(out, '"');
+}
+
+static char *put_exact(char *out, double value)
+{
+    int length = 0;
+
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        length = snprintf(out, LINE_NUMBER_SIZE, "%.*g", digits, value);
+        if (strtod(out, NULL) == value)
+            break;
+    }
+    return out + length;
+}
+
+void line_add_exact(struct buf *out, double value)
+{
+    char *start = buf_room(out, LINE_NUMBER_SIZE);
+
+    out->length += (size_t)(put_exact(start, value) - start);
+}
+
+void line_add_stamp(struct buf *out, int64_t stamp)
+{
+    char *start = buf_room(out, LINE_NUMBER_SIZE);
+    char *at = start;
+
+    *at++ = ' ';
+    if (stamp < 0)
+        *at++ = '-';
+    at = line_put_whole(at, stamp < 0 ? -(uint64_t)stamp : (uint64_t)stamp);
+    *at++ = '\n';
+    out->length += (size_t)(at - start);
+}
+
+char *line_put_whole(char *out, uint64_t value)
+{
+    char *end = out + 1;
+
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        end++;
+    for (char *at = end; at > out; value /= 10)
+        *--at = (char)('0' + value % 10);
+    return end;
+}
+
+char *line_put_rounded(char *out, double value)
+{
+    if (fabs(value) > LARGEST_ROUNDED)
+        return put_exact(out, value);
+
+    const uint64_t thousandths = (uint64_t)llrint(fabs(value) * 1000);
+    if (value < 0 && thousandths > 0)
+        *out++ = '-';
+    out = line_put_whole(out, thousandths / 1000);
+    unsigned fraction = (unsigned)(thousandths % 1000);
+    if (fraction > 0)
+        *out++ = '.';
+    for (; fraction > 0; fraction = fraction % 100 * 10)
+        *out++ = (char)('0' + fraction / 100);
+    return out;
+}

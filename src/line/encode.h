@@ -1,0 +1,41 @@
+/* Writing InfluxDB line protocol. Whatever a name holds, the result is one valid line. */
+#pragma once
+
+#include "base/buf.h"
+
+/* InfluxDB refuses a point whose measurement, tags and a field's name come to more than 65535. */
+#define LINE_KEY_LIMIT ((size_t)64000)
+
+/* The most bytes that line_put_rounded or line_put_whole writes. */
+enum { LINE_NUMBER_SIZE = 32 };
+
+struct tag {
+    const char *key;
+    const char *value; /* NULL or empty leaves the tag out */
+};
+
+/*
+ * Appends a series key: the measurement and the tags, which this sorts. Of tags with the same key,
+ * the first stays. Names are escaped. What no escape carries to both InfluxDB and VictoriaMetrics
+ * becomes "_": control characters, a backslash that is last or stands before another backslash, a
+ * comma, a space or "=", a "#" that starts a measurement, and a name that is empty.
+ */
+void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count);
+
+/* Appends a field's name, escaped in the same way. */
+void line_add_field_name(struct buf *out, struct span name);
+
+/* Appends a string field's value, in quotes. Line ends become spaces. */
+void line_add_string(struct buf *out, struct span text);
+
+/* Appends a finite number with the fewest digits that read back as the same double. */
+void line_add_exact(struct buf *out, double value);
+
+/* Appends a space, the stamp and the line's end. */
+void line_add_stamp(struct buf *out, int64_t stamp);
+
+/* Writes a finite number, rounded to three decimals, at `out`. Returns the end. */
+char *line_put_rounded(char *out, double value);
+
+/* Writes a whole number at `out`. With no "i" after it, it is a float field. Returns the end. */
+char *line_put_whole(char *out, uint64_t value);

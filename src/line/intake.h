@@ -1,0 +1,33 @@
+/*
+ * Other programs' line protocol, made fit for the spool: checked, without comments, blank lines,
+ * CRs or a BOM, and with a nanosecond stamp on each line. Input may come in pieces of any size.
+ */
+#pragma once
+
+#include "line/parse.h"
+
+struct intake {
+    /* Set by the caller. */
+    int64_t precision; /* nanoseconds in one unit of the input's stamps */
+    int64_t now;       /* the stamp for lines that have none */
+    /* Told of each bad line. Returns whether to go on. */
+    bool (*on_bad)(struct intake *intake, struct span line, const char *problem);
+    void *owner;
+
+    /* The clean lines. The caller takes them, resets both, and frees `text` at the end. */
+    struct buf text;
+    size_t points;
+
+    size_t line_number; /* of the line last looked at, from 1 */
+    bool discarding;    /* inside a line that is over the limit */
+};
+
+/*
+ * Takes whole lines from the start of `input`, and leaves an unfinished one there for the caller
+ * to offer again with more behind it; this is never much over LINE_LENGTH_LIMIT. With `last`, the
+ * input ends here. False if `on_bad` said to stop.
+ */
+bool intake_feed(struct intake *intake, struct span *input, bool last);
+
+/* The precision that "ns", "us", "ms" or "s" stands for, or 0. */
+int64_t intake_precision(struct span name);

@@ -1,0 +1,356 @@
+#include "line/parse.h"
+
+#include <ctype.h>
+#include <math.h>
+
+/* InfluxDB's bound on a series key, a separator of four bytes and a field's name together. */
+enum { KEY_AND_FIELD_LIMIT = 65535 - 4 };
+
+/* A number this short with no exponent is always within a double's range. */
+enum { SAFE_NUMBER_LENGTH = 300 };
+
+/* Tags out of order are compared in pairs to find a repeated key, so their number is bounded. */
+enum { TAG_LIMIT = 1000 };
+
+static const char OPEN_STRING[] = "unbalanced quotes";
+
+/* The bytes that end a name, as a table, since this is the parser's inner loop. */
+enum { ENDS_MEASUREMENT = 1, ENDS_NAME = 2 };
+static const unsigned char ENDS[256] = {
+    [','] = ENDS_MEASUREMENT | ENDS_NAME,
+    [' '] = ENDS_MEASUREMENT | ENDS_NAME,
+    ['\n'] = ENDS_MEASUREMENT | ENDS_NAME,
+    ['='] = ENDS_NAME,
+};
+
+/* The next byte. The end of the text reads as a line end. */
+static char peek(const struct span *rest)
+{
+    if (rest->length == 0)
+        return '\n';
+    return rest->data[0];
+}
+
+static bool skip(struct span *rest, char byte)
+{
+    if (rest->length == 0 || rest->data[0] != byte)
+        return false;
+    *rest = span_after(*rest, 1);
+    return true;
+}
+
+static struct span take(struct span *rest, size_t length)
+{
+    const struct span taken = {rest->data, length};
+
+    *rest = span_after(*rest, length);
+    return taken;
+}
+
+static void skip_blanks(struct span *rest)
+{
+    while (skip(rest, ' ') || skip(rest, '\t') || skip(rest, '\r'))
+        continue;
+}
+
+/* In a series key, any byte after a backslash is escaped, even after a second backslash. */
+static struct span take_name(struct span *rest, unsigned char ends)
+{
+    size_t length = 0;
+
+    for (; length < rest->length; length++) {
+        const char byte = rest->data[length];
+        if ((ENDS[(unsigned char)byte] & ends) != 0 &&
+            (length == 0 || rest->data[length - 1] != '\\' || byte == '\n'))
+            break;
+    }
+    return take(rest, length);
+}
+
+bool line_next_tag(struct span *tags, struct span *key, struct span *value)
+{
+    if (!skip(tags, ','))
+        return false;
+    *key = take_name(tags, ENDS_NAME);
+    *value = skip(tags, '=') ? take_name(tags, ENDS_NAME) : (struct span){tags->data, 0};
+    return true;
+}
+
+static bool has_tag(struct span tags, struct span wanted)
+{
+    struct span key;
+    struct span value;
+
+    while (line_next_tag(&tags, &key, &value))
+        if (span_equal(key, wanted))
+            return true;
+    return false;
+}
+
+static bool sorts_before(struct span left, struct span right)
+{
+    const int order = memcmp(left.data, right.data, MIN(left.length, right.length));
+
+    return order < 0 || (order == 0 && left.length < right.length);
+}
+
+static const char *check_tags(struct span *rest)
+{
+    const char *start = rest->data;
+    struct span greatest = {start, 0};
+    struct span key;
+    struct span value;
+
+    for (size_t count = 1; line_next_tag(rest, &key, &value); count++) {
+        if (key.length == 0)
+            return "missing tag key";
+        if (value.length == 0)
+            return "missing tag value";
+        if (peek(rest) == '=')
+            return "invalid tag format";
+        if (span_is(key, "time"))
+            return "invalid tag key: time";
+        if (count > TAG_LIMIT)
+            return "more than 1000 tags";
+        if (sorts_before(greatest, key))
+            greatest = key;
+        else if (has_tag(span_between(start, key.data - 1), key))
+            return "duplicate tags";
+    }
+    return NULL;
+}
+
+static size_t skip_digits(struct span *rest)
+{
+    size_t count = 0;
+
+    while (count < rest->length && (unsigned)(rest->data[count] - '0') <= 9)
+        count++;
+    return take(rest, count).length;
+}
+
+static bool is_finite(struct span number)
+{
+    char *text = xstrndup(number.data, number.length);
+    const bool finite = isfinite(strtod(text, NULL));
+
+    free(text);
+    return finite;
+}
+
+static const char *check_float(struct span value)
+{
+    struct span rest = value;
+
+    skip(&rest, '-');
+    size_t digits = skip_digits(&rest);
+    if (skip(&rest, '.'))
+        digits += skip_digits(&rest);
+    const bool exponent = skip(&rest, 'e') || skip(&rest, 'E');
+    if (exponent && !skip(&rest, '+'))
+        skip(&rest, '-');
+    if (digits == 0 || (exponent && skip_digits(&rest) == 0) || rest.length > 0)
+        return "invalid number";
+    if ((exponent || value.length > SAFE_NUMBER_LENGTH) && !is_finite(value))
+        return "number out of range";
+    return NULL;
+}
+
+static const char *check_value(const struct field *field)
+{
+    static const char *const BOOLEANS[] = {"t", "T", "true",  "True",  "TRUE",
+                                           "f", "F", "false", "False", "FALSE"};
+    int64_t number = 0;
+
+    switch (field->type) {
+    case FIELD_FLOAT:
+        return check_float(field->value);
+    case FIELD_INTEGER:
+        if (!span_to_i64((struct span){field->value.data, field->value.length - 1}, &number))
+            return "invalid or out-of-range integer";
+        return NULL;
+    case FIELD_BOOLEAN:
+        for (size_t i = 0; i < COUNT_OF(BOOLEANS); i++)
+            if (span_is(field->value, BOOLEANS[i]))
+                return NULL;
+        return "invalid boolean (a string needs double quotes)";
+    case FIELD_STRING:
+        break;
+    }
+    return field->value.length == 0 ? OPEN_STRING : NULL;
+}
+
+/* Among fields, unlike in the key, a second backslash is escaped by the first. */
+static struct span take_field_name(struct span *rest)
+{
+    size_t length = 0;
+
+    for (; length < rest->length; length++) {
+        const char byte = rest->data[length];
+        if ((ENDS[(unsigned char)byte] & ENDS_NAME) != 0)
+            break;
+        if (byte == '\\' && length + 1 < rest->length && rest->data[length + 1] != '\n')
+            length++;
+    }
+    return take(rest, length);
+}
+
+/* Takes nothing if the closing quote is missing. */
+static struct span take_string(struct span *rest)
+{
+    for (size_t at = 1; at < rest->length; at++) {
+        if (rest->data[at] == '"')
+            return take(rest, at + 1);
+        if (rest->data[at] == '\\')
+            at++;
+    }
+    return take(rest, 0);
+}
+
+static void take_value(struct span *rest, struct field *field)
+{
+    const char first = peek(rest);
+    size_t length = 0;
+
+    if (first == '"') {
+        field->type = FIELD_STRING;
+        field->value = take_string(rest);
+        return;
+    }
+    while (length < rest->length && rest->data[length] != '\r' &&
+           (ENDS[(unsigned char)rest->data[length]] & ENDS_MEASUREMENT) == 0)
+        length++;
+    field->value = take(rest, length);
+    if (isalpha((unsigned char)first))
+        field->type = FIELD_BOOLEAN;
+    else if (length > 0 && field->value.data[length - 1] == 'i')
+        field->type = FIELD_INTEGER;
+    else
+        field->type = FIELD_FLOAT;
+}
+
+bool line_next_field(struct span *fields, struct field *field)
+{
+    if (fields->length == 0)
+        return false;
+    field->name = take_field_name(fields);
+    skip(fields, '=');
+    take_value(fields, field);
+    skip(fields, ',');
+    return true;
+}
+
+static const char *check_fields(struct span *rest, size_t key_length)
+{
+    do {
+        struct field field = {.name = take_field_name(rest)};
+        if (!skip(rest, '='))
+            return "invalid field format";
+        if (field.name.length == 0)
+            return "missing field key";
+        if (key_length + field.name.length > KEY_AND_FIELD_LIMIT)
+            return "max key length exceeded";
+        take_value(rest, &field);
+        if (field.value.length == 0 && field.type != FIELD_STRING)
+            return "missing field value";
+        const char *problem = check_value(&field);
+        if (problem != NULL)
+            return problem;
+    } while (skip(rest, ','));
+    return isspace((unsigned char)peek(rest)) ? NULL : "text after a string's closing quote";
+}
+
+static const char *check_stamp(struct span *rest, struct line *line)
+{
+    skip_blanks(rest);
+    line->stamped = peek(rest) != '\n';
+    if (!line->stamped)
+        return NULL;
+    const char *start = rest->data;
+    skip(rest, '-');
+    skip_digits(rest);
+    line->text = span_between(line->text.data, rest->data);
+    if (!span_to_i64(span_between(start, rest->data), &line->stamp))
+        return "bad timestamp";
+    skip_blanks(rest);
+    return peek(rest) == '\n' ? NULL : "bad timestamp";
+}
+
+static const char *check_point(struct span *rest, struct line *line)
+{
+    const char *start = rest->data;
+
+    line->measurement = take_name(rest, ENDS_MEASUREMENT);
+    if (line->measurement.length == 0)
+        return "missing measurement";
+    const char *problem = check_tags(rest);
+    if (problem != NULL)
+        return problem;
+    line->key = span_between(start, rest->data);
+    skip_blanks(rest);
+    if (peek(rest) == '\n')
+        return "missing fields";
+    const char *fields = rest->data;
+    problem = check_fields(rest, line->key.length);
+    if (problem != NULL)
+        return problem;
+    line->fields = span_between(fields, rest->data);
+    line->text = span_between(start, rest->data);
+    problem = check_stamp(rest, line);
+    if (problem == NULL && line->text.length > LINE_LENGTH_LIMIT)
+        return "line longer than 1 MiB";
+    return problem;
+}
+
+enum line_kind line_parse(struct span *rest, struct line *line, const char **problem)
+{
+    struct span cursor = *rest;
+
+    *line = (struct line){0};
+    *problem = NULL;
+    skip_blanks(&cursor);
+    if (peek(&cursor) != '\n' && peek(&cursor) != '#') {
+        *problem = check_point(&cursor, line);
+        if (*problem == NULL) {
+            skip(&cursor, '\n');
+            *rest = cursor;
+            return LINE_POINT;
+        }
+    }
+    span_next(rest, '\n', &line->text);
+    line->text = span_trim(line->text);
+    if (*problem == NULL)
+        return LINE_BLANK;
+    return *problem == OPEN_STRING ? LINE_OPEN : LINE_BAD;
+}
+
+bool line_next(struct span *rest, struct span *line)
+{
+    const struct span all = *rest;
+
+    if (!span_next(rest, '\n', line))
+        return false;
+    if (memchr(line->data, '"', line->length) != NULL) {
+        struct line parsed;
+        const char *problem = NULL;
+        *rest = all;
+        line_parse(rest, &parsed, &problem);
+    }
+    *line = span_between(all.data, rest->data);
+    return true;
+}
+
+struct span line_measurement(struct span line)
+{
+    return take_name(&line, ENDS_MEASUREMENT);
+}
+
+void line_add_unescaped(struct buf *out, struct span name)
+{
+    for (size_t i = 0; i < name.length; i++) {
+        const bool is_escape = name.data[i] == '\\' && i + 1 < name.length &&
+                               (ENDS[(unsigned char)name.data[i + 1]] & ENDS_NAME) != 0;
+        if (!is_escape)
+            buf_add_char(out, name.data[i]);
+    }
+}

@@ -1,0 +1,58 @@
+/* Reading line protocol in place, by InfluxDB 1's rules. */
+#pragma once
+
+#include "base/buf.h"
+
+/* The longest line that is accepted. */
+#define LINE_LENGTH_LIMIT MIB
+
+/* The parts of a line, as they are written: names keep their escapes. */
+struct line {
+    struct span text;        /* all of it, without blanks around it or its end */
+    struct span key;         /* the measurement and the tags */
+    struct span measurement; /* the start of `key` */
+    struct span fields;
+    bool stamped;
+    int64_t stamp;
+};
+
+enum line_kind {
+    LINE_POINT,
+    LINE_BLANK, /* or a comment */
+    LINE_BAD,
+    LINE_OPEN, /* bad as it stands: a string runs on to the end of the text */
+};
+
+enum field_type {
+    FIELD_FLOAT,
+    FIELD_INTEGER,
+    FIELD_BOOLEAN,
+    FIELD_STRING,
+};
+
+struct field {
+    struct span name;
+    struct span value; /* with its quotes or its "i" */
+    enum field_type type;
+};
+
+/*
+ * Takes one line from `rest`, which must not be empty. A string field may hold line ends. For a bad
+ * line `*problem` names the cause, only `text` is set, and `rest` moves to the next line end.
+ */
+enum line_kind line_parse(struct span *rest, struct line *line, const char **problem);
+
+/* Takes the next line, with its end, from text that is known to be valid. */
+bool line_next(struct span *rest, struct span *line);
+
+/* Takes the next field from the `fields` of a valid line. */
+bool line_next_field(struct span *fields, struct field *field);
+
+/* Takes the next tag from what follows the measurement in the `key` of a valid line. */
+bool line_next_tag(struct span *tags, struct span *key, struct span *value);
+
+/* The measurement at the start of a valid line. */
+struct span line_measurement(struct span line);
+
+/* Appends a name without its escapes. */
+void line_add_unescaped(struct buf *out, struct span name);
