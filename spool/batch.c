@@ -8,7 +8,11 @@
 
 #define SUFFIX ".lp.gz"
 
-enum { TIME_DIGITS = 19, ID_DIGITS = 16, CRC_DIGITS = 8 };
+enum {
+    TIME_DIGITS = 19,
+    ID_DIGITS = 16,
+    CRC_DIGITS = 8
+};
 
 void draft_add(struct draft *draft, struct span text, size_t points)
 {

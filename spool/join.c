@@ -12,7 +12,9 @@
 
 /* A joined file expires and is evicted whole, so it covers a small part of either limit. */
 #define LONGEST_SPAN (10 * MINUTE)
-enum { SHARE_OF_LIMIT = 32 };
+enum {
+    SHARE_OF_LIMIT = 32
+};
 
 enum {
     OPEN_RUN_FILES = 32,  /* a run that could still grow waits for this many, to spare rewriting */
@@ -66,7 +68,8 @@ static bool set_aside(const struct joiner *joiner, const struct batch *batch, st
     const struct error damage = *error;
 
     for (size_t i = 0; i < joiner->queues.count; i++) {
-        if (!aside_damaged(joiner->sweep->spool, joiner->queues.items[i], batch, damage.text, error))
+        if (!aside_damaged(joiner->sweep->spool, joiner->queues.items[i], batch, damage.text,
+                           error))
             return false;
         joiner->sweep->lost[LOSS_DAMAGED] += batch->points;
     }
@@ -159,7 +162,8 @@ bool join_small_files(struct sweep *sweep, const struct census *census, struct e
     for (size_t i = 0; ok && i < census->holder_count; i++) {
         struct joiner joiner = {.sweep = sweep};
         const struct holder *holder = census->holders[i];
-        for (; holder != NULL && holder->shelf == SHELF_READY && is_quiet(holder->queue, sweep->now);
+        for (;
+             holder != NULL && holder->shelf == SHELF_READY && is_quiet(holder->queue, sweep->now);
              holder = holder->next)
             strlist_add(&joiner.queues, holder->queue->name);
         if (holder == NULL && joiner.queues.count > 0)

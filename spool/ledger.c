@@ -9,7 +9,9 @@
 #include "spool/disk.h"
 
 /* The counts come first, within one sector, so that a torn write cannot mix their digits. */
-enum { LEDGER_FILE_SIZE = 2048 };
+enum {
+    LEDGER_FILE_SIZE = 2048
+};
 
 const char *const LOSS_NAMES[LOSS_COUNT] = {
     [LOSS_EXPIRED] = "expired",     [LOSS_EVICTED] = "evicted", [LOSS_DISK_FULL] = "disk_full",

@@ -6,7 +6,9 @@
 
 #include "spool/spool.h"
 
-enum { LEDGER_TEXT_SIZE = 640 };
+enum {
+    LEDGER_TEXT_SIZE = 640
+};
 
 enum loss {
     LOSS_EXPIRED,   /* older than max_age */

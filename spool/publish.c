@@ -113,11 +113,11 @@ static bool empty_stage(const struct spool *spool, const char *folder, const str
     }
     ok = ok && sync_shelves(spool, queues, SHELF_READY, error);
     for (size_t i = 0; ok && i < batches.count; i++)
-        ok = disk_remove(spool, disk_place("%s/%s", folder, batch_name(&batches.items[i]).text).text,
-                         error);
+        ok = disk_remove(
+            spool, disk_place("%s/%s", folder, batch_name(&batches.items[i]).text).text, error);
     batch_list_free(&batches);
-    return ok && (disk_rmdir(spool, folder, error) || error->code == ENOENT ||
-                  error->code == ENOTEMPTY);
+    return ok &&
+           (disk_rmdir(spool, folder, error) || error->code == ENOENT || error->code == ENOTEMPTY);
 }
 
 bool stage_begin(struct stage *stage, const struct spool *spool, struct error *error)
@@ -154,8 +154,8 @@ void stage_end(struct stage *stage)
     struct error left_to_the_janitor;
 
     if (!stage->committed)
-        empty_stage(stage->spool, stage_place(STAGING_PREFIX, stage->id).text,
-                    &(struct strlist){0}, &left_to_the_janitor);
+        empty_stage(stage->spool, stage_place(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
+                    &left_to_the_janitor);
     claims_close(&stage->claims);
 }
 
@@ -214,7 +214,8 @@ static bool tidy(const struct tidying *tidying, const char *name, struct error *
     if (is_abandoned_file(tidying, name, REWRITE_PREFIX, &batch))
         return disk_remove(spool, file_place(REWRITE_PREFIX, &batch).text, error);
     if (is_abandoned_stage(tidying, name, STAGING_PREFIX, &id))
-        return empty_stage(spool, stage_place(STAGING_PREFIX, id).text, &(struct strlist){0}, error);
+        return empty_stage(spool, stage_place(STAGING_PREFIX, id).text, &(struct strlist){0},
+                           error);
     if (is_abandoned_stage(tidying, name, STAGED_PREFIX, &id))
         return empty_stage(spool, stage_place(STAGED_PREFIX, id).text,
                            &tidying->routes->queues[LANE_POINTS], error);

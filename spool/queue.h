@@ -6,7 +6,9 @@
 #include "spool/ledger.h"
 
 /* The longest name of an endpoint. */
-enum { ENDPOINT_NAME_LIMIT = 64 };
+enum {
+    ENDPOINT_NAME_LIMIT = 64
+};
 
 enum shelf {
     SHELF_READY,
@@ -63,7 +65,8 @@ bool queue_list(const struct spool *spool, const char *queue, enum shelf shelf,
 bool queue_tally(const struct spool *spool, const char *queue, enum shelf shelf,
                  struct tally *tally, struct error *error);
 
-/* Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong. */
+/* Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong.
+ */
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
                               const struct batch *batch, struct buf *out, struct error *error);
 

@@ -7,17 +7,22 @@
 #define RESERVE_FILE "reserve"
 #define STEP ((off_t)(16 * KIB))
 
-enum { SHARE_OF_MAX_SIZE = 8 };
+enum {
+    SHARE_OF_MAX_SIZE = 8
+};
 
 /* The janitor, or the program that filled the disk, may get to the freed space first. */
-enum { WRITE_ATTEMPTS = 3 };
+enum {
+    WRITE_ATTEMPTS = 3
+};
 
 uint64_t reserve_size(uint64_t max_size)
 {
     return MIN(RESERVE_LIMIT, max_size / SHARE_OF_MAX_SIZE / STEP * STEP);
 }
 
-/* Failures go unreported: the reserve is only a help, and a full disk is told by who cannot write. */
+/* Failures go unreported: the reserve is only a help, and a full disk is told by who cannot write.
+ */
 void reserve_fill(const struct spool *spool, uint64_t size)
 {
     struct error ignored;
@@ -39,9 +44,10 @@ static bool release(const struct spool *spool, size_t needed)
     struct error ignored;
     struct stat status;
     int fd = disk_open(spool, RESERVE_FILE, O_WRONLY, &ignored);
-    const bool ok = fd >= 0 && fstat(fd, &status) == 0 && status.st_size > 0 &&
-                    ftruncate(fd, MAX(0, status.st_size / STEP - (off_t)needed / STEP - 2) * STEP) == 0 &&
-                    fsync(fd) == 0;
+    const bool ok =
+        fd >= 0 && fstat(fd, &status) == 0 && status.st_size > 0 &&
+        ftruncate(fd, MAX(0, status.st_size / STEP - (off_t)needed / STEP - 2) * STEP) == 0 &&
+        fsync(fd) == 0;
 
     file_close(&fd);
     return ok;

@@ -13,7 +13,9 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-enum { SPOOL_VERSION = 1 };
+enum {
+    SPOOL_VERSION = 1
+};
 
 /* The `code` of the error for a spool that a later release wrote. */
 #define SPOOL_TOO_NEW EPROTONOSUPPORT

@@ -3,7 +3,9 @@
 #include "base/mem.h"
 #include "base/random.h"
 
-enum { MOST_DOUBLINGS = 16 };
+enum {
+    MOST_DOUBLINGS = 16
+};
 
 void backoff_fail(struct backoff *backoff, int64_t now, int64_t least)
 {

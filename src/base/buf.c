@@ -3,7 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { SMALLEST_CAPACITY = 64 };
+enum {
+    SMALLEST_CAPACITY = 64
+};
 
 void buf_grow(struct buf *buf, size_t extra)
 {

@@ -5,7 +5,9 @@
 
 #include "base/mem.h"
 
-enum { ERROR_TEXT_SIZE = 2048 };
+enum {
+    ERROR_TEXT_SIZE = 2048
+};
 
 struct error {
     int code;                   /* the errno behind it, or 0 */

@@ -150,8 +150,8 @@ bool file_list(int dir, const char *path, unsigned char type, struct strlist *na
 {
     struct listing listing = {type, names};
     int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const bool ok =
-        (fd >= 0 && file_walk(fd, list_name, &listing)) || fail_errno(error, "cannot list %s", path);
+    const bool ok = (fd >= 0 && file_walk(fd, list_name, &listing)) ||
+                    fail_errno(error, "cannot list %s", path);
 
     file_close(&fd);
     strlist_sort(names);

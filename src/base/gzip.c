@@ -3,7 +3,9 @@
 #include <libdeflate.h>
 
 /* Level 6 would save a fifth of the space for twice the CPU. */
-enum { LEVEL = 1 };
+enum {
+    LEVEL = 1
+};
 
 void gzip_add(struct buf *out, struct span text)
 {

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 
-enum { NAME_SIZE = 128 };
+enum {
+    NAME_SIZE = 128
+};
 
 static char process_name[NAME_SIZE];
 

@@ -2,7 +2,9 @@
 
 #include "base/mem.h"
 
-enum { FIRST_BUCKET_COUNT = 16 };
+enum {
+    FIRST_BUCKET_COUNT = 16
+};
 
 struct map_entry {
     struct map_entry *next;

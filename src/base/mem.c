@@ -6,7 +6,9 @@
 
 #include "base/log.h"
 
-enum { FIRST_CAPACITY = 8 };
+enum {
+    FIRST_CAPACITY = 8
+};
 
 void *must_have(void *pointer)
 {

@@ -9,7 +9,11 @@
 #define READ_STEP (64 * KIB)
 #define ERRORS_KEPT ((size_t)512)
 
-enum { OUTPUT, ERRORS, STREAM_COUNT };
+enum {
+    OUTPUT,
+    ERRORS,
+    STREAM_COUNT
+};
 
 struct stream {
     int fd;
@@ -142,7 +146,8 @@ static void on_readable(uv_poll_t *watch, int status, int events)
 
     (void)status;
     (void)events;
-    read_stream(program, &program->streams[watch == program->streams[OUTPUT].watch ? OUTPUT : ERRORS]);
+    read_stream(program,
+                &program->streams[watch == program->streams[OUTPUT].watch ? OUTPUT : ERRORS]);
 }
 
 static void on_exit_of(uv_process_t *process, int64_t status, int signal)
@@ -152,7 +157,8 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 
     program->exited = true;
     end_group(program);
-    /* What it printed is in the pipes by now. Waiting for their end could mean waiting for a daemon. */
+    /* What it printed is in the pipes by now. Waiting for their end could mean waiting for a
+     * daemon. */
     for (size_t i = 0; i < STREAM_COUNT; i++)
         while (read_stream(program, &program->streams[i]))
             continue;

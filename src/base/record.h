@@ -21,7 +21,7 @@ enum {
 #define NOTE_REMINDER_INTERVAL HOUR
 
 struct note {
-    int64_t since; /* wall time; 0 marks a free note */
+    int64_t since;  /* wall time; 0 marks a free note */
     int64_t logged; /* monotonic time */
     bool trouble;   /* false: only information */
     char topic[NOTE_TOPIC_SIZE];

@@ -8,7 +8,9 @@
 #include "base/strlist.h"
 #include "base/text.h"
 
-enum { SMALLEST_ROOM = 4 };
+enum {
+    SMALLEST_ROOM = 4
+};
 
 /* The kernel laid the arguments and the environment end to end, and `ps` reads from there. */
 static char *room;

@@ -3,9 +3,14 @@
 #include "base/log.h"
 #include "collect/point.h"
 
-#define INTERVAL_SETTING                                                                           \
-    {SETTING(collector_spec, interval, DURATION_TYPE), .least = 10 * MILLISECOND, .most = DAY}
-#define PREFIX_SETTING {SETTING(collector_spec, prefix, TEXT_TYPE)}
+#define INTERVAL_SETTING                                                                         \
+    {                                                                                            \
+        SETTING(collector_spec, interval, DURATION_TYPE), .least = 10 * MILLISECOND, .most = DAY \
+    }
+#define PREFIX_SETTING                             \
+    {                                              \
+        SETTING(collector_spec, prefix, TEXT_TYPE) \
+    }
 
 static const struct setting FILTER_SETTINGS[] = {
     {SETTING(collector_spec, include, LIST_TYPE), "*"},

@@ -3,7 +3,9 @@
 /* Points move on in pieces that stay in the processor's cache. */
 #define FLUSH_SIZE (16 * KIB)
 
-enum { NODE_TAG_COUNT = 2 };
+enum {
+    NODE_TAG_COUNT = 2
+};
 
 void point_key(struct collector *collector, struct buf *key, const char *measurement,
                enum tag_scope scope, const struct tag *tags, size_t count)
@@ -26,8 +28,8 @@ void point_key(struct collector *collector, struct buf *key, const char *measure
     key->length = 0;
     line_add_key(key, name, all, total);
     if (key->length > LINE_KEY_LIMIT) {
-        record_trouble(collector->record, "series", "one of %s is left out: its tags pass %zu bytes",
-                       name, LINE_KEY_LIMIT);
+        record_trouble(collector->record, "series",
+                       "one of %s is left out: its tags pass %zu bytes", name, LINE_KEY_LIMIT);
         key->length = 0;
     }
     free(name);
@@ -53,7 +55,8 @@ void point_end(struct collector *collector)
 {
     const bool has_field = collector->separator == ',';
 
-    if (!has_field || collector->text.data[collector->line_start] == ' ' || collector->tick.priming) {
+    if (!has_field || collector->text.data[collector->line_start] == ' ' ||
+        collector->tick.priming) {
         collector->text.length = collector->line_start;
         return;
     }

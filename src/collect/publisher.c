@@ -36,7 +36,7 @@ struct waiter {
 
 /* The worker's alone from the moment it is handed over until `job_done` fires. */
 struct job {
-    struct parcel *parcel; /* may be NULL */
+    struct parcel *parcel;          /* may be NULL */
     uint64_t unspooled[LANE_COUNT]; /* losses that the ledgers lack; zeroed once they have them */
     bool ok;
     struct error error;
@@ -90,9 +90,9 @@ static void do_job(const struct publisher_options *options, struct job *job)
     for (size_t lane = 0; opened && lane < LANE_COUNT; lane++)
         count_unspooled(&spool, &options->routes->queues[lane], &job->unspooled[lane],
                         &retried_later);
-    job->ok = opened &&
-              (parcel == NULL || publish_batch(&spool, options->routes, parcel->lane, &parcel->batch,
-                                               buf_span(&parcel->stored), &job->error));
+    job->ok = opened && (parcel == NULL ||
+                         publish_batch(&spool, options->routes, parcel->lane, &parcel->batch,
+                                       buf_span(&parcel->stored), &job->error));
     spool_close(&spool);
 }
 
@@ -256,7 +256,8 @@ static enum lane lane_of(enum lines_kind kind)
     return kind == LINES_ROLLUP ? LANE_ROLLUPS : LANE_POINTS;
 }
 
-static void add_to_tray(struct publisher *publisher, enum lane lane, struct span text, size_t points)
+static void add_to_tray(struct publisher *publisher, enum lane lane, struct span text,
+                        size_t points)
 {
     struct tray *tray = &publisher->trays[lane];
 

@@ -11,7 +11,9 @@
 #define SNAPSHOT_FILE_MODE 0644
 
 /* Half of the usual limit on descriptors. Further files are opened each time. */
-enum { KEPT_LIMIT = 512 };
+enum {
+    KEPT_LIMIT = 512
+};
 
 static char *locate(const struct root *root, const char *path)
 {
@@ -49,7 +51,8 @@ void root_copy(struct root *root, const char *path, struct span contents)
     char *copy = prepare_copy(root, path);
 
     if (copy != NULL && is_copying(root)) {
-        int fd = open(copy, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, SNAPSHOT_FILE_MODE);
+        int fd =
+            open(copy, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, SNAPSHOT_FILE_MODE);
         if (fd < 0 || !file_write_fd(fd, contents))
             error_set(&root->copy_error, errno, "cannot write %s", copy);
         file_close(&fd);

@@ -1,6 +1,6 @@
 /*
- * The folder that holds proc/, sys/ and dev/: the live "/", or a snapshot. Collectors see the kernel
- * through this alone, so a snapshot is simply a copy of whatever they looked at.
+ * The folder that holds proc/, sys/ and dev/: the live "/", or a snapshot. Collectors see the
+ * kernel through this alone, so a snapshot is simply a copy of whatever they looked at.
  */
 #pragma once
 
@@ -10,9 +10,9 @@
 
 struct root {
     const char *path;
-    unsigned generation; /* changes with `path`: whatever was looked up before is then stale */
-    bool replaying;      /* it is a snapshot, so this machine's programs say nothing about it */
-    const char *copy_to; /* NULL, or the folder of a snapshot being taken */
+    unsigned generation;     /* changes with `path`: whatever was looked up before is then stale */
+    bool replaying;          /* it is a snapshot, so this machine's programs say nothing about it */
+    const char *copy_to;     /* NULL, or the folder of a snapshot being taken */
     struct error copy_error; /* the first failure to copy, if its text is not empty */
     size_t kept_count;
 };

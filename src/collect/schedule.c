@@ -1,10 +1,14 @@
 #include "collect/schedule.h"
 
 /* Rates over less than this part of an interval would be mostly noise. */
-enum { SHORTEST_FIRST_PART = 10 };
+enum {
+    SHORTEST_FIRST_PART = 10
+};
 
 /* A clock that is being slewed wakes us a little early; this part of an interval allows for it. */
-enum { EARLY_PART = 50 };
+enum {
+    EARLY_PART = 50
+};
 
 static int64_t align(const struct schedule *schedule, int64_t wall)
 {

@@ -17,4 +17,5 @@ struct tick schedule_start(struct schedule *schedule, int64_t interval, struct i
  * step of the clock costs no alignment. Adds to `*late` the samples that were late or missed.
  * False if the clock was set back a little, and this stamp has been given already.
  */
-bool schedule_next(struct schedule *schedule, struct instant now, struct tick *tick, uint64_t *late);
+bool schedule_next(struct schedule *schedule, struct instant now, struct tick *tick,
+                   uint64_t *late);

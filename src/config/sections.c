@@ -6,7 +6,11 @@
 
 #include "config/dropin.h"
 
-enum { LINE_LIMIT = 65536, SECTION_LIMIT = 1000, ENTRY_LIMIT = 1000 };
+enum {
+    LINE_LIMIT = 65536,
+    SECTION_LIMIT = 1000,
+    ENTRY_LIMIT = 1000
+};
 
 struct reader {
     struct sections *sections;
@@ -135,7 +139,8 @@ bool sections_parse(struct sections *sections, const char *path, struct span tex
 
     configure_inih();
     if (ini_parse_stream(next_line, &reader, on_entry, &reader) != 0 && !reader.failed)
-        reader.failed = !fail(error, "expected KEY = VALUE, a [section], or a comment after # or ;");
+        reader.failed =
+            !fail(error, "expected KEY = VALUE, a [section], or a comment after # or ;");
     return !reader.failed || fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(reader.origin));
 }
 

@@ -9,7 +9,9 @@
 #define SECRET_FILE_LIMIT (64 * KIB)
 
 /* An unknown key longer than this may be a secret that slipped onto a line of its own. */
-enum { LONGEST_QUOTED_KEY = 32 };
+enum {
+    LONGEST_QUOTED_KEY = 32
+};
 
 /* A row, with where its value is. */
 struct slot {

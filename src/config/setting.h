@@ -32,10 +32,12 @@ struct setting {
 };
 
 /* The start of a row for `member` of `struct owner`, which is also the key. */
-#define SETTING(owner, member, kind)                                                               \
+#define SETTING(owner, member, kind) \
     .key = #member, .type = &(kind), .offset = offsetof(struct owner, member)
 
-enum { SETTINGS_PARTS = 3 };
+enum {
+    SETTINGS_PARTS = 3
+};
 
 /* The tables of one section, each with the zeroed struct that it fills. Unused parts are zero. */
 struct settings {

@@ -39,7 +39,8 @@ static bool next_statement(struct reader *reader, struct span *rest, struct buf 
     while (span_next(rest, '\n', &line)) {
         const struct span trimmed = span_trim(line);
         reader->line++;
-        if (statement->length == 0 && (trimmed.length == 0 || strchr("#;", trimmed.data[0]) != NULL))
+        if (statement->length == 0 &&
+            (trimmed.length == 0 || strchr("#;", trimmed.data[0]) != NULL))
             continue;
         span_strip_suffix(&line, "\r");
         const bool continues = span_strip_suffix(&line, "\\");
@@ -67,7 +68,8 @@ static bool apply(struct reader *reader, struct span statement, struct error *er
         return fail(error, "expected KEY=VALUE, a [HOST] section, or a comment after # or ;");
     for (enum storpool_key i = 0; reader->applies && i < STORPOOL_KEY_COUNT; i++)
         if (span_is(span_trim(key), KEYS[i].name))
-            set(reader->conf, i, span_trim(statement), xformat("%s:%d", reader->path, reader->line));
+            set(reader->conf, i, span_trim(statement),
+                xformat("%s:%d", reader->path, reader->line));
     return true;
 }
 

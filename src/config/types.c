@@ -224,7 +224,8 @@ static bool parse_share(const struct setting *setting, const char *text, void *v
     if (end > text && span_is(span_trim(span_of(end)), "%") && percent >= 0 && percent <= 100)
         share.percent = percent;
     else if (!text_to_size(span_of(text), &share.bytes))
-        return fail(error, "\"%s\" is not accepted; give a size such as 2GiB, or 0%% to 100%%", text);
+        return fail(error, "\"%s\" is not accepted; give a size such as 2GiB, or 0%% to 100%%",
+                    text);
     *(struct disk_share *)value = share;
     return true;
 }

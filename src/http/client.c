@@ -70,7 +70,8 @@ static enum http_outcome outcome_of(const struct http_call *call, CURLcode code)
         return HTTP_TOO_LARGE;
     if (code == CURLE_OK)
         return HTTP_ANSWERED;
-    if (request_size == 0 || code == CURLE_COULDNT_CONNECT || code == CURLE_PEER_FAILED_VERIFICATION)
+    if (request_size == 0 || code == CURLE_COULDNT_CONNECT ||
+        code == CURLE_PEER_FAILED_VERIFICATION)
         return HTTP_UNREACHABLE;
     return code == CURLE_OPERATION_TIMEDOUT ? HTTP_TIMED_OUT : HTTP_BROKEN;
 }

@@ -5,11 +5,15 @@
 #include "base/text.h"
 #include "http/url.h"
 
-enum { QUOTATION_LIMIT = 400 };
+enum {
+    QUOTATION_LIMIT = 400
+};
 
 /* What follows these is a secret in an encoding of its own. */
 static const char *const SCHEMES[] = {"Basic ", "Bearer "};
-enum { SHORTEST_ENCODED_SECRET = 8 };
+enum {
+    SHORTEST_ENCODED_SECRET = 8
+};
 
 static void add_secret(struct strlist *secrets, const char *secret)
 {

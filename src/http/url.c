@@ -10,8 +10,8 @@
 static const char *const HTTP_SCHEMES[] = {"http", "https", NULL};
 static const char *const PROXY_SCHEMES[] = {"http", "https", "socks4", "socks5", "socks5h", NULL};
 static const char *const HARMLESS_PARAMETERS[] = {
-    "db",          "rp",      "org",           "orgID", "bucket", "precision",
-    "consistency", "no_sync", "accept_partial", NULL,
+    "db",        "rp",          "org",     "orgID",          "bucket",
+    "precision", "consistency", "no_sync", "accept_partial", NULL,
 };
 
 static bool is_among(struct span word, const char *const *words)

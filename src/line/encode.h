@@ -7,7 +7,9 @@
 #define LINE_KEY_LIMIT ((size_t)64000)
 
 /* The most bytes that line_put_rounded or line_put_whole writes. */
-enum { LINE_NUMBER_SIZE = 32 };
+enum {
+    LINE_NUMBER_SIZE = 32
+};
 
 struct tag {
     const char *key;

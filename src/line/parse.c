@@ -4,18 +4,27 @@
 #include <math.h>
 
 /* InfluxDB's bound on a series key, a separator of four bytes and a field's name together. */
-enum { KEY_AND_FIELD_LIMIT = 65535 - 4 };
+enum {
+    KEY_AND_FIELD_LIMIT = 65535 - 4
+};
 
 /* A number this short with no exponent is always within a double's range. */
-enum { SAFE_NUMBER_LENGTH = 300 };
+enum {
+    SAFE_NUMBER_LENGTH = 300
+};
 
 /* Tags out of order are compared in pairs to find a repeated key, so their number is bounded. */
-enum { TAG_LIMIT = 1000 };
+enum {
+    TAG_LIMIT = 1000
+};
 
 static const char OPEN_STRING[] = "unbalanced quotes";
 
 /* The bytes that end a name, as a table, since this is the parser's inner loop. */
-enum { ENDS_MEASUREMENT = 1, ENDS_NAME = 2 };
+enum {
+    ENDS_MEASUREMENT = 1,
+    ENDS_NAME = 2
+};
 static const unsigned char ENDS[256] = {
     [','] = ENDS_MEASUREMENT | ENDS_NAME,
     [' '] = ENDS_MEASUREMENT | ENDS_NAME,

@@ -9,10 +9,16 @@
 #define PINNING_INTERVAL (10 * SECOND)
 
 /* Old kernels stop after idle, and leave the other states out. */
-enum { LEAST_STAT_COLUMNS = CPU_IDLE + 1 };
+enum {
+    LEAST_STAT_COLUMNS = CPU_IDLE + 1
+};
 
 /* A CPU's row of schedstat: nanoseconds that tasks ran, and that they waited to run. */
-enum { SCHED_RUN = 6, SCHED_WAIT, SCHED_COLUMNS };
+enum {
+    SCHED_RUN = 6,
+    SCHED_WAIT,
+    SCHED_COLUMNS
+};
 
 static const char *const FIELDS[CPU_STATE_COUNT] = {
     "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal", "guest", "guest_nice",
@@ -47,7 +53,8 @@ struct cpustat {
 static bool next_cpu_row(struct span *rows, struct span *name, uint64_t *number, struct span *row)
 {
     while (span_next(rows, '\n', row))
-        if (span_strip_prefix(row, "cpu") && span_next(row, ' ', name) && span_to_u64(*name, number))
+        if (span_strip_prefix(row, "cpu") && span_next(row, ' ', name) &&
+            span_to_u64(*name, number))
             return true;
     return false;
 }
@@ -94,8 +101,8 @@ static void name_series(struct collector *collector, struct cpu *cpu, uint64_t n
     buf_free(&labels);
 }
 
-static void take_row(struct collector *collector, struct span name, uint64_t number, struct span row,
-                     struct span *sched_rows)
+static void take_row(struct collector *collector, struct span name, uint64_t number,
+                     struct span row, struct span *sched_rows)
 {
     struct cpustat *cpustat = collector->state;
     struct cpu_times times = {0};
@@ -141,8 +148,9 @@ static enum sample_result sample_cpustat(struct collector *collector, struct err
     if (!root_reread(collector->root, &cpustat->stat_file, "proc/stat", &cpustat->stat, error))
         return SAMPLE_FAILED;
     look_around(collector, cpustat);
-    cpustat->has_sched = cpustat->has_sched && root_reread(collector->root, &cpustat->sched_file,
-                                                           "proc/schedstat", &cpustat->sched, error);
+    cpustat->has_sched =
+        cpustat->has_sched && root_reread(collector->root, &cpustat->sched_file, "proc/schedstat",
+                                          &cpustat->sched, error);
     struct span sched_rows = cpustat->has_sched ? buf_span(&cpustat->sched) : span_of("");
 
     cpustat->cpus.member_size = sizeof(struct cpu);

@@ -56,7 +56,8 @@ static void name_drive(struct collector *collector, struct block_device *device)
     struct buf ids = {0};
 
     device->member.key.length = 0;
-    if (!collector_selects(collector, name) || volumes_name(&state->diskstats.volumes, name) != NULL)
+    if (!collector_selects(collector, name) ||
+        volumes_name(&state->diskstats.volumes, name) != NULL)
         return;
     /* sysfs writes the "/" of a name such as cciss/c0d0 as "!". */
     char *folder = xformat("sys/block/%s", name);
@@ -141,7 +142,8 @@ static enum sample_result sample_diskiostat(struct collector *collector, struct 
     if (!listing_is_due(collector, state))
         return SAMPLE_DONE;
     start_listing(collector, state);
-    /* The first listing is waited for, or each drive would begin with a series that lacks its id. */
+    /* The first listing is waited for, or each drive would begin with a series that lacks its id.
+     */
     return collector->tick.priming ? SAMPLE_PENDING : SAMPLE_DONE;
 }
 

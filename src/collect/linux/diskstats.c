@@ -2,8 +2,8 @@
 
 #include "collect/point.h"
 
-#define IDLE_FIELDS                                                                                \
-    "queue_depth=0,r_wait=0,read_bytes=0,reads=0,reads_merges=0,utilization=0,w_wait=0,wait=0,"    \
+#define IDLE_FIELDS                                                                             \
+    "queue_depth=0,r_wait=0,read_bytes=0,reads=0,reads_merges=0,utilization=0,w_wait=0,wait=0," \
     "write_bytes=0,write_merges=0,writes=0"
 
 /* "reads_merges" beside "write_merges" is storpool_stat's spelling. */

@@ -26,7 +26,8 @@ struct diskstats {
 };
 
 /* Reads the file, and writes a point for each device that has a key and a baseline. */
-bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, struct error *error);
+bool diskstats_sample(struct diskstats *diskstats, struct collector *collector,
+                      struct error *error);
 
 /* Forgets all devices, for a collector that skips a sample. */
 void diskstats_forget(struct diskstats *diskstats);

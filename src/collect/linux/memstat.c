@@ -8,7 +8,13 @@
 
 #define CGROUPS "sys/fs/cgroup"
 
-enum group_file { STAT, MEMORY_MAX, SWAP_MAX, SWAP_CURRENT, GROUP_FILE_COUNT };
+enum group_file {
+    STAT,
+    MEMORY_MAX,
+    SWAP_MAX,
+    SWAP_CURRENT,
+    GROUP_FILE_COUNT
+};
 
 static const char *const FILE_NAMES[GROUP_FILE_COUNT] = {
     "memory.stat",
@@ -73,11 +79,11 @@ static void add_v2_limits(struct collector *collector, struct group *group)
     const bool has_swap = read_amount(collector, group, SWAP_MAX, &group->swap_limit);
     uint64_t swap = 0;
 
-    group->memory_limit = MIN(group->memory_limit, group->parent != NULL
-                                                       ? group->parent->memory_limit
-                                                       : MEMORY_UNLIMITED);
-    group->swap_limit =
-        MIN(group->swap_limit, group->parent != NULL ? group->parent->swap_limit : MEMORY_UNLIMITED);
+    group->memory_limit =
+        MIN(group->memory_limit,
+            group->parent != NULL ? group->parent->memory_limit : MEMORY_UNLIMITED);
+    group->swap_limit = MIN(group->swap_limit,
+                            group->parent != NULL ? group->parent->swap_limit : MEMORY_UNLIMITED);
     if (has_memory)
         point_whole(collector, "hierarchical_memory_limit", group->memory_limit);
     if (has_memory && has_swap)

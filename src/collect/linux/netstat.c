@@ -3,7 +3,9 @@
 #include "collect/point.h"
 #include "collect/roster.h"
 
-enum { COLUMNS = 12 };
+enum {
+    COLUMNS = 12
+};
 
 /* By column. Those with no name are not reported. */
 static const char *const FIELDS[COLUMNS] = {

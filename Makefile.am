@@ -1,0 +1,30 @@
+# Each folder lists its own sources and unit tests in a local.mk.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir) $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers $(WERROR)
+ARFLAGS = cr
+
+# Everything but main, so that the unit tests and the fuzz targets can link it too.
+noinst_LIBRARIES = libstatspool.a
+libstatspool_a_SOURCES =
+
+bin_PROGRAMS = statspool
+statspool_SOURCES = src/cli/main.c
+statspool_LDADD = libstatspool.a $(DEPS_LIBS) -lm
+
+check_PROGRAMS =
+LDADD = $(statspool_LDADD) $(CMOCKA_LIBS)
+TESTS = $(check_PROGRAMS)
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include src/base/local.mk
+include spool/local.mk
+include src/line/local.mk
+include src/http/local.mk
+include src/config/local.mk
+include src/collect/local.mk
+include src/collect/linux/local.mk

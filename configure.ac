@@ -1,0 +1,44 @@
+AC_PREREQ([2.69])
+AC_INIT([statspool], [1.0.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install it, then run autoreconf again])])
+PKG_PROG_PKG_CONFIG
+
+dnl NEED(VARIABLE, MODULE, DEBIAN-PACKAGE): notes a missing library, so that all are named at once.
+missing=
+AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [
+    DEPS_CFLAGS="$DEPS_CFLAGS $$1_CFLAGS"
+    DEPS_LIBS="$DEPS_LIBS $$1_LIBS"], [missing="$missing
+    $2 (on Debian: $3)"])])
+
+NEED([CURL], [libcurl >= 7.76], [libcurl4-openssl-dev])
+NEED([JANSSON], [jansson >= 2.13], [libjansson-dev])
+NEED([INIH], [inih], [libinih-dev])
+NEED([UV], [libuv >= 1.40], [libuv1-dev])
+NEED([DEFLATE], [libdeflate], [libdeflate-dev])
+NEED([EXPAT], [expat], [libexpat1-dev])
+NEED([MICROHTTPD], [libmicrohttpd >= 0.9.72], [libmicrohttpd-dev])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
+AC_SUBST([DEPS_CFLAGS])
+AC_SUBST([DEPS_LIBS])
+
+AC_CHECK_LIB([inih], [ini_max_line], [:],
+    [AC_MSG_ERROR([inih must be built with its run-time options, as distributions build it])],
+    [$INIH_LIBS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+    [AC_MSG_WARN([cmocka is missing (on Debian: libcmocka-dev), so "make check" cannot run])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,9 @@
+libstatspool_a_SOURCES += \
+	%D%/collector.c %D%/collector.h \
+	%D%/point.c %D%/point.h \
+	%D%/publisher.c %D%/publisher.h \
+	%D%/root.c %D%/root.h \
+	%D%/roster.c %D%/roster.h \
+	%D%/runner.c %D%/runner.h \
+	%D%/schedule.c %D%/schedule.h \
+	%D%/sink.h

@@ -1,0 +1,4 @@
+libstatspool_a_SOURCES += \
+	%D%/client.c %D%/client.h \
+	%D%/target.c %D%/target.h \
+	%D%/url.c %D%/url.h
