@@ -1,4 +1,5 @@
 libstatspool_a_SOURCES += \
+	%D%/ceph.c %D%/ceph.h \
 	%D%/dropin.c %D%/dropin.h \
 	%D%/http.c %D%/http.h \
 	%D%/sections.c %D%/sections.h \

@@ -1,0 +1,57 @@
+/* What sources make and the engine counts, and the plugins that say what an event is about. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct probe_context;
+
+#define LATENCY_UNKNOWN INT64_C(-1)
+
+/* One operation. */
+struct event {
+    uint32_t ops; /* 1, or 0 for what is no operation, such as the issue of a cap */
+    uint32_t cap_issues;
+    uint64_t read_bytes;
+    uint64_t write_bytes;
+    int64_t latency;    /* or LATENCY_UNKNOWN */
+    bool urgent;        /* it cannot be held any longer, so no plugin may answer DERIVED_LATER */
+    const void *detail; /* the source's own record, which its plugins read */
+};
+
+enum attribute_type {
+    ATTRIBUTE_TEXT,
+    ATTRIBUTE_NUMBER,
+};
+
+/* An attribute of one event. Its text needs to last only until the next call of any `derive`. */
+struct datum {
+    int64_t number;
+    struct span text;  /* any bytes but NUL */
+    struct span alias; /* optional: a second spelling that `=` accepts, such as a pool's id */
+};
+
+enum derived {
+    DERIVED,       /* the datum is filled in */
+    DERIVED_NONE,  /* this event has no such attribute */
+    DERIVED_LATER, /* a name is being looked up: the source offers the event again */
+};
+
+/* Something that events can be filtered and grouped by. */
+struct attribute {
+    const char *name;
+    enum attribute_type type;
+    /* `state` is the plugin's, and `datum` is zeroed. */
+    enum derived (*derive)(void *state, const struct event *event, struct datum *datum);
+    const char *const *words; /* optional: all the texts that it can have; ends in NULL */
+};
+
+/* A set of attributes. It is opened and called only if the query names one of them. */
+struct plugin {
+    const struct attribute *attributes; /* ends in a zeroed row */
+
+    /* All optional. `state` is this large and zeroed; `close` follows a failed `open` too. */
+    size_t state_size;
+    bool (*open)(void *state, const struct probe_context *context, struct error *error);
+    void (*close)(void *state);
+};
