@@ -264,7 +264,8 @@ static bool parse_list(const struct setting *setting, const char *text, void *va
     while (*(text += strspn(text, LIST_SEPARATORS)) != '\0') {
         const struct span item = {text, strcspn(text, LIST_SEPARATORS)};
         int index = 0;
-        if (setting->words == NULL && strchr("#;", item.data[0]) != NULL && item.length == 1)
+        /* A StorPool volume's name may start with "#". */
+        if (item.data[0] == ';' || span_is(item, "#"))
             return fail(error, "a comment must have a line of its own");
         if (setting->words == NULL)
             strlist_add_span(value, item);

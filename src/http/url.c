@@ -152,8 +152,14 @@ char *url_masked(const char *url)
         set_part(handle, CURLUPART_USER, MASK);
         set_part(handle, CURLUPART_PASSWORD, NULL);
     }
-    for (struct span rest = span_of(query); next_parameter(&rest, &name, &value);)
-        add_parameter(&masked, name, is_among(name, HARMLESS_PARAMETERS) ? value : span_of(MASK));
+    for (struct span rest = span_of(query); next_parameter(&rest, &name, &value);) {
+        if (is_among(name, HARMLESS_PARAMETERS))
+            add_parameter(&masked, name, value);
+        else if (value.length > 0)
+            add_parameter(&masked, name, span_of(MASK));
+        else /* It may be a bare key, or the rest of a password that holds an "&". */
+            buf_format(&masked, "%s" MASK, masked.length > 0 ? "&" : "");
+    }
     set_query(handle, &masked);
     free(query);
     return finish(handle);
@@ -201,7 +207,7 @@ void url_secrets(const char *url, struct strlist *secrets)
     add_secret(secrets, span_of(password[0] != '\0' ? password : user));
     for (struct span rest = span_of(query); next_parameter(&rest, &name, &value);)
         if (!is_among(name, HARMLESS_PARAMETERS) && !span_is(name, "u"))
-            add_secret(secrets, value);
+            add_secret(secrets, value.length > 0 ? value : name);
     free(user);
     free(password);
     free(query);

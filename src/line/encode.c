@@ -23,19 +23,45 @@ static bool is_dangerous_backslash(struct span name, size_t at)
            (at + 1 == name.length || strchr("\\" NAME_SPECIALS, name.data[at + 1]) != NULL);
 }
 
+static char substituted(struct span name, size_t at)
+{
+    if (is_control(name.data[at]) || is_dangerous_backslash(name, at))
+        return SUBSTITUTE;
+    return name.data[at];
+}
+
 static void add_name(struct buf *out, struct span name, const char *specials)
 {
     if (name.length == 0)
         buf_add_char(out, SUBSTITUTE);
     for (size_t i = 0; i < name.length; i++) {
-        if (is_control(name.data[i]) || is_dangerous_backslash(name, i)) {
-            buf_add_char(out, SUBSTITUTE);
-            continue;
-        }
-        if (strchr(specials, name.data[i]) != NULL)
+        const char byte = substituted(name, i);
+        if (strchr(specials, byte) != NULL)
             buf_add_char(out, '\\');
-        buf_add_char(out, name.data[i]);
+        buf_add_char(out, byte);
     }
+}
+
+static struct span key_of(const struct tag *tag)
+{
+    if (strcmp(tag->key, "time") == 0)
+        return span_of("time_");
+    return span_of(tag->key[0] != '\0' ? tag->key : "_");
+}
+
+/* Keys are compared as the database will see them, since it refuses a point that has one twice. */
+static int compare_keys(const struct tag *one, const struct tag *other)
+{
+    const struct span left = key_of(one);
+    const struct span right = key_of(other);
+
+    for (size_t i = 0; i < MIN(left.length, right.length); i++) {
+        const int order =
+            (unsigned char)substituted(left, i) - (unsigned char)substituted(right, i);
+        if (order != 0)
+            return order;
+    }
+    return (left.length > right.length) - (left.length < right.length);
 }
 
 /* An insertion sort, which is stable. */
@@ -44,7 +70,7 @@ static void sort_tags(struct tag *tags, size_t count)
     for (size_t i = 1; i < count; i++) {
         const struct tag tag = tags[i];
         size_t at = i;
-        for (; at > 0 && strcmp(tags[at - 1].key, tag.key) > 0; at--)
+        for (; at > 0 && compare_keys(&tags[at - 1], &tag) > 0; at--)
             tags[at] = tags[at - 1];
         tags[at] = tag;
     }
@@ -53,7 +79,7 @@ static void sort_tags(struct tag *tags, size_t count)
 void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count)
 {
     const size_t start = out->length;
-    const char *last_key = NULL;
+    const struct tag *last = NULL;
 
     add_name(out, span_of(measurement), MEASUREMENT_SPECIALS);
     if (out->data[start] == '#')
@@ -61,13 +87,13 @@ void line_add_key(struct buf *out, const char *measurement, struct tag *tags, si
     sort_tags(tags, count);
     for (const struct tag *tag = tags; count > 0; tag++, count--) {
         if (tag->value == NULL || tag->value[0] == '\0' ||
-            (last_key != NULL && strcmp(last_key, tag->key) == 0))
+            (last != NULL && compare_keys(last, tag) == 0))
             continue;
         buf_add_char(out, ',');
-        add_name(out, span_of(tag->key), NAME_SPECIALS);
+        add_name(out, key_of(tag), NAME_SPECIALS);
         buf_add_char(out, '=');
         add_name(out, span_of(tag->value), NAME_SPECIALS);
-        last_key = tag->key;
+        last = tag;
     }
 }
 

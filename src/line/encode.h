@@ -20,7 +20,8 @@ struct tag {
  * Appends a series key: the measurement and the tags, which this sorts. Of tags with the same key,
  * the first stays. Names are escaped. What no escape carries to both InfluxDB and VictoriaMetrics
  * becomes "_": control characters, a backslash that is last or stands before another backslash, a
- * comma, a space or "=", a "#" that starts a measurement, and a name that is empty.
+ * comma, a space or "=", a "#" that starts a measurement, and a name that is empty. The key "time",
+ * which InfluxDB refuses, becomes "time_".
  */
 void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count);
 
