@@ -28,3 +28,4 @@ include src/http/local.mk
 include src/config/local.mk
 include src/collect/local.mk
 include src/collect/linux/local.mk
+include tests/local.mk

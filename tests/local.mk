@@ -1,0 +1,17 @@
+check_PROGRAMS += \
+	%D%/unit/test_base \
+	%D%/unit/test_config \
+	%D%/unit/test_line \
+	%D%/unit/test_program \
+	%D%/unit/test_schedule \
+	%D%/unit/test_url
+
+# For tests/fuzz/run, in a build made with clang.
+fuzz-target: libstatspool.a
+	$(COMPILE) -fsanitize=fuzzer -o fuzz/$(NAME) $(srcdir)/%D%/fuzz/fuzz_$(NAME).c $(statspool_LDADD)
+
+# For clang-tidy.
+print-flags:
+	@printf '%s\n' $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11
+
+.PHONY: fuzz-target print-flags

@@ -1,0 +1,253 @@
+#include "unit.h"
+
+#include <locale.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/backoff.h"
+#include "base/file.h"
+#include "base/gzip.h"
+#include "base/map.h"
+#include "base/record.h"
+#include "base/text.h"
+
+TEST(a_buffer_grows_drops_and_is_released)
+{
+    struct buf buf = {0};
+
+    assert_span(buf_span(&buf), "");
+    for (int i = 0; i < 1000; i++)
+        buf_format(&buf, "%03d,", i);
+    assert_int_equal(buf.length, 4000);
+    buf_drop(&buf, 3992);
+    assert_string_freed(buf_release(&buf), "998,999,");
+    assert_null(buf.data);
+}
+
+TEST(numbers_are_read_to_their_limits_and_no_further)
+{
+    static const char *const BAD[] = {"", "-1", "+1", "1 ", "0x1", "1.0", "18446744073709551616"};
+    uint64_t whole = 0;
+    int64_t number = 0;
+
+    assert_true(span_to_u64(span_of("18446744073709551615"), &whole));
+    assert_int_equal(whole, UINT64_MAX);
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_false(span_to_u64(span_of(BAD[i]), &whole));
+    assert_true(span_to_i64(span_of("-9223372036854775808"), &number));
+    assert_int_equal(number, INT64_MIN);
+    assert_false(span_to_i64(span_of("9223372036854775808"), &number));
+    assert_false(span_to_i64(span_of("-"), &number));
+}
+
+TEST(text_is_taken_apart)
+{
+    struct span rest = span_of("a,,b");
+    struct span piece;
+    uint64_t numbers[4];
+
+    assert_true(span_next(&rest, ',', &piece) && span_is(piece, "a"));
+    assert_true(span_next(&rest, ',', &piece) && span_is(piece, ""));
+    assert_true(span_next(&rest, ',', &piece) && span_is(piece, "b"));
+    assert_false(span_next(&rest, ',', &piece));
+    rest = span_of(" 1\t22  x 4");
+    assert_int_equal(span_next_numbers(&rest, numbers, COUNT_OF(numbers)), 2);
+    assert_int_equal(numbers[1], 22);
+    assert_span(span_trim(span_of(" \ta b\r\n")), "a b");
+}
+
+/* FNV-1a's published value for "a", folded. Spool claims need it to stay. */
+TEST(the_hash_never_changes)
+{
+    assert_int_equal(span_hash(span_of("a")), UINT64_C(0xaf63dc4c8601ec8c) ^ 0xaf63dc4c);
+}
+
+static bool keep_even(struct span key, void *value, void *context)
+{
+    (void)key;
+    (void)context;
+    return *(int *)value % 2 == 0;
+}
+
+TEST(a_map_keeps_its_entries_as_it_grows)
+{
+    int values[500];
+    struct map map = {0};
+
+    assert_null(map_get(&map, span_of("absent")));
+    for (int i = 0; i < 500; i++) {
+        values[i] = i;
+        map_put(&map, (struct span){(const char *)&i, sizeof i}, &values[i]);
+    }
+    map_filter(&map, keep_even, NULL);
+    assert_int_equal(map.count, 250);
+    for (int i = 0; i < 500; i++)
+        assert_ptr_equal(map_remove(&map, (struct span){(const char *)&i, sizeof i}),
+                         i % 2 == 0 ? &values[i] : NULL);
+    assert_int_equal(map.count, 0);
+    map_free(&map, NULL);
+}
+
+TEST(patterns_cross_slashes_and_take_backslashes_as_they_are)
+{
+    struct strlist patterns = {0};
+
+    strlist_add(&patterns, "*/run-*");
+    strlist_add(&patterns, "a\\x2db");
+    assert_true(strlist_matches(&patterns, "/system.slice/run-1.scope"));
+    assert_true(strlist_matches(&patterns, "a\\x2db"));
+    assert_false(strlist_matches(&patterns, "ax2db"));
+    assert_null(patterns.items[patterns.count]);
+    strlist_free(&patterns);
+}
+
+TEST(durations)
+{
+    static const struct {
+        const char *text;
+        int64_t value;
+    } GOOD[] = {{"0", 0},        {"250ms", 250 * MILLISECOND}, {"1.5 H", 90 * MINUTE},
+                {"2d", 2 * DAY}, {"1h30m", 90 * MINUTE},       {"0.1s", 100 * MILLISECOND}};
+    static const char *const BAD[] = {"", "5", "s", "-1s", "1.s", "1,5s", "1h30", "9999999d"};
+    int64_t value = 0;
+
+    for (size_t i = 0; i < COUNT_OF(GOOD); i++) {
+        assert_true(text_to_duration(span_of(GOOD[i].text), &value));
+        assert_int_equal(value, GOOD[i].value);
+        assert_true(text_to_duration(span_of(text_duration(value).text), &value));
+        assert_int_equal(value, GOOD[i].value);
+    }
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_false(text_to_duration(span_of(BAD[i]), &value));
+    assert_string_equal(text_rough_duration(3 * HOUR + 12 * MINUTE + SECOND).text, "3h 12m");
+    assert_string_equal(text_rough_duration(-HOUR).text, "0s");
+    assert_string_equal(text_time(1700000040 * SECOND).text, "2023-11-14T22:14:00Z");
+}
+
+TEST(sizes)
+{
+    int64_t size = 0;
+
+    assert_true(text_to_size(span_of("8gib"), &size) && size == 8 * GIB);
+    assert_string_equal(text_size(size).text, "8GiB");
+    assert_true(text_to_size(span_of("1.5 MB"), &size) && size == 1500000);
+    assert_true(text_to_size(span_of("4096"), &size) && size == 4096);
+    assert_false(text_to_size(span_of("8GiB 1"), &size));
+    assert_false(text_to_size(span_of("99999999TiB"), &size));
+    assert_string_equal(text_rough_size(1536).text, "1.5 KiB");
+}
+
+TEST(text_is_made_safe_for_a_terminal)
+{
+    char brief[8];
+
+    assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+    assert_string_freed(text_printable("диск\x1b[2J\n\xff\xc2\x9b"),
+                        "диск\\x1b[2J\\x0a\\xff\\xc2\\x9b");
+    text_abridge(brief, sizeof brief, span_of("1234567"));
+    assert_string_equal(brief, "1234567");
+    text_abridge(brief, sizeof brief, span_of("12345678"));
+    assert_string_equal(brief, "1234...");
+}
+
+TEST(an_error_gains_context)
+{
+    struct error error;
+
+    error_set(&error, ENOENT, "cannot read %s", "x");
+    assert_false(fail_within(&error, "line %d", 3));
+    assert_string_equal(error.text, "line 3: cannot read x: No such file or directory");
+    assert_int_equal(error.code, ENOENT);
+}
+
+TEST(gzip_members_concatenate_and_damage_is_found)
+{
+    struct buf packed = {0};
+    struct buf text = {0};
+
+    gzip_add(&packed, span_of("one\n"));
+    gzip_add(&packed, span_of("two\n"));
+    assert_true(gzip_inflate(buf_span(&packed), 8, &text));
+    assert_span(buf_span(&text), "one\ntwo\n");
+    assert_false(gzip_inflate(buf_span(&packed), 7, &text));
+    assert_false(gzip_inflate((struct span){packed.data, packed.length - 1}, 8, &text));
+    assert_false(gzip_inflate(span_of(""), 8, &text));
+    assert_int_equal(gzip_crc(span_of("123456789")), 0xcbf43926);
+    buf_free(&packed);
+    buf_free(&text);
+}
+
+TEST(back_off_doubles_up_to_its_limit)
+{
+    struct backoff backoff = {0};
+
+    for (int64_t full = BACKOFF_FIRST; backoff.failures < 100;
+         full = MIN(2 * full, BACKOFF_LONGEST)) {
+        backoff_fail(&backoff, HOUR, 0);
+        assert_in_range(backoff.until - HOUR, full / 2, full);
+    }
+    backoff_fail(&backoff, 0, HOUR);
+    assert_int_equal(backoff.until, HOUR);
+}
+
+TEST(files_are_replaced_and_read_within_a_limit)
+{
+    char folder[] = "/tmp/statspool-XXXXXX";
+    struct buf text = {0};
+    struct error error;
+
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(chdir(folder), 0);
+    assert_true(file_make_folders("a//b/", 0700, &error));
+    assert_true(file_replace("a/b/file", span_of("old contents"), 0600, &error));
+    assert_true(file_replace("a/b/file", span_of("new"), 0600, &error));
+    assert_true(file_read(AT_FDCWD, "a/b/file", 3, &text, &error));
+    assert_span(buf_span(&text), "new");
+    assert_false(file_read(AT_FDCWD, "a/b/file", 2, &text, &error));
+    assert_contains(error.text, "over the limit of 2 bytes");
+    assert_false(file_read(AT_FDCWD, "absent", 2, &text, &error));
+    assert_int_equal(error.code, ENOENT);
+    assert_int_equal(unlink("a/b/file") | rmdir("a/b") | rmdir("a") | rmdir(folder), 0);
+    assert_int_equal(chdir("/"), 0);
+    buf_free(&text);
+}
+
+TEST(a_trouble_keeps_one_note_until_it_ends)
+{
+    struct note note;
+
+    board_create();
+    struct record *record = board_take("test");
+    record_trouble(record, "disk", "first");
+    record_trouble(record, "disk", "second");
+    assert_int_equal(record->note_count, 1);
+    assert_true(record_troubled(record));
+    assert_true(record_read_note(record, 0, &note));
+    assert_string_equal(note.text, "second");
+    record_fine(record, "disk");
+    assert_false(record_troubled(record));
+    board_release(record);
+    assert_ptr_equal(board_take("next"), record);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_buffer_grows_drops_and_is_released),
+        cmocka_unit_test(numbers_are_read_to_their_limits_and_no_further),
+        cmocka_unit_test(text_is_taken_apart),
+        cmocka_unit_test(the_hash_never_changes),
+        cmocka_unit_test(a_map_keeps_its_entries_as_it_grows),
+        cmocka_unit_test(patterns_cross_slashes_and_take_backslashes_as_they_are),
+        cmocka_unit_test(durations),
+        cmocka_unit_test(sizes),
+        cmocka_unit_test(text_is_made_safe_for_a_terminal),
+        cmocka_unit_test(an_error_gains_context),
+        cmocka_unit_test(gzip_members_concatenate_and_damage_is_found),
+        cmocka_unit_test(back_off_doubles_up_to_its_limit),
+        cmocka_unit_test(files_are_replaced_and_read_within_a_limit),
+        cmocka_unit_test(a_trouble_keeps_one_note_until_it_ends),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
