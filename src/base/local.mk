@@ -12,6 +12,7 @@ libstatspool_a_SOURCES += \
 	%D%/program.c %D%/program.h \
 	%D%/random.c %D%/random.h \
 	%D%/record.c %D%/record.h \
+	%D%/seal.c %D%/seal.h \
 	%D%/span.c %D%/span.h \
 	%D%/strlist.c %D%/strlist.h \
 	%D%/text.c %D%/text.h \

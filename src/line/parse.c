@@ -349,6 +349,26 @@ bool line_next(struct span *rest, struct span *line)
     return true;
 }
 
+bool line_next_stamped(struct span *rest, struct line *line)
+{
+    if (!line_next(rest, &line->text))
+        return false;
+    line->text = span_trim(line->text);
+    const char *start = line->text.data;
+    const char *last_space = memrchr(start, ' ', line->text.length);
+    if (last_space == NULL)
+        return false;
+    const char *key_end = start;
+    do
+        key_end = rawmemchr(key_end + 1, ' ');
+    while (key_end < last_space && key_end[-1] == '\\');
+    line->key = span_between(start, key_end);
+    line->measurement = line_measurement(line->key);
+    line->fields = span_trim(span_between(key_end, last_space));
+    line->stamped = span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->stamp);
+    return line->stamped;
+}
+
 struct span line_measurement(struct span line)
 {
     return take_name(&line, ENDS_MEASUREMENT);

@@ -45,6 +45,9 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
 /* Takes the next line, with its end, from text that is known to be valid. */
 bool line_next(struct span *rest, struct span *line);
 
+/* The same, taken apart without a check, for text in which every line has a stamp. */
+bool line_next_stamped(struct span *rest, struct line *line);
+
 /* Takes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
 

@@ -1,0 +1,11 @@
+/* State files that prove themselves whole: a first line "# statspool KIND VERSION CRC-32". */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Appends the first line and `body`. */
+void seal_add(struct buf *out, const char *kind, unsigned version, struct span body);
+
+/* Reduces `text` to its body, if that is whole and of this kind and version. */
+bool seal_open(struct span *text, const char *kind, unsigned version, struct error *error);

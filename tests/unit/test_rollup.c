@@ -1,0 +1,199 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#undef fail
+
+#include "base/random.h"
+#include "collect/rollup.h"
+#include "line/encode.h"
+
+struct bench {
+    struct sink sink;
+    struct buf got[LINES_ROLLUP + 1];
+    struct rollup *rollup;
+};
+
+static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    size_t lines = 0;
+
+    buf_add_span(&CONTAINER_OF(sink, struct bench, sink)->got[kind], text);
+    for (struct span line; span_next(&text, '\n', &line);)
+        lines++;
+    assert_int_equal(lines, points);
+}
+
+static int set_up(void **state)
+{
+    struct bench *bench = xcalloc(1, sizeof *bench);
+
+    bench->sink.take = take;
+    bench->rollup = rollup_new(&bench->sink);
+    *state = bench;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct bench *bench = *state;
+
+    rollup_free(bench->rollup);
+    for (size_t kind = 0; kind < COUNT_OF(bench->got); kind++)
+        buf_free(&bench->got[kind]);
+    free(bench);
+    return 0;
+}
+
+static void feed(struct bench *bench, enum lines_kind kind, const char *point, int64_t second)
+{
+    struct sink *sink = rollup_sink(bench->rollup);
+    struct buf line = {0};
+
+    buf_add_text(&line, point);
+    line_add_stamp(&line, second * SECOND);
+    sink->take(sink, kind, buf_span(&line), 1);
+    buf_free(&line);
+}
+
+static void collect(struct bench *bench, const char *point, int64_t second)
+{
+    feed(bench, LINES_COLLECTED, point, second);
+}
+
+static void expect(struct bench *bench, const char *rollups)
+{
+    assert_string_equal(buf_text(&bench->got[LINES_ROLLUP]), rollups);
+    bench->got[LINES_ROLLUP].length = 0;
+}
+
+static void restart(struct bench *bench)
+{
+    struct buf saved = {0};
+
+    rollup_save(bench->rollup, &saved);
+    rollup_free(bench->rollup);
+    bench->rollup = rollup_new(&bench->sink);
+    assert_true(rollup_restore(bench->rollup, buf_span(&saved)));
+    buf_free(&saved);
+}
+
+static void a_minute_is_sent_when_the_next_begins(void **state)
+{
+    collect(*state, "m,t=a\\ b x=-1,y\\ z=0.5", 60);
+    collect(*state, "m,t=a\\ b new=7,x=-4", 119);
+    expect(*state, "");
+    collect(*state, "m,t=a\\ b x=9", 120);
+    expect(*state, "m,t=a\\ b mean_x=-2.5,max_x=-1,mean_y\\ z=0.5,max_y\\ z=0.5,"
+                   "mean_new=7,max_new=7 60000000000\n");
+    collect(*state, "m,t=a\\ b x=1", 180);
+    expect(*state, "m,t=a\\ b mean_x=9,max_x=9 120000000000\n");
+}
+
+static void everything_passes_and_forwarded_lines_are_not_rolled_up(void **state)
+{
+    struct bench *bench = *state;
+
+    feed(bench, LINES_FORWARDED, "other x=1", 1);
+    collect(bench, "text s=\"a b\"", 2);
+    rollup_drain(bench->rollup);
+    assert_string_equal(buf_text(&bench->got[LINES_FORWARDED]), "other x=1 1000000000\n");
+    assert_string_equal(buf_text(&bench->got[LINES_COLLECTED]), "text s=\"a b\" 2000000000\n");
+    expect(bench, "");
+}
+
+static void types_are_the_databases_and_survive_a_restart(void **state)
+{
+    collect(*state, "m i=9007199254740993i,b=T,s=\"x\",f=1e20", 60);
+    restart(*state);
+    collect(*state, "m i=-9007199254740992i,b=false,f=3e20", 61);
+    collect(*state, "m f=5i", 62);
+    collect(*state, "m f=0", 120);
+    expect(*state, "m mean_i=0,max_i=9007199254740993i,max_b=true,mean_f=2e+20,max_f=3e+20 "
+                   "60000000000\n");
+}
+
+static void a_repeated_stamp_counts_once(void **state)
+{
+    collect(*state, "m x=1", 60);
+    collect(*state, "m x=4", 61);
+    restart(*state);
+    collect(*state, "m x=4,y=2", 61);
+    collect(*state, "m x=0", 120);
+    expect(*state, "m mean_x=2.5,max_x=4,mean_y=2,max_y=2 60000000000\n");
+}
+
+static void a_clock_that_steps_back_overwrites_no_whole_minute(void **state)
+{
+    collect(*state, "m x=1", 60);
+    collect(*state, "m x=2", 120);
+    expect(*state, "m mean_x=1,max_x=1 60000000000\n");
+    collect(*state, "m x=3", 119);
+    collect(*state, "m x=4", 120);
+    collect(*state, "m x=5", 180);
+    expect(*state, "m mean_x=2,max_x=2 120000000000\nm mean_x=4,max_x=4 120000000000\n");
+}
+
+static void a_quiet_series_is_sent_and_then_forgotten(void **state)
+{
+    struct bench *bench = *state;
+
+    collect(bench, "m x=1", 60);
+    rollup_sweep(bench->rollup, 80 * SECOND);
+    rollup_sweep(bench->rollup, 100 * SECOND);
+    expect(bench, "");
+    rollup_sweep(bench->rollup, 120 * SECOND);
+    expect(bench, "m mean_x=1,max_x=1 60000000000\n");
+    collect(bench, "m x=3", 90);
+    for (int64_t now = 140 * SECOND; now < 6 * MINUTE; now += ROLLUP_SWEEP_INTERVAL)
+        rollup_sweep(bench->rollup, now);
+    expect(bench, "m mean_x=2,max_x=3 60000000000\n");
+    assert_int_equal(rollup_series_count(bench->rollup), 0);
+}
+
+static void numbers_are_read_as_strtod_reads_them(void **state)
+{
+    struct bench *bench = *state;
+
+    for (int64_t minute = 1; minute < 5000; minute++) {
+        char point[4 + LINE_NUMBER_SIZE] = "m x=";
+        *line_put_rounded(point + 4, (double)(random_u64() >> minute % 64) / 1000) = '\0';
+        collect(bench, point, minute * 60);
+        rollup_drain(bench->rollup);
+        const char *mean = buf_text(&bench->got[LINES_ROLLUP]) + strlen("m mean_x=");
+        assert_true(strtod(mean, NULL) == strtod(point + 4, NULL));
+        bench->got[LINES_ROLLUP].length = 0;
+    }
+}
+
+static void only_saved_lines_are_restored(void **state)
+{
+    struct bench *bench = *state;
+
+    assert_false(rollup_restore(bench->rollup, span_of("m x=1 1\n")));
+    assert_false(rollup_restore(bench->rollup, span_of("m count_x=1,sum_x=1,max_x=1")));
+    assert_true(rollup_restore(bench->rollup, span_of("n count_x=4,sum_x=10,max_x=7 61\n")));
+    rollup_drain(bench->rollup);
+    expect(bench, "n mean_x=2.5,max_x=7 0\n");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_minute_is_sent_when_the_next_begins),
+        TEST(everything_passes_and_forwarded_lines_are_not_rolled_up),
+        TEST(types_are_the_databases_and_survive_a_restart),
+        TEST(a_repeated_stamp_counts_once),
+        TEST(a_clock_that_steps_back_overwrites_no_whole_minute),
+        TEST(a_quiet_series_is_sent_and_then_forgotten),
+        TEST(numbers_are_read_as_strtod_reads_them),
+        TEST(only_saved_lines_are_restored),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
