@@ -28,4 +28,5 @@ include src/http/local.mk
 include src/config/local.mk
 include src/collect/local.mk
 include src/collect/linux/local.mk
+include src/downsample/local.mk
 include tests/local.mk

@@ -1,0 +1,261 @@
+#include "downsample/influxql.h"
+
+#include "base/loop.h"
+#include "http/url.h"
+
+#define REPLY_LIMIT (64 * MIB)
+
+enum {
+    STATUS_OK = 200,
+    STATUS_BAD_REQUEST = 400,
+};
+
+/* What is taken off a URL to leave the server's base. */
+static const char *const API_PATHS[] = {"/api/v2/write", "/api/v3/write_lp", "/write", "/query"};
+static const char *const WRITE_PARAMETERS[] = {"db", "rp", "precision", "org", "bucket"};
+
+/* How InfluxDB 2 and 3 refuse what they lack. */
+static const char *const LACKS[] = {"not implemented", "error in InfluxQL statement"};
+
+struct influxql {
+    const struct http_target *target;
+    struct http_client *http;
+    char *url;
+    char *address;
+};
+
+struct influxql_call {
+    struct influxql *client;
+    struct http_call *http;
+    struct buf form;
+    influxql_callback *on_done;
+    void *owner;
+};
+
+static char *query_url(const char *given)
+{
+    char *old_path = url_path(given);
+    struct span base = span_of(old_path);
+
+    for (size_t i = 0; i < COUNT_OF(API_PATHS) && !span_strip_suffix(&base, API_PATHS[i]); i++)
+        continue;
+    char *path = xformat("%.*s/query", SPAN_ARGS(base));
+    char *url = url_with_path(given, path);
+    for (size_t i = 0; i < COUNT_OF(WRITE_PARAMETERS); i++) {
+        char *shorter = url_with_parameter(url, WRITE_PARAMETERS[i], NULL);
+        free(url);
+        url = shorter;
+    }
+    free(path);
+    free(old_path);
+    return url;
+}
+
+struct influxql *influxql_new(const struct http_target *target)
+{
+    struct influxql *client = xcalloc(1, sizeof *client);
+
+    client->target = target;
+    client->http = http_client_new();
+    client->url = query_url(target->url);
+    client->address = url_masked(client->url);
+    return client;
+}
+
+void influxql_free(struct influxql *client)
+{
+    http_client_free(client->http);
+    free(client->url);
+    free(client->address);
+    free(client);
+}
+
+const char *influxql_address(const struct influxql *client)
+{
+    return client->address;
+}
+
+static enum influxql_outcome refuse(const struct influxql *client, const char *why,
+                                    struct error *error)
+{
+    struct buf quoted = {0};
+
+    http_add_quotation(&quoted, client->target, client->url, span_of(why));
+    error_set(error, 0, "%s", buf_text(&quoted));
+    buf_free(&quoted);
+    for (size_t i = 0; i < COUNT_OF(LACKS); i++)
+        if (strstr(why, LACKS[i]) != NULL)
+            return INFLUXQL_UNSUPPORTED;
+    return INFLUXQL_REFUSED;
+}
+
+/* VictoriaMetrics answers any statement with a list of databases, which has no statement_id. */
+static enum influxql_outcome judge_result(const struct influxql *client, const json_t *result,
+                                          struct error *error)
+{
+    const char *problem = json_string_value(json_object_get(result, "error"));
+    const json_t *series = json_array_get(json_object_get(result, "series"), 0);
+
+    if (problem != NULL)
+        return refuse(client, problem, error);
+    if (json_object_get(result, "statement_id") == NULL) {
+        error_set(error, 0, "the server only imitates InfluxDB's /query");
+        return INFLUXQL_UNSUPPORTED;
+    }
+    if (json_is_true(json_object_get(series, "partial")))
+        return refuse(client, "the server cut its answer short; raise its max-row-limit", error);
+    return INFLUXQL_DONE;
+}
+
+static enum influxql_outcome judge(const struct influxql *client, const struct http_reply *http,
+                                   const json_t *document, struct error *error)
+{
+    const json_t *results = json_object_get(document, "results");
+    const char *problem = json_string_value(json_object_get(document, "error"));
+    enum influxql_outcome outcome = INFLUXQL_DONE;
+
+    if (problem != NULL && (http->status == STATUS_OK || http->status == STATUS_BAD_REQUEST))
+        return refuse(client, problem, error);
+    if (http->outcome != HTTP_ANSWERED || http->status != STATUS_OK) {
+        error_set(error, 0, "%s: %s", client->address, http->summary);
+        return INFLUXQL_FAILED;
+    }
+    if (json_array_size(results) == 0) {
+        error_set(error, 0, "%s does not answer as InfluxDB does: %s", client->address,
+                  http->summary);
+        return INFLUXQL_FAILED;
+    }
+    for (size_t i = 0; outcome == INFLUXQL_DONE && i < json_array_size(results); i++)
+        outcome = judge_result(client, json_array_get(results, i), error);
+    return outcome;
+}
+
+static void free_call(struct influxql_call *call)
+{
+    buf_free(&call->form);
+    free(call);
+}
+
+static void on_reply(const struct http_reply *http, void *owner)
+{
+    struct influxql_call *call = owner;
+    json_t *document = json_loadb(http->body.data, http->body.length,
+                                  JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    struct influxql_reply reply = {.elapsed = http->elapsed};
+
+    reply.outcome = judge(call->client, http, document, &reply.error);
+    if (reply.outcome == INFLUXQL_DONE)
+        reply.results = json_object_get(document, "results");
+    call->on_done(&reply, call->owner);
+    json_decref(document);
+    free_call(call);
+}
+
+struct influxql_call *influxql_start(struct influxql *client, const char *database,
+                                     const char *statements, influxql_callback *on_done,
+                                     void *owner)
+{
+    struct influxql_call *call = xcalloc(1, sizeof *call);
+
+    *call = (struct influxql_call){.client = client, .on_done = on_done, .owner = owner};
+    buf_add_text(&call->form, "epoch=ms&q=");
+    url_add_encoded(&call->form, statements);
+    if (database != NULL) {
+        buf_add_text(&call->form, "&db=");
+        url_add_encoded(&call->form, database);
+    }
+    const struct http_request request = {
+        .target = client->target,
+        .url = client->url,
+        .token_prefix = "Token ",
+        .body = buf_span(&call->form),
+        .reply_limit = REPLY_LIMIT,
+        .on_done = on_reply,
+        .owner = call,
+    };
+    call->http = http_start(client->http, &request);
+    return call;
+}
+
+void influxql_cancel(struct influxql_call *call)
+{
+    if (call == NULL)
+        return;
+    http_cancel(call->http);
+    free_call(call);
+}
+
+struct awaited {
+    bool done;
+    json_t *results;
+    struct error *error;
+};
+
+static void on_awaited(const struct influxql_reply *reply, void *owner)
+{
+    struct awaited *awaited = owner;
+
+    awaited->done = true;
+    awaited->results = json_incref(reply->results);
+    *awaited->error = reply->error;
+    if (reply->outcome == INFLUXQL_UNSUPPORTED)
+        awaited->error->code = ENOTSUP;
+}
+
+json_t *influxql_run(struct influxql *client, const char *database, const char *statements,
+                     struct error *error)
+{
+    struct awaited awaited = {.error = error};
+
+    influxql_start(client, database, statements, on_awaited, &awaited);
+    loop_run_until(&awaited.done);
+    return awaited.results;
+}
+
+json_t *influxql_series(const json_t *results, size_t statement)
+{
+    return json_array_get(json_object_get(json_array_get(results, statement), "series"), 0);
+}
+
+json_t *influxql_rows(const json_t *series)
+{
+    return json_object_get(series, "values");
+}
+
+json_t *influxql_value(const json_t *series, const json_t *row, const char *column)
+{
+    const json_t *columns = json_object_get(series, "columns");
+
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        const char *name = json_string_value(json_array_get(columns, i));
+        if (name != NULL && strcmp(name, column) == 0)
+            return json_array_get(row, i);
+    }
+    return NULL;
+}
+
+void influxql_names(const json_t *results, size_t statement, struct strlist *names)
+{
+    const json_t *series = influxql_series(results, statement);
+    const json_t *rows = influxql_rows(series);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *name = influxql_value(series, json_array_get(rows, i), "name");
+        if (json_is_string(name))
+            strlist_add(names, json_string_value(name));
+    }
+}
+
+void influxql_add_name(struct buf *out, const char *name)
+{
+    buf_add_char(out, '"');
+    for (; *name != '\0'; name++) {
+        if (*name == '"' || *name == '\\')
+            buf_add_char(out, '\\');
+        if (*name == '\n')
+            buf_add_text(out, "\\n");
+        else
+            buf_add_char(out, *name);
+    }
+    buf_add_char(out, '"');
+}

@@ -1,0 +1,263 @@
+#include "downsample/scheduler.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "downsample/database.h"
+#include "downsample/policies.h"
+
+#define STATE_FOLDER_MODE 0750
+#define LISTING_TOPIC "databases"
+#define NOTHING_TO_SERVE \
+    "none has both " SECONDS_POLICY " and " MINUTES_POLICY "; `statspool db init` adds them"
+
+/* A pass starts this far into its interval, when agents have sent the end of the last minute. */
+#define PASS_DELAY (15 * SECOND)
+
+struct job {
+    struct scheduler *scheduler;
+    struct influxql_call *call; /* NULL while the job is free */
+    struct turn turn;
+};
+
+struct scheduler {
+    const struct scheduler_options *options;
+    struct influxql *client;
+    struct charter charter;
+    struct database **databases;
+    size_t count;
+    size_t capacity;
+    struct job *jobs;
+    size_t running;
+    struct influxql_call *listing;
+    uv_timer_t *timer;
+    bool finished;    /* its one pass has run to the end */
+    bool unsupported; /* the server cannot do it */
+    bool stopped;
+};
+
+/*
+ * The database with the fewest jobs comes first, and then the one that has had least of the
+ * server's time. The last free job goes only to one that has none, so a slow one never has all.
+ */
+static struct database *choose_database(const struct scheduler *scheduler)
+{
+    const bool last_job = scheduler->running + 1 == scheduler->options->jobs;
+    struct database *best = NULL;
+    size_t contenders = 0;
+
+    for (size_t i = 0; i < scheduler->count; i++) {
+        struct database *database = scheduler->databases[i];
+        contenders += database->served || database->running > 0;
+        if (best != NULL && (database->running != best->running ? database->running > best->running
+                                                                : database->spent >= best->spent))
+            continue;
+        if (database_has_work(database))
+            best = database;
+    }
+    return best != NULL && last_job && best->running > 0 && contenders > 1 ? NULL : best;
+}
+
+static influxql_callback on_turn_done;
+
+static void start_turn(struct scheduler *scheduler, struct database *database)
+{
+    struct job *job = scheduler->jobs;
+    struct buf statements = {0};
+
+    while (job->call != NULL)
+        job++;
+    if (database_take_turn(database, &job->turn, &statements)) {
+        job->scheduler = scheduler;
+        job->call = influxql_start(scheduler->client, database->name, buf_text(&statements),
+                                   on_turn_done, job);
+        scheduler->running++;
+    }
+    buf_free(&statements);
+}
+
+static void end_pass(struct scheduler *scheduler)
+{
+    struct charter *charter = &scheduler->charter;
+    bool serves = charter->named;
+
+    for (size_t i = 0; i < scheduler->count; i++)
+        serves = serves || scheduler->databases[i]->served;
+    if (!serves && !charter->failed)
+        record_fact(&charter->record, "nothing to do", NOTHING_TO_SERVE);
+    if (scheduler->options->interval == 0) {
+        scheduler->finished = true;
+        scheduler->stopped = true;
+    } else {
+        charter->progress = (struct progress){0};
+    }
+}
+
+static void dispatch(struct scheduler *scheduler)
+{
+    while (!scheduler->stopped && scheduler->running < scheduler->options->jobs) {
+        struct database *database = choose_database(scheduler);
+        if (database == NULL)
+            break;
+        start_turn(scheduler, database);
+    }
+    if (scheduler->running > 0)
+        progress_show(&scheduler->charter.progress);
+    else if (!scheduler->stopped && scheduler->listing == NULL)
+        end_pass(scheduler);
+}
+
+/* Every reply comes by here first. False if there is no point in going on. */
+static bool admit(struct scheduler *scheduler, const struct influxql_reply *reply)
+{
+    progress_hide();
+    if (reply->outcome == INFLUXQL_UNSUPPORTED && !scheduler->unsupported) {
+        log_error("%s: %s; " USE_ROLLUPS, scheduler->charter.address, reply->error.text);
+        scheduler->unsupported = true;
+        scheduler->stopped = true;
+    }
+    return !scheduler->unsupported;
+}
+
+static void on_turn_done(const struct influxql_reply *reply, void *owner)
+{
+    struct job *job = owner;
+    struct scheduler *scheduler = job->scheduler;
+
+    job->call = NULL;
+    scheduler->running--;
+    database_end_turn(&job->turn, admit(scheduler, reply) ? reply : NULL);
+    dispatch(scheduler);
+}
+
+static struct database *find_or_add(struct scheduler *scheduler, const char *name)
+{
+    for (size_t i = 0; i < scheduler->count; i++)
+        if (strcmp(scheduler->databases[i]->name, name) == 0)
+            return scheduler->databases[i];
+    scheduler->databases = xgrow(scheduler->databases, scheduler->count, &scheduler->capacity,
+                                 sizeof(struct database *));
+    scheduler->databases[scheduler->count] = database_new(name, &scheduler->charter);
+    return scheduler->databases[scheduler->count++];
+}
+
+static void begin_pass(struct scheduler *scheduler, const struct strlist *names)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < scheduler->count; i++) {
+        struct database *database = scheduler->databases[i];
+        if (database->running > 0 || strlist_has(names, database->name))
+            scheduler->databases[kept++] = database;
+        else
+            database_free(database);
+    }
+    scheduler->count = kept;
+    for (size_t i = 0; i < names->count; i++)
+        database_begin_pass(find_or_add(scheduler, names->items[i]));
+}
+
+static void on_listed(const struct influxql_reply *reply, void *owner)
+{
+    struct scheduler *scheduler = owner;
+    struct strlist names = {0};
+
+    scheduler->listing = NULL;
+    if (!admit(scheduler, reply))
+        return;
+    if (reply->outcome == INFLUXQL_DONE) {
+        record_fine(&scheduler->charter.record, LISTING_TOPIC);
+        influxql_names(reply->results, 0, &names);
+        begin_pass(scheduler, &names);
+    } else {
+        record_trouble(&scheduler->charter.record, LISTING_TOPIC, "%s", reply->error.text);
+        scheduler->charter.failed = true;
+    }
+    strlist_free(&names);
+    dispatch(scheduler);
+}
+
+static void on_pass_due(uv_timer_t *timer)
+{
+    struct scheduler *scheduler = timer->data;
+    const int64_t interval = scheduler->options->interval;
+
+    progress_hide();
+    if (interval > 0)
+        loop_after(timer, interval - (clock_wall() - PASS_DELAY) % interval, on_pass_due);
+    if (scheduler->charter.named)
+        begin_pass(scheduler, scheduler->options->databases);
+    else if (scheduler->listing == NULL)
+        scheduler->listing =
+            influxql_start(scheduler->client, NULL, "SHOW DATABASES", on_listed, scheduler);
+    dispatch(scheduler);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int signal)
+{
+    struct scheduler *scheduler = handle->data;
+
+    (void)signal;
+    scheduler->stopped = true;
+}
+
+static const char *usable_state_folder(const char *folder)
+{
+    struct error error;
+
+    if (folder == NULL || file_make_folders(folder, STATE_FOLDER_MODE, &error))
+        return folder;
+    log_warning("%s; with no state, the next start does all the work again", error.text);
+    return NULL;
+}
+
+static void wind_down(struct scheduler *scheduler)
+{
+    progress_hide();
+    loop_close(scheduler->timer);
+    influxql_cancel(scheduler->listing);
+    for (size_t i = 0; i < scheduler->options->jobs; i++) {
+        if (scheduler->jobs[i].call == NULL)
+            continue;
+        influxql_cancel(scheduler->jobs[i].call);
+        database_end_turn(&scheduler->jobs[i].turn, NULL);
+    }
+    for (size_t i = 0; i < scheduler->count; i++)
+        database_free(scheduler->databases[i]);
+    free(scheduler->databases);
+    free(scheduler->jobs);
+}
+
+static bool conclude(const struct scheduler *scheduler)
+{
+    const struct progress *progress = &scheduler->charter.progress;
+    const bool complete = scheduler->finished && !scheduler->charter.failed;
+
+    if (scheduler->unsupported || scheduler->options->interval > 0)
+        return !scheduler->unsupported;
+    log_info("rolled up %" PRIu64 " minutes into %" PRIu64 " points%s", progress->minutes,
+             progress->points, complete ? "" : "; the work is not complete");
+    return complete;
+}
+
+bool scheduler_run(struct influxql *client, const struct scheduler_options *options)
+{
+    struct scheduler scheduler = {.options = options, .client = client};
+    uv_signal_t *terminate = loop_signal(SIGTERM, on_stop_signal, &scheduler);
+    uv_signal_t *interrupt = loop_signal(SIGINT, on_stop_signal, &scheduler);
+
+    scheduler.charter.address = influxql_address(client);
+    scheduler.charter.state_folder = usable_state_folder(options->state_folder);
+    scheduler.charter.period = options->period;
+    scheduler.charter.named = options->databases->count > 0;
+    scheduler.jobs = xcalloc(options->jobs, sizeof *scheduler.jobs);
+    scheduler.timer = loop_timer(&scheduler);
+    on_pass_due(scheduler.timer);
+    loop_run_until(&scheduler.stopped);
+    wind_down(&scheduler);
+    loop_close(terminate);
+    loop_close(interrupt);
+    return conclude(&scheduler);
+}
