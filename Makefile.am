@@ -28,5 +28,7 @@ include src/http/local.mk
 include src/config/local.mk
 include src/collect/local.mk
 include src/collect/linux/local.mk
+include src/collect/forward/local.mk
+include src/collect/storpool/local.mk
 include src/downsample/local.mk
 include tests/local.mk

@@ -1,5 +1,6 @@
 #include "base/gzip.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 
 /* Level 6 would save a fifth of the space for twice the CPU. */
@@ -36,6 +37,8 @@ bool gzip_inflate(struct span packed, size_t limit, struct buf *out)
         limit -= made;
     }
     libdeflate_free_decompressor(decompressor);
+    if (result != LIBDEFLATE_SUCCESS)
+        errno = result == LIBDEFLATE_INSUFFICIENT_SPACE ? EFBIG : EBADMSG;
     return result == LIBDEFLATE_SUCCESS;
 }
 

@@ -6,7 +6,10 @@
 /* Appends `text` to `out` as one member. Only one thread of a process may call this. */
 void gzip_add(struct buf *out, struct span text);
 
-/* Appends the text of every member of `packed` to `out`. False if damaged or over `limit` bytes. */
+/*
+ * Appends the text of every member of `packed` to `out`. Sets errno on failure: EFBIG past `limit`
+ * bytes, EBADMSG for damage.
+ */
 bool gzip_inflate(struct span packed, size_t limit, struct buf *out);
 
 /* The CRC-32 of `bytes`. */

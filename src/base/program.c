@@ -227,6 +227,12 @@ struct program *program_start(const struct program_options *options)
     return program;
 }
 
+void program_describe(const struct program_result *result, struct error *error)
+{
+    error_set(error, 0, "%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
+              SPAN_ARGS(result->errors));
+}
+
 void program_cancel(struct program *program)
 {
     if (program == NULL)

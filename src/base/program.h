@@ -33,5 +33,8 @@ struct program_options {
 /* Starts a run. A failure to start is reported through `on_done` like any other. */
 struct program *program_start(const struct program_options *options);
 
+/* Says why a run failed, followed by the end of what it wrote to standard error. */
+void program_describe(const struct program_result *result, struct error *error);
+
 /* Ends and frees a run that is not done, with no further callback. NULL is allowed. */
 void program_cancel(struct program *program);

@@ -3,15 +3,7 @@
 #include "http/url.h"
 
 const struct setting HTTP_SETTINGS[] = {
-    {SETTING(http_target, url, URL_TYPE)},
-    {SETTING(http_target, username, OPTIONAL_TYPE)},
-    {SETTING(http_target, password, SECRET_TYPE)},
-    {SETTING(http_target, token, SECRET_TYPE)},
-    {SETTING(http_target, ca_file, FILE_TYPE)},
-    {SETTING(http_target, cert_file, FILE_TYPE)},
-    {SETTING(http_target, key_file, FILE_TYPE)},
-    {SETTING(http_target, proxy, PROXY_TYPE)},
-    {SETTING(http_target, timeout, DURATION_TYPE), "30s", .least = 10 * MILLISECOND, .most = HOUR},
+    HTTP_SETTING_ROWS,
     {0},
 };
 

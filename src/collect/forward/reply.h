@@ -1,0 +1,10 @@
+/* A relay's replies, in the forms that InfluxDB's clients expect. */
+#pragma once
+
+#include <microhttpd.h>
+
+/*
+ * Queues a reply. For a status below 300 `text` is its JSON body, or empty. For any other it is
+ * the reason, in printable UTF-8. The result is what libmicrohttpd's handler should return.
+ */
+enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status, const char *text);
