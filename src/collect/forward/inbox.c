@@ -1,12 +1,12 @@
 #include "collect/forward/inbox.h"
 
 #include <errno.h>
-#include <microhttpd.h>
 
 #include "base/gzip.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "collect/forward/rejects.h"
+#include "collect/forward/reply.h"
 
 /* Text is checked and compressed in slices that stay in the processor's cache. */
 #define SLICE_SIZE (64 * KIB)
@@ -68,7 +68,7 @@ void inbox_expect(struct inbox *inbox, struct upload *upload, uint64_t size)
 {
     if (size <= (uint64_t)inbox->limits->max_body)
         return;
-    refuse(inbox, upload, MHD_HTTP_PAYLOAD_TOO_LARGE, "Request Entity Too Large");
+    refuse(inbox, upload, STATUS_TOO_LARGE, "Request Entity Too Large");
     buf_format(&upload->reason, ": max_body is %s, as sent and once inflated",
                text_size(inbox->limits->max_body).text);
 }

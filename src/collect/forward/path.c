@@ -90,7 +90,7 @@ static bool descend_if_matching(const struct place *place, void *context)
            descend(descent->search, &match, descent->rest);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once for each step of a path, which path_check bounds. */
+/* This recurses once for each step of a path, which path_check bounds. */
 static bool descend(struct search *search, const struct place *from, const char *path)
 {
     const size_t length = strcspn(path, ".");
@@ -117,7 +117,6 @@ bool path_follow(const struct place *from, const char *path, place_visitor *visi
     return !search.missed;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the document, which jansson bounds. */
 void place_add_name(struct buf *out, const struct place *from, const struct place *place)
 {
     if (place == from)

@@ -19,7 +19,7 @@ static const char *code_of(unsigned status)
         return "unauthorized";
     case MHD_HTTP_NOT_FOUND:
         return "not found";
-    case MHD_HTTP_PAYLOAD_TOO_LARGE:
+    case STATUS_TOO_LARGE:
         return "request too large";
     case MHD_HTTP_INTERNAL_SERVER_ERROR:
         return "internal error";

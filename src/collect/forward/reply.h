@@ -3,6 +3,11 @@
 
 #include <microhttpd.h>
 
+/* libmicrohttpd has no name for this that all its releases accept. */
+enum {
+    STATUS_TOO_LARGE = 413
+};
+
 /*
  * Queues a reply. For a status below 300 `text` is its JSON body, or empty. For any other it is
  * the reason, in printable UTF-8. The result is what libmicrohttpd's handler should return.

@@ -174,7 +174,7 @@ static enum MHD_Result send_verdict(struct request *request)
 static enum MHD_Result take_headers(struct request *request, const char *method)
 {
     judge_headers(request, method);
-    if (request->upload.status == MHD_HTTP_PAYLOAD_TOO_LARGE ||
+    if (request->upload.status == STATUS_TOO_LARGE ||
         (request->upload.status != 0 && header(request, MHD_HTTP_HEADER_EXPECT).length > 0))
         return send_verdict(request);
     return MHD_YES;
