@@ -73,8 +73,10 @@ static struct column *find_column(struct series *series, struct span name, size_
             return column;
     }
     series->columns = xrealloc(series->columns, series->count + 1, sizeof *series->columns);
-    series->columns[series->count] =
-        (struct column){.name = xstrndup(name.data, name.length), .length = name.length};
+    series->columns[series->count] = (struct column){
+        .name = memcpy(xcalloc(name.length + 1, 1), name.data, name.length),
+        .length = name.length,
+    };
     *next = ++series->count;
     return &series->columns[series->count - 1];
 }

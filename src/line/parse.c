@@ -353,7 +353,7 @@ bool line_next_stamped(struct span *rest, struct line *line)
 {
     if (!line_next(rest, &line->text))
         return false;
-    line->text = span_trim(line->text);
+    span_strip_suffix(&line->text, "\n");
     const char *start = line->text.data;
     const char *last_space = memrchr(start, ' ', line->text.length);
     if (last_space == NULL)
@@ -364,7 +364,7 @@ bool line_next_stamped(struct span *rest, struct line *line)
     while (key_end < last_space && key_end[-1] == '\\');
     line->key = span_between(start, key_end);
     line->measurement = line_measurement(line->key);
-    line->fields = span_trim(span_between(key_end, last_space));
+    line->fields = span_between(MIN(key_end + 1, last_space), last_space);
     line->stamped = span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->stamp);
     return line->stamped;
 }

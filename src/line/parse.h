@@ -45,7 +45,7 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
 /* Takes the next line, with its end, from text that is known to be valid. */
 bool line_next(struct span *rest, struct span *line);
 
-/* The same, taken apart without a check, for text in which every line has a stamp. */
+/* The same, taken apart without a check, for lines as we write them: single spaces, a stamp. */
 bool line_next_stamped(struct span *rest, struct line *line);
 
 /* Takes the next field from the `fields` of a valid line. */

@@ -1,0 +1,47 @@
+/* Any valid lines roll up into valid lines, and what is saved of them can be restored. */
+#include "collect/rollup.h"
+#include "line/intake.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    struct line line;
+    const char *problem = NULL;
+
+    (void)sink;
+    for (; kind == LINES_ROLLUP && points > 0; points--)
+        if (text.length == 0 || line_parse(&text, &line, &problem) != LINE_POINT)
+            abort();
+}
+
+static bool go_on(struct intake *intake, struct span line, const char *problem)
+{
+    (void)intake;
+    (void)line;
+    (void)problem;
+    return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct span input = {(const char *)data, size};
+    struct intake intake = {.precision = SECOND, .now = MINUTE, .on_bad = go_on};
+    struct sink checker = {.take = check_lines};
+    struct rollup *first = rollup_new(&checker);
+    struct rollup *second = rollup_new(&checker);
+    struct buf saved = {0};
+
+    intake_feed(&intake, &input, true);
+    rollup_sink(first)->take(rollup_sink(first), LINES_COLLECTED, buf_span(&intake.text),
+                             intake.points);
+    rollup_save(first, &saved);
+    if (!rollup_restore(second, buf_span(&saved)))
+        abort();
+    rollup_drain(second);
+    rollup_free(first);
+    rollup_free(second);
+    buf_free(&saved);
+    buf_free(&intake.text);
+    return 0;
+}
