@@ -5,10 +5,12 @@ libstatspool_a_SOURCES += \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
+	%D%/jsonmake.c %D%/jsonmake.h \
 	%D%/log.c %D%/log.h \
 	%D%/loop.c %D%/loop.h \
 	%D%/map.c %D%/map.h \
 	%D%/mem.c %D%/mem.h \
+	%D%/notify.c %D%/notify.h \
 	%D%/program.c %D%/program.h \
 	%D%/random.c %D%/random.h \
 	%D%/record.c %D%/record.h \

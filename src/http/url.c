@@ -245,6 +245,21 @@ char *url_with_path(const char *url, const char *path)
     return finish(handle);
 }
 
+char *url_with_credentials(const char *url, const char *from)
+{
+    CURLU *handle = parse(url);
+    char *user = part_of(from, CURLUPART_USER);
+    char *password = part_of(from, CURLUPART_PASSWORD);
+
+    if (url_has_credentials(from) && !url_has_credentials(url)) {
+        set_part(handle, CURLUPART_USER, user);
+        set_part(handle, CURLUPART_PASSWORD, password);
+    }
+    free(user);
+    free(password);
+    return finish(handle);
+}
+
 char *url_with_parameter(const char *url, const char *name, const char *value)
 {
     CURLU *handle = parse(url);

@@ -31,6 +31,9 @@ char *url_with_path(const char *url, const char *path);
 /* The URL with a parameter set to `value`, which this encodes, or removed if that is NULL. */
 char *url_with_parameter(const char *url, const char *name, const char *value);
 
+/* The URL with the user name and password of `from`, unless it has its own. */
+char *url_with_credentials(const char *url, const char *from);
+
 /* Whether the URL holds a user name or password. */
 bool url_has_credentials(const char *url);
 

@@ -1,0 +1,34 @@
+/* One child of the supervisor, through its restarts. Times are monotonic. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/role.h"
+#include "base/backoff.h"
+
+struct child {
+    struct child *next;
+    const struct role *role; /* NULL once it is no longer wanted */
+    enum rank rank;
+    struct record *record;
+    pid_t pid; /* 0 while it does not run */
+    int64_t started;
+    struct backoff backoff;
+    int64_t kill_at; /* if it has been told to stop; otherwise 0 */
+    bool killed;
+};
+
+/* How often a child shows that its loop turns, and the supervisor looks. */
+int64_t child_pulse_interval(int64_t hang_timeout);
+
+/* Does what is due: starts it, or kills it if it hangs. Returns when to call this again. */
+int64_t child_tend(struct child *child, int64_t now);
+
+/* Sends a signal if it runs. */
+void child_signal(const struct child *child, int signal);
+
+/* Asks it to stop, and sets a deadline. If it still has a role, it is then started again. */
+void child_stop(struct child *child, int64_t now);
+
+/* Takes the news of its end, with the status from waitpid. */
+void child_ended(struct child *child, int status, int64_t now);

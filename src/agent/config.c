@@ -1,0 +1,122 @@
+#include "agent/config.h"
+
+#include <strings.h>
+
+#include "agent/collectors.h"
+#include "config/types.h"
+
+#define IN_CONFIG(name, member, kind) \
+    .key = (name), .type = &(kind), .offset = offsetof(struct config, member)
+
+static const struct setting NODE_SETTINGS[] = {
+    {SETTING(node, hostname, OPTIONAL_TYPE)},
+    {SETTING(node, server, OPTIONAL_TYPE)},
+    {SETTING(node, root, OPTIONAL_TYPE), "/"},
+    {SETTING(node, prefix, TEXT_TYPE), ""},
+    {0},
+};
+
+static const struct setting AGENT_SETTINGS[] = {
+    {SETTING(config, self_metrics, SWITCH_TYPE), "yes"},
+    {SETTING(config, flush_interval, DURATION_TYPE), "5s", .most = HOUR},
+    {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .least = SECOND, .most = HOUR},
+    {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
+    {SETTING(config, storpool_feed, SWITCH_TYPE), "yes"},
+    {SETTING(config, admin_socket, OPTIONAL_TYPE)},
+    {0},
+};
+
+static const struct setting SPOOL_SETTINGS[] = {
+    {IN_CONFIG("dir", spool_dir, OPTIONAL_TYPE), "/var/spool/statspool"},
+    {IN_CONFIG("max_age", limits.max_age[LANE_POINTS], DURATION_TYPE), "2d", .least = MILLISECOND},
+    {IN_CONFIG("rollup_max_age", limits.max_age[LANE_ROLLUPS], DURATION_TYPE), "30d",
+     .least = MILLISECOND},
+    {IN_CONFIG("max_size", limits.max_size, SIZE_TYPE), "8GiB", .least = 1},
+    {IN_CONFIG("min_free", limits.min_free, SHARE_TYPE), "5%"},
+    {0},
+};
+
+struct settings config_agent_settings(struct config *config)
+{
+    static struct setting choice[] = {
+        {SETTING(config, collectors, LIST_TYPE), "cpustat diskiostat iostat memstat netstat"},
+        {0},
+    };
+
+    choice[0].words = collector_names();
+    return (struct settings){
+        {{NODE_SETTINGS, &config->node}, {choice, config}, {AGENT_SETTINGS, config}}};
+}
+
+struct settings config_spool_settings(struct config *config)
+{
+    return (struct settings){{{SPOOL_SETTINGS, config}}};
+}
+
+static void print_section(const char *kind, const char *name, struct settings settings,
+                          struct buf *out)
+{
+    buf_format(out, "%s[%s%s]\n", out->length > 0 ? "\n" : "", kind, name);
+    settings_print(&settings, false, out);
+}
+
+void config_print(struct config *config, struct buf *out)
+{
+    const struct node *node = &config->node;
+
+    print_section("agent", "", config_agent_settings(config), out);
+    if (node->tag_keys.count > 0)
+        print_section("tags", "", (struct settings){0}, out);
+    for (size_t i = 0; i < node->tag_keys.count; i++)
+        buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
+    print_section("spool", "", config_spool_settings(config), out);
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        print_section("endpoint ", config->endpoints[i]->name,
+                      endpoint_settings(config->endpoints[i]), out);
+    for (size_t i = 0; i < config->spec_count; i++)
+        if (config->specs[i]->enabled)
+            print_section(config->specs[i]->section, "", collector_spec_settings(config->specs[i]),
+                          out);
+}
+
+struct collector_spec *config_find_spec(const struct config *config,
+                                        const struct collector_type *type, const char *name)
+{
+    for (size_t i = 0; i < config->spec_count; i++) {
+        struct collector_spec *spec = config->specs[i];
+        if ((type == NULL || spec->type == type) && strcasecmp(spec->name, name) == 0)
+            return spec;
+    }
+    return NULL;
+}
+
+struct endpoint *config_find_endpoint(const struct config *config, struct span name)
+{
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        if (span_is_word(name, config->endpoints[i]->name))
+            return config->endpoints[i];
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    const struct settings agent = config_agent_settings(config);
+    const struct settings spool = config_spool_settings(config);
+
+    for (size_t i = 0; i < config->spec_count; i++)
+        collector_spec_free(config->specs[i]);
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        endpoint_free(config->endpoints[i]);
+    free(config->specs);
+    free(config->endpoints);
+    routes_free(&config->routes);
+    settings_free(&agent);
+    settings_free(&spool);
+    strlist_free(&config->node.tag_keys);
+    strlist_free(&config->node.tag_values);
+    storpool_conf_free(&config->node.storpool);
+    free(config->path);
+    free(config);
+}

@@ -1,0 +1,10 @@
+/* The janitor: the child that sweeps the spool every second. */
+#pragma once
+
+#include "agent/role.h"
+
+/* One round, for a command that finds no agent running. Losses and failures are logged. */
+void janitor_sweep_alone(const struct config *config);
+
+/* The child's work. */
+bool janitor_work(const struct role *role, struct record *record);

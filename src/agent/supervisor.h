@@ -1,0 +1,25 @@
+/*
+ * The supervisor forks, reaps, restarts, reloads and answers the admin socket. It never samples or
+ * sends. It forks without exec, so it has no threads, no transfers and no libuv loop.
+ */
+#pragma once
+
+#include "agent/child.h"
+#include "agent/seat.h"
+
+struct supervisor {
+    struct config *config;
+    struct roles roles;
+    struct child *children;
+    struct seat seat;
+    struct record *record; /* its own troubles */
+    int signals;
+    int64_t started;    /* wall time */
+    int64_t give_up_at; /* monotonic time, once it is stopping; otherwise 0 */
+};
+
+/* Runs the agent until SIGTERM or SIGINT. `*config` is replaced at each reload. */
+bool supervise(struct config **config, struct error *error);
+
+/* Has the collectors publish now, and the senders send. */
+void supervisor_hurry(const struct supervisor *supervisor);

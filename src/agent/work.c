@@ -1,0 +1,135 @@
+#include "agent/work.h"
+
+#include "collect/publisher.h"
+#include "collect/runner.h"
+#include "send/sender.h"
+
+/* How long a sender that is told to stop may go on with the collectors' last points. */
+#define DRAIN_LIMIT (2 * SECOND)
+#define DRAIN_POLL (10 * MILLISECOND)
+
+#define START_TOPIC "start"
+
+struct senders {
+    struct sender *lanes[LANE_COUNT];
+    int64_t deadline;
+    bool drained;
+};
+
+static void on_terminate(uv_signal_t *signal, int number)
+{
+    (void)number;
+    *(bool *)signal->data = true;
+}
+
+/* Closing the handle brings the default action back, which must not cut the clean-up short. */
+static void stop_listening(uv_signal_t *signal)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, signal->signum);
+    loop_must(-pthread_sigmask(SIG_BLOCK, &set, NULL));
+    loop_close(signal);
+}
+
+void work_until_stopped(void)
+{
+    bool stopped = false;
+    uv_signal_t *terminate = loop_signal(SIGTERM, on_terminate, &stopped);
+
+    loop_run_until(&stopped);
+    stop_listening(terminate);
+}
+
+static void on_publish_now(uv_signal_t *signal, int number)
+{
+    (void)number;
+    publisher_flush(signal->data);
+}
+
+static bool collect_into(struct sink *sink, const struct role *role, struct record *record)
+{
+    struct root root = {.path = role->config->node.root};
+    struct runner runner = {
+        .collector = {.spec = role->subject, .root = &root, .record = record, .sink = sink},
+    };
+    struct error error;
+    const bool started = runner_start(&runner, &error);
+
+    if (started) {
+        record_fine(record, START_TOPIC);
+        work_until_stopped();
+    } else {
+        record_trouble(record, START_TOPIC, "%s", error.text);
+    }
+    runner_stop(&runner);
+    return started;
+}
+
+bool work_collect(const struct role *role, struct record *record)
+{
+    const struct config *config = role->config;
+    const struct publisher_options options = {config->spool_dir, &config->routes,
+                                              config->flush_interval, record};
+    struct publisher *publisher = publisher_new(&options);
+    uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, publisher);
+    const bool ok = collect_into(publisher_sink(publisher), role, record);
+
+    stop_listening(publish_now);
+    publisher_finish(publisher);
+    return ok;
+}
+
+static void hurry(struct senders *senders)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        if (senders->lanes[lane] != NULL)
+            sender_hurry(senders->lanes[lane]);
+}
+
+static void on_send_now(uv_signal_t *signal, int number)
+{
+    (void)number;
+    hurry(signal->data);
+}
+
+static void on_drain_poll(uv_timer_t *timer)
+{
+    struct senders *senders = timer->data;
+    bool resting = true;
+
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        resting = resting && (senders->lanes[lane] == NULL || sender_resting(senders->lanes[lane]));
+    senders->drained = resting || clock_mono() >= senders->deadline;
+    loop_after(timer, DRAIN_POLL, on_drain_poll);
+}
+
+static void drain(struct senders *senders)
+{
+    uv_timer_t *timer = loop_timer(senders);
+
+    senders->deadline = clock_mono() + DRAIN_LIMIT;
+    hurry(senders);
+    loop_after(timer, DRAIN_POLL, on_drain_poll);
+    loop_run_until(&senders->drained);
+    loop_close(timer);
+}
+
+bool work_send(const struct role *role, struct record *record)
+{
+    const struct endpoint *endpoint = role->subject;
+    struct senders senders = {0};
+
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        if (endpoint_takes(endpoint, lane))
+            senders.lanes[lane] = sender_start(endpoint, lane, role->config->spool_dir, record);
+    uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
+    work_until_stopped();
+    drain(&senders);
+    stop_listening(send_now);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        if (senders.lanes[lane] != NULL)
+            sender_stop(senders.lanes[lane]);
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The commands, each defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command RUN_COMMAND;
+extern const struct command CHECK_COMMAND;
+extern const struct command STATUS_COMMAND;
+
+extern const struct command SAMPLE_COMMAND;
+extern const struct command SNAPSHOT_COMMAND;
+extern const struct command REPLAY_COMMAND;
+
+extern const struct command WRITE_COMMAND;
+extern const struct command FLUSH_COMMAND;
+
+extern const struct command SPOOL_LS_COMMAND;
+extern const struct command SPOOL_CAT_COMMAND;
+extern const struct command SPOOL_VERIFY_COMMAND;
+extern const struct command SPOOL_REQUEUE_COMMAND;
+extern const struct command SPOOL_MOVE_COMMAND;

@@ -1,0 +1,15 @@
+libstatspool_a_SOURCES += \
+	%D%/check.c \
+	%D%/command.c %D%/command.h \
+	%D%/commands.h \
+	%D%/flush.c \
+	%D%/offline.c %D%/offline.h \
+	%D%/output.c %D%/output.h \
+	%D%/replay.c \
+	%D%/run.c \
+	%D%/sample.c \
+	%D%/snapshot.c \
+	%D%/spool.c \
+	%D%/status.c \
+	%D%/status_text.c %D%/status_text.h \
+	%D%/write.c

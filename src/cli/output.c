@@ -1,0 +1,89 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define ERASE_TO_END "\033[K"
+
+void output_flush(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    if (errno == EPIPE)
+        _exit(EXIT_FAILURE); /* the reader has seen enough */
+    log_fatal("cannot write to standard output: %s", strerror(errno));
+}
+
+void output_lines(struct span text)
+{
+    struct buf shown = {0};
+
+    if (isatty(STDOUT_FILENO)) {
+        for (struct span line; span_next(&text, '\n', &line);) {
+            text_add_printable(&shown, line);
+            buf_add_char(&shown, '\n');
+        }
+        text = buf_span(&shown);
+    }
+    fwrite(text.data, 1, text.length, stdout);
+    output_flush();
+    buf_free(&shown);
+}
+
+void output_json(json_t *value)
+{
+    enum {
+        DIGITS = 15,
+    };
+    char *text = must_have(json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS)));
+
+    puts(text);
+    free(text);
+    json_decref(value);
+}
+
+/* The cursor goes back to the start, so that a log line overwrites this one. */
+void output_progress(const char *format, ...)
+{
+    va_list arguments;
+
+    if (!isatty(STDERR_FILENO))
+        return;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputs(ERASE_TO_END "\r", stderr);
+}
+
+static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    (void)sink;
+    (void)kind;
+    (void)points;
+    output_lines(text);
+}
+
+static void commit(struct sink *sink, commit_callback *callback, void *owner)
+{
+    (void)sink;
+    callback(true, owner);
+}
+
+static const char *refusal(struct sink *sink, enum lines_kind kind)
+{
+    (void)sink;
+    (void)kind;
+    return NULL;
+}
+
+struct sink *output_sink(void)
+{
+    static struct sink sink = {take, commit, refusal};
+
+    return &sink;
+}

@@ -1,0 +1,75 @@
+/* statspool replay */
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/offline.h"
+#include "cli/output.h"
+
+static bool parse_seconds(struct span word, int64_t *duration)
+{
+    char *text = xformat("%.*ss", SPAN_ARGS(word));
+    const bool ok = text_to_duration(span_of(text), duration);
+
+    free(text);
+    return ok;
+}
+
+static bool find_boot_time(struct span stat, int64_t *time)
+{
+    struct span line;
+
+    while (span_next(&stat, '\n', &line))
+        if (span_strip_prefix(&line, "btime "))
+            return parse_seconds(span_trim(line), time);
+    return false;
+}
+
+static bool read_tick(struct root *root, struct tick *tick, struct error *error)
+{
+    struct buf stat = {0};
+    struct buf uptime = {0};
+    struct span word;
+    int64_t boot = 0;
+    bool ok = root_read(root, "proc/stat", &stat, error) &&
+              root_read(root, "proc/uptime", &uptime, error);
+    struct span numbers = buf_span(&uptime);
+
+    if (ok && !find_boot_time(buf_span(&stat), &boot))
+        ok = fail(error, "%s/proc/stat has no btime, so its time is unknown", root->path);
+    if (ok && (!span_next_word(&numbers, &word) || !parse_seconds(word, &tick->mono) ||
+               __builtin_add_overflow(boot, tick->mono, &tick->stamp)))
+        ok = fail(error, "%s/proc/uptime does not start with a number of seconds", root->path);
+    buf_free(&uptime);
+    buf_free(&stat);
+    return ok;
+}
+
+static bool replay_into(struct sink *sink, const struct invocation *invocation, struct error *error)
+{
+    const struct strlist *folders = &invocation->operands;
+    struct offline offline = {{.path = folders->items[0], .replaying = true}};
+    bool ok = offline_open(&offline, invocation->config, sink, error);
+
+    for (size_t i = 0; ok && i < folders->count; i++) {
+        struct tick tick = {0};
+        offline.root.path = folders->items[i];
+        offline.root.generation++;
+        ok = read_tick(&offline.root, &tick, error) && offline_sample(&offline, tick, error);
+    }
+    offline_close(&offline);
+    return ok;
+}
+
+static enum exit_status run_replay(struct invocation *invocation, struct error *error)
+{
+    return exit_status_of(replay_into(output_sink(), invocation, error));
+}
+
+const struct command REPLAY_COMMAND = {
+    .name = "replay",
+    .operands = "DIR...",
+    .summary = "Print the points for a series of snapshots",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .run = run_replay,
+};

@@ -1,0 +1,167 @@
+/* statspool sample */
+#include <strings.h>
+
+#include "agent/selfstat.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "config/types.h"
+
+struct session {
+    struct sampler *samplers;
+    size_t count;
+    size_t running;
+    bool done;
+    bool failed;
+};
+
+struct sampler {
+    struct collector collector;
+    struct session *session;
+    struct root root;
+    struct record record;
+    uv_timer_t *timer;
+    int64_t left; /* samples, with the first */
+};
+
+static void end_sampler(struct sampler *sampler, const struct error *error)
+{
+    struct session *session = sampler->session;
+
+    if (error != NULL) {
+        log_error("%s: %s", sampler->collector.spec->name, error->text);
+        session->failed = true;
+    }
+    session->done = --session->running == 0;
+}
+
+static void on_due(uv_timer_t *timer);
+
+static void on_finished(struct collector *collector, const struct error *error)
+{
+    struct sampler *sampler = CONTAINER_OF(collector, struct sampler, collector);
+
+    if (error != NULL || --sampler->left == 0)
+        end_sampler(sampler, error);
+    else
+        loop_after(sampler->timer, collector->tick.mono + collector->spec->interval - clock_mono(),
+                   on_due);
+}
+
+static void on_due(uv_timer_t *timer)
+{
+    struct sampler *sampler = timer->data;
+    struct collector *collector = &sampler->collector;
+    const struct instant now = clock_now();
+    const struct tick tick = {.stamp = now.wall - now.wall % collector->spec->interval,
+                              .mono = now.mono,
+                              .priming = collector->tick.mono == 0};
+
+    collector_sample(collector, tick, on_finished);
+}
+
+static void start_sampler(struct session *session, const struct collector_spec *spec, int64_t count)
+{
+    struct sampler *sampler = &session->samplers[session->count++];
+    struct error error;
+
+    sampler->session = session;
+    sampler->root.path = spec->node->root;
+    sampler->timer = loop_timer(sampler);
+    sampler->left = count + 1;
+    sampler->collector = (struct collector){
+        .spec = spec, .root = &sampler->root, .record = &sampler->record, .sink = output_sink()};
+    session->running++;
+    session->done = false;
+    if (collector_open(&sampler->collector, &error))
+        loop_after(sampler->timer, 0, on_due);
+    else
+        end_sampler(sampler, &error);
+}
+
+static bool is_named(const struct collector_spec *spec, const char *name)
+{
+    return strcasecmp(spec->name, name) == 0 || strcasecmp(spec->section, name) == 0;
+}
+
+static bool is_wanted(const struct collector_spec *spec, const struct strlist *names)
+{
+    bool wanted = names->count == 0 && spec->enabled && spec->type != &SELFSTAT;
+
+    for (size_t i = 0; i < names->count; i++)
+        wanted = wanted || is_named(spec, names->items[i]);
+    return wanted && spec->interval > 0;
+}
+
+static bool check_name(const struct config *config, const char *name, struct error *error)
+{
+    struct buf known = {0};
+    bool found = false;
+
+    for (size_t i = 0; i < config->spec_count; i++) {
+        const struct collector_spec *spec = config->specs[i];
+        if (spec->interval == 0)
+            continue;
+        found = found || is_named(spec, name);
+        buf_format(&known, "%s%s", known.length > 0 ? ", " : "", spec->name);
+    }
+    if (!found)
+        error_set(error, 0, "\"%s\" is nothing that can be sampled; accepted: %s", name,
+                  buf_text(&known));
+    buf_free(&known);
+    return found;
+}
+
+/* Collectors may have programs to end or settings to put back. */
+static void on_interrupt(uv_signal_t *signal, int number)
+{
+    struct session *session = signal->data;
+
+    (void)number;
+    session->done = true;
+    session->failed = true;
+}
+
+static bool take_samples(const struct config *config, const struct strlist *names, int64_t count)
+{
+    struct session session = {xcalloc(config->spec_count, sizeof(struct sampler)), .done = true};
+    uv_signal_t *interrupt = loop_signal(SIGINT, on_interrupt, &session);
+    uv_signal_t *terminate = loop_signal(SIGTERM, on_interrupt, &session);
+
+    for (size_t i = 0; i < config->spec_count; i++)
+        if (is_wanted(config->specs[i], names))
+            start_sampler(&session, config->specs[i], count);
+    loop_run_until(&session.done);
+    for (size_t i = 0; i < session.count; i++)
+        loop_close(session.samplers[i].timer);
+    for (size_t i = 0; i < session.count; i++)
+        collector_close(&session.samplers[i].collector);
+    loop_close(interrupt);
+    loop_close(terminate);
+    free(session.samplers);
+    return !session.failed;
+}
+
+static enum exit_status run_sample(struct invocation *invocation, struct error *error)
+{
+    static const struct setting COUNT = {"count", &NUMBER_TYPE, .least = 1, .most = INT32_MAX};
+    const struct strlist *names = &invocation->operands;
+    int64_t count = 1;
+
+    if (!flag_parse(invocation, &COUNT, &count, error))
+        return EXIT_USAGE;
+    for (size_t i = 0; i < names->count; i++)
+        if (!check_name(invocation->config, names->items[i], error))
+            return EXIT_USAGE;
+    return exit_status_of(take_samples(invocation->config, names, count));
+}
+
+const struct command SAMPLE_COMMAND = {
+    .name = "sample",
+    .operands = "[NAME...]",
+    .summary = "Sample collectors an interval apart, and print their points",
+    .most_operands = ANY_NUMBER,
+    .flags = {{"count", "N", "how many intervals (1)"}},
+    .run = run_sample,
+};

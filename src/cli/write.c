@@ -1,0 +1,151 @@
+/* statspool write: all input is checked and staged, and only then published. */
+#include <unistd.h>
+
+#include "agent/admin.h"
+#include "agent/janitor.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/commands.h"
+#include "line/intake.h"
+#include "spool/publish.h"
+
+#define READ_SIZE (256 * KIB)
+
+struct writing {
+    struct intake intake;
+    struct stage stage;
+    struct draft draft;
+    const char *file; /* the one being read */
+    struct error *error;
+};
+
+static bool on_bad(struct intake *intake, struct span line, const char *problem)
+{
+    struct writing *writing = intake->owner;
+
+    (void)line;
+    return fail(writing->error, "%s:%zu: %s", writing->file, intake->line_number, problem);
+}
+
+static bool stage_draft(struct writing *writing)
+{
+    const struct batch batch = draft_seal(&writing->draft, clock_wall());
+    const bool ok =
+        batch.points == 0 ||
+        stage_add(&writing->stage, &batch, buf_span(&writing->draft.packed), writing->error);
+
+    draft_free(&writing->draft);
+    return ok;
+}
+
+static bool take_piece(struct writing *writing, struct buf *input, bool last)
+{
+    struct intake *intake = &writing->intake;
+    struct span rest = buf_span(input);
+
+    if (!intake_feed(intake, &rest, last))
+        return false;
+    buf_drop(input, input->length - rest.length);
+    if (intake->text.length < READ_SIZE && !last)
+        return true;
+    draft_add(&writing->draft, buf_span(&intake->text), intake->points);
+    intake->text.length = 0;
+    intake->points = 0;
+    return writing->draft.text_size < BATCH_TEXT_TARGET || stage_draft(writing);
+}
+
+static bool take_stream(struct writing *writing, int fd)
+{
+    struct buf input = {0};
+    bool ok = true;
+
+    writing->intake.line_number = 0;
+    for (ssize_t count = 1; ok && count > 0;) {
+        count = TEMP_FAILURE_RETRY(read(fd, buf_room(&input, READ_SIZE), READ_SIZE));
+        input.length += (size_t)MAX(count, 0);
+        ok = count >= 0 ? take_piece(writing, &input, count == 0)
+                        : fail_errno(writing->error, "cannot read %s", writing->file);
+    }
+    buf_free(&input);
+    return ok;
+}
+
+static bool take_file(struct writing *writing, const char *path)
+{
+    if (strcmp(path, "-") == 0) {
+        writing->file = "standard input";
+        return take_stream(writing, STDIN_FILENO);
+    }
+    writing->file = path;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok =
+        fd >= 0 ? take_stream(writing, fd) : fail_errno(writing->error, "cannot read %s", path);
+    file_close(&fd);
+    return ok;
+}
+
+static bool spool_files(const struct spool *spool, const struct invocation *invocation,
+                        int64_t precision, struct error *error)
+{
+    const struct strlist *files = &invocation->operands;
+    struct writing writing = {{precision, clock_wall(), on_bad, &writing}, .error = error};
+    bool ok =
+        stage_begin(&writing.stage, spool, error) && (files->count > 0 || take_file(&writing, "-"));
+
+    for (size_t i = 0; ok && i < files->count; i++)
+        ok = take_file(&writing, files->items[i]);
+    ok = ok && stage_draft(&writing) &&
+         stage_commit(&writing.stage, &invocation->config->routes, error);
+    if (!ok) {
+        const struct error cause = *error;
+        error_set(error, 0, "%s; %s", cause.text,
+                  writing.stage.committed ? "the data may still be delivered"
+                                          : "nothing was spooled");
+    }
+    stage_end(&writing.stage);
+    draft_free(&writing.draft);
+    buf_free(&writing.intake.text);
+    return ok;
+}
+
+static void sweep_unless_agent_runs(const struct config *config)
+{
+    struct error error;
+    json_t *reply = admin_request(config->admin_socket, "status", &error);
+
+    if (reply == NULL && error.code == ESRCH)
+        janitor_sweep_alone(config);
+    json_decref(reply);
+}
+
+static enum exit_status run_write(struct invocation *invocation, struct error *error)
+{
+    const struct config *config = invocation->config;
+    const char *unit = flag_value(invocation, "precision");
+    const int64_t precision = intake_precision(span_of(unit != NULL ? unit : "ns"));
+    struct spool spool;
+
+    if (precision == 0) {
+        error_set(error, 0, "--precision: accepted: ns, us, ms, s");
+        return EXIT_USAGE;
+    }
+    if (config->endpoint_count == 0) {
+        error_set(error, 0, "no endpoint is configured, so there is no queue to write to");
+        return EXIT_USAGE;
+    }
+    const bool ok = spool_open(&spool, config->spool_dir, SPOOL_CREATE, error) &&
+                    spool_files(&spool, invocation, precision, error);
+    spool_close(&spool);
+    if (ok)
+        sweep_unless_agent_runs(config);
+    return exit_status_of(ok);
+}
+
+const struct command WRITE_COMMAND = {
+    .name = "write",
+    .operands = "[FILE...]",
+    .summary = "Spool line protocol from files or standard input for every endpoint",
+    .most_operands = ANY_NUMBER,
+    .flags = {{"precision", "UNIT", "of the stamps: ns (default), us, ms or s"}},
+    .run = run_write,
+};

@@ -1,0 +1,146 @@
+#include "send/endpoint.h"
+
+#include "config/http.h"
+#include "config/types.h"
+#include "http/url.h"
+#include "line/parse.h"
+
+static const struct setting SETTINGS[] = {
+    {SETTING(endpoint, rollup_url, URL_TYPE)},
+    {SETTING(endpoint, measurements, LIST_TYPE)},
+    {0},
+};
+
+struct settings endpoint_settings(struct endpoint *endpoint)
+{
+    return (struct settings){{{HTTP_SETTINGS, &endpoint->target}, {SETTINGS, endpoint}}};
+}
+
+struct endpoint *endpoint_new(const char *name)
+{
+    struct endpoint *endpoint = xcalloc(1, sizeof *endpoint);
+    const struct settings settings = endpoint_settings(endpoint);
+
+    endpoint->name = xstrdup(name);
+    settings_init(&settings);
+    return endpoint;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    const struct settings settings = endpoint_settings(endpoint);
+
+    settings_free(&settings);
+    free(endpoint->name);
+    free(endpoint);
+}
+
+enum write_api endpoint_api(const char *url)
+{
+    char *path = url_path(url);
+    struct span rest = span_of(path);
+    enum write_api api = WRITE_API_V1; /* also for a proxy with a path of its own */
+
+    if (rest.length == 0)
+        api = WRITE_API_NONE;
+    else if (span_strip_suffix(&rest, "/api/v2/write"))
+        api = WRITE_API_V2;
+    else if (span_strip_suffix(&rest, "/api/v3/write_lp"))
+        api = WRITE_API_V3;
+    free(path);
+    return api;
+}
+
+static bool check_path(const char *key, const char *url, struct error *error)
+{
+    return url == NULL || endpoint_api(url) != WRITE_API_NONE ||
+           fail(error,
+                "%s needs the path to write to: /write?db=NAME, "
+                "/api/v2/write?org=NAME&bucket=NAME or /api/v3/write_lp?db=NAME",
+                key);
+}
+
+bool endpoint_check(const struct endpoint *endpoint, struct error *error)
+{
+    return http_settings_check(&endpoint->target, error) &&
+           check_path("url", endpoint->target.url, error) &&
+           check_path("rollup_url", endpoint->rollup_url, error);
+}
+
+bool endpoint_takes(const struct endpoint *endpoint, enum lane lane)
+{
+    return lane == LANE_POINTS || endpoint->rollup_url != NULL;
+}
+
+/* Replaces `*url` with itself with a parameter set or removed. */
+static void set_parameter(char **url, const char *name, const char *value)
+{
+    char *changed = url_with_parameter(*url, name, value);
+
+    free(*url);
+    *url = changed;
+}
+
+/* InfluxDB 1 also takes credentials as parameters, which the client knows nothing of. */
+static void inherit_parameter(char **url, const char *from, const char *name)
+{
+    char *own = url_parameter(*url, name);
+    char *inherited = url_parameter(from, name);
+
+    if (own == NULL && inherited != NULL)
+        set_parameter(url, name, inherited);
+    free(inherited);
+    free(own);
+}
+
+char *endpoint_url(const struct endpoint *endpoint, enum lane lane)
+{
+    char *url = url_with_credentials(
+        lane == LANE_ROLLUPS ? endpoint->rollup_url : endpoint->target.url, endpoint->target.url);
+
+    inherit_parameter(&url, endpoint->target.url, "u");
+    inherit_parameter(&url, endpoint->target.url, "p");
+    /* Nanoseconds are the default, except in version 3, which would guess. */
+    set_parameter(&url, "precision", endpoint_api(url) == WRITE_API_V3 ? "nanosecond" : NULL);
+    return url;
+}
+
+struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
+                                     struct span packed)
+{
+    static const char *const HEADERS[] = {"Content-Type: text/plain; charset=utf-8",
+                                          "Content-Encoding: gzip", NULL};
+
+    return (struct http_request){
+        .target = &endpoint->target,
+        .url = url,
+        .token_prefix = endpoint_api(url) == WRITE_API_V3 ? "Bearer " : "Token ",
+        .headers = HEADERS,
+        .body = packed,
+        .reply_limit = ENDPOINT_REPLY_LIMIT,
+    };
+}
+
+size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct buf *out)
+{
+    struct buf name = {0};
+    struct span previous = span_of("");
+    bool wanted = true;
+    size_t points = 0;
+
+    for (struct span line; line_next(&text, &line);) {
+        const struct span measurement = line_measurement(line);
+        if (endpoint->measurements.count > 0 && !span_equal(measurement, previous)) {
+            name.length = 0;
+            line_add_unescaped(&name, measurement);
+            wanted = strlist_matches(&endpoint->measurements, buf_text(&name));
+            previous = measurement;
+        }
+        if (wanted) {
+            buf_add_span(out, line);
+            points++;
+        }
+    }
+    buf_free(&name);
+    return points;
+}
