@@ -4,6 +4,7 @@
 
 #include "agent/work.h"
 #include "base/loop.h"
+#include "collect/rollup_keeper.h"
 
 #define SWEEP_INTERVAL SECOND
 
@@ -45,7 +46,8 @@ static void sweep_once(const struct config *config, bool sending, struct record 
     struct sweep sweep = {&spool, &config->routes, &config->limits, clock_wall(), sending};
     struct error error;
 
-    if (spool_open(&spool, config->spool_dir, SPOOL_CREATE, &error) && sweep_spool(&sweep, &error))
+    if (spool_open(&spool, config->spool_dir, SPOOL_CREATE, &error) &&
+        sweep_spool(&sweep, &error) && keeper_release(&spool, &config->routes, sweep.now, &error))
         record_fine(record, "spool");
     else
         record_trouble(record, "spool", "%s", error.text);

@@ -1,8 +1,10 @@
 #include "agent/work.h"
 
 #include "collect/publisher.h"
+#include "collect/rollup_keeper.h"
 #include "collect/runner.h"
 #include "send/sender.h"
+#include "spool/queue.h"
 
 /* How long a sender that is told to stop may go on with the collectors' last points. */
 #define DRAIN_LIMIT (2 * SECOND)
@@ -67,6 +69,16 @@ static bool collect_into(struct sink *sink, const struct role *role, struct reco
     return started;
 }
 
+static bool collect_and_roll_up(struct sink *sink, const struct role *role, struct record *record)
+{
+    if (role->config->routes.queues[LANE_ROLLUPS].count == 0)
+        return collect_into(sink, role, record);
+    struct keeper *keeper = keeper_start(sink, role->config->spool_dir, role->name);
+    const bool ok = collect_into(keeper_sink(keeper), role, record);
+    keeper_stop(keeper);
+    return ok;
+}
+
 bool work_collect(const struct role *role, struct record *record)
 {
     const struct config *config = role->config;
@@ -74,7 +86,7 @@ bool work_collect(const struct role *role, struct record *record)
                                               config->flush_interval, record};
     struct publisher *publisher = publisher_new(&options);
     uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, publisher);
-    const bool ok = collect_into(publisher_sink(publisher), role, record);
+    const bool ok = collect_and_roll_up(publisher_sink(publisher), role, record);
 
     stop_listening(publish_now);
     publisher_finish(publisher);
@@ -116,6 +128,25 @@ static void drain(struct senders *senders)
     loop_close(timer);
 }
 
+/* The minutes that the collectors have just saved go out too, in case the agent never returns. */
+static void drain_and_stop(struct senders *senders, const struct role *role)
+{
+    const struct endpoint *endpoint = role->subject;
+    char *queue = queue_name(endpoint->name, LANE_ROLLUPS);
+    struct routes own = {0};
+
+    if (endpoint_takes(endpoint, LANE_ROLLUPS))
+        strlist_add(&own.queues[LANE_ROLLUPS], queue);
+    struct loan loan = keeper_lend(role->config->spool_dir, &own);
+    drain(senders);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        if (senders->lanes[lane] != NULL)
+            sender_stop(senders->lanes[lane]);
+    keeper_recall(&loan);
+    routes_free(&own);
+    free(queue);
+}
+
 bool work_send(const struct role *role, struct record *record)
 {
     const struct endpoint *endpoint = role->subject;
@@ -126,10 +157,7 @@ bool work_send(const struct role *role, struct record *record)
             senders.lanes[lane] = sender_start(endpoint, lane, role->config->spool_dir, record);
     uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
     work_until_stopped();
-    drain(&senders);
     stop_listening(send_now);
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (senders.lanes[lane] != NULL)
-            sender_stop(senders.lanes[lane]);
+    drain_and_stop(&senders, role);
     return true;
 }

@@ -44,6 +44,16 @@ static bool refuse_option(int code, const char *word, struct error *error)
     return fail(error, "unknown option %.*s", length, word);
 }
 
+/* getopt takes any start of a name, so it would read "--password SECRET" as "--password-file". */
+static bool is_spelled_out(char **argv, const char *name, struct error *error)
+{
+    const char *word = argv[optarg == argv[optind - 1] ? optind - 2 : optind - 1];
+    const int length = (int)strcspn(word, "=");
+
+    return (size_t)length == strlen("--") + strlen(name) ||
+           fail(error, "unknown option %.*s; there is --%s", length, word, name);
+}
+
 static bool take_options(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
     const struct command *command = invocation->command;
@@ -64,7 +74,8 @@ static bool take_options(struct invocation *invocation, int argc, char **argv, s
             invocation->wants_help = true;
         else if (code < FIRST_FLAG_CODE)
             return refuse_option(code, argv[optind - 1], error);
-        else if (!take_flag(invocation, (size_t)(code - FIRST_FLAG_CODE), error))
+        else if (!is_spelled_out(argv, command->flags[code - FIRST_FLAG_CODE].name, error) ||
+                 !take_flag(invocation, (size_t)(code - FIRST_FLAG_CODE), error))
             return false;
     }
     return true;

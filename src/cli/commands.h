@@ -19,3 +19,6 @@ extern const struct command SPOOL_CAT_COMMAND;
 extern const struct command SPOOL_VERIFY_COMMAND;
 extern const struct command SPOOL_REQUEUE_COMMAND;
 extern const struct command SPOOL_MOVE_COMMAND;
+
+extern const struct command DB_INIT_COMMAND;
+extern const struct command DOWNSAMPLE_COMMAND;

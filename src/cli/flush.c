@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "collect/rollup_keeper.h"
 #include "config/types.h"
 #include "send/sender.h"
 
@@ -34,6 +35,7 @@ struct flushed {
 struct flush {
     const struct config *config;
     struct survey before;
+    struct loan open_minutes;
     struct flushed *queues;
     size_t count;
     int64_t timeout;  /* 0 to be patient */
@@ -160,8 +162,10 @@ static bool take_stock(struct flush *flush, bool sweep)
     struct survey swept = {0};
     bool ok = survey_take(&flush->before, config->spool_dir, &config->routes, flush->error);
 
-    if (ok && sweep)
+    if (ok && sweep) {
         janitor_sweep_alone(config);
+        flush->open_minutes = keeper_lend(config->spool_dir, &config->routes);
+    }
     ok = ok && survey_take(&swept, config->spool_dir, &config->routes, flush->error);
     flush->queues = xcalloc(swept.count, sizeof *flush->queues);
     for (size_t i = 0; ok && i < swept.count && !swept.queues[i].orphan; i++) {
@@ -189,6 +193,7 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     ok = ok && (alone || hurried != NULL) && wait_for_queues(&flush, alone) && report(&flush);
     if (ok)
         error->text[0] = '\0';
+    keeper_recall(&flush.open_minutes);
     json_decref(hurried);
     json_decref(agent);
     survey_free(&flush.before);

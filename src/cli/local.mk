@@ -2,12 +2,15 @@ libstatspool_a_SOURCES += \
 	%D%/check.c \
 	%D%/command.c %D%/command.h \
 	%D%/commands.h \
+	%D%/db.c \
+	%D%/downsample.c \
 	%D%/flush.c \
 	%D%/offline.c %D%/offline.h \
 	%D%/output.c %D%/output.h \
 	%D%/replay.c \
 	%D%/run.c \
 	%D%/sample.c \
+	%D%/server.c %D%/server.h \
 	%D%/snapshot.c \
 	%D%/spool.c \
 	%D%/status.c \

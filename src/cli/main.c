@@ -24,6 +24,8 @@ static const struct command *const COMMANDS[] = {
     &SPOOL_VERIFY_COMMAND,
     &SPOOL_REQUEUE_COMMAND,
     &SPOOL_MOVE_COMMAND,
+    &DB_INIT_COMMAND,
+    &DOWNSAMPLE_COMMAND,
 };
 // clang-format on
 

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/offline.h"
 #include "cli/output.h"
+#include "collect/rollup.h"
 
 static bool parse_seconds(struct span word, int64_t *duration)
 {
@@ -60,8 +61,30 @@ static bool replay_into(struct sink *sink, const struct invocation *invocation, 
     return ok;
 }
 
+static void print_rollups(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    (void)sink;
+    (void)points;
+    if (kind == LINES_ROLLUP)
+        output_lines(text);
+}
+
+static bool replay_rollups(const struct invocation *invocation, struct error *error)
+{
+    struct sink printer = *output_sink();
+
+    printer.take = print_rollups;
+    struct rollup *rollup = rollup_new(&printer);
+    const bool ok = replay_into(rollup_sink(rollup), invocation, error);
+    rollup_drain(rollup);
+    rollup_free(rollup);
+    return ok;
+}
+
 static enum exit_status run_replay(struct invocation *invocation, struct error *error)
 {
+    if (flag_value(invocation, "rollup") != NULL)
+        return exit_status_of(replay_rollups(invocation, error));
     return exit_status_of(replay_into(output_sink(), invocation, error));
 }
 
@@ -71,5 +94,6 @@ const struct command REPLAY_COMMAND = {
     .summary = "Print the points for a series of snapshots",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
+    .flags = {{"rollup", NULL, "print their minute rollups instead"}},
     .run = run_replay,
 };

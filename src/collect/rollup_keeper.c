@@ -100,8 +100,6 @@ void keeper_stop(struct keeper *keeper)
     struct buf minutes = {0};
     struct error error;
 
-    if (keeper == NULL)
-        return;
     rollup_save(keeper->rollup, &minutes);
     if (minutes.length > 0 && !save(keeper, buf_span(&minutes), &error)) {
         log_warning("the open minute is sent unfinished: %s", error.text);
@@ -113,7 +111,7 @@ void keeper_stop(struct keeper *keeper)
     free(keeper);
 }
 
-/* Releasing, which has no loop and no publisher */
+/* Queueing saved minutes, with no collector and no publisher */
 
 /* A sink that publishes as it goes. A draining rollup only ever calls `take`. */
 struct release {
@@ -121,6 +119,7 @@ struct release {
     const struct spool *spool;
     const struct routes *routes;
     int64_t now;
+    struct batch_list *lent; /* NULL if the minutes are moved for good */
     struct draft draft;
     bool ok;
     struct error *error;
@@ -130,6 +129,8 @@ static void publish_draft(struct release *release)
 {
     if (release->ok && release->draft.points > 0) {
         const struct batch batch = draft_seal(&release->draft, release->now);
+        if (release->lent != NULL)
+            batch_list_add(release->lent, &batch);
         release->ok = publish_batch(release->spool, release->routes, LANE_ROLLUPS, &batch,
                                     buf_span(&release->draft.packed), release->error);
     }
@@ -157,15 +158,16 @@ static bool publish_file(struct release *release, const char *path)
     return release->ok;
 }
 
-static bool release_file(struct release *release, const char *path, enum release_scope scope)
+static bool release_file(struct release *release, const char *path)
 {
     struct stat status;
 
+    if (release->lent != NULL)
+        return publish_file(release, path);
     if (!disk_stat(release->spool, path, &status, release->error))
         return false;
-    if (status.st_mtime < (release->now - KEEPER_PATIENCE) / SECOND)
-        return publish_file(release, path) && disk_remove(release->spool, path, release->error);
-    return scope != RELEASE_ALL || publish_file(release, path);
+    return status.st_mtime >= (release->now - KEEPER_PATIENCE) / SECOND ||
+           (publish_file(release, path) && disk_remove(release->spool, path, release->error));
 }
 
 static void add_file(const char *name, unsigned char type, void *names)
@@ -174,17 +176,57 @@ static void add_file(const char *name, unsigned char type, void *names)
         strlist_add(names, name);
 }
 
-bool keeper_release(const struct spool *spool, const struct routes *routes,
-                    enum release_scope scope, int64_t now, struct error *error)
+static bool release_files(const struct spool *spool, const struct routes *routes, int64_t now,
+                          struct batch_list *lent, struct error *error)
 {
-    struct release release = {{.take = take_released}, spool, routes, now, .error = error};
+    struct release release = {{.take = take_released}, spool, routes, now, lent, .error = error};
     struct strlist names = {0};
     bool ok = disk_walk(spool, FOLDER, add_file, &names, error);
 
     /* A file that has vanished was taken by its collector. */
     for (size_t i = 0; ok && i < names.count; i++)
-        ok = release_file(&release, disk_place(FOLDER "/%s", names.items[i]).text, scope) ||
+        ok = release_file(&release, disk_place(FOLDER "/%s", names.items[i]).text) ||
              error->code == ENOENT;
     strlist_free(&names);
     return ok;
+}
+
+bool keeper_release(const struct spool *spool, const struct routes *routes, int64_t now,
+                    struct error *error)
+{
+    return release_files(spool, routes, now, NULL, error);
+}
+
+struct loan keeper_lend(const char *spool_path, const struct routes *routes)
+{
+    struct loan loan = {spool_path, routes};
+    struct spool spool;
+    struct error error;
+
+    if (routes->queues[LANE_ROLLUPS].count == 0)
+        return loan;
+    if (!spool_open(&spool, spool_path, SPOOL_CREATE, &error) ||
+        !release_files(&spool, routes, clock_wall(), &loan.batches, &error))
+        log_warning("the saved minutes cannot be sent now: %s", error.text);
+    spool_close(&spool);
+    return loan;
+}
+
+void keeper_recall(struct loan *loan)
+{
+    struct spool spool;
+    struct error error;
+
+    if (loan->batches.count == 0)
+        return;
+    const struct strlist *queues = &loan->routes->queues[LANE_ROLLUPS];
+    bool ok = spool_open(&spool, loan->spool_path, SPOOL_LOOK, &error);
+    for (size_t queue = 0; queue < queues->count; queue++)
+        for (size_t i = 0; ok && i < loan->batches.count; i++)
+            ok = queue_remove(&spool, queues->items[queue], SHELF_READY, &loan->batches.items[i],
+                              &error);
+    if (!ok)
+        log_warning("an unfinished minute stays queued: %s", error.text);
+    spool_close(&spool);
+    batch_list_free(&loan->batches);
 }

@@ -3,7 +3,6 @@ libstatspool_a_SOURCES += \
 	%D%/influxql.c %D%/influxql.h \
 	%D%/memo.c %D%/memo.h \
 	%D%/policies.c %D%/policies.h \
-	%D%/progress.c %D%/progress.h \
 	%D%/scheduler.c %D%/scheduler.h \
 	%D%/setup.c %D%/setup.h \
 	%D%/statements.c %D%/statements.h \

@@ -104,7 +104,7 @@ static void dispatch(struct scheduler *scheduler)
         start_turn(scheduler, database);
     }
     if (scheduler->running > 0)
-        progress_show(&scheduler->charter.progress);
+        scheduler->options->show(&scheduler->charter.progress);
     else if (!scheduler->stopped && scheduler->listing == NULL)
         end_pass(scheduler);
 }
@@ -112,7 +112,7 @@ static void dispatch(struct scheduler *scheduler)
 /* Every reply comes by here first. False if there is no point in going on. */
 static bool admit(struct scheduler *scheduler, const struct influxql_reply *reply)
 {
-    progress_hide();
+    scheduler->options->show(NULL);
     if (reply->outcome == INFLUXQL_UNSUPPORTED && !scheduler->unsupported) {
         log_error("%s: %s; " USE_ROLLUPS, scheduler->charter.address, reply->error.text);
         scheduler->unsupported = true;
@@ -184,7 +184,7 @@ static void on_pass_due(uv_timer_t *timer)
     struct scheduler *scheduler = timer->data;
     const int64_t interval = scheduler->options->interval;
 
-    progress_hide();
+    scheduler->options->show(NULL);
     if (interval > 0)
         loop_after(timer, interval - (clock_wall() - PASS_DELAY) % interval, on_pass_due);
     if (scheduler->charter.named)
@@ -215,7 +215,7 @@ static const char *usable_state_folder(const char *folder)
 
 static void wind_down(struct scheduler *scheduler)
 {
-    progress_hide();
+    scheduler->options->show(NULL);
     loop_close(scheduler->timer);
     influxql_cancel(scheduler->listing);
     for (size_t i = 0; i < scheduler->options->jobs; i++) {

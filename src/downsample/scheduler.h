@@ -1,7 +1,7 @@
 /* The scheduler: it shares a number of jobs among the databases, and starts a pass at intervals. */
 #pragma once
 
-#include "downsample/statements.h"
+#include "downsample/walk.h"
 
 struct scheduler_options {
     const struct strlist *databases; /* if empty, all that have both policies */
@@ -9,6 +9,9 @@ struct scheduler_options {
     const char *state_folder; /* NULL to do all the work, and note none of it */
     int64_t interval;         /* between passes; 0 for one pass */
     struct period period;
+
+    /* Shows how far it is. NULL removes what was shown, so that the log can have the line. */
+    void (*show)(const struct progress *progress);
 };
 
 /*

@@ -1,14 +1,13 @@
 #include "downsample/setup.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "downsample/policies.h"
 #include "downsample/statements.h"
 
 #define QUERY_NAME "s1_to_m1"
+#define LEFT_ALONE "differs, and is left as it is"
 
 struct policy {
     const char *name;
@@ -22,7 +21,7 @@ static const struct policy MINUTES = {MINUTES_POLICY, 365 * DAY, "365d"};
 struct session {
     const struct setup *setup;
     struct influxql *client;
-    struct strlist *report;
+    struct buf *report;
     struct buf statement;
 };
 
@@ -67,22 +66,6 @@ void setup_print(const struct setup *setup, struct buf *out)
     buf_add_text(out, ";\n");
 }
 
-static bool tell(const struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* Adds a line to the report, and is true. */
-static bool tell(const struct session *session, const char *format, ...)
-{
-    char *line = NULL;
-    va_list arguments;
-
-    va_start(arguments, format);
-    const int length = vasprintf(&line, format, arguments);
-    va_end(arguments);
-    strlist_add(session->report, must_have(length < 0 ? NULL : line));
-    free(line);
-    return true;
-}
-
 /* Runs the statement that has been built, and clears it. */
 static bool execute(struct session *session, struct error *error)
 {
@@ -107,25 +90,31 @@ static bool ensure_database(struct session *session, struct error *error)
     const bool exists = strlist_has(&names, database);
     strlist_free(&names);
     json_decref(results);
-    if (exists)
-        return tell(session, "database %s: exists", database);
-    add_database(&session->statement, session->setup);
-    return execute(session, error) && tell(session, "database %s: created", database);
+    if (!exists) {
+        add_database(&session->statement, session->setup);
+        if (!execute(session, error))
+            return false;
+    }
+    buf_format(session->report, "database %s: %s\n", database, exists ? "exists" : "created");
+    return true;
 }
 
 static bool ensure_policy(struct session *session, const struct policy *policy, int64_t found,
                           bool make_default, struct error *error)
 {
-    if (found == policy->duration)
-        return tell(session, "retention policy %s: keeps %s", policy->name, policy->written);
-    if (found != 0)
-        return tell(session, "retention policy %s: differs, and is left as it is: keeps %s, not %s",
-                    policy->name, found == FOREVER ? "data for ever" : text_duration(found).text,
-                    policy->written);
-    add_policy(&session->statement, session->setup, policy);
-    buf_add_text(&session->statement, make_default ? " DEFAULT" : "");
-    return execute(session, error) &&
-           tell(session, "retention policy %s: created, keeps %s", policy->name, policy->written);
+    if (found == 0) {
+        add_policy(&session->statement, session->setup, policy);
+        buf_add_text(&session->statement, make_default ? " DEFAULT" : "");
+        if (!execute(session, error))
+            return false;
+    }
+    buf_format(session->report, "retention policy %s: ", policy->name);
+    if (found == 0 || found == policy->duration)
+        buf_format(session->report, "keeps %s\n", policy->written);
+    else
+        buf_format(session->report, LEFT_ALONE ": keeps %s, not %s\n",
+                   found == FOREVER ? "data for ever" : text_duration(found).text, policy->written);
+    return true;
 }
 
 static bool ensure_policies(struct session *session, struct error *error)
@@ -140,10 +129,10 @@ static bool ensure_policies(struct session *session, struct error *error)
                     ensure_policy(session, &MINUTES, found.minutes, false, error);
 
     if (ok && !takes_default && strcmp(default_name, SECONDS.name) != 0)
-        tell(session,
-             "default retention policy: differs, and is left as it is: %s, not %s; "
-             "add rp=%s to the agent's url",
-             default_name, SECONDS.name, SECONDS.name);
+        buf_format(session->report,
+                   "default retention policy: " LEFT_ALONE
+                   ": %s, not %s; add rp=%s to the agent's url\n",
+                   default_name, SECONDS.name, SECONDS.name);
     json_decref(results);
     return ok;
 }
@@ -153,14 +142,17 @@ static bool ensure_continuous_query(struct session *session, struct error *error
 {
     add_continuous_query(&session->statement, session->setup);
     if (execute(session, error))
-        return tell(session, "continuous query " QUERY_NAME ": recomputes the last %s",
-                    text_duration(session->setup->resample).text);
-    return strstr(error->text, "continuous query already exists") != NULL &&
-           tell(session, "continuous query " QUERY_NAME ": differs, and is left as it is; "
-                         "drop it to have it made anew");
+        buf_format(session->report, "continuous query " QUERY_NAME ": recomputes the last %s\n",
+                   text_duration(session->setup->resample).text);
+    else if (strstr(error->text, "continuous query already exists") != NULL)
+        buf_add_text(session->report, "continuous query " QUERY_NAME ": " LEFT_ALONE
+                                      "; drop it to have it made anew\n");
+    else
+        return false;
+    return true;
 }
 
-bool setup_apply(const struct setup *setup, struct influxql *client, struct strlist *report,
+bool setup_apply(const struct setup *setup, struct influxql *client, struct buf *report,
                  struct error *error)
 {
     struct session session = {setup, client, report};

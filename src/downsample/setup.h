@@ -12,5 +12,5 @@ struct setup {
 void setup_print(const struct setup *setup, struct buf *out);
 
 /* Adds what is missing. `report` gets a line for each thing made, found or found different. */
-bool setup_apply(const struct setup *setup, struct influxql *client, struct strlist *report,
+bool setup_apply(const struct setup *setup, struct influxql *client, struct buf *report,
                  struct error *error);

@@ -9,9 +9,16 @@
 #pragma once
 
 #include "downsample/memo.h"
-#include "downsample/progress.h"
 
 struct step;
+
+/* How far some walks have come. */
+struct progress {
+    uint64_t planned; /* minutes to look at, summed over the measurements */
+    uint64_t covered;
+    uint64_t minutes; /* rolled up */
+    uint64_t points;  /* written */
+};
 
 struct walk {
     /* Set by the caller. */
