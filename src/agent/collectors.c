@@ -2,6 +2,7 @@
 
 #include "agent/selfstat.h"
 #include "collect/linux/linux.h"
+#include "probe/collectors.h"
 
 // clang-format off
 const struct collector_type *const COLLECTOR_TYPES[] = {
@@ -11,6 +12,8 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &MEMSTAT,
     &NETSTAT,
     &SELFSTAT,
+    &CEPHSTAT,
+    &PROBE_SECTION,
     NULL,
 };
 // clang-format on

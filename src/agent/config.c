@@ -53,6 +53,11 @@ struct settings config_spool_settings(struct config *config)
     return (struct settings){{{SPOOL_SETTINGS, config}}};
 }
 
+struct settings config_ceph_settings(struct config *config)
+{
+    return (struct settings){{{CEPH_SETTINGS, &config->node.ceph}}};
+}
+
 static void print_section(const char *kind, const char *name, struct settings settings,
                           struct buf *out)
 {
@@ -70,6 +75,7 @@ void config_print(struct config *config, struct buf *out)
     for (size_t i = 0; i < node->tag_keys.count; i++)
         buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
     print_section("spool", "", config_spool_settings(config), out);
+    print_section("ceph", "", config_ceph_settings(config), out);
     for (size_t i = 0; i < config->endpoint_count; i++)
         print_section("endpoint ", config->endpoints[i]->name,
                       endpoint_settings(config->endpoints[i]), out);
@@ -104,6 +110,7 @@ void config_free(struct config *config)
         return;
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
+    const struct settings ceph = config_ceph_settings(config);
 
     for (size_t i = 0; i < config->spec_count; i++)
         collector_spec_free(config->specs[i]);
@@ -114,6 +121,7 @@ void config_free(struct config *config)
     routes_free(&config->routes);
     settings_free(&agent);
     settings_free(&spool);
+    settings_free(&ceph);
     strlist_free(&config->node.tag_keys);
     strlist_free(&config->node.tag_values);
     storpool_conf_free(&config->node.storpool);

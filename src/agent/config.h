@@ -35,9 +35,10 @@ struct config *config_load(const char *path, struct error *error);
 /* NULL is allowed. */
 void config_free(struct config *config);
 
-/* The tables of [agent] and [spool]. */
+/* The tables of [agent], [spool] and [ceph]. */
 struct settings config_agent_settings(struct config *config);
 struct settings config_spool_settings(struct config *config);
+struct settings config_ceph_settings(struct config *config);
 
 /* Appends every section in force as it would be written, with secrets masked. */
 void config_print(struct config *config, struct buf *out);

@@ -4,6 +4,7 @@
 
 #include "agent/work.h"
 #include "base/loop.h"
+#include "probe/ceph/lease.h"
 #include "collect/rollup_keeper.h"
 
 #define SWEEP_INTERVAL SECOND
@@ -80,6 +81,7 @@ bool janitor_work(const struct role *role, struct record *record)
     struct janitor janitor = {role->config, record};
     uv_timer_t *timer = loop_timer(&janitor);
 
+    lease_recover(&role->config->node.ceph);
     loop_after(timer, 0, on_timer);
     work_until_stopped();
     loop_close(timer);

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The sections that take no name. Others depend on them, so they are read first. */
-static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool"};
+static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool", "ceph"};
 
 static bool fail_in(const struct section *section, struct error *error)
 {
@@ -252,6 +252,7 @@ static bool read_sections(struct config *config, const struct sections *sections
 {
     if (!read_plain(config_agent_settings(config), sections, "agent", error) ||
         !read_plain(config_spool_settings(config), sections, "spool", error) ||
+        !read_plain(config_ceph_settings(config), sections, "ceph", error) ||
         !read_tags(&config->node, sections_find(sections, "tags", ""), error) ||
         !place_socket(config, sections_find(sections, "spool", ""), error) ||
         !read_host(config, error) || !add_storpool_endpoint(config, error))
@@ -269,10 +270,12 @@ struct config *config_load(const char *path, struct error *error)
     struct config *config = xcalloc(1, sizeof *config);
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
+    const struct settings ceph = config_ceph_settings(config);
     struct sections sections = {0};
 
     settings_init(&agent);
     settings_init(&spool);
+    settings_init(&ceph);
     default_to(&config->path, path);
     if (!sections_read(&sections, path != NULL ? path : CONFIG_DEFAULT_PATH, path != NULL, error) ||
         !read_sections(config, &sections, error)) {

@@ -22,3 +22,5 @@ extern const struct command SPOOL_MOVE_COMMAND;
 
 extern const struct command DB_INIT_COMMAND;
 extern const struct command DOWNSAMPLE_COMMAND;
+
+extern const struct command PROBE_RUN_COMMAND;

@@ -7,6 +7,7 @@ libstatspool_a_SOURCES += \
 	%D%/flush.c \
 	%D%/offline.c %D%/offline.h \
 	%D%/output.c %D%/output.h \
+	%D%/probe.c \
 	%D%/replay.c \
 	%D%/run.c \
 	%D%/sample.c \

@@ -26,6 +26,7 @@ static const struct command *const COMMANDS[] = {
     &SPOOL_MOVE_COMMAND,
     &DB_INIT_COMMAND,
     &DOWNSAMPLE_COMMAND,
+    &PROBE_RUN_COMMAND,
 };
 // clang-format on
 

@@ -7,6 +7,7 @@
 #include "base/record.h"
 #include "collect/root.h"
 #include "collect/sink.h"
+#include "config/ceph.h"
 #include "config/storpool.h"
 #include "config/types.h"
 
@@ -50,6 +51,7 @@ struct node {
     struct strlist tag_keys; /* [tags] */
     struct strlist tag_values;
     struct storpool_conf storpool;
+    struct ceph_settings ceph;
 };
 
 /* A collector as configured. */

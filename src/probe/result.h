@@ -41,6 +41,9 @@ struct row *result_add_row(struct result *result);
 /* A row's value for the period, or NAN. */
 double result_value(const struct result *result, const struct row *row, const struct value *value);
 
+/* What a row is sorted by: its sort value or the moving average, and -1 if that is not known. */
+double result_rank(const struct result *result, const struct row *row);
+
 /* Orders the rows as `result->query` says, and drops those past its LIMIT. */
 void result_sort(struct result *result);
 

@@ -65,6 +65,10 @@ const struct source_type *source_find(struct span name);
 /* A source's attribute of this name in any letter case, or NULL. */
 const struct attribute *source_attribute(const struct source_type *type, struct span name);
 
+/* The plugin that declares one of a source's attributes. */
+const struct plugin *source_plugin(const struct source_type *type,
+                                   const struct attribute *attribute);
+
 /* Appends the names of a source's attributes. */
 void source_list_attributes(const struct source_type *type, struct strlist *names);
 

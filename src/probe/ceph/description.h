@@ -1,0 +1,42 @@
+/* Readers of the lines in which Ceph describes an op. Results point into the line. */
+#pragma once
+
+#include "base/buf.h"
+
+#define OSD_OP_PREFIX "osd_op("
+#define MDS_REQUEST_PREFIX "client_request("
+
+/* A client's request to an OSD. What is empty is not known. */
+struct osd_op {
+    struct span client;    /* "client.4300" */
+    struct span pool;      /* its id */
+    struct span namespace; /* this and the object are percent-escaped */
+    struct span object;
+    struct span type; /* of its main op: "write" */
+    uint64_t read_bytes;
+    uint64_t write_bytes;
+};
+
+/* A client's request to an MDS, or a cap issued to one. What is empty or 0 is not known. */
+struct mds_op {
+    struct span client;  /* of a request */
+    struct span address; /* of a cap's client: "10.0.0.7:0/3919226959" */
+    struct span type;
+    uint64_t base;    /* the inode that `path` starts from */
+    struct span path; /* empty if the op is on `base` itself */
+};
+
+/* Each is false if the line is of another kind. */
+bool description_read_osd_op(struct span line, struct osd_op *op);
+bool description_read_request(struct span line, struct mds_op *op);
+bool description_read_grant(struct span log_line, struct mds_op *op);
+
+/* Replaces the contents of `out` with `escaped`, decoded. "%00" stays as it is. */
+struct span description_unescape(struct span escaped, struct buf *out);
+
+/* Reads 1 to 16 hexadecimal digits and nothing else. */
+bool description_hex(struct span digits, uint64_t *number);
+
+/* Cuts `text` at the first or last `mark`, and gives what followed. False if there is none. */
+bool description_cut(struct span *text, const char *mark, struct span *after);
+bool description_cut_last(struct span *text, const char *mark, struct span *after);

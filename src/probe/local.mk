@@ -1,0 +1,35 @@
+libstatspool_a_SOURCES += \
+	%D%/collectors.h \
+	%D%/draft.c %D%/draft.h \
+	%D%/draft_json.c \
+	%D%/draft_text.c \
+	%D%/engine.c %D%/engine.h \
+	%D%/event.h \
+	%D%/groups.c %D%/groups.h \
+	%D%/moment.c %D%/moment.h \
+	%D%/probe.c %D%/probe.h \
+	%D%/query.c %D%/query.h \
+	%D%/result.c %D%/result.h \
+	%D%/result_json.c \
+	%D%/result_table.c \
+	%D%/section.c \
+	%D%/source.c %D%/source.h \
+	%D%/tally.c %D%/tally.h \
+	%D%/ceph/asok.c %D%/ceph/asok.h \
+	%D%/ceph/catalog.c %D%/ceph/catalog.h \
+	%D%/ceph/ceph.h \
+	%D%/ceph/cephfs.c \
+	%D%/ceph/cephstat.c \
+	%D%/ceph/coverage.c \
+	%D%/ceph/daemon.c %D%/ceph/daemon.h \
+	%D%/ceph/description.c %D%/ceph/description.h \
+	%D%/ceph/history.c %D%/ceph/history.h \
+	%D%/ceph/lease.c %D%/ceph/lease.h \
+	%D%/ceph/mds.c \
+	%D%/ceph/mds_names.c %D%/ceph/mds_names.h \
+	%D%/ceph/names.c %D%/ceph/names.h \
+	%D%/ceph/osd.c %D%/ceph/osd.h \
+	%D%/ceph/rbd.c \
+	%D%/ceph/rgw.c \
+	%D%/ceph/tail.c %D%/ceph/tail.h \
+	%D%/ceph/watch.c %D%/ceph/watch.h

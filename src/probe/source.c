@@ -1,0 +1,44 @@
+#include "probe/source.h"
+
+#include "base/log.h"
+#include "probe/ceph/ceph.h"
+
+const struct source_type *const SOURCES[] = {
+    &OSD_SOURCE,
+    &MDS_SOURCE,
+    NULL,
+};
+
+const struct source_type *source_find(struct span name)
+{
+    for (const struct source_type *const *type = SOURCES; *type != NULL; type++)
+        if (span_is_word(name, (*type)->name))
+            return *type;
+    return NULL;
+}
+
+const struct attribute *source_attribute(const struct source_type *type, struct span name)
+{
+    for (const struct plugin *const *plugin = type->plugins; *plugin != NULL; plugin++)
+        for (const struct attribute *row = (*plugin)->attributes; row->name != NULL; row++)
+            if (span_is_word(name, row->name))
+                return row;
+    return NULL;
+}
+
+void source_list_attributes(const struct source_type *type, struct strlist *names)
+{
+    for (const struct plugin *const *plugin = type->plugins; *plugin != NULL; plugin++)
+        for (const struct attribute *row = (*plugin)->attributes; row->name != NULL; row++)
+            strlist_add(names, row->name);
+}
+
+const struct plugin *source_plugin(const struct source_type *type,
+                                   const struct attribute *attribute)
+{
+    for (const struct plugin *const *plugin = type->plugins; *plugin != NULL; plugin++)
+        for (const struct attribute *row = (*plugin)->attributes; row->name != NULL; row++)
+            if (row == attribute)
+                return *plugin;
+    log_fatal("%s is no attribute of %s", attribute->name, type->name);
+}
