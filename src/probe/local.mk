@@ -1,8 +1,5 @@
 libstatspool_a_SOURCES += \
 	%D%/collectors.h \
-	%D%/draft.c %D%/draft.h \
-	%D%/draft_json.c \
-	%D%/draft_text.c \
 	%D%/engine.c %D%/engine.h \
 	%D%/event.h \
 	%D%/groups.c %D%/groups.h \
@@ -14,6 +11,9 @@ libstatspool_a_SOURCES += \
 	%D%/result_table.c \
 	%D%/section.c \
 	%D%/source.c %D%/source.h \
+	%D%/syntax.c %D%/syntax.h \
+	%D%/syntax_json.c \
+	%D%/syntax_text.c \
 	%D%/tally.c %D%/tally.h \
 	%D%/ceph/asok.c %D%/ceph/asok.h \
 	%D%/ceph/catalog.c %D%/ceph/catalog.h \

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "probe/draft.h"
+#include "probe/syntax.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define OPERAND_LIMIT (4 * KIB)
@@ -14,7 +14,7 @@ enum {
 
 bool query_parse(struct query *query, struct span text, struct error *error)
 {
-    struct draft draft = {0};
+    struct syntax syntax = {0};
     const char *nul = memchr(text.data, '\0', text.length);
 
     *query = (struct query){0};
@@ -24,10 +24,10 @@ bool query_parse(struct query *query, struct span text, struct error *error)
         return fail(error, "position %td: a query cannot hold a NUL byte", nul - text.data + 1);
     span_strip_bom(&text);
     struct span start = span_trim(text);
-    const bool ok = (span_strip_prefix(&start, "{") ? draft_from_json(&draft, text, error)
-                                                    : draft_from_text(&draft, text, error)) &&
-                    draft_bind(&draft, query, error);
-    draft_free(&draft);
+    const bool ok = (span_strip_prefix(&start, "{") ? syntax_from_json(&syntax, text, error)
+                                                    : syntax_from_text(&syntax, text, error)) &&
+                    syntax_bind(&syntax, query, error);
+    syntax_free(&syntax);
     if (!ok)
         query_free(query);
     return ok;

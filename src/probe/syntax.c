@@ -1,4 +1,4 @@
-#include "probe/draft.h"
+#include "probe/syntax.h"
 
 #include <inttypes.h>
 
@@ -17,28 +17,28 @@ typedef unsigned source_set;
 
 const char *const COMPARISONS[] = {"=", "!=", "<", ">", "STARTSWITH"};
 
-void draft_add(struct draft *draft, enum clause clause, struct span text, struct phrase place)
+void syntax_add(struct syntax *syntax, enum clause clause, struct span text, struct phrase place)
 {
-    struct words *words = &draft->clauses[clause];
+    struct words *words = &syntax->clauses[clause];
 
     words->items = xgrow(words->items, words->count, &words->capacity, sizeof *words->items);
     words->items[words->count++] = (struct word){xstrndup(text.data, text.length), place};
 }
 
-void draft_free(struct draft *draft)
+void syntax_free(struct syntax *syntax)
 {
     for (size_t clause = 0; clause < CLAUSE_COUNT; clause++) {
-        for (size_t i = 0; i < draft->clauses[clause].count; i++)
-            free(draft->clauses[clause].items[i].text);
-        free(draft->clauses[clause].items);
+        for (size_t i = 0; i < syntax->clauses[clause].count; i++)
+            free(syntax->clauses[clause].items[i].text);
+        free(syntax->clauses[clause].items);
     }
-    *draft = (struct draft){0};
+    *syntax = (struct syntax){0};
 }
 
 /* The word of a clause that has one, or NULL. */
-static const struct word *word_of(const struct draft *draft, enum clause clause)
+static const struct word *word_of(const struct syntax *syntax, enum clause clause)
 {
-    return draft->clauses[clause].items;
+    return syntax->clauses[clause].items;
 }
 
 /* Takes "NAME(" and ")" off `text`. */
@@ -140,11 +140,11 @@ static bool narrow_by_name(const struct word *from, source_set *sources, struct 
     return *sources != 0;
 }
 
-static bool narrow_by_attributes(const struct draft *draft, source_set *sources,
+static bool narrow_by_attributes(const struct syntax *syntax, source_set *sources,
                                  struct error *error)
 {
-    const struct words *where = &draft->clauses[CLAUSE_WHERE];
-    const struct words *groups = &draft->clauses[CLAUSE_GROUP];
+    const struct words *where = &syntax->clauses[CLAUSE_WHERE];
+    const struct words *groups = &syntax->clauses[CLAUSE_GROUP];
 
     for (size_t i = 0; i < where->count; i += CONDITION_WORDS)
         if (!narrow_by_attribute(&where->items[i], sources, error))
@@ -219,10 +219,10 @@ static bool bind_group(const struct word *word, struct query *query, struct erro
     return true;
 }
 
-static bool bind_attributes(const struct draft *draft, struct query *query, struct error *error)
+static bool bind_attributes(const struct syntax *syntax, struct query *query, struct error *error)
 {
-    const struct words *where = &draft->clauses[CLAUSE_WHERE];
-    const struct words *groups = &draft->clauses[CLAUSE_GROUP];
+    const struct words *where = &syntax->clauses[CLAUSE_WHERE];
+    const struct words *groups = &syntax->clauses[CLAUSE_GROUP];
 
     for (size_t i = 0; i < where->count; i += CONDITION_WORDS)
         if (!bind_condition(&where->items[i], query, error))
@@ -274,23 +274,23 @@ static bool bind_until(const struct word *word, int64_t *until, struct error *er
         word->text);
 }
 
-bool draft_bind(const struct draft *draft, struct query *query, struct error *error)
+bool syntax_bind(const struct syntax *syntax, struct query *query, struct error *error)
 {
     source_set sources = 0;
 
     *query = (struct query){.sample = 1};
-    if (!narrow_by_name(word_of(draft, CLAUSE_FROM), &sources, error) ||
-        !narrow_by_attributes(draft, &sources, error) ||
-        !bind_values(&draft->clauses[CLAUSE_SELECT], query, &sources, error) ||
-        !bind_sort(word_of(draft, CLAUSE_SORT), query, &sources, error))
+    if (!narrow_by_name(word_of(syntax, CLAUSE_FROM), &sources, error) ||
+        !narrow_by_attributes(syntax, &sources, error) ||
+        !bind_values(&syntax->clauses[CLAUSE_SELECT], query, &sources, error) ||
+        !bind_sort(word_of(syntax, CLAUSE_SORT), query, &sources, error))
         return false;
     query->source = SOURCES[__builtin_ctz(sources)];
-    return bind_attributes(draft, query, error) &&
-           bind_count(word_of(draft, CLAUSE_LIMIT), LARGEST_COUNT, &query->limit, error) &&
-           bind_count(word_of(draft, CLAUSE_SAMPLE), LARGEST_SAMPLE, &query->sample, error) &&
-           bind_count(word_of(draft, CLAUSE_MAX), LARGEST_COUNT, &query->max, error) &&
-           bind_duration(word_of(draft, CLAUSE_FOR), &query->duration, error) &&
-           bind_until(word_of(draft, CLAUSE_UNTIL), &query->until, error) &&
+    return bind_attributes(syntax, query, error) &&
+           bind_count(word_of(syntax, CLAUSE_LIMIT), LARGEST_COUNT, &query->limit, error) &&
+           bind_count(word_of(syntax, CLAUSE_SAMPLE), LARGEST_SAMPLE, &query->sample, error) &&
+           bind_count(word_of(syntax, CLAUSE_MAX), LARGEST_COUNT, &query->max, error) &&
+           bind_duration(word_of(syntax, CLAUSE_FOR), &query->duration, error) &&
+           bind_until(word_of(syntax, CLAUSE_UNTIL), &query->until, error) &&
            (query->source->check == NULL || query->source->check(query, error) ||
-            fail_within(error, "%s", word_of(draft, CLAUSE_SELECT)->place.text));
+            fail_within(error, "%s", word_of(syntax, CLAUSE_SELECT)->place.text));
 }

@@ -38,7 +38,7 @@ struct words {
 };
 
 /* A zeroed one is empty. */
-struct draft {
+struct syntax {
     struct words clauses[CLAUSE_COUNT];
 };
 
@@ -46,13 +46,13 @@ struct draft {
 extern const char *const COMPARISONS[COMPARE_STARTSWITH + 1];
 
 /* Appends a copy of `text` to a clause. */
-void draft_add(struct draft *draft, enum clause clause, struct span text, struct phrase place);
+void syntax_add(struct syntax *syntax, enum clause clause, struct span text, struct phrase place);
 
-/* Each fills an empty draft, which has a value to select if it succeeds. */
-bool draft_from_text(struct draft *draft, struct span text, struct error *error);
-bool draft_from_json(struct draft *draft, struct span text, struct error *error);
+/* Each fills an empty syntax, which has a value to select if it succeeds. */
+bool syntax_from_text(struct syntax *syntax, struct span text, struct error *error);
+bool syntax_from_json(struct syntax *syntax, struct span text, struct error *error);
 
 /* Finds the source, and gives each word its meaning there. Free `query` in any case. */
-bool draft_bind(const struct draft *draft, struct query *query, struct error *error);
+bool syntax_bind(const struct syntax *syntax, struct query *query, struct error *error);
 
-void draft_free(struct draft *draft);
+void syntax_free(struct syntax *syntax);

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "probe/draft.h"
+#include "probe/syntax.h"
 
 #define WORD_ENDS ",;()=!<>'\""
 #define OPERAND_ENDS ",;"
@@ -29,7 +29,7 @@ static const struct keyword {
 struct parser {
     struct span whole;
     struct span rest; /* never starts with a blank */
-    struct draft *draft;
+    struct syntax *syntax;
     struct buf text; /* of the word being put together */
     struct error *error;
 };
@@ -213,7 +213,7 @@ static bool add(struct parser *parser, enum clause clause,
     parser->text.length = 0;
     if (!read(parser, what))
         return false;
-    draft_add(parser->draft, clause, buf_span(&parser->text), place);
+    syntax_add(parser->syntax, clause, buf_span(&parser->text), place);
     return true;
 }
 
@@ -279,7 +279,7 @@ static bool add_clauses(struct parser *parser)
                                     : last < CLAUSE_FROM ? "a comma or one of " CLAUSE_NAMES
                                                          : "one of " CLAUSE_NAMES);
         last = keyword->clause;
-        if (parser->draft->clauses[last].count > 0)
+        if (parser->syntax->clauses[last].count > 0)
             return fail(parser->error, "%s: %s is repeated", place_of(parser).text, keyword->word);
         advance(parser, strlen(keyword->word));
         if (keyword->before_by && !take_word(parser, "BY"))
@@ -287,9 +287,10 @@ static bool add_clauses(struct parser *parser)
     }
 }
 
-bool draft_from_text(struct draft *draft, struct span text, struct error *error)
+bool syntax_from_text(struct syntax *syntax, struct span text, struct error *error)
 {
-    struct parser parser = {.whole = text, .rest = span_trim(text), .draft = draft, .error = error};
+    struct parser parser = {
+        .whole = text, .rest = span_trim(text), .syntax = syntax, .error = error};
     const bool ok = add_clauses(&parser);
 
     buf_free(&parser.text);
