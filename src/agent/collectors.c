@@ -1,7 +1,9 @@
 #include "agent/collectors.h"
 
 #include "agent/selfstat.h"
+#include "collect/forward/forward.h"
 #include "collect/linux/linux.h"
+#include "collect/storpool/storpool.h"
 #include "probe/collectors.h"
 
 // clang-format off
@@ -14,6 +16,10 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &SELFSTAT,
     &CEPHSTAT,
     &PROBE_SECTION,
+    &LISTEN,
+    &EXEC,
+    &JSON,
+    &STORPOOL,
     NULL,
 };
 // clang-format on
