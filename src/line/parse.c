@@ -76,12 +76,21 @@ static struct span take_name(struct span *rest, unsigned char ends)
     return take(rest, length);
 }
 
+/* InfluxDB takes a value's first byte unseen, so that one alone may be a bare "=". */
+static struct span take_tag_value(struct span *rest)
+{
+    const char *start = rest->data;
+
+    skip(rest, '=');
+    return span_between(start, span_end(take_name(rest, ENDS_NAME)));
+}
+
 bool line_next_tag(struct span *tags, struct span *key, struct span *value)
 {
     if (!skip(tags, ','))
         return false;
     *key = take_name(tags, ENDS_NAME);
-    *value = skip(tags, '=') ? take_name(tags, ENDS_NAME) : (struct span){tags->data, 0};
+    *value = skip(tags, '=') ? take_tag_value(tags) : (struct span){tags->data, 0};
     return true;
 }
 
@@ -251,12 +260,18 @@ bool line_next_field(struct span *fields, struct field *field)
 
 static const char *check_fields(struct span *rest, size_t key_length)
 {
+    bool has_field = false; /* InfluxDB drops one that is named "time" */
+
     do {
         struct field field = {.name = take_field_name(rest)};
         if (!skip(rest, '='))
             return "invalid field format";
         if (field.name.length == 0)
             return "missing field key";
+        /* InfluxDB would read on into the next field's name. */
+        if (span_end(field.name)[-1] == '\\')
+            return "field key ends in a backslash";
+        has_field = has_field || !span_is(field.name, "time");
         if (key_length + field.name.length > KEY_AND_FIELD_LIMIT)
             return "max key length exceeded";
         take_value(rest, &field);
@@ -266,7 +281,9 @@ static const char *check_fields(struct span *rest, size_t key_length)
         if (problem != NULL)
             return problem;
     } while (skip(rest, ','));
-    return isspace((unsigned char)peek(rest)) ? NULL : "text after a string's closing quote";
+    if (!isspace((unsigned char)peek(rest)))
+        return "text after a string's closing quote";
+    return has_field ? NULL : "invalid field name: time";
 }
 
 static const char *check_stamp(struct span *rest, struct line *line)
