@@ -122,21 +122,6 @@ static void on_run_done(const struct program_result *result, void *owner)
     collector_finish(collector, result->ok ? NULL : &failure);
 }
 
-static enum sample_result sample_exec(struct collector *collector, struct error *error)
-{
-    const struct exec_settings *settings = collector->spec->settings;
-
-    (void)error;
-    if (settings->keep_running || collector->tick.priming)
-        return SAMPLE_DONE;
-    start(collector, (struct program_options){
-                         .deadline = settings->timeout,
-                         .output_limit = (size_t)settings->max_output,
-                         .on_done = on_run_done,
-                     });
-    return SAMPLE_PENDING;
-}
-
 /* A program that is kept running */
 
 static void on_start_due(uv_timer_t *timer);
@@ -179,10 +164,6 @@ static void on_kept_output(struct buf *output, void *owner)
     buf_drop(output, output->length - take_lines(collector, buf_span(output), false).length);
     if (report_bad_lines(collector))
         exec->last_bad = now.mono;
-    else if (now.mono - exec->last_bad >= collector->spec->interval)
-        record_fine(collector->record, LINES_TOPIC);
-    if (now.mono - exec->started >= STEADY_TIME)
-        record_fine(collector->record, PROGRAM_TOPIC);
     await_output(exec);
 }
 
@@ -222,7 +203,35 @@ static void on_start_due(uv_timer_t *timer)
     await_output(exec);
 }
 
+static void review_troubles(struct collector *collector)
+{
+    const struct exec *exec = collector->state;
+
+    if (collector->tick.mono - exec->last_bad >= STEADY_TIME)
+        record_fine(collector->record, LINES_TOPIC);
+    if (exec->program != NULL && collector->tick.mono - exec->started >= STEADY_TIME)
+        record_fine(collector->record, PROGRAM_TOPIC);
+}
+
 /* The collector */
+
+static enum sample_result sample_exec(struct collector *collector, struct error *error)
+{
+    const struct exec_settings *settings = collector->spec->settings;
+    const struct program_options run = {
+        .deadline = settings->timeout,
+        .output_limit = (size_t)settings->max_output,
+        .on_done = on_run_done,
+    };
+
+    (void)error;
+    if (settings->keep_running)
+        review_troubles(collector);
+    if (settings->keep_running || collector->tick.priming)
+        return SAMPLE_DONE;
+    start(collector, run);
+    return SAMPLE_PENDING;
+}
 
 static bool check_exec(struct collector_spec *spec, struct error *error)
 {

@@ -73,17 +73,18 @@ static bool map_documents(struct mapper *mapper, json_t *documents, struct error
             fail(error, "no row has a number where fields or rates say"));
 }
 
-/* smartctl's exit status is not 0 just when a drive is failing, so a program's JSON always counts.
- */
 static void on_read(struct source *source, const struct reading *reading)
 {
     struct mapper *mapper = &CONTAINER_OF(source, struct json_state, source)->mapper;
+    const struct error *failure = reading->failure;
     struct error error;
-    bool ok = true;
 
-    if (reading->failure == NULL || (source->argv != NULL && reading->documents != NULL))
-        ok = map_documents(mapper, reading->documents, &error);
-    collector_finish(mapper->collector, ok || reading->failure != NULL ? reading->failure : &error);
+    /* A program's JSON always counts: smartctl fails just when it tells of a failing drive. */
+    if (failure == NULL || (source->argv != NULL && reading->documents != NULL)) {
+        if (!map_documents(mapper, reading->documents, &error) && failure == NULL)
+            failure = &error;
+    }
+    mapper_finish_sample(mapper->collector, failure, mapper->rows > mapper->blank_rows);
 }
 
 static bool open_json(struct collector *collector, struct error *error)

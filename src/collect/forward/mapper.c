@@ -258,6 +258,12 @@ bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)
     return run.ok && (found || mapper->rows > 0 || fail(error, "the JSON has no %s", rows));
 }
 
+void mapper_finish_sample(struct collector *collector, const struct error *failure,
+                          bool partly_good)
+{
+    collector_finish(collector, collector->tick.priming && partly_good ? NULL : failure);
+}
+
 void mapper_free(struct mapper *mapper)
 {
     roster_free(&mapper->series);

@@ -24,4 +24,11 @@ struct mapper {
  */
 bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error);
 
+/*
+ * collector_finish, for a sample that can fail in part. A priming one that is `partly_good` has set
+ * its baselines, so the next reports the failure, together with the points that could be had.
+ */
+void mapper_finish_sample(struct collector *collector, const struct error *failure,
+                          bool partly_good);
+
 void mapper_free(struct mapper *mapper);

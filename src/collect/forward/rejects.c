@@ -7,6 +7,21 @@ enum {
     QUOTATION_LENGTH = 256
 };
 
+/* A line that is not text grows when it is spelled out, and would crowd out the cause. */
+static void add_quotation(struct buf *out, struct span line)
+{
+    const size_t start = out->length;
+    size_t length = MIN(line.length, QUOTATION_LENGTH);
+
+    for (;; length /= 2) {
+        out->length = start;
+        text_add_printable(out, (struct span){line.data, length});
+        if (out->length - start <= QUOTATION_LENGTH)
+            break;
+    }
+    buf_add_text(out, length < line.length ? "..." : "");
+}
+
 bool rejects_note(struct intake *intake, struct span line, const char *problem)
 {
     struct rejects *rejects = intake->owner;
@@ -14,9 +29,8 @@ bool rejects_note(struct intake *intake, struct span line, const char *problem)
     if (++rejects->count > MOST_QUOTED)
         return true;
     buf_format(&rejects->quoted, "%sunable to parse '", rejects->count > 1 ? "; " : "");
-    text_add_printable(&rejects->quoted,
-                       (struct span){line.data, MIN(line.length, QUOTATION_LENGTH)});
-    buf_format(&rejects->quoted, "%s': %s", line.length > QUOTATION_LENGTH ? "..." : "", problem);
+    add_quotation(&rejects->quoted, line);
+    buf_format(&rejects->quoted, "': %s", problem);
     return true;
 }
 

@@ -66,8 +66,11 @@ struct storpool {
     struct http_client *client;
     struct feed feeds[TABLE_COUNT];
     size_t feed_count;
-    size_t unfinished;   /* feeds, in this sample */
-    struct buf failures; /* likewise */
+
+    /* The sample under way. */
+    size_t unfinished; /* feeds */
+    struct buf failures;
+    bool partly_good;
 };
 
 /* Settings */
@@ -215,14 +218,17 @@ static void on_read(struct source *source, const struct reading *reading)
 
     if (retry(feed, reading))
         return;
-    if (!take_reading(feed, reading, &error))
+    if (take_reading(feed, reading, &error))
+        storpool->partly_good = true;
+    else
         buf_format(&storpool->failures, "%s%s: %s", storpool->failures.length > 0 ? "; " : "",
                    feed->table->mapping.measurement, error.text);
     point_flush(collector);
     if (--storpool->unfinished > 0)
         return;
     error_set(&error, 0, "%s", buf_text(&storpool->failures));
-    collector_finish(collector, storpool->failures.length > 0 ? &error : NULL);
+    mapper_finish_sample(collector, storpool->failures.length > 0 ? &error : NULL,
+                         storpool->partly_good);
 }
 
 /* The collector */
@@ -284,6 +290,7 @@ static enum sample_result sample_storpool(struct collector *collector, struct er
     (void)error;
     storpool->unfinished = storpool->feed_count;
     storpool->failures.length = 0;
+    storpool->partly_good = false;
     for (size_t i = 0; i < storpool->feed_count; i++) {
         storpool->feeds[i].backoff = (struct backoff){0};
         source_read(&storpool->feeds[i].source);

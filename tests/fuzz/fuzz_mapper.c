@@ -1,0 +1,65 @@
+/* The JSON mapper. An input is four lines (rows, tags, fields, rates), then the documents. */
+#include "collect/forward/mapper.h"
+#include "collect/forward/source.h"
+#include "fuzz.h"
+
+enum {
+    ROWS,
+    TAGS,
+    FIELDS,
+    RATES,
+    LIST_COUNT
+};
+
+static void check_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    (void)sink;
+    (void)kind;
+    require_points(text, points);
+}
+
+/* The second run has rates. */
+static void map_twice(const struct mapping *mapping, json_t *documents)
+{
+    static struct record record;
+    const struct node node = {.hostname = "node1", .prefix = ""};
+    const struct collector_spec spec = {.node = &node};
+    struct sink sink = {.take = check_lines};
+    struct collector collector = {.spec = &spec, .record = &record, .sink = &sink};
+    struct mapper mapper = {&collector, mapping};
+    struct error error;
+
+    for (int64_t time = SECOND; time <= 2 * SECOND; time += SECOND) {
+        collector.tick = (struct tick){time, time};
+        mapper_run(&mapper, documents, &error);
+        point_flush(&collector);
+    }
+    mapper_free(&mapper);
+    buf_free(&collector.text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct span rest = {(const char *)data, size};
+    struct strlist lists[LIST_COUNT] = {0};
+    struct span line;
+    struct error error;
+
+    for (size_t i = 0; i < LIST_COUNT && span_next(&rest, '\n', &line); i++)
+        for (struct span word; span_next_word(&line, &word);)
+            strlist_add_span(&lists[i], word);
+    const struct mapping mapping = {
+        .measurement = "fuzz",
+        .rows = lists[ROWS].count > 0 ? lists[ROWS].items[0] : NULL,
+        .tags = (const char *const *)lists[TAGS].items,
+        .fields = (const char *const *)lists[FIELDS].items,
+        .rates = (const char *const *)lists[RATES].items,
+    };
+    json_t *documents = source_parse(rest, &error);
+    if (documents != NULL && mapping_check(&mapping, &error))
+        map_twice(&mapping, documents);
+    json_decref(documents);
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        strlist_free(&lists[i]);
+    return 0;
+}
