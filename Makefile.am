@@ -31,6 +31,7 @@ include src/collect/linux/local.mk
 include src/collect/forward/local.mk
 include src/collect/storpool/local.mk
 include src/probe/local.mk
+include src/probe/block/local.mk
 include src/send/local.mk
 include src/downsample/local.mk
 include src/agent/local.mk

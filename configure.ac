@@ -27,6 +27,40 @@ NEED([DEFLATE], [libdeflate], [libdeflate-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([MICROHTTPD], [libmicrohttpd >= 0.9.72], [libmicrohttpd-dev])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
+
+dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use PKG_CHECK_MODULES
+dnl on VARIABLE, and add to $lacks what they do not find.
+AC_DEFUN([WANT], [
+    AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $3])])
+    lacks=
+    AS_IF([test "$with_$2" != no], [$4])
+    AS_IF([test "$with_$2" = no], [],
+        [test -z "$lacks"], [with_$2=yes
+            DEPS_CFLAGS="$DEPS_CFLAGS $$1_CFLAGS"
+            DEPS_LIBS="$DEPS_LIBS $$1_LIBS"],
+        [test "$with_$2" = yes], [AC_MSG_ERROR([--with-$2 needs:$lacks])],
+        [AC_MSG_WARN([leaving out $3, for lack of:$lacks])])
+    AM_CONDITIONAL([WITH_$1], [test "$with_$2" = yes])])
+
+AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF program])
+AC_ARG_VAR([BPFTOOL], [the bpftool that embeds it])
+WANT([LIBBPF], [libbpf], [probes of the block layer], [
+    PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [lacks="$lacks
+    libbpf >= 1.0 (on Debian: libbpf-dev)"])
+    AC_CHECK_PROGS([BPF_CC], [clang])
+    AS_IF([test -z "$BPF_CC"], [lacks="$lacks
+    clang"])
+    AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
+    AS_IF([test -z "$BPFTOOL" || ! "$BPFTOOL" version >/dev/null 2>&1], [lacks="$lacks
+    bpftool"])
+    dnl For the BPF target, clang does not look where Debian keeps asm/types.h.
+    AC_SUBST([BPF_CPPFLAGS],
+        ["$LIBBPF_CFLAGS -idirafter /usr/include/`$CC -print-multiarch 2>/dev/null`"])])
+
+WANT([NCURSES], [ncurses], [the top command], [
+    PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [lacks="
+    ncursesw (on Debian: libncurses-dev)"])])
+
 AC_SUBST([DEPS_CFLAGS])
 AC_SUBST([DEPS_LIBS])
 

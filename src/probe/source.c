@@ -1,9 +1,11 @@
 #include "probe/source.h"
 
 #include "base/log.h"
+#include "probe/block/block.h"
 #include "probe/ceph/ceph.h"
 
 const struct source_type *const SOURCES[] = {
+    &BLOCK_SOURCE,
     &OSD_SOURCE,
     &MDS_SOURCE,
     NULL,

@@ -1,0 +1,29 @@
+/* Takes the place of tracer.c in a build without libbpf. */
+#include "probe/block/tracer.h"
+
+#define ABSENT "this statspool was built without libbpf, which probes of the block layer need"
+
+struct tracer *tracer_attach(const struct tracer_options *options, struct error *error)
+{
+    (void)options;
+    error_set(error, 0, ABSENT);
+    return NULL;
+}
+
+bool tracer_read(struct tracer *tracer, struct error *error)
+{
+    (void)tracer;
+    return fail(error, ABSENT);
+}
+
+uint64_t tracer_losses(const struct tracer *tracer, enum block_loss loss)
+{
+    (void)tracer;
+    (void)loss;
+    return 0;
+}
+
+void tracer_free(struct tracer *tracer)
+{
+    (void)tracer;
+}
