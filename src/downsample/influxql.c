@@ -28,6 +28,7 @@ struct influxql_call {
     struct influxql *client;
     struct http_call *http;
     struct buf form;
+    bool lists_databases;
     influxql_callback *on_done;
     void *owner;
 };
@@ -84,21 +85,30 @@ static enum influxql_outcome refuse(const struct influxql *client, const char *w
     error_set(error, 0, "%s", buf_text(&quoted));
     buf_free(&quoted);
     for (size_t i = 0; i < COUNT_OF(LACKS); i++)
-        if (strstr(why, LACKS[i]) != NULL)
+        if (strstr(why, LACKS[i]) == why)
             return INFLUXQL_UNSUPPORTED;
     return INFLUXQL_REFUSED;
 }
 
-/* VictoriaMetrics answers any statement with a list of databases, which has no statement_id. */
-static enum influxql_outcome judge_result(const struct influxql *client, const json_t *result,
+/* VictoriaMetrics answers any statement with a list of databases. */
+static bool is_imitation(const struct influxql_call *call, const json_t *series)
+{
+    const char *name = json_string_value(json_object_get(series, "name"));
+
+    return !call->lists_databases && name != NULL && strcmp(name, "databases") == 0 &&
+           json_array_size(json_object_get(series, "columns")) == 1;
+}
+
+static enum influxql_outcome judge_result(const struct influxql_call *call, const json_t *result,
                                           struct error *error)
 {
+    const struct influxql *client = call->client;
     const char *problem = json_string_value(json_object_get(result, "error"));
     const json_t *series = json_array_get(json_object_get(result, "series"), 0);
 
     if (problem != NULL)
         return refuse(client, problem, error);
-    if (json_object_get(result, "statement_id") == NULL) {
+    if (is_imitation(call, series)) {
         error_set(error, 0, "the server only imitates InfluxDB's /query");
         return INFLUXQL_UNSUPPORTED;
     }
@@ -107,9 +117,10 @@ static enum influxql_outcome judge_result(const struct influxql *client, const j
     return INFLUXQL_DONE;
 }
 
-static enum influxql_outcome judge(const struct influxql *client, const struct http_reply *http,
+static enum influxql_outcome judge(const struct influxql_call *call, const struct http_reply *http,
                                    const json_t *document, struct error *error)
 {
+    const struct influxql *client = call->client;
     const json_t *results = json_object_get(document, "results");
     const char *problem = json_string_value(json_object_get(document, "error"));
     enum influxql_outcome outcome = INFLUXQL_DONE;
@@ -126,7 +137,7 @@ static enum influxql_outcome judge(const struct influxql *client, const struct h
         return INFLUXQL_FAILED;
     }
     for (size_t i = 0; outcome == INFLUXQL_DONE && i < json_array_size(results); i++)
-        outcome = judge_result(client, json_array_get(results, i), error);
+        outcome = judge_result(call, json_array_get(results, i), error);
     return outcome;
 }
 
@@ -143,7 +154,7 @@ static void on_reply(const struct http_reply *http, void *owner)
                                   JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     struct influxql_reply reply = {.elapsed = http->elapsed};
 
-    reply.outcome = judge(call->client, http, document, &reply.error);
+    reply.outcome = judge(call, http, document, &reply.error);
     if (reply.outcome == INFLUXQL_DONE)
         reply.results = json_object_get(document, "results");
     call->on_done(&reply, call->owner);
@@ -158,6 +169,7 @@ struct influxql_call *influxql_start(struct influxql *client, const char *databa
     struct influxql_call *call = xcalloc(1, sizeof *call);
 
     *call = (struct influxql_call){.client = client, .on_done = on_done, .owner = owner};
+    call->lists_databases = strcasestr(statements, "SHOW DATABASES") != NULL;
     buf_add_text(&call->form, "epoch=ms&q=");
     url_add_encoded(&call->form, statements);
     if (database != NULL) {

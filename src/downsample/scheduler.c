@@ -10,8 +10,9 @@
 
 #define STATE_FOLDER_MODE 0750
 #define LISTING_TOPIC "databases"
-#define NOTHING_TO_SERVE \
-    "none has both " SECONDS_POLICY " and " MINUTES_POLICY "; `statspool db init` adds them"
+#define NOTHING_TO_SERVE                                          \
+    "no database has both " SECONDS_POLICY " and " MINUTES_POLICY \
+    "; `statspool db init` adds them; " USE_ROLLUPS
 
 /* A pass starts this far into its interval, when agents have sent the end of the last minute. */
 #define PASS_DELAY (15 * SECOND)
@@ -38,26 +39,35 @@ struct scheduler {
     bool stopped;
 };
 
+/* Whether a database that is idle or unknown now may want a job at a later pass. */
+static bool expects_rivals(const struct scheduler_options *options)
+{
+    return options->interval > 0 && options->databases->count != 1;
+}
+
+static bool comes_before(const struct database *one, const struct database *other)
+{
+    if (one->running != other->running)
+        return one->running < other->running;
+    return one->spent < other->spent;
+}
+
 /*
  * The database with the fewest jobs comes first, and then the one that has had least of the
- * server's time. The last free job goes only to one that has none, so a slow one never has all.
+ * server's time. A service keeps its last job for one that has none, so a slow one never has all.
  */
 static struct database *choose_database(const struct scheduler *scheduler)
 {
-    const bool last_job = scheduler->running + 1 == scheduler->options->jobs;
+    const bool reserved =
+        scheduler->running + 1 == scheduler->options->jobs && expects_rivals(scheduler->options);
     struct database *best = NULL;
-    size_t contenders = 0;
 
     for (size_t i = 0; i < scheduler->count; i++) {
         struct database *database = scheduler->databases[i];
-        contenders += database->served || database->running > 0;
-        if (best != NULL && (database->running != best->running ? database->running > best->running
-                                                                : database->spent >= best->spent))
-            continue;
-        if (database_has_work(database))
+        if ((best == NULL || comes_before(database, best)) && database_has_work(database))
             best = database;
     }
-    return best != NULL && last_job && best->running > 0 && contenders > 1 ? NULL : best;
+    return best != NULL && best->running > 0 && reserved ? NULL : best;
 }
 
 static influxql_callback on_turn_done;

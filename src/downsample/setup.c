@@ -93,7 +93,7 @@ static bool ensure_database(struct session *session, struct error *error)
     if (!exists) {
         add_database(&session->statement, session->setup);
         if (!execute(session, error))
-            return false;
+            return fail_within(error, "cannot create the database %s", database);
     }
     buf_format(session->report, "database %s: %s\n", database, exists ? "exists" : "created");
     return true;

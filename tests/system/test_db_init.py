@@ -18,7 +18,7 @@ def queries(server, name):
             if f" ON {name} " in row["query"]]
 
 
-@pytest.mark.parametrize("name", ["plain", 'a "b" c\\', "x\"; DROP DATABASE plain; --", "ü&q=+%"])
+@pytest.mark.parametrize("name", ["plain", 'a "b" c', "x\"; DROP DATABASE plain; --", "ü&q=+%"])
 def test_makes_both_policies_and_can_be_run_again(influxd, name):
     init(influxd, name, "--continuous-queries")
     Database(influxd, name).write("m x=1")
@@ -70,6 +70,10 @@ def test_wrong_usage(endpoint, flags, cause):
     flags = [endpoint.url if flag == "URL" else flag for flag in flags]
     assert cause in statspool("db", "init", *flags, status=2).stderr
     assert endpoint.requests == []
+
+
+def test_a_name_that_the_server_refuses_fails(influxd):
+    assert "invalid name" in init(influxd, "back\\slash", status=1).stderr
 
 
 def test_a_server_that_is_down_fails(endpoint):

@@ -1,0 +1,171 @@
+"""What downsampling costs: `statspool downsample` on a real InfluxDB, and the agent's rollups."""
+import contextlib
+import os
+import random
+import resource
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+BINARY = os.environ.get("STATSPOOL", "build/statspool")
+DATABASES = 8
+SERIES = 20  # in each database, with a point each second
+FIELDS = 11
+MINUTES = 30
+ROUNDS = 3
+DRIVES = 800  # for the agent's rollups
+SNAPSHOTS = 181
+
+
+class Server(NamedTuple):
+    url: str
+    pid: int
+
+    def post(self, path: str, body: str) -> None:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                self.url + path, body.encode()):
+            pass
+
+    def cpu(self) -> float:
+        ticks = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    server_cpu: float
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        return int(holder.getsockname()[1])
+
+
+def wait_for(server: Server) -> None:
+    for _ in range(600):
+        with contextlib.suppress(OSError):
+            return server.post("/query", "q=SHOW DATABASES")
+        time.sleep(0.1)
+    raise TimeoutError("influxd does not answer")
+
+
+@contextlib.contextmanager
+def influxd(folder: Path) -> Iterator[Server]:
+    address = f"127.0.0.1:{free_port()}"
+    (folder / "influxdb.conf").write_text(f"""
+        reporting-disabled = true
+        reporting-enabled = false
+        bind-address = "127.0.0.1:{free_port()}"
+        meta = {{dir = "{folder}/meta"}}
+        data = {{dir = "{folder}/data", wal-dir = "{folder}/wal", query-log-enabled = false}}
+        monitor = {{store-enabled = false}}
+        http = {{bind-address = "{address}", log-enabled = false}}
+        """)
+    with subprocess.Popen(["influxd", "run", "-config", folder / "influxdb.conf"],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            server = Server(f"http://{address}", process.pid)
+            wait_for(server)
+            yield server
+        finally:
+            process.kill()
+
+
+def statspool(*arguments: str | Path) -> None:
+    subprocess.run([BINARY, *arguments, "-c", os.devnull], check=True, stdout=subprocess.DEVNULL,
+                   stderr=subprocess.DEVNULL)
+
+
+def fill(server: Server) -> None:
+    chance = random.Random(1)
+    start = (int(time.time()) // 60 - MINUTES - 1) * 60
+    minutes = ["".join(
+        f"iostat,volume=v{series} "
+        + ",".join(f"f{field}={chance.randrange(10**6) / 1000}" for field in range(FIELDS))
+        + f" {start + minute * 60 + second}\n" for second in range(60) for series in range(SERIES))
+        for minute in range(MINUTES)]
+    for number in range(DATABASES):
+        statspool("db", "init", "--url", server.url, "--db", f"db{number}")
+        for lines in minutes:
+            server.post(f"/write?db=db{number}&precision=s", lines)
+
+
+def downsample(server: Server, state: Path, jobs: int, afresh: bool) -> Cost:
+    if afresh:
+        shutil.rmtree(state, ignore_errors=True)
+    before = Cost(time.monotonic(), server.cpu())
+    statspool("downsample", "--once", "--url", server.url, "--state", state, "--jobs", str(jobs))
+    return Cost(time.monotonic() - before.seconds, server.cpu() - before.server_cpu)
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*(statistics.median(column) for column in zip(*costs)))
+
+
+def scheduler_rows(folder: Path) -> list[tuple[str, str, str]]:
+    state = folder / "state"
+    with influxd(folder) as server:
+        fill(server)
+        downsample(server, state, 4, afresh=True)  # so that no timed run has to create m1's shards
+        rounds = [[downsample(server, state, jobs, afresh)
+                   for jobs, afresh in ((1, True), (4, True), (4, False))] for _ in range(ROUNDS)]
+    serial, parallel, idle = (median(list(costs)) for costs in zip(*rounds))
+    return [
+        (f"downsample, {DATABASES} databases: --jobs 4 against --jobs 1",
+         f"{serial.seconds / parallel.seconds:.2f} times as fast ({parallel.seconds:.1f} s against "
+         f"{serial.seconds:.1f} s; one job keeps {serial.server_cpu / serial.seconds:.2f} "
+         "cores busy)", "at least 1.5 times"),
+        ("downsample: server CPU of a run with nothing new, against a full one",
+         f"{idle.server_cpu / parallel.server_cpu:.1%} ({idle.server_cpu:.2f} s against "
+         f"{parallel.server_cpu:.1f} s)", "under 10%"),
+    ]
+
+
+def make_snapshots(folder: Path) -> list[Path]:
+    chance = random.Random(1)
+    counters = [[0] * FIELDS for _ in range(DRIVES)]
+    for drive in range(DRIVES):
+        (folder / f"sys/block/sd{drive}").mkdir(parents=True)
+    roots = [folder / f"second{second}" for second in range(SNAPSHOTS)]
+    for second, root in enumerate(roots):
+        counters = [[value + chance.randrange(999) for value in row] for row in counters]
+        (root / "proc").mkdir(parents=True)
+        (root / "sys").symlink_to(folder / "sys")
+        (root / "proc/stat").write_text("btime 1700000040\n")
+        (root / "proc/uptime").write_text(f"{second}.00 0.00\n")
+        (root / "proc/diskstats").write_text("".join(
+            f"8 {drive} sd{drive} {' '.join(map(str, row))}\n"
+            for drive, row in enumerate(counters)))
+    return roots
+
+
+def cpu_of(*arguments: str | Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    statspool(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def agent_row(folder: Path) -> tuple[str, str, str]:
+    roots = make_snapshots(folder)
+    added = statistics.median(cpu_of("replay", "--rollup", *roots) - cpu_of("replay", *roots)
+                              for _ in range(ROUNDS))
+    return (f"rollups in the agent, {DRIVES} series of {FIELDS} fields each second",
+            f"{added / (SNAPSHOTS - 1):.2%} of a core", "")
+
+
+def run() -> list[tuple[str, str, str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        return [*scheduler_rows(Path(folder)), agent_row(Path(folder))]
+
+
+if __name__ == "__main__":
+    for row in run():
+        print(*row, sep=" | ")

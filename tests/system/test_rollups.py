@@ -1,0 +1,188 @@
+"""The agent's own minute rollups, and that all three ways to m1 agree."""
+import glob
+import os
+import random
+import time
+
+import pytest
+
+from harness import Point, Reply, Root, parse_points, statspool, wait_until
+from rollups import MINUTE, SECOND, assert_same, by_series, minutes_ago, rolled_up, stored
+
+
+def history(tmp_path, start, seconds):
+    """Snapshots of a busy node at these seconds after `start`."""
+    root = Root(tmp_path / "node", boot_time=start // SECOND)
+    chance, counters, snapshots = random.Random(4), [0] * 5, []
+    for second in seconds:
+        counters = [value + chance.randrange(1, 9999) for value in counters]
+        root.cpu(0, user=counters[0], idle=counters[1])
+        root.disk("sda", reads=counters[2], read_ms=counters[3], read_sectors=counters[4])
+        root.interface("eth0", rx_bytes=counters[4] * 1021)
+        snapshots.append(root.snapshot(second))
+    return snapshots
+
+
+def downsample(database, tmp_path):
+    statspool("downsample", "--once", "--url", database.server.url, "--db", database.name,
+              "--state", tmp_path / "state")
+
+
+def configure(agent, url, collector="cpustat", interval="100ms"):
+    agent.configure(f"""
+        [agent]
+        collectors = {collector}
+        [collector {collector}]
+        interval = {interval}
+        [endpoint main]
+        url = {url}
+        rollup_url = {url}&rp=m1
+        """)
+
+
+def seconds_of(database):
+    return [Point(measurement, dict(tags), fields, stamp)
+            for (measurement, tags, stamp), fields in stored(database, "s1").items()]
+
+
+def wait_for_more(database):
+    now = time.time_ns()
+    wait_until(lambda: any(point.time > now for point in seconds_of(database)), "new points")
+
+
+def saved_minutes(agent):
+    return list((agent.spool / "minutes").iterdir())
+
+
+def test_replay_prints_every_minute_that_has_a_point(agent, tmp_path):
+    snapshots = history(tmp_path, minutes_ago(9), [50, 55, 59, 60, 90, 119, 245])
+    rollups = agent.points("replay", "--rollup", *snapshots)
+    assert len(rollups) == len(by_series(rollups)) and len({point.time for point in rollups}) == 3
+    assert_same(by_series(rollups), rolled_up(agent.points("replay", *snapshots)))
+
+
+@pytest.mark.parametrize("third_way", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_ways_give_the_same_m1(agent, influxd, tmp_path, third_way):
+    """The third waits for the continuous query's own run, at the end of a real minute."""
+    snapshots = history(tmp_path, minutes_ago(3), range(20, 170, 7))
+    lines = agent.command("replay", *snapshots).stdout
+    by_agent, by_scheduler, by_query = (influxd.database() for _ in range(3))
+    by_agent.write(agent.command("replay", "--rollup", *snapshots).stdout, rp="m1")
+    by_scheduler.write(lines)
+    downsample(by_scheduler, tmp_path)
+    assert_same(stored(by_agent), rolled_up(lines))
+    assert_same(stored(by_scheduler), stored(by_agent))
+    assert (by_scheduler.query("SHOW FIELD KEYS FROM m1./.*/")
+            == by_agent.query("SHOW FIELD KEYS FROM m1./.*/"))
+    if third_way:
+        by_query.write(lines)
+        statspool("db", "init", "--url", influxd.url, "--db", by_query.name, "--continuous-queries")
+        wait_until(lambda: stored(by_query).keys() == stored(by_agent).keys(), timeout=150,
+                   interval=1)
+        assert_same(stored(by_query), stored(by_agent))
+
+
+def test_the_scheduler_fills_m1_after_a_ten_minute_outage(agent, database, endpoint, tmp_path):
+    lines = agent.command("replay", *history(tmp_path, minutes_ago(12), range(0, 600, 20))).stdout
+    agent.configure(f"[endpoint main]\nurl = {endpoint.write_url}")
+    endpoint.reply = 503
+    agent.command("write", input=lines)
+    agent.command("flush", "--timeout", "300ms", status=1)
+    downsample(database, tmp_path)
+    endpoint.reply = lambda request: database.write(request.body.decode()) or Reply(204)
+    agent.command("flush")
+    downsample(database, tmp_path)
+    assert len({key[2] for key in stored(database)}) == 10
+    assert_same(stored(database), rolled_up(lines))
+
+
+def test_a_reload_and_a_restart_leave_the_minute_whole(agent, database):
+    configure(agent, database.write_url)
+    agent.start()
+    wait_for_more(database)
+    first = agent.child("cpustat")
+    configure(agent, database.write_url, interval="200ms")
+    agent.reload()
+    wait_until(lambda: agent.child("cpustat") != first)
+    wait_for_more(database)
+    for _ in range(2):
+        agent.stop()
+        assert_same(stored(database), rolled_up(seconds_of(database)))
+        agent.start()
+        wait_for_more(database)
+
+
+def test_a_part_does_not_wait_in_a_queue_to_overwrite_the_whole(agent, database, endpoint):
+    configure(agent, endpoint.write_url)
+    endpoint.reply = 503
+    for _ in range(2):
+        now = time.time_ns()
+        agent.start()
+        wait_until(lambda: any(point.time > now for request in endpoint.requests[-9:]
+                               for point in parse_points(request.lines)))
+        agent.stop()
+        agent.command("flush", "--timeout", "100ms", status=1)
+    configure(agent, database.write_url)
+    agent.command("flush")
+    assert_same(stored(database), rolled_up(seconds_of(database)))
+
+
+def test_a_minute_whose_collector_never_returns_is_delivered(agent, database):
+    configure(agent, database.write_url)
+    agent.start()
+    wait_for_more(database)
+    agent.stop()
+    database.query(f"DROP RETENTION POLICY m1 ON {database.name}")
+    statspool("db", "init", "--url", database.server.url, "--db", database.name)
+    [path] = saved_minutes(agent)
+    os.utime(path, (0, 0))
+    configure(agent, database.write_url, collector="netstat")
+    agent.start()
+    wait_until(lambda: not path.exists(), "the janitor")
+    agent.stop()
+    agent.command("flush")
+    assert_same(stored(database), rolled_up(seconds_of(database)))
+
+
+def test_a_damaged_minute_is_reported_and_not_used(agent, endpoint):
+    configure(agent, endpoint.write_url)
+    agent.start()
+    endpoint.wait_for_lines(1)
+    agent.stop()
+    [path] = saved_minutes(agent)
+    path.write_text(path.read_text().replace("max_idle=", "max_idle=-"))
+    agent.start()
+    agent.wait_for_log("is lost: the file is damaged")
+
+
+def test_without_a_rollup_url_nothing_is_rolled_up(agent, endpoint):
+    agent.configure(f"[agent]\ncollectors = cpustat\n[endpoint main]\nurl = {endpoint.write_url}")
+    agent.start()
+    endpoint.wait_for_lines(1)
+    agent.stop()
+    assert not (agent.spool / "minutes").exists()
+
+
+def test_m1_is_whole_after_ten_simulated_minutes_of_503(agent, database, endpoint):
+    """libfaketime starts the agent's clocks two hours ago, and runs them 60 times as fast."""
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    offered = set()
+
+    def refuse_at_first(request):
+        if request.query.get("rp") != "m1":
+            offered.update(point.time // MINUTE for point in parse_points(request.lines))
+        if not offered or max(offered) - min(offered) < 11:
+            return 503
+        database.write(request.body.decode(), rp=request.query.get("rp", "s1"))
+        return 204
+
+    endpoint.reply = refuse_at_first
+    configure(agent, endpoint.write_url, interval="5s")
+    agent.config_path.write_text(agent.config_path.read_text().replace("= 1s", "= 20s"))
+    agent.start(env={"LD_PRELOAD": library, "FAKETIME": "-2h x60", "ASAN_OPTIONS":
+                     os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"})
+    wait_until(lambda: stored(database), "the end of the outage", interval=0.5)
+    agent.stop()
+    agent.command("flush")
+    assert len({key[2] for key in stored(database)}) >= 10
+    assert_same(stored(database), rolled_up(seconds_of(database)))
