@@ -1,0 +1,80 @@
+"""Reads what a sink has kept, so that no program can win by doing less."""
+import ctypes
+import gzip
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from rig.bench import Failure
+from rig.sink import Sink
+
+NANOSECONDS = 10**9
+
+# For each measurement: the tag that names a series, its interval and the fewest fields in a point.
+SHAPES = {
+    "cpustat": ("cpu", 1, 10),
+    "diskiostat": ("device", 1, 11),
+    "iostat": ("volume", 1, 11),
+    "memstat": ("cgroup", 10, 15),
+    "netstat": ("network", 1, 8),
+    "relayed": ("source", 1, 1),
+}
+
+
+def lines_of(sink: Sink) -> Iterator[bytes]:
+    for body in sink.bodies["/write"]:
+        yield from gzip.decompress(body).splitlines()
+
+
+class Arrivals:
+    """The seconds for which each of statspool's series has a whole point."""
+
+    def __init__(self, sink: Sink) -> None:
+        by_key: dict[bytes, list[int]] = defaultdict(list)
+        fewest = {name.encode(): fields for name, (_, _, fields) in SHAPES.items()}
+        for line in lines_of(sink):
+            key, fields, stamp = line.rsplit(b" ", 2)
+            if fields.count(b"=") >= fewest.get(key.partition(b",")[0], 0):
+                by_key[key].append(int(stamp) // NANOSECONDS)
+        self.seconds: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self.checked = 0
+        for key, seconds in by_key.items():
+            measurement = key.decode().partition(",")[0]
+            if measurement in SHAPES:
+                name = re.findall(f",{SHAPES[measurement][0]}=([^,]*)", key.decode())[0]
+                self.seconds[measurement, name] += seconds
+
+    def missing(self, measurement: str, name: str, window: Iterable[int]) -> set[int]:
+        due = {second for second in window if second % SHAPES[measurement][1] == 0}
+        self.checked += len(due)
+        return due.difference(self.seconds[measurement, name])
+
+    def require(self, series: dict[str, list[str]], window: range) -> None:
+        for measurement, names in series.items():
+            for name in names:
+                if missing := self.missing(measurement, name, window):
+                    raise Failure(f"{measurement} of {name} lacks the points at {sorted(missing)}")
+
+
+def remote_writes(sink: Sink) -> Iterator[bytes]:
+    """vmagent's requests, uncompressed. They hold each sample with all of its labels."""
+    snappy = ctypes.CDLL("libsnappy.so.1")
+    for body in sink.bodies["/vmagent"]:
+        length, size = ctypes.c_size_t(len(body)), ctypes.c_size_t()
+        snappy.snappy_uncompressed_length(body, length, ctypes.byref(size))
+        text = ctypes.create_string_buffer(size.value)
+        if snappy.snappy_uncompress(body, length, text, ctypes.byref(size)) != 0:
+            raise Failure("vmagent sent a damaged request")
+        yield text.raw
+
+
+def require_samples(peer: str, texts: Iterable[bytes], pattern: bytes, drives: list[str],
+                    least: int) -> None:
+    """`pattern` finds a drive's name once in each of the peer's samples of it."""
+    counts = dict.fromkeys((drive.encode() for drive in drives), 0)
+    for text in texts:
+        for drive in re.findall(pattern, text):
+            if drive in counts:
+                counts[drive] += 1
+    if min(counts.values()) < least:
+        raise Failure(f"{peer} sent {min(counts.values())} samples of a drive, not {least}")

@@ -1,0 +1,68 @@
+"""What the cases share: the options, a scratch folder and the large node."""
+import contextlib
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig import interrupts
+from rig.largenode import LargeNode
+
+WARM_UP = 6  # seconds: the first batch has been spooled and sent by then
+PATIENCE = 120
+
+
+class Failure(Exception):
+    """A case has no valid figure."""
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise Failure(f"waited {PATIENCE} s for {what}")
+        time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder for one run. /tmp is often in memory, where an fsync would cost nothing."""
+    folder = Path(tempfile.mkdtemp(prefix="statspool-bench-", dir="/var/tmp"))
+    try:
+        yield folder
+    finally:
+        with interrupts.held():
+            shutil.rmtree(folder)
+
+
+@dataclass(eq=False)
+class Bench:
+    runs: int
+    duration: int
+    backlog: int
+    soak: int
+    node: LargeNode | None = None
+
+    def large_node(self) -> LargeNode:
+        if self.node is None:
+            self.node = LargeNode()
+            try:
+                self.node.make()
+            except OSError as error:
+                self.remove_large_node()
+                raise Failure(f"cannot make the large node: {error}") from error
+        return self.node
+
+    def remove_large_node(self) -> None:
+        with interrupts.held():
+            if self.node is not None:
+                self.node.remove()
+            self.node = None
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove_large_node()

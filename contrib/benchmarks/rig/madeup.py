@@ -1,0 +1,118 @@
+"""A node of any size as plain files, for the agent's `root` setting. It needs no privilege."""
+import random
+import shutil
+from pathlib import Path
+
+from rig.largenode import BUSY_EVERY
+from rig.workload import Drive
+
+SECTOR = 512
+DISK_COLUMNS = 17
+CPU_COLUMNS = 10
+NET_COLUMNS = 16
+INTERFACES = 4
+MEMORY_KEYS = ("cache rss rss_huge shmem mapped_file dirty writeback swap pgpgin pgpgout pgfault "
+               "pgmajfault inactive_anon active_anon inactive_file active_file unevictable").split()
+
+
+def row(counters: list[int]) -> str:
+    return " ".join(map(str, counters))
+
+
+def raise_by(counters: list[int], rises: list[int]) -> None:
+    for column, rise in enumerate(rises):
+        counters[column] += rise
+
+
+class MadeUpNode:
+    def __init__(self, root: Path, drives: int, cgroups: int, cpus: int) -> None:
+        self.root = root
+        self.chance = random.Random(1)
+        self.devices: dict[str, tuple[int, list[int]]] = {}  # minor number and counters
+        self.busy: dict[str, Drive] = {}
+        self.made = 0
+        self.cpus = [[0] * CPU_COLUMNS for _ in range(cpus)]
+        self.interfaces: dict[str, list[int]] = {}
+        self.series: dict[str, list[str]] = {
+            "cpustat": [str(number) for number in range(cpus)],
+            "diskiostat": [f"nvme{number}n1" for number in range(drives)],
+            "memstat": [f"/group{number}" for number in range(cgroups)],
+            "netstat": [f"eth{number}" for number in range(INTERFACES)],
+        }
+        for measurement in ("diskiostat", "memstat", "netstat"):
+            for name in self.series[measurement]:
+                self.add(measurement, name)
+        self.advance()
+
+    def write(self, path: str, text: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / "draft").write_text(text)
+        (self.root / "draft").replace(self.root / path)
+
+    def add_device(self, name: str) -> None:
+        self.write(f"sys/block/{name}/queue/rotational", "0\n")
+        self.devices[name] = (self.made, [0] * DISK_COLUMNS)
+        if self.made % BUSY_EVERY == 0:
+            self.busy[name] = Drive(self.chance)
+        self.made += 1
+
+    def remove_device(self, name: str) -> None:
+        del self.devices[name]
+        self.busy.pop(name, None)
+        shutil.rmtree(self.root / "sys/block" / name)
+
+    def add(self, measurement: str, name: str) -> None:
+        """Makes the thing that gives `measurement` the series `name`."""
+        if measurement == "diskiostat":
+            self.add_device(name)
+        elif measurement == "iostat":
+            self.add_device(f"sp-{name}")
+            (self.root / "dev/storpool").mkdir(parents=True, exist_ok=True)
+            (self.root / "dev/storpool" / name).symlink_to(f"../sp-{name}")
+        elif measurement == "memstat":
+            self.write(f"sys/fs/cgroup/memory{name}/memory.stat", "".join(
+                f"{scope}{key} {self.chance.randrange(10**5) * 4096}\n"
+                for scope in ("", "total_") for key in MEMORY_KEYS))
+        else:
+            self.interfaces[name] = [0] * NET_COLUMNS
+
+    def remove(self, measurement: str, name: str) -> None:
+        if measurement == "diskiostat":
+            self.remove_device(name)
+        elif measurement == "iostat":
+            (self.root / "dev/storpool" / name).unlink()
+            self.remove_device(f"sp-{name}")
+        elif measurement == "memstat":
+            shutil.rmtree(self.root / f"sys/fs/cgroup/memory{name}")
+        else:
+            del self.interfaces[name]
+
+    def advance_drives(self) -> None:
+        for name, drive in self.busy.items():
+            both = drive.second()
+            waited = int(sum(traffic.time for traffic in both))
+            rises = [rise for traffic in both for rise in (
+                traffic.operations, traffic.merges, traffic.size // SECTOR, int(traffic.time))]
+            raise_by(self.devices[name][1], [*rises, 0, min(waited, 1000), waited])
+        self.write("proc/diskstats", "".join(f" 259 {minor:7} {name} {row(counters)}\n"
+                                             for name, (minor, counters) in self.devices.items()))
+
+    def advance_cpus(self) -> None:
+        for counters in self.cpus:
+            user, system = self.chance.randrange(60), self.chance.randrange(30)
+            raise_by(counters, [user, 0, system, 100 - user - system])
+        self.write("proc/stat", "".join(f"cpu{number} {row(counters)}\n"
+                                        for number, counters in enumerate(self.cpus)))
+
+    def advance_interfaces(self) -> None:
+        for counters in self.interfaces.values():
+            packets = self.chance.randrange(10**5)
+            raise_by(counters, [packets * 1400, packets, 0, 0, 0, 0, 0, 0] * 2)
+        self.write("proc/net/dev", "Inter-| Receive | Transmit\n face | bytes | bytes\n" + "".join(
+            f"{name}: {row(counters)}\n" for name, counters in self.interfaces.items()))
+
+    def advance(self) -> None:
+        """A second's work."""
+        self.advance_drives()
+        self.advance_cpus()
+        self.advance_interfaces()

@@ -1,0 +1,157 @@
+"""Starts statspool and its peers, and measures all the processes and threads of each."""
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from rig import interrupts
+from rig.bench import Failure, wait_until
+from rig.sink import HOST, Sink, free_port
+
+BINARY = os.environ.get("STATSPOOL", "build/statspool")
+KIB_PER_MIB = 1024
+
+# Columns of /proc/PID/stat, counted from the one after the name.
+SESSION = 3
+REAPED_TICKS = slice(13, 15)
+
+
+def process_clock(pid: int) -> int:
+    """What clock_getcpuclockid returns: nanoseconds of all threads, ended ones too."""
+    return ~pid << 3 | 2
+
+
+class Program:
+    """A command in a session of its own, which tells its descendants from other processes."""
+
+    def __init__(self, folder: Path, *command: str | Path) -> None:
+        self.name = Path(command[0]).name
+        self.command = command
+        self.log = folder / f"{self.name}.log"
+        self.lifetime_cpu = 0.0  # known once it has stopped
+
+    def __enter__(self) -> None:
+        # No proxy setting may take the traffic off loopback.
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                start_new_session=True, env={"PATH": os.environ["PATH"] + ":/usr/sbin"})
+
+    def __exit__(self, *exception: object) -> None:
+        with interrupts.held():
+            os.kill(self.process.pid, signal.SIGTERM)
+            try:
+                wait_until(self.reap, f"{self.name} to stop")
+            except Failure:
+                os.killpg(self.process.pid, signal.SIGKILL)
+                raise
+        if self.process.returncode not in (0, -signal.SIGTERM):
+            raise Failure(f"{self.name} failed:\n{self.log.read_text()}")
+
+    def reap(self) -> bool:
+        pid, status, usage = os.wait4(self.process.pid, os.WNOHANG)
+        if pid != 0:
+            self.process.returncode = os.waitstatus_to_exitcode(status)
+            self.lifetime_cpu = usage.ru_utime + usage.ru_stime
+        return pid != 0
+
+    def members(self) -> dict[int, list[str]]:
+        found = {}
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                columns = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+                if int(columns[SESSION]) == self.process.pid:
+                    found[int(pid)] = columns
+        return found
+
+    def cpu(self) -> float:
+        """Seconds so far."""
+        return sum(time.clock_gettime(process_clock(pid))
+                   + sum(map(int, columns[REAPED_TICKS])) / os.sysconf("SC_CLK_TCK")
+                   for pid, columns in self.members().items())
+
+    def memory(self, kind: str = "Pss") -> float:
+        """MiB, by a row of smaps_rollup."""
+        rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.members())
+        return sum(map(int, re.findall(rf"^{kind}: +(\d+)", rollups, re.MULTILINE))) / KIB_PER_MIB
+
+    def descriptors(self) -> int:
+        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.members())
+
+
+class Statspool(Program):
+    """`settings` continues the [agent] section, and `endpoint` the endpoint's."""
+
+    def __init__(self, folder: Path, sink: Sink, settings: str, endpoint: str = "") -> None:
+        self.conf = folder / "statspool.conf"
+        self.conf.write_text(
+            f"[spool]\ndir = {folder}/spool\nmin_free = 0%\n"
+            f"[endpoint sink]\nurl = {sink.url}/write?db=bench\n{endpoint}\n"
+            f"[agent]\nhostname = storage-node-07\nserver = 7\n"
+            f"storpool_conf = {folder}/storpool.conf\n{settings}\n")
+        super().__init__(folder, BINARY, "run", "-c", self.conf)
+
+    def ask(self, *words: str) -> bytes:
+        return subprocess.check_output([BINARY, *words, "-c", self.conf])
+
+    def flush(self) -> None:
+        self.ask("flush", "--timeout", "2m")
+
+    def total(self, counter: str) -> int:
+        """A counter of `status`, over all children."""
+        return sum(child[counter] for child in json.loads(self.ask("status", "--json"))["children"])
+
+
+def collectd(folder: Path, sink: Sink) -> Program:
+    conf = folder / "collectd.conf"
+    conf.write_text(f"""
+        Hostname "storage-node-07"
+        FQDNLookup false
+        BaseDir "{folder}"
+        PIDFile "{folder}/collectd.pid"
+        TypesDB "/usr/share/collectd/types.db"
+        Interval 1
+        LoadPlugin cpu
+        LoadPlugin disk
+        LoadPlugin write_http
+        <Plugin write_http>
+          <Node "sink">
+            URL "{sink.url}/collectd"
+            Format "Command"
+            BufferSize 262144
+          </Node>
+        </Plugin>\n""")
+    return Program(folder, "collectd", "-f", "-C", conf)
+
+
+def vmagent(folder: Path, sink: Sink, port: int, *options: str) -> Program:
+    return Program(folder, "vmagent", f"-httpListenAddr={HOST}:{port}",
+                   f"-remoteWrite.url={sink.url}/vmagent",
+                   f"-remoteWrite.tmpDataPath={folder}/spool", *options)
+
+
+def exporter_and_scraper(folder: Path, sink: Sink) -> list[Program]:
+    address = f"{HOST}:{free_port()}"
+    conf = folder / "scrape.yml"
+    conf.write_text(json.dumps({
+        "global": {"scrape_interval": "1s"},
+        "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [address]}]}]}))
+    (folder / "scraper").mkdir()
+    return [Program(folder, "prometheus-node-exporter", f"--web.listen-address={address}",
+                    "--collector.disable-defaults", "--collector.cpu", "--collector.diskstats",
+                    "--collector.diskstats.device-exclude=^$", "--web.disable-exporter-metrics"),
+            vmagent(folder / "scraper", sink, free_port(), f"-promscrape.config={conf}")]
+
+
+def watch(programs: list[Program], seconds: int) -> tuple[list[float], range]:
+    """Each one's CPU in ms a second, and the whole seconds of wall time that this covered."""
+    time.sleep(1 - (time.time() - 0.75) % 1)  # clear of the agent's sample, at either end
+    start = time.time()
+    before = [program.cpu() for program in programs]
+    time.sleep(max(0, start + seconds - time.time()))
+    costs = [(program.cpu() - cpu) * 1000 / seconds for program, cpu in zip(programs, before)]
+    return costs, range(int(start) + 1, int(start) + 1 + seconds)

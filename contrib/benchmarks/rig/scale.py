@@ -1,0 +1,47 @@
+"""How the cost grows with the node: the case scale."""
+import time
+from typing import NamedTuple
+
+from rig.arrivals import Arrivals
+from rig.bench import WARM_UP, Bench, scratch
+from rig.largenode import CGROUPS, DRIVES
+from rig.madeup import MadeUpNode
+from rig.pacer import each_second
+from rig.programs import Statspool, watch
+from rig.report import Comparison, Remark
+from rig.sink import Sink
+
+FACTOR = 10
+MOST_CPUS = 1024
+
+
+class Cost(NamedTuple):
+    cpu: float
+    memory: float
+    late: int
+
+
+def measure(node: MadeUpNode, seconds: int) -> Cost:
+    with scratch() as folder, Sink() as sink, each_second(node.advance):
+        agent = Statspool(folder, sink, f"root = {node.root}")
+        with agent:
+            time.sleep(WARM_UP)
+            (cpu,), window = watch([agent], seconds)
+            cost = Cost(cpu, agent.memory(), agent.total("late_samples"))
+    Arrivals(sink).require(node.series, window)
+    return cost
+
+
+def scale(bench: Bench) -> list[Comparison | Remark]:
+    with scratch() as folder:
+        large = MadeUpNode(folder / "large", DRIVES * FACTOR, CGROUPS * FACTOR, MOST_CPUS)
+        small = MadeUpNode(folder / "small", DRIVES, CGROUPS, MOST_CPUS // FACTOR)
+        runs = [(measure(large, bench.duration), measure(small, bench.duration))
+                for _ in range(bench.runs)]
+    what = f"{DRIVES * FACTOR:,} drives, {CGROUPS * FACTOR:,} cgroups and {MOST_CPUS:,} CPUs"
+    peer = "a tenth of that"
+    late = sum(cost.late for cost, _ in runs)
+    return [Comparison(what, "CPU ms/s", peer, [(one.cpu, tenth.cpu) for one, tenth in runs], 11),
+            Comparison(what, "PSS in MiB", peer,
+                       [(one.memory, tenth.memory) for one, tenth in runs], 4),
+            Remark(f"{what}: late samples", str(late), "0", late == 0)]
