@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rig.arrivals import Arrivals, remote_writes, require_samples
 from rig.bench import WARM_UP, Bench, scratch
-from rig.largenode import CGROUPS, DRIVES, LargeNode
+from rig.largenode import CGROUP_V1, CGROUPS, DRIVES, LargeNode
 from rig.pacer import each_second
 from rig.programs import Program, Statspool, collectd, exporter_and_scraper, watch
 from rig.report import Comparison, Remark
@@ -36,7 +36,8 @@ def side_by_side(node: LargeNode, agent: Statspool, peers: list[Program],
         for program in (agent, *peers):
             stack.enter_context(program)
         time.sleep(WARM_UP)
-        return watch([agent, *peers], seconds)
+        costs = watch([agent, *peers], seconds)
+    return costs
 
 
 def cpu(bench: Bench) -> list[Comparison | Remark]:
@@ -63,12 +64,11 @@ def reader(folder: Path) -> Program:
     """It reads diskstats once, though the agent does so twice on a node that has volumes."""
     subprocess.run(["cc", "-O2", "-o", folder / "reader", Path(__file__).with_name("reader.c")],
                    check=True)
-    version_1 = Path("/sys/fs/cgroup/memory")
-    if version_1.is_dir():
-        slow = list(version_1.rglob("memory.stat"))
+    if CGROUP_V1.is_dir():
+        slow = list(CGROUP_V1.rglob("memory.stat"))
     else:
         slow = [path for name in ("stat", "max", "swap.max", "swap.current")
-                for path in version_1.parent.rglob(f"memory.{name}")]
+                for path in CGROUP_V1.parent.rglob(f"memory.{name}")]
     fast = filter(os.path.exists,
                   ("/proc/stat", "/proc/schedstat", "/proc/diskstats", "/proc/net/dev"))
     return Program(folder, folder / "reader", *(f"1:{path}" for path in fast),

@@ -23,6 +23,7 @@ FIRST_LOOP = 1000
 BLOCK = 4096
 REMOVERS = 100  # each removal waits for the kernel's grace periods
 REMOVAL_TRIES = 100
+CGROUP_V1 = Path("/sys/fs/cgroup/memory")
 
 # From linux/loop.h.
 LOOP_CONFIGURE = 0x4C0A
@@ -36,12 +37,7 @@ CHARGE = 'for group; do echo $$ >"$group/cgroup.procs"; printf %65536s; done'
 
 
 def memory_hierarchy() -> Path:
-    """Where new groups go: below our own in v1. v2 allows none below a group with processes."""
-    for row in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = row.split(":", 2)
-        if controllers == "memory":
-            return Path("/sys/fs/cgroup/memory" + path)
-    return Path("/sys/fs/cgroup")
+    return CGROUP_V1 if CGROUP_V1.is_dir() else CGROUP_V1.parent
 
 
 class LargeNode:
@@ -60,8 +56,7 @@ class LargeNode:
 
     @property
     def cgroups(self) -> list[str]:
-        return ["/" + str(group).removeprefix("/sys/fs/cgroup/").removeprefix("memory/")
-                for group in self.groups[1:]]
+        return [f"/{group.relative_to(self.hierarchy)}" for group in self.groups]
 
     def make(self) -> None:
         say(f"making {DRIVES} loop devices and {CGROUPS} cgroups")
