@@ -19,7 +19,7 @@ TESTS = $(check_PROGRAMS)
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE contrib
 
 include src/base/local.mk
 include spool/local.mk
@@ -36,4 +36,10 @@ include src/send/local.mk
 include src/downsample/local.mk
 include src/agent/local.mk
 include src/cli/local.mk
+include etc/local.mk
+include docs/local.mk
 include tests/local.mk
+
+# Whole folders go into the tarball, but not what Python has left in them.
+dist-hook:
+	find $(distdir) \( -name __pycache__ -o -name '.*_cache' \) -prune -exec rm -rf {} +

@@ -6,6 +6,8 @@ check_PROGRAMS += \
 	%D%/unit/test_schedule \
 	%D%/unit/test_url
 
+EXTRA_DIST += %D%/run %D%/fuzz %D%/system $(srcdir)/%D%/unit/*.h
+
 # For tests/fuzz/run, in a build made with clang.
 fuzz-target: libstatspool.a
 	$(COMPILE) -fsanitize=fuzzer -o fuzz/$(NAME) $(srcdir)/%D%/fuzz/fuzz_$(NAME).c $(statspool_LDADD)

@@ -5,10 +5,12 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/notify.h"
 #include "downsample/database.h"
 #include "downsample/policies.h"
 
 #define STATE_FOLDER_MODE 0750
+#define WATCHDOG_INTERVAL (5 * SECOND)
 #define LISTING_TOPIC "databases"
 #define NOTHING_TO_SERVE                                          \
     "no database has both " SECONDS_POLICY " and " MINUTES_POLICY \
@@ -205,6 +207,12 @@ static void on_pass_due(uv_timer_t *timer)
     dispatch(scheduler);
 }
 
+static void on_watchdog_due(uv_timer_t *timer)
+{
+    notify_manager("WATCHDOG=1");
+    loop_after(timer, WATCHDOG_INTERVAL, on_watchdog_due);
+}
+
 static void on_stop_signal(uv_signal_t *handle, int signal)
 {
     struct scheduler *scheduler = handle->data;
@@ -257,6 +265,7 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     struct scheduler scheduler = {.options = options, .client = client};
     uv_signal_t *terminate = loop_signal(SIGTERM, on_stop_signal, &scheduler);
     uv_signal_t *interrupt = loop_signal(SIGINT, on_stop_signal, &scheduler);
+    uv_timer_t *watchdog = loop_timer(NULL);
 
     scheduler.charter.address = influxql_address(client);
     scheduler.charter.state_folder = usable_state_folder(options->state_folder);
@@ -264,9 +273,12 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     scheduler.charter.named = options->databases->count > 0;
     scheduler.jobs = xcalloc(options->jobs, sizeof *scheduler.jobs);
     scheduler.timer = loop_timer(&scheduler);
+    notify_manager("READY=1");
+    on_watchdog_due(watchdog);
     on_pass_due(scheduler.timer);
     loop_run_until(&scheduler.stopped);
     wind_down(&scheduler);
+    loop_close(watchdog);
     loop_close(terminate);
     loop_close(interrupt);
     return conclude(&scheduler);

@@ -1,0 +1,4 @@
+dist_man_MANS = %D%/man/statspool.8 %D%/man/statspool.conf.5
+
+manualdir = $(docdir)/docs
+dist_manual_DATA = $(srcdir)/%D%/*.md
