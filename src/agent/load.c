@@ -46,7 +46,7 @@ static bool check_tag(const struct section *section, const struct entry *entry, 
         if (earlier->origin.file == entry->origin.file && strcmp(earlier->key, entry->key) == 0)
             return fail(error, "%s is repeated: line %d already sets it, and once is accepted",
                         entry->key, earlier->origin.line);
-    return true;
+    return text_value_check(entry->value, error);
 }
 
 /* The last file to set a tag wins. */

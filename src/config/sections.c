@@ -6,6 +6,8 @@
 
 #include "config/dropin.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 enum {
     LINE_LIMIT = 65536,
     SECTION_LIMIT = 1000,
@@ -89,12 +91,22 @@ static char *next_line(char *out, int size, void *context)
     return out;
 }
 
+/* Text that is pasted from a web page has these, and they look like blanks. */
+static bool has_no_break_edge(const char *text)
+{
+    struct span span = span_of(text);
+
+    return span_strip_prefix(&span, NO_BREAK_SPACE) || span_strip_suffix(&span, NO_BREAK_SPACE);
+}
+
 static bool add_entry(struct reader *reader, const char *key, const char *value)
 {
     struct section *section = reader->section;
 
     if (section == NULL)
         return fail(reader->error, "a setting must follow a section's header, such as [agent]");
+    if (has_no_break_edge(key) || has_no_break_edge(value))
+        return fail(reader->error, "there is a no-break space (U+00A0); make it a plain one");
     if (section->count == ENTRY_LIMIT)
         return fail(reader->error, "more than %d settings in one section", ENTRY_LIMIT);
     section->entries =

@@ -11,6 +11,8 @@
 #include "spool/sweep.h"
 
 #define LIST_SEPARATORS ", \t"
+#define STRAY_COMMENT "a comment must have a line of its own"
+#define STRAY_QUOTES "quotes would become part of the value; leave them out"
 
 /* Text */
 
@@ -20,12 +22,31 @@ static void release_text(void *value)
     *(char **)value = NULL;
 }
 
+static bool is_quote(char byte)
+{
+    return byte == '"' || byte == '\'';
+}
+
+bool text_value_check(const char *text, struct error *error)
+{
+    const size_t length = strlen(text);
+
+    for (size_t i = 1; i < length; i++)
+        if (isblank((unsigned char)text[i - 1]) && (text[i] == '#' || text[i] == ';'))
+            return fail(error, STRAY_COMMENT);
+    if (length > 1 && is_quote(text[0]) && text[length - 1] == text[0])
+        return fail(error, STRAY_QUOTES);
+    return true;
+}
+
 static bool parse_text(const struct setting *setting, const char *text, void *value,
                        struct error *error)
 {
     for (const char *byte = text; *byte != '\0'; byte++)
         if (iscntrl((unsigned char)*byte) && *byte != '\t')
             return fail(error, "the value holds a control character");
+    if (setting->type != &SECRET_TYPE && !text_value_check(text, error))
+        return false;
     release_text(value);
     if (text[0] != '\0' || setting->type == &TEXT_TYPE)
         *(char **)value = xstrdup(text);
@@ -266,7 +287,9 @@ static bool parse_list(const struct setting *setting, const char *text, void *va
         int index = 0;
         /* A StorPool volume's name may start with "#". */
         if (item.data[0] == ';' || span_is(item, "#"))
-            return fail(error, "a comment must have a line of its own");
+            return fail(error, STRAY_COMMENT);
+        if (is_quote(item.data[0]))
+            return fail(error, STRAY_QUOTES);
         if (setting->words == NULL)
             strlist_add_span(value, item);
         else if (!find_word(setting->words, item, &index, error))
@@ -316,7 +339,10 @@ static bool parse_command(const struct setting *setting, const char *text, void 
     strlist_free(value);
     while (ok && *(text += strspn(text, " \t")) != '\0') {
         word.length = 0;
-        ok = take_argument(&text, &word) || fail(error, "a quote is not closed");
+        if (*text == '#' || *text == ';')
+            ok = fail(error, STRAY_COMMENT "; quote an argument that starts with %c", *text);
+        else
+            ok = take_argument(&text, &word) || fail(error, "a quote is not closed");
         strlist_add(value, buf_text(&word));
     }
     buf_free(&word);
@@ -332,7 +358,7 @@ static bool print_command(const struct setting *setting, const void *value, bool
     (void)reveal;
     for (size_t i = 0; i < arguments->count; i++) {
         const char *argument = arguments->items[i];
-        const char *quote = argument[0] == '\0' || strpbrk(argument, " \t'") != NULL ? "\"" : "";
+        const char *quote = argument[0] == '\0' || strpbrk(argument, " \t'#;") != NULL ? "\"" : "";
         buf_format(out, "%s%s", i > 0 ? " " : "", quote);
         for (; *argument != '\0'; argument++)
             buf_format(out, "%s%c", strchr("\"\\", *argument) != NULL ? "\\" : "", *argument);

@@ -4,6 +4,12 @@
 #include "base/clock.h"
 #include "config/setting.h"
 
+/*
+ * Refuses text that its writer probably meant otherwise: with a comment after it, or in quotes. All
+ * text but a secret must pass.
+ */
+bool text_value_check(const char *text, struct error *error);
+
 /* char *. It may be empty. */
 extern const struct setting_type TEXT_TYPE;
 

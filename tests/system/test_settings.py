@@ -75,6 +75,7 @@ def test_what_check_prints_reads_back_the_same(check):
     ("[endpoint a]\nurl = 127.0.0.1:8086", 2, ["http://"]),
     ("[endpoint a]\npassword_file = /absent", 2, ["/absent", "No such file"]),
     ("[tags]\na = 1\na = 2", 3, ["repeated"]),
+    ("[tags]\na = 1 ; why", 2, ["comment"]),
     ("[spool]\nmax_size = 8 gigs", 2, ["GiB"]),
 ])
 def test_a_mistake_is_named_with_its_file_and_line(check, text, line, parts):
