@@ -24,6 +24,8 @@ static void select_all(const struct config *config)
 {
     for (size_t i = 0; i < config->spec_count; i++) {
         struct collector_spec *spec = config->specs[i];
+        if (!spec->type->reads_root)
+            continue;
         spec->enabled = true;
         strlist_free(&spec->exclude);
         strlist_add(&spec->include, "*");

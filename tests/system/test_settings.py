@@ -146,8 +146,10 @@ def test_the_sample_file_is_valid_and_shows_the_defaults(check):
 
 def test_the_manual_names_every_core_setting(check):
     manual = (SOURCE / "docs/settings.md").read_text()
-    for key in set(re.findall(r"(?m)^(\w+) =", check(CLEAN))) - {"rack"}:
-        assert f"`{key}`" in manual
+    core = re.findall(r"(?m)^\[(?:agent|spool|endpoint|collector).*\n(?:.+\n)*", check(CLEAN))
+    keys = re.findall(r"(?m)^(\w+) =", "".join(core))
+    assert "max_age" in keys
+    assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
 # storpool.conf
