@@ -30,6 +30,7 @@ include src/collect/local.mk
 include src/collect/linux/local.mk
 include src/collect/forward/local.mk
 include src/collect/storpool/local.mk
+include src/collect/ontap/local.mk
 include src/probe/local.mk
 include src/probe/block/local.mk
 include src/send/local.mk

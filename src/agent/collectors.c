@@ -3,6 +3,7 @@
 #include "agent/selfstat.h"
 #include "collect/forward/forward.h"
 #include "collect/linux/linux.h"
+#include "collect/ontap/ontap.h"
 #include "collect/storpool/storpool.h"
 #include "probe/collectors.h"
 
@@ -20,6 +21,7 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &EXEC,
     &JSON,
     &STORPOOL,
+    &ONTAP,
     NULL,
 };
 // clang-format on

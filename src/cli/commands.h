@@ -24,3 +24,6 @@ extern const struct command DB_INIT_COMMAND;
 extern const struct command DOWNSAMPLE_COMMAND;
 
 extern const struct command PROBE_RUN_COMMAND;
+
+extern const struct command ONTAP_LIST_COMMAND;
+extern const struct command ONTAP_REPORT_COMMAND;

@@ -6,6 +6,9 @@ libstatspool_a_SOURCES += \
 	%D%/downsample.c \
 	%D%/flush.c \
 	%D%/offline.c %D%/offline.h \
+	%D%/ontap.c %D%/ontap.h \
+	%D%/ontap_list.c \
+	%D%/ontap_report.c \
 	%D%/output.c %D%/output.h \
 	%D%/probe.c \
 	%D%/replay.c \

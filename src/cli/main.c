@@ -27,6 +27,8 @@ static const struct command *const COMMANDS[] = {
     &DB_INIT_COMMAND,
     &DOWNSAMPLE_COMMAND,
     &PROBE_RUN_COMMAND,
+    &ONTAP_LIST_COMMAND,
+    &ONTAP_REPORT_COMMAND,
 };
 // clang-format on
 

@@ -1,0 +1,73 @@
+/* From ONTAP's cumulative counters to values. It is pure: samples and times are arguments. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum counter_type {
+    COUNTER_RAW,
+    COUNTER_DELTA,
+    COUNTER_RATE,
+    COUNTER_AVERAGE,
+    COUNTER_PERCENT,
+    COUNTER_STRING,
+};
+
+enum {
+    TRACK_MARKS = 3
+};
+
+/* What is remembered of one number of one instance. A zeroed one has seen nothing. */
+struct track {
+    uint64_t baseline;
+    uint64_t marks[TRACK_MARKS]; /* values that it had and is now below, highest first; 0 is none */
+    bool has_baseline;
+};
+
+/* What one poll says about a track. */
+struct change {
+    enum {
+        CHANGE_ABSENT,  /* the reply lacks the number */
+        CHANGE_PARTIAL, /* it lacks some node's share */
+        CHANGE_UNKNOWN, /* `sample` holds, but no difference can be trusted */
+        CHANGE_KNOWN,
+    } kind;
+    uint64_t sample;
+    uint64_t delta;
+};
+
+struct value {
+    enum {
+        VALUE_ABSENT, /* the instance has no such counter */
+        VALUE_WITHHELD,
+        VALUE_KNOWN,
+    } kind;
+    double number;
+    double weight; /* of a quotient among others: its base's rate */
+};
+
+struct formula {
+    enum counter_type type;
+    bool is_latency;
+    double least_rate; /* a latency is 0 unless its base grows faster than this */
+};
+
+/* Takes the next sample. */
+struct change track_advance(struct track *track, uint64_t sample);
+
+/* Notes a poll with no usable sample, so that the next one only sets a baseline. */
+void track_interrupt(struct track *track);
+
+/* Whether a counter of this type is divided by a base. */
+bool counter_has_base(enum counter_type type);
+
+/* The value of a counter over `seconds`. `base` counts only for a type that has one. */
+struct value counter_value(const struct formula *formula, struct change counter, struct change base,
+                           double seconds);
+
+/* Little's law: the mean number of operations in flight. `unit` is the latency's, in seconds. */
+struct value counter_queue_length(struct change latency, struct change base, double seconds,
+                                  double unit);
+
+/* Merges `part` into `whole`: a weighted mean for quotients, a sum otherwise. */
+void value_merge(struct value *whole, struct value part, enum counter_type type);
