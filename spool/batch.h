@@ -46,6 +46,12 @@ void draft_free(struct draft *draft);
 
 struct batch_name batch_name(const struct batch *batch);
 
+/* Its id as the key for a map, valid as long as `batch` is. */
+static inline struct span batch_key(const struct batch *batch)
+{
+    return (struct span){(const char *)&batch->id, sizeof batch->id};
+}
+
 /* Reads a file's name. False unless batch_name would have written exactly that. */
 bool batch_parse_name(const char *name, struct batch *batch);
 

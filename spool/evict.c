@@ -181,13 +181,15 @@ bool evict_for_space(struct sweep *sweep, struct census *census, struct error *e
 {
     const uint64_t max_size = (uint64_t)sweep->limits->max_size;
     const uint64_t reserve = reserve_size(max_size);
-    const uint64_t room = max_size - reserve;
     struct statvfs disk;
 
     if (sweep->sending)
         reserve_fill(sweep->spool, reserve);
     if (fstatvfs(sweep->spool->dir, &disk) != 0)
         return fail_errno(error, "cannot tell the free space of %s", sweep->spool->path);
+    /* The format file and each ledger take a block. */
+    const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
+                                               (census->names.count + 1) * disk.f_frsize);
     const uint64_t missing = missing_space(&disk, &sweep->limits->min_free);
     sweep->short_of_space = missing > 0;
     if (missing == 0 && bound_size(census, disk.f_frsize) <= room)

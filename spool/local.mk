@@ -13,3 +13,10 @@ libstatspool_a_SOURCES += \
 	%D%/reserve.c %D%/reserve.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/sweep.c %D%/sweep.h
+
+check_PROGRAMS += tests/unit/test_spool_faults
+
+# The test stands between the spool and these calls.
+tests_unit_test_spool_faults_LDFLAGS = -Wl,--wrap=openat,--wrap=read,--wrap=pread,--wrap=write \
+	-Wl,--wrap=fsync,--wrap=fdatasync,--wrap=linkat,--wrap=renameat,--wrap=unlinkat \
+	-Wl,--wrap=mkdirat,--wrap=fstatat,--wrap=fcntl,--wrap=flock,--wrap=fdopendir

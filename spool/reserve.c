@@ -4,7 +4,6 @@
 
 #include "spool/disk.h"
 
-#define RESERVE_FILE "reserve"
 #define STEP ((off_t)(16 * KIB))
 
 enum {

@@ -6,6 +6,7 @@
 
 #include "spool/spool.h"
 
+#define RESERVE_FILE "reserve"
 #define RESERVE_LIMIT (2 * MIB)
 
 /* The reserve of a spool that may take `max_size` bytes, of which it is a part. */

@@ -15,6 +15,7 @@ libstatspool_a_SOURCES += \
 	%D%/run.c \
 	%D%/sample.c \
 	%D%/server.c %D%/server.h \
+	%D%/schema.c %D%/schema.h \
 	%D%/snapshot.c \
 	%D%/spool.c \
 	%D%/status.c \

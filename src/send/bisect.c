@@ -83,6 +83,8 @@ const struct part *bisect_next(struct bisection *bisection, size_t ceiling, uint
 {
     struct part *part = find(bisection, PART_UNTRIED);
 
+    if (bisection->halted)
+        return NULL;
     if (part == NULL && (part = worth_splitting(bisection, accepted)) != NULL) {
         choose(bisection, part);
         split_last(bisection);
@@ -111,6 +113,7 @@ void bisect_learn(struct bisection *bisection, struct verdict verdict, const cha
         return;
     }
     bisection->failures++;
+    bisection->halted = verdict.action == ACTION_YIELD;
     free(part->why);
     part->why = xstrdup(why);
     if (!verdict_refuses(verdict)) {
@@ -120,6 +123,12 @@ void bisect_learn(struct bisection *bisection, struct verdict verdict, const cha
     bisection->first_refusal = MIN(bisection->first_refusal, accepted);
     part->state =
         bisection->accepted_at_send > bisection->first_refusal ? PART_CONDEMNED : PART_DOUBTFUL;
+}
+
+bool bisect_rejects(const struct bisection *bisection, const struct part *part)
+{
+    return part->state == PART_CONDEMNED &&
+           (part->points == 1 || bisection->failures >= BISECT_FAILURE_LIMIT);
 }
 
 void bisect_free(struct bisection *bisection)

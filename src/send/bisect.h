@@ -39,6 +39,7 @@ struct bisection {
     uint64_t accepted_at_start; /* of the bisection */
     uint64_t accepted_at_send;  /* of the part under way */
     size_t failures;
+    bool halted; /* the endpoint has asked for fewer requests */
 };
 
 /* Starts on valid lines, which must outlive the bisection. */
@@ -51,5 +52,8 @@ const struct part *bisect_next(struct bisection *bisection, size_t ceiling, uint
 /* Takes the verdict on the part that bisect_next gave. */
 void bisect_learn(struct bisection *bisection, struct verdict verdict, const char *why,
                   uint64_t accepted);
+
+/* Whether a part is to be set aside: it is condemned, and is one line or will be split no more. */
+bool bisect_rejects(const struct bisection *bisection, const struct part *part);
 
 void bisect_free(struct bisection *bisection);

@@ -15,16 +15,6 @@
 /* How long no point must be dropped before that counts as a recovery. */
 #define QUIET_TIME (10 * MINUTE)
 
-static const char *delivery_topic(const struct channel *channel)
-{
-    return queue_lane(channel->queue) == LANE_ROLLUPS ? "delivery of rollups" : "delivery";
-}
-
-static const char *drop_topic(const struct channel *channel)
-{
-    return queue_lane(channel->queue) == LANE_ROLLUPS ? "dropped rollups" : "dropped points";
-}
-
 /* An outage that began before a restart keeps its start. */
 static void recall_state(struct channel *channel)
 {
@@ -49,6 +39,8 @@ void channel_init(struct channel *channel, const struct endpoint *endpoint, enum
         .queue = queue_name(endpoint->name, lane),
         .url = endpoint_url(endpoint, lane),
     };
+    channel->delivery_topic = xformat("delivery to %s", channel->queue);
+    channel->loss_topic = xformat("losses at %s", channel->queue);
     recall_state(channel);
 }
 
@@ -57,6 +49,8 @@ void channel_free(struct channel *channel)
     http_client_free(channel->client);
     free(channel->queue);
     free(channel->url);
+    free(channel->delivery_topic);
+    free(channel->loss_topic);
 }
 
 bool channel_visit(const struct channel *channel, struct visit *visit, struct error *error)
@@ -75,7 +69,7 @@ void channel_leave(struct visit *visit)
 void channel_note_aside(struct channel *channel, const char *why)
 {
     channel->ledger.lost_at = clock_wall();
-    record_trouble(channel->record, drop_topic(channel), "set aside: %s", why);
+    record_trouble(channel->record, channel->loss_topic, "set aside: %s", why);
 }
 
 static enum fetch_result discard_damaged(struct channel *channel, const struct visit *visit,
@@ -146,10 +140,10 @@ static void lower_ceiling(struct channel *channel, size_t refused_size)
 static void set_state(struct channel *channel, enum queue_state state, const char *why)
 {
     if (state == QUEUE_OK)
-        record_fine(channel->record, delivery_topic(channel));
+        record_fine(channel->record, channel->delivery_topic);
     else
-        record_trouble(channel->record, delivery_topic(channel), "%s: %s: %s", channel->queue,
-                       QUEUE_STATE_NAMES[state], why);
+        record_trouble(channel->record, channel->delivery_topic, "%s: %s", QUEUE_STATE_NAMES[state],
+                       why);
     ledger_set_state(&channel->ledger, state, why);
 }
 
@@ -159,7 +153,7 @@ static void count_dropped(struct channel *channel, enum loss loss, uint64_t poin
     const bool odd = loss == LOSS_TOO_OLD && clock_wall() - time < FRESH_AGE;
 
     ledger_add_loss(&channel->ledger, loss, points, why);
-    record_trouble(channel->record, drop_topic(channel), "%s%s", why,
+    record_trouble(channel->record, channel->loss_topic, "%s%s", why,
                    odd ? " (the data is fresh: check the clocks, and the stamps' precision)" : "");
 }
 
@@ -169,7 +163,7 @@ static void count_delivery(struct channel *channel, uint64_t points)
     channel->ledger.sent += points;
     channel->ledger.sent_at = clock_wall();
     if (channel->ledger.sent_at - channel->ledger.lost_at > QUIET_TIME)
-        record_fine(channel->record, drop_topic(channel));
+        record_fine(channel->record, channel->loss_topic);
     if (channel->holding)
         channel->ledger.state = QUEUE_HOLDING;
     else

@@ -18,6 +18,8 @@ struct channel {
     struct http_client *client;
     char *queue;
     char *url;
+    char *delivery_topic; /* for notes in the record */
+    char *loss_topic;
 
     uint64_t accepted;    /* requests that the endpoint has taken data from */
     int64_t resume_at;    /* monotonic time before which it has asked for no requests */

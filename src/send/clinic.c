@@ -4,7 +4,6 @@
 
 #include "base/loop.h"
 #include "base/map.h"
-#include "send/bisect.h"
 #include "spool/aside.h"
 #include "spool/publish.h"
 
@@ -39,11 +38,6 @@ struct clinic {
 
 static void on_timer(uv_timer_t *timer);
 
-static struct span key_of(const struct batch *batch)
-{
-    return (struct span){(const char *)&batch->id, sizeof batch->id};
-}
-
 /* New files need not wait for the back-off that older ones have earned, unless all data fails. */
 static void schedule(struct clinic *clinic)
 {
@@ -63,7 +57,7 @@ static struct patient *enrol(struct clinic *clinic, const struct batch *batch,
 
     patient->batch = *batch;
     patient->first_refusal = first_refusal;
-    map_put(&clinic->by_id, key_of(batch), patient);
+    map_put(&clinic->by_id, batch_key(batch), patient);
     return patient;
 }
 
@@ -71,7 +65,7 @@ static void end_turn(struct clinic *clinic)
 {
     struct patient *patient = clinic->patient;
 
-    map_remove(&clinic->by_id, key_of(&patient->batch));
+    map_remove(&clinic->by_id, batch_key(&patient->batch));
     clinic->treated -= patient->treated ? 1 : 0;
     free(patient);
     clinic->patient = NULL;
@@ -106,15 +100,15 @@ static void postpone_for_disk(struct clinic *clinic, const struct error *error)
     postpone(clinic, clinic->patient->batch);
 }
 
-/* Packs the parts that are condemned, or the others, and appends their replies to `why`. */
-static void gather(const struct bisection *bisection, bool condemned, struct draft *draft,
+/* Packs the parts that are rejected, or the others, and appends their replies to `why`. */
+static void gather(const struct bisection *bisection, bool rejected, struct draft *draft,
                    struct buf *why)
 {
     struct strlist reasons = {0};
 
     for (size_t i = 0; i < bisection->count; i++) {
         const struct part *part = &bisection->parts[i];
-        if ((part->state == PART_CONDEMNED) != condemned)
+        if (bisect_rejects(bisection, part) != rejected)
             continue;
         draft_add(draft, part->text, part->points);
         if (part->why != NULL && reasons.count < REASON_LIMIT && !strlist_has(&reasons, part->why))
@@ -124,7 +118,7 @@ static void gather(const struct bisection *bisection, bool condemned, struct dra
     strlist_free(&reasons);
 }
 
-static bool set_aside_condemned(struct clinic *clinic, struct error *error)
+static bool set_aside_rejected(struct clinic *clinic, struct error *error)
 {
     struct draft lines = {0};
     struct buf why = {0};
@@ -180,7 +174,7 @@ static void conclude(struct clinic *clinic)
     channel_save(clinic->channel);
     const bool untouched = rest.points > 0 && rest.points == clinic->points;
     if (!untouched &&
-        !(set_aside_condemned(clinic, &error) && replace_file(clinic, &rest, &batch, &error))) {
+        !(set_aside_rejected(clinic, &error) && replace_file(clinic, &rest, &batch, &error))) {
         postpone_for_disk(clinic, &error);
     } else if (rest.points > 0) {
         note_leftover(clinic, buf_text(&why));
@@ -207,7 +201,7 @@ static void on_reply(const struct http_reply *reply, void *owner)
     if (verdict.action == ACTION_DONE)
         clinic->backoff.until = 0;
     else if (verdict.action == ACTION_WAIT ||
-             (verdict.action == ACTION_RETRY && ledger_stalled(&channel->ledger)))
+             (!verdict_refuses(verdict) && ledger_stalled(&channel->ledger)))
         channel_fail(channel, &clinic->backoff, verdict.state, reply->summary);
     schedule(clinic);
 }
@@ -273,10 +267,9 @@ struct clinic *clinic_new(struct channel *channel)
     return clinic;
 }
 
-void clinic_admit(struct clinic *clinic, const struct batch *batch, bool refused)
+void clinic_admit(struct clinic *clinic, const struct batch *batch, uint64_t first_refusal)
 {
-    struct patient *patient =
-        enrol(clinic, batch, refused ? clinic->channel->accepted : NEVER_REFUSED);
+    struct patient *patient = enrol(clinic, batch, first_refusal);
 
     TAILQ_INSERT_HEAD(&clinic->line, patient, link);
     schedule(clinic);
@@ -284,7 +277,7 @@ void clinic_admit(struct clinic *clinic, const struct batch *batch, bool refused
 
 bool clinic_has(const struct clinic *clinic, const struct batch *batch)
 {
-    return map_get(&clinic->by_id, key_of(batch)) != NULL;
+    return map_get(&clinic->by_id, batch_key(batch)) != NULL;
 }
 
 void clinic_hurry(struct clinic *clinic)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "send/bisect.h"
 #include "send/channel.h"
 
 struct clinic;
@@ -12,8 +13,9 @@ struct clinic;
 /* `channel` must outlive it. */
 struct clinic *clinic_new(struct channel *channel);
 
-/* Takes over a file, ahead of those that have had a turn. `refused` if the endpoint just did so. */
-void clinic_admit(struct clinic *clinic, const struct batch *batch, bool refused);
+/* Takes over a file, ahead of those that have had a turn. send/bisect.h explains `first_refusal`.
+ */
+void clinic_admit(struct clinic *clinic, const struct batch *batch, uint64_t first_refusal);
 
 /* Whether it has taken over this file. */
 bool clinic_has(const struct clinic *clinic, const struct batch *batch);

@@ -121,6 +121,12 @@ struct http_request endpoint_request(const struct endpoint *endpoint, const char
     };
 }
 
+bool endpoint_wants(const struct endpoint *endpoint, const char *measurement)
+{
+    return endpoint->measurements.count == 0 ||
+           strlist_matches(&endpoint->measurements, measurement);
+}
+
 size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct buf *out)
 {
     struct buf name = {0};
@@ -130,10 +136,10 @@ size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct
 
     for (struct span line; line_next(&text, &line);) {
         const struct span measurement = line_measurement(line);
-        if (endpoint->measurements.count > 0 && !span_equal(measurement, previous)) {
+        if (!span_equal(measurement, previous)) {
             name.length = 0;
             line_add_unescaped(&name, measurement);
-            wanted = strlist_matches(&endpoint->measurements, buf_text(&name));
+            wanted = endpoint_wants(endpoint, buf_text(&name));
             previous = measurement;
         }
         if (wanted) {

@@ -43,5 +43,8 @@ char *endpoint_url(const struct endpoint *endpoint, enum lane lane);
 struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
                                      struct span packed);
 
+/* Whether a measurement passes the `measurements` filter. */
+bool endpoint_wants(const struct endpoint *endpoint, const char *measurement);
+
 /* Appends those of some valid lines that pass the `measurements` filter. Returns their number. */
 size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct buf *out);

@@ -7,3 +7,5 @@ libstatspool_a_SOURCES += \
 	%D%/sender.c %D%/sender.h \
 	%D%/trial.c %D%/trial.h \
 	%D%/verdict.c %D%/verdict.h
+
+check_PROGRAMS += tests/unit/test_bisect tests/unit/test_verdict

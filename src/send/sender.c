@@ -1,5 +1,6 @@
 #include "send/sender.h"
 
+#include "base/map.h"
 #include "send/clinic.h"
 #include "send/listing.h"
 
@@ -14,8 +15,14 @@ enum {
     BUDGET_GROWTH = 4,
     SLOW_PART_OF_TIMEOUT = 4,
     FILES_IN_REQUEST = 1000, /* the kernel keeps claims in a list, so very many are slow */
-    OLDEST_TURN = 4,   /* of failures that the data may cause, one in so many tries the backlog */
+    PERSISTENT = 4,    /* failures in a row, after which other data, or less of it, gets a turn */
     FREE_REFUSALS = 2, /* in a row, before refusals seem to describe the endpoint */
+};
+
+/* Of a file that has been in a failed request: the channel's `accepted` at two moments. */
+struct history {
+    uint64_t first_failure;
+    uint64_t first_refusal;
 };
 
 struct sender {
@@ -25,7 +32,7 @@ struct sender {
     uv_timer_t *timer;
     struct backoff backoff;
     unsigned failures;        /* in a row */
-    uint64_t failed_id;       /* the file that last failed alone */
+    struct map histories;     /* by batch_key, until the queue is empty */
     size_t budget[END_COUNT]; /* text for the next request from each end; it has at least a file */
     enum end end;
 
@@ -106,32 +113,65 @@ static void on_delivered(struct sender *sender, const struct http_reply *reply, 
         clinic_hurry(sender->clinic);
 }
 
+static struct history *history_of(struct sender *sender, const struct batch *batch)
+{
+    struct history *history = map_get(&sender->histories, batch_key(batch));
+
+    if (history == NULL) {
+        history = xcalloc(1, sizeof *history);
+        *history = (struct history){sender->channel.accepted, NEVER_REFUSED};
+        map_put(&sender->histories, batch_key(batch), history);
+    }
+    return history;
+}
+
 /* Whether a request's one file, rather than the endpoint, is likely to be at fault. */
 static bool is_suspect(const struct sender *sender, struct verdict verdict)
 {
+    const struct history *history = map_get(&sender->histories, batch_key(&sender->files.items[0]));
+
     if (sender->files.count > 1 || verdict.action == ACTION_WAIT)
         return false;
-    return verdict_refuses(verdict) || sender->failures == 0 ||
-           sender->failed_id == sender->files.items[0].id;
+    if (verdict_refuses(verdict) || history == NULL)
+        return verdict_refuses(verdict);
+    return sender->channel.accepted > history->first_failure ||
+           (verdict.action == ACTION_RETRY && sender->failures >= PERSISTENT);
+}
+
+static void note_failure(struct sender *sender, struct verdict verdict)
+{
+    for (size_t i = 0; verdict.action != ACTION_WAIT && i < sender->files.count; i++) {
+        struct history *history = history_of(sender, &sender->files.items[i]);
+        if (verdict_refuses(verdict))
+            history->first_refusal = MIN(history->first_refusal, sender->channel.accepted);
+    }
+}
+
+static void admit(struct sender *sender, const struct batch *batch)
+{
+    struct history *history = map_remove(&sender->histories, batch_key(batch));
+
+    clinic_admit(sender->clinic, batch, history != NULL ? history->first_refusal : NEVER_REFUSED);
+    free(history);
 }
 
 static void on_failed(struct sender *sender, const struct http_reply *reply, struct verdict verdict)
 {
     const bool suspect = is_suspect(sender, verdict);
 
+    note_failure(sender, verdict);
     if (!verdict_refuses(verdict) || sender->failures >= FREE_REFUSALS)
         channel_fail(&sender->channel, &sender->backoff, verdict.state, reply->summary);
     if (suspect)
-        clinic_admit(sender->clinic, &sender->files.items[0], verdict_refuses(verdict));
+        admit(sender, &sender->files.items[0]);
     else
         return_files(sender);
-    sender->failed_id = sender->files.count == 1 ? sender->files.items[0].id : 0;
     sender->failures += verdict.action == ACTION_SHRINK && !suspect ? 0 : 1;
     sender->budget[sender->end] = 0;
-    /* When the endpoint returns, dashboards want the present first. But it may want only the past.
+    /* When the endpoint returns, dashboards want the present first. But it may take only the past.
      */
     const bool past_is_due =
-        verdict.action != ACTION_WAIT && sender->failures % OLDEST_TURN == OLDEST_TURN - 1;
+        verdict.action != ACTION_WAIT && sender->failures % PERSISTENT == 0 && sender->failures > 0;
     sender->end = past_is_due ? END_OLDEST : END_NEWEST;
 }
 
@@ -198,7 +238,7 @@ static void fill_request(struct sender *sender)
         const enum fetch_result result =
             batch->text_size > ceiling ? FETCH_FAILED : add_file(sender, batch, &error);
         if (result == FETCH_FAILED)
-            clinic_admit(sender->clinic, batch, false);
+            admit(sender, batch);
         if (result == FETCH_WHOLE) {
             batch_list_add(&sender->files, batch);
             text_size += batch->text_size;
@@ -208,8 +248,10 @@ static void fill_request(struct sender *sender)
 
 static bool start_request(struct sender *sender, struct error *error)
 {
-    if (listing_peek(&sender->listing, sender->end) == NULL)
+    if (listing_peek(&sender->listing, sender->end) == NULL) {
+        map_free(&sender->histories, free);
         return true;
+    }
     const bool ok = channel_visit(&sender->channel, &sender->visit, error);
     if (ok)
         fill_request(sender);
@@ -274,6 +316,7 @@ void sender_stop(struct sender *sender)
         end_request(sender);
     }
     clinic_free(sender->clinic);
+    map_free(&sender->histories, free);
     loop_close(sender->timer);
     listing_close(&sender->listing);
     channel_save(&sender->channel);

@@ -126,7 +126,7 @@ struct verdict verdict_on(const struct http_reply *reply)
     if (status == STATUS_TOO_LARGE)
         return (struct verdict){ACTION_SHRINK, QUEUE_REFUSING};
     if (status == STATUS_TOO_MANY_REQUESTS || status == STATUS_UNAVAILABLE)
-        return (struct verdict){ACTION_WAIT, QUEUE_OVERLOADED};
+        return (struct verdict){ACTION_YIELD, QUEUE_OVERLOADED};
     if (reply->outcome == HTTP_UNREACHABLE)
         return (struct verdict){ACTION_WAIT, QUEUE_UNREACHABLE};
     if (reply->outcome == HTTP_TIMED_OUT || reply->outcome == HTTP_BROKEN)

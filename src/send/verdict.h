@@ -7,7 +7,8 @@
 enum action {
     ACTION_DONE,   /* the endpoint has all that it will ever take of this data */
     ACTION_WAIT,   /* the reply describes the endpoint: keep the data and back off */
-    ACTION_RETRY,  /* the same, but the data may be the cause, so try other data and less of it */
+    ACTION_YIELD,  /* the same, but now and then see whether other data passes */
+    ACTION_RETRY,  /* the same, and if it persists, see whether parts of this data pass */
     ACTION_SHRINK, /* too large: send less at a time */
     ACTION_SPLIT,  /* refused: find the lines at fault */
 };

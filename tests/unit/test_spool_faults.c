@@ -1,0 +1,358 @@
+/*
+ * Each file-system call of each operation on the spool is made to fail, and to be the last before a
+ * crash. The linker routes those calls through here. Syncs are noted instead of made: a crashed
+ * process loses nothing without them, and their order is checked by itself.
+ */
+#include "unit.h"
+
+#include <dirent.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/gzip.h"
+#include "spool/aside.h"
+#include "spool/move.h"
+#include "spool/publish.h"
+#include "spool/sweep.h"
+
+enum {
+    OLD_BATCHES = 4,
+    ACKNOWLEDGED = 1,
+    FAULT_REACHED = 2
+};
+
+static int calls_left; /* until the fault; 0 for none */
+static bool crashing;
+static bool reached;
+static struct buf trace;
+
+static bool fails(void)
+{
+    if (calls_left == 0 || --calls_left > 0)
+        return false;
+    if (crashing)
+        _exit(FAULT_REACHED);
+    reached = true;
+    errno = EIO;
+    return true;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
+#define WRAP(type, failure, name, parameters, arguments, mark) \
+    type __real_##name parameters;                             \
+    type __wrap_##name parameters;                             \
+    type __wrap_##name parameters                              \
+    {                                                          \
+        buf_add_text(&trace, mark);                            \
+        return fails() ? failure : __real_##name arguments;    \
+    }
+
+// clang-format off
+WRAP(int, -1, openat, (int dir, const char *path, int flags, mode_t mode), (dir, path, flags, mode), "")
+WRAP(ssize_t, -1, read, (int fd, void *out, size_t size), (fd, out, size), "")
+WRAP(ssize_t, -1, pread, (int fd, void *out, size_t size, off_t at), (fd, out, size, at), "")
+WRAP(ssize_t, -1, write, (int fd, const void *bytes, size_t size), (fd, bytes, size), "write ")
+WRAP(int, -1, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), "link ")
+WRAP(int, -1, renameat, (int a, const char *from, int b, const char *to), (a, from, b, to), "rename ")
+WRAP(int, -1, unlinkat, (int dir, const char *path, int flags), (dir, path, flags), "unlink ")
+WRAP(int, -1, mkdirat, (int dir, const char *path, mode_t mode), (dir, path, mode), "")
+WRAP(int, -1, fstatat, (int dir, const char *path, struct stat *out, int flags), (dir, path, out, flags), "")
+WRAP(int, -1, fcntl, (int fd, int command, void *argument), (fd, command, argument), "")
+WRAP(int, -1, flock, (int fd, int operation), (fd, operation), "")
+WRAP(DIR *, NULL, fdopendir, (int fd), (fd), "")
+// clang-format on
+
+int __wrap_fsync(int fd);
+int __wrap_fsync(int fd)
+{
+    struct stat status;
+
+    buf_add_text(&trace, fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) ? "syncdir " : "sync ");
+    return fails() ? -1 : 0;
+}
+
+int __wrap_fdatasync(int fd);
+int __wrap_fdatasync(int fd)
+{
+    return __wrap_fsync(fd);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
+
+static const char *const QUEUES[] = {"a", "b"};
+static struct routes routes;
+static struct spool spool;
+static struct batch old[OLD_BATCHES];
+static struct error error;
+static char *folder;
+
+static struct batch draft_line(struct draft *draft, const char *name, int number, int64_t time)
+{
+    char *line = xformat("%s%d v=1 1\n", name, number);
+
+    draft_free(draft);
+    draft_add(draft, span_of(line), 1);
+    free(line);
+    return draft_seal(draft, time);
+}
+
+static bool publish_line(const char *name, int number, int64_t time, struct batch *batch)
+{
+    struct draft draft = {0};
+
+    *batch = draft_line(&draft, name, number, time);
+    const bool ok =
+        publish_batch(&spool, &routes, LANE_POINTS, batch, buf_span(&draft.packed), &error);
+    draft_free(&draft);
+    return ok;
+}
+
+/* The last old batch is too far from the others to join them, which ends their run. */
+static void make_spool(void)
+{
+    folder = xstrdup("spool-faults-XXXXXX");
+    assert_non_null(mkdtemp(folder));
+    assert_true(spool_open(&spool, folder, SPOOL_CREATE, &error));
+    for (int i = 0; i < OLD_BATCHES; i++)
+        assert_true(
+            publish_line("old", i, clock_wall() - (i < OLD_BATCHES - 1 ? 2 : 1) * HOUR, &old[i]));
+    trace.length = 0;
+}
+
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+static void remove_spool(void)
+{
+    spool_close(&spool);
+    assert_int_equal(nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS), 0);
+    free(folder);
+}
+
+static bool sweep_with(int64_t max_age)
+{
+    const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB};
+    struct sweep sweep = {&spool, &routes, &limits, clock_wall()};
+
+    return sweep_spool(&sweep, &error);
+}
+
+/* The operations */
+
+static bool publish(void)
+{
+    struct batch batch;
+
+    return publish_line("new", 0, clock_wall(), &batch);
+}
+
+static bool stage_two(void)
+{
+    struct stage stage;
+    struct draft draft = {0};
+    bool ok = stage_begin(&stage, &spool, &error);
+
+    for (int i = 0; ok && i < 2; i++) {
+        const struct batch batch = draft_line(&draft, "new", i, clock_wall());
+        ok = stage_add(&stage, &batch, buf_span(&draft.packed), &error);
+    }
+    ok = ok && stage_commit(&stage, &routes, &error);
+    stage_end(&stage);
+    draft_free(&draft);
+    return ok;
+}
+
+static bool join(void)
+{
+    return sweep_with(2 * DAY);
+}
+
+static bool expire(void)
+{
+    return sweep_with(MINUTE);
+}
+
+static bool refuse_and_requeue(void)
+{
+    struct draft draft = {0};
+    uint64_t points = 0;
+
+    draft_line(&draft, "old", 0, old[0].time);
+    const bool ok = aside_refused(&spool, "a", &draft, old[0].time, "why", &error) &&
+                    queue_remove(&spool, "a", SHELF_READY, &old[0], &error) &&
+                    aside_requeue(&spool, "a", &points, &points, &error);
+    draft_free(&draft);
+    return ok;
+}
+
+static bool move_away_and_back(void)
+{
+    uint64_t points = 0;
+
+    return move_queue(&spool, "a", "renamed", &points, &error) &&
+           move_queue(&spool, "renamed", "a", &points, &error);
+}
+
+/* The checks */
+
+static void read_queue(const char *queue, struct buf *text)
+{
+    struct batch_list batches = {0};
+
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
+        assert_true(queue_list(&spool, queue, shelf, &batches, &error));
+        for (size_t i = 0; i < batches.count; i++) {
+            const struct batch *batch = &batches.items[i];
+            struct buf stored = {0};
+            assert_int_equal(queue_fetch(&spool, queue_batch_place(queue, shelf, batch).text, batch,
+                                         &stored, &error),
+                             FETCH_WHOLE);
+            assert_true(gzip_inflate(buf_span(&stored), MIB, text));
+            buf_free(&stored);
+        }
+    }
+    batch_list_free(&batches);
+}
+
+/* How many of the lines NAME0 to NAME(count - 1) a queue has, under either of its names. */
+static int count_lines(const char *queue, const char *name, int count)
+{
+    struct buf text = {0};
+    int found = 0;
+
+    read_queue(queue, &text);
+    if (strcmp(queue, "a") == 0)
+        read_queue("renamed", &text);
+    for (int i = 0; i < count; i++) {
+        char *line = xformat("%s%d v=1 1\n", name, i);
+        found += span_contains(buf_span(&text), line);
+        free(line);
+    }
+    buf_free(&text);
+    return found;
+}
+
+static void check_spool(int new_lines, bool acknowledged)
+{
+    struct strlist leftovers = {0};
+    struct ledger ledger;
+
+    assert_true(publish_leftovers(&spool, &routes, &error));
+    assert_true(file_list(spool.dir, TMP_FOLDER, DT_UNKNOWN, &leftovers, &error));
+    assert_int_equal(leftovers.count, 0);
+
+    const int arrived = count_lines("a", "new", new_lines);
+    assert_true(arrived == new_lines || (arrived == 0 && !acknowledged));
+    for (size_t i = 0; i < COUNT_OF(QUEUES); i++) {
+        assert_int_equal(count_lines(QUEUES[i], "new", new_lines), arrived);
+        assert_true(ledger_read(&spool, QUEUES[i], &ledger, &error));
+        assert_true((uint64_t)count_lines(QUEUES[i], "old", OLD_BATCHES) +
+                        ledger.lost[LOSS_EXPIRED] >=
+                    OLD_BATCHES);
+    }
+}
+
+static int attempt(bool (*operation)(void), int call, bool crash)
+{
+    int status = 0;
+    const pid_t child = fork();
+
+    if (child == 0) {
+        calls_left = call;
+        crashing = crash;
+        const bool ok = operation();
+        _exit((ok ? ACKNOWLEDGED : 0) | (reached ? FAULT_REACHED : 0));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static void fault_each_call(bool (*operation)(void), int new_lines)
+{
+    for (int crash = 0; crash < 2; crash++) {
+        int result = FAULT_REACHED;
+        int call = 0;
+        while ((result & FAULT_REACHED) != 0) {
+            make_spool();
+            result = attempt(operation, ++call, crash);
+            check_spool(new_lines, (result & ACKNOWLEDGED) != 0);
+            remove_spool();
+        }
+        assert_int_equal(result, ACKNOWLEDGED);
+        assert_true(call > 10);
+    }
+}
+
+TEST(publishing_survives_each_fault)
+{
+    fault_each_call(publish, 1);
+}
+
+TEST(a_stage_arrives_whole_or_not_at_all)
+{
+    fault_each_call(stage_two, 2);
+}
+
+TEST(joining_survives_each_fault)
+{
+    fault_each_call(join, 0);
+}
+
+TEST(what_expires_is_counted_at_each_fault)
+{
+    fault_each_call(expire, 0);
+}
+
+TEST(setting_aside_survives_each_fault)
+{
+    fault_each_call(refuse_and_requeue, 0);
+}
+
+TEST(moving_survives_each_fault)
+{
+    fault_each_call(move_away_and_back, 0);
+}
+
+static void assert_order(bool (*operation)(void), const char *calls)
+{
+    make_spool();
+    assert_true(operation());
+    assert_contains(buf_text(&trace), calls);
+    remove_spool();
+}
+
+TEST(nothing_is_removed_before_what_replaces_it_is_synced)
+{
+    assert_order(publish, "write sync link link syncdir syncdir unlink ");
+    assert_order(stage_two,
+                 "write sync syncdir rename syncdir link link link link syncdir syncdir unlink ");
+    assert_order(
+        join,
+        "write sync link link syncdir syncdir unlink unlink unlink unlink unlink unlink unlink ");
+    assert_order(expire, "write sync unlink unlink unlink unlink write sync unlink ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(publishing_survives_each_fault),
+        cmocka_unit_test(a_stage_arrives_whole_or_not_at_all),
+        cmocka_unit_test(joining_survives_each_fault),
+        cmocka_unit_test(what_expires_is_counted_at_each_fault),
+        cmocka_unit_test(setting_aside_survives_each_fault),
+        cmocka_unit_test(moving_survives_each_fault),
+        cmocka_unit_test(nothing_is_removed_before_what_replaces_it_is_synced),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
+        strlist_add(&routes.queues[LANE_POINTS], QUEUES[i]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
