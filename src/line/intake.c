@@ -75,12 +75,11 @@ static bool take_lines(struct intake *intake, struct span *input, bool last)
             break;
         *input = span_between(rest.data, span_end(*input));
         intake->line_number++;
-        if (kind == LINE_POINT) {
+        if (kind == LINE_POINT)
             go_on = add_point(intake, &line);
-            intake->line_number += count_line_ends(line.fields);
-        } else if (kind != LINE_BLANK) {
+        else if (kind != LINE_BLANK)
             go_on = intake->on_bad(intake, line.text, problem);
-        }
+        intake->line_number += count_line_ends(line.text);
     }
     return go_on;
 }

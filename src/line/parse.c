@@ -18,8 +18,6 @@ enum {
     TAG_LIMIT = 1000
 };
 
-static const char OPEN_STRING[] = "unbalanced quotes";
-
 /* The bytes that end a name, as a table, since this is the parser's inner loop. */
 enum {
     ENDS_MEASUREMENT = 1,
@@ -195,7 +193,7 @@ static const char *check_value(const struct field *field)
     case FIELD_STRING:
         break;
     }
-    return field->value.length == 0 ? OPEN_STRING : NULL;
+    return field->value.length == 0 ? "unbalanced quotes" : NULL;
 }
 
 /* Among fields, unlike in the key, a second backslash is escaped by the first. */
@@ -328,6 +326,34 @@ static const char *check_point(struct span *rest, struct line *line)
     return problem;
 }
 
+/* Not so if a stray quote has met the one that opens a string on a later line. */
+static bool ends_like_a_value(struct span string, struct span rest)
+{
+    return span_end(string)[-2] != '=' &&
+           (peek(&rest) == ',' || isspace((unsigned char)peek(&rest)));
+}
+
+/* Takes a bad line with any further lines in its strings, which must not be read as points. */
+static enum line_kind take_bad_line(struct span *rest, struct span *text)
+{
+    const char *start = rest->data;
+    enum line_kind kind = LINE_BAD;
+
+    while (peek(rest) != '\n') {
+        if (*take(rest, 1).data != '=' || peek(rest) != '"')
+            continue;
+        struct span behind = *rest;
+        const struct span string = take_string(&behind);
+        if (string.length == 0)
+            kind = LINE_OPEN;
+        else if (ends_like_a_value(string, behind))
+            *rest = behind;
+    }
+    *text = span_trim(span_between(start, rest->data));
+    skip(rest, '\n');
+    return kind;
+}
+
 enum line_kind line_parse(struct span *rest, struct line *line, const char **problem)
 {
     struct span cursor = *rest;
@@ -335,19 +361,17 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
     *line = (struct line){0};
     *problem = NULL;
     skip_blanks(&cursor);
-    if (peek(&cursor) != '\n' && peek(&cursor) != '#') {
-        *problem = check_point(&cursor, line);
-        if (*problem == NULL) {
-            skip(&cursor, '\n');
-            *rest = cursor;
-            return LINE_POINT;
-        }
-    }
-    span_next(rest, '\n', &line->text);
-    line->text = span_trim(line->text);
-    if (*problem == NULL)
+    if (peek(&cursor) == '\n' || peek(&cursor) == '#') {
+        span_next(rest, '\n', &line->text);
+        line->text = span_trim(line->text);
         return LINE_BLANK;
-    return *problem == OPEN_STRING ? LINE_OPEN : LINE_BAD;
+    }
+    *problem = check_point(&cursor, line);
+    if (*problem != NULL)
+        return take_bad_line(rest, &line->text);
+    skip(&cursor, '\n');
+    *rest = cursor;
+    return LINE_POINT;
 }
 
 bool line_next(struct span *rest, struct span *line)

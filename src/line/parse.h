@@ -38,7 +38,8 @@ struct field {
 
 /*
  * Takes one line from `rest`, which must not be empty. A string field may hold line ends. For a bad
- * line `*problem` names the cause, only `text` is set, and `rest` moves to the next line end.
+ * line `*problem` names the cause, only `text` is set, and `rest` moves to the next line end that
+ * is not in a string.
  */
 enum line_kind line_parse(struct span *rest, struct line *line, const char **problem);
 

@@ -131,11 +131,14 @@ def test_bad_lines_are_named_and_good_ones_kept(agent, endpoint):
     assert answer.headers["X-Influxdb-Error"] == answer.error
     assert relay.write(b"\xff\x1b").error == "unable to parse '\\xff\\x1b': missing fields"
     assert relay.write(b"\xed\xa0\x80\xc0\x80\xf4\x90\x80\x80\0").status == 400
+    assert relay.write('bad v=NaN,s="text\nnot_a_point v=1\n" 1').status == 400
+    assert relay.write('bad s="open\ngood v=4 4\nbad s=" x" y').status == 400
     many = relay.write(f"{'bad' * 200}\n" * 1000)
     assert many.error.endswith("and 990 more lines") and len(many.text) < 10_000
     too_long = relay.write(f'long s="{"x" * 3_000_000}"\ngood v=3 3')
     assert too_long.status == 400 and "line longer than 1 MiB" in too_long.error
-    assert sorted(endpoint.wait_for_lines(3)) == ["good v=1 1", "good v=2 2", "good v=3 3"]
+    agent.command("flush")
+    assert sorted(endpoint.lines) == [f"good v={n} {n}" for n in (1, 2, 3, 4)]
 
 
 def test_refused_requests_store_nothing(agent, endpoint):

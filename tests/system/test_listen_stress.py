@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from pathlib import Path
 
-from harness import is_running, wait_until
+from harness import BINARY, is_running, wait_until
 from relay import Relay, post
 
 MIB = 1 << 20
@@ -17,7 +17,7 @@ STALLED = b"POST /write HTTP/1.1\r\nHost: a\r\nContent-Length: 30000000\r\n\r\n"
 
 def assert_peak_memory_below(pid, cap):
     """A sanitizer holds on to freed memory, so its builds are not measured."""
-    if "asan" not in Path(f"/proc/{pid}/maps").read_text():
+    if b"__asan_init" not in BINARY.read_bytes():
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
         assert int(peak[1]) * 1024 < cap
 

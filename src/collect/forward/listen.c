@@ -3,8 +3,13 @@
 #include "collect/forward/forward.h"
 #include "collect/forward/request.h"
 
-#define PART(part, member, kind) \
-    .key = #member, .type = &(kind), .offset = offsetof(struct relay_settings, part.member)
+/* Like SETTING, for a member of one of the parts. */
+#define PART(part, part_type, member, kind) \
+    .key = #member, .type = &(kind),        \
+    .offset = offsetof(struct relay_settings, part) + offsetof(struct part_type, member)
+#define SERVER(member, kind) PART(server, server_settings, member, kind)
+#define CREDENTIAL(member, kind) PART(credentials, credentials, member, kind)
+#define LIMIT(member, kind) PART(limits, inbox_limits, member, kind)
 
 /* A process may have 1024 descriptors unless someone raises that, and the spool needs a few. */
 enum {
@@ -12,17 +17,17 @@ enum {
 };
 
 static const struct setting SETTINGS[] = {
-    {PART(server, address, TEXT_TYPE), "127.0.0.1:8186"},
-    {PART(credentials, username, OPTIONAL_TYPE)},
-    {PART(credentials, password, SECRET_TYPE)},
-    {PART(credentials, token, SECRET_TYPE)},
+    {SERVER(address, TEXT_TYPE), "127.0.0.1:8186"},
+    {CREDENTIAL(username, OPTIONAL_TYPE)},
+    {CREDENTIAL(password, SECRET_TYPE)},
+    {CREDENTIAL(token, SECRET_TYPE)},
     {SETTING(relay_settings, allow_anonymous, SWITCH_TYPE), "no"},
-    {PART(server, cert_file, FILE_TYPE)},
-    {PART(server, key_file, FILE_TYPE)},
-    {PART(limits, max_body, SIZE_TYPE), "32MiB", .least = KIB, .most = GIB},
-    {PART(limits, max_pending, SIZE_TYPE), "128MiB", .least = KIB, .most = GIB},
-    {PART(server, max_connections, NUMBER_TYPE), "512", .least = 1, .most = MOST_CONNECTIONS},
-    {PART(server, idle_timeout, DURATION_TYPE), "2m", .least = SECOND, .most = DAY},
+    {SERVER(cert_file, FILE_TYPE)},
+    {SERVER(key_file, FILE_TYPE)},
+    {LIMIT(max_body, SIZE_TYPE), "32MiB", .least = KIB, .most = GIB},
+    {LIMIT(max_pending, SIZE_TYPE), "128MiB", .least = KIB, .most = GIB},
+    {SERVER(max_connections, NUMBER_TYPE), "512", .least = 1, .most = MOST_CONNECTIONS},
+    {SERVER(idle_timeout, DURATION_TYPE), "2m", .least = SECOND, .most = DAY},
     {0},
 };
 
