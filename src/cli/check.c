@@ -3,12 +3,12 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/conflicts.h"
 #include "cli/output.h"
-#include "cli/schema.h"
 #include "send/trial.h"
 
 static bool try_lane(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
-                     const struct schema *schema)
+                     const struct own_fields *own)
 {
     const char *key = lane == LANE_ROLLUPS ? "rollup_url" : "url";
     struct error error;
@@ -19,24 +19,24 @@ static bool try_lane(struct http_client *client, const struct endpoint *endpoint
     }
     printf("# endpoint %s: %s: ok\n", endpoint->name, key);
     output_flush();
-    schema_warn_of_conflicts(schema, endpoint, lane);
+    own_fields_compare(own, endpoint, lane);
     return true;
 }
 
 static bool try_endpoints(const struct config *config)
 {
     struct http_client *client = http_client_new();
-    struct schema schema = {0};
+    struct own_fields own = {0};
     bool ok = true;
 
-    schema_learn(&schema, config);
+    own_fields_learn(&own, config);
     putchar('\n');
     output_flush();
     for (size_t i = 0; i < config->endpoint_count; i++)
         for (enum lane lane = 0; lane < LANE_COUNT; lane++)
             if (endpoint_takes(config->endpoints[i], lane))
-                ok = try_lane(client, config->endpoints[i], lane, &schema) && ok;
-    schema_free(&schema);
+                ok = try_lane(client, config->endpoints[i], lane, &own) && ok;
+    own_fields_free(&own);
     http_client_free(client);
     return ok;
 }

@@ -2,6 +2,7 @@ libstatspool_a_SOURCES += \
 	%D%/check.c \
 	%D%/command.c %D%/command.h \
 	%D%/commands.h \
+	%D%/conflicts.c %D%/conflicts.h \
 	%D%/db.c \
 	%D%/downsample.c \
 	%D%/flush.c \
@@ -15,7 +16,6 @@ libstatspool_a_SOURCES += \
 	%D%/run.c \
 	%D%/sample.c \
 	%D%/server.c %D%/server.h \
-	%D%/schema.c %D%/schema.h \
 	%D%/snapshot.c \
 	%D%/spool.c \
 	%D%/status.c \
