@@ -101,6 +101,7 @@ def test_max_size_counts_blocks_and_each_file_once_and_spares_rollups(agent, end
     endpoint.stop()
     agent.configure(endpoints(f"rollup_url = {endpoint.write_url}", main=endpoint.write_url,
                               other=endpoint.write_url) + "[spool]\nmax_size = 40KiB\n")
+    agent.command("flush")
     plant(agent, lines("rollup", 1), age=40 * 3600, queues=["main@rollup"])
     for n in range(20):
         plant(agent, lines(f"m{n}", 1), age=(30 - n) * 3600, queues=["main", "other"])
