@@ -40,7 +40,8 @@ void output_json(json_t *value)
     enum {
         DIGITS = 15,
     };
-    char *text = must_have(json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS)));
+    char *text = must_have(
+        json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS)));
 
     puts(text);
     free(text);

@@ -33,3 +33,9 @@ libstatspool_a_SOURCES += \
 	%D%/ceph/rgw.c \
 	%D%/ceph/tail.c %D%/ceph/tail.h \
 	%D%/ceph/watch.c %D%/ceph/watch.h
+
+check_PROGRAMS += tests/unit/test_ceph tests/unit/test_engine tests/unit/test_query
+
+# Built by contrib/benchmarks/engine.py.
+EXTRA_PROGRAMS = contrib/benchmarks/engine
+contrib_benchmarks_engine_LDADD = $(statspool_LDADD)

@@ -18,6 +18,7 @@ struct probe {
     struct engine *engine;
     struct source source;
     enum stage stage;
+    bool full; /* it has had MAX events */
     uv_timer_t *timer;
     struct instant since; /* the start of the interval */
     int64_t stopped;      /* monotonic time, once it is past COUNTING */
@@ -72,13 +73,21 @@ static void conclude(struct probe *probe)
     loop_after(probe->timer, 0, on_drained);
 }
 
+static void on_time_up(uv_timer_t *timer)
+{
+    probe_stop(timer->data);
+}
+
 bool source_offer(struct source *source, const struct event *event)
 {
     struct probe *probe = source->probe;
     const bool taken = engine_offer(probe->engine, event);
 
-    if (engine_is_full(probe->engine))
-        conclude(probe);
+    /* It ends as it would by FOR, so that the coverage compares whole counts. */
+    if (engine_is_full(probe->engine) && probe->stage == COUNTING && !probe->full) {
+        probe->full = true;
+        loop_after(probe->timer, 0, on_time_up);
+    }
     return taken;
 }
 
@@ -103,18 +112,13 @@ void probe_stop(struct probe *probe)
     probe->query.source->drain(&probe->source);
 }
 
-static void on_time_up(uv_timer_t *timer)
-{
-    probe_stop(timer->data);
-}
-
 static void set_deadline(struct probe *probe)
 {
     const struct query *query = &probe->query;
     const int64_t wait = MIN(query->duration > 0 ? query->duration : INT64_MAX,
                              query->until > 0 ? query->until - probe->since.wall : INT64_MAX);
 
-    if (wait < INT64_MAX && probe->stage == COUNTING)
+    if (wait < INT64_MAX && probe->stage == COUNTING && !probe->full)
         loop_after(probe->timer, wait, on_time_up);
 }
 

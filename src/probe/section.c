@@ -17,6 +17,7 @@ struct standing_probe {
     struct probe *probe;
     bool ended; /* its last rows are still to be sent */
     bool over;  /* it has run its course, and is not started again */
+    bool noted; /* the last interval had notes */
     struct error failure;
     struct buf key;
 };
@@ -94,7 +95,7 @@ static void add_point(struct collector *collector, const struct result *result,
 
 static void send_interval(struct collector *collector)
 {
-    const struct standing_probe *standing = collector->state;
+    struct standing_probe *standing = collector->state;
     struct buf notes = {0};
     struct result result;
 
@@ -102,10 +103,12 @@ static void send_interval(struct collector *collector)
     for (size_t i = 0; i < result.count; i++)
         add_point(collector, &result, &result.rows[i]);
     strlist_join(&result.notes, "; ", &notes);
-    if (notes.length > 0)
+    /* What one interval lacks is often only late, and turns up in the next. */
+    if (notes.length > 0 && standing->noted)
         record_trouble(collector->record, NOTES_TOPIC, "%s", buf_text(&notes));
     else
         record_fine(collector->record, NOTES_TOPIC);
+    standing->noted = notes.length > 0;
     buf_free(&notes);
     result_free(&result);
 }

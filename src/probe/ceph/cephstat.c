@@ -156,7 +156,7 @@ static void close_cephstat(struct collector *collector)
 const struct collector_type CEPHSTAT = {
     .name = "cephstat",
     .interval = "10s",
-    .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *0x*",
+    .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *-pricache:* *0x*",
     .state_size = sizeof(struct cephstat),
     .sample = sample_cephstat,
     .close = close_cephstat,

@@ -9,7 +9,9 @@
 #define POLL_INTERVAL SECOND
 #define POLL_PHASE (400 * MILLISECOND)
 #define SHORTEST_REST (200 * MILLISECOND)
-#define LINGER_INTERVAL (500 * MILLISECOND)
+
+/* An op enters the history a moment after its client has the answer. */
+#define LINGER_INTERVAL (400 * MILLISECOND)
 
 static void read_counters(struct daemon *daemon);
 static void read_history(struct daemon *daemon);
@@ -19,8 +21,14 @@ void meter_read(struct meter *meter, const json_t *total, bool first)
     const uint64_t now = (uint64_t)MAX(json_integer_value(total), 0);
 
     if (!first)
-        meter->expected += now >= meter->total ? now - meter->total : now;
+        meter->fresh += now >= meter->total ? now - meter->total : now;
     meter->total = now;
+}
+
+void meter_settle(struct meter *meter)
+{
+    meter->expected += meter->fresh;
+    meter->fresh = 0;
 }
 
 static bool wants_ops(const struct daemon *daemon)
@@ -83,6 +91,7 @@ static void end_poll(struct daemon *daemon, const struct error *error)
         daemon->faltered = true;
     daemon->problem = error != NULL ? *error : (struct error){0};
     daemon->tried = true;
+    meter_settle(&daemon->ops);
     if (watch_is_stopping(daemon->watch)) {
         daemon->drained = !awaits_more(daemon);
         if (!daemon->drained)
@@ -102,10 +111,12 @@ static void on_op(const struct past_op *op, void *owner)
     struct span description = span_of(op->description);
 
     if (!span_strip_prefix(&description, watch->kind->op_prefix) || counted < daemon->since ||
-        (daemon->until != 0 && counted > daemon->until))
+        (daemon->until != 0 && op->started > daemon->until))
         return;
+    /* Coverage is of the ops that the daemon counted; rows are of those that started in the run. */
     daemon->ops.seen++;
-    if (!watch_is_stopping(watch) || counted <= watch->stopped.wall)
+    if (op->started >= daemon->since &&
+        (!watch_is_stopping(watch) || op->started <= watch->stopped.wall))
         watch_offer(daemon, span_of(op->description), op->latency);
 }
 
@@ -169,7 +180,10 @@ static void on_counters(json_t *reply, const struct error *error, void *owner)
     daemon->call = NULL;
     if (json_is_integer(ops)) {
         take_counters(daemon, counters, ops);
-        read_history(daemon);
+        if (watch_is_stopping(daemon->watch))
+            loop_after(daemon->timer, LINGER_INTERVAL, on_due);
+        else
+            read_history(daemon);
     } else if (error == NULL && daemon->recognised) {
         /* It is starting, or an MDS has gone back to standing by. */
         end_poll(daemon, &(struct error){ECONNREFUSED, "it is not active"});
@@ -219,8 +233,7 @@ void daemon_free(struct daemon *daemon)
     loop_close(daemon->timer);
     if (daemon->watch->kind->leave != NULL)
         daemon->watch->kind->leave(daemon);
-    for (size_t i = TUNABLE_COUNT; i > 0; i--)
-        lease_release(&daemon->leases[i - 1]);
+    lease_release(daemon->leases);
     history_free(&daemon->history);
     free(daemon->tuning_problem);
     free(daemon->caps_problem);

@@ -33,6 +33,7 @@ struct daemon_kind {
 /* A daemon's own count of something, beside what the probe saw of it. */
 struct meter {
     uint64_t total; /* at the last reading */
+    uint64_t fresh; /* counted, but not yet looked for */
     uint64_t expected;
     uint64_t seen;
     uint64_t carried; /* of `seen`, from the interval before */
@@ -76,3 +77,6 @@ void daemon_free(struct daemon *daemon);
 
 /* Takes a reading of the daemon's count. The `first` only sets the baseline. */
 void meter_read(struct meter *meter, const json_t *total, bool first);
+
+/* Expects what has been read, once it has had its chance to be seen. */
+void meter_settle(struct meter *meter);

@@ -228,34 +228,39 @@ static bool leave(const struct lease *lease, struct error *error)
     return ok;
 }
 
-static void complain(const struct lease *lease, const struct error *error)
+static bool complain(const struct lease *lease, const struct error *error)
 {
-    log_warning("%s of %s is not put back, until the next start: %s",
+    log_warning("%s of %s is not put back until the next start: %s",
                 TUNINGS[lease->tunable].setting, lease->socket, error->text);
+    return false;
 }
 
-void lease_release(struct lease *lease)
+void lease_release(struct lease leases[TUNABLE_COUNT])
 {
     struct error error;
+    bool ok = true;
 
-    if (lease->path == NULL)
-        return;
-    if (!wait_for_turn(lease, &error) || !leave(lease, &error))
-        complain(lease, &error);
-    forget(lease);
+    for (size_t i = TUNABLE_COUNT; i > 0; i--) {
+        struct lease *lease = &leases[i - 1];
+        if (lease->path == NULL)
+            continue;
+        if (ok && !(wait_for_turn(lease, &error) && leave(lease, &error)))
+            ok = complain(lease, &error);
+        forget(lease);
+    }
 }
 
-static void recover(const char *socket, enum tunable tunable)
+static bool recover(const char *socket, enum tunable tunable)
 {
     struct lease lease;
     struct error error;
 
     name_lease(&lease, socket, tunable);
     /* A user who may not open the file may not use the socket either. */
-    if (!(open_with_turn(&lease, 0, &error) && leave(&lease, &error)) && error.code != ENOENT &&
-        error.code != EACCES)
-        complain(&lease, &error);
+    const bool ok = (open_with_turn(&lease, 0, &error) && leave(&lease, &error)) ||
+                    error.code == ENOENT || error.code == EACCES || complain(&lease, &error);
     forget(&lease);
+    return ok;
 }
 
 void lease_recover(const struct ceph_settings *settings)
@@ -264,8 +269,10 @@ void lease_recover(const struct ceph_settings *settings)
     struct strlist sockets = {0};
 
     asok_find(&settings->sockets, &sockets);
-    for (size_t i = 0; i < sockets.count; i++)
-        for (int tunable = TUNABLE_COUNT - 1; tunable >= 0 && clock_mono() < deadline; tunable--)
-            recover(sockets.items[i], (enum tunable)tunable);
+    for (size_t i = 0; i < sockets.count && clock_mono() < deadline; i++) {
+        size_t left = TUNABLE_COUNT;
+        while (left > 0 && recover(sockets.items[i], (enum tunable)(left - 1)))
+            left--;
+    }
     strlist_free(&sockets);
 }

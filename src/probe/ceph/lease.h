@@ -10,6 +10,10 @@
 #include "base/error.h"
 #include "config/ceph.h"
 
+/*
+ * They are put back from last to first, and not past a failure: a history that is still large must
+ * not last for its usual ten minutes again.
+ */
 enum tunable {
     TUNE_OSD_DURATION,
     TUNE_OSD_SIZE,
@@ -43,8 +47,8 @@ char *lease_read_setting(const char *socket, const char *setting, struct error *
 /* Gives the setting its wanted value. Repeat it if the daemon restarts; release it in any case. */
 bool lease_take(struct lease *lease, const char *socket, enum tunable tunable, struct error *error);
 
-/* Lets go. If putting the value back fails, that is logged and left to lease_recover. */
-void lease_release(struct lease *lease);
+/* Lets go of a daemon's leases. What cannot be put back is logged, and left to lease_recover. */
+void lease_release(struct lease leases[TUNABLE_COUNT]);
 
 /* Puts back what crashed probes left changed. With none, it talks to no daemon. */
 void lease_recover(const struct ceph_settings *settings);

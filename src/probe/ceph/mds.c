@@ -188,6 +188,7 @@ static void poll_caps(struct daemon *daemon, const json_t *counters)
         return;
     if (counters != NULL)
         meter_read(&daemon->caps, json_object_get(counters, GRANT_COUNTER), !daemon->recognised);
+    meter_settle(&daemon->caps);
     if (!needs_log(query))
         offer_counted_caps(daemon);
     else if (mds->log.path != NULL && !tail_read(&mds->log, on_log_line, daemon, &error))

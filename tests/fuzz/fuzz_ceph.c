@@ -1,0 +1,76 @@
+/* The readers of Ceph's dumps, descriptions, logs and listings, and the plugins on top of them. */
+#include "fuzz.h"
+
+#include "probe/ceph/history.h"
+#include "probe/ceph/osd.h"
+
+static void require_within(struct span part, struct span whole)
+{
+    require(part.length == 0 || (part.data >= whole.data && span_end(part) <= span_end(whole)));
+}
+
+static void derive_all(const struct plugin *plugin, const struct osd_detail *detail)
+{
+    const struct event event = {.urgent = true, .detail = detail};
+
+    for (const struct attribute *attribute = plugin->attributes; attribute->name != NULL;
+         attribute++) {
+        struct datum datum = {0};
+        const enum derived derived = attribute->derive(NULL, &event, &datum);
+        require(derived != DERIVED_LATER);
+        require_within(datum.text, detail->object);
+    }
+}
+
+static void read_line(struct span line)
+{
+    struct osd_detail detail = {0};
+    struct mds_op op;
+    struct buf object = {0};
+
+    if (description_read_osd_op(line, &detail.op)) {
+        require_within(detail.op.object, line);
+        require_within(detail.op.type, line);
+        detail.object = description_unescape(detail.op.object, &object);
+        /* The other plugins would run Ceph's programs. */
+        derive_all(&RGW_PLUGIN, &detail);
+    }
+    if (description_read_request(line, &op) || description_read_grant(line, &op)) {
+        require_within(op.path, line);
+        require_within(op.address, line);
+    }
+    buf_free(&object);
+}
+
+static void on_op(const struct past_op *op, void *owner)
+{
+    require(op->latency >= 0 && op->ended >= op->started);
+    read_line(span_of(op->description));
+    ++*(size_t *)owner;
+}
+
+static size_t count_ops(struct span dump, size_t cut)
+{
+    size_t count = 0;
+    struct history history = {.on_op = on_op, .owner = &count};
+    struct error error;
+
+    history_begin(&history);
+    history_feed(&history, (struct span){dump.data, cut});
+    history_feed(&history, span_after(dump, cut));
+    history_end(&history, &error);
+    history_free(&history);
+    return count;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct span input = {(const char *)data, size};
+    struct catalog images = {0};
+
+    read_line(input);
+    require(count_ops(input, 0) == count_ops(input, size / 2));
+    names_read_directory(input, &images);
+    catalog_free(&images);
+    return 0;
+}
