@@ -4,7 +4,7 @@ from pytest import approx
 
 from harness import wait_until
 from ontap_sim import PASSWORD, Refusal, volume
-from ontap_sim.rig import APIS, column, only, rig  # noqa: F401
+from ontap_sim.rig import APIS, column, only
 from ontap_sim.workload import counters
 
 # A rate is timed by the agent's clock, which a busy machine disturbs. One interval must be right.
@@ -44,34 +44,34 @@ def untrue(ontap, api, database):
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_every_object_arrives_in_influxdb_with_its_true_values(rig, database, api):
-    agent = rig.configure(f"[endpoint main]\nurl = {database.write_url}\n"
+def test_every_object_arrives_in_influxdb_with_its_true_values(filer, database, api):
+    agent = filer.configure(f"[endpoint main]\nurl = {database.write_url}\n"
                           "[tags]\ndatacenter = dc1\n", api=api, interval="1s").start()
     try:
-        wait_until(lambda: not untrue(rig.ontap, api, database), interval=1)
+        wait_until(lambda: not untrue(filer.ontap, api, database), interval=1)
     finally:
-        print(untrue(rig.ontap, api, database))
+        print(untrue(filer.ontap, api, database))
     assert f"using {api} on cluster1, ONTAP 9.14.1" in agent.command("status").stdout
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_a_volume_has_the_same_names_over_every_interface(rig, api):
-    point = only(rig.sample(api=api, objects="volume"), "volume", volume="vol2")
-    truth = rig.volumes[1]
+def test_a_volume_has_the_same_names_over_every_interface(filer, api):
+    point = only(filer.sample(api=api, objects="volume"), "volume", volume="vol2")
+    truth = filer.volumes[1]
     assert point.tags == {**truth.tags, "cluster": "cluster1"}
     assert set(point.fields) == {*truth.truth, "queue_length"}
     assert point.fields["avg_latency"] == 2000
     assert point.fields["queue_length"] == approx(point.fields["total_ops"] * 2000e-6)
 
 
-def test_7_mode(rig):
-    rig.ontap.is_7mode, rig.ontap.version, rig.ontap.name = True, (8, 2, 5), "old"
-    nfs = rig.ontap.tables["svm_nfs"].counters
+def test_7_mode(filer):
+    filer.ontap.is_7mode, filer.ontap.version, filer.ontap.name = True, (8, 2, 5), "old"
+    nfs = filer.ontap.tables["svm_nfs"].counters
     nfs["latency"].names["zapi"] = "nfsv3_avg_op_latency"
     nfs["read_avg_latency"].names["zapi"] = "nfsv3_read_latency"
-    rig.ontap.tables["lun"].counters["avg_read_latency"].unit = "millisec"
-    points = rig.sample()
-    assert "using zapi on old, ONTAP 8.2.5 7-Mode" in rig.log
+    filer.ontap.tables["lun"].counters["avg_read_latency"].unit = "millisec"
+    points = filer.sample()
+    assert "using zapi on old, ONTAP 8.2.5 7-Mode" in filer.log
     assert only(points, "volume", volume="vol1", node="old").fields["avg_latency"] == 500
     assert only(points, "svm_nfs").fields["read_avg_latency"] == 30_000
     assert only(points, "node_cifs", node="old").fields["latency"] == 1500
@@ -90,78 +90,78 @@ def test_7_mode(rig):
     ((9, 16, 1), {"tables": Refusal(404, "3", "", "API not found"), "zapi": Refusal.suspended()},
      "keyperf", "suspended"),
 ])
-def test_auto_picks_and_says_why(rig, version, refusals, api, why):
-    rig.ontap.version, rig.ontap.refusals = version, refusals
-    assert len(rig.sample(objects="volume")) == 3
-    assert f"using {api} on cluster1" in rig.log and why in rig.log
+def test_auto_picks_and_says_why(filer, version, refusals, api, why):
+    filer.ontap.version, filer.ontap.refusals = version, refusals
+    assert len(filer.sample(objects="volume")) == 3
+    assert f"using {api} on cluster1" in filer.log and why in filer.log
 
 
-def test_a_passing_fault_does_not_pick_a_lesser_interface(rig):
-    rig.ontap.refusals["tables"] = Refusal.busy()
-    rig.sample(status=1)
-    assert "System busy" in rig.log and not rig.requests("servlets")
+def test_a_passing_fault_does_not_pick_a_lesser_interface(filer):
+    filer.ontap.refusals["tables"] = Refusal.busy()
+    filer.sample(status=1)
+    assert "System busy" in filer.log and not filer.requests("servlets")
 
 
-def test_suspended_zapi_is_left_for_another_interface(rig, endpoint):
-    rig.ontap.version = (9, 10, 1)
-    rig.at_poll({2: lambda: rig.ontap.refusals.update(zapi=Refusal.suspended())})
-    agent = rig.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume")
+def test_suspended_zapi_is_left_for_another_interface(filer, endpoint):
+    filer.ontap.version = (9, 10, 1)
+    filer.at_poll({2: lambda: filer.ontap.refusals.update(zapi=Refusal.suspended())})
+    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume")
     agent.start().wait_for_log("(?s)using zapi.*using keyperf")
     wait_until(lambda: any(point.fields["total_ops"] == 10_000
                            for point in endpoint.points("volume")))
 
 
-def test_token(rig):
-    rig.ontap.authorization = "Bearer abc.def"
-    assert rig.sample(username=None, password=None, token="abc.def", objects="node")
+def test_token(filer):
+    filer.ontap.authorization = "Bearer abc.def"
+    assert filer.sample(username=None, password=None, token="abc.def", objects="node")
 
 
-def test_client_certificate(rig, make_endpoint, certificates):
-    rig.ontap.authorization = None
-    server = make_endpoint(rig.ontap, tls=certificates, client_certificate=True)
+def test_client_certificate(filer, make_endpoint, certificates):
+    filer.ontap.authorization = None
+    server = make_endpoint(filer.ontap, tls=certificates, client_certificate=True)
     settings = dict(url=server.url, username=None, password=None, objects="node")
-    rig.sample(status=1, **settings)
-    assert rig.sample(cert_file=certificates.client_cert, key_file=certificates.client_key,
+    filer.sample(status=1, **settings)
+    assert filer.sample(cert_file=certificates.client_cert, key_file=certificates.client_key,
                       **settings)
 
 
-def test_tls_is_verified_and_http_is_taken_as_written(rig, make_endpoint, certificates):
-    rig.sample(status=1, ca_file=certificates.other_ca)
-    assert "certificate" in rig.log and not rig.server.requests
-    assert rig.sample(url=make_endpoint(rig.ontap).url + "/", objects="node")
+def test_tls_is_verified_and_http_is_taken_as_written(filer, make_endpoint, certificates):
+    filer.sample(status=1, ca_file=certificates.other_ca)
+    assert "certificate" in filer.log and not filer.server.requests
+    assert filer.sample(url=make_endpoint(filer.ontap).url + "/", objects="node")
 
 
-def test_only_needed_counters_and_their_bases_are_asked_for(rig):
-    rig.definitions.write_text("[rest mine]\ntable = volume\ntag.volume = name\n"
+def test_only_needed_counters_and_their_bases_are_asked_for(filer):
+    filer.definitions.write_text("[rest mine]\ntable = volume\ntag.volume = name\n"
                                "field.slowness = average_latency\n")
-    point = only(rig.sample(objects="mine"), "mine", volume="vol1")
+    point = only(filer.sample(objects="mine"), "mine", volume="vol1")
     assert point.fields == {"slowness": 500}
-    assert {request.query["counters.name"] for request in rig.requests("/rows")} == {
+    assert {request.query["counters.name"] for request in filer.requests("/rows")} == {
         "average_latency|total_ops"}
-    assert len(rig.requests("tables/volume")) == 3
+    assert len(filer.requests("tables/volume")) == 3
 
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])
-def test_a_file_adds_and_removes_counters_and_arrays_keep_their_labels(rig, api):
-    rig.ontap.tables["volume"].counters.update(counters("matrix raw = =\nhist delta = ="))
-    for one in rig.volumes:
+def test_a_file_adds_and_removes_counters_and_arrays_keep_their_labels(filer, api):
+    filer.ontap.tables["volume"].counters.update(counters("matrix raw = =\nhist delta = ="))
+    for one in filer.volumes:
         one.truth["matrix"] = {("tx", "q0"): 1, ("tx", "q 1"): 2, ("rx", "q0"): 3, ("rx", "q 1"): 4}
         one.truth["hist"] = {"<2us": 0, ">=2us": 0}
         one.script["hist"] = [{"<2us": 5, ">=2us": 7}, {"<2us": 6, ">=2us": 17}]
-    folder = rig.definitions.with_name("ontap.conf.d")
+    folder = filer.definitions.with_name("ontap.conf.d")
     folder.mkdir()
     (folder / "more.conf").write_bytes(
         f"\ufeff[{api.upper()} Volume]\r\n Fields = matrix, hist\r\nfield.read_data =\r\n".encode())
-    fields = only(rig.sample(api=api, objects="volume"), "volume", volume="vol1").fields
+    fields = only(filer.sample(api=api, objects="volume"), "volume", volume="vol1").fields
     assert "read_data" not in fields and "write_data" in fields
     assert {"matrix_tx_q0": 1, "matrix_tx_q 1": 2, "matrix_rx_q0": 3, "matrix_rx_q 1": 4,
             "hist_<2us": 1, "hist_>=2us": 10}.items() <= fields.items()
 
 
-def test_a_reload_takes_up_a_changed_object_file(rig, endpoint):
-    agent = rig.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="node").start()
+def test_a_reload_takes_up_a_changed_object_file(filer, endpoint):
+    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="node").start()
     agent.wait_for_log("using rest")
-    rig.definitions.write_text("[rest node]\nfield.again = cpu_busy\n")
+    filer.definitions.write_text("[rest node]\nfield.again = cpu_busy\n")
     agent.reload()
     wait_until(lambda: any("again" in point.fields for point in endpoint.points("node")))
 
@@ -180,26 +180,26 @@ def test_a_reload_takes_up_a_changed_object_file(rig, endpoint):
     ("[object volume]\nrollup.all = rack\n", "rollup.all needs tag.rack"),
     ("[keyperf volume]\ntable = @elsewhere/api/x\n", "table is a path below /api/"),
 ])
-def test_a_wrong_object_file_is_named_with_its_line(rig, text, message):
-    rig.definitions.write_text(text)
-    assert message in rig.configure().command("check", status=2).stderr
+def test_a_wrong_object_file_is_named_with_its_line(filer, text, message):
+    filer.definitions.write_text(text)
+    assert message in filer.configure().command("check", status=2).stderr
 
 
-def test_check(rig):
-    shown = rig.configure().command("check").stdout
+def test_check(filer):
+    shown = filer.configure().command("check").stdout
     assert "latency_io_reqd = 10\n" in shown and PASSWORD not in shown
-    assert 'unknown object "volumes"; accepted: ' in rig.configure(objects="volumes").command(
+    assert 'unknown object "volumes"; accepted: ' in filer.configure(objects="volumes").command(
         "check", status=2).stderr
 
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])
-def test_flexgroup_members_are_merged(rig, api):
+def test_flexgroup_members_are_merged(filer, api):
     members = [volume("big__0001"), volume("big__0002", node="n2", aggr="aggr2"),
                volume("big__0003")]
     for member, ops, latency in zip(members, (1_000_000, 3_000_000, 0), (100, 500, 0)):
         member.script = {"total_ops": [7, 7 + ops], "avg_latency": [7, 7 + ops * latency]}
-    rig.volumes[:] = members + [volume("not__001")]
-    points = rig.sample(api=api, objects="volume")
+    filer.volumes[:] = members + [volume("not__001")]
+    points = filer.sample(api=api, objects="volume")
     group = only(points, "volume", volume="big")
     assert group.tags == {"volume": "big", "svm": "svm1", "style": "flexgroup",
                           "cluster": "cluster1"}
@@ -207,14 +207,14 @@ def test_flexgroup_members_are_merged(rig, api):
     assert {point.tags["volume"] for point in points} == {"big", "not__001"}
 
 
-def test_a_flexgroup_has_the_same_tags_over_keyperf(rig):
-    rig.volumes[0].tags.update(style="flexgroup", aggr="aggr1 aggr2")
-    assert only(rig.sample(api="keyperf", objects="volume"), "volume", volume="vol1").tags == {
+def test_a_flexgroup_has_the_same_tags_over_keyperf(filer):
+    filer.volumes[0].tags.update(style="flexgroup", aggr="aggr1 aggr2")
+    assert only(filer.sample(api="keyperf", objects="volume"), "volume", volume="vol1").tags == {
         "volume": "vol1", "svm": "svm1", "style": "flexgroup", "cluster": "cluster1"}
 
 
-def test_disks_are_rolled_up_and_ports_have_text_fields(rig):
-    points = rig.sample(objects="aggr_disk nic")
+def test_disks_are_rolled_up_and_ports_have_text_fields(filer):
+    points = filer.sample(objects="aggr_disk nic")
     aggregate = only(points, "aggr_disk", aggr="aggr1")
     disks = [point for point in points
              if point.measurement == "disk" and point.tags["aggr"] == "aggr1"]
@@ -227,18 +227,18 @@ def test_disks_are_rolled_up_and_ports_have_text_fields(rig):
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_names_stay_text(rig, database, api):
+def test_names_stay_text(filer, database, api):
     name = 'a b,c=d"<&>\'é%2F'
-    rig.volumes[:] = [volume(name), volume("two\nlines x=1")]
-    rig.volumes[0].uuid = "<&>"
-    lines = rig.configure(api=api, objects="volume").command("sample", "filer").stdout
+    filer.volumes[:] = [volume(name), volume("two\nlines x=1")]
+    filer.volumes[0].uuid = "<&>"
+    lines = filer.configure(api=api, objects="volume").command("sample", "filer").stdout
     database.write(lines)
     assert {row["volume"] for row in database.query("SELECT * FROM volume")} == {
         name, "two_lines x=1"}
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_counters_are_subtracted_in_64_bits(rig, api):
-    rig.volumes[0].script = {"total_ops": [2**63 + 1, 2**63 + 1001],
+def test_counters_are_subtracted_in_64_bits(filer, api):
+    filer.volumes[0].script = {"total_ops": [2**63 + 1, 2**63 + 1001],
                              "avg_latency": [2**64 - 2000, 2**64 - 1]}
-    assert column(rig.series(api, 2, latency_io_reqd=0), "avg_latency") == [None, 1.999]
+    assert column(filer.series(api, 2, latency_io_reqd=0), "avg_latency") == [None, 1.999]

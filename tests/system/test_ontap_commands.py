@@ -5,16 +5,15 @@ import pytest
 from pytest import approx
 
 from ontap_sim import Refusal
-from ontap_sim.rig import rig  # noqa: F401
 
 
-def listed(rig, *operands, **settings):
-    output = rig.configure(**settings).command("ontap", "list", "filer", *operands).stdout
+def listed(filer, *operands, **settings):
+    output = filer.configure(**settings).command("ontap", "list", "filer", *operands).stdout
     return [line.split(maxsplit=4) for line in output.splitlines()]
 
 
-def report(rig, **settings):
-    return json.loads(rig.configure(**settings).command(
+def report(filer, **settings):
+    return json.loads(filer.configure(**settings).command(
         "ontap", "report", "filer", "--json", "--interval", "500ms").stdout)
 
 
@@ -25,9 +24,9 @@ def found(result):
 
 @pytest.mark.parametrize("api, table", [("rest", "system:node"), ("zapi", "system:node"),
                                         ("keyperf", "/api/cluster/nodes")])
-def test_list_objects(rig, api, table):
-    rig.ontap.page_limit = 2
-    assert [table, "node"] in listed(rig, api=api)
+def test_list_objects(filer, api, table):
+    filer.ontap.page_limit = 2
+    assert [table, "node"] in listed(filer, api=api)
 
 
 @pytest.mark.parametrize("api, name, row", [
@@ -36,29 +35,29 @@ def test_list_objects(rig, api, table):
     ("zapi", "svm_nfs", ["nfsv3_ops", "rate", "per_sec", "-"]),
     ("keyperf", "lun", ["latency_raw.read", "average", "microsec", "iops_raw.read"]),
 ])
-def test_list_counters(rig, api, name, row):
-    assert row in [line[:4] for line in listed(rig, name, api=api)]
+def test_list_counters(filer, api, name, row):
+    assert row in [line[:4] for line in listed(filer, name, api=api)]
 
 
-def test_list_keeps_names_as_text(rig):
+def test_list_keeps_names_as_text(filer):
     name = "odd/na me?<&\x1b"
-    rig.ontap.tables["lif"].names["rest"] = name
-    assert "\x1b" not in rig.configure().command("ontap", "list", "filer").stdout
-    assert ["sent_data", "rate"] in [line[:2] for line in listed(rig, name)]
+    filer.ontap.tables["lif"].names["rest"] = name
+    assert "\x1b" not in filer.configure().command("ontap", "list", "filer").stdout
+    assert ["sent_data", "rate"] in [line[:2] for line in listed(filer, name)]
 
 
-def test_wrong_names(rig):
-    agent = rig.configure()
+def test_wrong_names(filer):
+    agent = filer.configure()
     assert "the settings have: filer" in agent.command("ontap", "list", "x", status=2).stderr
     assert "was not found" in agent.command("ontap", "list", "filer", "x", status=1).stderr
-    rig.ontap.authorization = "another"
+    filer.ontap.authorization = "another"
     assert "HTTP 401" in agent.command("ontap", "report", "filer", status=1).stderr
 
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])
-def test_report_makes_the_four_diagnoses(rig, api):
-    rig.ontap.tables["disk"].instances[2].truth["total_transfers"] = 10
-    result = report(rig, api=api, report_disk_throughput="20MB")
+def test_report_makes_the_four_diagnoses(filer, api):
+    filer.ontap.tables["disk"].instances[2].truth["total_transfers"] = 10
+    result = report(filer, api=api, report_disk_throughput="20MB")
     assert found(result) == {
         ("aggregates", "aggr_disk", "n1", "iops_per_disk"),
         ("aggregates", "aggr_disk", "n1", "throughput_per_disk"),
@@ -77,23 +76,23 @@ def test_report_makes_the_four_diagnoses(rig, api):
     assert result["queues"][0]["tags"]["lun"] == "slow"
 
 
-def test_thresholds_are_settings(rig):
-    result = report(rig, report_disk_iops=10**6, report_disk_throughput="100GB", report_busy=99,
+def test_thresholds_are_settings(filer):
+    result = report(filer, report_disk_iops=10**6, report_disk_throughput="100GB", report_busy=99,
                     report_latency="1s", report_queue_full=10**6)
     assert result["findings"] == [] and all(result["checked"].values())
 
 
-def test_7_mode_domains_are_summed_over_the_processors(rig):
-    rig.ontap.is_7mode = True
-    del rig.ontap.tables["node"].counters["cpu_domain_busy"]
-    (domain,) = [finding for finding in report(rig)["findings"] if "domain" in finding["figure"]]
+def test_7_mode_domains_are_summed_over_the_processors(filer):
+    filer.ontap.is_7mode = True
+    del filer.ontap.tables["node"].counters["cpu_domain_busy"]
+    (domain,) = [finding for finding in report(filer)["findings"] if "domain" in finding["figure"]]
     assert (domain["figure"], domain["value"]) == ("domain_busy_kahuna", approx(96, rel=0.01))
 
 
-def test_the_text_report_says_what_it_could_not_check(rig):
-    rig.ontap.refusals["svm_cifs"] = Refusal.forbidden()
-    rig.ontap.tables["lun"].instances[1].name = "/vol/vol1/slow\x1b[2J"
-    text = rig.configure(api="keyperf").command("ontap", "report", "filer").stdout
+def test_the_text_report_says_what_it_could_not_check(filer):
+    filer.ontap.refusals["svm_cifs"] = Refusal.forbidden()
+    filer.ontap.tables["lun"].instances[1].name = "/vol/vol1/slow\x1b[2J"
+    text = filer.configure(api="keyperf").command("ontap", "report", "filer").stdout
     assert "Aggregates short of disks\n  not checked" in text
     assert "svm_cifs could not be read: " in text
     assert "avg_read_latency is 45.00 ms, over the threshold of 20 ms\n    The LUN is slow" in text

@@ -5,7 +5,7 @@
 enum {
     INSTANCE_LIMIT = 250000,
     COLUMN_LIMIT = 4096,
-    CELL_LIMIT = 8000000,
+    CELL_LIMIT = 4000000,
     NAME_LIMIT = 1024,
     /* An instance that is away for this many polls keeps its marks, in case it returns in a dip. */
     ABSENCE_LIMIT = 60,
@@ -201,6 +201,15 @@ static void compute(const struct wiring *wirings, size_t count, const struct cha
     }
 }
 
+static void free_column(void *pointer)
+{
+    struct past_column *column = pointer;
+
+    free(column->counter);
+    free(column->label);
+    free(column);
+}
+
 static void free_instance(void *pointer)
 {
     struct past_instance *instance = pointer;
@@ -222,16 +231,32 @@ static bool keep_recent(struct span key, void *value, void *context)
     return false;
 }
 
+static bool keep_committed(struct span name, void *value, void *context)
+{
+    const struct baselines *baselines = context;
+    struct past_column *column = value;
+
+    (void)name;
+    if (column->index < baselines->committed_width)
+        return true;
+    free_column(column);
+    return false;
+}
+
+/* Columns that a failed poll brought go with it, or one wild reply would count for ever. */
 void baselines_abandon(struct baselines *baselines)
 {
     for (size_t i = 0; i < baselines->met_count; i++) {
         struct past_instance *instance = baselines->met[i];
         instance->is_held = false;
         strlist_free(&instance->held_labels);
+        instance->width = MIN(instance->width, baselines->committed_width);
         for (size_t j = 0; j < instance->width; j++)
             instance->cells[j].is_held = false;
     }
     baselines->met_count = 0;
+    baselines->width = baselines->committed_width;
+    map_filter(&baselines->columns_by_name, keep_committed, baselines);
     map_filter(&baselines->instances, keep_recent, baselines);
 }
 
@@ -251,6 +276,7 @@ void baselines_commit(struct baselines *baselines, const struct recipe *recipe, 
                     sheet_add_line(sheet, &instance->held_labels));
     }
     baselines->commits++;
+    baselines->committed_width = baselines->width;
     baselines_abandon(baselines);
     free(changes);
     free(wirings);
@@ -258,14 +284,9 @@ void baselines_commit(struct baselines *baselines, const struct recipe *recipe, 
 
 void baselines_free(struct baselines *baselines)
 {
-    for (size_t i = 0; i < baselines->width; i++) {
-        free(baselines->columns[i]->counter);
-        free(baselines->columns[i]->label);
-        free(baselines->columns[i]);
-    }
     free(baselines->columns);
     free(baselines->met);
-    map_free(&baselines->columns_by_name, NULL);
+    map_free(&baselines->columns_by_name, free_column);
     map_free(&baselines->instances, free_instance);
     buf_free(&baselines->name);
 }

@@ -17,6 +17,7 @@ struct baselines {
     /* A column is a counter, or one element of an array. */
     struct past_column **columns;
     size_t width;
+    size_t committed_width;
     size_t column_capacity;
     struct map columns_by_name;
     struct buf name;

@@ -150,7 +150,7 @@ static void gather_properties(struct object_source *source)
             struct span word = span_of(words->items[j]);
             if (span_strip_prefix(&word, LOOKUP_PREFIX))
                 need(&source->lookup_properties, word.data);
-            else if (word.data[0] != '"' && !span_is(word, SYSTEM_WORD))
+            else if (!span_strip_prefix(&word, FIXED_PREFIX) && !span_is(word, SYSTEM_WORD))
                 need(&source->properties, word.data);
         }
     }

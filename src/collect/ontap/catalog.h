@@ -13,7 +13,8 @@ enum ontap_api {
 /* By enum ontap_api. It ends in NULL. */
 extern const char *const ONTAP_API_NAMES[];
 
-/* In a label's words: a property of the record that `lookup` finds, and a 7-mode system's name. */
+/* In a label's words: a constant, a property of what `lookup` finds, and a 7-mode system's name. */
+#define FIXED_PREFIX "fixed:"
 #define LOOKUP_PREFIX "lookup:"
 #define SYSTEM_WORD "@system"
 

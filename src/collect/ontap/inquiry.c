@@ -4,6 +4,7 @@ enum {
     PAGE_LIMIT = 25000,
     CURSOR_LIMIT = 16384,
     NAMES_LIMIT = 250000,
+    TEXT_LIMIT = 4096, /* a name, or a property of a row */
     QUOTED_BODY_LIMIT = 1024,
 };
 
@@ -38,20 +39,32 @@ bool inquiry_turn_page(struct inquiry *inquiry, const char *cursor, struct ontap
     return true;
 }
 
+static bool check_text(const char *text, struct ontap_fault *fault)
+{
+    return strlen(text) <= TEXT_LIMIT ||
+           fail_as(fault, FAULT_BAD_REPLY, "a name of more than %d bytes", TEXT_LIMIT);
+}
+
 bool inquiry_add_name(struct inquiry *inquiry, const char *name, struct ontap_fault *fault)
 {
     if (name == NULL || name[0] == '\0')
         return fail_as(fault, FAULT_BAD_REPLY, "an entry of the listing has no name");
     if (inquiry->names->count == NAMES_LIMIT)
         return fail_as(fault, FAULT_BAD_REPLY, "a listing of more than %d names", NAMES_LIMIT);
+    if (!check_text(name, fault))
+        return false;
     strlist_add(inquiry->names, name);
     return true;
 }
 
 bool inquiry_deliver(struct inquiry *inquiry, struct perf_row *row, struct ontap_fault *fault)
 {
+    bool ok = true;
+
     fault->kind = FAULT_BAD_REPLY;
-    const bool ok = inquiry->take(row, inquiry->owner, &fault->error);
+    for (size_t i = 0; ok && i < row->properties.count; i++)
+        ok = check_text(row->properties.items[i], fault);
+    ok = ok && inquiry->take(row, inquiry->owner, &fault->error);
     perf_row_free(row);
     return ok;
 }

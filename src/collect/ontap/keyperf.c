@@ -1,4 +1,5 @@
 /* KeyPerf: the `statistics` member of the REST API's volumes, LUNs and so on. */
+#include <ctype.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -57,19 +58,32 @@ static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
     return true;
 }
 
+/* Reads ".25" as nanoseconds, if it is there. Returns what follows. */
+static const char *parse_fraction(const char *text, int64_t *fraction)
+{
+    if (*text != '.')
+        return text;
+    for (int64_t place = SECOND / 10; isdigit((unsigned char)*++text); place /= 10)
+        *fraction += (*text - '0') * place;
+    return text;
+}
+
 /* Reads "2024-07-29T16:14:56Z", or the same with an offset such as "-04:00". */
 static bool parse_time(const char *text, int64_t *time)
 {
     struct tm parts = {0};
-    const char *end = text != NULL ? strptime(text, "%Y-%m-%dT%H:%M:%S%z", &parts) : NULL;
+    int64_t fraction = 0;
+    const char *end = text != NULL ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
 
+    if (end != NULL)
+        end = strptime(parse_fraction(end, &fraction), "%z", &parts);
     if (end == NULL || *end != '\0')
         return false;
     const int64_t offset = parts.tm_gmtoff;
     const int64_t seconds = timegm(&parts) - offset;
-    if (seconds < 0 || seconds > LAST_SECOND)
+    if (seconds < 0 || seconds >= LAST_SECOND)
         return false;
-    *time = seconds * SECOND;
+    *time = seconds * SECOND + fraction;
     return true;
 }
 

@@ -54,10 +54,8 @@ static struct span resolve(const struct label_scope *scope, const struct binding
 {
     const char *text = NULL;
 
-    if (span_strip_prefix(&word, "\"")) {
-        span_strip_suffix(&word, "\"");
+    if (span_strip_prefix(&word, FIXED_PREFIX))
         return word;
-    }
     if (span_is(word, SYSTEM_WORD))
         text = scope->system->is_7mode ? scope->system->name : NULL;
     else if (!span_strip_prefix(&word, LOOKUP_PREFIX))

@@ -1,6 +1,4 @@
 """A simulated ONTAP on HTTPS, with an agent set up to poll it."""
-import pytest
-
 from harness import parse_points
 
 from .simulator import PASSWORD, USER, Simulator
@@ -58,11 +56,6 @@ class Rig:
         """Those with `part` in their path or body."""
         return [request for request in self.server.requests
                 if part in request.path or part.encode() in request.body]
-
-
-@pytest.fixture
-def rig(make_endpoint, agent, certificates):
-    return Rig(make_endpoint, agent, certificates)
 
 
 def column(series, name):

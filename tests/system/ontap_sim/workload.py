@@ -233,7 +233,8 @@ def _nodes():
             "node", {"rest": "system:node", "zapi": "system:node", "7mode": "system",
                      "keyperf": "/api/cluster/nodes"}, counters("""
         cpu_busy percent/_elapsed = =
-        avg_processor_busy percent/_elapsed average_processor_busy_percent = processor_utilization_raw
+        avg_processor_busy percent/_elapsed average_processor_busy_percent = \
+            processor_utilization_raw
         cpu_domain_busy percent/_elapsed domain_busy domain_busy
         _elapsed delta cpu_elapsed_time cpu_elapsed_time processor_utilization_base
         total_ops rate = =

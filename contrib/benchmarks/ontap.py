@@ -1,0 +1,142 @@
+"""What a REST poll of 10,000 volumes costs the collector of a running agent, spooling included."""
+import gzip
+import json
+import os
+import ssl
+import subprocess
+import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+BINARY = os.environ.get("STATSPOOL", "build/statspool")
+VOLUMES = 10_000
+INTERVAL = 5  # seconds
+POLLS = 5  # that give points; one more sets the baselines
+PATIENCE = 120
+TABLE = "/api/cluster/counter/tables/volume"
+
+# Each default counter, with its base.
+COUNTERS = {"total_read_ops": None, "total_write_ops": None, "total_other_ops": None,
+            "total_ops": None, "bytes_read": None, "bytes_written": None,
+            "read_latency": "total_read_ops", "write_latency": "total_write_ops",
+            "other_latency": "total_other_ops", "average_latency": "total_ops"}
+
+
+def row(number: int, poll: int) -> dict[str, object]:
+    """A busy volume, with all that a real row has."""
+    uuid = f"{number:08x}-de9a-11ed-a376-00a098d39e12"
+    node, svm, name = f"cluster1-node{number % 8}", f"svm{number % 50}", f"volume_{number}"
+    properties = {"node.name": node, "node.uuid": uuid, "svm.name": svm, "svm.uuid": uuid,
+                  "parent_aggregate": f"{node}_aggr1", "name": name, "uuid": uuid}
+    row_id = f"{node}:{svm}:{name}:{uuid}"
+    return {"counter_table": {"name": "volume"}, "id": row_id,
+            "properties": [{"name": key, "value": value} for key, value in properties.items()],
+            "counters": [{"name": counter, "value": 10**12 + poll * (7919 * index + number)}
+                         for index, counter in enumerate(COUNTERS, 1)],
+            "aggregation": {"count": 1, "complete": True},
+            "_links": {"self": {"href": f"{TABLE}/rows/{row_id}"}}}
+
+
+class Server(ThreadingHTTPServer):
+    """Both the filer and the database."""
+    polls = 0
+    points = 0
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: Server
+
+    def page(self, query: dict[str, str]) -> dict[str, object]:
+        start = int(query.get("start.id", 0))
+        end = min(start + int(query["max_records"]), VOLUMES)
+        self.server.polls += start == 0
+        link = {"href": f"{TABLE}/rows?{urlencode({**query, 'start.id': end})}"}
+        return {"records": [row(number, self.server.polls) for number in range(start, end)],
+                "num_records": end - start, "_links": {"next": link} if end < VOLUMES else {}}
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        document: dict[str, object] = {
+            "name": "cluster1", "version": {"generation": 9, "major": 14, "minor": 1}}
+        if url.path == TABLE:
+            document = {"counter_schemas": [
+                {"name": name, "type": "average" if base else "rate", "denominator": {"name": base}}
+                for name, base in COUNTERS.items()]}
+        elif url.path == f"{TABLE}/rows":
+            document = self.page(dict(parse_qsl(url.query)))
+        self.answer(200, json.dumps(document, indent=2).encode())  # ONTAP indents its replies
+
+    def do_POST(self) -> None:
+        lines = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).splitlines()
+        self.server.points += sum(line.startswith(b"volume,") and
+                                  line.split()[1].count(b"=") == len(COUNTERS) + 1
+                                  for line in lines)
+        self.answer(204, b"")
+
+    def answer(self, status: int, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
+def start_server(folder: Path) -> Server:
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=f",
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-out", folder / "crt",
+                    "-keyout", folder / "key"], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "crt", folder / "key")
+    server = Server(("127.0.0.1", 0), Handler)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def collector_of(agent: int) -> Path:
+    children = Path(f"/proc/{agent}/task/{agent}/children").read_text().split()
+    return next(path for path in (Path("/proc", child) for child in children)
+                if "ontap filer" in (path / "cmdline").read_text())
+
+
+def measure(server: Server, agent: subprocess.Popen[bytes]) -> tuple[float, float]:
+    """CPU seconds for each poll, and the peak of resident MiB."""
+    deadline = time.monotonic() + PATIENCE
+    while server.points < POLLS * VOLUMES:
+        if agent.poll() is not None or time.monotonic() > deadline:
+            raise RuntimeError(f"only {server.points} whole points came")
+        time.sleep(0.05)
+    collector = collector_of(agent.pid)
+    ticks = sum(map(int, (collector / "stat").read_text().rpartition(")")[2].split()[11:13]))
+    peak = int((collector / "status").read_text().partition("VmHWM:")[2].split()[0])
+    # The poll that set the baselines is charged to the others.
+    return ticks / os.sysconf("SC_CLK_TCK") / (server.points // VOLUMES), peak / 1024
+
+
+def run() -> list[tuple[str, str, str]]:
+    with tempfile.TemporaryDirectory() as name, start_server(Path(name)) as server:
+        access = f"ca_file = {name}/crt\nurl = https://127.0.0.1:{server.server_port}"
+        Path(name, "conf").write_text(
+            f"[agent]\ncollectors =\nflush_interval = 1s\nstorpool_conf = {name}/none\n"
+            f"[spool]\ndir = {name}/spool\nmin_free = 0%\n"
+            f"[endpoint main]\n{access}/write?db=bench\n"
+            f"[ontap filer]\n{access}\napi = rest\nobjects = volume\ninterval = {INTERVAL}s\n")
+        with subprocess.Popen([BINARY, "run", "-c", f"{name}/conf"]) as agent:
+            try:
+                cpu, memory = measure(server, agent)
+            finally:
+                agent.terminate()
+        server.shutdown()
+    return [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{cpu:.2f} s", "under 1.5 s"),
+            ("ONTAP: peak memory of that collector", f"{memory:.1f} MiB", "under 40 MiB")]
+
+
+if __name__ == "__main__":
+    for figures in run():
+        print(*figures, sep="\t")
