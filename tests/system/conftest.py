@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from ontap_sim.rig import Rig  # noqa: E402
 
 
 @pytest.fixture
@@ -86,3 +87,9 @@ def certificates(tmp_path_factory):
 @pytest.fixture
 def root(tmp_path):
     return harness.Root(tmp_path / "root")
+
+
+@pytest.fixture
+def filer(make_endpoint, agent, certificates):
+    """A simulated ONTAP, and the agent that polls it."""
+    return Rig(make_endpoint, agent, certificates)

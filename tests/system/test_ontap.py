@@ -46,7 +46,7 @@ def untrue(ontap, api, database):
 @pytest.mark.parametrize("api", APIS)
 def test_every_object_arrives_in_influxdb_with_its_true_values(filer, database, api):
     agent = filer.configure(f"[endpoint main]\nurl = {database.write_url}\n"
-                          "[tags]\ndatacenter = dc1\n", api=api, interval="1s").start()
+                            "[tags]\ndatacenter = dc1\n", api=api, interval="1s").start()
     try:
         wait_until(lambda: not untrue(filer.ontap, api, database), interval=1)
     finally:
@@ -122,7 +122,7 @@ def test_client_certificate(filer, make_endpoint, certificates):
     settings = dict(url=server.url, username=None, password=None, objects="node")
     filer.sample(status=1, **settings)
     assert filer.sample(cert_file=certificates.client_cert, key_file=certificates.client_key,
-                      **settings)
+                        **settings)
 
 
 def test_tls_is_verified_and_http_is_taken_as_written(filer, make_endpoint, certificates):
@@ -133,7 +133,7 @@ def test_tls_is_verified_and_http_is_taken_as_written(filer, make_endpoint, cert
 
 def test_only_needed_counters_and_their_bases_are_asked_for(filer):
     filer.definitions.write_text("[rest mine]\ntable = volume\ntag.volume = name\n"
-                               "field.slowness = average_latency\n")
+                                 "field.slowness = average_latency\n")
     point = only(filer.sample(objects="mine"), "mine", volume="vol1")
     assert point.fields == {"slowness": 500}
     assert {request.query["counters.name"] for request in filer.requests("/rows")} == {
@@ -159,8 +159,8 @@ def test_a_file_adds_and_removes_counters_and_arrays_keep_their_labels(filer, ap
 
 
 def test_a_reload_takes_up_a_changed_object_file(filer, endpoint):
-    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="node").start()
-    agent.wait_for_log("using rest")
+    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="node")
+    agent.start().wait_for_log("using rest")
     filer.definitions.write_text("[rest node]\nfield.again = cpu_busy\n")
     agent.reload()
     wait_until(lambda: any("again" in point.fields for point in endpoint.points("node")))
@@ -240,5 +240,5 @@ def test_names_stay_text(filer, database, api):
 @pytest.mark.parametrize("api", APIS)
 def test_counters_are_subtracted_in_64_bits(filer, api):
     filer.volumes[0].script = {"total_ops": [2**63 + 1, 2**63 + 1001],
-                             "avg_latency": [2**64 - 2000, 2**64 - 1]}
+                               "avg_latency": [2**64 - 2000, 2**64 - 1]}
     assert column(filer.series(api, 2, latency_io_reqd=0), "avg_latency") == [None, 1.999]

@@ -59,7 +59,7 @@ def test_a_reset_recovers(filer, api):
 @every_api
 def test_partial_aggregation_needs_two_complete_ends(filer, api):
     filer.at_poll({3: lambda: setattr(filer.volumes[0], "partial", True),
-                 5: lambda: setattr(filer.volumes[0], "partial", False)})
+                   5: lambda: setattr(filer.volumes[0], "partial", False)})
     series = filer.series(api, 6)
     assert (present(series, "total_ops"), present(series, "poll")) == ("-x---x", "-x--xx")
 
@@ -133,7 +133,7 @@ def link_to(href):
 
 def test_a_repeated_link_ends_the_listing(filer):
     filer.ontap.garble = link_to("/api/cluster/counter/tables/volume/rows?fields=*&max_records=9"
-                               "&counters.name=total_ops&start.id=0")
+                                 "&counters.name=total_ops&start.id=0")
     assert len(filer.sample(objects="volume")) == 3
 
 
@@ -142,7 +142,7 @@ def test_a_repeated_link_ends_the_listing(filer):
 def test_a_link_to_another_host_is_not_followed(filer, make_endpoint, certificates, form):
     other = make_endpoint(tls=certificates)
     filer.ontap.garble = link_to(form.format(url=other.url, address=f"127.0.0.1:{other.port}",
-                                           own=filer.server.url))
+                                             own=filer.server.url))
     filer.sample(status=1, objects="volume")
     assert "is not followed" in filer.log and not other.requests
 
@@ -169,7 +169,8 @@ def test_slow_replies_never_overlap(filer, endpoint):
         time.sleep(0.2)
         spans.append((start, time.monotonic()))
     filer.ontap.on_poll = dawdle
-    filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume node").start()
+    filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume node")
+    filer.agent.start()
     wait_until(lambda: len(spans) >= 6 and endpoint.points("volume"))
     assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:]))
 
@@ -271,7 +272,7 @@ def test_no_entity_is_resolved(filer, endpoint, doctype):
 def test_status_shows_the_reason_until_it_passes(filer, endpoint):
     filer.ontap.refusals["volume"] = Refusal.busy()
     agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n",
-                          objects="volume node").start()
+                            objects="volume node").start()
     wait_until(lambda: "System busy" in agent.command("status", status=None).stdout)
     filer.ontap.refusals.clear()
     wait_until(lambda: "System busy" not in agent.command("status", status=None).stdout)
@@ -281,7 +282,7 @@ def test_an_outage_keeps_the_baselines(filer, endpoint):
     agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume")
     filer.ontap.garble = lambda name, number, reply: DROP if 1 < number < 6 else reply
     filer.volumes[0].script = {"total_ops": [1] * 5 + [10**6 + 1],
-                             "avg_latency": [1] * 5 + [7 * 10**6 + 1]}
+                               "avg_latency": [1] * 5 + [7 * 10**6 + 1]}
     agent.start()
     assert wait_until(lambda: endpoint.points("volume"))[0].fields["avg_latency"] == 7
 
@@ -289,7 +290,7 @@ def test_an_outage_keeps_the_baselines(filer, endpoint):
 def test_repeated_401s_slow_down(filer, endpoint):
     authorization, filer.ontap.authorization = filer.ontap.authorization, "another"
     agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", api="rest",
-                          objects="volume").start()
+                            objects="volume").start()
     wait_until(lambda: len(filer.server.requests) >= 4)
     assert filer.server.requests[3].time - filer.server.requests[0].time > 0.7  # 21 intervals
     assert "not to lock the account" in agent.command("status", status=None).stdout
@@ -306,7 +307,7 @@ def test_a_row_past_a_limit_costs_that_poll_only(filer, wild, message):
     one = filer.volumes[1]
     one.script["avg_latency"] = [1]
     filer.at_poll({2: lambda: wild(one),
-                 3: lambda: (one.truth.update(total_ops=5), one.tags.update(svm="svm1"))})
+                   3: lambda: (one.truth.update(total_ops=5), one.tags.update(svm="svm1"))})
     assert column(filer.series("rest", 3, objects="node"), "avg_latency") == [None, None, 500]
     assert message in filer.log
 
