@@ -37,6 +37,7 @@ include src/send/local.mk
 include src/downsample/local.mk
 include src/agent/local.mk
 include src/cli/local.mk
+include src/cli/top/local.mk
 include etc/local.mk
 include docs/local.mk
 include tests/local.mk

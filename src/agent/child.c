@@ -104,9 +104,19 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
 
 /* In the supervisor */
 
+static bool runs_once(const struct child *child)
+{
+    return child->role != NULL && child->role->once;
+}
+
 /* The note is the child's, but it is not running, and the log should carry its name. */
 static void note_end(struct child *child, const char *how, const char *detail, int64_t now)
 {
+    if (runs_once(child)) {
+        log_warning("%s: %s%s", child->record->name, how, detail);
+        child->role = NULL;
+        return;
+    }
     log_set_name(child->record->name);
     record_trouble(child->record, TOPIC, "%s%s; restarting it", how, detail);
     log_set_name("");
@@ -171,7 +181,9 @@ void child_ended(struct child *child, int status, int64_t now)
     char *detail = WIFSIGNALED(status) ? xformat("by a signal (%s)", strsignal(WTERMSIG(status)))
                                        : xformat("with status %d", WEXITSTATUS(status));
 
-    if (child->kill_at == 0 && child->killed)
+    if (runs_once(child) && status == 0)
+        child->role = NULL;
+    else if (child->kill_at == 0 && child->killed)
         note_end(child, "hung for ", text_rough_duration(now - child->record->pulse).text, now);
     else if (child->kill_at == 0)
         note_end(child, "ended ", detail, now);

@@ -1,5 +1,7 @@
 libstatspool_a_SOURCES += \
+	%D%/added.c %D%/added.h %D%/added_work.c \
 	%D%/admin.c %D%/admin.h \
+	%D%/bulletin.c %D%/bulletin.h \
 	%D%/child.c %D%/child.h \
 	%D%/collectors.c %D%/collectors.h \
 	%D%/config.c %D%/config.h \

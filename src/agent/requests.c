@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/added.h"
 #include "agent/supervisor.h"
 #include "base/jsonmake.h"
 #include "base/text.h"
@@ -66,8 +67,9 @@ static const struct {
     const char *command;
     json_t *(*answer)(struct supervisor *supervisor, const json_t *request, struct error *error);
 } REQUESTS[] = {
-    {"status", answer_status},
-    {"flush", answer_flush},
+    {"status", answer_status},         {"flush", answer_flush},
+    {"probe add", added_answer_add},   {"probe list", added_answer_list},
+    {"probe show", added_answer_show}, {"probe rm", added_answer_rm},
 };
 
 json_t *requests_answer(const json_t *request, void *supervisor, struct error *error)

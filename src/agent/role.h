@@ -19,6 +19,7 @@ struct role {
     bool (*work)(const struct role *role, struct record *record);
     const struct config *config;
     const void *subject; /* its spec or its endpoint */
+    bool once; /* it comes from a request, not the settings: never restarted, even by a reload */
 };
 
 struct roles {

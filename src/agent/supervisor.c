@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/added.h"
 #include "agent/requests.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -14,28 +15,29 @@
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)
 
-static bool has_child(const struct supervisor *supervisor, const struct role *role)
+struct child *supervisor_child(const struct supervisor *supervisor, const struct role *role)
 {
-    const struct child *child = supervisor->children;
+    struct child *child = supervisor->children;
 
     while (child != NULL && child->role != role)
         child = child->next;
-    return child != NULL;
+    return child;
 }
 
-static void add_child(struct supervisor *supervisor, const struct role *role)
+bool supervisor_add_child(struct supervisor *supervisor, const struct role *role)
 {
     struct record *record = board_take(role->name);
     struct child **end = &supervisor->children;
 
     if (record == NULL) {
         log_error("%s is not started: there are too many children", role->name);
-        return;
+        return false;
     }
     while (*end != NULL)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
     **end = (struct child){.role = role, .rank = role->rank, .record = record};
+    return true;
 }
 
 /* Makes the children fit `config`, which it takes. Only those that it affects are restarted. */
@@ -44,19 +46,23 @@ static void adopt(struct supervisor *supervisor, struct config *config)
     const struct roles roles = roles_make(config);
 
     for (struct child *child = supervisor->children; child != NULL; child = child->next) {
+        if (child->role != NULL && child->role->once)
+            continue;
         const struct role *role = roles_find(&roles, child->record->name);
         if (role == NULL || child->role == NULL ||
             strcmp(role->fingerprint, child->role->fingerprint) != 0)
             child_stop(child, clock_mono());
         child->role = role;
     }
+    for (struct added_probe *probe = supervisor->added; probe != NULL; probe = probe->next)
+        probe->role.config = config;
     roles_free(&supervisor->roles);
     config_free(supervisor->config);
     supervisor->roles = roles;
     supervisor->config = config;
     for (size_t i = 0; i < roles.count; i++)
-        if (!has_child(supervisor, &roles.items[i]))
-            add_child(supervisor, &roles.items[i]);
+        if (supervisor_child(supervisor, &roles.items[i]) == NULL)
+            supervisor_add_child(supervisor, &roles.items[i]);
     if (config->endpoint_count == 0)
         log_warning("no endpoint is configured, so points go nowhere");
 }
@@ -254,6 +260,7 @@ bool supervise(struct config **config, struct error *error)
         log_warning("%s is stuck in the kernel", supervisor.children->record->name);
         forget(&supervisor.children);
     }
+    added_free(supervisor.added);
     roles_free(&supervisor.roles);
     seat_leave(&supervisor.seat);
     file_close(&supervisor.signals);

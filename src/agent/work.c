@@ -25,7 +25,7 @@ static void on_terminate(uv_signal_t *signal, int number)
 }
 
 /* Closing the handle brings the default action back, which must not cut the clean-up short. */
-static void stop_listening(uv_signal_t *signal)
+void work_stop_listening(uv_signal_t *signal)
 {
     sigset_t set;
 
@@ -35,13 +35,19 @@ static void stop_listening(uv_signal_t *signal)
     loop_close(signal);
 }
 
+void work_until(bool *done)
+{
+    uv_signal_t *terminate = loop_signal(SIGTERM, on_terminate, done);
+
+    loop_run_until(done);
+    work_stop_listening(terminate);
+}
+
 void work_until_stopped(void)
 {
     bool stopped = false;
-    uv_signal_t *terminate = loop_signal(SIGTERM, on_terminate, &stopped);
 
-    loop_run_until(&stopped);
-    stop_listening(terminate);
+    work_until(&stopped);
 }
 
 static void on_publish_now(uv_signal_t *signal, int number)
@@ -88,7 +94,7 @@ bool work_collect(const struct role *role, struct record *record)
     uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, publisher);
     const bool ok = collect_and_roll_up(publisher_sink(publisher), role, record);
 
-    stop_listening(publish_now);
+    work_stop_listening(publish_now);
     publisher_finish(publisher);
     return ok;
 }
@@ -157,7 +163,7 @@ bool work_send(const struct role *role, struct record *record)
             senders.lanes[lane] = sender_start(endpoint, lane, role->config->spool_dir, record);
     uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
     work_until_stopped();
-    stop_listening(send_now);
+    work_stop_listening(send_now);
     drain_and_stop(&senders, role);
     return true;
 }

@@ -24,6 +24,12 @@ extern const struct command DB_INIT_COMMAND;
 extern const struct command DOWNSAMPLE_COMMAND;
 
 extern const struct command PROBE_RUN_COMMAND;
+extern const struct command PROBE_FEED_COMMAND;
+extern const struct command PROBE_ADD_COMMAND;
+extern const struct command PROBE_LIST_COMMAND;
+extern const struct command PROBE_SHOW_COMMAND;
+extern const struct command PROBE_RM_COMMAND;
+extern const struct command TOP_COMMAND;
 
 extern const struct command ONTAP_LIST_COMMAND;
 extern const struct command ONTAP_REPORT_COMMAND;

@@ -12,6 +12,9 @@ libstatspool_a_SOURCES += \
 	%D%/ontap_report.c \
 	%D%/output.c %D%/output.h \
 	%D%/probe.c \
+	%D%/probe_added.c \
+	%D%/probe_feed.c \
+	%D%/probing.c %D%/probing.h \
 	%D%/replay.c \
 	%D%/run.c \
 	%D%/sample.c \

@@ -1,14 +1,9 @@
 /* statspool probe run: one query, with no agent. */
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/loop.h"
 #include "cli/commands.h"
-#include "cli/output.h"
-#include "probe/probe.h"
-
-static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+#include "cli/probing.h"
 
 struct run {
     struct probe *probe;
@@ -40,58 +35,81 @@ static void on_signal(uv_signal_t *handle, int signal)
     probe_stop(run->probe);
 }
 
-/* Signals are caught from before the start until after the end, so that settings are put back. */
-static bool run_probe(const struct query *query, const struct node *node, struct result *result,
-                      struct error *error)
+static void announce(const struct query *query)
 {
-    struct run run = {.ok = true, .error = error};
-    uv_signal_t *handles[COUNT_OF(STOP_SIGNALS)];
+    if (!query_ends(query) && isatty(STDERR_FILENO))
+        log_info("counting until Ctrl-C");
+}
 
-    for (size_t i = 0; i < COUNT_OF(handles); i++)
-        handles[i] = loop_signal(STOP_SIGNALS[i], on_signal, &run);
+static bool run_here(const struct invocation *invocation, const struct query *query,
+                     struct error *error)
+{
+    const struct node *node = &invocation->config->node;
+    struct run run = {.ok = true, .error = error};
+    struct stop_signals signals = probing_catch(on_signal, &run);
+    struct result result = {0};
+
     run.probe =
         probe_start(query, &(struct probe_context){node->root, &node->ceph}, on_end, &run, error);
     if (run.probe != NULL) {
-        if (!query_ends(query) && isatty(STDERR_FILENO))
-            log_info("counting until Ctrl-C");
+        announce(query);
         loop_run_until(&run.done);
-        probe_take(run.probe, PROBE_SO_FAR, result);
+        probe_take(run.probe, PROBE_SO_FAR, &result);
     }
+    const bool ok = run.probe != NULL && run.ok;
     probe_free(run.probe);
-    for (size_t i = 0; i < COUNT_OF(handles); i++)
-        loop_close(handles[i]);
-    return run.probe != NULL && run.ok;
+    probing_release(&signals);
+    if (ok)
+        probing_show(invocation, &result, NULL);
+    result_free(&result);
+    return ok;
 }
 
-static void show(const struct result *result, bool as_json)
+static void on_hosts_end(void *done)
 {
-    struct buf text = {0};
+    *(bool *)done = true;
+}
 
-    if (as_json) {
-        output_json(result_to_json(result, RESULT_PLAIN));
-        return;
-    }
-    result_print(result, &text);
-    output_lines(buf_span(&text));
-    buf_free(&text);
+static void on_hosts_signal(uv_signal_t *handle, int signal)
+{
+    (void)signal;
+    on_hosts_end(handle->data);
+}
+
+static bool run_on_hosts(const struct invocation *invocation, const struct query *query,
+                         struct hosts_options options, struct error *error)
+{
+    bool done = false;
+    struct stop_signals signals = probing_catch(on_hosts_signal, &done);
+    struct result result;
+
+    options.on_end = on_hosts_end;
+    options.owner = &done;
+    struct hosts *hosts = hosts_start(query, &options);
+    announce(query);
+    loop_run_until(&done);
+    const size_t answers = hosts_take(hosts, &result);
+    json_t *extra = must_have(json_pack("{s:o}", "hosts", hosts_to_json(hosts)));
+    hosts_free(hosts);
+    probing_release(&signals);
+    probing_show(invocation, &result, extra);
+    json_decref(extra);
+    result_free(&result);
+    return answers > 0 || fail(error, "no host has answered");
 }
 
 static enum exit_status run_query(struct invocation *invocation, struct error *error)
 {
-    struct buf text = {0};
+    struct hosts_options options = {.interval = SECOND, .take = PROBE_SO_FAR};
     struct query query;
-    struct result result = {0};
 
-    strlist_join(&invocation->operands, " ", &text);
-    const bool understood = query_parse(&query, buf_span(&text), error);
-    const bool ok = understood && run_probe(&query, &invocation->config->node, &result, error);
-
-    if (ok)
-        show(&result, flag_value(invocation, "json") != NULL);
-    result_free(&result);
+    if (!probing_read_hosts(invocation, &options, error) ||
+        !probing_read_query(invocation, 0, &query, error))
+        return EXIT_USAGE;
+    const bool ok = options.names->count > 0 ? run_on_hosts(invocation, &query, options, error)
+                                             : run_here(invocation, &query, error);
     query_free(&query);
-    buf_free(&text);
-    return understood ? exit_status_of(ok) : EXIT_USAGE;
+    return exit_status_of(ok);
 }
 
 const struct command PROBE_RUN_COMMAND = {
@@ -100,6 +118,6 @@ const struct command PROBE_RUN_COMMAND = {
     .summary = "Count live I/O as a query says, until it ends or Ctrl-C, and print the totals",
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .flags = {{"json", NULL, "print JSON in place of a table"}},
+    .flags = {{"json", NULL, "print JSON in place of a table"}, HOST_FLAGS},
     .run = run_query,
 };

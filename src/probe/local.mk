@@ -3,6 +3,8 @@ libstatspool_a_SOURCES += \
 	%D%/engine.c %D%/engine.h \
 	%D%/event.h \
 	%D%/groups.c %D%/groups.h \
+	%D%/hosts.c %D%/hosts.h \
+	%D%/merge.c %D%/merge.h \
 	%D%/moment.c %D%/moment.h \
 	%D%/probe.c %D%/probe.h \
 	%D%/query.c %D%/query.h \

@@ -56,6 +56,9 @@ json_t *result_to_json(const struct result *result, enum result_form form);
 /* Reads the mergeable form, trusting nothing in it. Free the result in any case. */
 bool result_from_json(struct result *result, const json_t *json, struct error *error);
 
+/* Appends its notes, and those that its counts call for. */
+void result_list_notes(const struct result *result, struct strlist *notes);
+
 /* Appends a table, a summary line and the notes, all safe for a terminal. */
 void result_print(const struct result *result, struct buf *out);
 

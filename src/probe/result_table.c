@@ -83,22 +83,36 @@ static void print_summary(const struct result *result, struct buf *out)
     if (result->groups > result->count)
         buf_format(out, ", %zu of %" PRIu64 " groups", result->count, result->groups);
     buf_add_char(out, '\n');
+}
+
+void result_list_notes(const struct result *result, struct strlist *notes)
+{
+    char *ungrouped =
+        xformat("events left out for having nothing to be grouped by: %" PRIu64, result->ungrouped);
+    char *inexact = xformat("there were too many groups to hold, so each may lack up to %.0f %s",
+                            result->error_bound, result_error_value(&result->query));
+
+    for (size_t i = 0; i < result->notes.count; i++)
+        strlist_add(notes, result->notes.items[i]);
     if (result->ungrouped > 0)
-        buf_format(out, "note: events left out for having nothing to be grouped by: %" PRIu64 "\n",
-                   result->ungrouped);
+        strlist_add(notes, ungrouped);
     if (result->error_bound > 0)
-        buf_format(out,
-                   "note: there were too many groups to hold, so each may lack up to %.0f %s\n",
-                   result->error_bound, result_error_value(query));
+        strlist_add(notes, inexact);
+    free(inexact);
+    free(ungrouped);
 }
 
 void result_print(const struct result *result, struct buf *out)
 {
+    struct strlist notes = {0};
+
     print_rows(result, out);
     print_summary(result, out);
-    for (size_t i = 0; i < result->notes.count; i++) {
+    result_list_notes(result, &notes);
+    for (size_t i = 0; i < notes.count; i++) {
         buf_add_text(out, "note: ");
-        text_add_printable(out, span_of(result->notes.items[i]));
+        text_add_printable(out, span_of(notes.items[i]));
         buf_add_char(out, '\n');
     }
+    strlist_free(&notes);
 }

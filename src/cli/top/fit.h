@@ -1,0 +1,13 @@
+/* Fitting printable UTF-8 text into a terminal's columns. */
+#pragma once
+
+#include "base/strlist.h"
+
+/* The columns that `text` takes. */
+size_t fit_width(struct span text);
+
+/* Appends `text` in exactly `width` columns: padded, or cut and ended with a tilde. */
+void fit_cell(struct buf *out, struct span text, size_t width);
+
+/* Makes any text printable, and appends it as lines of up to `width` columns. */
+void fit_wrap(struct strlist *lines, const char *text, size_t width);

@@ -1,0 +1,135 @@
+#include "cli/top/table.h"
+
+#include "base/clock.h"
+#include "cli/top/fit.h"
+
+#define GAP "  "
+#define SORT_MARK "*"
+
+enum {
+    COLUMN_LIMIT = QUERY_GROUPS + QUERY_VALUES,
+    VALUE_WIDTH = 10,   /* the least, so that columns hold still while their numbers change */
+    READABLE_NAME = 16, /* a name keeps this much for as long as a value can give way */
+};
+
+struct column {
+    struct strlist cells; /* the heading first */
+    size_t width;         /* 0 if it is left out */
+};
+
+struct table {
+    struct column columns[COLUMN_LIMIT]; /* the keys, and then the values */
+    size_t key_count;
+    size_t count;
+    size_t sorted; /* a column, or `count` if none shows the sort value */
+};
+
+/* Takes `text` over. */
+static void add_cell(struct column *column, char *text)
+{
+    strlist_add(&column->cells, text);
+    column->width = MAX(column->width, fit_width(span_of(text)));
+    free(text);
+}
+
+/* A total is shown per second, so that it means the same at any interval. */
+static char *rate_of(const struct result *result, const struct row *row, const struct value *value)
+{
+    const double number = result_value(result, row, value);
+
+    if (!value_is_total(value) || result->duration == 0)
+        return xstrdup(value_phrase(value, number).text);
+    return xstrdup(value_phrase(value, number * SECOND / (double)result->duration).text);
+}
+
+static void add_heading(struct table *table, const struct query *query)
+{
+    for (size_t i = 0; i < query->group_count; i++)
+        add_cell(&table->columns[i], xstrdup(query->groups[i]->name));
+    for (size_t i = 0; i < query->value_count; i++) {
+        const struct value *value = &query->values[i];
+        const bool sorted = strcmp(value->name.text, query->sort.name.text) == 0;
+        struct column *column = &table->columns[table->key_count + i];
+        column->width = VALUE_WIDTH;
+        add_cell(column, xformat("%s%s%s", sorted ? SORT_MARK : " ", value->name.text,
+                                 value_is_total(value) ? "/s" : ""));
+        if (sorted)
+            table->sorted = table->key_count + i;
+    }
+}
+
+static void add_row(struct table *table, const struct result *result, const struct row *row)
+{
+    for (size_t i = 0; i < table->key_count; i++)
+        add_cell(&table->columns[i], text_printable(row->keys[i] != NULL ? row->keys[i] : "-"));
+    for (size_t i = 0; i < result->query.value_count; i++)
+        add_cell(&table->columns[table->key_count + i],
+                 rate_of(result, row, &result->query.values[i]));
+}
+
+static bool is_wider(const struct table *table, size_t width)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < table->count; i++)
+        if (table->columns[i].width > 0)
+            total += table->columns[i].width + strlen(GAP);
+    return total > width + strlen(GAP);
+}
+
+/* Takes from the longest first. */
+static void shorten_names(struct table *table, size_t width, size_t least)
+{
+    while (table->key_count > 0 && is_wider(table, width)) {
+        struct column *widest = &table->columns[0];
+        for (size_t i = 1; i < table->key_count; i++)
+            if (table->columns[i].width > widest->width)
+                widest = &table->columns[i];
+        if (widest->width <= least)
+            return;
+        widest->width--;
+    }
+}
+
+static void squeeze(struct table *table, size_t width)
+{
+    shorten_names(table, width, READABLE_NAME);
+    for (size_t i = table->count; i > table->key_count && is_wider(table, width); i--)
+        if (i - 1 != table->sorted)
+            table->columns[i - 1].width = 0;
+    shorten_names(table, width, 1);
+}
+
+static void print_line(const struct table *table, size_t line, struct strlist *lines)
+{
+    struct buf text = {0};
+
+    for (size_t i = 0; i < table->count; i++) {
+        const struct column *column = &table->columns[i];
+        if (column->width == 0)
+            continue;
+        buf_add_text(&text, text.length > 0 ? GAP : "");
+        if (i < table->key_count)
+            fit_cell(&text, span_of(column->cells.items[line]), column->width);
+        else
+            buf_format(&text, "%*s", (int)column->width, column->cells.items[line]);
+    }
+    strlist_add(lines, buf_text(&text));
+    buf_free(&text);
+}
+
+void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t most,
+                   size_t width)
+{
+    const size_t count = result->query.group_count + result->query.value_count;
+    struct table table = {.key_count = result->query.group_count, .count = count, .sorted = count};
+
+    add_heading(&table, &result->query);
+    for (size_t i = first; i < MIN(result->count, first + most); i++)
+        add_row(&table, result, &result->rows[i]);
+    squeeze(&table, width);
+    for (size_t line = 0; line < table.columns[0].cells.count; line++)
+        print_line(&table, line, lines);
+    for (size_t i = 0; i < count; i++)
+        strlist_free(&table.columns[i].cells);
+}

@@ -1,0 +1,11 @@
+/* A result as a table of rates that fits a screen. */
+#pragma once
+
+#include "probe/result.h"
+
+/*
+ * Appends a heading, and at most `most` rows from `first` on, as printable lines. To fit `width`,
+ * long names are shortened, and then values left out, though never the one that it is sorted by.
+ */
+void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t most,
+                   size_t width);

@@ -1,0 +1,52 @@
+/* The terminal, by way of ncurses, which no other file sees. */
+#pragma once
+
+#include "base/error.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_REVERSE,
+};
+
+/* A key is a byte as it was typed, or one of these. */
+enum press {
+    PRESS_NONE = -1,
+    PRESS_ENTER = '\n',
+    PRESS_REDRAW = '\f',
+    PRESS_CLEAR = 0x15, /* Ctrl-U */
+    PRESS_ESCAPE = 0x1b,
+    PRESS_ERASE = 0x7f,
+    PRESS_OTHER = 0x100,
+    PRESS_UP,
+    PRESS_DOWN,
+    PRESS_LEFT,
+    PRESS_RIGHT,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_HOME,
+    PRESS_END,
+};
+
+struct extent {
+    size_t width;
+    size_t height;
+};
+
+/* Whether there is a terminal, and the means to draw on it. */
+bool terminal_check(struct error *error);
+
+/* Takes the terminal over, and gives it back. */
+bool terminal_open(struct error *error);
+void terminal_close(void);
+
+/* The next key that is waiting, or PRESS_NONE. */
+int terminal_key(void);
+
+/* Learns the size anew, and has the next picture drawn whole. */
+void terminal_reset(void);
+
+/* A picture is begun blank, gets lines of printable text that fit, and is shown. */
+struct extent terminal_begin(void);
+void terminal_put(size_t line, enum style style, const char *text);
+void terminal_show(void);

@@ -1,0 +1,99 @@
+/* statspool top: a live query on the whole screen. */
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/probing.h"
+#include "cli/top/session.h"
+#include "cli/top/terminal.h"
+#include "cli/top/views.h"
+
+static void on_keys(uv_poll_t *watch, int status, int events)
+{
+    struct session *session = watch->data;
+
+    (void)events;
+    /* A terminal that has hung up stays readable for ever. */
+    session->done = session->done || status < 0 || !isatty(STDIN_FILENO);
+    for (int key; !session->done && (key = terminal_key()) != PRESS_NONE;)
+        session_press(session, key);
+    picture_draw(&session->picture);
+}
+
+static void on_resize(uv_signal_t *handle, int signal)
+{
+    (void)signal;
+    terminal_reset();
+    picture_draw(handle->data);
+}
+
+static void on_stop(uv_signal_t *handle, int signal)
+{
+    (void)signal;
+    ((struct session *)handle->data)->done = true;
+}
+
+static bool interact(struct session *session, struct error *error)
+{
+    const int flags = fcntl(STDIN_FILENO, F_GETFL);
+    uv_poll_t *keys = loop_watch(STDIN_FILENO, UV_READABLE, on_keys, session);
+    uv_signal_t *resize = loop_signal(SIGWINCH, on_resize, &session->picture);
+
+    /* libuv has made the terminal non-blocking, which neither ncurses nor the shell expects. */
+    const bool ok = ((flags >= 0 && fcntl(STDIN_FILENO, F_SETFL, flags) == 0) ||
+                     fail_errno(error, "cannot set up the terminal")) &&
+                    terminal_open(error);
+    if (ok) {
+        picture_draw(&session->picture);
+        loop_run_until(&session->done);
+        terminal_close();
+    }
+    loop_close(resize);
+    loop_close(keys);
+    return ok;
+}
+
+static bool read_view(const struct strlist *operands, struct query *query, struct error *error)
+{
+    struct buf text = {0};
+
+    strlist_join(operands, " ", &text);
+    const bool ok =
+        view_parse(query, operands->count > 0 ? buf_span(&text) : span_of(VIEWS[0].name), error);
+    buf_free(&text);
+    return ok;
+}
+
+static enum exit_status run_top(struct invocation *invocation, struct error *error)
+{
+    const struct node *node = &invocation->config->node;
+    struct session session = {
+        .options = {.context = {node->root, &node->ceph}, .hosts.take = PROBE_INTERVAL},
+        .picture = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
+    };
+    struct query query;
+
+    if (!probing_read_hosts(invocation, &session.options.hosts, error) ||
+        !probing_read_interval(invocation, &session.options.hosts.interval, error) ||
+        !read_view(&invocation->operands, &query, error))
+        return EXIT_USAGE;
+
+    struct stop_signals signals = probing_catch(on_stop, &session);
+    const bool ok = terminal_check(error) && session_start(&session, &query, error) &&
+                    interact(&session, error);
+    session_free(&session);
+    probing_release(&signals);
+    query_free(&query);
+    return exit_status_of(ok);
+}
+
+const struct command TOP_COMMAND = {
+    .name = "top",
+    .operands = "[processes|devices|images|clients|folders|QUERY]",
+    .summary = "Show who is loading the disks, or any query, live on the whole screen",
+    .most_operands = ANY_NUMBER,
+    .flags = {{"interval", "DURATION", "the time between results (default: 1s)"}, HOST_FLAGS},
+    .run = run_top,
+};

@@ -1,0 +1,48 @@
+/*
+ * A query at work on other hosts. Each runs `statspool probe feed` under ssh, which prints a line
+ * of JSON each interval: {"result": the mergeable form, "final": whether the probe has ended}.
+ */
+#pragma once
+
+#include "probe/probe.h"
+
+enum {
+    HOST_LIMIT = 256,
+};
+
+struct hosts;
+
+/* What it points to outlives the hosts. */
+struct hosts_options {
+    const struct strlist *names;
+    const char *command; /* what starts statspool there, for the remote shell */
+    int64_t interval;
+
+    /* Under PROBE_INTERVAL, a host that has failed is tried again. */
+    enum probe_take take;
+
+    /* Optional. Called when every host has ended or failed. It must not free them. */
+    void (*on_end)(void *owner);
+    void *owner;
+};
+
+/* Refuses too many names, one that is there twice, and one that ssh could misread. */
+bool hosts_check_names(const struct strlist *names, struct error *error);
+
+/* Starts the query, of which it keeps a copy. */
+struct hosts *hosts_start(const struct query *query, const struct hosts_options *options);
+
+/*
+ * Fills `result` with the sum of each host's latest. A host that has none lowers the coverage and
+ * gets a note. Returns how many have one.
+ */
+size_t hosts_take(const struct hosts *hosts, struct result *result);
+
+/* Whether every host's probe has run to its end. */
+bool hosts_finished(const struct hosts *hosts);
+
+/* A new array with {"host", "answered", "error"} for each. */
+json_t *hosts_to_json(const struct hosts *hosts);
+
+/* Hangs up, which ends the probes there at their next line. NULL is allowed. */
+void hosts_free(struct hosts *hosts);
