@@ -85,7 +85,8 @@ def test_a_host_that_does_not_answer_is_marked(ssh, run, script, cause):
 
 
 def test_a_host_that_breaks_off_counts_in_part(agent, ssh):
-    ssh.host("a", say(line(QUERY, [image("x", 5)], final=False)) + "printf '\\033[2J' >&2; exit 255")
+    ssh.host("a", say(line(QUERY, [image("x", 5)], final=False))
+             + "printf '\\033[2J' >&2; exit 255")
     table = agent.command("probe", "run", "--host", "a", QUERY, env=ssh.env).stdout
     assert table.splitlines()[1].split()[:2] == ["x", "5"]
     assert "a stopped answering" in table and "\\x1b[2J" in table

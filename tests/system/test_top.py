@@ -19,7 +19,7 @@ class Terminal:
         self.env = environment({**(env or {}), "SHELL": "/bin/sh"})
         command = shlex.join(map(str, [BINARY, "top", *arguments]))
         self.tmux("new-session", "-d", "-x", 100, "-y", 24,
-                  f'before=$(stty -g); {command} 2>errors; status=$?; '
+                  f'trap : INT; before=$(stty -g); {command} 2>errors; status=$?; '
                   '[ "$before" = "$(stty -g)" ] && echo "sane, status $status"; read line')
 
     def tmux(self, *arguments, check=True):
