@@ -1,5 +1,6 @@
 #include "collect/root.h"
 
+#include <dirent.h>
 #include <libgen.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -115,11 +116,24 @@ void root_forget(struct root *root, struct kept_file *kept)
     root->kept_count--;
 }
 
+/*
+ * Listing a cgroup's files costs more than reading its figures. A folder's links are its name, its
+ * "." and each subfolder's ".."; a file system that does not count them says 1. Some network file
+ * systems always say 2, and a snapshot may lie on one.
+ */
+static bool is_leaf_folder(const char *located)
+{
+    struct stat status;
+
+    return stat(located, &status) == 0 && S_ISDIR(status.st_mode) && status.st_nlink == 2;
+}
+
 bool root_list(struct root *root, const char *path, unsigned char type, struct strlist *names)
 {
     struct error absent;
     char *located = locate(root, path);
-    const bool ok = file_list(AT_FDCWD, located, type, names, &absent);
+    const bool ok = (type == DT_DIR && !root->replaying && is_leaf_folder(located)) ||
+                    file_list(AT_FDCWD, located, type, names, &absent);
 
     free(located);
     return ok;

@@ -18,9 +18,10 @@ void roster_begin(struct roster *roster, int64_t mono)
 
 static struct member *enrol(struct roster *roster, struct span name)
 {
-    struct member *member = xcalloc(1, roster->member_size);
+    struct member *member = xcalloc(1, roster->member_size + name.length + 1);
 
-    member->name = xcalloc(name.length + 1, 1);
+    /* Every listing compares the name, so it lies right behind its member. */
+    member->name = (char *)member + roster->member_size;
     member->name_length = name.length;
     memcpy(member->name, name.data, name.length);
     member->index = roster->count;
@@ -65,7 +66,6 @@ void roster_end(struct roster *roster)
         if (roster->release != NULL)
             roster->release(member, roster->context);
         buf_free(&member->key);
-        free(member->name);
         free(member);
     }
 }
