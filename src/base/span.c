@@ -7,6 +7,11 @@
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
+/* So many digits always fit 64 bits. */
+enum {
+    SAFE_DIGITS = 19
+};
+
 static bool is_blank(char byte)
 {
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
@@ -81,12 +86,31 @@ bool span_next_word(struct span *rest, struct span *word)
     return word->length > 0;
 }
 
+/* The kernel's tables are mostly numbers, so a short one is read in the pass that finds its end. */
+static bool next_number(struct span *rest, uint64_t *number)
+{
+    const char *end = span_end(*rest);
+    const char *start = rest->data;
+    uint64_t value = 0;
+    struct span word;
+
+    while (start < end && *start == ' ')
+        start++;
+    const char *stop = start;
+    for (; stop < end && (unsigned)(*stop - '0') <= 9; stop++)
+        value = value * 10 + (unsigned)(*stop - '0');
+    if (stop == start || stop - start > SAFE_DIGITS || (stop < end && !is_blank(*stop)))
+        return span_next_word(rest, &word) && span_to_u64(word, number);
+    *number = value;
+    *rest = span_between(stop, end);
+    return true;
+}
+
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t most)
 {
     size_t count = 0;
-    struct span word;
 
-    while (count < most && span_next_word(rest, &word) && span_to_u64(word, &numbers[count]))
+    while (count < most && next_number(rest, &numbers[count]))
         count++;
     return count;
 }

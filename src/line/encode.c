@@ -153,10 +153,17 @@ char *line_put_whole(char *out, uint64_t value)
 {
     char *end = out + 1;
 
-    for (uint64_t rest = value; rest >= 10; rest /= 10)
+    /* Each division waits for the last, so there are few: none to count, and one for two digits. */
+    for (uint64_t power = 1, tenth = value / 10; power <= tenth; power *= 10)
         end++;
-    for (char *at = end; at > out; value /= 10)
-        *--at = (char)('0' + value % 10);
+    char *at = end;
+    for (; value >= 10; value /= 100) {
+        const unsigned pair = (unsigned)(value % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    if (at > out)
+        *out = (char)('0' + value);
     return end;
 }
 

@@ -18,16 +18,18 @@ enum {
     TAG_LIMIT = 1000
 };
 
-/* The bytes that end a name, as a table, since this is the parser's inner loop. */
+/* The bytes that matter in a name, as a table, since this is the parser's inner loop. */
 enum {
     ENDS_MEASUREMENT = 1,
-    ENDS_NAME = 2
+    ENDS_NAME = 2,
+    ESCAPES = 4,
 };
 static const unsigned char ENDS[256] = {
     [','] = ENDS_MEASUREMENT | ENDS_NAME,
     [' '] = ENDS_MEASUREMENT | ENDS_NAME,
     ['\n'] = ENDS_MEASUREMENT | ENDS_NAME,
     ['='] = ENDS_NAME,
+    ['\\'] = ESCAPES,
 };
 
 /* The next byte. The end of the text reads as a line end. */
@@ -61,7 +63,7 @@ static void skip_blanks(struct span *rest)
 }
 
 /* In a series key, any byte after a backslash is escaped, even after a second backslash. */
-static struct span take_name(struct span *rest, unsigned char ends)
+static inline struct span take_name(struct span *rest, unsigned char ends)
 {
     size_t length = 0;
 
@@ -197,15 +199,17 @@ static const char *check_value(const struct field *field)
 }
 
 /* Among fields, unlike in the key, a second backslash is escaped by the first. */
-static struct span take_field_name(struct span *rest)
+static inline struct span take_field_name(struct span *rest)
 {
     size_t length = 0;
 
     for (; length < rest->length; length++) {
-        const char byte = rest->data[length];
-        if ((ENDS[(unsigned char)byte] & ENDS_NAME) != 0)
+        const unsigned char kind = ENDS[(unsigned char)rest->data[length]];
+        if (kind == 0)
+            continue;
+        if (kind != ESCAPES)
             break;
-        if (byte == '\\' && length + 1 < rest->length && rest->data[length + 1] != '\n')
+        if (length + 1 < rest->length && rest->data[length + 1] != '\n')
             length++;
     }
     return take(rest, length);
@@ -256,6 +260,22 @@ bool line_next_field(struct span *fields, struct field *field)
     return true;
 }
 
+/* Passes a value such as 12 or 0.5, as most are, in one scan. Any other is left where it is. */
+static bool skip_plain_number(struct span *rest)
+{
+    struct span after = *rest;
+
+    if (skip_digits(&after) == 0)
+        return false;
+    if (skip(&after, '.'))
+        skip_digits(&after);
+    if ((ENDS[(unsigned char)peek(&after)] & ENDS_MEASUREMENT) == 0 ||
+        rest->length - after.length > SAFE_NUMBER_LENGTH)
+        return false;
+    *rest = after;
+    return true;
+}
+
 static const char *check_fields(struct span *rest, size_t key_length)
 {
     bool has_field = false; /* InfluxDB drops one that is named "time" */
@@ -272,6 +292,8 @@ static const char *check_fields(struct span *rest, size_t key_length)
         has_field = has_field || !span_is(field.name, "time");
         if (key_length + field.name.length > KEY_AND_FIELD_LIMIT)
             return "max key length exceeded";
+        if (skip_plain_number(rest))
+            continue;
         take_value(rest, &field);
         if (field.value.length == 0 && field.type != FIELD_STRING)
             return "missing field value";

@@ -53,6 +53,12 @@ TEST(text_is_taken_apart)
     rest = span_of(" 1\t22  x 4");
     assert_int_equal(span_next_numbers(&rest, numbers, COUNT_OF(numbers)), 2);
     assert_int_equal(numbers[1], 22);
+    rest = span_of("9999999999999999999 18446744073709551615 18446744073709551616");
+    assert_int_equal(span_next_numbers(&rest, numbers, COUNT_OF(numbers)), 2);
+    assert_int_equal(numbers[0], UINT64_C(9999999999999999999));
+    assert_int_equal(numbers[1], UINT64_MAX);
+    rest = span_of("7 8x");
+    assert_int_equal(span_next_numbers(&rest, numbers, COUNT_OF(numbers)), 1);
     assert_span(span_trim(span_of(" \ta b\r\n")), "a b");
 }
 

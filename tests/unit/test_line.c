@@ -70,6 +70,22 @@ TEST(numbers_are_rounded_to_thousandths)
     assert_span(span_between(text, line_put_whole(text, UINT64_MAX)), "18446744073709551615");
 }
 
+TEST(whole_numbers_of_every_length_are_written)
+{
+    static const char POWER[] = "10000000000000000000";
+    static const char NINES[] = "9999999999999999999";
+    char text[LINE_NUMBER_SIZE];
+    uint64_t power = 1;
+
+    for (size_t zeros = 1; zeros < strlen(POWER); zeros++) {
+        power *= 10;
+        assert_int_equal(line_put_whole(text, power) - text, zeros + 1);
+        assert_memory_equal(text, POWER, zeros + 1);
+        assert_int_equal(line_put_whole(text, power - 1) - text, zeros);
+        assert_memory_equal(text, NINES, zeros);
+    }
+}
+
 TEST(a_bad_line_names_its_cause_and_costs_only_itself)
 {
     static const char *const CASES[][2] = {
@@ -264,6 +280,7 @@ int main(void)
         cmocka_unit_test(tags_are_sorted_and_the_first_of_a_key_stays),
         cmocka_unit_test(keys_that_the_database_would_refuse_are_avoided),
         cmocka_unit_test(numbers_are_rounded_to_thousandths),
+        cmocka_unit_test(whole_numbers_of_every_length_are_written),
         cmocka_unit_test(a_bad_line_names_its_cause_and_costs_only_itself),
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
         cmocka_unit_test(intake_cleans_input_however_it_is_cut),
