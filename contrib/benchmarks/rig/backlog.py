@@ -44,6 +44,13 @@ def allocated(folder: Path) -> int:
     return sum({status.st_ino: status.st_blocks * 512 for status in statuses}.values())
 
 
+def is_settled(folder: Path) -> bool:
+    """A real outage gives the janitor time to join files. Its work counts as ours."""
+    before = set(folder.rglob("*.gz"))
+    time.sleep(QUIET)
+    return before <= set(folder.rglob("*.gz"))
+
+
 def fill(contender: Contender, folder: Path, sink: Sink, bodies: list[bytes]) -> float:
     """The CPU from start to exit, since vmagent holds some of its queue in memory until then."""
     port = free_port()
@@ -52,6 +59,7 @@ def fill(contender: Contender, folder: Path, sink: Sink, bodies: list[bytes]) ->
     with program:
         wait_until(lambda: is_listening(port), f"{program.name} to listen")
         post(port, bodies)
+        wait_until(lambda: is_settled(folder / "spool"), "small files to be joined")
     sink.up = True
     return program.lifetime_cpu
 
