@@ -58,6 +58,7 @@ class Machine:
 
     def bootstrap(self):
         subprocess.run(["debootstrap", "--variant=minbase", SUITE, self.root], check=True)
+        self.write("/etc/hosts", "127.0.0.1 localhost\n")
         return self
 
     def copy(self, root):
