@@ -36,10 +36,11 @@ if [ -d /sys/fs/cgroup/memory ]; then
 fi
 """
 
-# A unit's sandbox needs a root that is a mount of its own, which chroot does not give.
+# A unit's sandbox and credentials need a root that is a shared mount, which chroot does not give.
 ENTER = """
 pivot_root . mnt
 umount --lazy /mnt
+mount --make-rshared /
 exec setpriv --bounding-set -sys_time,-sys_module,-sys_boot,-sys_rawio,-syslog "$@"
 """
 
