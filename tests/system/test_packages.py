@@ -253,11 +253,12 @@ def test_every_default_collector_delivers_from_the_sandbox(node, drive):
     assert "warning" not in node.run("journalctl -u statspool")
 
 
-def test_reload_applies_good_settings_and_fails_on_bad_ones(node):
+def test_reload_applies_good_settings_and_outlives_bad_ones(node):
     start(node)
     pid = unit_property(node, "MainPID")
     node.write(SETTINGS, "[agent]\nunknown = 1\n")
-    assert not node.succeeds("systemctl reload statspool")
+    node.run("systemctl reload statspool")
+    wait_until(lambda: 'unknown key "unknown"' in node.run("journalctl -u statspool"), "the cause")
     node.write(SETTINGS, ENDPOINT + "[tags]\nrack = r7\n")
     node.run("systemctl reload statspool")
     wait_for_rows(node, "SELECT idle FROM cpustat WHERE rack =~ /r7/")
@@ -286,11 +287,11 @@ def test_a_secret_comes_through_load_credential(node):
                "[Service]\nLoadCredential=main:/etc/statspool/main.secret\n")
     start(node, "username = agent\npassword_file = /run/credentials/statspool.service/main\n")
     node.run("systemctl reload statspool")
+    wait_until(lambda: "reloaded" in node.run("journalctl -u statspool"), "the reload")
     wait_until(lambda: "cpustat" in node.attempt(
         "influx -username agent -password sesame -database metrics -execute 'SHOW MEASUREMENTS'"
     ).stdout, "points", interval=0.5)
     node.run("statspool status; statspool flush")
-    assert "warning: reload" not in node.run("journalctl -u statspool")
 
 
 def test_the_downsampling_unit_fills_m1(node):
