@@ -11,12 +11,12 @@ _statspool_flags() {
     "$@" --help 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z0-9-]+( [^ ]+)?) .*/\2/p'
 }
 
-# _statspool_value NAME: completes a value that --help calls NAME, such as FILE or ns|us|ms|s.
+# _statspool_value NAME: completes a value that --help calls NAME, such as FILE or one|other.
 _statspool_value() {
     case $1 in
     *FILE*) _filedir ;;
     *DIR*) _filedir -d ;;
-    *'|'*) mapfile -t COMPREPLY < <(compgen -W "${1//|/ }" -- "$cur") ;;
+    *'|'*) mapfile -t COMPREPLY < <(compgen -W "${1//[^[:lower:]]/ }" -- "$cur") ;;
     esac
 }
 

@@ -76,7 +76,7 @@ def man_keys(text):
 
 def test_the_man_page_has_exactly_the_commands_and_their_flags(commands):
     parts = man_parts("statspool.8")
-    described = {re.sub(r" (Op|Ar) .*", "", heading): man_flags(text) | COMMON_FLAGS
+    described = {re.sub(r" (Op|Oo|Ar) .*", "", heading): man_flags(text) | COMMON_FLAGS
                  for heading, text in parts.items() if not heading.isupper()}
     assert man_flags(parts["DESCRIPTION"]) == COMMON_FLAGS
     assert described == commands

@@ -183,6 +183,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     assert "ExecStart=/opt/any/bin/statspool run" in machine.run(
         "cat /opt/any/lib/systemd/system/statspool.service")
     assert f"({SETTINGS})" in machine.run("/opt/any/bin/statspool run --help")
+    assert "ncurses" in machine.attempt("/opt/any/bin/statspool top").stdout
     assert "libbpf" in machine.attempt(
         "/opt/any/bin/statspool probe run 'SELECT ops GROUP BY device FOR 1s'").stdout
     output = machine.run("STATSPOOL=/opt/any/bin/statspool /contrib/quickstart --for 1s")
@@ -225,7 +226,7 @@ def test_systemd_accepts_the_unit_and_rates_it_safe(installed, unit):
     ("sp", "spool"), ("spool re", "requeue"), ("-c x db ", "init"), ("status --j", "--json"),
     ("spool ls -c x --a", "--aside"), ("check -c /etc/statspool/statspool.conf.", SETTINGS + ".d"),
     ("db init --ca-file /etc/debian_v", "/etc/debian_version"), ("snapshot /et", "/etc"),
-    ("sample --count ", ""), ("unknown ", ""),
+    ("sample --count ", ""), ("unknown ", ""), ("top pro", "processes"),
 ])
 def test_completion(installed, line, expected):
     assert installed.run(f"""
