@@ -1,4 +1,5 @@
 """What a REST poll of 10,000 volumes costs the collector of a running agent, spooling included."""
+import contextlib
 import gzip
 import json
 import os
@@ -15,7 +16,7 @@ BINARY = os.environ.get("STATSPOOL", "build/statspool")
 VOLUMES = 10_000
 INTERVAL = 5  # seconds
 POLLS = 5  # that give points; one more sets the baselines
-PATIENCE = 120
+PATIENCE = 300
 TABLE = "/api/cluster/counter/tables/volume"
 
 # Each default counter, with its base.
@@ -25,19 +26,30 @@ COUNTERS = {"total_read_ops": None, "total_write_ops": None, "total_other_ops": 
             "other_latency": "total_other_ops", "average_latency": "total_ops"}
 
 
-def row(number: int, poll: int) -> dict[str, object]:
-    """A busy volume, with all that a real row has."""
-    uuid = f"{number:08x}-de9a-11ed-a376-00a098d39e12"
-    node, svm, name = f"cluster1-node{number % 8}", f"svm{number % 50}", f"volume_{number}"
+def row_template() -> str:
+    """All that a real row has, indented as ONTAP does it, for the % operator."""
+    uuid = "%(number)08x-de9a-11ed-a376-00a098d39e12"
+    node, svm, name = "cluster1-node%(node)d", "svm%(svm)d", "volume_%(number)d"
     properties = {"node.name": node, "node.uuid": uuid, "svm.name": svm, "svm.uuid": uuid,
                   "parent_aggregate": f"{node}_aggr1", "name": name, "uuid": uuid}
     row_id = f"{node}:{svm}:{name}:{uuid}"
-    return {"counter_table": {"name": "volume"}, "id": row_id,
-            "properties": [{"name": key, "value": value} for key, value in properties.items()],
-            "counters": [{"name": counter, "value": 10**12 + poll * (7919 * index + number)}
-                         for index, counter in enumerate(COUNTERS, 1)],
-            "aggregation": {"count": 1, "complete": True},
-            "_links": {"self": {"href": f"{TABLE}/rows/{row_id}"}}}
+    text = json.dumps({
+        "counter_table": {"name": "volume"}, "id": row_id,
+        "properties": [{"name": key, "value": value} for key, value in properties.items()],
+        "counters": [{"name": counter, "value": f"<%({counter})d>"} for counter in COUNTERS],
+        "aggregation": {"count": 1, "complete": True},
+        "_links": {"self": {"href": f"{TABLE}/rows/{row_id}"}}}, indent=2)
+    return text.replace('"<', "").replace('>"', "")
+
+
+ROW = row_template()
+
+
+def row(number: int, poll: int) -> str:
+    """Every volume is busy."""
+    values = {counter: 10**12 + poll * (7919 * index + number)
+              for index, counter in enumerate(COUNTERS, 1)}
+    return ROW % {"number": number, "node": number % 8, "svm": number % 50, **values}
 
 
 class Server(ThreadingHTTPServer):
@@ -50,25 +62,30 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: Server
 
-    def page(self, query: dict[str, str]) -> dict[str, object]:
+    def handle(self) -> None:
+        with contextlib.suppress(OSError):  # the agent is stopped in the middle of a poll
+            super().handle()
+
+    def page(self, query: dict[str, str]) -> str:
         start = int(query.get("start.id", 0))
         end = min(start + int(query["max_records"]), VOLUMES)
         self.server.polls += start == 0
         link = {"href": f"{TABLE}/rows?{urlencode({**query, 'start.id': end})}"}
-        return {"records": [row(number, self.server.polls) for number in range(start, end)],
-                "num_records": end - start, "_links": {"next": link} if end < VOLUMES else {}}
+        links = json.dumps({"next": link} if end < VOLUMES else {})
+        rows = ",\n".join(row(number, self.server.polls) for number in range(start, end))
+        return f'{{"records": [{rows}], "num_records": {end - start}, "_links": {links}}}'
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
-        document: dict[str, object] = {
-            "name": "cluster1", "version": {"generation": 9, "major": 14, "minor": 1}}
-        if url.path == TABLE:
-            document = {"counter_schemas": [
+        if url.path == f"{TABLE}/rows":
+            text = self.page(dict(parse_qsl(url.query)))
+        elif url.path == TABLE:
+            text = json.dumps({"counter_schemas": [
                 {"name": name, "type": "average" if base else "rate", "denominator": {"name": base}}
-                for name, base in COUNTERS.items()]}
-        elif url.path == f"{TABLE}/rows":
-            document = self.page(dict(parse_qsl(url.query)))
-        self.answer(200, json.dumps(document, indent=2).encode())  # ONTAP indents its replies
+                for name, base in COUNTERS.items()]})
+        else:
+            text = json.dumps({"name": "cluster1", "version": {"generation": 9, "major": 14}})
+        self.answer(200, text.encode())
 
     def do_POST(self) -> None:
         lines = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).splitlines()

@@ -176,9 +176,10 @@ def test_slow_replies_never_overlap(filer, endpoint):
 
 
 def test_a_reply_that_never_comes_costs_that_object_only(filer):
-    filer.ontap.garble = lambda name, number, reply: HANG if (name, number) == ("node", 2) else reply
-    assert {point.measurement for point in filer.sample(objects="node volume", timeout="3s")} == {
-        "volume"}
+    filer.ontap.garble = lambda name, number, reply: (
+        HANG if (name, number) == ("node", 2) else reply)
+    points = filer.sample(objects="node volume", timeout="3s")
+    assert {point.measurement for point in points} == {"volume"}
     assert "timed out" in filer.log
 
 
