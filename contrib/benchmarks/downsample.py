@@ -4,17 +4,18 @@ import os
 import random
 import resource
 import shutil
-import socket
 import statistics
 import subprocess
-import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-BINARY = os.environ.get("STATSPOOL", "build/statspool")
+from rig.bench import scratch, wait_until
+from rig.programs import BINARY, Program
+from rig.sink import free_port
+
 DATABASES = 8
 SERIES = 20  # in each database, with a point each second
 FIELDS = 11
@@ -26,34 +27,23 @@ SNAPSHOTS = 181
 
 class Server(NamedTuple):
     url: str
-    pid: int
+    program: Program
 
     def post(self, path: str, body: str) -> None:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
                 self.url + path, body.encode()):
             pass
 
-    def cpu(self) -> float:
-        ticks = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    def answers(self) -> bool:
+        with contextlib.suppress(OSError):
+            self.post("/query", "q=SHOW DATABASES")
+            return True
+        return False
 
 
 class Cost(NamedTuple):
     seconds: float
     server_cpu: float
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return int(holder.getsockname()[1])
-
-
-def wait_for(server: Server) -> None:
-    for _ in range(600):
-        with contextlib.suppress(OSError):
-            return server.post("/query", "q=SHOW DATABASES")
-        time.sleep(0.1)
-    raise TimeoutError("influxd does not answer")
 
 
 @contextlib.contextmanager
@@ -68,14 +58,11 @@ def influxd(folder: Path) -> Iterator[Server]:
         monitor = {{store-enabled = false}}
         http = {{bind-address = "{address}", log-enabled = false}}
         """)
-    with subprocess.Popen(["influxd", "run", "-config", folder / "influxdb.conf"],
-                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            server = Server(f"http://{address}", process.pid)
-            wait_for(server)
-            yield server
-        finally:
-            process.kill()
+    server = Server(f"http://{address}",
+                    Program(folder, "influxd", "run", "-config", folder / "influxdb.conf"))
+    with server.program:
+        wait_until(server.answers, "influxd to answer")
+        yield server
 
 
 def statspool(*arguments: str | Path) -> None:
@@ -100,9 +87,9 @@ def fill(server: Server) -> None:
 def downsample(server: Server, state: Path, jobs: int, afresh: bool) -> Cost:
     if afresh:
         shutil.rmtree(state, ignore_errors=True)
-    before = Cost(time.monotonic(), server.cpu())
+    before = Cost(time.monotonic(), server.program.cpu())
     statspool("downsample", "--once", "--url", server.url, "--state", state, "--jobs", str(jobs))
-    return Cost(time.monotonic() - before.seconds, server.cpu() - before.server_cpu)
+    return Cost(time.monotonic() - before.seconds, server.program.cpu() - before.server_cpu)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -162,8 +149,8 @@ def agent_row(folder: Path) -> tuple[str, str, str]:
 
 
 def run() -> list[tuple[str, str, str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        return [*scheduler_rows(Path(folder)), agent_row(Path(folder))]
+    with scratch() as folder:
+        return [*scheduler_rows(folder), agent_row(folder)]
 
 
 if __name__ == "__main__":

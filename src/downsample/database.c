@@ -96,7 +96,7 @@ static void settle(struct table *table)
 {
     const struct walk *walk = &table->walk;
 
-    if (walk->failed)
+    if (walk->failures > 0)
         complain(table->database, table->topic, walk->failure.text);
     else if (!walk->active)
         record_fine(&table->database->record, table->topic);

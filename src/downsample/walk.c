@@ -10,6 +10,11 @@
 /* The sizes of periods, each a multiple of the next. They are aligned, like the server's shards. */
 static const int64_t WIDTHS[] = {1024 * DAY, 32 * DAY, DAY, 6 * HOUR, HOUR, SLICE};
 
+/* This many refusals describe the measurement, and asking on would only load the server. */
+enum {
+    FAILURE_LIMIT = 6
+};
+
 enum action {
     CHECK_WITNESS, /* has m1 been emptied behind the memo's back? */
     READ_PLAN,
@@ -119,7 +124,7 @@ void walk_begin(struct walk *walk, struct period period, int64_t retention)
     walk->retention = retention;
     walk->period =
         overlap(period, (struct period){horizon(walk), round_down(clock_wall(), MINUTE)});
-    walk->failed = false;
+    walk->failures = 0;
     walk->abandoned = false;
     walk->active = width_of(walk->period) > 0;
     if (!walk->active)
@@ -229,9 +234,8 @@ static void take_plan(struct walk *walk, struct step *step, const json_t *result
 
 static void give_up(struct walk *walk, struct step *step, const struct error *why)
 {
-    if (!walk->failed)
+    if (walk->failures++ == 0)
         walk->failure = *why;
-    walk->failed = true;
     finish(walk, step, false);
 }
 
@@ -286,7 +290,8 @@ void walk_answer(struct walk *walk, struct step *step, const struct influxql_rep
         take_results(walk, step, reply->results);
     else
         give_up(walk, step, &reply->error);
-    if (walk->abandoned || reply == NULL || reply->outcome == INFLUXQL_FAILED)
+    if (walk->abandoned || walk->failures >= FAILURE_LIMIT || reply == NULL ||
+        reply->outcome == INFLUXQL_FAILED)
         walk_abandon(walk);
 }
 

@@ -27,8 +27,8 @@ struct walk {
     struct progress *progress;
 
     bool active;
-    bool failed;
-    struct error failure; /* the first of this walk */
+    unsigned failures;    /* in this walk */
+    struct error failure; /* the first of them */
 
     /* The rest belongs to walk.c. */
     struct period period;

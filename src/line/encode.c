@@ -129,11 +129,13 @@ static char *put_exact(char *out, double value)
     return out + length;
 }
 
+/* Most numbers have at most three decimals, and those need no printf. */
 void line_add_exact(struct buf *out, double value)
 {
     char *start = buf_room(out, LINE_NUMBER_SIZE);
+    const bool is_round = rint(value * 1000) / 1000 == value;
 
-    out->length += (size_t)(put_exact(start, value) - start);
+    out->length += (size_t)((is_round ? line_put_rounded : put_exact)(start, value) - start);
 }
 
 void line_add_stamp(struct buf *out, int64_t stamp)

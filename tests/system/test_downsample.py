@@ -213,6 +213,13 @@ def test_an_error_inside_a_200_fails_the_run_and_is_tried_again(scheduler, datab
     assert_same(stored(database), rolled_up(good))
 
 
+def test_a_measurement_that_is_always_refused_is_not_asked_for_in_full(scheduler, database):
+    database.write(lines_for(minutes_ago(200), 190, seconds=[0]))
+    scheduler.spy.meddle = lambda db, query: " INTO " in query and refusal("field type conflict")
+    scheduler.once(database, flags=["--jobs", "1"], status=1)
+    assert len(scheduler.spy.take_rollups()) == 6
+
+
 @pytest.mark.parametrize("fault", [refusal("timeout"), Reply(503), Reply(200, "<html>"),
                                    Reply(200, '{"results":[{"statement_id":0}]}')])
 def test_a_failed_statement_is_not_taken_for_done(scheduler, database, fault):

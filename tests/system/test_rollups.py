@@ -28,16 +28,10 @@ def downsample(database, tmp_path):
               "--state", tmp_path / "state")
 
 
-def configure(agent, url, collector="cpustat", interval="100ms"):
-    agent.configure(f"""
-        [agent]
-        collectors = {collector}
-        [collector {collector}]
-        interval = {interval}
-        [endpoint main]
-        url = {url}
-        rollup_url = {url}&rp=m1
-        """)
+def configure(agent, url, collector="cpustat", interval="100ms", settings=""):
+    agent.configure(f"[agent]\ncollectors = {collector}\n{settings}\n"
+                    f"[collector {collector}]\ninterval = {interval}\n"
+                    f"[endpoint main]\nurl = {url}\nrollup_url = {url}&rp=m1\ntimeout = 1h")
 
 
 def seconds_of(database):
@@ -48,6 +42,19 @@ def seconds_of(database):
 def wait_for_more(database):
     now = time.time_ns()
     wait_until(lambda: any(point.time > now for point in seconds_of(database)), "new points")
+
+
+def shifted_clock(shift):
+    """The environment in which libfaketime moves a program's clocks, and may speed them up."""
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    return {"LD_PRELOAD": library, "FAKETIME": shift,
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
+def start_fast(agent, url):
+    """Its clocks begin two hours ago, and run 60 times as fast."""
+    configure(agent, url, interval="5s", settings="flush_interval = 20s\nhang_timeout = 1h")
+    agent.start(env=shifted_clock("-2h x60"))
 
 
 def saved_minutes(agent):
@@ -164,8 +171,6 @@ def test_without_a_rollup_url_nothing_is_rolled_up(agent, endpoint):
 
 
 def test_m1_is_whole_after_ten_simulated_minutes_of_503(agent, database, endpoint):
-    """libfaketime starts the agent's clocks two hours ago, and runs them 60 times as fast."""
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     offered = set()
 
     def refuse_at_first(request):
@@ -177,12 +182,36 @@ def test_m1_is_whole_after_ten_simulated_minutes_of_503(agent, database, endpoin
         return 204
 
     endpoint.reply = refuse_at_first
-    configure(agent, endpoint.write_url, interval="5s")
-    agent.config_path.write_text(agent.config_path.read_text().replace("= 1s", "= 20s"))
-    agent.start(env={"LD_PRELOAD": library, "FAKETIME": "-2h x60", "ASAN_OPTIONS":
-                     os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"})
+    start_fast(agent, endpoint.write_url)
     wait_until(lambda: stored(database), "the end of the outage", interval=0.5)
     agent.stop()
     agent.command("flush")
     assert len({key[2] for key in stored(database)}) >= 10
     assert_same(stored(database), rolled_up(seconds_of(database)))
+
+
+def test_rollups_outlast_an_outage_that_expires_the_points(agent, endpoint):
+    endpoint.reply = 503
+    start_fast(agent, endpoint.write_url)
+    refused = wait_until(lambda: [line for request in endpoint.requests for line in request.lines
+                                  if request.query.get("rp") == "m1"])
+    agent.stop()
+    endpoint.reply = 204
+    agent.command("flush", env=shifted_clock("+3d"))
+    assert set(refused) <= set(endpoint.lines)
+    assert all(" mean_" in line for line in endpoint.lines)
+
+
+def test_victoriametrics_takes_the_rollups(agent, make_victoria):
+    server = make_victoria()
+    configure(agent, server.write_url + "?db=test")
+    agent.start()
+    wait_until(lambda: server.export('cpustat_idle{cpu="0"}'))
+    agent.stop()
+
+    def agree():
+        values, maxima = (server.export(f'cpustat_{name}{{cpu="0"}}')
+                          for name in ("idle", "max_idle"))
+        return maxima and max(maxima[0]["values"]) == pytest.approx(max(values[0]["values"]))
+
+    wait_until(agree, "the maximum")
