@@ -7,8 +7,10 @@ import time
 
 import pytest
 
+from harness import wait_until
 from relay import Relay, post
 
+CREATE = "CREATE DATABASE {} WITH DURATION INF SHARD DURATION 5200w"
 NAMES = ["a", "b", "host", "Z", "é", "a\\ b", "a\\,b", "a\\=b", "a\\b", "a\\\\b", "a'b", "a\"b",
          "#", "a\tb", "1", "-", "time", "_field", "a.b/c"]
 VALUES = ["0", "1", "-1", "1.5", "-0.0", ".5", "5.", "1e3", "1E-3", "1.5e+10", "007", "1e308",
@@ -88,8 +90,7 @@ def stored(server, name, began):
 def test_both_accept_the_same_lines_and_store_the_same_points(agent, make_influxd, seed, count):
     server = make_influxd()
     direct, relayed = (server.database(name, create=False) for name in ("direct", "relayed"))
-    for name in ("direct", "relayed"):
-        server.query(f"CREATE DATABASE {name} WITH DURATION INF SHARD DURATION 5200w")
+    server.query(CREATE.format(direct.name))
     relay = Relay(agent, relayed)
     began = time.time_ns()
     to_server, to_relay = http.client.HTTPConnection("127.0.0.1", server.port), relay.connect()
@@ -100,7 +101,9 @@ def test_both_accept_the_same_lines_and_store_the_same_points(agent, make_influx
         if expected.status != actual.status:
             differences.append((body, expected.text, actual.text))
     assert differences == []
-    agent.command("flush")
+    # Each request with a new field costs InfluxDB dearly, so the relay's lines have waited.
+    server.query(CREATE.format(relayed.name))
+    wait_until(lambda: agent.command("flush", status=None).returncode == 0)
     expected = stored(server, direct.name, began)
     assert count / 4 < len(expected) < count * 3 / 4
     assert stored(server, relayed.name, began) == expected
