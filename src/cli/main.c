@@ -102,8 +102,11 @@ static enum exit_status invoke(const struct command *command, int argc, char **a
         status = EXIT_DONE;
     } else {
         invocation.config = config_load(invocation.config_path, &error);
-        if (invocation.config != NULL)
+        if (invocation.config != NULL) {
+            /* Loading may have left the text of a failure that it got over. */
+            error = (struct error){0};
             status = command->run(&invocation, &error);
+        }
         if (status != EXIT_DONE && error.text[0] != '\0')
             log_error("%s", error.text);
     }

@@ -70,6 +70,7 @@ def test_mapping(agent, settings, document, expected):
 def test_faults_in_the_json_are_named(agent, settings, document, kept, cause):
     points, log = sample(agent, settings, document, status=1)
     assert len(points) == kept and cause in log
+    assert len(log.splitlines()) == 1
 
 
 @pytest.mark.parametrize("settings, cause", [
