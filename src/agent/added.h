@@ -23,7 +23,7 @@ struct added_probe {
 /* Refuses what cannot name a probe. */
 bool added_check_name(const char *name, struct error *error);
 
-/* Answers on the admin socket, as docs/top.md describes them. */
+/* Answers on the admin socket. A request has "name", and to add, "query" and perhaps no name. */
 json_t *added_answer_add(struct supervisor *supervisor, const json_t *request, struct error *error);
 json_t *added_answer_list(struct supervisor *supervisor, const json_t *request,
                           struct error *error);

@@ -2,10 +2,13 @@
 import json
 import os
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from block_devices import attachments, fio, loop_device, need_block_probes
+from ceph_mock import MockSite, osd_op
 from harness import is_running, wait_until
 
 QUIET = "[agent]\ncollectors =\n"
@@ -67,6 +70,23 @@ def test_removing_a_probe_leaves_nothing_attached(agent):
     assert '"3"' in agent.command("probe", "rm", "3", "1", "2", status=1).stderr
     wait_until(lambda: not any("probe" in title for title in agent.children().values()))
     assert not any(attachments(pid) for pid in (agent.pid, *agent.children()))
+
+
+@pytest.mark.parametrize("ending", ["rm", "stop"])
+def test_a_ceph_probe_puts_the_history_back(make_agent, cleanup, ending):
+    agent = make_agent()
+    site = MockSite(agent, cleanup, Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
+    osd = site.daemon("osd.0")
+    agent.start(env=site.env).command("probe", "add", "clients", "SELECT ops GROUP BY client_id")
+    osd.wait_for_polls()
+    osd.play([osd_op(number, "x") for number in range(30)])
+    wait_until(lambda: show(agent, "clients")["rows"] == [{"client_id": 7, "ops": 30}])
+    assert osd.setting("osd_op_history_size") != "20"
+    if ending == "rm":
+        agent.command("probe", "rm", "clients")
+    else:
+        agent.stop()
+    wait_until(lambda: osd.setting("osd_op_history_size") == "20" and not site.leases())
 
 
 def test_a_probe_that_dies_is_not_restarted(agent):

@@ -2,10 +2,14 @@
 import re
 import shlex
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from block_devices import fio_command, loop_device
+from ceph_cluster import Cluster
+from ceph_mock import Site
 from harness import BINARY, assert_no_sanitizer_report, children_of, is_running, wait_until
 from harness.processes import environment, spawn
 from stand_in_ssh import Ssh, line, row, say
@@ -97,6 +101,32 @@ def test_from_a_device_to_a_process_and_its_operations(top, tmp_path, cleanup):
     terminal.expect(rf"^device +\*ops/s\n{loop}")
     terminal.press("q")
     terminal.expect("sane, status 0")
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("ceph")
+def test_from_an_image_to_its_client_on_a_real_cluster(top, agent, tmp_path, cleanup):
+    cluster = Cluster(Path(cleanup.enter_context(tempfile.TemporaryDirectory())), cleanup)
+    Site(agent, cleanup, cluster.folder, cluster.conf)
+    cluster.run("rbd create rbd/web --size 64M --image-feature layering")
+    load = spawn(["rbd", "-c", cluster.conf, "bench", "--io-type=write", "--io-pattern=rand",
+                  "--io-threads=1", "--io-total=1T", "--rbd-cache=false", "rbd/web"],
+                 tmp_path / "rbd.log")
+    cleanup.callback(load.wait)
+    cleanup.callback(load.kill)
+    terminal = top("images")
+    terminal.expect(r"^rbd +web +[1-9]")
+    terminal.press("Enter")
+    terminal.expect(r"^client_id .*\n\d+ +[1-9]")
+    terminal.press("Enter")
+    terminal.expect(r"^rados_op_type .*\nwrite +[1-9]")
+    terminal.press("4")
+    terminal.expect(r"^client_id .*\n\d+ +[1-9]")
+    terminal.press("5")
+    terminal.expect(r"^top_dir ")
+    terminal.press("q")
+    terminal.expect("sane, status 0")
+    assert cluster.history_size("osd.0") == 20
 
 
 def test_hosts_are_merged_sorted_and_narrowed(top, ssh):

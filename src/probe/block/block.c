@@ -15,14 +15,9 @@ struct block {
     int64_t read_until; /* monotonic time */
     bool drained;
 
-    /* Since the last restart, and the tracer's counts at that time. */
+    /* Since the last restart, and the tracer's count at that time. */
     uint64_t seen;
-    uint64_t earlier_losses[BLOCK_LOSS_COUNT];
-};
-
-static const char *const LOSS_CAUSES[BLOCK_LOSS_COUNT] = {
-    [BLOCK_OVERRUN] = "they came faster than they were read; take fewer with SAMPLE",
-    [BLOCK_UNMATCHED] = "the kernel did not report their completion",
+    uint64_t earlier_losses;
 };
 
 static bool on_record(const struct block_record *record, void *owner)
@@ -33,7 +28,7 @@ static bool on_record(const struct block_record *record, void *owner)
         .ops = 1,
         .read_bytes = record->op == BLOCK_READ ? record->size : 0,
         .write_bytes = record->op == BLOCK_WRITE ? record->size : 0,
-        .latency = (int64_t)(record->ended - record->started),
+        .latency = record->untimed ? LATENCY_UNKNOWN : (int64_t)(record->ended - record->started),
         .urgent = true,
         .detail = record,
     };
@@ -88,20 +83,20 @@ static void block_report(struct source *source, bool restart, struct coverage *c
     struct block *block = source->state;
 
     read_records(source);
+    const uint64_t lost = tracer_losses(block->tracer) - block->earlier_losses;
     coverage->seen = block->seen;
-    coverage->expected = block->seen;
-    for (enum block_loss loss = 0; loss < BLOCK_LOSS_COUNT; loss++) {
-        const uint64_t lost = tracer_losses(block->tracer, loss) - block->earlier_losses[loss];
-        if (lost == 0)
-            continue;
-        char *note = xformat("operations missed: %" PRIu64 ", because %s", lost, LOSS_CAUSES[loss]);
+    coverage->expected = block->seen + lost;
+    if (lost > 0) {
+        char *note = xformat("operations that came faster than they were read: %" PRIu64
+                             "; take fewer with SAMPLE",
+                             lost);
         strlist_add(notes, note);
         free(note);
-        coverage->expected += lost;
-        block->earlier_losses[loss] += restart ? lost : 0;
     }
-    if (restart)
+    if (restart) {
         block->seen = 0;
+        block->earlier_losses += lost;
+    }
 }
 
 static void block_drain(struct source *source)

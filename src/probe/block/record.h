@@ -29,14 +29,8 @@ struct block_record {
     __u64 started;
     __u64 ended;
     __u32 size;
-    __u32 op; /* an enum block_op */
+    __u16 op;      /* an enum block_op */
+    __u16 untimed; /* its end went unseen, and `ended` is when that was noticed */
     struct block_owner owner;
     char device[BLOCK_DEVICE_SIZE];
-};
-
-/* Why an operation that began was not reported. */
-enum block_loss {
-    BLOCK_OVERRUN,   /* the ring or the table was full */
-    BLOCK_UNMATCHED, /* its completion never showed */
-    BLOCK_LOSS_COUNT,
 };

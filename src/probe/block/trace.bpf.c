@@ -24,7 +24,8 @@ const volatile bool wants_owner = false;
 const volatile bool queue_before_request = false;
 const volatile bool queue_before_bio = false;
 
-__u64 losses[BLOCK_LOSS_COUNT];
+/* Operations for which the ring or the table had no room. */
+__u64 losses;
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -138,18 +139,30 @@ static __always_inline void recall_owner(void *key, struct block_owner *owner)
     bpf_map_delete_elem(&owners, &key);
 }
 
-static __always_inline void lose(enum block_loss loss)
+/* An end with no beginning is none of ours: an fsync makes one, and so does each split of a bio. */
+static __always_inline void end(void *key, bool on_time)
 {
-    __sync_fetch_and_add(&losses[loss], 1);
+    struct block_record *record = bpf_map_lookup_elem(&flights, &key);
+
+    if (record == NULL)
+        return;
+    record->ended = bpf_ktime_get_ns();
+    record->untimed = !on_time;
+    /* The agent reads on a timer: waking it for each record would cost several times as much. */
+    if (bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP) != 0)
+        __sync_fetch_and_add(&losses, 1);
+    bpf_map_delete_elem(&flights, &key);
 }
 
 /* Starts a record. False if the operation is not to be reported. */
 static __always_inline bool describe(struct block_record *record, void *key, struct gendisk *disk,
                                      unsigned int flags, unsigned int size)
 {
-    /* The address is in use again, so whatever had it has ended unseen. */
-    if (bpf_map_lookup_elem(&flights, &key) != NULL && bpf_map_delete_elem(&flights, &key) == 0)
-        lose(BLOCK_UNMATCHED);
+    /*
+     * The kernel can leave out a completion, as often as once in a thousand. When the address comes
+     * into use again, whatever had it has ended.
+     */
+    end(key, false);
     if (disk == NULL || (sample > 1 && bpf_get_prandom_u32() % sample != 0))
         return false;
     __builtin_memset(record, 0, sizeof *record);
@@ -163,21 +176,7 @@ static __always_inline void begin(void *key, struct block_record *record)
 {
     record->started = bpf_ktime_get_ns();
     if (bpf_map_update_elem(&flights, &key, record, BPF_ANY) != 0)
-        lose(BLOCK_OVERRUN);
-}
-
-/* An end with no beginning is none of ours: an fsync makes one, and so does each split of a bio. */
-static __always_inline void end(void *key)
-{
-    struct block_record *record = bpf_map_lookup_elem(&flights, &key);
-
-    if (record == NULL)
-        return;
-    record->ended = bpf_ktime_get_ns();
-    /* The agent reads on a timer: waking it for each record would cost it seven times as much. */
-    if (bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP) != 0)
-        lose(BLOCK_OVERRUN);
-    bpf_map_delete_elem(&flights, &key);
+        __sync_fetch_and_add(&losses, 1);
 }
 
 /* Programs are attached in this order. Ends come first, so that none is missed. */
@@ -190,14 +189,14 @@ int sp_rq_complete(const __u64 *arguments)
 
     /* A driver may complete a request in parts. */
     if (completed >= BPF_CORE_READ(request, __data_len))
-        end(request);
+        end(request, true);
     return 0;
 }
 
 SEC("raw_tp/block_bio_complete")
 int sp_bio_complete(const __u64 *arguments)
 {
-    end((void *)arguments[1]);
+    end((void *)arguments[1], true);
     return 0;
 }
 

@@ -160,9 +160,9 @@ bool tracer_read(struct tracer *tracer, struct error *error)
     return result >= 0 || result == ENOUGH || fail_errno(error, "cannot read the kernel's records");
 }
 
-uint64_t tracer_losses(const struct tracer *tracer, enum block_loss loss)
+uint64_t tracer_losses(const struct tracer *tracer)
 {
-    return __atomic_load_n(&tracer->program->bss->losses[loss], __ATOMIC_RELAXED);
+    return __atomic_load_n(&tracer->program->bss->losses, __ATOMIC_RELAXED);
 }
 
 void tracer_free(struct tracer *tracer)

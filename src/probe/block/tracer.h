@@ -23,8 +23,8 @@ struct tracer *tracer_attach(const struct tracer_options *options, struct error 
 /* Hands the waiting records to `on_record`. */
 bool tracer_read(struct tracer *tracer, struct error *error);
 
-/* How many operations have been lost in this way since it was attached. */
-uint64_t tracer_losses(const struct tracer *tracer, enum block_loss loss);
+/* How many operations found no room since it was attached. */
+uint64_t tracer_losses(const struct tracer *tracer);
 
 /* NULL is allowed. */
 void tracer_free(struct tracer *tracer);

@@ -16,10 +16,9 @@ bool tracer_read(struct tracer *tracer, struct error *error)
     return fail(error, ABSENT);
 }
 
-uint64_t tracer_losses(const struct tracer *tracer, enum block_loss loss)
+uint64_t tracer_losses(const struct tracer *tracer)
 {
     (void)tracer;
-    (void)loss;
     return 0;
 }
 
