@@ -80,7 +80,7 @@ def test_a_ceph_probe_puts_the_history_back(make_agent, cleanup, ending):
     agent.start(env=site.env).command("probe", "add", "clients", "SELECT ops GROUP BY client_id")
     osd.wait_for_polls()
     osd.play([osd_op(number, "x") for number in range(30)])
-    wait_until(lambda: show(agent, "clients")["rows"] == [{"client_id": 7, "ops": 30}])
+    wait_until(lambda: show(agent, "clients")["rows"] == [{"client_id": "client.7", "ops": 30}])
     assert osd.setting("osd_op_history_size") != "20"
     if ending == "rm":
         agent.command("probe", "rm", "clients")
