@@ -319,3 +319,9 @@ def test_keyperf_times_may_differ_in_form(filer):
         200, re.sub(r'2026[^"]*-04:00', stamps[number - 1], reply.body))
     filer.volumes[0].script["total_ops"] = [1, 101]
     assert column(filer.series("keyperf", 2), "total_ops") == [None, 40]
+
+
+def test_json_that_would_fill_the_memory_is_refused(filer):
+    filer.ontap.garble = lambda name, number, reply: Reply(200, "[" + "{}," * 3_000_000 + "{}]")
+    filer.sample(status=1, objects="volume")
+    assert "its JSON takes over 256 MiB" in filer.log

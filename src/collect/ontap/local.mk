@@ -8,6 +8,7 @@ libstatspool_a_SOURCES += \
 	%D%/greeting.c %D%/greeting.h \
 	%D%/baselines.c %D%/baselines.h \
 	%D%/inquiry.c %D%/inquiry.h \
+	%D%/jsontree.c %D%/jsontree.h \
 	%D%/keyperf.c \
 	%D%/labels.c %D%/labels.h \
 	%D%/ontap.c %D%/ontap.h \

@@ -16,11 +16,12 @@ static bool ask_probe(struct inquiry *inquiry, struct ontap_request *request)
 static bool read_probe(struct inquiry *inquiry, const struct ontap_reply *reply,
                        struct ontap_fault *fault)
 {
+    struct json_tree tree;
+
     if (strverscmp(inquiry->system->version, FIRST_VERSION) < 0)
         return fail_as(fault, FAULT_MISSING, "counter tables need ONTAP " FIRST_VERSION);
-    json_t *json = restapi_parse(reply, fault);
-    inquiry->finished = json != NULL;
-    json_decref(json);
+    inquiry->finished = restapi_parse(reply, &tree, fault);
+    json_tree_free(&tree);
     return inquiry->finished;
 }
 
@@ -70,15 +71,15 @@ static void add_counter(struct schema *schema, const json_t *entry)
 static bool read_schema(struct inquiry *inquiry, const struct ontap_reply *reply,
                         struct ontap_fault *fault)
 {
-    json_t *table = restapi_parse(reply, fault);
-    const json_t *entries = json_object_get(table, "counter_schemas");
+    struct json_tree table;
 
-    if (table == NULL)
+    if (!restapi_parse(reply, &table, fault))
         return false;
+    const json_t *entries = json_object_get(table.root, "counter_schemas");
     for (size_t i = 0; i < json_array_size(entries); i++)
         add_counter(inquiry->schema, json_array_get(entries, i));
     inquiry->finished = json_is_array(entries);
-    json_decref(table);
+    json_tree_free(&table);
     return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counter_schemas");
 }
 

@@ -7,10 +7,6 @@
 
 #define LONGEST_RETURN_TIMEOUT (15 * SECOND)
 
-enum {
-    SIGNED_DIGITS = 18 /* a number of no more digits fits jansson's integers */
-};
-
 static const struct {
     const char *code;
     enum fault_kind kind;
@@ -19,41 +15,6 @@ static const struct {
     {"8585320", FAULT_MISSING}, /* no such table */
     {"8585368", FAULT_BUSY},    /* the counter manager refuses */
 };
-
-/* The length of the string, number or single byte that `text` starts with. */
-static size_t token_length(struct span text)
-{
-    size_t length = 1;
-
-    if (text.data[0] == '"') {
-        while (length < text.length && text.data[length] != '"')
-            length += text.data[length] == '\\' ? 2 : 1;
-        return MIN(length + 1, text.length);
-    }
-    if (isdigit((unsigned char)text.data[0]) || text.data[0] == '-')
-        while (length < text.length &&
-               (isdigit((unsigned char)text.data[length]) || text.data[length] == '.'))
-            length++;
-    return length;
-}
-
-/* Counters are unsigned, and jansson refuses a whole reply for one of 2^63. Strings get past it. */
-static json_t *load_with_long_numbers(struct span text, json_error_t *problem)
-{
-    struct buf quoted = {0};
-
-    while (text.length > 0) {
-        const struct span token = {text.data, token_length(text)};
-        if (token.data[0] != '"' && token.length > SIGNED_DIGITS)
-            buf_format(&quoted, "\"%.*s\"", SPAN_ARGS(token));
-        else
-            buf_add_span(&quoted, token);
-        text = span_after(text, token.length);
-    }
-    json_t *json = json_loadb(quoted.data, quoted.length, 0, problem);
-    buf_free(&quoted);
-    return json;
-}
 
 static void read_error(const json_t *json, const struct ontap_reply *reply,
                        struct ontap_fault *fault)
@@ -74,25 +35,21 @@ static void read_error(const json_t *json, const struct ontap_reply *reply,
               code != NULL ? code : "none");
 }
 
-json_t *restapi_parse(const struct ontap_reply *reply, struct ontap_fault *fault)
+bool restapi_parse(const struct ontap_reply *reply, struct json_tree *tree,
+                   struct ontap_fault *fault)
 {
-    json_error_t problem;
-    json_t *json = json_loadb(reply->body.data, reply->body.length, 0, &problem);
-
-    if (json == NULL && json_error_code(&problem) == json_error_numeric_overflow)
-        json = load_with_long_numbers(reply->body, &problem);
+    *tree = (struct json_tree){0};
     fault->kind = FAULT_BAD_REPLY;
-    if (reply->status / 100 != 2 || json_object_get(json, "error") != NULL)
-        read_error(json, reply, fault);
-    else if (json == NULL)
-        error_set(&fault->error, 0, "malformed JSON at byte %d: %s", problem.position,
-                  problem.text);
-    else if (!json_is_object(json))
+    const bool parsed = json_tree_parse(tree, reply->body, &fault->error);
+
+    if (reply->status / 100 != 2 || json_object_get(tree->root, "error") != NULL)
+        read_error(tree->root, reply, fault);
+    else if (parsed && json_is_object(tree->root))
+        return true;
+    else if (parsed)
         error_set(&fault->error, 0, "the reply is no JSON object");
-    else
-        return json;
-    json_decref(json);
-    return NULL;
+    json_tree_free(tree);
+    return false;
 }
 
 const json_t *restapi_at(const json_t *json, const char *path)
@@ -184,12 +141,13 @@ static bool follow_link(struct inquiry *inquiry, const json_t *next, struct onta
 bool restapi_read_page(struct inquiry *inquiry, const struct ontap_reply *reply,
                        record_reader *read_record, struct ontap_fault *fault)
 {
-    json_t *page = restapi_parse(reply, fault);
-    const json_t *records = json_object_get(page, "records");
+    struct json_tree tree;
     uint64_t count = 0;
 
-    if (page == NULL)
+    if (!restapi_parse(reply, &tree, fault))
         return false;
+    const json_t *page = tree.root;
+    const json_t *records = json_object_get(page, "records");
     const bool empty = records == NULL &&
                        restapi_number(json_object_get(page, "num_records"), &count) && count == 0;
     bool ok = json_is_array(records) || empty ||
@@ -197,7 +155,7 @@ bool restapi_read_page(struct inquiry *inquiry, const struct ontap_reply *reply,
     for (size_t i = 0; ok && i < json_array_size(records); i++)
         ok = read_record(inquiry, json_array_get(records, i), reply->mono, fault);
     ok = ok && follow_link(inquiry, restapi_at(page, "_links.next"), fault);
-    json_decref(page);
+    json_tree_free(&tree);
     return ok;
 }
 
@@ -212,12 +170,13 @@ bool restapi_read_identity(struct inquiry *inquiry, const struct ontap_reply *re
                            struct ontap_fault *fault)
 {
     struct span body = span_trim(reply->body);
+    struct json_tree tree;
 
     if (reply->status == 200 && span_strip_prefix(&body, "<"))
         return fail_as(fault, FAULT_MISSING, "a web page came in place of JSON");
-    json_t *cluster = restapi_parse(reply, fault);
-    if (cluster == NULL)
+    if (!restapi_parse(reply, &tree, fault))
         return false;
+    const json_t *cluster = tree.root;
     const char *name = restapi_text(cluster, "name");
     char *version =
         xformat("%lld.%lld.%lld", json_integer_value(restapi_at(cluster, "version.generation")),
@@ -229,7 +188,7 @@ bool restapi_read_identity(struct inquiry *inquiry, const struct ontap_reply *re
     }
     inquiry->finished = name != NULL;
     free(version);
-    json_decref(cluster);
+    json_tree_free(&tree);
     return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the cluster has no name");
 }
 

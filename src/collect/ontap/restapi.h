@@ -1,16 +1,16 @@
 /* What counter tables and KeyPerf share: the REST API's errors, listings and paging. */
 #pragma once
 
-#include <jansson.h>
-
 #include "collect/ontap/inquiry.h"
+#include "collect/ontap/jsontree.h"
 
 /* Reads one record of a listing that came at monotonic time `mono`. */
 typedef bool record_reader(struct inquiry *inquiry, const json_t *record, int64_t mono,
                            struct ontap_fault *fault);
 
-/* The object in a successful reply, which the caller releases; or NULL, with the fault set. */
-json_t *restapi_parse(const struct ontap_reply *reply, struct ontap_fault *fault);
+/* Reads the object in a successful reply. The caller frees `tree` if this succeeds. */
+bool restapi_parse(const struct ontap_reply *reply, struct json_tree *tree,
+                   struct ontap_fault *fault);
 
 /* What a dotted path such as "svm.name" leads to, or NULL. A list of one stands for its item. */
 const json_t *restapi_at(const json_t *json, const char *path);
