@@ -1,0 +1,71 @@
+"""The dashboard of the agent's own measurement, and of probes."""
+from .influxql import Source, chosen, rate
+from .model import TOP, Column, Json, any_of, chart, dashboard, line, listed, menu, one_of, table
+
+HOST = chosen("hostname", "host")
+QUEUES = Source("statspool").where(HOST, "\"queue\" != ''")
+CHILDREN = Source("statspool").where(HOST, "\"child\" != ''")
+PROBE = Source("probe").where(HOST, chosen("probe"))
+
+# The tags that are not among a probe's GROUP BY attributes.
+ATTRIBUTES = "/^(?!hostname$|server$|probe$).*/"
+
+
+def _rise(field: str) -> str:
+    return f"non_negative_difference(max({field}))"
+
+
+def _probe_rows() -> list[list[Json]]:
+    groups = PROBE.where(chosen("${attribute}", "group"))
+
+    def by_group(value: str, across: str, name: str = "") -> Json:
+        # The legend's own patterns cannot hold a variable within brackets.
+        return {**line(groups, value, "${attribute}", across=across),
+                "alias": f"$tag_${{attribute}} {name}".strip()}
+
+    about = "It is empty unless the probe selects this value."
+    return [
+        [chart("Operations", "iops", by_group("mean(ops) / mean(seconds)", "sum"), about=about),
+         chart("Throughput", "binBps", by_group("mean(read_bytes) / mean(seconds)", "sum", "read"),
+               by_group("mean(write_bytes) / mean(seconds)", "sum", "write"), about=about)],
+        [chart("Latency, on the slowest host", "ms", by_group("mean(latency)", "max"), about=about),
+         chart("Coverage", "percentunit", line(PROBE, "mean(coverage)", "hostname"),
+               about="The share of all events that the probe saw.")]]
+
+
+def health() -> Json:
+    variables = [
+        any_of("host", "Host", Source("statspool").tag_values("hostname")),
+        one_of("probe", "Probe", Source("probe").where(HOST).tag_values("probe")),
+        one_of("attribute", "Group by", PROBE.tag_keys(), ATTRIBUTES),
+        menu("rank", "Rank by", "ops read_bytes write_bytes bandwidth latency"), TOP,
+        listed("group", "Groups", PROBE.leaders("sum(${rank})", "${attribute}"))]
+    queue = "hostname queue"
+
+    return dashboard("agent", "Agent health and probes", "1h", variables, [
+        "Delivery",
+        [table("Queues", QUEUES, queue, Column("Behind", "s", "last(backlog_age)"),
+               Column("Backlog", "bytes", "last(backlog_bytes)"),
+               Column("Stalled", "bool_yes_no", "last(stalled)"),
+               Column("Set aside", "short", "last(aside_points)"),
+               Column("Lost so far", "short", "last(lost)"), opens="node",
+               about="These figures wait in the queues too: a node that is cut off shows its last "
+                     "delivered ones.")],
+        [chart("Backlog", "bytes", line(QUEUES, "max(backlog_bytes)", queue)),
+         chart("Age of the backlog", "s", line(QUEUES, "max(backlog_age)", queue))],
+        [chart("Points sent", "cps", line(QUEUES, rate("sent"), queue)),
+         chart("Points lost", "short", line(QUEUES, _rise("lost"), queue),
+               about="`statspool status` on the node says why.")],
+        "Collectors and senders",
+        [table("Children", CHILDREN, "hostname child",
+               Column("In trouble", "bool_yes_no", "last(troubled)"),
+               Column("Restarts", "none", "last(restarts)"),
+               Column("Late samples", "short", "last(late_samples)"),
+               Column("Not spooled", "short", "last(unspooled)"))],
+        [chart("Points collected", "cps", line(CHILDREN, rate("points"), "child", across="sum"),
+               stacked=True),
+         chart("Late samples", "short",
+               line(CHILDREN, _rise("late_samples"), "hostname", across="sum"))],
+        "Probe $probe",
+        *_probe_rows(),
+    ])

@@ -1,0 +1,107 @@
+"""Queries that work under both retention policies.
+
+A value is written with the names of s1, as in `mean(reads) + mean(writes)`. In m1 those fields are
+`mean_reads` and `mean_writes`. Each query asks for both spellings, of which a policy holds only
+one, so the policy's name is all that has to be switched.
+"""
+import re
+from dataclasses import dataclass, replace
+
+# The rollup from which each function gives in m1 what it gives in s1, or the nearest to that.
+ROLLUP = {"mean": "mean_", "sum": "mean_", "max": "max_", "last": "max_", "count": "max_"}
+CALL = re.compile(rf"\b({'|'.join(ROLLUP)})\(([\w${{}}]+)\)")
+BUCKETS = "time($__interval)"
+
+
+def chosen(tag: str, variable: str = "") -> str:
+    """The condition that a tag has one of a variable's values."""
+    return f'"{tag}" =~ /^${{{variable or tag}:regex}}$/'
+
+
+def containing(tag: str, variable: str) -> str:
+    """The condition that a tag holds the text typed into a variable."""
+    return f'"{tag}" =~ /.*${{{variable}:regex}}/'
+
+
+def rate(field: str) -> str:
+    """The value for a running count's rise per second."""
+    return f"non_negative_derivative(max({field}), 1s)"
+
+
+def either_spelling(value: str) -> str:
+    """A value of one field, with a pattern in the field's place."""
+    return CALL.sub(lambda call: f"{call[1]}(/^({ROLLUP[call[1]]})?{call[2]}$/)", value)
+
+
+def _in_s1(value: str) -> str:
+    return CALL.sub(r'\1("\2")', value)
+
+
+def _in_m1(value: str) -> str:
+    return CALL.sub(lambda call: f'{call[1]}("{ROLLUP[call[1]]}{call[2]}")', value)
+
+
+def _quoted(names: list[str]) -> list[str]:
+    return [f'"{name}"' for name in names]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The points of a measurement that meet some conditions. Tags are given blank-separated."""
+
+    measurement: str
+    conditions: tuple[str, ...] = ()
+    policy: str = "${policy}"
+
+    def where(self, *conditions: str) -> "Source":
+        return replace(self, conditions=self.conditions + conditions)
+
+    def _from(self, *conditions: str) -> str:
+        clause = " AND ".join(self.conditions + conditions)
+        return f'FROM "{self.policy}"."{self.measurement}"' + (clause and f" WHERE {clause}")
+
+    def _select(self, columns: str, groups: list[str], fill: str = "none") -> str:
+        return (f"SELECT {columns} {self._from('$timeFilter')} "
+                f"GROUP BY {', '.join(groups)} fill({fill})")
+
+    def _both(self, values: dict[str, str], groups: list[str]) -> str:
+        """A subquery for each spelling, since a pattern can be neither named nor added up."""
+        columns = (", ".join(f'{spell(value)} AS "{name}"' for name, value in values.items())
+                   for spell in (_in_s1, _in_m1))
+        return ", ".join(f"({self._select(each, groups)})" for each in columns)
+
+    def series(self, value: str, tags: str, buckets: str = BUCKETS, fill: str = "null") -> str:
+        """A value of one field over time, for each combination of the tags."""
+        return self._select(either_spelling(value), [buckets, *_quoted(tags.split())], fill)
+
+    def combined(self, function: str, value: str, tags: str) -> str:
+        """Works out a value for each stored series, then applies `function` across those series."""
+        if len(CALL.findall(value)) == 1:
+            column, inner = "*", f"({self._select(either_spelling(value), [BUCKETS, '*'])})"
+        else:
+            column, inner = '"value"', self._both({"value": value}, [BUCKETS, "*"])
+        return (f"SELECT {function}({column}) FROM {inner} WHERE $timeFilter "
+                f"GROUP BY {', '.join([BUCKETS, *_quoted(tags.split())])} fill(null)")
+
+    def summary(self, values: dict[str, str], tags: str) -> str:
+        """A row of named values over the whole time range, for each combination of the tags."""
+        groups = _quoted(tags.split())
+        return (f"SELECT {', '.join(_quoted(list(values)))} FROM {self._both(values, groups)} "
+                f"GROUP BY {', '.join(groups)}")
+
+    def ranking(self, name: str, value: str, tags: str) -> str:
+        """The combinations of the tags that have the largest values, as many as `top` says."""
+        groups = _quoted(tags.split())
+        return (f'SELECT top("value", {", ".join(groups)}, ${{top}}) AS "{name}" '
+                f"FROM {self._both({'value': value}, groups)}")
+
+    def leaders(self, value: str, tag: str) -> str:
+        """The names alone of a ranking, for a variable."""
+        return f'SELECT "{tag}" FROM ({self.ranking("value", value, tag)})'
+
+    def tag_values(self, tag: str) -> str:
+        head, where, tail = self._from().partition(" WHERE ")
+        return f'SHOW TAG VALUES {head} WITH KEY = "{tag}"{where}{tail}'
+
+    def tag_keys(self) -> str:
+        return f"SHOW TAG KEYS {self._from()}"

@@ -1,0 +1,8 @@
+apiVersion: 1
+
+providers:
+  - name: statspool
+    folder: statspool
+    type: file
+    options:
+      path: /etc/grafana/statspool
