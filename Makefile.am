@@ -39,6 +39,7 @@ include src/agent/local.mk
 include src/cli/local.mk
 include src/cli/top/local.mk
 include etc/local.mk
+include contrib/grafana/local.mk
 include docs/local.mk
 include tests/local.mk
 

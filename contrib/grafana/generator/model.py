@@ -96,7 +96,8 @@ def _table(title: str, about: str, query: str, columns: tuple[Column, ...], open
         overrides.append(_override("hostname", "links", [{"title": "Open", "url": url}]))
     return {**_panel("table", title, about, [target(query, "table")]),
             "fieldConfig": {"defaults": {"custom": {"filterable": True}}, "overrides": overrides},
-            "options": {"sortBy": [{"displayName": columns[0].name, "desc": True}]},
+            "options": {"frameIndex": 0, "showHeader": True,
+                        "sortBy": [{"displayName": columns[0].name, "desc": True}]},
             "transformations": [{"id": "organize", "options": {"excludeByName": {"Time": True}}}]}
 
 

@@ -1,0 +1,124 @@
+"""A stand-in for what Grafana does between a dashboard or a rule and InfluxDB."""
+import json
+import operator
+import re
+import time
+
+from harness import SOURCE
+
+FOLDER = SOURCE / "contrib/grafana"
+DASHBOARDS = {path.stem: json.loads(path.read_text())
+              for path in sorted(FOLDER.glob("dashboards/*.json"))}
+[RULE_GROUP] = json.loads((FOLDER / "provisioning/alerting/statspool.json").read_text())["groups"]
+RULES = {rule["title"]: rule for rule in RULE_GROUP["rules"]}
+
+VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::(\w+))?\}")
+UNIT_SECONDS = {"m": 60, "h": 3600}
+REDUCERS = {"last": lambda values: values[-1], "sum": sum, "min": min}
+COMPARISONS = {"<": operator.lt, ">": operator.gt}
+
+
+class Verbatim(str):
+    """A value that no format changes, as a custom one for All is."""
+
+
+def _as_regex(value):
+    words = [re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", word)
+             for word in ([value] if isinstance(value, str) else value)]
+    return words[0] if len(words) == 1 else f"({'|'.join(words)})"
+
+
+def expand(text, values):
+    """Unlike Grafana, it fails on a variable that is not defined yet."""
+    def replace(match):
+        value = values[match[1] or match[2]]
+        if match[3] is None or isinstance(value, Verbatim):
+            assert isinstance(value, str), f"{match[0]} needs a format"
+            return value
+        assert match[3] == "regex"
+        return _as_regex(value)
+    return VARIABLE.sub(replace, text)
+
+
+def _last(seconds):
+    now = int(time.time() * 1000)
+    return {"timeFilter": f"time >= {now - seconds * 1000}ms and time <= {now}ms"}
+
+
+def _series(database, query):
+    status, text = database.server.request("POST", "/query",
+                                           {"q": query, "db": database.name, "epoch": "ms"})
+    assert status == 200 and "error" not in json.loads(text)["results"][0], f"{query}\n{text}"
+    return json.loads(text)["results"][0].get("series", [])
+
+
+class View:
+    """An open dashboard. `choices` are what the user has picked; the rest have their defaults."""
+
+    def __init__(self, name, database, interval="10s", **choices):
+        self.dashboard, self.database = DASHBOARDS[name], database
+        count, unit = re.fullmatch(r"now-(\d+)(\w)", self.dashboard["time"]["from"]).groups()
+        self.values = {"__interval": interval, **_last(int(count) * UNIT_SECONDS[unit])}
+        self.options = {}
+        for variable in self.dashboard["templating"]["list"]:
+            default = self._default(variable)
+            self.values[variable["name"]] = choices.pop(variable["name"], default)
+        assert not choices
+        self.panels = [panel for panel in self.dashboard["panels"] if panel["type"] != "row"]
+
+    def _default(self, variable):
+        if variable["type"] != "query":
+            return variable["current"]["value"]
+        found = [row[min(1, len(row) - 1)] for series in self._ask(variable["query"])
+                 for row in series["values"]]
+        options = sorted({word for word in found if re.search(variable["regex"][1:-1], word)})
+        self.options[variable["name"]] = options
+        if "allValue" in variable:
+            return Verbatim(variable["allValue"])
+        return options if variable.get("includeAll") else "".join(options[:1])
+
+    def _ask(self, query):
+        return _series(self.database, expand(query, self.values))
+
+    def panel(self, title, kind, nth=0):
+        return [panel for panel in self.panels
+                if (panel["title"], panel["type"]) == (title, kind)][nth]
+
+    def rows(self, panel):
+        """What a table shows."""
+        [target] = panel["targets"]
+        return [{**series.get("tags", {}), **dict(zip(series["columns"][1:], row[1:]))}
+                for series in self._ask(target["query"]) for row in series["values"]]
+
+    def lines(self, target):
+        """What one query of a chart draws: {legend: values}."""
+        lines = {}
+        for series in self._ask(target["query"]):
+            assert len(series["columns"]) == 2, series["columns"]
+            alias = target["alias"].replace("${attribute}", self.values.get("attribute", ""))
+            legend = re.sub(r"\[\[tag_(\w+)\]\]|\$tag_(\w+)",
+                            lambda match: series["tags"][match[1] or match[2]], alias).strip()
+            assert legend not in lines, f"two lines are named {legend}"
+            lines[legend] = [value for _, value in series["values"] if value is not None]
+        return lines
+
+
+def evaluate(rule, database, policy):
+    """{label values: whether the rule's condition holds}, with its queries moved to `policy`."""
+    results = {}
+    for step in rule["data"]:
+        model = step["model"]
+        if "query" in model:
+            query = expand(model["query"], _last(step["relativeTimeRange"]["from"]))
+            result = {tuple(series["tags"].values()): [value for _, value in series["values"]]
+                      for series in _series(database, query.replace('"s1"', f'"{policy}"'))}
+        elif model["type"] == "reduce":
+            result = {labels: REDUCERS[model["reducer"]](values)
+                      for labels, values in results[model["expression"]].items()}
+        else:
+            terms = [term.split() for term in model["expression"].split("&&")]
+            shared = set.intersection(*(set(results[name[1:]]) for name, _, _ in terms))
+            result = {labels: all(COMPARISONS[sign](results[name[1:]][labels], float(limit))
+                                  for name, sign, limit in terms) for labels in shared}
+        results[step["refId"]] = result
+    return results[rule["condition"]]
