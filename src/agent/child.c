@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,9 @@
 /* A child that has lived this long is restarted at once. */
 #define STEADY_TIME (5 * SECOND)
 
+/* malloc keeps what a burst has freed, such as a backlog's requests, until it is told not to. */
+#define TRIM_INTERVAL (20 * SECOND)
+
 #define TOPIC "process"
 
 enum {
@@ -31,6 +35,7 @@ struct pulse {
     pid_t supervisor;
     int64_t interval;
     int64_t started;
+    int64_t trimmed;
 };
 
 int64_t child_pulse_interval(int64_t hang_timeout)
@@ -40,13 +45,17 @@ int64_t child_pulse_interval(int64_t hang_timeout)
 
 static void on_pulse(uv_timer_t *timer)
 {
-    const struct pulse *pulse = timer->data;
+    struct pulse *pulse = timer->data;
 
     if (getppid() != pulse->supervisor)
         _exit(EXIT_FAILURE);
     pulse->record->pulse = clock_mono();
     if (pulse->record->pulse - pulse->started >= STEADY_TIME)
         record_fine(pulse->record, TOPIC);
+    if (pulse->record->pulse - pulse->trimmed >= TRIM_INTERVAL) {
+        malloc_trim(0);
+        pulse->trimmed = pulse->record->pulse;
+    }
     loop_after(timer, pulse->interval, on_pulse);
 }
 
