@@ -21,18 +21,18 @@ SHAPES = {
 }
 
 
-def lines_of(sink: Sink) -> Iterator[bytes]:
-    for body in sink.bodies["/write"]:
+def lines_of(sink: Sink, path: str = "/write") -> Iterator[bytes]:
+    for body in sink.bodies[path]:
         yield from gzip.decompress(body).splitlines()
 
 
 class Arrivals:
     """The seconds for which each of statspool's series has a whole point."""
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: Sink, path: str = "/write") -> None:
         by_key: dict[bytes, list[int]] = defaultdict(list)
         fewest = {name.encode(): fields for name, (_, _, fields) in SHAPES.items()}
-        for line in lines_of(sink):
+        for line in lines_of(sink, path):
             key, fields, stamp = line.rsplit(b" ", 2)
             if fields.count(b"=") >= fewest.get(key.partition(b",")[0], 0):
                 by_key[key].append(int(stamp) // NANOSECONDS)

@@ -12,6 +12,8 @@ from rig.largenode import LargeNode
 
 WARM_UP = 6  # seconds: the first batch has been spooled and sent by then
 PATIENCE = 120
+ON_DISK = "/var/tmp"  # /tmp is often in memory, where an fsync would cost nothing
+IN_MEMORY = "/dev/shm"
 
 
 class Failure(Exception):
@@ -27,9 +29,9 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 @contextlib.contextmanager
-def scratch() -> Iterator[Path]:
-    """A folder for one run. /tmp is often in memory, where an fsync would cost nothing."""
-    folder = Path(tempfile.mkdtemp(prefix="statspool-bench-", dir="/var/tmp"))
+def scratch(parent: str = ON_DISK) -> Iterator[Path]:
+    """A folder for one run."""
+    folder = Path(tempfile.mkdtemp(prefix="statspool-bench-", dir=parent))
     try:
         yield folder
     finally:

@@ -3,7 +3,7 @@ import time
 from typing import NamedTuple
 
 from rig.arrivals import Arrivals
-from rig.bench import WARM_UP, Bench, scratch
+from rig.bench import IN_MEMORY, WARM_UP, Bench, scratch
 from rig.largenode import CGROUPS, DRIVES
 from rig.madeup import MadeUpNode
 from rig.pacer import each_second
@@ -33,7 +33,7 @@ def measure(node: MadeUpNode, seconds: int) -> Cost:
 
 
 def scale(bench: Bench) -> list[Comparison | Remark]:
-    with scratch() as folder:
+    with scratch(IN_MEMORY) as folder:
         large = MadeUpNode(folder / "large", DRIVES * FACTOR, CGROUPS * FACTOR, MOST_CPUS)
         small = MadeUpNode(folder / "small", DRIVES, CGROUPS, MOST_CPUS // FACTOR)
         runs = [(measure(large, bench.duration), measure(small, bench.duration))

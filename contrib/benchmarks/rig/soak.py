@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from rig.arrivals import Arrivals
-from rig.bench import WARM_UP, Bench, scratch
+from rig.bench import IN_MEMORY, WARM_UP, Bench, scratch
 from rig.largenode import CGROUPS, DRIVES
 from rig.madeup import MadeUpNode
 from rig.pacer import each_second
@@ -13,6 +13,7 @@ from rig.programs import Statspool
 from rig.report import Comparison, Remark, say
 from rig.sink import HOST, Sink, free_port, post
 
+MINUTE = 60
 CPUS = 128
 RELAYED_SERIES = 100
 STAY = 25     # seconds for which a visitor is there; one of each kind arrives every second
@@ -26,6 +27,9 @@ AFTER = (0.9, 1.0)
 # What still counts as flat. Descriptors come and go with each file that is published or sent.
 MEMORY_GROWTH = 1.05
 DESCRIPTOR_GROWTH = 2
+
+# Rollups remember a visitor for some minutes, so memory has no level before this many seconds.
+FILLING = 270
 
 
 class Stay(NamedTuple):
@@ -72,7 +76,7 @@ def observe(agent: Statspool, sink: Sink, seconds: int) -> list[Reading]:
     while (part := (time.monotonic() - start) / seconds) < 1:
         sink.up = not OUTAGE[0] <= part < OUTAGE[1]
         readings.append(Reading(part, agent.memory("Pss_Anon"), agent.descriptors()))
-        if len(readings) % 60 == 0:
+        if len(readings) % MINUTE == 0:
             say(f"{part:.0%}: {readings[-1].memory:.2f} MiB, {readings[-1].descriptors} "
                 f"descriptors, the sink is {'up' if sink.up else 'down'}")
         time.sleep(1)
@@ -93,9 +97,16 @@ def count_missing(arrivals: Arrivals, load: Load, window: range) -> int:
                   for source in range(RELAYED_SERIES)))
 
 
+def count_missing_rollups(rollups: Arrivals, node: MadeUpNode, window: range) -> int:
+    """The last minutes may still be open."""
+    minutes = [second for second in window[:-2 * MINUTE] if second % MINUTE == 0]
+    return sum(len(rollups.missing(measurement, name, minutes))
+               for measurement, names in node.series.items() for name in names)
+
+
 def soak(bench: Bench) -> list[Comparison | Remark]:
-    with scratch() as folder, Sink() as sink:
-        load = Load(MadeUpNode(folder / "root", DRIVES, CGROUPS, CPUS), free_port())
+    with scratch() as folder, scratch(IN_MEMORY) as root, Sink() as sink:
+        load = Load(MadeUpNode(root, DRIVES, CGROUPS, CPUS), free_port())
         agent = Statspool(folder, sink, f"root = {load.node.root}\n"
                           f"[listen relay]\naddress = {HOST}:{load.relay_port}",
                           endpoint=f"rollup_url = {sink.url}/rollups?db=bench")
@@ -107,19 +118,22 @@ def soak(bench: Bench) -> list[Comparison | Remark]:
                 window = range(start, int(time.time()) - 1)
             agent.flush()
             restarts = agent.total("restarts")
-    arrivals = Arrivals(sink)
-    missing = count_missing(arrivals, load, window)
+    arrivals, rollups = Arrivals(sink), Arrivals(sink, "/rollups")
+    missing = (count_missing(arrivals, load, window)
+               + count_missing_rollups(rollups, load.node, window))
     memory, descriptors = zip(levels(readings, BEFORE), levels(readings, AFTER))
-    what = f"Soak of {bench.soak / 60:.0f} minutes"
+    is_long_enough = bench.soak * BEFORE[0] >= FILLING
+    what = f"Soak of {bench.soak / MINUTE:.0f} minutes"
     return [
         Remark(f"{what}: anonymous memory before the outage, and at the end",
                f"{memory[0]:.2f} and {memory[1]:.2f} MiB "
                f"(peak {max(reading.memory for reading in readings):.2f})",
-               f"at most {MEMORY_GROWTH - 1:.0%} more", memory[1] <= memory[0] * MEMORY_GROWTH),
+               f"at most {MEMORY_GROWTH - 1:.0%} more",
+               memory[1] <= memory[0] * MEMORY_GROWTH if is_long_enough else None),
         Remark(f"{what}: descriptors", f"{descriptors[0]:.0f} and {descriptors[1]:.0f}",
                f"at most {DESCRIPTOR_GROWTH} more",
                descriptors[1] <= descriptors[0] + DESCRIPTOR_GROWTH),
         Remark(f"{what}: missing points, and restarts",
-               f"{missing} of {arrivals.checked:,}, and {restarts}", "none",
+               f"{missing} of {arrivals.checked + rollups.checked:,}, and {restarts}", "none",
                missing == restarts == 0),
     ]
