@@ -29,7 +29,8 @@ struct flushed {
     const struct queue_survey *before;
     struct sender *sender; /* NULL if the agent sends */
     struct record record;
-    uint64_t left; /* points that were queued at the start, and still are */
+    uint64_t left;    /* points that were queued at the start, and still are */
+    uint64_t removed; /* removed_by_limits at the start */
 };
 
 struct flush {
@@ -114,7 +115,13 @@ static bool wait_for_queues(struct flush *flush, bool send)
     return flush->ok;
 }
 
-static void report_queue(const struct flushed *queue, const struct ledger *now)
+static uint64_t removed_by_limits(const struct ledger *ledger)
+{
+    return ledger->lost[LOSS_EXPIRED] + ledger->lost[LOSS_EVICTED] + ledger->lost[LOSS_DISK_FULL];
+}
+
+/* Returns whether the queue was settled. One that the spool's limits have emptied was not. */
+static bool report_queue(const struct flushed *queue, const struct ledger *now)
 {
     const struct ledger *then = &queue->before->ledger;
     const char *name = queue->before->name;
@@ -135,9 +142,13 @@ static void report_queue(const struct flushed *queue, const struct ledger *now)
     if (queue->left > 0)
         log_error("%s: %" PRIu64 " points are still queued: %s", name, queue->left,
                   now->state != QUEUE_OK ? now->trouble : "the time is up");
+    const bool removed = removed_by_limits(now) > queue->removed;
+    if (removed)
+        log_error("%s: the spool's limits removed points before they were delivered", name);
+    return queue->left == 0 && !removed;
 }
 
-static bool report(const struct flush *flush)
+static bool report(const struct flush *flush, bool *settled)
 {
     struct survey after;
     const bool ok =
@@ -146,7 +157,7 @@ static bool report(const struct flush *flush)
     for (size_t i = 0; ok && i < after.count; i++) {
         const struct queue_survey *queue = &after.queues[i];
         if (!queue->orphan)
-            report_queue(&flush->queues[i], &queue->ledger);
+            *settled = report_queue(&flush->queues[i], &queue->ledger) && *settled;
         else if (queue->shelves[SHELF_READY].points > 0)
             log_warning("%s has points but no endpoint; see \"statspool spool move\"", queue->name);
     }
@@ -170,6 +181,7 @@ static bool take_stock(struct flush *flush, bool sweep)
     flush->queues = xcalloc(swept.count, sizeof *flush->queues);
     for (size_t i = 0; ok && i < swept.count && !swept.queues[i].orphan; i++) {
         flush->before.queues[i].shelves[SHELF_READY] = swept.queues[i].shelves[SHELF_READY];
+        flush->queues[flush->count].removed = removed_by_limits(&swept.queues[i].ledger);
         flush->queues[flush->count++].before = &flush->before.queues[i];
     }
     survey_free(&swept);
@@ -182,6 +194,7 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
                                            .most = 365 * DAY};
     const struct config *config = invocation->config;
     struct flush flush = {.config = config, .error = error};
+    bool settled = true;
 
     if (!flag_parse(invocation, &TIMEOUT, &flush.timeout, error))
         return EXIT_USAGE;
@@ -190,7 +203,8 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     bool ok = (!alone || error->code == ESRCH) && take_stock(&flush, alone);
     json_t *hurried = ok && !alone ? admin_request(config->admin_socket, "flush", error) : NULL;
 
-    ok = ok && (alone || hurried != NULL) && wait_for_queues(&flush, alone) && report(&flush);
+    ok = ok && (alone || hurried != NULL) && wait_for_queues(&flush, alone) &&
+         report(&flush, &settled);
     if (ok)
         error->text[0] = '\0';
     keeper_recall(&flush.open_minutes);
@@ -198,7 +212,7 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     json_decref(agent);
     survey_free(&flush.before);
     free(flush.queues);
-    return exit_status_of(ok && flush.left == 0);
+    return exit_status_of(ok && settled);
 }
 
 const struct command FLUSH_COMMAND = {

@@ -15,6 +15,9 @@
 /* How long no point must be dropped before that counts as a recovery. */
 #define QUIET_TIME (10 * MINUTE)
 
+/* An endpoint that fails again this soon after a recovery must then work this long for the next. */
+#define RELAPSE_TIME MINUTE
+
 /* An outage that began before a restart keeps its start. */
 static void recall_state(struct channel *channel)
 {
@@ -137,13 +140,34 @@ static void lower_ceiling(struct channel *channel, size_t refused_size)
     channel->ceiling_ends = clock_mono() + CEILING_LIFE;
 }
 
+static void complain(struct channel *channel, enum queue_state state, const char *why)
+{
+    channel->complained = true;
+    channel->relapsed = clock_mono() < channel->shaky_until;
+    if (channel->relapsed)
+        channel->shaky_until = clock_mono() + RELAPSE_TIME;
+    record_trouble(channel->record, channel->delivery_topic, "%s: %s", QUEUE_STATE_NAMES[state],
+                   why);
+}
+
+/* An endpoint that fails every other request is one outage, and must not flood the log. */
+static void note_recovery(struct channel *channel)
+{
+    if (channel->relapsed && clock_mono() < channel->shaky_until)
+        return;
+    if (channel->complained)
+        channel->shaky_until = clock_mono() + RELAPSE_TIME;
+    channel->complained = false;
+    channel->relapsed = false;
+    record_fine(channel->record, channel->delivery_topic);
+}
+
 static void set_state(struct channel *channel, enum queue_state state, const char *why)
 {
     if (state == QUEUE_OK)
-        record_fine(channel->record, channel->delivery_topic);
+        note_recovery(channel);
     else
-        record_trouble(channel->record, channel->delivery_topic, "%s: %s", QUEUE_STATE_NAMES[state],
-                       why);
+        complain(channel, state, why);
     ledger_set_state(&channel->ledger, state, why);
 }
 

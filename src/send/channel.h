@@ -26,6 +26,9 @@ struct channel {
     size_t ceiling;       /* the most text for a request, learnt from a 413 */
     int64_t ceiling_ends; /* monotonic time at which larger requests get another chance */
     bool holding;         /* the clinic has files that keep failing */
+    bool complained;      /* the log has a complaint, and no recovery yet */
+    int64_t shaky_until;  /* monotonic time until which a failure is a relapse */
+    bool relapsed;        /* so the recovery is not logged before then */
     struct ledger ledger; /* the state, and the counts that are not on disk yet */
 };
 

@@ -94,9 +94,11 @@ static void postpone(struct clinic *clinic, struct batch rest)
     TAILQ_INSERT_TAIL(&clinic->line, patient, link);
 }
 
+/* It may be this file alone, so the delivery of others is no recovery. */
 static void postpone_for_disk(struct clinic *clinic, const struct error *error)
 {
     channel_fail(clinic->channel, &clinic->backoff, QUEUE_DISK_ERROR, error->text);
+    channel_hold(clinic->channel, true, error->text);
     postpone(clinic, clinic->patient->batch);
 }
 
@@ -195,7 +197,7 @@ static void on_reply(const struct http_reply *reply, void *owner)
         channel_judge(channel, reply, &clinic->request, clinic->patient->batch.time);
 
     clinic->call = NULL;
-    /* A reply about the endpoint says nothing of the part, which is then simply sent again. */
+    /* A part that never reached the endpoint is simply sent again. */
     if (verdict.action != ACTION_WAIT)
         bisect_learn(&clinic->bisection, verdict, reply->summary, channel->accepted);
     if (verdict.action == ACTION_DONE)

@@ -15,8 +15,9 @@ enum {
     BUDGET_GROWTH = 4,
     SLOW_PART_OF_TIMEOUT = 4,
     FILES_IN_REQUEST = 1000, /* the kernel keeps claims in a list, so very many are slow */
-    PERSISTENT = 4,    /* failures in a row, after which other data, or less of it, gets a turn */
-    FREE_REFUSALS = 2, /* in a row, before refusals seem to describe the endpoint */
+    PERSISTENT = 4, /* failures in a row, after which other data, or less of it, gets a turn */
+    MOST_HISTORIES = 10000, /* forgetting them only costs each file another failure */
+    FREE_REFUSALS = 2,      /* in a row, before refusals seem to describe the endpoint */
 };
 
 /* Of a file that has been in a failed request: the channel's `accepted` at two moments. */
@@ -32,7 +33,7 @@ struct sender {
     uv_timer_t *timer;
     struct backoff backoff;
     unsigned failures;        /* in a row */
-    struct map histories;     /* by batch_key, until the queue is empty */
+    struct map histories;     /* by batch_key, until the queue is empty or they are too many */
     size_t budget[END_COUNT]; /* text for the next request from each end; it has at least a file */
     enum end end;
 
@@ -140,6 +141,8 @@ static bool is_suspect(const struct sender *sender, struct verdict verdict)
 
 static void note_failure(struct sender *sender, struct verdict verdict)
 {
+    if (sender->histories.count > MOST_HISTORIES)
+        map_free(&sender->histories, free);
     for (size_t i = 0; verdict.action != ACTION_WAIT && i < sender->files.count; i++) {
         struct history *history = history_of(sender, &sender->files.items[i]);
         if (verdict_refuses(verdict))

@@ -16,7 +16,8 @@ enum {
 /* InfluxDB 3 lists no more bad lines than this, so a full list does not give their number. */
 #define LISTED_LINES_LIMIT 100
 
-static const struct verdict MISCONFIGURED = {ACTION_WAIT, QUEUE_MISCONFIGURED};
+/* A firewall may give such a reply to some data only, which must not hold up the rest. */
+static const struct verdict MISCONFIGURED = {ACTION_YIELD, QUEUE_MISCONFIGURED};
 static const struct verdict REFUSED = {ACTION_SPLIT, QUEUE_REFUSING};
 
 static const char *const ABOUT_THE_TARGET[] = {
@@ -42,8 +43,18 @@ static const char *find(struct span text, const char *phrase)
     return memmem(text.data, text.length, phrase, strlen(phrase));
 }
 
+/* VictoriaMetrics starts by quoting the request's URL, with its org, bucket and database. */
+static struct span after_quoted_url(struct span body)
+{
+    const char *url = find(body, "requestURI: ");
+    const char *end = url != NULL ? find(span_between(url, span_end(body)), "; ") : NULL;
+
+    return end != NULL ? span_between(end, span_end(body)) : body;
+}
+
 static struct span own_words(struct span body)
 {
+    body = after_quoted_url(body);
     for (const char *const *start = QUOTATIONS; *start != NULL; start++) {
         const char *found = find(body, *start);
         if (found != NULL)

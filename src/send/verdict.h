@@ -6,7 +6,7 @@
 
 enum action {
     ACTION_DONE,   /* the endpoint has all that it will ever take of this data */
-    ACTION_WAIT,   /* the reply describes the endpoint: keep the data and back off */
+    ACTION_WAIT,   /* the endpoint saw nothing: keep the data and back off */
     ACTION_YIELD,  /* the same, but now and then see whether other data passes */
     ACTION_RETRY,  /* the same, and if it persists, see whether parts of this data pass */
     ACTION_SHRINK, /* too large: send less at a time */

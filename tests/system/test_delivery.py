@@ -76,6 +76,16 @@ def test_an_outage_logs_one_complaint_and_one_recovery(agent, endpoint):
     assert len(re.findall("recovered", agent.log)) == 1
 
 
+def test_an_endpoint_that_comes_and_goes_does_not_flood_the_log(agent, endpoint):
+    endpoint.reply = in_turn(*[503, 204] * 4)
+    agent.start()
+    for n in range(4):
+        write(agent, lines("m", 1, n))
+        endpoint.wait_for_lines(n + 1)
+    wait_for_state(agent, "ok")
+    assert (agent.log.count("warning"), agent.log.count("recovered")) == (2, 1)
+
+
 @pytest.mark.parametrize("status, message, loss", [
     (400, "partial write: field type conflict dropped=1", "rejected"),
     (422, "partial write: field type conflict dropped=1", "rejected"),
@@ -152,7 +162,7 @@ def test_the_size_learnt_from_a_413_is_kept(agent, endpoint):
     assert sum(len(request.body) > 4096 for request in endpoint.requests) < 10
 
 
-@pytest.mark.parametrize("reply", [500, 429, DROP])
+@pytest.mark.parametrize("reply", [500, 429, 403, DROP])
 def test_a_file_that_keeps_failing_goes_to_the_back_and_is_never_set_aside(agent, endpoint, reply):
     endpoint.reply = refusing(b"marker", reply)
     plant(agent, lines("before", 5), age=3)
@@ -166,6 +176,20 @@ def test_a_file_that_keeps_failing_goes_to_the_back_and_is_never_set_aside(agent
     endpoint.reply = 204
     agent.command("flush")
     assert "marker v=1 1" in endpoint.lines
+
+
+def test_forbidden_files_at_both_ends_do_not_hold_up_those_between(agent, endpoint):
+    endpoint.reply = refusing(b"marker", 403)
+    plant(agent, ["marker v=1 1"], age=3)
+    plant(agent, lines("between", 5), age=2)
+    plant(agent, ["marker v=2 2"], age=1)
+    agent.start()
+
+    def passed():
+        write(agent, lines("later", 1))
+        return set(lines("between", 5)) <= set(endpoint.lines)
+    wait_until(passed, interval=0.5)
+    assert losses(agent) == {}
 
 
 def test_a_request_that_is_never_answered_times_out(agent, endpoint):

@@ -54,7 +54,8 @@ def test_victoriametrics_with_authentication_and_tls(agent, make_victoria, certi
     agent.configure(endpoints(trust, main=server.write_url))
     assert "password" in agent.command("check", "--endpoints", status=1).stderr
 
-    agent.configure(endpoints(trust + CREDENTIALS, main=server.write_url))
+    quoted_in_errors = f"{server.url}/api/v2/write?org=o&bucket=b"
+    agent.configure(endpoints(trust + CREDENTIALS, main=quoted_in_errors))
     agent.command("check", "--endpoints")
     write(agent, fresh("m", 50))
     write(agent, fresh("n", 50) + fresh("long", 1, f'v="{"x" * 400_000}"'))

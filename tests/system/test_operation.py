@@ -75,6 +75,22 @@ def test_flush_fails_with_the_cause_and_status_tells_it_with_no_agent(agent, end
     assert f"misconfigured since {queue['since']}: HTTP 404" in text and " behind" in text
 
 
+def test_flush_fails_if_the_data_expires_while_it_waits(agent, endpoint):
+    endpoint.reply = 503
+    write(agent, lines("m", 7))
+    agent.start().wait_for_log("overloaded")
+    master, terminal = pty.openpty()
+    flush = subprocess.Popen([BINARY, "flush", "-c", agent.config_path], stdout=subprocess.PIPE,
+                             stderr=terminal)
+    assert b"7 points left" in os.read(master, 65536)
+    agent.configure(endpoints(main=endpoint.write_url) + "[spool]\nmax_age = 1ms\n")
+    agent.reload()
+    assert b"7 expired" in flush.communicate()[0]
+    assert flush.returncode == 1
+    os.close(master)
+    os.close(terminal)
+
+
 def test_commands_work_before_there_is_a_spool(agent):
     assert queue_status(agent)["state"] == "ok"
     assert agent.command("spool", "ls").stdout == ""

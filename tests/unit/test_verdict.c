@@ -7,6 +7,10 @@
     {                              \
         ACTION_WAIT, QUEUE_##state \
     }
+#define YIELD(state)                \
+    {                               \
+        ACTION_YIELD, QUEUE_##state \
+    }
 #define RETRY(state)                \
     {                               \
         ACTION_RETRY, QUEUE_##state \
@@ -32,31 +36,31 @@ static const struct {
     enum http_outcome outcome;
 } TABLE[] = {
     {204, "", {ACTION_DONE, QUEUE_OK}},
-    {200, "<html>Please log in</html>", WAIT(MISCONFIGURED)},
-    {202, "", WAIT(MISCONFIGURED)},
-    {301, "", WAIT(MISCONFIGURED)},
+    {200, "<html>Please log in</html>", YIELD(MISCONFIGURED)},
+    {202, "", YIELD(MISCONFIGURED)},
+    {301, "", YIELD(MISCONFIGURED)},
     {0, "", WAIT(UNREACHABLE), HTTP_UNREACHABLE},
     {0, "", RETRY(UNREACHABLE), HTTP_TIMED_OUT},
     {0, "", RETRY(UNREACHABLE), HTTP_BROKEN},
     {400, "{\"error\":\"partial wr", RETRY(UNREACHABLE), HTTP_BROKEN},
     {413, "", SHRINK, HTTP_BROKEN},
     {413, "Request Entity Too Large", SHRINK},
-    {429, "", {ACTION_YIELD, QUEUE_OVERLOADED}},
-    {503, "", {ACTION_YIELD, QUEUE_OVERLOADED}},
+    {429, "", YIELD(OVERLOADED)},
+    {503, "", YIELD(OVERLOADED)},
     {408, "", RETRY(OVERLOADED)},
     {502, "Bad Gateway", RETRY(OVERLOADED)},
     {500, "{\"error\":\"engine: cache-max-memory-size exceeded: (480502/200000)\"}", RETRY(OVERLOADED)},
     {500, "{\"error\":\"partial write: timeout dropped=3\"}", RETRY(OVERLOADED)},
-    {500, "{\"error\":\"retention policy not found: nope\"}", WAIT(MISCONFIGURED)},
-    {401, "{\"error\":\"authorization failed\"}", WAIT(MISCONFIGURED)},
-    {403, "", WAIT(MISCONFIGURED)},
-    {404, "{\"error\":\"database not found: \\\"nope\\\"\"}", WAIT(MISCONFIGURED)},
-    {405, "", WAIT(MISCONFIGURED)},
-    {418, "", WAIT(MISCONFIGURED)},
-    {400, "{\"error\":\"database is required\"}", WAIT(MISCONFIGURED)},
-    {400, "unsupported path requested: \"/api/v3/write_lp\"", WAIT(MISCONFIGURED)},
-    {400, "{\"code\":\"invalid\",\"message\":\"Please provide either orgID or org\"}", WAIT(MISCONFIGURED)},
-    {400, "{\"code\":\"invalid\",\"message\":\"organization name \\\"x\\\" not found\"}", WAIT(MISCONFIGURED)},
+    {500, "{\"error\":\"retention policy not found: nope\"}", YIELD(MISCONFIGURED)},
+    {401, "{\"error\":\"authorization failed\"}", YIELD(MISCONFIGURED)},
+    {403, "", YIELD(MISCONFIGURED)},
+    {404, "{\"error\":\"database not found: \\\"nope\\\"\"}", YIELD(MISCONFIGURED)},
+    {405, "", YIELD(MISCONFIGURED)},
+    {418, "", YIELD(MISCONFIGURED)},
+    {400, "{\"error\":\"database is required\"}", YIELD(MISCONFIGURED)},
+    {400, "unsupported path requested: \"/api/v3/write_lp\"", YIELD(MISCONFIGURED)},
+    {400, "{\"code\":\"invalid\",\"message\":\"Please provide either orgID or org\"}", YIELD(MISCONFIGURED)},
+    {400, "{\"code\":\"invalid\",\"message\":\"organization name \\\"x\\\" not found\"}", YIELD(MISCONFIGURED)},
     {400, "{\"error\":\"gzip: invalid checksum\"}", RETRY(REFUSING)},
     {400, "{\"error\":\"unexpected EOF\"}", RETRY(REFUSING)},
     {400, "{\"error\":\"partial write: max-series-per-database limit exceeded: (20) dropped=30\"}", SPLIT},
@@ -71,6 +75,9 @@ static const struct {
     {400, "too long line: more than 262144 bytes", SPLIT},
     {422, "", SPLIT},
     /* The data that a server quotes is not its own word. */
+    {400, "remoteAddr: \"127.0.0.1:1\"; requestURI: /api/v2/write?org=o&bucket=b; cannot read influx line protocol data: too long line: more than 262144 bytes", SPLIT},
+    {400, "remoteAddr: \"127.0.0.1:1\"; requestURI: /write?db=bucket; cannot read influx line protocol data: unexpected EOF", RETRY(REFUSING)},
+    {400, "remoteAddr: \"127.0.0.1:1\"; requestURI: /x; unsupported path requested: \"/x\"", YIELD(MISCONFIGURED)},
     {400, "{\"error\":\"unable to parse 'log text=\\\"partial write\\\",v=': missing field value\"}", SPLIT},
     {400, "{\"error\":\"unable to parse 's3,bucket=gzip v=': missing field value\"}", SPLIT},
     {400, "{\"error\":\"partial write: field type conflict: input field \\\"beyond retention\\\" dropped=1\"}", DROPPED(1, REJECTED)},
