@@ -10,6 +10,7 @@ struct census_queue {
     bool stalled;   /* an orphan, or its endpoint takes nothing */
     size_t files;   /* on both shelves */
     int64_t oldest; /* time of the oldest waiting batch, or INT64_MAX */
+    uint32_t rank;  /* for the caller's use */
 };
 
 /* A list of shelves. Files that lie on the same shelves share one, so pointers can be compared. */

@@ -8,14 +8,19 @@
 /* How long a sender has to take a new file before even max_size may evict it. */
 #define GRACE SECOND
 
-/* Data goes in this order, oldest first within a rank. A file has the highest rank of its links. */
+/*
+ * Data goes in this order, oldest first within a rank. A file has the highest rank of its links.
+ * The ranks of backlog repeat in tiers: the endpoints that are furthest behind make the first,
+ * those half as far behind the next, and so on.
+ */
+enum {
+    TIER_RANKS = 2 * LANE_COUNT, /* the lanes of stalled queues, then of those that move */
+    TIERS = 32,
+};
 enum rank {
     RANK_ASIDE,
-    RANK_STALLED_POINTS,
-    RANK_STALLED_ROLLUPS,
-    RANK_POINTS,
-    RANK_ROLLUPS,
-    RANK_FRESH, /* the newest data for endpoints that answer: min_free spares it */
+    RANK_BACKLOG,
+    RANK_FRESH = RANK_BACKLOG + TIERS * TIER_RANKS, /* the newest data for endpoints that answer */
     RANK_SPARED,
     RANK_CHOSEN, /* not a rank: marks a file for remove_chosen */
 };
@@ -72,28 +77,64 @@ bool evict_expired(struct sweep *sweep, struct census *census, struct error *err
                          error);
 }
 
-static enum rank rank_of(const struct holder *holder)
+/* How far an endpoint is behind. An outage counts from its start even if its data is evicted. */
+static int64_t lag_of(const struct census *census, const struct census_queue *of, int64_t now)
 {
-    enum rank highest = RANK_ASIDE;
+    int64_t since = now;
 
-    for (; holder != NULL; holder = holder->next) {
-        const bool rollups = queue_lane(holder->queue->name) == LANE_ROLLUPS;
-        if (holder->shelf == SHELF_READY && holder->queue->stalled)
-            highest = MAX(highest, rollups ? RANK_STALLED_ROLLUPS : RANK_STALLED_POINTS);
-        else if (holder->shelf == SHELF_READY)
-            highest = MAX(highest, rollups ? RANK_ROLLUPS : RANK_POINTS);
+    for (size_t i = 0; i < census->names.count; i++) {
+        const struct census_queue *queue = &census->queues[i];
+        if (!span_equal(queue_endpoint(queue->name), queue_endpoint(of->name)) ||
+            queue->orphan != of->orphan)
+            continue;
+        since = MIN(since, queue->oldest);
+        if (queue->stalled && queue->ledger.since > 0)
+            since = MIN(since, queue->ledger.since);
     }
-    return highest;
+    return now - since;
+}
+
+static void rank_queues(struct census *census, int64_t now)
+{
+    int64_t worst = 0;
+
+    for (size_t i = 0; i < census->names.count; i++)
+        if (!census->queues[i].orphan)
+            worst = MAX(worst, lag_of(census, &census->queues[i], now));
+    for (size_t i = 0; i < census->names.count; i++) {
+        struct census_queue *queue = &census->queues[i];
+        const int64_t lag = lag_of(census, queue, now);
+        uint32_t tier = 0;
+        while (!queue->orphan && tier < TIERS - 1 && lag < worst >> (tier + 1))
+            tier++;
+        queue->rank = RANK_BACKLOG + tier * TIER_RANKS + (queue->stalled ? 0 : LANE_COUNT) +
+                      queue_lane(queue->name);
+    }
+}
+
+/* Sets a file's rank by its queues. Returns whether an endpoint that answers waits for it. */
+static bool rank_by_holders(struct census_file *file)
+{
+    bool awaited = false;
+
+    file->rank = RANK_ASIDE;
+    for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next) {
+        if (holder->shelf == SHELF_READY) {
+            file->rank = MAX(file->rank, holder->queue->rank);
+            awaited = awaited || !holder->queue->stalled;
+        }
+    }
+    return awaited;
 }
 
 static void rank_files(const struct sweep *sweep, struct census *census, uint64_t reserve)
 {
     uint64_t fresh = 0;
 
+    rank_queues(census, sweep->now);
     for (size_t i = census->file_count; i-- > 0;) {
         struct census_file *file = &census->files[i];
-        file->rank = rank_of(file->holders);
-        if (file->rank < RANK_POINTS)
+        if (!rank_by_holders(file))
             continue;
         if (sweep->sending && llabs(sweep->now - file->batch.time) < GRACE)
             file->rank = RANK_SPARED;
@@ -147,12 +188,12 @@ static uint64_t bound_size(const struct census *census, uint64_t block)
     return total;
 }
 
-/* Marks files of a rank up to `highest` until they weigh `wanted`. Returns what they weigh. */
-static uint64_t choose(struct census *census, enum rank highest, uint64_t wanted)
+/* Marks files of a rank below `spared` until they weigh `wanted`. Returns what they weigh. */
+static uint64_t choose(struct census *census, enum rank spared, uint64_t wanted)
 {
     uint64_t chosen = 0;
 
-    for (enum rank rank = 0; rank <= highest; rank++) {
+    for (enum rank rank = 0; rank < spared; rank++) {
         for (size_t i = 0; i < census->file_count && chosen < wanted; i++) {
             struct census_file *file = &census->files[i];
             if (file->rank == rank && file->holders != NULL) {
@@ -197,9 +238,9 @@ bool evict_for_space(struct sweep *sweep, struct census *census, struct error *e
 
     const uint64_t size = weigh_files(sweep->spool, census);
     rank_files(sweep, census, reserve);
-    const uint64_t freed = choose(census, RANK_FRESH, excess(size, room));
+    const uint64_t freed = choose(census, RANK_SPARED, excess(size, room));
     if (!remove_chosen(sweep, census, LOSS_EVICTED, "the spool reached max_size", error))
         return false;
-    choose(census, RANK_ROLLUPS, excess(missing, freed));
+    choose(census, RANK_FRESH, excess(missing, freed));
     return remove_chosen(sweep, census, LOSS_DISK_FULL, "the disk had less than min_free", error);
 }

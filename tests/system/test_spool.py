@@ -111,6 +111,20 @@ def test_max_size_counts_blocks_and_each_file_once_and_spares_rollups(agent, end
     assert losses(agent) == losses(agent, "other") == {"evicted": 20 - len(files(agent))}
 
 
+@pytest.mark.parametrize("behind, state", [("far", "ok"), ("far@rollup", "unreachable")])
+def test_a_short_outage_loses_nothing_to_a_slow_or_dead_endpoint(agent, endpoint, behind, state):
+    agent.configure(endpoints(f"rollup_url = {endpoint.write_url}", main=endpoint.write_url,
+                              far=endpoint.write_url) + "[spool]\nmax_size = 100KiB\n")
+    for n in range(30):
+        plant(agent, lines(f"m{n}", 1), age=(40 - n) * 3600, queues=[behind])
+    plant(agent, lines("recent", 1), age=60)
+    (agent.spool / f"queues/{behind}/ledger").write_text(f"state {state}\n")
+    (agent.spool / "queues/main/ledger").write_text("state overloaded\n")
+    write(agent, [])
+    assert losses(agent, behind)["evicted"] > 0
+    assert losses(agent) == {}
+
+
 @pytest.mark.parametrize("limit", ["max_size = 1", "min_free = 100%"])
 def test_under_the_tightest_limits_fresh_data_still_flows(agent, endpoint, make_endpoint, limit):
     dead = make_endpoint(503)
@@ -231,7 +245,9 @@ def test_an_orphan_queue_shows_expires_and_can_be_moved(agent, endpoint):
 
     assert "no [endpoint x]" in agent.command("spool", "move", "old", "x", status=2).stderr
     assert "no queue" in agent.command("spool", "move", "../..", "main", status=1).stderr
+    (agent.spool / "queues/old/ledger").write_text("expired 3\nlost_at 1000000000\n")
     agent.command("spool", "move", "old", "main")
+    assert queue_status(agent)["lost_at"] == "1970-01-01T00:00:01Z"
     agent.command("flush")
     assert endpoint.lines == lines("m", 5)
     assert [queue["name"] for queue in agent.status()["endpoints"]] == ["main"]
