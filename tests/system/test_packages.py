@@ -160,6 +160,10 @@ def test_the_quickstart_works_on_a_bare_machine(builder):
     assert builder.run("find /etc/systemd/system /etc/rc2.d -name '[Si]*nfluxdb*'") == ""
 
 
+def test_the_test_command_installs_what_it_needs(builder):
+    assert "1 passed" in builder.run("/src/tests/run test_manual.py -k 'man_page and commands'")
+
+
 def test_the_tarball_passes_distcheck(builder):
     builder.run('cd /src; contrib/install-packages build deb; make -C "$(contrib/build)" '
                 '-j "$(nproc)" distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0')
