@@ -1,5 +1,6 @@
 #include "probe/groups.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdalign.h>
 
@@ -10,6 +11,9 @@
 
 /* A weight that has faded to this is forgotten. */
 #define NEGLIGIBLE_WEIGHT 0.1
+
+/* 2^64 divided by the golden ratio. */
+#define HASH_MIXER UINT64_C(0x9E3779B97F4A7C15)
 
 enum {
     FIRST_SLOT_COUNT = 64,
@@ -76,7 +80,7 @@ void groups_init(struct groups *groups, bool with_histograms)
     *groups = (struct groups){
         .arena = xrealloc(NULL, ARENA_SIZE, 1),
         .histogram_size = with_histograms ? sizeof(struct histogram) : 0,
-        .seed = random_u64() | 1,
+        .seed = random_u64(),
     };
     reindex(groups, FIRST_SLOT_COUNT);
 }
@@ -146,10 +150,29 @@ static struct group *add(struct groups *groups, struct span key, uint32_t hash)
     return group;
 }
 
+/*
+ * This is paid for each event, so it takes a word at a time where span_hash takes a byte. Clients
+ * choose object names; the seed keeps them from choosing slots too.
+ */
+static uint32_t hash_of(const struct groups *groups, struct span key)
+{
+    uint64_t hash = groups->seed + key.length;
+    uint64_t word = 0;
+
+    for (; key.length >= sizeof word; key = span_after(key, sizeof word)) {
+        memcpy(&word, key.data, sizeof word);
+        hash = (hash ^ word) * HASH_MIXER;
+        hash ^= hash >> HASH_BITS;
+    }
+    for (size_t i = 0; i < key.length; i++)
+        word = word << CHAR_BIT | (unsigned char)key.data[i];
+    hash = (hash ^ word) * HASH_MIXER;
+    return (uint32_t)((hash ^ hash >> HASH_BITS) * HASH_MIXER >> HASH_BITS);
+}
+
 struct group *groups_find(struct groups *groups, struct span key)
 {
-    /* Clients choose object names. The seed keeps them from choosing slots too. */
-    const uint32_t hash = (uint32_t)(span_hash(key) * groups->seed >> HASH_BITS);
+    const uint32_t hash = hash_of(groups, key);
     const size_t mask = groups->slot_count - 1;
 
     for (size_t at = hash & mask; groups->slots[at].position != 0; at = (at + 1) & mask) {
