@@ -1,6 +1,7 @@
 /* statspool ontap report */
 #include <stdio.h>
 
+#include "base/jsonmake.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -46,27 +47,6 @@ static bool take_poll(struct examination *examination, struct poller *poller)
     return examination->ok;
 }
 
-static json_t *printable_json(const char *text)
-{
-    char *printable = text_printable(text);
-    json_t *json = must_have(json_string(printable));
-
-    free(printable);
-    return json;
-}
-
-static void set(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, must_have(value)) != 0)
-        must_have(NULL);
-}
-
-static void append(json_t *array, json_t *value)
-{
-    if (json_array_append_new(array, must_have(value)) != 0)
-        must_have(NULL);
-}
-
 /* A line's measurement and tags. */
 static json_t *describe_suspect(struct suspect suspect)
 {
@@ -76,23 +56,23 @@ static json_t *describe_suspect(struct suspect suspect)
     for (size_t i = 0; i < labels->count; i++) {
         char *key = text_printable(labels->items[i].name);
         if (!labels->items[i].is_text && suspect.line->labels.items[i][0] != '\0')
-            set(tags, key, printable_json(suspect.line->labels.items[i]));
+            jsonmake_set(tags, key, jsonmake_text(suspect.line->labels.items[i]));
         free(key);
     }
     return must_have(json_pack("{s:o, s:o}", "measurement",
-                               printable_json(suspect.sheet->measurement), "tags", tags));
+                               jsonmake_text(suspect.sheet->measurement), "tags", tags));
 }
 
 static json_t *describe_finding(const struct finding *finding)
 {
     json_t *json = describe_suspect(finding->suspect);
 
-    set(json, "check", json_string(CHECKS[finding->check].name));
-    set(json, "figure", printable_json(finding->figure));
-    set(json, "value", json_real(finding->value));
-    set(json, "threshold", json_real(finding->threshold));
-    set(json, "unit", json_string(finding->unit));
-    set(json, "advice", json_string(finding->advice));
+    jsonmake_set(json, "check", json_string(CHECKS[finding->check].name));
+    jsonmake_set(json, "figure", jsonmake_text(finding->figure));
+    jsonmake_set(json, "value", json_real(finding->value));
+    jsonmake_set(json, "threshold", json_real(finding->threshold));
+    jsonmake_set(json, "unit", json_string(finding->unit));
+    jsonmake_set(json, "advice", json_string(finding->advice));
     return json;
 }
 
@@ -103,7 +83,7 @@ static json_t *describe_troubles(const struct record *record)
 
     for (size_t i = 0; i < record->note_count; i++)
         if (record_read_note(record, i, &note) && note.trouble)
-            set(troubles, note.topic, printable_json(note.text));
+            jsonmake_set(troubles, note.topic, jsonmake_text(note.text));
     return troubles;
 }
 
@@ -116,19 +96,19 @@ static json_t *describe(const struct examination *examination, const struct gree
     json_t *queues = must_have(json_array());
 
     for (size_t i = 0; i < CHECK_COUNT; i++)
-        set(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
+        jsonmake_set(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
     for (size_t i = 0; i < diagnosis->count; i++)
-        append(findings, describe_finding(&diagnosis->findings[i]));
+        jsonmake_append(findings, describe_finding(&diagnosis->findings[i]));
     for (size_t i = 0; i < diagnosis->queue_count; i++) {
         json_t *queue = describe_suspect(diagnosis->queues[i].suspect);
-        set(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
-        append(queues, queue);
+        jsonmake_set(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
+        jsonmake_append(queues, queue);
     }
     return must_have(json_pack(
-        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster",
-        printable_json(greeting->system.name), "version", printable_json(greeting->system.version),
-        "api", ONTAP_API_NAMES[greeting->interface->api], "seconds", (double)interval / SECOND,
-        "checked", checked, "findings", findings, "queues", queues, "troubles",
+        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster", jsonmake_text(greeting->system.name),
+        "version", jsonmake_text(greeting->system.version), "api",
+        ONTAP_API_NAMES[greeting->interface->api], "seconds", (double)interval / SECOND, "checked",
+        checked, "findings", findings, "queues", queues, "troubles",
         describe_troubles(&examination->record)));
 }
 

@@ -8,6 +8,8 @@ enum {
     REGEX_MESSAGE_SIZE = 128
 };
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 static const struct setting WORDS = {.key = "words", .type = &LIST_TYPE};
 
 struct binding *bindings_find(const struct bindings *list, const char *name)
@@ -34,6 +36,8 @@ static bool compile(struct binding *binding, const char *pattern, struct error *
 
     while (isblank((unsigned char)*pattern))
         pattern++;
+    if (strstr(pattern, " # ") != NULL || strstr(pattern, " ; ") != NULL)
+        return fail(error, "a comment must have a line of its own");
     const int code = regcomp(&compiled, pattern, REG_EXTENDED);
     if (code != 0) {
         (void)regerror(code, &compiled, message, sizeof message);
@@ -69,6 +73,8 @@ bool bindings_set(struct bindings *list, const char *name, const char *value, st
 
     if (name[0] == '\0')
         return fail(error, "a name must follow the dot");
+    if (strstr(value, NO_BREAK_SPACE) != NULL)
+        return fail(error, "the value has a no-break space; type a plain one");
     if (earlier != NULL && earlier->origin.file == origin.file)
         return fail(error, "%s is repeated: line %d already sets it", name, earlier->origin.line);
     if (earlier != NULL)

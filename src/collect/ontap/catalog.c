@@ -91,6 +91,8 @@ static bool bind_in_source(void *values, const struct entry *entry, struct error
 
     if (strcasecmp(entry->key, "fields") == 0)
         return bind_namesakes(source, entry, error);
+    if (field != NULL && strchr(entry->value, '~') != NULL)
+        return fail(error, "a pattern belongs to a tag or a text, not to a field");
     if (field != NULL)
         return bindings_set(&source->fields, field, entry->value, entry->origin, error);
     if (label == NULL)
