@@ -60,6 +60,13 @@ static struct part *find(const struct bisection *bisection, enum part_state stat
     return NULL;
 }
 
+static bool is_exhausted(const struct bisection *bisection)
+{
+    const size_t limit = BISECT_FAILURE_LIMIT + BISECT_FAILURES_EARNED * bisection->deliveries;
+
+    return bisection->failures >= MIN(limit, BISECT_HIGHEST_LIMIT);
+}
+
 /*
  * While the endpoint takes nothing, the smallest part is split, and one line that fails shows
  * cheaply that the rest is no use. Once it takes data, the largest is, so that if the limit is
@@ -75,8 +82,7 @@ static struct part *worth_splitting(const struct bisection *bisection, uint64_t 
         if (best == NULL || (largest ? part->points > best->points : part->points < best->points))
             best = part;
     }
-    return best != NULL && best->points > 1 && bisection->failures < BISECT_FAILURE_LIMIT ? best
-                                                                                          : NULL;
+    return best != NULL && best->points > 1 && !is_exhausted(bisection) ? best : NULL;
 }
 
 const struct part *bisect_next(struct bisection *bisection, size_t ceiling, uint64_t accepted)
@@ -109,6 +115,7 @@ void bisect_learn(struct bisection *bisection, struct verdict verdict, const cha
     struct part *part = last(bisection);
 
     if (verdict.action == ACTION_DONE) {
+        bisection->deliveries++;
         drop_last(bisection);
         return;
     }
@@ -127,8 +134,7 @@ void bisect_learn(struct bisection *bisection, struct verdict verdict, const cha
 
 bool bisect_rejects(const struct bisection *bisection, const struct part *part)
 {
-    return part->state == PART_CONDEMNED &&
-           (part->points == 1 || bisection->failures >= BISECT_FAILURE_LIMIT);
+    return part->state == PART_CONDEMNED && (part->points == 1 || is_exhausted(bisection));
 }
 
 void bisect_free(struct bisection *bisection)

@@ -10,8 +10,11 @@
 #include "base/buf.h"
 #include "send/verdict.h"
 
+/* After so many failed requests nothing more is split. Each part that is accepted earns more. */
 enum {
-    BISECT_FAILURE_LIMIT = 400, /* after so many failed requests, nothing more is split */
+    BISECT_FAILURE_LIMIT = 400,
+    BISECT_FAILURES_EARNED = 8,
+    BISECT_HIGHEST_LIMIT = 4000,
 };
 
 /* The `first_refusal` of a file that has not been refused. */
@@ -39,6 +42,7 @@ struct bisection {
     uint64_t accepted_at_start; /* of the bisection */
     uint64_t accepted_at_send;  /* of the part under way */
     size_t failures;
+    size_t deliveries;
     bool halted; /* the endpoint has asked for fewer requests */
 };
 

@@ -38,10 +38,20 @@ static struct outcome bisect(size_t lines, size_t every, enum action action, uin
 
 TEST(a_refused_line_costs_only_itself)
 {
-    const struct outcome outcome = bisect(50000, 2500, ACTION_SPLIT, 0, SIZE_MAX);
+    const struct outcome outcome = bisect(20000, 100, ACTION_SPLIT, 1, SIZE_MAX);
 
-    assert_int_equal(outcome.points[PART_CONDEMNED], 20);
-    assert_int_equal(outcome.delivered, 50000 - 20);
+    assert_int_equal(outcome.points[PART_CONDEMNED], 200);
+    assert_int_equal(outcome.delivered, 20000 - 200);
+}
+
+TEST(good_lines_among_the_bad_raise_the_limit_only_so_far)
+{
+    const struct outcome outcome = bisect(200000, 700, ACTION_SPLIT, 1, 20000);
+    const struct outcome dense = bisect(200000, 150, ACTION_SPLIT, 1, 2000);
+
+    assert_int_equal(outcome.delivered, 200000 - 286);
+    assert_true(dense.points[PART_CONDEMNED] > 1334);
+    assert_true(dense.requests < 3 * (size_t)BISECT_HIGHEST_LIMIT);
 }
 
 TEST(nothing_is_condemned_while_nothing_is_accepted)
@@ -93,6 +103,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refused_line_costs_only_itself),
+        cmocka_unit_test(good_lines_among_the_bad_raise_the_limit_only_so_far),
         cmocka_unit_test(nothing_is_condemned_while_nothing_is_accepted),
         cmocka_unit_test(a_file_of_bad_lines_takes_a_bounded_number_of_requests),
         cmocka_unit_test(a_server_error_condemns_nothing),
