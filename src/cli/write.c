@@ -19,12 +19,21 @@ struct writing {
     struct error *error;
 };
 
+/* The parser's word misleads when the fault is in how the file was saved. */
+static const char *hint_for(struct span line)
+{
+    if (memchr(line.data, '\0', line.length) != NULL)
+        return " (it has a zero byte; the text must be UTF-8, not UTF-16)";
+    return span_contains(span_trim(line), "\r") ? " (it has a lone CR; lines end in LF or CRLF)"
+                                                : "";
+}
+
 static bool on_bad(struct intake *intake, struct span line, const char *problem)
 {
     struct writing *writing = intake->owner;
 
-    (void)line;
-    return fail(writing->error, "%s:%zu: %s", writing->file, intake->line_number, problem);
+    return fail(writing->error, "%s:%zu: %s%s", writing->file, intake->line_number, problem,
+                hint_for(line));
 }
 
 static bool stage_draft(struct writing *writing)

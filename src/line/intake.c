@@ -66,8 +66,7 @@ static bool take_lines(struct intake *intake, struct span *input, bool last)
     while (go_on && rest.length > 0) {
         struct line line;
         const char *problem = NULL;
-        if (intake->line_number == 0)
-            span_strip_bom(&rest);
+        span_strip_bom(&rest); /* files that were joined have one each */
         if (rest.length == 0)
             break;
         const enum line_kind kind = line_parse(&rest, &line, &problem);
@@ -79,6 +78,8 @@ static bool take_lines(struct intake *intake, struct span *input, bool last)
             go_on = add_point(intake, &line);
         else if (kind != LINE_BLANK)
             go_on = intake->on_bad(intake, line.text, problem);
+        else if (span_contains(span_trim(line.text), "\r"))
+            go_on = intake->on_bad(intake, line.text, "comment may hide points");
         intake->line_number += count_line_ends(line.text);
     }
     return go_on;

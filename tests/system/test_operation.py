@@ -22,9 +22,11 @@ def spooled(agent):
 def test_write_takes_a_file_as_it_was_saved(agent):
     before = time.time_ns()
     agent.command("write", "--precision", "s",
-                  input=b'\xef\xbb\xbf# note\r\n\r\n  m,a=b v=1 5\r\nm s="x\\"y" 6 \r\nm v=2')
+                  input=b'\xef\xbb\xbf# note\r\n\r\n  m,a=b v=1 5\r\nm s="x\\"y" 6 \r\n'
+                        b'\xef\xbb\xbfm v=2')
     first, second, third = spooled(agent)
     assert (first, second) == ("m,a=b v=1 5000000000", 'm s="x\\"y" 6000000000')
+    assert third.startswith("m v=2 ")
     assert before - 10**9 <= int(third.split()[2]) <= time.time_ns()
 
 
@@ -35,6 +37,9 @@ def test_write_spools_nothing_if_any_line_is_bad(agent, tmp_path):
     assert f"{tmp_path}/bad:3: missing field value; nothing was spooled" in result.stderr
     assert "No such file" in agent.command("write", tmp_path / "good", tmp_path / "no",
                                            status=1).stderr
+    for cause, text in [("UTF-16", "m v=1\r\n".encode("utf-16")), ("lone CR", "m v=1\rm v=2\r"),
+                        ("lone CR", "# note\rm v=1\r")]:
+        assert cause in agent.command("write", input=text, status=1).stderr
     assert "longer than" in write(agent, ["m" * 2_000_000], status=1).stderr
     assert files(agent) == [] and list(agent.spool.glob("tmp/*")) == []
 
@@ -164,7 +169,8 @@ def test_reload_publishes_what_is_pending_and_restarts_only_what_it_affects(agen
     agent.configure(reloading(endpoint, "new", netstat="2s"))
     agent.reload()
     wait_until(lambda: sum(line.startswith("cpustat") for line in spooled(agent)) >= count)
-    wait_until(lambda: {name for name, pid in pids(agent).items() if pid not in (None, before[name])}
+    wait_until(lambda: {name for name, pid in pids(agent).items()
+                        if pid not in (None, before[name])}
                == {"sender main", "collector netstat"})
 
     before = pids(agent)
