@@ -1,7 +1,10 @@
+/* Judging a line that may be anything. */
 #include "line/parse.h"
 
 #include <ctype.h>
 #include <math.h>
+
+#include "line/scan.h"
 
 /* InfluxDB's bound on a series key, a separator of four bytes and a field's name together. */
 enum {
@@ -18,88 +21,12 @@ enum {
     TAG_LIMIT = 1000
 };
 
-/* The bytes that matter in a name, as a table, since this is the parser's inner loop. */
-enum {
-    ENDS_MEASUREMENT = 1,
-    ENDS_NAME = 2,
-    ESCAPES = 4,
-};
-static const unsigned char ENDS[256] = {
-    [','] = ENDS_MEASUREMENT | ENDS_NAME,
-    [' '] = ENDS_MEASUREMENT | ENDS_NAME,
-    ['\n'] = ENDS_MEASUREMENT | ENDS_NAME,
-    ['='] = ENDS_NAME,
-    ['\\'] = ESCAPES,
-};
-
-/* The next byte. The end of the text reads as a line end. */
-static char peek(const struct span *rest)
-{
-    if (rest->length == 0)
-        return '\n';
-    return rest->data[0];
-}
-
-static bool skip(struct span *rest, char byte)
-{
-    if (rest->length == 0 || rest->data[0] != byte)
-        return false;
-    *rest = span_after(*rest, 1);
-    return true;
-}
-
-static struct span take(struct span *rest, size_t length)
-{
-    const struct span taken = {rest->data, length};
-
-    *rest = span_after(*rest, length);
-    return taken;
-}
-
-static void skip_blanks(struct span *rest)
-{
-    while (skip(rest, ' ') || skip(rest, '\t') || skip(rest, '\r'))
-        continue;
-}
-
-/* In a series key, any byte after a backslash is escaped, even after a second backslash. */
-static inline struct span take_name(struct span *rest, unsigned char ends)
-{
-    size_t length = 0;
-
-    for (; length < rest->length; length++) {
-        const char byte = rest->data[length];
-        if ((ENDS[(unsigned char)byte] & ends) != 0 &&
-            (length == 0 || rest->data[length - 1] != '\\' || byte == '\n'))
-            break;
-    }
-    return take(rest, length);
-}
-
-/* InfluxDB takes a value's first byte unseen, so that one alone may be a bare "=". */
-static struct span take_tag_value(struct span *rest)
-{
-    const char *start = rest->data;
-
-    skip(rest, '=');
-    return span_between(start, span_end(take_name(rest, ENDS_NAME)));
-}
-
-bool line_next_tag(struct span *tags, struct span *key, struct span *value)
-{
-    if (!skip(tags, ','))
-        return false;
-    *key = take_name(tags, ENDS_NAME);
-    *value = skip(tags, '=') ? take_tag_value(tags) : (struct span){tags->data, 0};
-    return true;
-}
-
 static bool has_tag(struct span tags, struct span wanted)
 {
     struct span key;
     struct span value;
 
-    while (line_next_tag(&tags, &key, &value))
+    while (take_tag(&tags, &key, &value))
         if (span_equal(key, wanted))
             return true;
     return false;
@@ -119,7 +46,7 @@ static const char *check_tags(struct span *rest)
     struct span key;
     struct span value;
 
-    for (size_t count = 1; line_next_tag(rest, &key, &value); count++) {
+    for (size_t count = 1; take_tag(rest, &key, &value); count++) {
         if (key.length == 0)
             return "missing tag key";
         if (value.length == 0)
@@ -196,68 +123,6 @@ static const char *check_value(const struct field *field)
         break;
     }
     return field->value.length == 0 ? "unbalanced quotes" : NULL;
-}
-
-/* Among fields, unlike in the key, a second backslash is escaped by the first. */
-static inline struct span take_field_name(struct span *rest)
-{
-    size_t length = 0;
-
-    for (; length < rest->length; length++) {
-        const unsigned char kind = ENDS[(unsigned char)rest->data[length]];
-        if (kind == 0)
-            continue;
-        if (kind != ESCAPES)
-            break;
-        if (length + 1 < rest->length && rest->data[length + 1] != '\n')
-            length++;
-    }
-    return take(rest, length);
-}
-
-/* Takes nothing if the closing quote is missing. */
-static struct span take_string(struct span *rest)
-{
-    for (size_t at = 1; at < rest->length; at++) {
-        if (rest->data[at] == '"')
-            return take(rest, at + 1);
-        if (rest->data[at] == '\\')
-            at++;
-    }
-    return take(rest, 0);
-}
-
-static void take_value(struct span *rest, struct field *field)
-{
-    const char first = peek(rest);
-    size_t length = 0;
-
-    if (first == '"') {
-        field->type = FIELD_STRING;
-        field->value = take_string(rest);
-        return;
-    }
-    while (length < rest->length && rest->data[length] != '\r' &&
-           (ENDS[(unsigned char)rest->data[length]] & ENDS_MEASUREMENT) == 0)
-        length++;
-    field->value = take(rest, length);
-    if (isalpha((unsigned char)first))
-        field->type = FIELD_BOOLEAN;
-    else if (length > 0 && field->value.data[length - 1] == 'i')
-        field->type = FIELD_INTEGER;
-    else
-        field->type = FIELD_FLOAT;
-}
-
-bool line_next_field(struct span *fields, struct field *field)
-{
-    if (fields->length == 0)
-        return false;
-    field->name = take_field_name(fields);
-    skip(fields, '=');
-    take_value(fields, field);
-    skip(fields, ',');
-    return true;
 }
 
 /* Passes a value such as 12 or 0.5, as most are, in one scan. Any other is left where it is. */
@@ -394,55 +259,4 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
     skip(&cursor, '\n');
     *rest = cursor;
     return LINE_POINT;
-}
-
-bool line_next(struct span *rest, struct span *line)
-{
-    const struct span all = *rest;
-
-    if (!span_next(rest, '\n', line))
-        return false;
-    if (memchr(line->data, '"', line->length) != NULL) {
-        struct line parsed;
-        const char *problem = NULL;
-        *rest = all;
-        line_parse(rest, &parsed, &problem);
-    }
-    *line = span_between(all.data, rest->data);
-    return true;
-}
-
-bool line_next_stamped(struct span *rest, struct line *line)
-{
-    if (!line_next(rest, &line->text))
-        return false;
-    span_strip_suffix(&line->text, "\n");
-    const char *start = line->text.data;
-    const char *last_space = memrchr(start, ' ', line->text.length);
-    if (last_space == NULL)
-        return false;
-    const char *key_end = start;
-    do
-        key_end = rawmemchr(key_end + 1, ' ');
-    while (key_end < last_space && key_end[-1] == '\\');
-    line->key = span_between(start, key_end);
-    line->measurement = line_measurement(line->key);
-    line->fields = span_between(MIN(key_end + 1, last_space), last_space);
-    line->stamped = span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->stamp);
-    return line->stamped;
-}
-
-struct span line_measurement(struct span line)
-{
-    return take_name(&line, ENDS_MEASUREMENT);
-}
-
-void line_add_unescaped(struct buf *out, struct span name)
-{
-    for (size_t i = 0; i < name.length; i++) {
-        const bool is_escape = name.data[i] == '\\' && i + 1 < name.length &&
-                               (ENDS[(unsigned char)name.data[i + 1]] & ENDS_NAME) != 0;
-        if (!is_escape)
-            buf_add_char(out, name.data[i]);
-    }
 }

@@ -1,0 +1,136 @@
+/*
+ * The tokens of line protocol, for this folder alone. Each `take` and `skip` moves `rest` past what
+ * it finds, and judges nothing. They are inline because every byte that is spooled passes them.
+ */
+#pragma once
+
+#include <ctype.h>
+
+#include "line/parse.h"
+
+/* The bytes that matter in a name, as a table, since this is the parser's inner loop. */
+enum {
+    ENDS_MEASUREMENT = 1,
+    ENDS_NAME = 2,
+    ESCAPES = 4,
+};
+static const unsigned char ENDS[256] = {
+    [','] = ENDS_MEASUREMENT | ENDS_NAME,
+    [' '] = ENDS_MEASUREMENT | ENDS_NAME,
+    ['\n'] = ENDS_MEASUREMENT | ENDS_NAME,
+    ['='] = ENDS_NAME,
+    ['\\'] = ESCAPES,
+};
+
+/* The next byte. The end of the text reads as a line end. */
+static inline char peek(const struct span *rest)
+{
+    if (rest->length == 0)
+        return '\n';
+    return rest->data[0];
+}
+
+static inline bool skip(struct span *rest, char byte)
+{
+    if (rest->length == 0 || rest->data[0] != byte)
+        return false;
+    *rest = span_after(*rest, 1);
+    return true;
+}
+
+static inline struct span take(struct span *rest, size_t length)
+{
+    const struct span taken = {rest->data, length};
+
+    *rest = span_after(*rest, length);
+    return taken;
+}
+
+static inline void skip_blanks(struct span *rest)
+{
+    while (skip(rest, ' ') || skip(rest, '\t') || skip(rest, '\r'))
+        continue;
+}
+
+/* In a series key, any byte after a backslash is escaped, even after a second backslash. */
+static inline struct span take_name(struct span *rest, unsigned char ends)
+{
+    size_t length = 0;
+
+    for (; length < rest->length; length++) {
+        const char byte = rest->data[length];
+        if ((ENDS[(unsigned char)byte] & ends) != 0 &&
+            (length == 0 || rest->data[length - 1] != '\\' || byte == '\n'))
+            break;
+    }
+    return take(rest, length);
+}
+
+/* InfluxDB takes a value's first byte unseen, so that one alone may be a bare "=". */
+static inline struct span take_tag_value(struct span *rest)
+{
+    const char *start = rest->data;
+
+    skip(rest, '=');
+    return span_between(start, span_end(take_name(rest, ENDS_NAME)));
+}
+
+static inline bool take_tag(struct span *tags, struct span *key, struct span *value)
+{
+    if (!skip(tags, ','))
+        return false;
+    *key = take_name(tags, ENDS_NAME);
+    *value = skip(tags, '=') ? take_tag_value(tags) : (struct span){tags->data, 0};
+    return true;
+}
+
+/* Among fields, unlike in the key, a second backslash is escaped by the first. */
+static inline struct span take_field_name(struct span *rest)
+{
+    size_t length = 0;
+
+    for (; length < rest->length; length++) {
+        const unsigned char kind = ENDS[(unsigned char)rest->data[length]];
+        if (kind == 0)
+            continue;
+        if (kind != ESCAPES)
+            break;
+        if (length + 1 < rest->length && rest->data[length + 1] != '\n')
+            length++;
+    }
+    return take(rest, length);
+}
+
+/* Takes nothing if the closing quote is missing. */
+static inline struct span take_string(struct span *rest)
+{
+    for (size_t at = 1; at < rest->length; at++) {
+        if (rest->data[at] == '"')
+            return take(rest, at + 1);
+        if (rest->data[at] == '\\')
+            at++;
+    }
+    return take(rest, 0);
+}
+
+static inline void take_value(struct span *rest, struct field *field)
+{
+    const char first = peek(rest);
+    size_t length = 0;
+
+    if (first == '"') {
+        field->type = FIELD_STRING;
+        field->value = take_string(rest);
+        return;
+    }
+    while (length < rest->length && rest->data[length] != '\r' &&
+           (ENDS[(unsigned char)rest->data[length]] & ENDS_MEASUREMENT) == 0)
+        length++;
+    field->value = take(rest, length);
+    if (isalpha((unsigned char)first))
+        field->type = FIELD_BOOLEAN;
+    else if (length > 0 && field->value.data[length - 1] == 'i')
+        field->type = FIELD_INTEGER;
+    else
+        field->type = FIELD_FLOAT;
+}
