@@ -41,8 +41,10 @@ static void explain_ops(const struct daemon *daemon, struct buf *note)
         buf_format(note, "; set tune_history = yes in [ceph], or the daemons' %s = %s and %s = %s",
                    size->setting, size->wanted, duration->setting, duration->wanted);
     else if (!daemon->history.full && daemon->tuning_problem == NULL)
-        buf_format(note, "; it keeps an op for %s s from its start, so slower ones go unseen",
-                   duration->wanted);
+        buf_format(note,
+                   "; if ops or polls take longer than the %s s that it keeps them, set "
+                   "tune_history = no in [ceph], and raise the daemons' %s and %s",
+                   duration->wanted, duration->setting, size->setting);
     else if (daemon->tuning_problem == NULL)
         buf_format(note, "; it is too busy to be followed op by op");
 }
