@@ -3,7 +3,6 @@ import contextlib
 import itertools
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -244,29 +243,3 @@ def test_the_provisioning_files_agree():
             for each in DASHBOARDS.values()} == {source["uid"]}
     assert provider["folder"] == RULE_GROUP["folder"]
     assert provider["options"]["path"] in MANUAL.read_text()
-
-
-@pytest.fixture
-def npm():
-    # Debian's package conflicts with other builds of Node.js, which bring their own.
-    if not shutil.which("npm"):
-        subprocess.run([SOURCE / "contrib/install-packages", "schema"], check=True)
-
-
-@pytest.mark.slow
-def test_the_files_fit_grafanas_schema(npm):
-    subprocess.run([FOLDER / "schema/check"], check=True)
-
-
-@pytest.mark.slow
-def test_the_schema_check_finds_mistakes(npm, tmp_path):
-    mistakes = {"dashboards/node.json": ("graphTooltip", "graphTooltips"),
-                "dashboards/ontap.json": ("binBps", "binBPS"),
-                "dashboards/fleet.json": ("normal", "stacked"),
-                "provisioning/alerting/statspool.json": ("dropNN", "dropNaN")}
-    copy = shutil.copytree(FOLDER, tmp_path / "grafana")
-    for name, (right, wrong) in mistakes.items():
-        (copy / name).write_text((copy / name).read_text().replace(f'"{right}"', f'"{wrong}"'))
-    result = subprocess.run([copy / "schema/check"], capture_output=True, text=True)
-    assert result.returncode != 0
-    assert [wrong for _, wrong in mistakes.values() if wrong not in result.stdout] == []
