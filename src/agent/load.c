@@ -6,6 +6,7 @@
 #include "agent/collectors.h"
 #include "agent/config.h"
 #include "agent/selfstat.h"
+#include "base/log.h"
 #include "spool/queue.h"
 
 /* The endpoint that SP_STATDB_ADDITIONAL makes. */
@@ -38,8 +39,11 @@ static bool read_plain(struct settings settings, const struct sections *sections
 
 static bool check_tag(const struct section *section, const struct entry *entry, struct error *error)
 {
-    if (entry->key[0] == '\0' || strcmp(entry->key, "time") == 0)
-        return fail(error, "InfluxDB takes no tag named \"%s\"", entry->key);
+    static const char *const RESERVED[] = {"", "time", "_field", "_measurement"};
+
+    for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
+        if (strcmp(entry->key, RESERVED[i]) == 0)
+            return fail(error, "InfluxDB takes no tag named \"%s\"", entry->key);
     if (strcmp(entry->key, "hostname") == 0 || strcmp(entry->key, "server") == 0)
         return fail(error, "%s is set in [agent]", entry->key);
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
@@ -167,11 +171,23 @@ static bool read_endpoint(struct config *config, const struct section *section, 
     return endpoint_check(endpoint, error) || fail_in(section, error);
 }
 
+/* "include = loop0" alone reports nothing, because of the default `exclude`. */
+static void warn_of_hidden(const struct collector_spec *spec, const struct section *section)
+{
+    for (size_t i = 0; i < spec->include.count; i++)
+        if (strcmp(spec->include.items[i], "*") != 0 &&
+            strlist_matches(&spec->exclude, spec->include.items[i]))
+            log_warning(ORIGIN_FORMAT ": [%s] includes %s, but its exclude matches that and wins",
+                        ORIGIN_ARGS(section->origin), spec->section, spec->include.items[i]);
+}
+
 static bool read_spec(struct collector_spec *spec, const struct section *section,
                       struct error *error)
 {
-    return apply(collector_spec_settings(spec), section, error) &&
-           (spec->type->check == NULL || spec->type->check(spec, error) || fail_in(section, error));
+    if (!apply(collector_spec_settings(spec), section, error))
+        return false;
+    warn_of_hidden(spec, section);
+    return spec->type->check == NULL || spec->type->check(spec, error) || fail_in(section, error);
 }
 
 static bool read_single_collector(struct config *config, const struct section *section,

@@ -65,6 +65,16 @@ static bool open_section(struct reader *reader, struct span header)
     return true;
 }
 
+/* inih also splits at a colon, and would read "a:b = c" as the key "a". */
+static bool has_colon_in_key(struct span line)
+{
+    struct span before;
+
+    return span_contains(line, "=") && span_next(&line, '=', &before) &&
+           !span_strip_prefix(&before, "#") && !span_strip_prefix(&before, ";") &&
+           span_contains(before, ":") && !span_contains(before, ": ");
+}
+
 /*
  * Hands inih one line. Headers are taken here, because inih cuts a section's name at 49 bytes and
  * never mentions a section that is empty, and no setting of its changes either.
@@ -83,6 +93,8 @@ static char *next_line(char *out, int size, void *context)
     } else if (span_strip_prefix(&line, "[")) {
         reader->failed = !open_section(reader, line);
         line.length = 0;
+    } else if (has_colon_in_key(line)) {
+        reader->failed = !fail(reader->error, "expected KEY = VALUE, with no colon in the key");
     }
     if (reader->failed)
         return NULL;

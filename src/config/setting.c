@@ -95,7 +95,7 @@ static bool parse_from_file(const struct slot *slot, const char *path, struct er
 static bool set_slot(const struct slot *slot, const char *key, const char *text,
                      struct error *error)
 {
-    if (is_twin(slot->row, key))
+    if (is_twin(slot->row, key) && text[0] != '\0')
         return parse_from_file(slot, text, error) ||
                fail_within(error, "%s" TWIN_SUFFIX, slot->row->key);
     return slot->row->type->parse(slot->row, text, slot->value, error) ||

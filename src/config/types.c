@@ -27,12 +27,19 @@ static bool is_quote(char byte)
     return byte == '"' || byte == '\'';
 }
 
+/* A value may start like "#1", but not like "# one". */
+static bool starts_comment(const char *text, size_t at)
+{
+    return (text[at] == '#' || text[at] == ';') &&
+           isblank((unsigned char)text[at > 0 ? at - 1 : at + 1]);
+}
+
 bool text_value_check(const char *text, struct error *error)
 {
     const size_t length = strlen(text);
 
-    for (size_t i = 1; i < length; i++)
-        if (isblank((unsigned char)text[i - 1]) && (text[i] == '#' || text[i] == ';'))
+    for (size_t i = 0; i < length; i++)
+        if (starts_comment(text, i))
             return fail(error, STRAY_COMMENT);
     if (length > 1 && is_quote(text[0]) && text[length - 1] == text[0])
         return fail(error, STRAY_QUOTES);

@@ -76,12 +76,28 @@ def test_what_check_prints_reads_back_the_same(check):
     ("[endpoint a]\npassword_file = /absent", 2, ["/absent", "No such file"]),
     ("[tags]\na = 1\na = 2", 3, ["repeated"]),
     ("[tags]\na = 1 ; why", 2, ["comment"]),
+    ("[agent]\nprefix = # none", 2, ["comment"]),
+    ("[tags]\nk8s:zone = a", 2, ["colon"]),
+    ("[tags]\n_field = a", 2, ["_field"]),
     ("[spool]\nmax_size = 8 gigs", 2, ["GiB"]),
 ])
 def test_a_mistake_is_named_with_its_file_and_line(check, text, line, parts):
     message = check(text, status=2)
     for part in [f"statspool.conf:{line}:", *parts]:
         assert part in message
+
+
+def test_an_empty_file_twin_unsets_its_secret(check, tmp_path):
+    text = f"# was:url=none\n[endpoint a]\nurl = {URL}\ntoken = old"
+    assert "token" in check(text)
+    write_dropin(tmp_path / "statspool.conf.d", "a.conf", "[endpoint a]\ntoken_file =")
+    assert "token =" not in check(text)
+
+
+def test_an_include_that_exclude_hides_is_pointed_out(agent):
+    agent.configure("[collector diskiostat]\ninclude = sd* loop7")
+    [warning] = [line for line in agent.command("check").stderr.splitlines() if "exclude" in line]
+    assert "loop7" in warning
 
 
 def test_other_encodings_are_named(check):
