@@ -45,13 +45,14 @@ static void add_role(struct roles *roles, struct role role, struct buf *print)
     roles->items[roles->count++] = role;
 }
 
-static void add_collector(struct roles *roles, const struct config *config,
-                          struct collector_spec *spec)
+static void add_collector(struct roles *roles, struct config *config, struct collector_spec *spec)
 {
     struct buf print = {0};
 
     add_settings(&print, collector_spec_settings(spec));
     add_node(&print, &config->node);
+    if (!spec->type->reads_root && !spec->type->forwards)
+        add_settings(&print, config_ceph_settings(config));
     add_routes(&print, &config->routes);
     buf_format(&print, "%" PRId64 "\n", config->flush_interval);
     add_role(

@@ -186,6 +186,18 @@ def test_reload_publishes_what_is_pending_and_restarts_only_what_it_affects(agen
     assert endpoint.requests[-1].headers["Authorization"] == "Basic dTpuZXc="
 
 
+def test_reload_hands_ceph_settings_to_probes(agent, tmp_path):
+    text = ("[probe busy]\nquery = SELECT ops GROUP BY rbd_image LIMIT 5\n"
+            "[ceph]\nsockets = {0}/*.asok\nconf = {0}/ceph.conf")
+    agent.configure(text.format(tmp_path / "old"))
+    agent.start()
+    before = wait_until(lambda: pids(agent)["probe busy"])
+    agent.configure(text.format(tmp_path / "new"))
+    agent.reload()
+    agent.wait_for_log("reloaded")
+    wait_until(lambda: pids(agent)["probe busy"] not in (None, before))
+
+
 def test_reload_adds_and_removes_children(agent, endpoint):
     agent.start()
     agent.configure(endpoints(other=endpoint.write_url).replace("collectors =",
