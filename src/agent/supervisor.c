@@ -196,6 +196,15 @@ static void wait_until(struct supervisor *supervisor, int64_t due)
         admin_serve(admin, polls + 1);
 }
 
+/* What held the supervisor up, such as Ctrl-Z or a frozen cgroup, held its children up too. */
+static void excuse_pause(const struct supervisor *supervisor, int64_t due, int64_t now)
+{
+    if (now - due < child_pulse_interval(supervisor->config->hang_timeout))
+        return;
+    for (struct child *child = supervisor->children; child != NULL; child = child->next)
+        child->record->pulse = now;
+}
+
 /* Once running, only a rival for the spool ends the agent. Anything else may mend. */
 static bool keep_seat(struct supervisor *supervisor, struct error *error)
 {
@@ -215,7 +224,9 @@ static bool serve(struct supervisor *supervisor, struct error *error)
     while (supervisor->give_up_at == 0 ||
            (supervisor->children != NULL && clock_mono() < supervisor->give_up_at)) {
         wait_until(supervisor, due);
-        due = tend_children(supervisor, clock_mono());
+        const int64_t now = clock_mono();
+        excuse_pause(supervisor, due, now);
+        due = tend_children(supervisor, now);
         if (supervisor->give_up_at == 0 && !(seated = keep_seat(supervisor, error)))
             begin_stopping(supervisor);
         notify_manager("WATCHDOG=1");

@@ -1,5 +1,6 @@
 /* statspool replay */
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/offline.h"
@@ -50,12 +51,17 @@ static bool replay_into(struct sink *sink, const struct invocation *invocation, 
     const struct strlist *folders = &invocation->operands;
     struct offline offline = {{.path = folders->items[0], .replaying = true}};
     bool ok = offline_open(&offline, invocation->config, sink, error);
+    struct tick tick = {0};
 
     for (size_t i = 0; ok && i < folders->count; i++) {
-        struct tick tick = {0};
+        const struct tick before = tick;
         offline.root.path = folders->items[i];
         offline.root.generation++;
         ok = read_tick(&offline.root, &tick, error) && offline_sample(&offline, tick, error);
+        /* A shell sorts snapshot 10 before 2. After a reboot, only the uptime would have fallen. */
+        if (ok && i > 0 && tick.mono <= before.mono && tick.stamp <= before.stamp)
+            log_warning("%s is no later than %s, so it gives no rates", folders->items[i],
+                        folders->items[i - 1]);
     }
     offline_close(&offline);
     return ok;

@@ -96,6 +96,21 @@ def test_a_stuck_read_stops_one_collector_which_is_then_replaced(node, root, end
     wait_for_fresh(endpoint, "netstat")
 
 
+def test_children_that_were_paused_with_the_supervisor_have_not_hung(node, endpoint):
+    node.configure(node.config_path.read_text().replace("[agent]", "[agent]\nhang_timeout = 4s"))
+    node.start()
+    wait_for_fresh(endpoint, "netstat")
+    child = node.child("netstat")
+    for pid in (node.pid, child):
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(4.5)
+    os.kill(node.pid, signal.SIGCONT)
+    node.status()
+    os.kill(child, signal.SIGCONT)
+    wait_for_fresh(endpoint, "netstat")
+    assert node.child("netstat") == child
+
+
 def test_children_do_not_outlive_the_supervisor(node, endpoint):
     node.start()
     wait_for_fresh(endpoint, "netstat")
@@ -149,6 +164,20 @@ def test_things_are_plugged_in_while_it_runs(node, root, endpoint):
     assert not any(any(point.fields.values()) for point in points), "a false rate"
     last = {point.tags.get("device"): point.time for point in sorted(points, key=lambda p: p.time)}
     assert last["sda"] < last["sdb"]
+
+
+def test_a_drive_that_sysfs_shows_late_is_reported(agent, root):
+    root.disk("sda", whole=False)
+    # The listing runs between the first sample and the second.
+    agent.configure(f"""
+        [agent]
+        root = {root}
+        [collector diskiostat]
+        interval = 10ms
+        initdisk = mkdir -p {root}/sys/block/sda
+        """)
+    [point] = agent.points("sample", "--count", "2", "diskiostat")
+    assert point.tags["device"] == "sda"
 
 
 def test_a_missing_source_is_reported_once_and_picked_up_later(node, root, endpoint):

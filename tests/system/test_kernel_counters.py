@@ -147,6 +147,13 @@ def test_volumes_are_named_by_their_links(root, film):
     assert volumes["vm:1"] == drives["sda"]
 
 
+def test_a_link_may_lead_through_another(root, film):
+    root.disk("sp-0").link("dev/storpool-byid/a.b.c", "../sp-0")
+    root.link("dev/storpool/vm", "../storpool-byid/a.b.c")
+    assert set(film.still().by("iostat", "volume")) == {"vm"}
+    assert film.points("diskiostat") == []
+
+
 def test_a_device_reused_for_another_volume_mixes_no_io(root, film):
     root.link("dev/storpool/old", "/dev/sp-0")
     for second, writes in enumerate([0, 10, 5000, 5020]):
@@ -241,6 +248,18 @@ def test_an_impossible_cpu_reading_gives_no_point(root, film, odd):
         root.cpu(0, **ticks)
         film.shoot(second)
     assert film.series("cpustat", "cpu", "idle") == [(2, "0", 100)]
+
+
+def test_a_minimal_root_written_by_hand(agent, tmp_path):
+    for second in (1, 2):
+        proc = tmp_path / str(second) / "proc"
+        proc.mkdir(parents=True)
+        (proc / "uptime").write_text(f"{second}")
+        (proc / "stat").write_text(f"btime 100\r\n cpu0\t{25 * second} 0 0 {75 * second}")
+    [point] = agent.points("replay", tmp_path / "1", tmp_path / "2")
+    assert point.time == 102 * 10**9
+    assert point.fields == {"user": 25, "nice": 0, "system": 0, "idle": 75}
+    assert "no later than" in agent.command("replay", tmp_path / "2", tmp_path / "1").stderr
 
 
 def test_cpus_come_and_go(root, film):

@@ -53,7 +53,7 @@ struct cpustat {
 static bool next_cpu_row(struct span *rows, struct span *name, uint64_t *number, struct span *row)
 {
     while (span_next(rows, '\n', row))
-        if (span_strip_prefix(row, "cpu") && span_next(row, ' ', name) &&
+        if (span_next_word(row, name) && span_strip_prefix(name, "cpu") &&
             span_to_u64(*name, number))
             return true;
     return false;

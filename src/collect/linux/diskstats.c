@@ -44,6 +44,7 @@ static void start_over(struct diskstats *diskstats, struct collector *collector,
                        struct block_device *device)
 {
     device->has_baseline = false;
+    device->is_new = true;
     diskstats->arrived = true;
     diskstats->name_series(collector, device);
 }
@@ -63,7 +64,8 @@ static void take_row(struct diskstats *diskstats, struct collector *collector, s
     if (!device->member.known || memcmp(device->number, number, sizeof number) != 0) {
         memcpy(device->number, number, sizeof number);
         start_over(diskstats, collector, device);
-    } else if (diskstats->renamed) {
+    } else if (diskstats->renamed || device->is_new) {
+        device->is_new = false;
         diskstats->name_series(collector, device);
     }
 

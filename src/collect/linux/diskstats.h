@@ -9,12 +9,14 @@
 struct block_device {
     struct member member; /* it is reported while it has a key */
     uint64_t number[2];   /* major and minor */
+    bool is_new;          /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
     struct block_counters counters;
 };
 
 struct diskstats {
-    /* Sets or empties a device's key. Called for one that is new, or when `renamed` is set. */
+    /* Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
+     */
     void (*name_series)(struct collector *collector, struct block_device *device);
     bool renamed; /* names may have changed */
     bool arrived; /* the last sample found a new or replaced device */

@@ -21,10 +21,37 @@ static void sign(struct root *root, const char *folder, uint64_t *signature, boo
     *unsettled = *unsettled || llabs(clock_wall() - changed) < TIME_GRAIN;
 }
 
+/* The path in dev/ of a target such as ../storpool-byid/ID, or NULL for a device or a stray. */
+static char *further_link(const char *target)
+{
+    struct span rest = span_of(target);
+    bool in_dev = span_strip_prefix(&rest, "/dev/");
+
+    while (span_strip_prefix(&rest, "../"))
+        in_dev = true;
+    if (!in_dev || !span_contains(rest, "/") || span_contains(rest, "../"))
+        return NULL;
+    return xformat("dev/%.*s", SPAN_ARGS(rest));
+}
+
+/* A link may lead to its device by way of a link in another folder. */
+static char *read_target(struct root *root, const char *path)
+{
+    char *first = root_link(root, path);
+    char *further = first != NULL ? further_link(first) : NULL;
+    char *second = further != NULL ? root_link(root, further) : NULL;
+
+    free(further);
+    if (second == NULL)
+        return first;
+    free(first);
+    return second;
+}
+
 /* Of several links to one device, the first found names it. */
 static void add_link(struct volumes *volumes, struct root *root, const char *path)
 {
-    char *target = root_link(root, path);
+    char *target = read_target(root, path);
 
     if (target == NULL)
         return;
