@@ -50,29 +50,49 @@ static struct span whole_lines(struct span input)
     return span_between(input.data, last_end != NULL ? last_end + 1 : input.data);
 }
 
-static void discard_rest_of_line(struct intake *intake, struct span *input)
+static enum skipping skip_byte(enum skipping state, char byte)
 {
-    const char *end = memchr(input->data, '\n', input->length);
-
-    intake->discarding = end == NULL;
-    *input = span_between(end != NULL ? end + 1 : span_end(*input), span_end(*input));
+    if (state == SKIP_ESCAPED || (state == SKIP_AFTER_EQUALS && byte == '"'))
+        return SKIP_STRING;
+    if (state == SKIP_STRING && byte != '"')
+        return byte == '\\' ? SKIP_ESCAPED : SKIP_STRING;
+    if (byte == '\n')
+        return SKIP_NOTHING;
+    return byte == '=' ? SKIP_AFTER_EQUALS : SKIP_TEXT;
 }
 
-static bool take_lines(struct intake *intake, struct span *input, bool last)
+/* Goes on to a line end outside any string, since the text in one must not be read as points. */
+static void skip_long_line(struct intake *intake, struct span *input)
 {
-    struct span rest = last ? *input : whole_lines(*input);
+    for (; intake->skipping != SKIP_NOTHING && input->length > 0; *input = span_after(*input, 1)) {
+        const bool ends_line = input->data[0] == '\n';
+        intake->skipping = ends_line && intake->quote_is_stray
+                               ? SKIP_NOTHING
+                               : skip_byte(intake->skipping, input->data[0]);
+        intake->line_number += ends_line && intake->skipping != SKIP_NOTHING ? 1 : 0;
+        intake->awaits_quote =
+            intake->skipping >= SKIP_STRING && (intake->awaits_quote || ends_line);
+        intake->quote_is_stray = intake->quote_is_stray && intake->awaits_quote;
+    }
+}
+
+/* Takes lines from `rest` until only `leave` bytes are left, or a string may go on beyond it. */
+static bool take_lines(struct intake *intake, struct span *rest, size_t leave, bool last)
+{
     bool go_on = true;
 
-    while (go_on && rest.length > 0) {
-        struct line line;
+    while (go_on && rest->length > leave) {
+        struct span behind = *rest;
+        struct line line = {.text = {rest->data, 0}};
         const char *problem = NULL;
-        span_strip_bom(&rest); /* files that were joined have one each */
-        if (rest.length == 0)
+        span_strip_bom(&behind); /* files that were joined have one each */
+        const enum line_kind kind =
+            behind.length > 0 ? line_parse(&behind, &line, &problem) : LINE_BLANK;
+        intake->awaits_quote = kind == LINE_OPEN && !last && !intake->quote_is_stray;
+        if (intake->awaits_quote)
             break;
-        const enum line_kind kind = line_parse(&rest, &line, &problem);
-        if (kind == LINE_OPEN && !last && input->length <= LINE_LENGTH_LIMIT)
-            break;
-        *input = span_between(rest.data, span_end(*input));
+        *rest = behind;
+        intake->quote_is_stray = false;
         intake->line_number++;
         if (kind == LINE_POINT)
             go_on = add_point(intake, &line);
@@ -87,15 +107,29 @@ static bool take_lines(struct intake *intake, struct span *input, bool last)
 
 bool intake_feed(struct intake *intake, struct span *input, bool last)
 {
-    if (intake->discarding)
-        discard_rest_of_line(intake, input);
-    if (!take_lines(intake, input, last))
-        return false;
-    if (input->length <= LINE_LENGTH_LIMIT + strlen("\r"))
-        return true;
+    skip_long_line(intake, input);
+    struct span lines = last ? *input : whole_lines(*input);
+    const bool go_on = take_lines(intake, &lines, 0, last);
 
-    const struct span line = *input;
+    *input = span_between(lines.data, span_end(*input));
+    if (!go_on || input->length <= LINE_LENGTH_LIMIT + strlen("\r"))
+        return go_on;
     intake->line_number++;
-    discard_rest_of_line(intake, input);
-    return intake->on_bad(intake, line, "line longer than 1 MiB");
+    intake->skipping = SKIP_TEXT;
+    if (!intake->on_bad(intake, *input,
+                        intake->awaits_quote ? "unbalanced quotes, or a line longer than 1 MiB"
+                                             : "line longer than 1 MiB"))
+        return false;
+    skip_long_line(intake, input);
+    return true;
+}
+
+void intake_stop_waiting(struct intake *intake)
+{
+    intake->quote_is_stray = intake->awaits_quote;
+}
+
+bool intake_take(struct intake *intake, struct span *input, size_t size)
+{
+    return take_lines(intake, input, input->length - MIN(size, input->length), true);
 }

@@ -6,6 +6,15 @@
 
 #include "line/parse.h"
 
+/* Where the input stands in a line that is over the limit. */
+enum skipping {
+    SKIP_NOTHING,
+    SKIP_TEXT,
+    SKIP_AFTER_EQUALS,
+    SKIP_STRING,
+    SKIP_ESCAPED,
+};
+
 struct intake {
     /* Set by the caller. */
     int64_t precision; /* nanoseconds in one unit of the input's stamps */
@@ -19,7 +28,9 @@ struct intake {
     size_t points;
 
     size_t line_number; /* of the line last looked at, from 1 */
-    bool discarding;    /* inside a line that is over the limit */
+    bool awaits_quote;  /* the input so far ends in a string that holds a line end */
+    bool quote_is_stray;
+    enum skipping skipping;
 };
 
 /*
@@ -28,6 +39,15 @@ struct intake {
  * input ends here. False if `on_bad` said to stop.
  */
 bool intake_feed(struct intake *intake, struct span *input, bool last);
+
+/* Has the next feed take the quote that is open for a mistake, which costs only its own line. */
+void intake_stop_waiting(struct intake *intake);
+
+/*
+ * In place of intake_feed, for input that is all in hand: takes lines until it has passed `size`
+ * bytes. It sees where each string ends, however far off that is.
+ */
+bool intake_take(struct intake *intake, struct span *input, size_t size);
 
 /* The precision that "ns", "us", "ms" or "s" stands for, or 0. */
 int64_t intake_precision(struct span name);

@@ -90,6 +90,13 @@ def test_a_kept_program_streams_is_restarted_and_ends_with_the_agent(agent, endp
     wait_until(lambda: not is_running(int((agent.folder / "pid").read_text())))
 
 
+def test_a_stray_quote_holds_back_a_kept_program_only_briefly(agent, endpoint):
+    configure(agent, """echo 'stray s="'; echo 'held v=1 1'; while sleep 0.2; do echo; done""",
+              "keep_running = yes", endpoint).start()
+    assert endpoint.wait_for_lines(1) == ["held v=1 1"]
+    assert "unbalanced quotes" in agent.log
+
+
 def test_a_kept_program_that_falls_silent_is_replaced(agent, endpoint):
     configure(agent, 'echo "m pid=$$i"; exec sleep 600', "keep_running = yes\ntimeout = 500ms",
               endpoint).start()

@@ -151,6 +151,16 @@ def test_a_body_that_does_not_compress_is_taken_whole(agent, endpoint):
     assert len(endpoint.wait_for_lines(250)) == 250
 
 
+def test_a_long_string_is_told_from_a_stray_quote(agent, endpoint):
+    relay = Relay(agent, endpoint)
+    filler = "#" * (3 * MIB) + "\n"
+    answer = relay.write(f'long s="\n{filler}inner v=1 1\n" 1\nfirst v=1 1\n'
+                         f'stray s="\nsecond v=1 1\n{filler}third v=1 1')
+    assert "line longer than 1 MiB" in answer.error and "unbalanced quotes" in answer.error
+    agent.command("flush")
+    assert sorted(endpoint.lines) == ["first v=1 1", "second v=1 1", "third v=1 1"]
+
+
 def test_connections_are_limited_and_idle_ones_closed(agent, endpoint, cleanup):
     relay = Relay(agent, endpoint, "max_connections = 3")
     held = []

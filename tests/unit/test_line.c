@@ -273,6 +273,39 @@ TEST(intake_refuses_an_endless_line_and_goes_on)
     free(text);
 }
 
+TEST(the_text_in_an_overlong_string_is_never_read_as_points)
+{
+    static const char *const STARTS[] = {"\n", ""};
+
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
+        char *text = xformat("a s=\"%s%0*d\\\"\ninner f=1 1\n\" 1\nb f=1 1\n", STARTS[i],
+                             (int)(2 * LINE_LENGTH_LIMIT), 1);
+        char *taken = take_in(span_of(text), 64 * KIB);
+        assert_contains(taken, "<1: ");
+        assert_string_equal(strchr(taken, '>'), ">\nb f=1 1000000000\n");
+        free(taken);
+        free(text);
+    }
+}
+
+TEST(a_stray_quote_is_given_up_when_the_caller_says)
+{
+    char *text = xformat("a s=\"\n%0*d", (int)(2 * LINE_LENGTH_LIMIT), 1);
+    struct intake intake = {.precision = 1, .on_bad = note_bad};
+    struct span input = span_of(text);
+
+    assert_true(intake_feed(&intake, &input, false) && intake.awaits_quote);
+    intake_stop_waiting(&intake);
+    input = span_of("\nb f=1 1\nc s=\"\nd f=1 1\n");
+    assert_true(intake_feed(&intake, &input, false) && intake.awaits_quote);
+    assert_int_equal(intake.points, 1);
+    intake_stop_waiting(&intake);
+    assert_true(intake_feed(&intake, &input, false) && !intake.awaits_quote);
+    assert_int_equal(intake.points, 2);
+    buf_free(&intake.text);
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +318,8 @@ int main(void)
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
         cmocka_unit_test(intake_cleans_input_however_it_is_cut),
         cmocka_unit_test(intake_refuses_an_endless_line_and_goes_on),
+        cmocka_unit_test(the_text_in_an_overlong_string_is_never_read_as_points),
+        cmocka_unit_test(a_stray_quote_is_given_up_when_the_caller_says),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,9 @@
 /* A kept program that lasts this long is well: its earlier failures are forgotten. */
 #define STEADY_TIME (10 * SECOND)
 
+/* A program prints a line in one go, so a quote that stays open for this long is a mistake. */
+#define QUOTE_PATIENCE (3 * SECOND)
+
 /* For a run at each interval. A kept program may be silent for ever, unless that is set. */
 #define USUAL_TIMEOUT (30 * SECOND)
 
@@ -43,8 +46,9 @@ struct exec {
     /* For one that is kept running. */
     uv_timer_t *timer; /* while it runs, for its silence; otherwise for its next start */
     struct backoff backoff;
-    int64_t started;  /* monotonic time, like the next */
+    int64_t started;  /* monotonic time, like the next two */
     int64_t last_bad; /* when it last printed a bad line */
+    int64_t quote_opened;
 };
 
 /* Output */
@@ -159,9 +163,16 @@ static void on_kept_output(struct buf *output, void *owner)
     struct collector *collector = owner;
     struct exec *exec = collector->state;
     const struct instant now = clock_now();
+    const bool was_waiting = exec->intake.awaits_quote;
+    const size_t lines_before = exec->intake.line_number;
 
+    if (now.mono - exec->quote_opened >= QUOTE_PATIENCE)
+        intake_stop_waiting(&exec->intake);
     exec->intake.now = now.wall;
     buf_drop(output, output->length - take_lines(collector, buf_span(output), false).length);
+    if (!was_waiting ||
+        (exec->intake.line_number > lines_before && exec->intake.skipping == SKIP_NOTHING))
+        exec->quote_opened = now.mono;
     if (report_bad_lines(collector))
         exec->last_bad = now.mono;
     await_output(exec);

@@ -167,26 +167,19 @@ static void end_reading(struct inbox *inbox)
         buf_free(&inbox->inflated);
 }
 
-/* Reads one slice or, if a line is longer than that, as much as it takes. */
 static void read_slice(struct inbox *inbox)
 {
     struct intake *intake = &inbox->intake;
     const struct span unread = inbox->unread;
-    bool last = false;
 
-    for (size_t size = SLICE_SIZE; !last && inbox->unread.data == unread.data; size *= 2) {
-        struct span slice = {unread.data, MIN(size, unread.length)};
-        last = slice.length == unread.length;
-        intake_feed(intake, &slice, last);
-        inbox->unread = span_between(slice.data, span_end(unread));
-    }
+    intake_take(intake, &inbox->unread, SLICE_SIZE);
     inbox->round_size += MAX(unread.length - inbox->unread.length, intake->text.length);
     collector_forward(inbox->collector, inbox->current->kind, buf_span(&intake->text),
                       intake->points);
     inbox->good_lines += intake->points;
     intake->text.length = 0;
     intake->points = 0;
-    if (last)
+    if (inbox->unread.length == 0)
         end_reading(inbox);
 }
 
