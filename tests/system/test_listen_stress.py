@@ -182,3 +182,22 @@ def test_connections_are_limited_and_idle_ones_closed(agent, endpoint, cleanup):
     agent.stop()
     relay = Relay(agent, endpoint, "idle_timeout = 1s")
     assert is_closed(cleanup.enter_context(relay.socket(STALLED)))
+
+
+def test_clients_that_trickle_are_closed_and_a_busy_one_is_not(agent, endpoint, cleanup):
+    relay = Relay(agent, endpoint, "idle_timeout = 3s\nrequest_timeout = 1s")
+    busy = relay.connect()
+    busy.connect()
+    slow = [cleanup.enter_context(relay.socket(start)) for start in (STALLED, b"POST /write?db=")]
+
+    def trickle():
+        assert post(busy, "/ping", None, method="GET").status == 204
+        for client in list(slow):
+            try:
+                client.send(b"x")
+            except OSError:
+                slow.remove(client)
+        return not slow
+
+    wait_until(trickle)
+    assert post(busy, "/write", "m v=1 1").status == 204

@@ -28,6 +28,7 @@ static const struct setting SETTINGS[] = {
     {LIMIT(max_pending, SIZE_TYPE), "128MiB", .least = KIB, .most = GIB},
     {SERVER(max_connections, NUMBER_TYPE), "512", .least = 1, .most = MOST_CONNECTIONS},
     {SERVER(idle_timeout, DURATION_TYPE), "2m", .least = SECOND, .most = DAY},
+    {SERVER(request_timeout, DURATION_TYPE), "5m", .least = SECOND, .most = DAY},
     {0},
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -16,6 +17,7 @@
 
 struct server {
     const struct server_settings *settings;
+    struct service service;
     struct record *record;
     struct MHD_Daemon *daemon;
     int64_t connections;
@@ -87,14 +89,49 @@ static enum MHD_Result admit(void *context, const struct sockaddr *address, sock
     return MHD_NO;
 }
 
-static void count_connection(void *context, struct MHD_Connection *connection, void **slot,
-                             enum MHD_ConnectionNotificationCode event)
+/* The library then finds the connection ended. If this fails, it has ended already. */
+static void on_overdue(uv_timer_t *deadline)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(deadline->data, MHD_CONNECTION_INFO_CONNECTION_FD);
+
+    (void)shutdown(info->connect_fd, SHUT_RDWR);
+}
+
+/* The library does not tell when a request's first byte comes, so the idle time is allowed too. */
+static void await_request(const struct server *server, uv_timer_t *deadline)
+{
+    loop_after(deadline, server->settings->idle_timeout + server->settings->request_timeout,
+               on_overdue);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
+                         enum MHD_RequestTerminationCode how)
+{
+    const struct server *server = context;
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+
+    if (how == MHD_REQUEST_TERMINATED_COMPLETED_OK && info->socket_context != NULL)
+        await_request(server, info->socket_context);
+    server->service.on_completed(server->service.owner, connection, slot, how);
+}
+
+/* A connection's slot holds its deadline, which bytes that trickle in do not put off. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode event)
 {
     struct server *server = context;
 
-    (void)connection;
-    (void)slot;
-    server->connections += event == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        server->connections++;
+        *slot = loop_timer(connection);
+        await_request(server, *slot);
+        return;
+    }
+    server->connections--;
+    loop_close(*slot);
+    *slot = NULL;
     if (server->connections <= server->settings->max_connections / 2)
         record_fine(server->record, TOPIC);
 }
@@ -111,7 +148,7 @@ static void keep_complaint(void *context, const char *format, va_list arguments)
         server->complaint[0] = '\0';
 }
 
-static bool start_daemon(struct server *server, const struct service *service, struct error *error)
+static bool start_daemon(struct server *server, struct error *error)
 {
     const struct server_settings *settings = server->settings;
     const bool tls = settings->cert_file != NULL;
@@ -134,9 +171,9 @@ static bool start_daemon(struct server *server, const struct service *service, s
     };
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0), 0,
-        admit, server, service->on_request, service->owner, MHD_OPTION_EXTERNAL_LOGGER,
-        keep_complaint, server, MHD_OPTION_NOTIFY_CONNECTION, count_connection, server,
-        MHD_OPTION_NOTIFY_COMPLETED, service->on_completed, service->owner, MHD_OPTION_ARRAY,
+        admit, server, server->service.on_request, server->service.owner,
+        MHD_OPTION_EXTERNAL_LOGGER, keep_complaint, server, MHD_OPTION_NOTIFY_CONNECTION,
+        on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server, MHD_OPTION_ARRAY,
         options, MHD_OPTION_END);
     return server->daemon != NULL ||
            fail(error, "cannot serve%s: %.*s", tls ? " with this cert_file and key_file" : "",
@@ -149,8 +186,9 @@ struct server *server_start(const struct server_settings *settings, const struct
     struct server *server = xcalloc(1, sizeof *server);
 
     server->settings = settings;
+    server->service = *service;
     server->record = record;
-    if (!start_daemon(server, service, error)) {
+    if (!start_daemon(server, error)) {
         server_stop(server);
         return NULL;
     }

@@ -12,6 +12,7 @@ struct server_settings {
     char *key_file;
     int64_t max_connections;
     int64_t idle_timeout;
+    int64_t request_timeout;
 };
 
 /* What is done with requests. Each callback gets `owner` first. */
