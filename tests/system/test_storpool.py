@@ -22,10 +22,10 @@ def path(agent):
 
 
 def sample(agent, settings="", status=0, interval="100ms"):
-    """Returns the points by measurement, of which each must have one, and the log."""
+    """Returns the points by measurement, of which each must have one that is up, and the log."""
     agent.configure(f"[agent]\nhostname = n\n[storpool sp]\ninterval = {interval}\n{settings}")
     result = agent.command("sample", "sp", status=status, env=path(agent))
-    points = parse_points(result.stdout)
+    points = [point for point in parse_points(result.stdout) if point.fields.pop("up", 1)]
     assert len({point.measurement for point in points}) == len(points)
     assert mock.TOKEN not in result.stderr
     return {point.measurement: point for point in points}, result.stderr
@@ -52,10 +52,21 @@ def test_points_reach_influxdb_and_status_tells_of_what_is_down(agent, api, data
                     "[storpool sp]\ninterval = 200ms")
     agent.start(env=path(agent))
     wait_until(lambda: len(database.query("SHOW MEASUREMENTS WITH MEASUREMENT =~ /^[dtib]/")) == 5)
-    row = wait_until(lambda: database.query("SELECT * FROM disk LIMIT 1"))[0]
+    row = wait_until(lambda: database.query("SELECT * FROM disk WHERE up = 1 LIMIT 1"))[0]
     assert (row["model"], row["agFree"]) == ("Some SSD 1,9TB", mock.number("agFree"))
     status = agent.command("status").stdout
     assert "1 of 2 disks are down" in status and "1 of 2 sessions timed out" in status
+
+
+def test_what_is_down_has_a_point_that_says_so(agent, api):
+    sessions = mock.DATA["iSCSISessionsInfo"]["sessions"]
+    twice = Reply(200, json.dumps({"data": {"sessions": sessions + sessions[1:]}}))
+    api.reply = lambda request: twice if "iSCSI" in request.path else mock.answer(request)
+    agent.configure("[storpool sp]\ninterval = 100ms\nmeasurements = disk iscsisession")
+    points = agent.points("sample", "sp")
+    assert sorted((point.tags.get("id") or point.tags["status"], point.fields["up"])
+                  for point in points) == [("101", 1), ("102", 0), ("ok", 1), ("timeout", 0)]
+    assert [point.fields for point in points if not point.fields["up"]] == [{"up": 0}] * 2
 
 
 @pytest.mark.parametrize("data", [{"b.c": mock.BRIDGE}, {"bridges": [mock.BRIDGE], "count": 1}])

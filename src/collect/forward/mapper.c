@@ -9,6 +9,8 @@ enum {
     ROW_LIMIT = 100000,
 };
 
+#define UP_FIELD "up"
+
 struct counter {
     long double value;
     int64_t mono; /* when it was read */
@@ -31,6 +33,7 @@ struct run {
 
     /* The row in hand. */
     struct buf identity; /* the value of each tag, with a NUL behind it */
+    struct buf state;    /* what the mapping's `up` looks at */
     struct series *series;
     bool as_rates;
     size_t fields;
@@ -143,6 +146,14 @@ static void identify(struct run *run, const struct place *row)
         buf_add_text(&run->identity, item_parse(*tag).path);
         buf_add_char(&run->identity, '\0');
     }
+    run->state.length = 0;
+    if (mapping->up.path != NULL)
+        item_add_tag_value(&run->state, item_parse(mapping->up.path), row);
+}
+
+static bool is_down(const struct run *run)
+{
+    return run->state.length > 0 && !span_is(buf_span(&run->state), run->mapper->mapping->up.value);
 }
 
 static bool keep_if_current(struct span name, void *value, void *context)
@@ -166,6 +177,8 @@ static void write_row(struct run *run, const struct place *row)
     point_begin(mapper->collector, &run->series->member.key);
     write_fields(run, row, mapper->mapping->rates, true);
     write_fields(run, row, mapper->mapping->fields, false);
+    if (run->state.length > 0)
+        point_whole(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
     point_end(mapper->collector);
     map_filter(&run->series->counters, keep_if_current, &mapper->series);
     mapper->blank_rows += run->fields == 0 ? 1 : 0;
@@ -186,11 +199,13 @@ static bool take_row(const struct place *row, void *context)
     identify(run, row);
     if (run->identity.length > LINE_KEY_LIMIT)
         run->ok = fail(run->error, "a row is left out: its tags pass %zu bytes", LINE_KEY_LIMIT);
-    else if ((run->series = roster_meet(&run->mapper->series, buf_span(&run->identity))) == NULL)
+    else if ((run->series = roster_meet(&run->mapper->series, buf_span(&run->identity))) != NULL)
+        write_row(run, row);
+    else if (is_down(run)) /* Such a row may have lost the tags that told it from another. */
+        run->mapper->blank_rows++;
+    else
         run->ok = fail(run->error, "row %zu is left out: an earlier one has the same tags",
                        run->mapper->rows);
-    else
-        write_row(run, row);
     return true;
 }
 
@@ -241,6 +256,7 @@ static void end_run(struct run *run)
     buf_free(&run->name);
     buf_free(&run->escaped);
     buf_free(&run->identity);
+    buf_free(&run->state);
 }
 
 bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)

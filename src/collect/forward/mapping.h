@@ -10,6 +10,12 @@ enum {
 /* InfluxDB keeps this name for the stamp. */
 #define RESERVED_NAME "time"
 
+/* A field that says whether a row is up: 1 if the text at `path` is `value`, 0 if it is other. */
+struct up_test {
+    const char *path; /* NULL for no such field */
+    const char *value;
+};
+
 /* A list ends in NULL, and an empty one is NULL. An item is "PATH" or "NAME=PATH": see path.h. */
 struct mapping {
     const char *measurement;
@@ -19,6 +25,7 @@ struct mapping {
     const char *const *fields;     /* an object or array is flattened */
     const char *const *rates;      /* the same, for counters to be given per second */
     const char *const *fixed_tags; /* each is "NAME=VALUE" */
+    struct up_test up;
 };
 
 /* Checks a mapping that a user wrote. The message names the setting. */

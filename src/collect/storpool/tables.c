@@ -118,20 +118,22 @@ static const char *const NETSTAT_FIELDS[] = {
     NULL,
 };
 
-#define OF_CLUSTER(name, rows, lists) {name, TAGS_OF_CLUSTER, rows, lists##_TAGS, lists##_FIELDS}
-#define OF_NODE(name, lists) {name, TAGS_OF_NODE, NULL, lists##_TAGS, lists##_FIELDS}
+#define OF_CLUSTER(name, rows, lists) name, TAGS_OF_CLUSTER, rows, lists##_TAGS, lists##_FIELDS
+#define OF_NODE(name, lists) name, TAGS_OF_NODE, NULL, lists##_TAGS, lists##_FIELDS
 
 const struct table STORPOOL_TABLES[TABLE_COUNT] = {
-    [TABLE_DISK] = {OF_CLUSTER("disk", "data.*", DISK), "DisksList", "disks are down"},
-    [TABLE_TASK] = {OF_CLUSTER("task", "data", TASK), "TasksList"},
-    [TABLE_TEMPLATE] = {OF_CLUSTER("template", "data", TEMPLATE), "VolumeTemplatesStatus"},
-    [TABLE_ISCSISESSION] = {OF_CLUSTER("iscsisession", "data.sessions", ISCSISESSION),
+    [TABLE_DISK] = {{OF_CLUSTER("disk", "data.*", DISK), .up = {"generationLeft", "-1"}},
+                    "DisksList", "disks are down"},
+    [TABLE_TASK] = {{OF_CLUSTER("task", "data", TASK)}, "TasksList"},
+    [TABLE_TEMPLATE] = {{OF_CLUSTER("template", "data", TEMPLATE)}, "VolumeTemplatesStatus"},
+    [TABLE_ISCSISESSION] = {{OF_CLUSTER("iscsisession", "data.sessions", ISCSISESSION),
+                             .up = {"status", "ok"}},
                             "iSCSISessionsInfo", "sessions timed out or have no counters"},
     /* What holds the bridges is not published. This path finds them in a list or by their keys. */
-    [TABLE_BRIDGESTATUS] = {OF_CLUSTER("bridgestatus", "data.*", BRIDGESTATUS), NULL,
+    [TABLE_BRIDGESTATUS] = {{OF_CLUSTER("bridgestatus", "data.*", BRIDGESTATUS)}, NULL,
                             "bridges have no counters"},
-    [TABLE_DISKSTAT] = {OF_NODE("diskstat", DISKSTAT)},
-    [TABLE_SERVICESTAT] = {OF_NODE("servicestat", SERVICESTAT)},
-    [TABLE_NETSTAT] = {OF_NODE("netstat", NETSTAT)},
+    [TABLE_DISKSTAT] = {{OF_NODE("diskstat", DISKSTAT)}},
+    [TABLE_SERVICESTAT] = {{OF_NODE("servicestat", SERVICESTAT)}},
+    [TABLE_NETSTAT] = {{OF_NODE("netstat", NETSTAT)}},
 };
 /* clang-format on */
