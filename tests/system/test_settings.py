@@ -160,6 +160,16 @@ def test_the_sample_file_is_valid_and_shows_the_defaults(check):
     assert check(defaults.replace("/etc/storpool.conf", "/absent/storpool.conf")) == check(own)
 
 
+def test_the_sample_files_examples_are_valid(check, tmp_path):
+    examples = (SOURCE / "etc/statspool.conf").read_text().partition("# Examples")[2]
+    (tmp_path / "secret").write_text("s3cret\n")
+    examples = re.sub(r"/etc/statspool/\S+", str(tmp_path / "secret"), examples)
+    (tmp_path / "storpool.conf").write_text("SP_AUTH_TOKEN=1\n")
+    shown = check(f"[agent]\nstorpool_conf = {tmp_path}/storpool.conf\n"
+                  + re.sub(r"(?m)^#(?=\S)", "", examples))
+    assert all(f"[{kind} " in shown for kind in ("ontap", "listen", "exec", "storpool", "probe"))
+
+
 def test_the_manual_names_every_core_setting(check):
     manual = (SOURCE / "docs/settings.md").read_text()
     core = re.findall(r"(?m)^\[(?:agent|spool|endpoint|collector).*\n(?:.+\n)*", check(CLEAN))
