@@ -25,25 +25,30 @@ struct sampler {
     int64_t left; /* samples, with the first */
 };
 
-static void end_sampler(struct sampler *sampler, const struct error *error)
+static void note_failure(const struct sampler *sampler, const struct error *error)
+{
+    log_error("%s: %s", sampler->collector.spec->name, error->text);
+    sampler->session->failed = true;
+}
+
+static void end_sampler(const struct sampler *sampler)
 {
     struct session *session = sampler->session;
 
-    if (error != NULL) {
-        log_error("%s: %s", sampler->collector.spec->name, error->text);
-        session->failed = true;
-    }
     session->done = --session->running == 0;
 }
 
 static void on_due(uv_timer_t *timer);
 
+/* A source that has answered once may well do so again, so only the first sample must succeed. */
 static void on_finished(struct collector *collector, const struct error *error)
 {
     struct sampler *sampler = CONTAINER_OF(collector, struct sampler, collector);
 
-    if (error != NULL || --sampler->left == 0)
-        end_sampler(sampler, error);
+    if (error != NULL)
+        note_failure(sampler, error);
+    if (--sampler->left == 0 || (error != NULL && collector->tick.priming))
+        end_sampler(sampler);
     else
         loop_after(sampler->timer, collector->tick.mono + collector->spec->interval - clock_mono(),
                    on_due);
@@ -74,10 +79,12 @@ static void start_sampler(struct session *session, const struct collector_spec *
         .spec = spec, .root = &sampler->root, .record = &sampler->record, .sink = output_sink()};
     session->running++;
     session->done = false;
-    if (collector_open(&sampler->collector, &error))
+    if (collector_open(&sampler->collector, &error)) {
         loop_after(sampler->timer, 0, on_due);
-    else
-        end_sampler(sampler, &error);
+        return;
+    }
+    note_failure(sampler, &error);
+    end_sampler(sampler);
 }
 
 static bool is_named(const struct collector_spec *spec, const char *name)
