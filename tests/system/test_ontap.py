@@ -96,6 +96,11 @@ def test_auto_picks_and_says_why(filer, version, refusals, api, why):
     assert f"using {api} on cluster1" in filer.log and why in filer.log
 
 
+def test_the_last_choice_is_taken_without_a_probe(filer):
+    filer.ontap.version = (9, 1, 0)
+    assert filer.sample(objects="volume") and not filer.requests("perf-object-list-info")
+
+
 def test_a_passing_fault_does_not_pick_a_lesser_interface(filer):
     filer.ontap.refusals["tables"] = Refusal.busy()
     filer.sample(status=1)

@@ -161,6 +161,12 @@ def test_a_busy_system_costs_one_poll_and_shows_its_reason(filer, api):
     assert 'System busy: 7 requests on table "perf"' in filer.log and "recovered" in filer.log
 
 
+def test_sample_goes_on_after_a_poll_in_which_nothing_could_be_read(filer):
+    filer.at_poll({2: refuse(Refusal.busy())})
+    assert len(filer.sample(2, status=1, objects="volume")) == 3
+    assert "System busy" in filer.log
+
+
 def test_slow_replies_never_overlap(filer, endpoint):
     spans = []
 
@@ -173,6 +179,16 @@ def test_slow_replies_never_overlap(filer, endpoint):
     filer.agent.start()
     wait_until(lambda: len(spans) >= 6 and endpoint.points("volume"))
     assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:]))
+
+
+def test_the_first_rates_are_over_half_an_interval_at_least(filer, endpoint):
+    filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n",
+                    objects="volume", interval="2s")
+    time.sleep((1.15 - time.time()) % 2)
+    start = time.time()
+    filer.agent.start()
+    wait_until(lambda: endpoint.points("volume"))
+    assert endpoint.points("volume")[0].time / 1e9 - start > 0.9
 
 
 def test_a_reply_that_never_comes_costs_that_object_only(filer):
@@ -230,10 +246,22 @@ def test_a_missing_or_forbidden_object_is_reported_once_and_left_alone(filer, ap
     assert len(filer.requests("lun")) == 1
 
 
-def test_workloads_need_their_listing_but_volumes_can_do_without_theirs(filer):
-    filer.ontap.refusals.update(workloads=Refusal.forbidden(), aggregate=Refusal.forbidden())
-    filer.sample(status=1, objects="qos")
-    assert "/api/storage/qos/workloads: HTTP 403" in filer.log
+@schema_apis
+def test_workloads_wait_for_a_busy_listing_and_do_without_a_forbidden_one(filer, api):
+    filer.ontap.refusals["workloads"] = Refusal.busy()
+    filer.sample(status=1, api=api, objects="qos_volume")
+    filer.ontap.refusals["workloads"] = Refusal.forbidden()
+    filer.server.requests.clear()
+    points = filer.sample(2, api=api, objects="qos_volume")
+    tags = {"cluster": "cluster1", "workload": "vol1-wid9"}
+    assert [point.tags for point in points] == [tags, tags]
+    assert points[0].fields["latency"] == approx(600, rel=0.01)
+    assert filer.log.count("qos_volume: collected") == 1 and "not authorized" in filer.log
+    assert len(filer.requests("qos/workloads") + filer.requests("qos-workload-get-iter")) == 1
+
+
+def test_volumes_can_do_without_their_listing(filer):
+    filer.ontap.refusals["aggregate"] = Refusal.forbidden()
     assert "node" not in filer.sample(api="keyperf", objects="volume")[0].tags
     assert "/api/storage/aggregates: HTTP 403" in filer.log
 

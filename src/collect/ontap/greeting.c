@@ -23,6 +23,14 @@ static void try_interface(struct greeting *greeting, enum ontap_api api)
     inquire(greeting, &greeting->interface->identify);
 }
 
+/* KeyPerf is part of the REST API, so where that does not answer, ZAPI is the last choice. */
+static bool has_next_choice(const struct greeting *greeting)
+{
+    const enum ontap_api api = greeting->interface->api;
+
+    return greeting->may_choose && (api == API_REST || (api == API_ZAPI && greeting->rest_answers));
+}
+
 /* Only a refusal leads to a lesser interface. A passing fault must not decide it for a day. */
 static void pass_over(struct greeting *greeting, const struct ontap_fault *fault)
 {
@@ -34,7 +42,7 @@ static void pass_over(struct greeting *greeting, const struct ontap_fault *fault
     buf_format(&greeting->passed_over, "%s%s: %s", greeting->passed_over.length > 0 ? "; " : "",
                ONTAP_API_NAMES[api], fault->error.text);
     greeting->unauthorized = greeting->unauthorized || fault->kind == FAULT_UNAUTHORIZED;
-    if (refused && (api == API_REST || (api == API_ZAPI && greeting->rest_answers))) {
+    if (refused && has_next_choice(greeting)) {
         try_interface(greeting, api + 1);
         return;
     }
@@ -52,12 +60,12 @@ static void on_answer(const struct ontap_fault *fault, void *owner)
     inquiry_reset(&greeting->inquiry);
     if (identified && interface->api == API_REST)
         greeting->rest_answers = true;
-    if (greeting->may_choose && fault != NULL)
+    if (fault != NULL)
         pass_over(greeting, fault);
-    else if (greeting->may_choose && identified && interface->probe.ask != NULL)
+    else if (identified && has_next_choice(greeting))
         inquire(greeting, &interface->probe);
     else
-        greeting->on_done(fault, greeting->owner);
+        greeting->on_done(NULL, greeting->owner);
 }
 
 void greeting_start(struct greeting *greeting, struct filer *filer, enum ontap_api api,

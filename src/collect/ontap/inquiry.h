@@ -73,11 +73,11 @@ struct exchange {
 
 struct ontap_interface {
     enum ontap_api api;
-    struct exchange identify;  /* fills `system` */
-    struct exchange probe;     /* succeeds if counters can be had this way; optional */
-    struct exchange tables;    /* fills `names`; optional */
-    struct exchange schema;    /* fills `schema` */
-    struct exchange lookup;    /* passes the records of the source's lookup to `take` */
+    struct exchange identify; /* fills `system` */
+    struct exchange probe;  /* succeeds if counters can be had this way; not for the last choice */
+    struct exchange tables; /* fills `names`; optional */
+    struct exchange schema; /* fills `schema` */
+    struct exchange lookup; /* passes the records of the source's lookup to `take` */
     struct exchange instances; /* fills `names`; only if `rows` needs them */
     struct exchange rows;      /* passes a row of `counters` for each instance to `take` */
 };

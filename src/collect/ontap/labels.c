@@ -68,12 +68,11 @@ static struct span resolve(const struct label_scope *scope, const struct binding
 bool labels_of_row(const struct object_source *source, const struct ontap_system *system,
                    const struct map *lookup, const struct perf_row *row, struct strlist *labels)
 {
-    const char *link =
-        source->lookup != NULL ? perf_row_property(row, source->lookup_on.items[0]) : NULL;
+    const char *link = lookup != NULL ? perf_row_property(row, source->lookup_on.items[0]) : NULL;
     const struct label_scope scope = {system, row,
                                       link != NULL ? map_get(lookup, span_of(link)) : NULL};
 
-    if (scope.record == NULL && source->lookup_only.count > 0)
+    if (lookup != NULL && scope.record == NULL && source->lookup_only.count > 0)
         return false;
     for (size_t i = 0; i < source->labels.count; i++) {
         const struct binding *label = &source->labels.items[i];

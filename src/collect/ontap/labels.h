@@ -10,7 +10,9 @@ bool lookup_add(struct map *lookup, const struct object_source *source, struct p
 /* Frees the records and leaves the map empty. */
 void lookup_free(struct map *lookup);
 
-/* Appends a text for each of the source's labels. False, with none, if lookup_only omits the row.
+/*
+ * Appends a text for each of the source's labels. False, with none, if lookup_only omits the row.
+ * `lookup` is NULL if there is no listing, and then no row is omitted.
  */
 bool labels_of_row(const struct object_source *source, const struct ontap_system *system,
                    const struct map *lookup, const struct perf_row *row, struct strlist *labels);

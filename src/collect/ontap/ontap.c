@@ -5,6 +5,7 @@
 
 struct ontap {
     struct poller *poller;
+    int64_t earliest_poll; /* monotonic */
     struct buf key;
     struct buf field;
 };
@@ -79,8 +80,13 @@ static void on_sheet(struct sheet *sheet, void *owner)
     sheet_free(sheet);
 }
 
-static void on_done(const struct error *error, void *collector)
+static void on_done(const struct error *error, void *owner)
 {
+    struct collector *collector = owner;
+    struct ontap *ontap = collector->state;
+
+    if (error == NULL && collector->tick.priming)
+        ontap->earliest_poll = collector->tick.mono + collector->spec->interval / 2;
     collector_finish(collector, error);
 }
 
@@ -108,10 +114,16 @@ static bool open_ontap(struct collector *collector, struct error *error)
     return true;
 }
 
+/*
+ * The first aligned tick may come right after the first poll. Rates over so short a time would be
+ * noise, with a distant system's delays and KeyPerf's whole seconds, so that tick is let pass.
+ */
 static enum sample_result sample_ontap(struct collector *collector, struct error *error)
 {
     const struct ontap *ontap = collector->state;
 
+    if (collector->tick.mono < ontap->earliest_poll)
+        return SAMPLE_DONE;
     return poller_start(ontap->poller, error) ? SAMPLE_PENDING : SAMPLE_FAILED;
 }
 

@@ -54,11 +54,12 @@ static bool take_row(struct perf_row *row, void *owner, struct error *error)
 {
     struct subject *subject = owner;
     struct span table = span_of(subject->table);
+    const struct map *lookup = subject->answered[STAGE_LOOKUP] ? &subject->lookup : NULL;
     struct strlist labels = {0};
 
     if (!key_of_row(subject->source, row, &subject->key))
         return fail(error, "a row has no %s", subject->source->key.items[0]);
-    if (!labels_of_row(subject->source, subject->system, &subject->lookup, row, &labels))
+    if (!labels_of_row(subject->source, subject->system, lookup, row, &labels))
         return true;
     /* One dead node marks every node's row, though each holds that node's own numbers. */
     if (span_strip_suffix(&table, ":node") || span_strip_suffix(&table, "_node"))
@@ -117,6 +118,8 @@ static void make_sheet(struct subject *subject)
     baselines_commit(&subject->baselines, &subject->recipe, subject->sheet);
     if (object->flexgroups)
         derive_flexgroups(subject->sheet);
+    if (subject->lookup_refusal.text[0] != '\0')
+        remark(subject, subject->lookup_refusal.text);
     if (subject->recipe.missing.count > 0) {
         remark(subject, "the system lacks ");
         strlist_join(&subject->recipe.missing, ", ", &subject->remarks);
@@ -151,6 +154,7 @@ static void adopt(struct subject *subject)
         lookup_free(&subject->lookup);
         subject->lookup = subject->next_lookup;
         subject->next_lookup = (struct map){0};
+        subject->lookup_refusal = (struct error){0};
         subject->due[STAGE_LOOKUP] = subject->now + settings->listing_interval;
         break;
     case STAGE_INSTANCES:
@@ -186,12 +190,16 @@ static bool shrink(struct subject *subject)
     return true;
 }
 
-/* Whether the poll can go on: with an earlier answer, or without labels that select nothing. */
+/*
+ * Whether the poll can go on: with an earlier answer, or without a lookup's labels. A lookup that
+ * selects rows is waited for while there is hope of it, since other tags would start other series.
+ */
 static bool can_do_without(const struct subject *subject, enum fault_kind kind)
 {
     if (subject->stage == STAGE_ROWS || fault_is_general(kind))
         return false;
-    if (subject->stage == STAGE_LOOKUP && subject->source->lookup_only.count == 0)
+    if (subject->stage == STAGE_LOOKUP &&
+        (subject->source->lookup_only.count == 0 || fault_is_lasting(kind)))
         return true;
     return subject->answered[subject->stage] && !fault_is_lasting(kind);
 }
@@ -231,7 +239,13 @@ static void suffer(struct subject *subject, const struct ontap_fault *fault)
         give_up(subject);
         return;
     }
-    remark(subject, subject->fault.error.text);
+    /* Only a lookup is done without for long, and it is not asked for at every poll. */
+    if (fault_is_lasting(fault->kind)) {
+        subject->due[STAGE_LOOKUP] = subject->now + subject->settings->listing_interval;
+        subject->lookup_refusal = subject->fault.error;
+    } else {
+        remark(subject, subject->fault.error.text);
+    }
     subject->stage++;
 }
 

@@ -40,6 +40,7 @@ struct subject {
     struct inquiry inquiry;
     struct schema schema, next_schema;
     struct map lookup, next_lookup;
+    struct error lookup_refusal; /* why it is missing or forbidden; no text if it is not */
     struct strlist instances, next_instances;
     struct recipe recipe;
     struct baselines baselines;
