@@ -168,3 +168,11 @@ def test_the_shipped_example(agent):
         {"hostname": "n", "device": "/dev/sda", "model": "Example HDD", "serial": "S456",
          "id": "5", "attribute": "Reallocated_Sector_Ct"},
         {"value": 4, "worst": 3, "thresh": 10, "raw": 3912, "passed": 0})
+
+
+def test_a_nul_in_a_string_costs_nothing_else(agent):
+    file = agent.folder / "padded.json"
+    file.write_text(json.dumps({"model": "a\0b\0\0", "text": "12\0x", "v": 1}))
+    agent.configure(f"[json j]\nfile = {file}\ntags = model\ninterval = 50ms")
+    [point] = agent.points("sample", "j")
+    assert (point.tags["model"], point.fields) == ("a b", {"v": 1})

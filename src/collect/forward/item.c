@@ -35,13 +35,26 @@ void item_add_tag_name(struct buf *out, struct item item)
     }
 }
 
+/* Firmware pads names with NULs, which a tag cannot hold. They read as blanks. */
+static void add_string(struct buf *out, const json_t *string)
+{
+    struct buf text = {0};
+
+    buf_add_span(&text, (struct span){json_string_value(string), json_string_length(string)});
+    for (size_t i = 0; i < text.length; i++)
+        if (text.data[i] == '\0')
+            text.data[i] = ' ';
+    buf_add_span(out, span_trim(buf_span(&text)));
+    buf_free(&text);
+}
+
 /* Stops at the first value that can be a tag. */
 static bool add_as_text(const struct place *place, void *out)
 {
     const json_t *value = place->value;
 
     if (json_is_string(value))
-        buf_add_span(out, span_trim(span_of(json_string_value(value))));
+        add_string(out, value);
     else if (json_is_integer(value))
         buf_format(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (json_is_real(value))
@@ -77,7 +90,7 @@ static bool read_number(const json_t *value, long double *number)
         *number = json_real_value(value);
     else if (json_is_boolean(value))
         *number = json_is_true(value) ? 1 : 0;
-    else if (text != NULL && text[strspn(text, "0123456789.+-eE")] == '\0')
+    else if (text != NULL && strspn(text, "0123456789.+-eE") == json_string_length(value))
         *number = strtold(text, &end);
     else
         return false;

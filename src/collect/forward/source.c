@@ -5,7 +5,7 @@
 /* jansson refuses an integer past 63 bits. As a real it keeps what a float field can hold. */
 static json_t *parse_one(struct span text, json_error_t *problem)
 {
-    const size_t flags = JSON_DISABLE_EOF_CHECK;
+    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
     json_t *document = json_loadb(text.data, text.length, flags, problem);
 
     if (document == NULL && json_error_code(problem) == json_error_numeric_overflow)
