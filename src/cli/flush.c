@@ -43,6 +43,7 @@ struct flush {
     int64_t deadline; /* monotonic */
     uint64_t left;
     unsigned empty_looks;
+    bool interrupted;
     bool done;
     bool ok;
     struct error *error;
@@ -84,11 +85,22 @@ static void on_look(uv_timer_t *timer)
         flush->deadline = now + PATIENCE;
     flush->left = left;
     flush->empty_looks = left == 0 ? flush->empty_looks + 1 : 0;
+    if (flush->ok && flush->interrupted && left > 0)
+        flush->ok = fail(flush->error, "interrupted with %" PRIu64 " points still queued", left);
     flush->done =
         !flush->ok || flush->empty_looks == EMPTY_LOOKS || (left > 0 && now >= flush->deadline);
     output_progress("%" PRIu64 " points left", left);
     loop_after(timer, left == 0 ? 0 : MAX(LOOK_INTERVAL, (clock_mono() - now) * LOOK_COST_FACTOR),
                on_look);
+}
+
+/* Dying here would leave the open minutes in the queues, where they could overwrite whole ones. */
+static void on_stop_signal(uv_signal_t *handle, int signal)
+{
+    struct flush *flush = handle->data;
+
+    (void)signal;
+    flush->interrupted = true;
 }
 
 static void start_sender(const struct config *config, struct flushed *queue)
@@ -200,6 +212,8 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
         return EXIT_USAGE;
     json_t *agent = admin_request(config->admin_socket, "status", error);
     const bool alone = agent == NULL;
+    uv_signal_t *terminate = loop_signal(SIGTERM, on_stop_signal, &flush);
+    uv_signal_t *interrupt = loop_signal(SIGINT, on_stop_signal, &flush);
     bool ok = (!alone || error->code == ESRCH) && take_stock(&flush, alone);
     json_t *hurried = ok && !alone ? admin_request(config->admin_socket, "flush", error) : NULL;
 
@@ -208,6 +222,8 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     if (ok)
         error->text[0] = '\0';
     keeper_recall(&flush.open_minutes);
+    loop_close(interrupt);
+    loop_close(terminate);
     json_decref(hurried);
     json_decref(agent);
     survey_free(&flush.before);
