@@ -6,6 +6,7 @@ import pty
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -140,6 +141,21 @@ def test_policies_that_keep_for_ever(scheduler, database):
     lines = filled(database, lines_for(minutes_ago(2000 * 24 * 60), 2))
     scheduler.once(database)
     assert_same(stored(database), rolled_up(lines))
+
+
+def test_state_of_version_1_opens_whole(scheduler, database):
+    """The sample is the state after the first pass here. A file's name depends on the URL."""
+    start = 1767225600 * SECOND
+    for policy in ("s1", "m1"):
+        database.query(f"ALTER RETENTION POLICY {policy} ON {database.name} DURATION INF")
+    database.write(lines_for(start, 15))
+    scheduler.once(database)
+    [path] = scheduler.state.iterdir()
+    path.write_bytes((Path(__file__).parent / "data/downsample-1").read_bytes())
+    scheduler.spy.take_rollups()
+    database.write(lines_for(start + 12 * MINUTE, seconds=[7]))
+    assert "done again" not in scheduler.once(database).stderr
+    assert scheduler.spy.take_rollups() == [(start + 12 * MINUTE, start + 13 * MINUTE)]
 
 
 def test_awkward_names(scheduler, influxd):

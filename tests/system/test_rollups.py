@@ -2,11 +2,15 @@
 import glob
 import os
 import random
+import shutil
+import signal
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import Point, Reply, Root, parse_points, statspool, wait_until
+from harness import BINARY, Point, Reply, Root, parse_points, statspool, wait_until
+from harness.processes import PATIENCE, spawn
 from rollups import MINUTE, SECOND, assert_same, by_series, minutes_ago, rolled_up, stored
 
 
@@ -160,6 +164,42 @@ def test_a_damaged_minute_is_reported_and_not_used(agent, endpoint):
     path.write_text(path.read_text().replace("max_idle=", "max_idle=-"))
     agent.start()
     agent.wait_for_log("is lost: the file is damaged")
+
+
+def install_sample(agent):
+    """Its files are dated ahead, so that the janitor leaves them to their collector."""
+    shutil.copytree(Path(__file__).parent / "data/minutes-1", agent.spool / "minutes")
+    for path in saved_minutes(agent):
+        os.utime(path, (time.time() + 3600,) * 2)
+
+
+def test_a_saved_minute_of_version_1_opens_whole(agent, endpoint):
+    configure(agent, endpoint.write_url, collector="netstat")
+    install_sample(agent)
+    [saved] = parse_points(saved_minutes(agent)[0].read_text().splitlines()[1:])
+    names = [name.removeprefix("sum_") for name in saved.fields if name.startswith("sum_")]
+    wanted = {f"max_{name}": saved.fields[f"max_{name}"] for name in names} | {
+        f"mean_{name}": saved.fields[f"sum_{name}"] / saved.fields[f"count_{name}"]
+        for name in names}
+    agent.start()
+    [sent] = wait_until(lambda: [point for point in parse_points(endpoint.lines)
+                                 if point.tags == saved.tags], "the saved minute")
+    assert len(names) == 8 and sent.fields == wanted
+    assert sent.time == saved.time - saved.time % MINUTE and saved_minutes(agent) == []
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_flush_leaves_no_part_in_the_queue(agent, endpoint, tmp_path, cleanup,
+                                                          interruption):
+    configure(agent, endpoint.write_url)
+    install_sample(agent)
+    endpoint.reply = 503
+    flush = spawn([BINARY, "flush", "-c", agent.config_path], tmp_path / "log")
+    cleanup.callback(flush.kill)
+    wait_until(lambda: endpoint.requests, "the part to be offered")
+    flush.send_signal(interruption)
+    assert flush.wait(PATIENCE) == 1 and "interrupted" in (tmp_path / "log").read_text()
+    assert agent.command("spool", "cat").stdout == "" and len(saved_minutes(agent)) == 1
 
 
 def test_without_a_rollup_url_nothing_is_rolled_up(agent, endpoint):
