@@ -17,6 +17,7 @@ from rig.programs import BINARY, Program
 from rig.sink import free_port
 
 DATABASES = 8
+NAMES = [f"db{number}" for number in range(DATABASES)]
 SERIES = 20  # in each database, with a point each second
 FIELDS = 11
 MINUTES = 30
@@ -29,10 +30,14 @@ class Server(NamedTuple):
     url: str
     program: Program
 
-    def post(self, path: str, body: str) -> None:
+    def post(self, path: str, body: str) -> bytes:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                self.url + path, body.encode()):
-            pass
+                self.url + path, body.encode()) as reply:
+            return bytes(reply.read())
+
+    def has_all_on_disk(self) -> bool:
+        return all(b"CACHED VALUES: 0" in self.post(f"/query?db={name}", "q=EXPLAIN SELECT * "
+                                                    "FROM iostat") for name in NAMES)
 
     def answers(self) -> bool:
         with contextlib.suppress(OSError):
@@ -47,16 +52,21 @@ class Cost(NamedTuple):
 
 
 @contextlib.contextmanager
-def influxd(folder: Path) -> Iterator[Server]:
+def influxd(folder: Path, cache_idle: str = "10m") -> Iterator[Server]:
+    """The server moves its cache to disk after `cache_idle` with no write; 10m is its default."""
     address = f"127.0.0.1:{free_port()}"
     (folder / "influxdb.conf").write_text(f"""
         reporting-disabled = true
         reporting-enabled = false
         bind-address = "127.0.0.1:{free_port()}"
         meta = {{dir = "{folder}/meta"}}
-        data = {{dir = "{folder}/data", wal-dir = "{folder}/wal", query-log-enabled = false}}
         monitor = {{store-enabled = false}}
         http = {{bind-address = "{address}", log-enabled = false}}
+        [data]
+        dir = "{folder}/data"
+        wal-dir = "{folder}/wal"
+        query-log-enabled = false
+        cache-snapshot-write-cold-duration = "{cache_idle}"
         """)
     server = Server(f"http://{address}",
                     Program(folder, "influxd", "run", "-config", folder / "influxdb.conf"))
@@ -78,10 +88,10 @@ def fill(server: Server) -> None:
         + ",".join(f"f{field}={chance.randrange(10**6) / 1000}" for field in range(FIELDS))
         + f" {start + minute * 60 + second}\n" for second in range(60) for series in range(SERIES))
         for minute in range(MINUTES)]
-    for number in range(DATABASES):
-        statspool("db", "init", "--url", server.url, "--db", f"db{number}")
+    for name in NAMES:
+        statspool("db", "init", "--url", server.url, "--db", name)
         for lines in minutes:
-            server.post(f"/write?db=db{number}&precision=s", lines)
+            server.post(f"/write?db={name}&precision=s", lines)
 
 
 def downsample(server: Server, state: Path, jobs: int, afresh: bool) -> Cost:
@@ -96,23 +106,31 @@ def median(costs: list[Cost]) -> Cost:
     return Cost(*(statistics.median(column) for column in zip(*costs)))
 
 
-def scheduler_rows(folder: Path) -> list[tuple[str, str, str]]:
-    state = folder / "state"
-    with influxd(folder) as server:
-        fill(server)
-        downsample(server, state, 4, afresh=True)  # so that no timed run has to create m1's shards
-        rounds = [[downsample(server, state, jobs, afresh)
-                   for jobs, afresh in ((1, True), (4, True), (4, False))] for _ in range(ROUNDS)]
+def compare(server: Server, state: Path, where: str) -> list[tuple[str, str, str]]:
+    downsample(server, state, 4, afresh=True)  # so that no timed run has to create m1's shards
+    rounds = [[downsample(server, state, jobs, afresh)
+               for jobs, afresh in ((1, True), (4, True), (4, False))] for _ in range(ROUNDS)]
     serial, parallel, idle = (median(list(costs)) for costs in zip(*rounds))
     return [
-        (f"downsample, {DATABASES} databases: --jobs 4 against --jobs 1",
+        (f"downsample, {DATABASES} databases {where}: --jobs 4 against --jobs 1",
          f"{serial.seconds / parallel.seconds:.2f} times as fast ({parallel.seconds:.1f} s against "
          f"{serial.seconds:.1f} s; one job keeps {serial.server_cpu / serial.seconds:.2f} "
          "cores busy)", "at least 1.5 times"),
-        ("downsample: server CPU of a run with nothing new, against a full one",
+        (f"downsample, {where}: server CPU of a run with nothing new, against a full one",
          f"{idle.server_cpu / parallel.server_cpu:.1%} ({idle.server_cpu:.2f} s against "
          f"{parallel.server_cpu:.1f} s)", "under 10%"),
     ]
+
+
+def scheduler_rows(folder: Path) -> list[tuple[str, str, str]]:
+    """The same points twice, since a server keeps its newest in a cache and the rest on disk."""
+    with influxd(folder) as server:
+        fill(server)
+        cached = compare(server, folder / "state", "in the server's cache")
+    with influxd(folder, cache_idle="1s") as server:
+        wait_until(server.has_all_on_disk, "influxd to write its cache out")
+    with influxd(folder) as server:
+        return [*compare(server, folder / "state", "on disk"), *cached]
 
 
 def make_snapshots(folder: Path) -> list[Path]:
