@@ -130,10 +130,16 @@ static void reap(struct supervisor *supervisor)
 {
     int status = 0;
 
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        for (struct child *child = supervisor->children; child != NULL; child = child->next)
-            if (child->pid == pid)
-                child_ended(child, status, clock_mono());
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        struct child *child = supervisor->children;
+        while (child != NULL && child->pid != pid)
+            child = child->next;
+        if (child == NULL)
+            continue;
+        /* A SIGTERM to the whole process group stops children before they are asked. */
+        child->kill_at = MAX(child->kill_at, supervisor->give_up_at);
+        child_ended(child, status, clock_mono());
+    }
 }
 
 static void take_signals(struct supervisor *supervisor)

@@ -67,6 +67,14 @@ def test_a_child_that_dies_is_replaced(node, endpoint, name):
     assert name in node.log
 
 
+def test_a_sigterm_to_every_process_is_an_ordinary_stop(node, endpoint):
+    node.start(start_new_session=True)
+    wait_for_fresh(endpoint, "netstat")
+    os.killpg(node.pid, signal.SIGTERM)
+    assert node.process.wait() == 0
+    assert "warning" not in node.log
+
+
 def test_restarts_back_off(node):
     node.start()
     for _ in range(5):
