@@ -23,6 +23,17 @@ enum verdict {
     UNDECIDED,
 };
 
+enum {
+    BATCH_SIZE = 32
+};
+
+/* An event that has its key, and waits for its group to come from memory. */
+struct keyed_event {
+    struct event event; /* its `detail` is gone */
+    struct buf key;
+    uint32_t hash;
+};
+
 struct open_plugin {
     const struct plugin *plugin;
     void *state;
@@ -36,7 +47,8 @@ struct engine {
     void *group_states[QUERY_GROUPS];
 
     struct groups groups;
-    struct buf key;
+    struct keyed_event batch[BATCH_SIZE];
+    size_t batched;
     double past_seconds; /* of earlier intervals, faded like the weights */
 
     uint64_t to_skip;    /* events before the next one that is sampled */
@@ -148,7 +160,7 @@ static enum verdict filter(const struct engine *engine, const struct event *even
 static enum verdict make_key(struct engine *engine, const struct event *event)
 {
     const struct query *query = engine->query;
-    struct buf *key = &engine->key;
+    struct buf *key = &engine->batch[engine->batched].key;
     bool any = query->group_count == 0;
 
     key->length = 0;
@@ -189,13 +201,31 @@ static uint64_t weight_of(enum value_kind sort, const struct event *event)
     }
 }
 
-static void count(struct engine *engine, const struct event *event)
+static void count_batch(struct engine *engine)
 {
     const struct query *query = engine->query;
-    struct group *group = groups_find(&engine->groups, buf_span(&engine->key));
+    struct groups *groups = &engine->groups;
 
-    group->weight += (double)weight_of(query->sort.kind, event) * (double)query->sample;
-    tally_count(&group->tally, groups_histogram(&engine->groups, group), event, query->sample);
+    for (size_t i = 0; i < engine->batched; i++)
+        groups_prefetch(groups, engine->batch[i].hash);
+    for (size_t i = 0; i < engine->batched; i++) {
+        const struct keyed_event *keyed = &engine->batch[i];
+        struct group *group = groups_find(groups, buf_span(&keyed->key), keyed->hash);
+        group->weight += (double)weight_of(query->sort.kind, &keyed->event) * (double)query->sample;
+        tally_count(&group->tally, groups_histogram(groups, group), &keyed->event, query->sample);
+    }
+    engine->batched = 0;
+}
+
+/* Follows make_key. */
+static void add_to_batch(struct engine *engine, const struct event *event)
+{
+    struct keyed_event *keyed = &engine->batch[engine->batched++];
+
+    keyed->event = *event;
+    keyed->hash = groups_hash(&engine->groups, buf_span(&keyed->key));
+    if (engine->batched == BATCH_SIZE)
+        count_batch(engine);
 }
 
 bool engine_is_full(const struct engine *engine)
@@ -224,7 +254,7 @@ bool engine_offer(struct engine *engine, const struct event *event)
     if (verdict == UNGROUPED)
         engine->ungrouped++;
     else
-        count(engine, event);
+        add_to_batch(engine, event);
     return true;
 }
 
@@ -283,11 +313,12 @@ static void add_row(const struct engine *engine, struct group *group, struct res
         row->histogram = memcpy(xcalloc(1, sizeof *histogram), histogram, sizeof *histogram);
 }
 
-void engine_take(const struct engine *engine, struct result *result)
+void engine_take(struct engine *engine, struct result *result)
 {
     const struct query *query = engine->query;
     double bar = -INFINITY;
 
+    count_batch(engine);
     result->events = engine->events;
     result->ungrouped = engine->ungrouped;
     result->groups = engine->groups.count;
@@ -314,6 +345,7 @@ void engine_restart(struct engine *engine, int64_t duration)
 {
     const double share = engine->query->moving ? MOVING_SHARE : 0;
 
+    count_batch(engine);
     if (engine->query->moving && sorts_by_latency(engine->query))
         for (struct group *group = NULL; (group = groups_next(&engine->groups, group)) != NULL;)
             group->past_latency += weighted_latency(engine, group);
@@ -333,6 +365,7 @@ void engine_free(struct engine *engine)
         free(engine->plugins[i].state);
     }
     groups_free(&engine->groups);
-    buf_free(&engine->key);
+    for (size_t i = 0; i < BATCH_SIZE; i++)
+        buf_free(&engine->batch[i].key);
     free(engine);
 }

@@ -16,7 +16,7 @@ bool engine_offer(struct engine *engine, const struct event *event);
 bool engine_is_full(const struct engine *engine);
 
 /* Adds the rows and the counts to a result that has its query and duration. */
-void engine_take(const struct engine *engine, struct result *result);
+void engine_take(struct engine *engine, struct result *result);
 
 /* Ends an interval of this duration, and begins the next. */
 void engine_restart(struct engine *engine, int64_t duration);

@@ -170,14 +170,39 @@ static uint32_t hash_of(const struct groups *groups, struct span key)
     return (uint32_t)((hash ^ hash >> HASH_BITS) * HASH_MIXER >> HASH_BITS);
 }
 
-struct group *groups_find(struct groups *groups, struct span key)
+uint32_t groups_hash(const struct groups *groups, struct span key)
 {
     const uint32_t hash = hash_of(groups, key);
+
+    __builtin_prefetch(&groups->slots[hash & (groups->slot_count - 1)]);
+    return hash;
+}
+
+/* From `at` on, the first slot that has this hash or is free. */
+static size_t next_slot(const struct groups *groups, size_t at, uint32_t hash)
+{
     const size_t mask = groups->slot_count - 1;
 
-    for (size_t at = hash & mask; groups->slots[at].position != 0; at = (at + 1) & mask) {
-        if (groups->slots[at].hash != hash)
-            continue;
+    while (groups->slots[at & mask].position != 0 && groups->slots[at & mask].hash != hash)
+        at++;
+    return at & mask;
+}
+
+void groups_prefetch(const struct groups *groups, uint32_t hash)
+{
+    const uint32_t position = groups->slots[next_slot(groups, hash, hash)].position;
+
+    if (position == 0)
+        return;
+    const struct group *group = group_at(groups, position - 1);
+    __builtin_prefetch(group);
+    __builtin_prefetch(group + 1);
+}
+
+struct group *groups_find(struct groups *groups, struct span key, uint32_t hash)
+{
+    for (size_t at = next_slot(groups, hash, hash); groups->slots[at].position != 0;
+         at = next_slot(groups, at + 1, hash)) {
         struct group *group = group_at(groups, groups->slots[at].position - 1);
         if (span_equal(groups_key(groups, group), key))
             return group;

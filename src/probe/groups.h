@@ -37,8 +37,15 @@ struct groups {
 
 void groups_init(struct groups *groups, bool with_histograms);
 
+/*
+ * A large table is mostly outside the processor's cache, so a key is looked up in three steps. Each
+ * of the first two starts to fetch what the next needs: take many keys through one step at a time.
+ */
+uint32_t groups_hash(const struct groups *groups, struct span key);
+void groups_prefetch(const struct groups *groups, uint32_t hash);
+
 /* The group with this key, which is added if need be. That may move or evict the others. */
-struct group *groups_find(struct groups *groups, struct span key);
+struct group *groups_find(struct groups *groups, struct span key, uint32_t hash);
 
 /* The group after `group`, the first after NULL, and NULL after the last. */
 struct group *groups_next(const struct groups *groups, const struct group *group);
