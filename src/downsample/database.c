@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "downsample/policies.h"
 
-#define SURVEY "SHOW RETENTION POLICIES; SHOW MEASUREMENTS"
+#define SURVEY "SHOW RETENTION POLICIES;\nSHOW MEASUREMENTS"
 
 /* A long walk starts again from the top after this, so that new minutes do not wait for old. */
 #define LONGEST_WALK (5 * MINUTE)

@@ -17,6 +17,9 @@ static const char *const WRITE_PARAMETERS[] = {"db", "rp", "precision", "org", "
 /* How InfluxDB 2 and 3 refuse what they lack. */
 static const char *const LACKS[] = {"not implemented", "error in InfluxQL statement"};
 
+/* When a statement fails and others follow it, InfluxDB 1 puts this in place of the reason. */
+#define HIDDEN_REASON "not executed"
+
 struct influxql {
     const struct http_target *target;
     struct http_client *http;
@@ -27,7 +30,10 @@ struct influxql {
 struct influxql_call {
     struct influxql *client;
     struct http_call *http;
+    char *database;
+    char *statements;
     struct buf form;
+    bool repeating; /* a statement that failed, to learn why */
     bool lists_databases;
     influxql_callback *on_done;
     void *owner;
@@ -144,7 +150,50 @@ static enum influxql_outcome judge(const struct influxql_call *call, const struc
 static void free_call(struct influxql_call *call)
 {
     buf_free(&call->form);
+    free(call->statements);
+    free(call->database);
     free(call);
+}
+
+static void on_reply(const struct http_reply *http, void *owner);
+
+static void post(struct influxql_call *call, const char *statements)
+{
+    call->form.length = 0;
+    buf_add_text(&call->form, "epoch=ms&q=");
+    url_add_encoded(&call->form, statements);
+    if (call->database != NULL) {
+        buf_add_text(&call->form, "&db=");
+        url_add_encoded(&call->form, call->database);
+    }
+    const struct http_request request = {
+        .target = call->client->target,
+        .url = call->client->url,
+        .token_prefix = "Token ",
+        .body = buf_span(&call->form),
+        .reply_limit = REPLY_LIMIT,
+        .on_done = on_reply,
+        .owner = call,
+    };
+    call->http = http_start(call->client->http, &request);
+}
+
+/* Sends the statement with the last result again, alone. False if there is no such statement. */
+static bool repeat_failed(struct influxql_call *call, const json_t *results)
+{
+    struct span rest = span_of(call->statements);
+    struct span line;
+
+    for (size_t number = 1; span_next(&rest, '\n', &line); number++) {
+        if (number != json_array_size(results))
+            continue;
+        char *statement = xstrndup(line.data, line.length);
+        call->repeating = true;
+        post(call, statement);
+        free(statement);
+        return true;
+    }
+    return false;
 }
 
 static void on_reply(const struct http_reply *http, void *owner)
@@ -152,14 +201,22 @@ static void on_reply(const struct http_reply *http, void *owner)
     struct influxql_call *call = owner;
     json_t *document = json_loadb(http->body.data, http->body.length,
                                   JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    json_t *results = json_object_get(document, "results");
     struct influxql_reply reply = {.elapsed = http->elapsed};
 
     reply.outcome = judge(call, http, document, &reply.error);
+    if (reply.outcome == INFLUXQL_DONE && call->repeating)
+        reply.outcome =
+            refuse(call->client, "a statement failed once, for no given reason", &reply.error);
     if (reply.outcome == INFLUXQL_DONE)
-        reply.results = json_object_get(document, "results");
-    call->on_done(&reply, call->owner);
+        reply.results = results;
+    const bool hidden =
+        reply.outcome == INFLUXQL_REFUSED && strcmp(reply.error.text, HIDDEN_REASON) == 0;
+    if (!hidden || call->repeating || !repeat_failed(call, results)) {
+        call->on_done(&reply, call->owner);
+        free_call(call);
+    }
     json_decref(document);
-    free_call(call);
 }
 
 struct influxql_call *influxql_start(struct influxql *client, const char *database,
@@ -169,23 +226,10 @@ struct influxql_call *influxql_start(struct influxql *client, const char *databa
     struct influxql_call *call = xcalloc(1, sizeof *call);
 
     *call = (struct influxql_call){.client = client, .on_done = on_done, .owner = owner};
+    call->database = database != NULL ? xstrdup(database) : NULL;
+    call->statements = xstrdup(statements);
     call->lists_databases = strcasestr(statements, "SHOW DATABASES") != NULL;
-    buf_add_text(&call->form, "epoch=ms&q=");
-    url_add_encoded(&call->form, statements);
-    if (database != NULL) {
-        buf_add_text(&call->form, "&db=");
-        url_add_encoded(&call->form, database);
-    }
-    const struct http_request request = {
-        .target = client->target,
-        .url = client->url,
-        .token_prefix = "Token ",
-        .body = buf_span(&call->form),
-        .reply_limit = REPLY_LIMIT,
-        .on_done = on_reply,
-        .owner = call,
-    };
-    call->http = http_start(client->http, &request);
+    post(call, statements);
     return call;
 }
 

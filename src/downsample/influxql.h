@@ -36,7 +36,10 @@ void influxql_free(struct influxql *client);
 /* The URL that is queried, fit for showing. */
 const char *influxql_address(const struct influxql *client);
 
-/* Sends statements, separated by ";". `database` may be NULL. The callback comes once, later. */
+/*
+ * Sends statements, one to a line, with ";" between them. One that fails may be sent twice.
+ * `database` may be NULL. The callback comes once, later.
+ */
 struct influxql_call *influxql_start(struct influxql *client, const char *database,
                                      const char *statements, influxql_callback *on_done,
                                      void *owner);

@@ -14,7 +14,7 @@ static const char *const PLAN_FIGURES[] = {
 static void add_select(struct buf *out, const char *start, const char *policy,
                        const char *measurement, struct period period)
 {
-    buf_format(out, "%s%s FROM \"%s\".", out->length > 0 ? "; " : "", start, policy);
+    buf_format(out, "%s%s FROM \"%s\".", out->length > 0 ? ";\n" : "", start, policy);
     influxql_add_name(out, measurement);
     buf_format(out, " WHERE time >= %" PRId64 "s AND time < %" PRId64 "s", period.from / SECOND,
                period.until / SECOND);

@@ -19,7 +19,7 @@ struct period {
     int64_t until;
 };
 
-/* Each of these appends a statement, after a ";" if there is one already. */
+/* Each of these appends a statement, after a ";" and a line end if there is one already. */
 void statement_add_plan(struct buf *out, const char *policy, const char *measurement,
                         struct period period);
 void statement_add_counts(struct buf *out, const char *measurement, struct period period);

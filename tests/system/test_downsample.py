@@ -229,6 +229,26 @@ def test_an_error_inside_a_200_fails_the_run_and_is_tried_again(scheduler, datab
     assert_same(stored(database), rolled_up(good))
 
 
+def test_the_reason_is_told_when_other_statements_follow_the_failed_one(scheduler, database):
+    missing = Database(database.server, "missing")
+    assert "database not found" in scheduler.once(missing, status=1).stderr
+    start = minutes_ago(30) // (10 * MINUTE) * 10 * MINUTE
+    database.write(f'io mean_other="text" {start}', rp="m1")
+    database.write(lines_for(start) + lines_for(start + 4 * MINUTE)
+                   + f"io,volume=b other=1 {start + 2 * MINUTE}")
+    assert "field type conflict" in scheduler.once(database, status=1).stderr
+
+
+def test_a_statement_that_works_when_repeated_does_not_stand_for_the_rest(scheduler, database):
+    start = minutes_ago(30) // (10 * MINUTE) * 10 * MINUTE
+    lines = filled(database, lines_for(start) + lines_for(start + 2 * MINUTE))
+    faults = [refusal("not executed")]
+    scheduler.spy.meddle = lambda db, query: " INTO " in query and faults and faults.pop()
+    scheduler.once(database, status=1)
+    scheduler.once(database)
+    assert_same(stored(database), rolled_up(lines))
+
+
 def test_a_measurement_that_is_always_refused_is_not_asked_for_in_full(scheduler, database):
     database.write(lines_for(minutes_ago(200), 190, seconds=[0]))
     scheduler.spy.meddle = lambda db, query: " INTO " in query and refusal("field type conflict")
