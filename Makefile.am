@@ -20,7 +20,6 @@ TESTS = $(check_PROGRAMS)
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE contrib
-dist_doc_DATA = README.md CONTRIBUTING.md
 
 include src/base/local.mk
 include spool/local.mk
