@@ -4,8 +4,8 @@
 
 #include "agent/work.h"
 #include "base/loop.h"
-#include "probe/ceph/lease.h"
 #include "collect/rollup_keeper.h"
+#include "probe/ceph/lease.h"
 
 #define SWEEP_INTERVAL SECOND
 
