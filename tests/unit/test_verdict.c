@@ -30,7 +30,7 @@
 
 // clang-format off
 static const struct {
-    int status;
+    long status;
     const char *body;
     struct verdict verdict;
     enum http_outcome outcome;
@@ -89,10 +89,10 @@ TEST(each_reply_has_its_verdict)
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         const struct verdict want = TABLE[i].verdict;
         const struct verdict got = verdict_on(&(struct http_reply){.outcome = TABLE[i].outcome,
-                                                                   .status = TABLE[i].status,
+                                                                   .status = (int)TABLE[i].status,
                                                                    .body = span_of(TABLE[i].body)});
         if (got.action != want.action || got.state != want.state || got.dropped != want.dropped)
-            print_error("row %zu: %d %s\n", i, TABLE[i].status, TABLE[i].body);
+            print_error("row %zu: %ld %s\n", i, TABLE[i].status, TABLE[i].body);
         assert_int_equal(got.action, want.action);
         assert_int_equal(got.state, want.state);
         assert_int_equal(got.dropped, want.dropped);
