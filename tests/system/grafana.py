@@ -2,7 +2,6 @@
 import json
 import operator
 import re
-import time
 
 from harness import SOURCE
 
@@ -40,8 +39,9 @@ def expand(text, values):
     return VARIABLE.sub(replace, text)
 
 
-def _last(seconds):
-    now = int(time.time() * 1000)
+def _last(database, seconds):
+    """The range ends at the database's `now`, so that the test's own duration does not matter."""
+    now = database.now // 1_000_000
     return {"timeFilter": f"time >= {now - seconds * 1000}ms and time <= {now}ms"}
 
 
@@ -58,7 +58,7 @@ class View:
     def __init__(self, name, database, interval="10s", **choices):
         self.dashboard, self.database = DASHBOARDS[name], database
         count, unit = re.fullmatch(r"now-(\d+)(\w)", self.dashboard["time"]["from"]).groups()
-        self.values = {"__interval": interval, **_last(int(count) * UNIT_SECONDS[unit])}
+        self.values = {"__interval": interval, **_last(database, int(count) * UNIT_SECONDS[unit])}
         self.options = {}
         for variable in self.dashboard["templating"]["list"]:
             default = self._default(variable)
@@ -109,7 +109,7 @@ def evaluate(rule, database, policy):
     for step in rule["data"]:
         model = step["model"]
         if "query" in model:
-            query = expand(model["query"], _last(step["relativeTimeRange"]["from"]))
+            query = expand(model["query"], _last(database, step["relativeTimeRange"]["from"]))
             result = {tuple(series["tags"].values()): [value for _, value in series["values"]]
                       for series in _series(database, query.replace('"s1"', f'"{policy}"'))}
         elif model["type"] == "reduce":

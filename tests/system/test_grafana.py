@@ -111,6 +111,7 @@ def filled(influxd, certificates, tmp_path_factory):
             wait_until(lambda: node.work() or _has_all(database, "s1", minute),
                        "every measurement", interval=0.3)
         wait_until(lambda: _has_all(database, "m1", first + MINUTE), "the rollups", interval=0.3)
+    database.now = first + 3 * MINUTE
     return database
 
 
@@ -156,6 +157,7 @@ def test_of_800_volumes_the_busiest_are_drawn_and_any_can_be_found(filled, polic
 @pytest.mark.parametrize("name", DASHBOARDS)
 def test_what_is_not_collected_is_empty_and_no_error(database, name):
     database.write("other value=1")  # with no shard, InfluxDB would hardly look at a query
+    database.now = time.time_ns()
     view = View(name, database)
     assert not any(view.rows({"targets": [target]})
                    for panel in view.panels for target in panel["targets"])
@@ -164,7 +166,7 @@ def test_what_is_not_collected_is_empty_and_no_error(database, name):
 def write_history(database, series):
     """Writes half an hour, and rolls it up. `series` maps a key to a function of the age in
     minutes, which gives the fields or None."""
-    now = time.time_ns() // (10 * SECOND) * 10 * SECOND
+    now = database.now = time.time_ns() // (10 * SECOND) * 10 * SECOND
     points = [(key, fields(step / 6), now - step * 10 * SECOND)
               for key, fields in series.items() for step in range(180)]
     database.write("".join(f"{key} {fields} {stamp}\n" for key, fields, stamp in points if fields))
