@@ -18,10 +18,11 @@ def run() -> list[tuple[str, str, str]]:
         what = f"Probe engine, a million keys, Zipf {exponent}"
         rows += [
             (f"{what}: events a second",
-             f"{rate / 1e6:.1f} million (exact count: {exact_rate / 1e6:.1f})", "5 million"),
-            (f"{what}: of the true top 100", f"{found}", "98"),
+             f"{rate / 1e6:.2f} million (exact count: {exact_rate / 1e6:.2f})",
+             "at least 5 million"),
+            (f"{what}: of the true top 100", f"{found}", "at least 98"),
             (f"{what}: memory",
-             f"{memory / 1024:.1f} MiB (exact count: {exact_memory / 1024:.0f})", "8 MiB"),
+             f"{memory / 1024:.2f} MiB (exact count: {exact_memory / 1024:.0f})", "at most 8 MiB"),
         ]
     return rows
 

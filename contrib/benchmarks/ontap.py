@@ -5,18 +5,18 @@ import json
 import os
 import ssl
 import subprocess
-import tempfile
 import threading
-import time
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-BINARY = os.environ.get("STATSPOOL", "build/statspool")
+from rig.bench import Failure, scratch, wait_until
+from rig.programs import BINARY, Program
+
 VOLUMES = 10_000
 INTERVAL = 5  # seconds
 POLLS = 5  # that give points; one more sets the baselines
-PATIENCE = 300
 TABLE = "/api/cluster/counter/tables/volume"
 
 # Each default counter, with its base.
@@ -104,32 +104,33 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def start_server(folder: Path) -> Server:
+@contextlib.contextmanager
+def serving(folder: Path) -> Iterator[Server]:
     subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=f",
                     "-addext", "subjectAltName=IP:127.0.0.1", "-out", folder / "crt",
                     "-keyout", folder / "key"], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "crt", folder / "key")
-    server = Server(("127.0.0.1", 0), Handler)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
-def collector_of(agent: int) -> Path:
-    children = Path(f"/proc/{agent}/task/{agent}/children").read_text().split()
-    return next(path for path in (Path("/proc", child) for child in children)
-                if "ontap filer" in (path / "cmdline").read_text())
+def collector_of(agent: Program) -> Path:
+    for path in (Path(f"/proc/{pid}") for pid in agent.members()):
+        if "ontap filer" in (path / "cmdline").read_text():
+            return path
+    raise Failure("the ONTAP collector is not running")
 
 
-def measure(server: Server, agent: subprocess.Popen[bytes]) -> tuple[float, float]:
+def measure(server: Server, agent: Program) -> tuple[float, float]:
     """CPU seconds for each poll, and the peak of resident MiB."""
-    deadline = time.monotonic() + PATIENCE
-    while server.points < POLLS * VOLUMES:
-        if agent.poll() is not None or time.monotonic() > deadline:
-            raise RuntimeError(f"only {server.points} whole points came")
-        time.sleep(0.05)
-    collector = collector_of(agent.pid)
+    wait_until(lambda: server.points >= POLLS * VOLUMES, f"the whole points of {POLLS} polls")
+    collector = collector_of(agent)
     ticks = sum(map(int, (collector / "stat").read_text().rpartition(")")[2].split()[11:13]))
     peak = int((collector / "status").read_text().partition("VmHWM:")[2].split()[0])
     # The poll that set the baselines is charged to the others.
@@ -137,19 +138,16 @@ def measure(server: Server, agent: subprocess.Popen[bytes]) -> tuple[float, floa
 
 
 def run() -> list[tuple[str, str, str]]:
-    with tempfile.TemporaryDirectory() as name, start_server(Path(name)) as server:
-        access = f"ca_file = {name}/crt\nurl = https://127.0.0.1:{server.server_port}"
-        Path(name, "conf").write_text(
-            f"[agent]\ncollectors =\nflush_interval = 1s\nstorpool_conf = {name}/none\n"
-            f"[spool]\ndir = {name}/spool\nmin_free = 0%\n"
+    with scratch() as folder, serving(folder) as server:
+        access = f"ca_file = {folder}/crt\nurl = https://127.0.0.1:{server.server_port}"
+        (folder / "conf").write_text(
+            f"[agent]\ncollectors =\nflush_interval = 1s\nstorpool_conf = {folder}/none\n"
+            f"[spool]\ndir = {folder}/spool\nmin_free = 0%\n"
             f"[endpoint main]\n{access}/write?db=bench\n"
             f"[ontap filer]\n{access}\napi = rest\nobjects = volume\ninterval = {INTERVAL}s\n")
-        with subprocess.Popen([BINARY, "run", "-c", f"{name}/conf"]) as agent:
-            try:
-                cpu, memory = measure(server, agent)
-            finally:
-                agent.terminate()
-        server.shutdown()
+        agent = Program(folder, BINARY, "run", "-c", folder / "conf")
+        with agent:
+            cpu, memory = measure(server, agent)
     return [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{cpu:.2f} s", "under 1.5 s"),
             ("ONTAP: peak memory of that collector", f"{memory:.1f} MiB", "under 40 MiB")]
 

@@ -23,7 +23,7 @@ CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
 }
 ON_LARGE_NODE = {"cpu", "floor", "memory"}
 
-# Each module beside this package is a case too. Its run() returns (what, measured, target) rows.
+# Each module beside this package is a case too. Its run() returns rows for report.judged().
 MODULES = sorted(path.stem for path in Path(__file__).parent.parent.glob("*.py"))
 
 
@@ -60,13 +60,19 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def module_rows(name: str) -> list[Comparison | Remark]:
+    return [report.judged(*row) for row in importlib.import_module(name).run()]
+
+
 def run_case(name: str, bench: Bench) -> list[Comparison | Remark]:
-    if name not in ON_LARGE_NODE:
-        bench.remove_large_node()
+    """Shows the rows at once, so that nothing which happens later can lose them."""
     try:
-        if name in CASES:
-            return CASES[name](bench)
-        return [Remark(*row) for row in importlib.import_module(name).run()]
+        if name not in ON_LARGE_NODE:
+            bench.remove_large_node()
+        rows = CASES[name](bench) if name in CASES else module_rows(name)
+        for row in rows:
+            say(" | ".join(row.cells()))
+        return rows
     except Failure as failure:
         say(str(failure))
     except Exception:

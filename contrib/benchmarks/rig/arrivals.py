@@ -2,13 +2,14 @@
 import ctypes
 import gzip
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rig.bench import Failure
 from rig.sink import Sink
 
 NANOSECONDS = 10**9
+SOME_READS = re.compile(rb"(?:^|,)reads=[0.]*[1-9]")
 
 # For each measurement: the tag that names a series, its interval and the fewest fields in a point.
 SHAPES = {
@@ -31,18 +32,22 @@ class Arrivals:
 
     def __init__(self, sink: Sink, path: str = "/write") -> None:
         by_key: dict[bytes, list[int]] = defaultdict(list)
+        reading: Counter[bytes] = Counter()
         fewest = {name.encode(): fields for name, (_, _, fields) in SHAPES.items()}
         for line in lines_of(sink, path):
             key, fields, stamp = line.rsplit(b" ", 2)
             if fields.count(b"=") >= fewest.get(key.partition(b",")[0], 0):
                 by_key[key].append(int(stamp) // NANOSECONDS)
+                reading[key] += bool(SOME_READS.search(fields))
         self.seconds: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self.with_reads: Counter[tuple[str, str]] = Counter()
         self.checked = 0
         for key, seconds in by_key.items():
             measurement = key.decode().partition(",")[0]
             if measurement in SHAPES:
                 name = re.findall(f",{SHAPES[measurement][0]}=([^,]*)", key.decode())[0]
                 self.seconds[measurement, name] += seconds
+                self.with_reads[measurement, name] += reading[key]
 
     def missing(self, measurement: str, name: str, window: Iterable[int]) -> set[int]:
         due = {second for second in window if second % SHAPES[measurement][1] == 0}
@@ -54,6 +59,12 @@ class Arrivals:
             for name in names:
                 if missing := self.missing(measurement, name, window):
                     raise Failure(f"{measurement} of {name} lacks the points at {sorted(missing)}")
+
+    def require_reads(self, drives: Iterable[str], window: range) -> None:
+        """Zeros are cheaper than figures. Only half, since the load may slip past a sample."""
+        for drive in drives:
+            if self.with_reads["diskiostat", drive] < len(window) / 2:
+                raise Failure(f"{drive} was busy, but its points show no reads")
 
 
 def remote_writes(sink: Sink) -> Iterator[bytes]:

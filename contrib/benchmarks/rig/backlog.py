@@ -20,7 +20,8 @@ QUIET = 1.5  # seconds without a request, after which a drain is over
 
 
 class Contender(NamedTuple):
-    program: Callable[[Path, Sink, int], Program]
+    relay: Callable[[Path, Sink, int], Program]
+    sender: Callable[[Path, Sink], Program]
     has_delivered: Callable[[Sink], bool]
 
 
@@ -32,6 +33,15 @@ class Figures(NamedTuple):
 
 def relaying_statspool(folder: Path, sink: Sink, port: int) -> Program:
     return Statspool(folder, sink, f"collectors =\n[listen relay]\naddress = {HOST}:{port}")
+
+
+def sending_statspool(folder: Path, sink: Sink) -> Program:
+    """A new point of its own, just after the backlog, would pass for the end of the drain."""
+    return Statspool(folder, sink, "collectors =\nself_metrics = no")
+
+
+def sending_vmagent(folder: Path, sink: Sink) -> Program:
+    return vmagent(folder, sink, free_port())
 
 
 def digest(lines: Iterable[bytes]) -> int:
@@ -54,7 +64,7 @@ def is_settled(folder: Path) -> bool:
 def fill(contender: Contender, folder: Path, sink: Sink, bodies: list[bytes]) -> float:
     """The CPU from start to exit, since vmagent holds some of its queue in memory until then."""
     port = free_port()
-    program = contender.program(folder, sink, port)
+    program = contender.relay(folder, sink, port)
     sink.up = False
     with program:
         wait_until(lambda: is_listening(port), f"{program.name} to listen")
@@ -73,7 +83,7 @@ def drain_copy(contender: Contender, folder: Path, sink: Sink, keep: bool) -> No
     with scratch() as copy:
         shutil.copytree(folder / "spool", copy / "spool")
         os.sync()
-        with contender.program(copy, sink, free_port()):
+        with contender.sender(copy, sink):
             wait_until(is_over, "the backlog to drain")
             timed = sink.requests[:]
     sink.requests = timed
@@ -87,22 +97,39 @@ def measure(contender: Contender, bodies: list[bytes], lines: int) -> Figures:
         seconds, discarded = sink.busy_time, sink.size
         sink.bodies.clear()
         drain_copy(contender, folder, sink, keep=True)
-        if not contender.has_delivered(sink) or discarded < sink.size:
+        if not contender.has_delivered(sink):
             raise Failure("the drained backlog is not what was written")
+        if discarded < sink.size:
+            raise Failure(f"the timed drain sent {discarded} bytes of {sink.size}")
         return Figures(lines / cpu / MILLION, allocated(folder / "spool") / lines,
                        lines / seconds / MILLION)
 
 
-@functools.cache
-def experiment(bench: Bench) -> list[tuple[Figures, Figures]]:
+def measure_both(bench: Bench) -> list[tuple[Figures, Figures]]:
     bodies = workload.bodies(bench.backlog)
     lines = bench.backlog * DRIVES
     written = digest(line for body in bodies for line in body.splitlines())
-    ours = Contender(relaying_statspool, lambda sink: digest(lines_of(sink)) == written)
-    theirs = Contender(vmagent, lambda sink: lines * len(workload.FIELDS) == sum(
+    ours = Contender(relaying_statspool, sending_statspool,
+                     lambda sink: digest(lines_of(sink)) == written)
+    theirs = Contender(vmagent, sending_vmagent, lambda sink: lines * len(workload.FIELDS) == sum(
         text.count(b"__name__") for text in remote_writes(sink)))
     return [(measure(ours, bodies, lines), measure(theirs, bodies, lines))
             for _ in range(bench.runs)]
+
+
+@functools.cache
+def outcome(bench: Bench) -> list[tuple[Figures, Figures]] | Failure:
+    """A failure is remembered too, or each of the three cases would wait for it again."""
+    try:
+        return measure_both(bench)
+    except Failure as failure:
+        return failure
+
+
+def experiment(bench: Bench) -> list[tuple[Figures, Figures]]:
+    if isinstance(runs := outcome(bench), Failure):
+        raise runs
+    return runs
 
 
 def disk(bench: Bench) -> list[Comparison | Remark]:

@@ -1,6 +1,7 @@
 """What the cases share: the options, a scratch folder and the large node."""
 import contextlib
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -52,16 +53,16 @@ class Bench:
             self.node = LargeNode()
             try:
                 self.node.make()
-            except OSError as error:
+            except (OSError, subprocess.CalledProcessError) as error:
                 self.remove_large_node()
                 raise Failure(f"cannot make the large node: {error}") from error
         return self.node
 
     def remove_large_node(self) -> None:
         with interrupts.held():
-            if self.node is not None:
-                self.node.remove()
-            self.node = None
+            node, self.node = self.node, None
+            if node is not None:
+                node.remove()
 
     def __enter__(self) -> "Bench":
         return self

@@ -15,13 +15,17 @@ from rig.report import Comparison, Remark
 from rig.sink import Sink
 
 WITH_LOOPS = "[collector diskiostat]\nexclude ="
+EVERY_FILE = f"{WITH_LOOPS}\n[collector memstat]\nexclude ="  # the reader skips no cgroup either
 CPUS_AND_DRIVES = f"collectors = cpustat diskiostat\n{WITH_LOOPS}"
 MEMORY_SECONDS = 6  # after the warm-up, so that every child has published or sent
 
 
-def cpus_and_drives(node: LargeNode) -> dict[str, list[str]]:
-    return {"cpustat": re.findall(r"^cpu(\d+)", Path("/proc/stat").read_text(), re.MULTILINE),
-            "diskiostat": node.drives}
+def check_agent(sink: Sink, node: LargeNode, window: range, **more: list[str]) -> None:
+    """`more` has the series that are due besides the CPUs and drives, by measurement."""
+    cpus = re.findall(r"^cpu(\d+)", Path("/proc/stat").read_text(), re.MULTILINE)
+    arrivals = Arrivals(sink)
+    arrivals.require({"cpustat": cpus, "diskiostat": node.drives, **more}, window)
+    arrivals.require_reads(node.busy, window)
 
 
 def check_collectd(sink: Sink, node: LargeNode, seconds: int) -> None:
@@ -50,7 +54,7 @@ def cpu(bench: Bench) -> list[Comparison | Remark]:
             peers = [collectd(folder, sink), *exporter_and_scraper(folder, sink)]
             (ours, collectds, *pair), window = side_by_side(
                 node, Statspool(folder, sink, CPUS_AND_DRIVES), peers, bench.duration)
-        Arrivals(sink).require(cpus_and_drives(node), window)
+        check_agent(sink, node, window)
         check_collectd(sink, node, bench.duration)
         require_samples("vmagent", remote_writes(sink),
                         rb"(?s)node_disk_reads_completed_total.*?(loop\d+)", node.drives,
@@ -81,10 +85,9 @@ def floor(bench: Bench) -> list[Comparison | Remark]:
                      "only reading the files", [], 2.5)
     for _ in range(bench.runs):
         with scratch() as folder, Sink() as sink:
-            (ours, least), window = side_by_side(node, Statspool(folder, sink, WITH_LOOPS),
+            (ours, least), window = side_by_side(node, Statspool(folder, sink, EVERY_FILE),
                                                  [reader(folder)], bench.duration)
-        Arrivals(sink).require(
-            {**cpus_and_drives(node), "memstat": node.cgroups, "netstat": ["lo"]}, window)
+        check_agent(sink, node, window, memstat=node.cgroups, netstat=["lo"])
         row.runs.append((ours, least))
     return [row]
 
@@ -111,7 +114,7 @@ def memory(bench: Bench) -> list[Comparison | Remark]:
                     time.sleep(WARM_UP)
                     readings.append(peak_memory(program, MEMORY_SECONDS))
         (ours, window), (theirs, _) = readings
-        Arrivals(sink).require(cpus_and_drives(node), window)
+        check_agent(sink, node, window)
         check_collectd(sink, node, MEMORY_SECONDS)
         row.runs.append((ours, theirs))
     return [row]

@@ -55,6 +55,10 @@ class LargeNode:
         return [f"loop{number}" for number in self.numbers]
 
     @property
+    def busy(self) -> list[str]:
+        return self.drives[::BUSY_EVERY]
+
+    @property
     def cgroups(self) -> list[str]:
         return [f"/{group.relative_to(self.hierarchy)}" for group in self.groups]
 
@@ -109,10 +113,13 @@ class LargeNode:
             time.sleep(0.1)
 
     def remove(self) -> None:
+        say("removing the loop devices and cgroups")
         with self.files:
             with ThreadPoolExecutor(REMOVERS) as pool:
                 list(pool.map(os.close, self.descriptors))
                 list(pool.map(self.remove_drive, self.numbers))
             for group in reversed(self.groups):
-                group.rmdir()
-        say("removed the loop devices and cgroups")
+                try:
+                    group.rmdir()
+                except OSError as error:
+                    say(f"cannot remove {group}: {error.strerror}")

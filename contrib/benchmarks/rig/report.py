@@ -1,4 +1,5 @@
 """The rows that cases return, and their Markdown."""
+import operator
 import os
 import re
 import sys
@@ -9,6 +10,8 @@ from statistics import median
 from typing import NamedTuple
 
 STARTED = time.monotonic()
+BOUNDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
+NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 class Remark(NamedTuple):
@@ -20,6 +23,15 @@ class Remark(NamedTuple):
 
     def cells(self) -> list[str]:
         return [self.what, self.measured, self.target, verdict(self.met)]
+
+
+def judged(what: str, measured: str, target: str, met: bool | None = None) -> Remark:
+    """A target such as "under 40 MiB" is held against the number that `measured` starts with."""
+    bound = re.match(f"({'|'.join(BOUNDS)}) ({NUMBER})", target)
+    if met is None and bound:
+        value = re.match(NUMBER, measured)
+        met = value is not None and BOUNDS[bound[1]](float(value[0]), float(bound[2]))
+    return Remark(what, measured, target, met)
 
 
 class Comparison(NamedTuple):

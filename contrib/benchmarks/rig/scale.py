@@ -28,7 +28,9 @@ def measure(node: MadeUpNode, seconds: int) -> Cost:
             time.sleep(WARM_UP)
             (cpu,), window = watch([agent], seconds)
             cost = Cost(cpu, agent.memory(), agent.total("late_samples"))
-    Arrivals(sink).require(node.series, window)
+    arrivals = Arrivals(sink)
+    arrivals.require(node.series, window)
+    arrivals.require_reads(node.busy, window)
     return cost
 
 
