@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -153,6 +154,29 @@ def test_a_reader_that_falls_behind_says_what_it_missed(agent, loop):
     assert result["rows"][0]["ops"] < total * 0.9 and total * 0.999 <= result["expected"]
     assert result["coverage"] < 0.9
     assert any("take fewer with SAMPLE" in note for note in result["notes"])
+
+
+@pytest.mark.slow
+def test_an_operation_that_hangs_shows_in_the_coverage(agent, loop, tmp_path, cleanup):
+    place = tmp_path / "mounted"
+    place.mkdir()
+    subprocess.run(["mkfs.ext4", "-q", f"/dev/{loop}"], check=True)
+    if subprocess.run(["mount", f"/dev/{loop}", place]).returncode != 0:
+        pytest.skip("nothing can be mounted")
+    cleanup.callback(subprocess.run, ["umount", "--lazy", place], check=True)
+    stalled = cleanup.enter_context(loop_device(place))
+    with contextlib.ExitStack() as stack:
+        subprocess.run(["fsfreeze", "--freeze", place], check=True)
+        stack.callback(subprocess.run, ["fsfreeze", "--unfreeze", place], check=True)
+        with probing(agent, f"SELECT ops WHERE device = {stalled} AND op = write") as result:
+            writer = subprocess.Popen(["dd", "if=/dev/zero", f"of=/dev/{stalled}", "bs=4k",
+                                       "count=1", "oflag=direct", "status=none"])
+            cleanup.callback(writer.wait)
+            in_flight = Path(f"/sys/block/{stalled}/inflight")
+            wait_until(lambda: in_flight.read_text().split()[1] != "0", "the write")
+            time.sleep(1.1)
+    assert result["rows"] == [{"ops": 0}] and result["coverage"] < 1
+    assert any("overdue" in note for note in result["notes"])
 
 
 @pytest.mark.parametrize("dropped, named", [("-bpf,-perfmon", "lacks both"),

@@ -9,11 +9,15 @@
 /* The ring holds some 87,000 records, so this pace is enough for four million a second. */
 #define READ_INTERVAL (20 * MILLISECOND)
 
+/* An operation that is younger than this when the probe ends is simply not complete yet. */
+#define OVERDUE_AFTER SECOND
+
 struct block {
     struct tracer *tracer;
     uv_timer_t *timer;
     int64_t read_until; /* monotonic time */
     bool drained;
+    uint64_t overdue; /* when it was drained */
 
     /* Since the last restart, and the tracer's count at that time. */
     uint64_t seen;
@@ -77,6 +81,15 @@ static bool block_open(struct source *source, struct error *error)
     return true;
 }
 
+static void note_count(struct strlist *notes, const char *what, uint64_t count, const char *advice)
+{
+    if (count == 0)
+        return;
+    char *note = xformat("%s: %" PRIu64 "; %s", what, count, advice);
+    strlist_add(notes, note);
+    free(note);
+}
+
 static void block_report(struct source *source, bool restart, struct coverage *coverage,
                          struct strlist *notes)
 {
@@ -85,14 +98,11 @@ static void block_report(struct source *source, bool restart, struct coverage *c
     read_records(source);
     const uint64_t lost = tracer_losses(block->tracer) - block->earlier_losses;
     coverage->seen = block->seen;
-    coverage->expected = block->seen + lost;
-    if (lost > 0) {
-        char *note = xformat("operations that came faster than they were read: %" PRIu64
-                             "; take fewer with SAMPLE",
-                             lost);
-        strlist_add(notes, note);
-        free(note);
-    }
+    coverage->expected = block->seen + lost + block->overdue;
+    note_count(notes, "operations that came faster than they were read", lost,
+               "take fewer with SAMPLE");
+    note_count(notes, "operations that were overdue at the end, and are in no row", block->overdue,
+               "a device is stalled, or the kernel did not report their completion");
     if (restart) {
         block->seen = 0;
         block->earlier_losses += lost;
@@ -102,8 +112,11 @@ static void block_report(struct source *source, bool restart, struct coverage *c
 static void block_drain(struct source *source)
 {
     struct block *block = source->state;
+    struct error error;
 
     read_records(source);
+    if (!tracer_count_unended(block->tracer, clock_mono() - OVERDUE_AFTER, &block->overdue, &error))
+        source_fail(source, &error);
     block->drained = true;
     source_drained(source);
 }

@@ -1,5 +1,6 @@
 #include "probe/block/tracer.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
@@ -163,6 +164,28 @@ bool tracer_read(struct tracer *tracer, struct error *error)
 uint64_t tracer_losses(const struct tracer *tracer)
 {
     return __atomic_load_n(&tracer->program->bss->losses, __ATOMIC_RELAXED);
+}
+
+/* In one batch: a walk from key to key starts over whenever its key has just been deleted. */
+bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
+                          struct error *error)
+{
+    const struct bpf_map *flights = tracer->program->maps.flights;
+    __u32 found = bpf_map__max_entries(flights);
+    void *keys = xcalloc(found, bpf_map__key_size(flights));
+    struct block_record *records = xcalloc(found, sizeof *records);
+    __u64 position = 0;
+    const int result =
+        bpf_map_lookup_batch(bpf_map__fd(flights), NULL, &position, keys, records, &found, NULL);
+    const bool ok = result == 0 || result == -ENOENT ||
+                    fail_errno(error, "cannot list the operations in flight");
+
+    *count = 0;
+    for (size_t i = 0; ok && i < found; i++)
+        *count += (int64_t)records[i].started < before ? 1 : 0;
+    free(records);
+    free(keys);
+    return ok;
 }
 
 void tracer_free(struct tracer *tracer)

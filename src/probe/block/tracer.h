@@ -26,5 +26,9 @@ bool tracer_read(struct tracer *tracer, struct error *error);
 /* How many operations found no room since it was attached. */
 uint64_t tracer_losses(const struct tracer *tracer);
 
+/* Counts the operations that began before a monotonic time, and have not been seen to end. */
+bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
+                          struct error *error);
+
 /* NULL is allowed. */
 void tracer_free(struct tracer *tracer);

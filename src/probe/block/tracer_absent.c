@@ -22,6 +22,15 @@ uint64_t tracer_losses(const struct tracer *tracer)
     return 0;
 }
 
+bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
+                          struct error *error)
+{
+    (void)tracer;
+    (void)before;
+    *count = 0;
+    return fail(error, ABSENT);
+}
+
 void tracer_free(struct tracer *tracer)
 {
     (void)tracer;
