@@ -11,6 +11,8 @@
 /* Where the version 2 hierarchy is: alone, or beside those of version 1. */
 static const char *const MOUNTS[] = {"sys/fs/cgroup", "sys/fs/cgroup/unified"};
 
+#define CGROUP_LIMIT ((size_t)50000)
+
 struct processes {
     struct root root;
     const char *mount;  /* NULL if there is none */
@@ -78,7 +80,12 @@ static void list_cgroups(struct processes *processes)
     struct strlist folders = {0};
 
     processes->listed = clock_mono();
-    map_free(&processes->cgroups, free);
+    /*
+     * An id is never used again, so what is known stays. A removed cgroup can write back for long,
+     * and each that was forgotten would call for another listing.
+     */
+    if (processes->cgroups.count > CGROUP_LIMIT)
+        map_free(&processes->cgroups, free);
     strlist_add(&folders, processes->mount);
     for (size_t i = 0; i < folders.count; i++)
         visit(processes, folders.items[i], &folders);
