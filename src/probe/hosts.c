@@ -15,6 +15,9 @@
 
 #define RETRY_PAUSE (10 * SECOND)
 
+/* What some login shell acts on even between single quotes: fish on "\", and csh on "!". */
+#define LIVE_IN_QUOTES "'\\!"
+
 struct host {
     struct hosts *hosts;
     const char *name;
@@ -66,8 +69,8 @@ static char *make_command_line(const struct query *query, const struct hosts_opt
                text_duration(options->interval).text,
                options->take == PROBE_SO_FAR ? " --totals" : "");
     for (const char *at = buf_text(&text); *at != '\0'; at++) {
-        if (*at == '\'')
-            buf_add_text(&line, "'\\''");
+        if (strchr(LIVE_IN_QUOTES, *at) != NULL)
+            buf_format(&line, "'\\%c'", *at);
         else
             buf_add_char(&line, *at);
     }

@@ -109,16 +109,29 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
     }
 }
 
-static void add_coverage(struct coverage *sum, const struct coverage *part)
+static double seen_share(const struct coverage *coverage)
 {
-    /* An idle host's share says little, so each counts by what happened there. */
-    const double before = (double)sum->expected;
-    const double added = (double)part->expected;
+    return coverage->seen < coverage->expected ? (double)coverage->seen / (double)coverage->expected
+                                               : 1;
+}
 
-    sum->share = before + added > 0 ? (sum->share * before + part->share * added) / (before + added)
-                                    : MIN(sum->share, part->share);
-    sum->seen += part->seen;
-    sum->expected += part->expected;
+/*
+ * Events that were missed weigh by their number. Daemons that do not answer have no number, so
+ * what they take from a host's share weighs the same for each host, however idle it seems.
+ */
+static struct coverage merge_coverage(const struct result *const *parts, size_t count)
+{
+    struct coverage sum = {0};
+    double answering = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct coverage *part = &parts[i]->coverage;
+        answering += seen_share(part) > 0 ? MIN(part->share / seen_share(part), 1) : 1;
+        sum.seen += part->seen;
+        sum.expected += part->expected;
+    }
+    sum.share = count > 0 ? seen_share(&sum) * answering / (double)count : 0;
+    return sum;
 }
 
 static void add_part(struct merger *merger, const struct result *part)
@@ -132,7 +145,6 @@ static void add_part(struct merger *merger, const struct result *part)
     sum->ungrouped += part->ungrouped;
     sum->error_bound += bound;
     merger->most_groups = MAX(merger->most_groups, part->groups);
-    add_coverage(&sum->coverage, &part->coverage);
     for (size_t i = 0; i < part->count; i++)
         add_row(merger, &part->rows[i], bound);
 }
@@ -154,7 +166,7 @@ void merge_results(struct result *sum, const struct query *query, const struct r
     struct merger merger = {.sum = sum};
 
     *sum = (struct result){.start = count > 0 ? parts[0]->start : clock_wall(),
-                           .coverage.share = count > 0 ? 1 : 0};
+                           .coverage = merge_coverage(parts, count)};
     query_copy(&sum->query, query);
     for (size_t i = 0; i < count; i++)
         add_part(&merger, parts[i]);

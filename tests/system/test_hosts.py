@@ -47,6 +47,12 @@ def test_two_hosts_are_summed_before_the_limit(ssh, run):
     assert ssh.commands("a")[0].endswith("LIMIT 1000'")
 
 
+def test_a_host_whose_daemons_are_silent_lowers_the_coverage(ssh, run):
+    ssh.host("a", say(line(QUERY, [image("x", 50)])))
+    ssh.host("b", say(line(QUERY, [], coverage=0)))
+    assert run(QUERY, "a", "b")["coverage"] == 0.5
+
+
 def test_percentiles_come_from_the_summed_histograms(ssh, run):
     query = "SELECT latency_p50, latency_p99 FROM osd"
     ssh.host("fast", say(line(query, [row({}, 90, latency_ms=1.2, bucket=81)])))
@@ -98,11 +104,13 @@ def test_no_answer_at_all_is_a_failure(run):
 
 def test_a_query_stays_one_word_for_the_remote_shell(agent, ssh):
     ssh.host("a", 'sh -c "$1" >words')
-    query = "SELECT ops FROM block WHERE comm = \"it's $(echo x); `echo y` *\""
+    query = "SELECT ops FROM block WHERE comm = \"it's $(echo x); `echo y` *!a\\\\\""
     agent.command("probe", "run", "--host", "a", "--remote-command", "printf '%s\\n'", query,
                   env=ssh.env, status=1)
     assert (ssh.folder / "words").read_text().splitlines() == [
         "probe", "feed", "--interval", "1s", "--totals", query]
+    # As csh and fish need them.
+    assert r"'\!'a'\\''\\'" in ssh.commands("a")[0]
 
 
 @pytest.mark.parametrize("hosts", [["-v"], [""], ["a b"], ["a,b"], ["a", "A"]])
