@@ -6,7 +6,7 @@ import socketserver
 import struct
 import subprocess
 import threading
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from harness import BINARY, assert_no_sanitizer_report, wait_until
@@ -107,10 +107,10 @@ class MockDaemon:
         counters["osd"]["op"] = self.count
         return counters
 
-    def play(self, ops):
-        """Has the ops start now."""
+    def play(self, ops, behind=timedelta()):
+        """Has the ops start now, by a clock that is so far `behind`."""
         with self.lock:
-            now = datetime.now(timezone.utc)
+            now = datetime.now(timezone.utc) - behind
             for op in json.loads(json.dumps(ops)):
                 shift = now - datetime.strptime(op["initiated_at"], STAMP)
                 events = op.get("type_data", {}).get("events", [])

@@ -1,13 +1,16 @@
 """Ceph probes against captures, and the faults that a real cluster does not have on demand."""
 import json
+import os
 import signal
+import subprocess
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from ceph_mock import RBD_TOP, MockSite, captured, osd_op, result_of, table
-from harness import wait_until
+from harness import BINARY, wait_until
 
 MARKER = "e2ee910d-e1e3-4274-82be-a1bbe6fb199a.4229.1"
 RAISED = {"osd_op_history_size": "100000", "osd_op_history_duration": "5"}
@@ -72,6 +75,21 @@ def test_ids_stand_in_when_names_cannot_be_had(site, osd):
     assert table(result) == [("1", "1059bc4c9858", 1)]
     assert "check conf and user in [ceph]" in result["notes"][0]
     assert "no keyring" in result["notes"][0]
+
+
+def test_a_failed_look_up_is_still_told_after_one_that_works(site, osd):
+    site.program("rados", 'case "$*" in *--pool=rbd*) echo denied >&2; exit 1;; esac; sleep 0.3')
+    result = site.run("SELECT ops GROUP BY rbd_image", osd,
+                      [osd_op(pool, f"rbd_data.{pool}.0", pool=pool) for pool in (1, 2)])
+    assert "denied" in result["notes"][0]
+
+
+def test_ops_count_after_the_clock_is_set_back(site, osd):
+    osd.play(writes(5), behind=timedelta(minutes=1))  # before the probe
+    process = site.probe("SELECT ops FROM osd", osd)
+    osd.play(writes(3, first=5), behind=timedelta(hours=1))
+    result = result_of(process)
+    assert (table(result), result["coverage"]) == ([(3,)], 1)
 
 
 def test_plugins_derive_images_files_and_keys(site, osd):
@@ -252,6 +270,20 @@ def test_no_daemon_is_an_error_that_names_the_setting(site):
     site.daemon("mon.a")
     site.daemon("osd.3").stop()
     assert "osd.3: cannot connect" in complaint()
+
+
+@pytest.mark.parametrize("sockets", ["*.asok", "ceph-osd.0.asok"])
+@pytest.mark.parametrize("command", [["sample", "cephstat"],
+                                     ["probe", "run", "SELECT ops FROM osd"]])
+def test_a_folder_that_cannot_be_read_is_not_called_empty(agent, tmp_path, sockets, command):
+    (tmp_path / "run").mkdir(mode=0)
+    agent.configure(f"[ceph]\nsockets = {tmp_path}/run/{sockets}\n"
+                    "[collector cephstat]\ninterval = 100ms\n")
+    humble = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    result = subprocess.run([*humble, BINARY, *command, "-c", agent.config_path], text=True,
+                            capture_output=True)
+    (tmp_path / "run").rmdir()
+    assert "cannot look for admin sockets" in result.stderr
 
 
 def test_the_table_and_a_bad_query(site, osd):

@@ -69,6 +69,26 @@ void asok_find(const struct strlist *patterns, struct strlist *paths)
     map_free(&met, NULL);
 }
 
+static int stop_if_denied(const char *folder, int code)
+{
+    (void)folder;
+    return code == EACCES;
+}
+
+bool asok_is_barred(const struct strlist *patterns)
+{
+    bool barred = false;
+
+    for (size_t i = 0; !barred && i < patterns->count; i++) {
+        glob_t found = {0};
+        /* glob tells only of folders that it lists, and it lists none for a plain path. */
+        barred = glob(patterns->items[i], 0, stop_if_denied, &found) == GLOB_ABORTED ||
+                 (access(patterns->items[i], F_OK) != 0 && errno == EACCES);
+        globfree(&found);
+    }
+    return barred;
+}
+
 char *asok_daemon_name(const char *path)
 {
     const char *base = basename(path);

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
+#define ASOK_BARRED "cannot look for admin sockets, which only root and Ceph's user may"
+
 struct asok_call;
 
 struct asok_callbacks {
@@ -22,6 +24,9 @@ struct asok_callbacks {
 
 /* Appends the sockets that match shell `patterns`, each once however many paths lead to it. */
 void asok_find(const struct strlist *patterns, struct strlist *paths);
+
+/* Whether this process is kept out of a folder that `patterns` lead into. */
+bool asok_is_barred(const struct strlist *patterns);
 
 /* "osd.3" for "/run/ceph/ceph-osd.3.asok". The caller frees it. */
 char *asok_daemon_name(const char *path);

@@ -127,12 +127,13 @@ static void start_reading(struct collector *collector, const char *socket)
 static enum sample_result sample_cephstat(struct collector *collector, struct error *error)
 {
     struct cephstat *cephstat = collector->state;
+    const struct strlist *patterns = &collector->spec->node->ceph.sockets;
     struct strlist sockets = {0};
 
     if (collector->tick.priming)
         return SAMPLE_DONE;
     forget_readings(cephstat);
-    asok_find(&collector->spec->node->ceph.sockets, &sockets);
+    asok_find(patterns, &sockets);
     cephstat->readings = xcalloc(sockets.count, sizeof *cephstat->readings);
     for (size_t i = 0; i < sockets.count; i++)
         start_reading(collector, sockets.items[i]);
@@ -140,7 +141,10 @@ static enum sample_result sample_cephstat(struct collector *collector, struct er
     cephstat->pending = cephstat->count;
     if (cephstat->pending > 0)
         return SAMPLE_PENDING;
-    error_set(error, ENOENT, "no daemon's admin socket matches sockets in [ceph]");
+    if (asok_is_barred(patterns))
+        error_set(error, EACCES, ASOK_BARRED);
+    else
+        error_set(error, ENOENT, "no daemon's admin socket matches sockets in [ceph]");
     return SAMPLE_FAILED;
 }
 

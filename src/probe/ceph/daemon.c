@@ -13,6 +13,9 @@
 /* An op enters the history a moment after its client has the answer. */
 #define LINGER_INTERVAL (400 * MILLISECOND)
 
+/* One that enters this long after its end has a stamp from a clock that was set back. */
+#define LATEST_ENTRY (10 * SECOND)
+
 static void read_counters(struct daemon *daemon);
 static void read_history(struct daemon *daemon);
 
@@ -110,6 +113,9 @@ static void on_op(const struct past_op *op, void *owner)
     const int64_t counted = watch->kind->counts_at_end ? op->ended : op->started;
     struct span description = span_of(op->description);
 
+    /* Stamps then no longer tell old from new, and need not: the old ones are known by now. */
+    if (daemon->dumped && op->ended < daemon->since - LATEST_ENTRY)
+        daemon->since = 0;
     if (!span_strip_prefix(&description, watch->kind->op_prefix) || counted < daemon->since ||
         (daemon->until != 0 && op->started > daemon->until))
         return;
@@ -136,6 +142,7 @@ static void on_history(json_t *reply, const struct error *error, void *owner)
     daemon->call = NULL;
     if (error == NULL && !history_end(&daemon->history, &refusal))
         error = &refusal;
+    daemon->dumped |= error == NULL;
     end_poll(daemon, error);
 }
 

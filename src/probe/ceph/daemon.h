@@ -47,6 +47,7 @@ struct daemon {
 
     bool tried;      /* it has been asked at least once */
     bool recognised; /* it is of the watch's kind */
+    bool dumped;     /* its history has been read whole at least once */
     bool faltered;   /* it stopped answering in this interval */
     bool drained;
     struct error problem; /* the text is empty while it answers */

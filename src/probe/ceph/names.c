@@ -29,25 +29,23 @@ struct names {
     struct listing *pools;
     struct map directories; /* listings, by pool and namespace */
     size_t running;
-    char *problem;
     struct buf key;
 };
 
 static void on_listed(const struct program_result *result, void *owner)
 {
     struct listing *listing = owner;
-    struct names *names = listing->names;
+    char *problem = NULL;
 
     listing->program = NULL;
-    names->running--;
-    free(names->problem);
-    names->problem = NULL;
+    listing->names->running--;
     if (result->ok)
         listing->read(result->output, &listing->catalog);
     else
-        names->problem = xformat("%s%s%.*s", result->failure.text,
-                                 result->errors.length > 0 ? ": " : "", SPAN_ARGS(result->errors));
-    catalog_fetched(&listing->catalog, names->problem);
+        problem = xformat("%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
+                          SPAN_ARGS(result->errors));
+    catalog_fetched(&listing->catalog, problem);
+    free(problem);
 }
 
 static bool run_listing(struct catalog *catalog)
@@ -215,13 +213,27 @@ enum derived names_image(struct names *names, struct span pool, struct span name
     return directory != NULL ? catalog_get(&directory->catalog, image, urgent, name) : DERIVED_NONE;
 }
 
-void names_report(const struct names *names, struct strlist *notes)
+static bool find_problem(struct span key, void *value, void *context)
 {
-    if (names->problem == NULL)
+    const struct listing *listing = value;
+    const char **problem = context;
+
+    (void)key;
+    if (*problem == NULL)
+        *problem = listing->catalog.problem;
+    return true;
+}
+
+void names_report(struct names *names, struct strlist *notes)
+{
+    const char *problem = names->pools->catalog.problem;
+
+    map_filter(&names->directories, find_problem, (void *)&problem);
+    if (problem == NULL)
         return;
     char *note = xformat("pools or images go by id, and no name matches them: check conf and user "
                          "in [ceph], because %s",
-                         names->problem);
+                         problem);
     strlist_add(notes, note);
     free(note);
 }
@@ -232,7 +244,6 @@ void names_free(struct names *names)
         return;
     free_listing(names->pools);
     map_free(&names->directories, free_listing);
-    free(names->problem);
     buf_free(&names->key);
     free(names);
 }

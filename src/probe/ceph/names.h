@@ -20,7 +20,7 @@ enum derived names_image(struct names *names, struct span pool, struct span name
                          struct span image, bool urgent, struct span *name);
 
 /* Appends a note if look-ups are failing. */
-void names_report(const struct names *names, struct strlist *notes);
+void names_report(struct names *names, struct strlist *notes);
 
 /* Puts the images of `rados listomapvals rbd_directory` into a catalog. */
 void names_read_directory(struct span listing, struct catalog *catalog);

@@ -93,9 +93,12 @@ static void on_scan(uv_timer_t *timer)
 
 static void explain_absence(const struct watch *watch, struct error *error)
 {
+    const struct strlist *patterns = &watch->source->context->ceph->sockets;
     struct buf text = {0};
 
-    strlist_join(&watch->source->context->ceph->sockets, " ", &text);
+    strlist_join(patterns, " ", &text);
+    if (asok_is_barred(patterns))
+        buf_add_text(&text, "; " ASOK_BARRED);
     for (size_t i = 0; i < watch->count; i++)
         if (watch->daemons[i]->problem.text[0] != '\0')
             buf_format(&text, "; %s: %s", watch->daemons[i]->name, watch->daemons[i]->problem.text);
