@@ -10,6 +10,7 @@ import pytest
 
 from harness import statspool
 
+LOSETUP = "/sbin/losetup"  # not in every user's PATH
 ZRAM_CONTROL = Path("/sys/class/zram-control")
 SIZE = 64 << 20
 TRACEPOINTS = 6
@@ -31,19 +32,20 @@ def need_block_probes():
 
 
 @contextlib.contextmanager
-def loop_device(folder):
+def loop_device(folder, probed=True):
     """A device with a request queue. Yields its kernel name."""
-    need_block_probes()
+    if probed:
+        need_block_probes()
     image = Path(folder) / "disk.img"
     image.touch()
     os.truncate(image, SIZE)
-    made = subprocess.run(["losetup", "--find", "--show", image], capture_output=True, text=True)
+    made = subprocess.run([LOSETUP, "--find", "--show", image], capture_output=True, text=True)
     if made.returncode != 0:
         pytest.skip(f"no loop device can be made: {made.stderr}")
     try:
         yield Path(made.stdout.strip()).name
     finally:
-        subprocess.run(["losetup", "--detach", made.stdout.strip()], check=True)
+        subprocess.run([LOSETUP, "--detach", made.stdout.strip()], check=True)
         image.unlink()
 
 

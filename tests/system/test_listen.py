@@ -1,5 +1,4 @@
 """[listen]: what clients see, and what reaches the endpoints."""
-import base64
 import gzip
 import http.client
 import socket
@@ -12,6 +11,7 @@ from influxdb import InfluxDBClient
 from influxdb.exceptions import InfluxDBClientError
 
 from harness import reserve_port, wait_until
+from harness.credentials import basic
 from harness.processes import environment
 from relay import Relay, post
 
@@ -167,10 +167,6 @@ def test_refused_requests_store_nothing(agent, endpoint):
     assert endpoint.lines == ["kept v=1 1"]
 
 
-def basic(pair):
-    return {"Authorization": "Basic " + base64.b64encode(pair.encode()).decode()}
-
-
 def test_credentials(agent, endpoint):
     relay = Relay(agent, endpoint, "username = ops\npassword = pa:ss\ntoken = t0ken")
     tokens = {"Token t0ken": 204, "bearer t0ken": 204, "Token ops:pa:ss": 204, "Token t0ke": 401,
@@ -180,7 +176,8 @@ def test_credentials(agent, endpoint):
     for header, status in tokens.items():
         assert relay.write(f"m v={status}", headers={"Authorization": header}).status == status
     for pair, status in pairs.items():
-        assert relay.write(f"m v={status}", headers=basic(pair)).status == status
+        headers = {"Authorization": basic(pair)}
+        assert relay.write(f"m v={status}", headers=headers).status == status
     for query, status in queries.items():
         assert relay.write(f"m v={status}", query).status == status
     assert relay.write("m v=401\n" * 500_000).headers["WWW-Authenticate"].startswith("Basic")

@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from block_devices import loop_device
 from harness import SOURCE, parse_points, wait_until
 from machine import Machine
 
@@ -145,13 +146,11 @@ def assert_only_granted_by(node, drop_in, name):
 @pytest.fixture
 def drive(node, tmp_path, cleanup):
     """The name of a loop device that the node has."""
-    with open(tmp_path / "image", "wb") as image:
-        image.truncate(1 << 20)
-    path = subprocess.check_output(["losetup", "--find", "--show", image.name], text=True).strip()
-    cleanup.callback(subprocess.run, ["losetup", "--detach", path], check=True)
+    name = cleanup.enter_context(loop_device(tmp_path, probed=False))
+    path = f"/dev/{name}"
     number = os.stat(path).st_rdev
     node.run(f"mknod -m 660 {path} b {os.major(number)} {os.minor(number)}; chgrp disk {path}")
-    return os.path.basename(path)
+    return name
 
 
 def test_the_quickstart_works_on_a_bare_machine(builder):

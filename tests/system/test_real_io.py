@@ -7,29 +7,17 @@ from statistics import mean
 
 import pytest
 
+from block_devices import fio, loop_device
 from harness import wait_until
 
+MIX = {"rwmixread": 60, "bssplit": "4k/80:16k/20", "size": "32m"}
 TOTALS = {"reads": ("read", "total_ios"), "writes": ("write", "total_ios"),
           "read_bytes": ("read", "io_bytes"), "write_bytes": ("write", "io_bytes")}
 
 
 @pytest.fixture
-def loop_device(tmp_path):
-    image = tmp_path / "image"
-    image.touch()
-    os.truncate(image, 32 * 2**20)
-    attached = subprocess.run(["/sbin/losetup", "--find", "--show", image], capture_output=True,
-                              text=True)
-    if attached.returncode != 0:
-        pytest.skip(f"needs the privilege to attach a loop device: {attached.stderr.strip()}")
-    yield attached.stdout.strip()
-    subprocess.run(["/sbin/losetup", "--detach", attached.stdout.strip()], check=True)
-
-
-def fio(device, *options):
-    return json.loads(subprocess.check_output(
-        ["fio", "--name=test", f"--filename={device}", "--direct=1", "--rw=randrw",
-         "--rwmixread=60", "--bssplit=4k/80:16k/20", "--output-format=json", *options]))["jobs"][0]
+def device(tmp_path, cleanup):
+    return cleanup.enter_context(loop_device(tmp_path, probed=False))
 
 
 def assert_totals(job, points, seconds):
@@ -40,14 +28,14 @@ def assert_totals(job, points, seconds):
 
 
 def only(device):
-    return f"[collector diskiostat]\ninclude = {os.path.basename(device)}\nexclude =\n"
+    return f"[collector diskiostat]\ninclude = {device}\nexclude =\n"
 
 
-def test_snapshots_account_for_all_that_fio_did(agent, loop_device, tmp_path):
-    agent.configure(only(loop_device))
+def test_snapshots_account_for_all_that_fio_did(agent, device, tmp_path):
+    agent.configure(only(device))
     before, after = tmp_path / "before", tmp_path / "after"
     agent.command("snapshot", before)
-    job = fio(loop_device, "--loops=3")
+    job = fio(device, loops=3, **MIX)
     agent.command("snapshot", after)
     start, end = (float((path / "proc/uptime").read_text().split()[0]) for path in (before, after))
     points = [p for p in agent.points("replay", before, after) if p.measurement == "diskiostat"]
@@ -55,20 +43,20 @@ def test_snapshots_account_for_all_that_fio_did(agent, loop_device, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_running_agent_agrees_with_fio_iostat_and_mpstat(agent, loop_device, endpoint):
+def test_the_running_agent_agrees_with_fio_iostat_and_mpstat(agent, device, endpoint):
     """It is long, so that the moments at which the tools sample matter little."""
     window = 30
-    agent.configure(only(loop_device) + f"[endpoint main]\nurl = {endpoint.write_url}")
+    agent.configure(only(device) + f"[endpoint main]\nurl = {endpoint.write_url}")
     agent.start()
     wait_until(lambda: endpoint.points("diskiostat"))
     time.sleep(1 - time.time() % 1)
     start = round(time.time())
     tools = [subprocess.Popen([*command, "-o", "JSON", str(window), "1"], stdout=subprocess.PIPE,
                               env={**os.environ, "LC_ALL": "C"})
-             for command in (["iostat", "-dxyk", loop_device], ["mpstat", "-P", "ALL"])]
+             for command in (["iostat", "-dxyk", device], ["mpstat", "-P", "ALL"])]
     time.sleep(1)
-    job = fio(loop_device, "--time_based", f"--runtime={window - 5}", "--rate_iops=3000,2000",
-              "--ioengine=libaio", "--iodepth=1")
+    job = fio(device, time_based=1, runtime=window - 5, rate_iops="3000,2000", ioengine="libaio",
+              iodepth=1, **MIX)
     iostat, mpstat = (json.loads(tool.communicate()[0])["sysstat"]["hosts"][0]["statistics"][0]
                       for tool in tools)
     agent.stop()

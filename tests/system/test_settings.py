@@ -1,5 +1,4 @@
 """statspool.conf and storpool.conf, as `check` shows them and as the agent uses them."""
-import base64
 import os
 import re
 import subprocess
@@ -7,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import BINARY, SOURCE, statspool
+from harness.credentials import basic
 
 HOST = os.uname().nodename
 URL = "http://127.0.0.1:8086/write?db=metrics"  # only ever checked, never contacted
@@ -130,10 +130,6 @@ def authorization(agent, endpoint, settings, url=None):
     agent.command("write", input="m v=1\n")
     agent.command("flush")
     return endpoint.requests[-1].headers["Authorization"]
-
-
-def basic(credentials):
-    return "Basic " + base64.b64encode(credentials.encode()).decode()
 
 
 def test_a_long_token_arrives_whole_and_is_never_shown(agent, endpoint):

@@ -1,11 +1,11 @@
 """Real InfluxDB and VictoriaMetrics servers, on loopback."""
-import base64
 import http.client
 import itertools
 import json
 import ssl
 from urllib.parse import urlencode
 
+from .credentials import basic
 from .processes import PATIENCE, reserve_port, spawn, wait_until
 
 
@@ -29,8 +29,7 @@ class _Server:
             connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         headers = {}
         if self.auth:
-            credentials = base64.b64encode(":".join(self.auth).encode()).decode()
-            headers["Authorization"] = f"Basic {credentials}"
+            headers["Authorization"] = basic(":".join(self.auth))
         try:
             connection.request(method, f"{path}?{urlencode(parameters or {})}", body, headers)
             reply = connection.getresponse()

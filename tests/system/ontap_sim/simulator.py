@@ -1,8 +1,8 @@
 """The simulated system's state, its front door, and the faults that a test can ask for."""
-import base64
 import time
 
 from harness import Reply
+from harness.credentials import basic
 
 from . import rest, zapi
 from .refusal import Refusal
@@ -19,7 +19,7 @@ class Simulator:
         self.version = (9, 14, 1)
         self.is_7mode = False
         self.tables = make_tables()
-        self.authorization = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+        self.authorization = basic(f"{USER}:{PASSWORD}")
         self.refusals = {}  # by interface or table: a Refusal for every request to it
         self.page_limit = 10_000  # pages end here, as when return_timeout expires
         self.empty_pages = False  # an empty page stands before each page, and after the last
