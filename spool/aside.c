@@ -6,7 +6,8 @@
 
 #define REASON_LIMIT (64 * KIB)
 
-/* This follows the batch onto the shelf, so that a crash leaves no reason that would never expire.
+/*
+ * This follows the batch onto the shelf, so that a crash leaves no reason that would never expire.
  */
 static bool explain(const struct spool *spool, const char *queue, const struct batch *batch,
                     enum loss loss, const char *why, struct error *error)

@@ -23,7 +23,8 @@ struct place {
 
 struct place disk_place(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Makes this thread act as the spool's owner, for a call that has no function here, and ends that.
+/*
+ * Makes this thread act as the spool's owner, for a call that has no function here, and ends that.
  */
 void disk_become_owner(const struct spool *spool);
 void disk_become_self(const struct spool *spool);

@@ -12,7 +12,8 @@
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum lane lane,
                    const struct batch *batch, struct span stored, struct error *error);
 
-/* Puts a batch on a shelf of some queues, durably, to replace others that the caller then removes.
+/*
+ * Puts a batch on a shelf of some queues, durably, to replace others that the caller then removes.
  */
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues, enum shelf shelf,
                      const struct batch *batch, struct span stored, struct error *error);

@@ -5,7 +5,10 @@
 
 #define ROLLUP_SUFFIX "@rollup"
 
-const char *const SHELF_NAMES[SHELF_COUNT] = {[SHELF_READY] = "ready", [SHELF_ASIDE] = "aside"};
+static const char *const SHELF_NAMES[SHELF_COUNT] = {
+    [SHELF_READY] = "ready",
+    [SHELF_ASIDE] = "aside",
+};
 
 bool queue_endpoint_is_valid(struct span endpoint)
 {

@@ -16,8 +16,6 @@ enum shelf {
     SHELF_COUNT,
 };
 
-extern const char *const SHELF_NAMES[SHELF_COUNT];
-
 /* What a shelf holds. Times are 0 if it is empty. */
 struct tally {
     uint64_t files;
@@ -65,7 +63,8 @@ bool queue_list(const struct spool *spool, const char *queue, enum shelf shelf,
 bool queue_tally(const struct spool *spool, const char *queue, enum shelf shelf,
                  struct tally *tally, struct error *error);
 
-/* Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong.
+/*
+ * Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong.
  */
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
                               const struct batch *batch, struct buf *out, struct error *error);

@@ -6,6 +6,7 @@
 
 #include "agent/supervisor.h"
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "probe/query.h"
 
@@ -45,7 +46,7 @@ static struct added_probe **link_to(struct supervisor *supervisor, const char *n
 static struct added_probe **find(struct supervisor *supervisor, const json_t *request,
                                  struct error *error)
 {
-    const char *name = json_string_value(json_object_get(request, "name"));
+    const char *name = jsonread_string(request, "name");
     struct added_probe **link = link_to(supervisor, name != NULL ? name : "");
 
     if (*link != NULL)
@@ -102,7 +103,7 @@ static bool can_add(struct supervisor *supervisor, const char *name, struct erro
 /* The query in its one spelling, in which UNTIL is a fixed time. The caller frees it. */
 static char *read_query(const json_t *request, struct error *error)
 {
-    const char *text = json_string_value(json_object_get(request, "query"));
+    const char *text = jsonread_string(request, "query");
     struct buf printed = {0};
     struct query query;
 
@@ -143,7 +144,7 @@ static bool launch(struct supervisor *supervisor, struct added_probe *probe, str
 
 json_t *added_answer_add(struct supervisor *supervisor, const json_t *request, struct error *error)
 {
-    const char *name = json_string_value(json_object_get(request, "name"));
+    const char *name = jsonread_string(request, "name");
 
     if (!can_add(supervisor, name, error))
         return NULL;

@@ -6,6 +6,7 @@
 #include "agent/socket.h"
 #include "base/clock.h"
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "spool/disk.h"
@@ -199,7 +200,7 @@ static json_t *exchange(int fd, struct span request, struct error *error)
         error_set(error, 0, "the agent ended before it had answered");
     buf_free(&bytes);
 
-    const char *refusal = json_string_value(json_object_get(reply, "error"));
+    const char *refusal = jsonread_string(reply, "error");
     if (refusal == NULL)
         return reply;
     error_set(error, 0, "%s", refusal);

@@ -20,12 +20,6 @@ enum {
 /* The sections that take no name. Others depend on them, so they are read first. */
 static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool", "ceph"};
 
-static bool fail_in(const struct section *section, struct error *error)
-{
-    return fail_within(error, ORIGIN_FORMAT ": [%s%s%s]", ORIGIN_ARGS(section->origin),
-                       section->kind, section->name[0] != '\0' ? " " : "", section->name);
-}
-
 static bool apply(struct settings settings, const struct section *section, struct error *error)
 {
     return settings_apply(&settings, section, error);
@@ -95,7 +89,7 @@ static bool place_socket(struct config *config, const struct section *spool, str
 {
     if (config->spool_dir == NULL) {
         error_set(error, 0, "dir must name a folder");
-        return fail_in(spool, error);
+        return fail_in_section(spool, error);
     }
     if (config->admin_socket == NULL)
         config->admin_socket = xformat("%s/admin.sock", config->spool_dir);
@@ -157,7 +151,7 @@ static bool read_endpoint(struct config *config, const struct section *section, 
     struct endpoint *endpoint = config_find_endpoint(config, span_of(section->name));
 
     if (!check_name(section, error))
-        return fail_in(section, error);
+        return fail_in_section(section, error);
     if (endpoint == NULL)
         endpoint = add_endpoint(config, section->name);
     if (!apply(endpoint_settings(endpoint), section, error))
@@ -168,7 +162,7 @@ static bool read_endpoint(struct config *config, const struct section *section, 
         endpoint_free(config->endpoints[--config->endpoint_count]);
         return true;
     }
-    return endpoint_check(endpoint, error) || fail_in(section, error);
+    return endpoint_check(endpoint, error) || fail_in_section(section, error);
 }
 
 /* "include = loop0" alone reports nothing, because of the default `exclude`. */
@@ -187,7 +181,8 @@ static bool read_spec(struct collector_spec *spec, const struct section *section
     if (!apply(collector_spec_settings(spec), section, error))
         return false;
     warn_of_hidden(spec, section);
-    return spec->type->check == NULL || spec->type->check(spec, error) || fail_in(section, error);
+    return spec->type->check == NULL || spec->type->check(spec, error) ||
+           fail_in_section(section, error);
 }
 
 static bool read_single_collector(struct config *config, const struct section *section,
@@ -202,14 +197,14 @@ static bool read_single_collector(struct config *config, const struct section *s
         buf_format(&names, "%s%s", names.length > 0 ? ", " : "", *name);
     error_set(error, 0, "unknown collector; accepted: %s", buf_text(&names));
     buf_free(&names);
-    return fail_in(section, error);
+    return fail_in_section(section, error);
 }
 
 static bool read_named_collector(struct config *config, const struct collector_type *type,
                                  const struct section *section, struct error *error)
 {
     if (!check_name(section, error))
-        return fail_in(section, error);
+        return fail_in_section(section, error);
     struct collector_spec *spec = add_spec(config, type, section->name);
     spec->enabled = true;
     return read_spec(spec, section, error);
@@ -227,7 +222,7 @@ static bool refuse_section(const struct section *section, struct error *error)
             buf_format(&kinds, ", [%s NAME]", (*type)->name);
     error_set(error, 0, "unknown section; accepted: %s", buf_text(&kinds));
     buf_free(&kinds);
-    return fail_in(section, error);
+    return fail_in_section(section, error);
 }
 
 static bool read_section(struct config *config, const struct section *section, struct error *error)
@@ -237,7 +232,7 @@ static bool read_section(struct config *config, const struct section *section, s
             return true;
     if (config->endpoint_count + config->spec_count >= CHILD_LIMIT) {
         error_set(error, 0, "more than %d endpoints and collectors", CHILD_LIMIT);
-        return fail_in(section, error);
+        return fail_in_section(section, error);
     }
     if (strcmp(section->kind, "endpoint") == 0)
         return read_endpoint(config, section, error);

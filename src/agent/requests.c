@@ -5,6 +5,7 @@
 #include "agent/added.h"
 #include "agent/supervisor.h"
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/text.h"
 
 static json_t *describe_notes(const struct record *record)
@@ -74,7 +75,7 @@ static const struct {
 
 json_t *requests_answer(const json_t *request, void *supervisor, struct error *error)
 {
-    const char *command = json_string_value(json_object_get(request, "command"));
+    const char *command = jsonread_string(request, "command");
 
     for (size_t i = 0; command != NULL && i < COUNT_OF(REQUESTS); i++)
         if (strcmp(command, REQUESTS[i].command) == 0)

@@ -1,4 +1,5 @@
-/* How each queue is doing, from the spool alone: for `status`, `flush` and the agent's own points.
+/*
+ * How each queue is doing, from the spool alone: for `status`, `flush` and the agent's own points.
  */
 #pragma once
 

@@ -6,6 +6,7 @@ libstatspool_a_SOURCES += \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
 	%D%/jsonmake.c %D%/jsonmake.h \
+	%D%/jsonread.h \
 	%D%/log.c %D%/log.h \
 	%D%/loop.c %D%/loop.h \
 	%D%/map.c %D%/map.h \

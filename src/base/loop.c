@@ -19,20 +19,10 @@ uv_loop_t *loop_get(void)
     return the_loop;
 }
 
-void loop_run(void)
-{
-    uv_run(loop_get(), UV_RUN_DEFAULT);
-}
-
-void loop_stop(void)
-{
-    uv_stop(loop_get());
-}
-
 static void stop_if_done(uv_prepare_t *before_waiting)
 {
     if (*(const bool *)before_waiting->data)
-        loop_stop();
+        uv_stop(before_waiting->loop);
 }
 
 void loop_run_until(const bool *done)
@@ -43,7 +33,7 @@ void loop_run_until(const bool *done)
     before_waiting->data = (void *)done;
     loop_must(uv_prepare_start(before_waiting, stop_if_done));
     while (!*done)
-        loop_run();
+        uv_run(loop_get(), UV_RUN_DEFAULT);
     loop_close(before_waiting);
 }
 

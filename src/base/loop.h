@@ -12,10 +12,6 @@
 /* The loop, made on first use. The supervisor never uses it, so each child makes its own. */
 uv_loop_t *loop_get(void);
 
-/* Runs until loop_stop is called or nothing is left to wait for. */
-void loop_run(void);
-void loop_stop(void);
-
 /* Runs until a callback has set `*done`. Not for use inside a callback. */
 void loop_run_until(const bool *done);
 

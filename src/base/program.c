@@ -157,8 +157,10 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 
     program->exited = true;
     end_group(program);
-    /* What it printed is in the pipes by now. Waiting for their end could mean waiting for a
-     * daemon. */
+    /*
+     * What it printed is in the pipes by now. Waiting for their end could mean waiting for a
+     * daemon.
+     */
     for (size_t i = 0; i < STREAM_COUNT; i++)
         while (read_stream(program, &program->streams[i]))
             continue;

@@ -1,6 +1,7 @@
 #include "cli/conflicts.h"
 
 #include "base/clock.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "cli/offline.h"
 #include "cli/output.h"
@@ -88,7 +89,7 @@ static bool writes(const struct own_fields *own, enum lane lane, const char *mea
 static void warn_of_series(const struct own_fields *own, const struct endpoint *endpoint,
                            enum lane lane, const json_t *series)
 {
-    const char *measurement = json_string_value(json_object_get(series, "name"));
+    const char *measurement = jsonread_string(series, "name");
     const json_t *row = NULL;
     size_t i = 0;
 

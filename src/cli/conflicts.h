@@ -1,4 +1,5 @@
-/* The fields that this node's collectors write, and whether a database has them with another type.
+/*
+ * The fields that this node's collectors write, and whether a database has them with another type.
  */
 #pragma once
 

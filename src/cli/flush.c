@@ -177,7 +177,8 @@ static bool report(const struct flush *flush, bool *settled)
     return ok;
 }
 
-/* Leftovers that the janitor's round finishes are part of what was queued, and so are its losses.
+/*
+ * Leftovers that the janitor's round finishes are part of what was queued, and so are its losses.
  */
 static bool take_stock(struct flush *flush, bool sweep)
 {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -112,11 +113,6 @@ static json_t *describe(const struct examination *examination, const struct gree
         describe_troubles(&examination->record)));
 }
 
-static const char *text_at(const json_t *json, const char *key)
-{
-    return json_string_value(json_object_get(json, key));
-}
-
 static double number_at(const json_t *json, const char *key)
 {
     return json_number_value(json_object_get(json, key));
@@ -127,7 +123,7 @@ static void print_suspect(const json_t *suspect)
     const char *key = NULL;
     const json_t *value = NULL;
 
-    fputs(text_at(suspect, "measurement"), stdout);
+    fputs(jsonread_string(suspect, "measurement"), stdout);
     json_object_foreach(json_object_get(suspect, "tags"), key, value)
         printf(" %s=%s", key, json_string_value(value));
 }
@@ -140,15 +136,15 @@ static void print_check(const json_t *report, const struct check_info *check)
     printf("\n%s\n", check->title);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *unit = text_at(finding, "unit");
-        if (strcmp(text_at(finding, "check"), check->name) != 0)
+        const char *unit = jsonread_string(finding, "unit");
+        if (strcmp(jsonread_string(finding, "check"), check->name) != 0)
             continue;
         any = true;
         fputs("  ", stdout);
         print_suspect(finding);
-        printf(": %s is %.2f %s, over the threshold of %g %s\n    %s\n", text_at(finding, "figure"),
-               number_at(finding, "value"), unit, number_at(finding, "threshold"), unit,
-               text_at(finding, "advice"));
+        printf(": %s is %.2f %s, over the threshold of %g %s\n    %s\n",
+               jsonread_string(finding, "figure"), number_at(finding, "value"), unit,
+               number_at(finding, "threshold"), unit, jsonread_string(finding, "advice"));
     }
     if (!json_is_true(json_object_get(json_object_get(report, "checked"), check->name)))
         puts("  " NOT_CHECKED);
@@ -162,8 +158,9 @@ static void print_report(const json_t *report)
     const char *topic = NULL;
     const json_t *text = NULL;
 
-    printf("%s, ONTAP %s, over %g s by %s\n", text_at(report, "cluster"),
-           text_at(report, "version"), number_at(report, "seconds"), text_at(report, "api"));
+    printf("%s, ONTAP %s, over %g s by %s\n", jsonread_string(report, "cluster"),
+           jsonread_string(report, "version"), number_at(report, "seconds"),
+           jsonread_string(report, "api"));
     json_object_foreach(json_object_get(report, "troubles"), topic, text)
         printf("  %s could not be read: %s\n", topic, json_string_value(text));
     for (size_t i = 0; i < CHECK_COUNT; i++)

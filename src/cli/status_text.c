@@ -1,18 +1,12 @@
+/* The status document's strings are printable already, so they are printed as they are. */
 #include "cli/status_text.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/jsonread.h"
 #include "base/text.h"
 #include "spool/ledger.h"
-
-/* The document's strings are printable already. */
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
 
 static long long number_at(const json_t *object, const char *key)
 {
@@ -26,10 +20,10 @@ static void print_notes(const json_t *owner)
 
     json_array_foreach(json_object_get(owner, "notes"), i, note) {
         if (json_is_true(json_object_get(note, "trouble")))
-            printf("  ! %s, since %s: %s\n", text_at(note, "topic"), text_at(note, "since"),
-                   text_at(note, "text"));
+            printf("  ! %s, since %s: %s\n", jsonread_text(note, "topic"),
+                   jsonread_text(note, "since"), jsonread_text(note, "text"));
         else
-            printf("    %s: %s\n", text_at(note, "topic"), text_at(note, "text"));
+            printf("    %s: %s\n", jsonread_text(note, "topic"), jsonread_text(note, "text"));
     }
 }
 
@@ -40,12 +34,12 @@ static void print_children(const json_t *children)
     int width = 0;
 
     json_array_foreach(children, i, child)
-        width = MAX(width, (int)strlen(text_at(child, "name")));
+        width = MAX(width, (int)strlen(jsonread_text(child, "name")));
     printf("\n%-*s  %-10s %8s %8s %12s %6s %9s\n", width, "CHILD", "STATE", "PID", "RESTARTS",
            "POINTS", "LATE", "UNSPOOLED");
     json_array_foreach(children, i, child) {
-        printf("%-*s  %-10s %8lld %8lld %12lld %6lld %9lld\n", width, text_at(child, "name"),
-               text_at(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
+        printf("%-*s  %-10s %8lld %8lld %12lld %6lld %9lld\n", width, jsonread_text(child, "name"),
+               jsonread_text(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
                number_at(child, "points"), number_at(child, "late_samples"),
                number_at(child, "unspooled"));
         print_notes(child);
@@ -71,18 +65,19 @@ static void print_losses(const json_t *endpoint)
         any = any || points > 0;
     }
     if (any)
-        printf("; last at %s: %s\n", text_at(endpoint, "lost_at"), text_at(endpoint, "last_loss"));
+        printf("; last at %s: %s\n", jsonread_text(endpoint, "lost_at"),
+               jsonread_text(endpoint, "last_loss"));
     else
         puts(" nothing");
 }
 
 static void print_state(const json_t *endpoint)
 {
-    printf("  state    %s", text_at(endpoint, "state"));
-    if (text_at(endpoint, "url")[0] == '\0')
+    printf("  state    %s", jsonread_text(endpoint, "state"));
+    if (jsonread_text(endpoint, "url")[0] == '\0')
         printf(": no endpoint takes from this queue, so it expires; see \"statspool spool move\"");
-    else if (text_at(endpoint, "since")[0] != '\0')
-        printf(" since %s: %s", text_at(endpoint, "since"), text_at(endpoint, "error"));
+    else if (jsonread_text(endpoint, "since")[0] != '\0')
+        printf(" since %s: %s", jsonread_text(endpoint, "since"), jsonread_text(endpoint, "error"));
     putchar('\n');
 }
 
@@ -91,7 +86,7 @@ static void print_endpoint(const json_t *endpoint)
     const json_t *backlog = json_object_get(endpoint, "backlog");
     const json_t *aside = json_object_get(endpoint, "aside");
 
-    printf("\nendpoint %s  %s\n", text_at(endpoint, "name"), text_at(endpoint, "url"));
+    printf("\nendpoint %s  %s\n", jsonread_text(endpoint, "name"), jsonread_text(endpoint, "url"));
     print_state(endpoint);
     if (number_at(backlog, "files") > 0) {
         print_shelf("backlog", backlog);
@@ -101,8 +96,8 @@ static void print_endpoint(const json_t *endpoint)
         puts("  backlog  none");
     }
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
-           text_at(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
-           text_at(endpoint, "sent_at"));
+           jsonread_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
+           jsonread_text(endpoint, "sent_at"));
     print_losses(endpoint);
     if (number_at(aside, "files") > 0) {
         print_shelf("aside", aside);
@@ -117,12 +112,12 @@ void status_print(const json_t *status)
     size_t i = 0;
 
     if (json_is_true(json_object_get(status, "running"))) {
-        printf("statspool %s, pid %lld, running since %s\n", text_at(status, "version"),
-               number_at(status, "pid"), text_at(status, "since"));
+        printf("statspool %s, pid %lld, running since %s\n", jsonread_text(status, "version"),
+               number_at(status, "pid"), jsonread_text(status, "since"));
         print_notes(status);
         print_children(json_object_get(status, "children"));
     } else {
-        printf("no agent is running on %s\n", text_at(status, "spool"));
+        printf("no agent is running on %s\n", jsonread_text(status, "spool"));
     }
     json_array_foreach(endpoints, i, endpoint)
         print_endpoint(endpoint);

@@ -184,6 +184,12 @@ bool sections_read(struct sections *sections, const char *path, bool required, s
     return ok;
 }
 
+bool fail_in_section(const struct section *section, struct error *error)
+{
+    return fail_within(error, ORIGIN_FORMAT ": [%s%s%s]", ORIGIN_ARGS(section->origin),
+                       section->kind, section->name[0] != '\0' ? " " : "", section->name);
+}
+
 void sections_free(struct sections *sections)
 {
     for (size_t i = 0; i < sections->count; i++) {

@@ -47,4 +47,7 @@ bool sections_parse(struct sections *sections, const char *path, struct span tex
 const struct section *sections_find(const struct sections *sections, const char *kind,
                                     const char *name);
 
+/* Puts the file, line and header of a section before the message in `error`. Returns false. */
+bool fail_in_section(const struct section *section, struct error *error);
+
 void sections_free(struct sections *sections);

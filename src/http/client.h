@@ -37,7 +37,8 @@ struct http_request {
     size_t reply_limit;
     bool accept_gzip;
 
-    /* Optional. Takes a 2xx reply's body piece by piece, in place of `body`. False ends the call.
+    /*
+     * Optional. Takes a 2xx reply's body piece by piece, in place of `body`. False ends the call.
      */
     bool (*on_data)(struct span piece, void *owner);
     /* Called once, never before http_start returns. The call is freed afterwards. */

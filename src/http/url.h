@@ -12,7 +12,8 @@ bool url_check_proxy(const char *url, struct error *error);
 
 /* The functions below take a URL that has passed. */
 
-/* The URL for showing, with "***" for credentials and for any parameter not known to be harmless.
+/*
+ * The URL for showing, with "***" for credentials and for any parameter not known to be harmless.
  */
 char *url_masked(const char *url);
 

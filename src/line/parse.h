@@ -52,9 +52,6 @@ bool line_next_stamped(struct span *rest, struct line *line);
 /* Takes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
 
-/* Takes the next tag from what follows the measurement in the `key` of a valid line. */
-bool line_next_tag(struct span *tags, struct span *key, struct span *value);
-
 /* The measurement at the start of a valid line. */
 struct span line_measurement(struct span line);
 

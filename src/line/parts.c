@@ -2,11 +2,6 @@
 #include "line/parse.h"
 #include "line/scan.h"
 
-bool line_next_tag(struct span *tags, struct span *key, struct span *value)
-{
-    return take_tag(tags, key, value);
-}
-
 bool line_next_field(struct span *fields, struct field *field)
 {
     if (fields->length == 0)

@@ -13,7 +13,8 @@ struct clinic;
 /* `channel` must outlive it. */
 struct clinic *clinic_new(struct channel *channel);
 
-/* Takes over a file, ahead of those that have had a turn. send/bisect.h explains `first_refusal`.
+/*
+ * Takes over a file, ahead of those that have had a turn. send/bisect.h explains `first_refusal`.
  */
 void clinic_admit(struct clinic *clinic, const struct batch *batch, uint64_t first_refusal);
 

@@ -34,7 +34,8 @@ bool endpoint_check(const struct endpoint *endpoint, struct error *error);
 /* The interface of a URL that has passed url_check. */
 enum write_api endpoint_api(const char *url);
 
-/* Whether it takes a lane's data, and where: a URL for nanosecond stamps, which the caller frees.
+/*
+ * Whether it takes a lane's data, and where: a URL for nanosecond stamps, which the caller frees.
  */
 bool endpoint_takes(const struct endpoint *endpoint, enum lane lane);
 char *endpoint_url(const struct endpoint *endpoint, enum lane lane);

@@ -171,7 +171,8 @@ static void on_failed(struct sender *sender, const struct http_reply *reply, str
         return_files(sender);
     sender->failures += verdict.action == ACTION_SHRINK && !suspect ? 0 : 1;
     sender->budget[sender->end] = 0;
-    /* When the endpoint returns, dashboards want the present first. But it may take only the past.
+    /*
+     * When the endpoint returns, dashboards want the present first. But it may take only the past.
      */
     const bool past_is_due =
         verdict.action != ACTION_WAIT && sender->failures % PERSISTENT == 0 && sender->failures > 0;

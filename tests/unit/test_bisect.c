@@ -9,7 +9,8 @@ struct outcome {
     size_t points[PART_CONDEMNED + 1];
 };
 
-/* Every `every`th line is bad. `accepted` is what the endpoint has taken since its first refusal.
+/*
+ * Every `every`th line is bad. `accepted` is what the endpoint has taken since its first refusal.
  */
 static struct outcome bisect(size_t lines, size_t every, enum action action, uint64_t accepted,
                              size_t ceiling)

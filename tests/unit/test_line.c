@@ -196,27 +196,36 @@ static void encode_sample(struct sample *sample, struct buf *out)
     line_add_stamp(out, sample->stamp);
 }
 
+/* `tags` is ",KEY=VALUE", where a backslash stands before each = within the key. */
+static void assert_only_tag(struct span tags, const struct sample *sample)
+{
+    size_t sign = 1;
+
+    assert_true(span_strip_prefix(&tags, ","));
+    while (sign < tags.length && (tags.data[sign] != '=' || tags.data[sign - 1] == '\\'))
+        sign++;
+    assert_true(sign < tags.length);
+    assert_name((struct span){tags.data, sign}, sample->key, false);
+    assert_name(span_after(tags, sign + 1), sample->value, false);
+}
+
 static void assert_sample(const struct sample *sample, struct span text)
 {
     const char *problem = NULL;
     struct line line;
     struct field field;
-    struct span key;
-    struct span value;
 
     assert_int_equal(line_parse(&text, &line, &problem), LINE_POINT);
     assert_int_equal(text.length, 0);
     assert_name(line.measurement, sample->measurement, true);
     struct span tags = span_after(line.key, line.measurement.length);
-    assert_true(line_next_tag(&tags, &key, &value));
-    assert_name(key, sample->key, false);
-    assert_name(value, sample->value, false);
+    assert_only_tag(tags, sample);
     assert_true(line_next_field(&line.fields, &field));
     assert_name(field.name, sample->field, false);
     assert_true(field.type == FIELD_FLOAT && strtod(field.value.data, NULL) == sample->number);
     assert_true(line_next_field(&line.fields, &field));
     assert_string_field(field.value, sample->string);
-    assert_int_equal(tags.length + line.fields.length, 0);
+    assert_int_equal(line.fields.length, 0);
     assert_int_equal(line.stamp, sample->stamp);
 }
 

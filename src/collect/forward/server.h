@@ -31,6 +31,7 @@ struct server *server_start(const struct server_settings *settings, const struct
 /* Has `on_request` called again for a suspended connection. */
 void server_resume(struct server *server, struct MHD_Connection *connection);
 
-/* Sends the replies that are ready, and frees it. No connection may be suspended. NULL is allowed.
+/*
+ * Sends the replies that are ready, and frees it. No connection may be suspended. NULL is allowed.
  */
 void server_stop(struct server *server);

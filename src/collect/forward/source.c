@@ -1,6 +1,7 @@
 #include "collect/forward/source.h"
 
 #include "base/file.h"
+#include "base/jsonmake.h"
 
 /* jansson refuses an integer past 63 bits. As a real it keeps what a float field can hold. */
 static json_t *parse_one(struct span text, json_error_t *problem)
@@ -40,7 +41,7 @@ json_t *source_parse(struct span text, struct error *error)
             json_decref(documents);
             return NULL;
         }
-        must_have(json_array_append_new(documents, document) == 0 ? documents : NULL);
+        jsonmake_append(documents, document);
         rest = span_trim(span_after(rest, (size_t)problem.position));
     }
     return documents;

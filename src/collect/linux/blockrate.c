@@ -15,7 +15,8 @@ static bool is_time(enum block_column column)
            column == BLOCK_QUEUE_MS;
 }
 
-/* Times are 32 bits wide even on 64-bit kernels. A fall is a wrap only if the rise is believable.
+/*
+ * Times are 32 bits wide even on 64-bit kernels. A fall is a wrap only if the rise is believable.
  */
 static bool rise_of(enum block_column column, uint64_t from, uint64_t to, double elapsed,
                     double *rise)

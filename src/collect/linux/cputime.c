@@ -14,7 +14,8 @@ bool cputime_shares(const struct cpu_times *before, const struct cpu_times *afte
     double net = 0;
     double total = 0;
 
-    /* The kernel rebooks iowait as idle, and some hypervisors make steal fall: a fall counts as 0.
+    /*
+     * The kernel rebooks iowait as idle, and some hypervisors make steal fall: a fall counts as 0.
      */
     for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++) {
         const uint64_t from = before->ticks[state];

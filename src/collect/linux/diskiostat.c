@@ -142,7 +142,8 @@ static enum sample_result sample_diskiostat(struct collector *collector, struct 
     if (!listing_is_due(collector, state))
         return SAMPLE_DONE;
     start_listing(collector, state);
-    /* The first listing is waited for, or each drive would begin with a series that lacks its id.
+    /*
+     * The first listing is waited for, or each drive would begin with a series that lacks its id.
      */
     return collector->tick.priming ? SAMPLE_PENDING : SAMPLE_DONE;
 }

@@ -15,7 +15,8 @@ struct block_device {
 };
 
 struct diskstats {
-    /* Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
+    /*
+     * Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
      */
     void (*name_series)(struct collector *collector, struct block_device *device);
     bool renamed; /* names may have changed */

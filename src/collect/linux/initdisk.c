@@ -15,8 +15,10 @@ static bool is_on_drive(struct span device, const char *drive)
            span_to_u64(device, &partition);
 }
 
-/* A line is "DEVICE, diskId N, version V, ..." and ends in flags, one of which may be "journal
- * ...". */
+/*
+ * A line is "DEVICE, diskId N, version V, ..." and ends in flags, one of which may be
+ * "journal ...".
+ */
 static void add_id(struct span columns, struct buf *out)
 {
     struct span id = {0};

@@ -213,12 +213,6 @@ static bool finish_source(const struct ontap_object *object, struct object_sourc
            fail(error, "lookup is missing");
 }
 
-static bool fail_in(const struct section *section, struct error *error)
-{
-    return fail_within(error, ORIGIN_FORMAT ": [%s %s]", ORIGIN_ARGS(section->origin),
-                       section->kind, section->name);
-}
-
 static bool build_object(struct ontap_object *object, const struct sections *sections,
                          struct error *error)
 {
@@ -233,7 +227,7 @@ static bool build_object(struct ontap_object *object, const struct sections *sec
         if (!apply(section, SOURCE_SETTINGS, source, bind_in_source, error))
             return false;
         if (section != NULL && !finish_source(object, source, api, error))
-            return fail_in(section, error);
+            return fail_in_section(section, error);
     }
     return true;
 }
@@ -267,7 +261,7 @@ static bool build(struct ontap_catalog *catalog, struct error *error)
     for (size_t i = 0; i < sections->count; i++) {
         const struct section *section = &sections->items[i];
         if (!check_header(section, error))
-            return fail_in(section, error);
+            return fail_in_section(section, error);
         if (ontap_catalog_find(catalog, section->name) != NULL)
             continue;
         struct ontap_object *object = &catalog->objects[catalog->count++];

@@ -67,7 +67,7 @@ extern const struct builtin_file {
 bool ontap_catalog_read(struct ontap_catalog *catalog, const char *path, bool required,
                         struct error *error);
 
-/* Makes a catalog of one file's text alone. Free it in any case. */
+/* Makes a catalog of one text, with no built-in objects, for tests. Free it in any case. */
 bool ontap_catalog_parse(struct ontap_catalog *catalog, const char *path, struct span text,
                          struct error *error);
 

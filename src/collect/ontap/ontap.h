@@ -1,4 +1,5 @@
-/* The collector of NetApp ONTAP's performance counters. Its settings are a struct ontap_settings.
+/*
+ * The collector of NetApp ONTAP's performance counters. Its settings are a struct ontap_settings.
  */
 #pragma once
 

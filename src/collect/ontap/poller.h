@@ -25,8 +25,10 @@ struct poller_options {
 /* What the options point to must outlive the poller. */
 struct poller *poller_new(const struct poller_options *options);
 
-/* Starts a poll, once the last is done. False, with no callback, while failed logins are waited
- * out. */
+/*
+ * Starts a poll, once the last is done. False, with no callback, while failed logins are
+ * waited out.
+ */
 bool poller_start(struct poller *poller, struct error *error);
 
 /* What is known of the system. It is complete once there has been a sheet. */

@@ -1,4 +1,5 @@
 /* The REST API's counter tables. */
+#include "base/jsonread.h"
 #include "collect/ontap/restapi.h"
 #include "http/url.h"
 
@@ -127,7 +128,7 @@ static void add_numbers(struct perf_row *row, const char *name, const json_t *co
 /* An item's name if it is one of `wanted`, or NULL. */
 static const char *wanted_name(const json_t *item, const struct strlist *wanted)
 {
-    const char *name = json_string_value(json_object_get(item, "name"));
+    const char *name = jsonread_string(item, "name");
 
     return name != NULL && strlist_has(wanted, name) ? name : NULL;
 }
@@ -148,7 +149,7 @@ static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono
     for (size_t i = 0; i < json_array_size(properties); i++) {
         const json_t *property = json_array_get(properties, i);
         perf_row_add_property(&row, wanted_name(property, &inquiry->source->properties),
-                              json_string_value(json_object_get(property, "value")));
+                              jsonread_string(property, "value"));
     }
     for (size_t i = 0; i < json_array_size(counters); i++) {
         const char *name = wanted_name(json_array_get(counters, i), inquiry->counters);

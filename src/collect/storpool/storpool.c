@@ -1,6 +1,7 @@
 #include "collect/storpool/storpool.h"
 
 #include "base/backoff.h"
+#include "base/jsonread.h"
 #include "base/loop.h"
 #include "collect/forward/mapper.h"
 #include "collect/forward/source.h"
@@ -130,13 +131,6 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
 
 /* Replies */
 
-static const char *text_of(const json_t *object, const char *key, const char *otherwise)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : otherwise;
-}
-
 /* StorPool's account of a failure, which may come with status 200; or NULL. */
 static const json_t *complaint_in(const struct reading *reading)
 {
@@ -148,9 +142,10 @@ static const json_t *complaint_in(const struct reading *reading)
 static bool quote_complaint(const struct feed *feed, const json_t *complaint, struct error *error)
 {
     const struct http_target *target = feed->source.target;
-    char *text = xformat("%s: %s", text_of(complaint, "name", "error"),
-                         json_is_string(complaint) ? json_string_value(complaint)
-                                                   : text_of(complaint, "descr", "no description"));
+    char *text =
+        xformat("%s: %s", jsonread_text_or(complaint, "name", "error"),
+                json_is_string(complaint) ? json_string_value(complaint)
+                                          : jsonread_text_or(complaint, "descr", "no description"));
     struct buf quotation = {0};
 
     http_add_quotation(&quotation, target, target->url, span_of(text));

@@ -1,0 +1,25 @@
+/* Reading JSON with jansson. An `object` may be NULL, or a value of another kind. */
+#pragma once
+
+#include <jansson.h>
+
+/* The member `key` if it is a string, or NULL. */
+static inline const char *jsonread_string(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* The same, with `otherwise` in place of NULL. */
+static inline const char *jsonread_text_or(const json_t *object, const char *key,
+                                           const char *otherwise)
+{
+    const char *text = jsonread_string(object, key);
+
+    return text != NULL ? text : otherwise;
+}
+
+/* The same, with "" in place of NULL. */
+static inline const char *jsonread_text(const json_t *object, const char *key)
+{
+    return jsonread_text_or(object, key, "");
+}
