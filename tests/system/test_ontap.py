@@ -172,7 +172,7 @@ def test_a_reload_takes_up_a_changed_object_file(filer, endpoint):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("[volume]\n", r"ontap.conf:1: [volume ]: expected [object NAME]"),
+    ("[volume]\n", r"ontap.conf:1: [volume]: expected [object NAME]"),
     ("[rest new]\nfields = a\n", "ontap.conf:1: [rest new]: table is missing"),
     ("[rest new]\ntable = t\n", "it has no field"),
     ("[rest volume]\ntabel = t\n", 'ontap.conf:2: unknown key "tabel"'),
