@@ -18,12 +18,6 @@ struct senders {
     bool drained;
 };
 
-static void on_terminate(uv_signal_t *signal, int number)
-{
-    (void)number;
-    *(bool *)signal->data = true;
-}
-
 /* Closing the handle brings the default action back, which must not cut the clean-up short. */
 void work_stop_listening(uv_signal_t *signal)
 {
@@ -37,7 +31,7 @@ void work_stop_listening(uv_signal_t *signal)
 
 void work_until(bool *done)
 {
-    uv_signal_t *terminate = loop_signal(SIGTERM, on_terminate, done);
+    uv_signal_t *terminate = loop_signal(SIGTERM, loop_set_flag, done);
 
     loop_run_until(done);
     work_stop_listening(terminate);

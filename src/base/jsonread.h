@@ -3,6 +3,11 @@
 
 #include <jansson.h>
 
+#include "base/span.h"
+
+/* Like json_loadb. Where an integer is past jansson's 63 bits, all integers are read as reals. */
+json_t *jsonread_parse(struct span text, size_t flags, json_error_t *problem);
+
 /* The member `key` if it is a string, or NULL. */
 static inline const char *jsonread_string(const json_t *object, const char *key)
 {

@@ -6,11 +6,12 @@ libstatspool_a_SOURCES += \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
 	%D%/jsonmake.c %D%/jsonmake.h \
-	%D%/jsonread.h \
+	%D%/jsonread.c %D%/jsonread.h \
 	%D%/log.c %D%/log.h \
 	%D%/loop.c %D%/loop.h \
 	%D%/map.c %D%/map.h \
 	%D%/mem.c %D%/mem.h \
+	%D%/moment.c %D%/moment.h \
 	%D%/notify.c %D%/notify.h \
 	%D%/program.c %D%/program.h \
 	%D%/random.c %D%/random.h \

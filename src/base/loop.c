@@ -92,6 +92,28 @@ uv_signal_t *loop_signal(int signal, uv_signal_cb callback, void *owner)
     return handle;
 }
 
+struct stop_signals loop_catch_stop(enum stop_kinds kinds, uv_signal_cb callback, void *owner)
+{
+    return (struct stop_signals){
+        .interrupt = loop_signal(SIGINT, callback, owner),
+        .terminate = loop_signal(SIGTERM, callback, owner),
+        .hangup = kinds == STOP_AT_HANGUP_TOO ? loop_signal(SIGHUP, callback, owner) : NULL,
+    };
+}
+
+void loop_release_stop(const struct stop_signals *signals)
+{
+    loop_close(signals->interrupt);
+    loop_close(signals->terminate);
+    loop_close(signals->hangup);
+}
+
+void loop_set_flag(uv_signal_t *handle, int signal)
+{
+    (void)signal;
+    *(bool *)handle->data = true;
+}
+
 static void free_handle(uv_handle_t *handle)
 {
     free(handle);

@@ -33,5 +33,24 @@ uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner);
 /* Calls `callback` on the loop at each `signal`, which it unblocks. It keeps no loop running. */
 uv_signal_t *loop_signal(int signal, uv_signal_cb callback, void *owner);
 
+/* SIGHUP is a way to be stopped only for what runs on a terminal or over ssh. */
+enum stop_kinds {
+    STOP_AT_INT_OR_TERM,
+    STOP_AT_HANGUP_TOO,
+};
+
+struct stop_signals {
+    uv_signal_t *interrupt;
+    uv_signal_t *terminate;
+    uv_signal_t *hangup; /* may be NULL */
+};
+
+/* Does loop_signal for each signal that asks a command to stop, until they are released. */
+struct stop_signals loop_catch_stop(enum stop_kinds kinds, uv_signal_cb callback, void *owner);
+void loop_release_stop(const struct stop_signals *signals);
+
+/* A callback for a signal whose `owner` is a bool: it sets that. */
+void loop_set_flag(uv_signal_t *handle, int signal);
+
 /* Stops, closes and frees a handle that came from malloc. NULL is allowed. */
 void loop_close(void *handle);

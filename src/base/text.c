@@ -71,6 +71,32 @@ char *text_printable(const char *text)
     return buf_release(&out);
 }
 
+struct span text_head(struct span text, size_t most, size_t *width)
+{
+    struct span rest = text;
+
+    *width = 0;
+    while (rest.length > 0) {
+        wchar_t character = 0;
+        const size_t size = mbrtowc(&character, rest.data, rest.length, &(mbstate_t){0});
+        const bool whole = size > 0 && size <= rest.length;
+        const size_t columns = whole ? (size_t)abs(wcwidth(character)) : 1;
+        if (*width + columns > most)
+            break;
+        *width += columns;
+        rest = span_after(rest, whole ? size : 1);
+    }
+    return span_between(text.data, rest.data);
+}
+
+size_t text_width(struct span text)
+{
+    size_t width = 0;
+
+    text_head(text, SIZE_MAX, &width);
+    return width;
+}
+
 void text_abridge(char *out, size_t size, struct span text)
 {
     const size_t length = MIN(text.length, size - 1);

@@ -14,6 +14,12 @@ void text_add_printable(struct buf *out, struct span text);
 /* The same as a string that the caller frees. */
 char *text_printable(const char *text);
 
+/* How many of a terminal's columns printable `text` takes. */
+size_t text_width(struct span text);
+
+/* The longest start of it that takes at most `most` columns, and how many it takes. */
+struct span text_head(struct span text, size_t most, size_t *width);
+
 /* Copies `text` to `out` as a C string. If `size` is too small for it, the copy ends in "...". */
 void text_abridge(char *out, size_t size, struct span text);
 

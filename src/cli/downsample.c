@@ -1,7 +1,7 @@
 /* statspool downsample */
 #include <inttypes.h>
-#include <time.h>
 
+#include "base/moment.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -15,28 +15,16 @@ enum {
     MOST_JOBS = 64,
 };
 
-/* The longest first, since each is a match for the start of those before it. */
-static const char *const TIME_FORMS[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F"};
-
 /* An age such as "30h", or a date with an optional time and zone. */
 static bool parse_time(const char *text, int64_t *time)
 {
-    struct tm parts = {0};
-    const char *rest = NULL;
     int64_t age = 0;
 
     if (text_to_duration(span_of(text), &age)) {
         *time = MAX(clock_wall() - age, 0);
         return true;
     }
-    for (size_t i = 0; rest == NULL && i < COUNT_OF(TIME_FORMS); i++)
-        rest = strptime(text, TIME_FORMS[i], &parts);
-    if (rest != NULL && *rest != '\0')
-        rest = strptime(rest, "%z", &parts);
-    const struct tm written = parts;
-    const int64_t seconds = timegm(&parts) - written.tm_gmtoff;
-    return rest != NULL && *rest == '\0' && parts.tm_mday == written.tm_mday && seconds >= 0 &&
-           !__builtin_mul_overflow(seconds, SECOND, time);
+    return moment_parse_date(text, "Z", time);
 }
 
 static bool read_time(const struct invocation *invocation, const char *flag, int64_t *time,

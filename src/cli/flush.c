@@ -94,15 +94,6 @@ static void on_look(uv_timer_t *timer)
                on_look);
 }
 
-/* Dying here would leave the open minutes in the queues, where they could overwrite whole ones. */
-static void on_stop_signal(uv_signal_t *handle, int signal)
-{
-    struct flush *flush = handle->data;
-
-    (void)signal;
-    flush->interrupted = true;
-}
-
 static void start_sender(const struct config *config, struct flushed *queue)
 {
     const char *name = queue->before->name;
@@ -213,8 +204,9 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
         return EXIT_USAGE;
     json_t *agent = admin_request(config->admin_socket, "status", error);
     const bool alone = agent == NULL;
-    uv_signal_t *terminate = loop_signal(SIGTERM, on_stop_signal, &flush);
-    uv_signal_t *interrupt = loop_signal(SIGINT, on_stop_signal, &flush);
+    /* Dying would leave the open minutes in the queues, where they could overwrite whole ones. */
+    struct stop_signals signals =
+        loop_catch_stop(STOP_AT_INT_OR_TERM, loop_set_flag, &flush.interrupted);
     bool ok = (!alone || error->code == ESRCH) && take_stock(&flush, alone);
     json_t *hurried = ok && !alone ? admin_request(config->admin_socket, "flush", error) : NULL;
 
@@ -223,8 +215,7 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     if (ok)
         error->text[0] = '\0';
     keeper_recall(&flush.open_minutes);
-    loop_close(interrupt);
-    loop_close(terminate);
+    loop_release_stop(&signals);
     json_decref(hurried);
     json_decref(agent);
     survey_free(&flush.before);

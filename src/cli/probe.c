@@ -46,7 +46,7 @@ static bool run_here(const struct invocation *invocation, const struct query *qu
 {
     const struct node *node = &invocation->config->node;
     struct run run = {.ok = true, .error = error};
-    struct stop_signals signals = probing_catch(on_signal, &run);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &run);
     struct result result = {0};
 
     run.probe =
@@ -58,7 +58,7 @@ static bool run_here(const struct invocation *invocation, const struct query *qu
     }
     const bool ok = run.probe != NULL && run.ok;
     probe_free(run.probe);
-    probing_release(&signals);
+    loop_release_stop(&signals);
     if (ok)
         probing_show(invocation, &result, NULL);
     result_free(&result);
@@ -70,17 +70,11 @@ static void on_hosts_end(void *done)
     *(bool *)done = true;
 }
 
-static void on_hosts_signal(uv_signal_t *handle, int signal)
-{
-    (void)signal;
-    on_hosts_end(handle->data);
-}
-
 static bool run_on_hosts(const struct invocation *invocation, const struct query *query,
                          struct hosts_options options, struct error *error)
 {
     bool done = false;
-    struct stop_signals signals = probing_catch(on_hosts_signal, &done);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &done);
     struct result result;
 
     options.on_end = on_hosts_end;
@@ -91,7 +85,7 @@ static bool run_on_hosts(const struct invocation *invocation, const struct query
     const size_t answers = hosts_take(hosts, &result);
     json_t *extra = must_have(json_pack("{s:o}", "hosts", hosts_to_json(hosts)));
     hosts_free(hosts);
-    probing_release(&signals);
+    loop_release_stop(&signals);
     probing_show(invocation, &result, extra);
     json_decref(extra);
     result_free(&result);

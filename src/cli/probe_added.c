@@ -4,6 +4,7 @@
 #include "agent/added.h"
 #include "agent/admin.h"
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -11,13 +12,6 @@
 
 #define POSTING_POLL (20 * MILLISECOND)
 #define POSTING_PATIENCE (30 * SECOND)
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
 
 /* Takes the reference to `after`, which may be NULL. */
 static json_t *ask_about(const struct invocation *invocation, const char *command, const char *name,
@@ -68,7 +62,7 @@ static bool see_it_start(const struct invocation *invocation, const char *name, 
     } else if (ok) {
         print_line(name);
     } else if (reply != NULL) {
-        error_set(error, 0, "%s", text_of(reply, "failure"));
+        error_set(error, 0, "%s", jsonread_text(reply, "failure"));
         json_decref(ask_about(invocation, "probe rm", name, NULL, &removal));
     }
     json_decref(reply);
@@ -101,7 +95,7 @@ static enum exit_status run_add(struct invocation *invocation, struct error *err
                               json_pack("{s:s, s:s*, s:s}", "command", "probe add", "name", name,
                                         "query", buf_text(&text)),
                               error);
-    const bool ok = reply != NULL && see_it_start(invocation, text_of(reply, "name"), error);
+    const bool ok = reply != NULL && see_it_start(invocation, jsonread_text(reply, "name"), error);
     json_decref(reply);
     buf_free(&text);
     query_free(&query);
@@ -115,12 +109,13 @@ static void print_probes(const json_t *probes)
     size_t width = strlen("name");
 
     for (size_t i = 0; i < json_array_size(probes); i++)
-        width = MAX(width, strlen(text_of(json_array_get(probes, i), "name")));
+        width = MAX(width, strlen(jsonread_text(json_array_get(probes, i), "name")));
     buf_format(&table, FORMAT, (int)width, "name", "state", "added", "query");
     for (size_t i = 0; i < json_array_size(probes); i++) {
         const json_t *probe = json_array_get(probes, i);
-        buf_format(&table, FORMAT, (int)width, text_of(probe, "name"), text_of(probe, "state"),
-                   text_of(probe, "added"), text_of(probe, "query"));
+        buf_format(&table, FORMAT, (int)width, jsonread_text(probe, "name"),
+                   jsonread_text(probe, "state"), jsonread_text(probe, "added"),
+                   jsonread_text(probe, "query"));
     }
     output_lines(buf_span(&table));
     buf_free(&table);
@@ -143,17 +138,17 @@ static enum exit_status run_list(struct invocation *invocation, struct error *er
 static bool show_posting(const struct invocation *invocation, json_t *reply, struct error *error)
 {
     if (json_object_get(reply, "failure") != NULL)
-        return fail(error, "the probe %s has failed: %s", text_of(reply, "name"),
-                    text_of(reply, "failure"));
+        return fail(error, "the probe %s has failed: %s", jsonread_text(reply, "name"),
+                    jsonread_text(reply, "failure"));
 
-    json_t *json = json_loads(text_of(reply, "result"), 0, NULL);
+    json_t *json = json_loads(jsonread_text(reply, "result"), 0, NULL);
     struct result result;
     const bool ok = result_from_json(&result, json, error);
 
     if (ok) {
         json_object_del(reply, "result");
         json_object_del(reply, "edition");
-        if (strcmp(text_of(reply, "state"), "finished") != 0)
+        if (strcmp(jsonread_text(reply, "state"), "finished") != 0)
             strlist_add(&result.notes, "the probe is still running");
         probing_show(invocation, &result, reply);
     }

@@ -74,7 +74,7 @@ static enum exit_status run_feed(struct invocation *invocation, struct error *er
         !probing_read_query(invocation, 0, &query, error))
         return EXIT_USAGE;
 
-    struct stop_signals signals = probing_catch(on_signal, &feed);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &feed);
     uv_timer_t *timer = loop_timer(&feed);
     feed.probe =
         probe_start(&query, &(struct probe_context){node->root, &node->ceph}, on_end, &feed, error);
@@ -84,7 +84,7 @@ static enum exit_status run_feed(struct invocation *invocation, struct error *er
     }
     probe_free(feed.probe);
     loop_close(timer);
-    probing_release(&signals);
+    loop_release_stop(&signals);
     query_free(&query);
     return exit_status_of(feed.ok);
 }

@@ -1,7 +1,5 @@
 #include "cli/probing.h"
 
-#include <signal.h>
-
 #include "cli/output.h"
 #include "config/types.h"
 
@@ -37,22 +35,6 @@ bool probing_read_interval(const struct invocation *invocation, int64_t *interva
 
     *interval = SECOND;
     return flag_parse(invocation, &INTERVAL, interval, error);
-}
-
-struct stop_signals probing_catch(uv_signal_cb callback, void *owner)
-{
-    static const int NUMBERS[STOP_SIGNAL_COUNT] = {SIGINT, SIGTERM, SIGHUP};
-    struct stop_signals signals;
-
-    for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++)
-        signals.handles[i] = loop_signal(NUMBERS[i], callback, owner);
-    return signals;
-}
-
-void probing_release(struct stop_signals *signals)
-{
-    for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++)
-        loop_close(signals->handles[i]);
 }
 
 void probing_show(const struct invocation *invocation, const struct result *result, json_t *extra)

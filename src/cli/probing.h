@@ -1,4 +1,7 @@
-/* What the probe commands and `top` have in common. */
+/*
+ * What the probe commands and `top` have in common. Each catches the signals that stop it from
+ * before a probe starts until after it is freed, so that what the probe changed is put back.
+ */
 #pragma once
 
 #include "base/loop.h"
@@ -12,14 +15,6 @@
     {"remote-command", "COMMAND", "what starts statspool on a host (default: statspool)"}
 // clang-format on
 
-enum {
-    STOP_SIGNAL_COUNT = 3,
-};
-
-struct stop_signals {
-    uv_signal_t *handles[STOP_SIGNAL_COUNT];
-};
-
 /* Reads the operands from `first` on as one query. After a failure there is nothing to free. */
 bool probing_read_query(const struct invocation *invocation, size_t first, struct query *query,
                         struct error *error);
@@ -31,13 +26,6 @@ bool probing_read_hosts(const struct invocation *invocation, struct hosts_option
 /* Reads --interval, which is a second if it is not given. */
 bool probing_read_interval(const struct invocation *invocation, int64_t *interval,
                            struct error *error);
-
-/*
- * Catches SIGINT, SIGTERM and SIGHUP. Do so from before a probe starts until after it is freed, so
- * that what it changed is put back.
- */
-struct stop_signals probing_catch(uv_signal_cb callback, void *owner);
-void probing_release(struct stop_signals *signals);
 
 /* Prints a table or, under --json, an object that also has the members of `extra`, or NULL. */
 void probing_show(const struct invocation *invocation, const struct result *result, json_t *extra);

@@ -133,8 +133,7 @@ static void on_interrupt(uv_signal_t *signal, int number)
 static bool take_samples(const struct config *config, const struct strlist *names, int64_t count)
 {
     struct session session = {xcalloc(config->spec_count, sizeof(struct sampler)), .done = true};
-    uv_signal_t *interrupt = loop_signal(SIGINT, on_interrupt, &session);
-    uv_signal_t *terminate = loop_signal(SIGTERM, on_interrupt, &session);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_interrupt, &session);
 
     for (size_t i = 0; i < config->spec_count; i++)
         if (is_wanted(config->specs[i], names))
@@ -144,8 +143,7 @@ static bool take_samples(const struct config *config, const struct strlist *name
         loop_close(session.samplers[i].timer);
     for (size_t i = 0; i < session.count; i++)
         collector_close(&session.samplers[i].collector);
-    loop_close(interrupt);
-    loop_close(terminate);
+    loop_release_stop(&signals);
     free(session.samplers);
     return !session.failed;
 }

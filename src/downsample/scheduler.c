@@ -263,8 +263,7 @@ static bool conclude(const struct scheduler *scheduler)
 bool scheduler_run(struct influxql *client, const struct scheduler_options *options)
 {
     struct scheduler scheduler = {.options = options, .client = client};
-    uv_signal_t *terminate = loop_signal(SIGTERM, on_stop_signal, &scheduler);
-    uv_signal_t *interrupt = loop_signal(SIGINT, on_stop_signal, &scheduler);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_stop_signal, &scheduler);
     uv_timer_t *watchdog = loop_timer(NULL);
 
     scheduler.charter.address = influxql_address(client);
@@ -279,7 +278,6 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     loop_run_until(&scheduler.stopped);
     wind_down(&scheduler);
     loop_close(watchdog);
-    loop_close(terminate);
-    loop_close(interrupt);
+    loop_release_stop(&signals);
     return conclude(&scheduler);
 }

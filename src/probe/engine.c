@@ -75,7 +75,8 @@ static bool open_plugin_of(struct engine *engine, const struct attribute *attrib
     return plugin->open == NULL || plugin->open(*state, context, error);
 }
 
-/* One event from each block of SAMPLE, at a random place: every nth would follow a load's rhythm.
+/*
+ * One event from each block of SAMPLE, at a random place: every nth would follow a load's rhythm.
  */
 static void choose_next_sample(struct engine *engine)
 {
@@ -258,11 +259,6 @@ bool engine_offer(struct engine *engine, const struct event *event)
     return true;
 }
 
-static bool sorts_by_latency(const struct query *query)
-{
-    return (VALUE_BIT(query->sort.kind) & LATENCY_VALUES) != 0;
-}
-
 static double sort_value(const struct engine *engine, struct group *group, int64_t duration)
 {
     return value_of(&engine->query->sort, &group->tally, groups_histogram(&engine->groups, group),
@@ -279,7 +275,7 @@ static double moving_average(const struct engine *engine, struct group *group, i
 {
     const double seconds = engine->past_seconds + (double)duration / SECOND;
 
-    if (!sorts_by_latency(engine->query))
+    if (!query_sorts_by_latency(engine->query))
         return seconds > 0 ? group->weight / seconds : 0;
     return group->weight > 0
                ? (group->past_latency + weighted_latency(engine, group)) / group->weight
@@ -346,7 +342,7 @@ void engine_restart(struct engine *engine, int64_t duration)
     const double share = engine->query->moving ? MOVING_SHARE : 0;
 
     count_batch(engine);
-    if (engine->query->moving && sorts_by_latency(engine->query))
+    if (engine->query->moving && query_sorts_by_latency(engine->query))
         for (struct group *group = NULL; (group = groups_next(&engine->groups, group)) != NULL;)
             group->past_latency += weighted_latency(engine, group);
     groups_fade(&engine->groups, share);

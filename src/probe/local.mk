@@ -5,7 +5,6 @@ libstatspool_a_SOURCES += \
 	%D%/groups.c %D%/groups.h \
 	%D%/hosts.c %D%/hosts.h \
 	%D%/merge.c %D%/merge.h \
-	%D%/moment.c %D%/moment.h \
 	%D%/probe.c %D%/probe.h \
 	%D%/query.c %D%/query.h \
 	%D%/result.c %D%/result.h \

@@ -43,11 +43,6 @@ bool merge_accepts(const struct query *query, const struct result *part)
     return same;
 }
 
-static bool sorts_by_latency(const struct query *query)
-{
-    return (VALUE_BIT(query->sort.kind) & LATENCY_VALUES) != 0;
-}
-
 /* The most that a group can have had on a host that does not list it, in result_error_value. */
 static double bound_of(const struct result *part)
 {
@@ -56,9 +51,10 @@ static double bound_of(const struct result *part)
 
     if (part->count > 0 && part->groups > part->count) {
         /* An order by latency says nothing of how busy the rest were. */
-        cut_off = sorts_by_latency(query) ? (double)part->events * (double)query->sample
-                                          : MAX(result_rank(part, &part->rows[part->count - 1]), 0);
-        if (!sorts_by_latency(query) && (query->moving || !value_is_total(&query->sort)))
+        cut_off = query_sorts_by_latency(query)
+                      ? (double)part->events * (double)query->sample
+                      : MAX(result_rank(part, &part->rows[part->count - 1]), 0);
+        if (!query_sorts_by_latency(query) && (query->moving || !value_is_total(&query->sort)))
             cut_off *= (double)part->duration / SECOND;
     }
     return part->error_bound + ceil(cut_off);
@@ -100,7 +96,7 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
             sum->histogram = xcalloc(1, sizeof *sum->histogram);
         histogram_add(sum->histogram, row->histogram);
     }
-    if (sorts_by_latency(&merger->sum->query)) {
+    if (query_sorts_by_latency(&merger->sum->query)) {
         const double weight = (double)MAX(row->tally.ops, 1);
         merged->weight += weight;
         sum->average += (row->average - sum->average) * weight / merged->weight;

@@ -184,3 +184,8 @@ void query_free(struct query *query)
         free(query->conditions[i].text);
     *query = (struct query){0};
 }
+
+bool query_sorts_by_latency(const struct query *query)
+{
+    return (VALUE_BIT(query->sort.kind) & LATENCY_VALUES) != 0;
+}

@@ -68,6 +68,9 @@ bool query_measures(const struct query *query, unsigned kinds);
 /* Whether it ends by itself: it has MAX, FOR or UNTIL. */
 bool query_ends(const struct query *query);
 
+/* Whether the rows are ordered by a latency, which is no sum. */
+bool query_sorts_by_latency(const struct query *query);
+
 /* Fills `copy`, which is then freed on its own. */
 void query_copy(struct query *copy, const struct query *query);
 

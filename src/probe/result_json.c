@@ -3,7 +3,8 @@
 
 #include "base/clock.h"
 #include "base/jsonmake.h"
-#include "probe/moment.h"
+#include "base/jsonread.h"
+#include "base/moment.h"
 #include "probe/result.h"
 
 #define LONGEST_DURATION (36500 * DAY)
@@ -185,7 +186,7 @@ static bool read_row(struct result *result, const json_t *json, struct error *er
 
 static bool read_summary(struct result *result, const json_t *json, struct error *error)
 {
-    const char *start = json_string_value(json_object_get(json, "start"));
+    const char *start = jsonread_string(json, "start");
     double seconds = 0;
 
     if (start == NULL || !moment_parse(start, clock_wall(), &result->start))
@@ -204,7 +205,7 @@ static bool read_summary(struct result *result, const json_t *json, struct error
 
 bool result_from_json(struct result *result, const json_t *json, struct error *error)
 {
-    const char *query = json_string_value(json_object_get(json, "query"));
+    const char *query = jsonread_string(json, "query");
     const json_t *rows = json_object_get(json, "rows");
     const json_t *notes = json_object_get(json, "notes");
 

@@ -1,23 +1,12 @@
 /* A result as a table for a terminal. */
 #include <inttypes.h>
 #include <math.h>
-#include <wchar.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "probe/result.h"
 
 #define GAP "  "
-
-/* Of printable text, in a terminal's columns. */
-static size_t width_of(const char *text)
-{
-    const size_t size = strlen(text) + 1;
-    wchar_t *wide = xcalloc(size, sizeof *wide);
-    const int width = mbstowcs(wide, text, size) < size ? wcswidth(wide, size) : -1;
-
-    free(wide);
-    return width >= 0 ? (size_t)width : size - 1;
-}
 
 /* The text in a column of a row, or of the heading if `row` is NULL. The caller frees it. */
 static char *cell_of(const struct result *result, const struct row *row, size_t column)
@@ -39,7 +28,7 @@ static void print_cell(const struct result *result, const struct row *row, size_
                        size_t width, struct buf *out)
 {
     char *text = cell_of(result, row, column);
-    const int padding = (int)(width - width_of(text));
+    const int padding = (int)(width - text_width(span_of(text)));
 
     buf_add_text(out, column > 0 ? GAP : "");
     if (column < result->query.group_count)
@@ -57,7 +46,7 @@ static void print_rows(const struct result *result, struct buf *out)
     for (size_t line = 0; line <= result->count; line++) {
         for (size_t column = 0; column < columns; column++) {
             char *text = cell_of(result, line > 0 ? &result->rows[line - 1] : NULL, column);
-            const size_t width = width_of(text);
+            const size_t width = text_width(span_of(text));
             widths[column] = MAX(widths[column], width);
             free(text);
         }

@@ -11,14 +11,6 @@ const struct source_type *const SOURCES[] = {
     NULL,
 };
 
-const struct source_type *source_find(struct span name)
-{
-    for (const struct source_type *const *type = SOURCES; *type != NULL; type++)
-        if (span_is_word(name, (*type)->name))
-            return *type;
-    return NULL;
-}
-
 const struct attribute *source_attribute(const struct source_type *type, struct span name)
 {
     for (const struct plugin *const *plugin = type->plugins; *plugin != NULL; plugin++)

@@ -59,9 +59,6 @@ struct source_type {
 /* In the order in which a query with no FROM tries them. Ends in NULL. */
 extern const struct source_type *const SOURCES[];
 
-/* The source of this name in any letter case, or NULL. */
-const struct source_type *source_find(struct span name);
-
 /* A source's attribute of this name in any letter case, or NULL. */
 const struct attribute *source_attribute(const struct source_type *type, struct span name);
 

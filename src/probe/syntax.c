@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "probe/moment.h"
+#include "base/moment.h"
 
 #define LONGEST_RUN (365 * DAY)
 #define LARGEST_SAMPLE UINT64_C(1000000000)

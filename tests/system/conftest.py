@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 from ontap_sim.rig import Rig  # noqa: E402
+from stand_in_ssh import Ssh  # noqa: E402
 
 
 @pytest.fixture
@@ -93,3 +94,9 @@ def root(tmp_path):
 def filer(make_endpoint, agent, certificates):
     """A simulated ONTAP, and the agent that polls it."""
     return Rig(make_endpoint, agent, certificates)
+
+
+@pytest.fixture
+def ssh(tmp_path):
+    """A stand-in for ssh."""
+    return Ssh(tmp_path / "ssh")

@@ -8,14 +8,9 @@ import pytest
 from block_devices import fio, is_attached, loop_device, need_block_probes
 from harness import BINARY, is_running, wait_until
 from harness.processes import environment
-from stand_in_ssh import THIS_MACHINE, Ssh, line, row, say
+from stand_in_ssh import THIS_MACHINE, line, row, say
 
 QUERY = "SELECT ops, read_bytes, latency, latency_max FROM osd GROUP BY rbd_image"
-
-
-@pytest.fixture
-def ssh(tmp_path):
-    return Ssh(tmp_path / "ssh")
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from ceph_cluster import Cluster
 from ceph_mock import Site
 from harness import BINARY, assert_no_sanitizer_report, children_of, is_running, wait_until
 from harness.processes import environment, spawn
-from stand_in_ssh import Ssh, line, row, say
+from stand_in_ssh import line, row, say
 
 QUERY = "SELECT ops, read_bytes FROM osd GROUP BY rbd_image"
 
@@ -62,11 +62,6 @@ def top(agent, tmp_path, cleanup):
         cleanup.callback(terminal.close)
         return terminal
     return start
-
-
-@pytest.fixture
-def ssh(tmp_path):
-    return Ssh(tmp_path / "ssh")
 
 
 def serve(ssh, host, *images):

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "probe/moment.h"
+#include "base/moment.h"
 #include "probe/query.h"
 
 #define RBD_TOP                                                                             \
@@ -136,6 +136,11 @@ TEST(a_time_of_day_is_the_next_one_in_local_time)
     assert_true(moment_parse("1970-01-02T00:00:01.000250+0000", noon, &wall));
     assert_int_equal(wall, DAY + SECOND + 250 * MICROSECOND);
     assert_false(moment_parse("25:00", noon, &wall));
+    assert_true(moment_parse_date("1970-01-02", "Z", &wall) && wall == DAY);
+    assert_true(moment_parse_date("1970-01-02 02:00+02:00", "Z", &wall) && wall == DAY);
+    assert_true(moment_parse_date("1970-01-01T00:00:00.5Z", NULL, &wall) && wall == SECOND / 2);
+    assert_false(moment_parse_date("1970-01-02T00:00:00", NULL, &wall));
+    assert_false(moment_parse_date("2026-02-30", "Z", &wall));
 }
 
 int main(void)

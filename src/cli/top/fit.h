@@ -3,9 +3,6 @@
 
 #include "base/strlist.h"
 
-/* The columns that `text` takes. */
-size_t fit_width(struct span text);
-
 /* Appends `text` in exactly `width` columns: padded, or cut and ended with a tilde. */
 void fit_cell(struct buf *out, struct span text, size_t width);
 

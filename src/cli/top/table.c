@@ -1,6 +1,7 @@
 #include "cli/top/table.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/top/fit.h"
 
 #define GAP "  "
@@ -28,7 +29,7 @@ struct table {
 static void add_cell(struct column *column, char *text)
 {
     strlist_add(&column->cells, text);
-    column->width = MAX(column->width, fit_width(span_of(text)));
+    column->width = MAX(column->width, text_width(span_of(text)));
     free(text);
 }
 

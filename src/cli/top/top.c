@@ -29,12 +29,6 @@ static void on_resize(uv_signal_t *handle, int signal)
     picture_draw(handle->data);
 }
 
-static void on_stop(uv_signal_t *handle, int signal)
-{
-    (void)signal;
-    ((struct session *)handle->data)->done = true;
-}
-
 static bool interact(struct session *session, struct error *error)
 {
     const int flags = fcntl(STDIN_FILENO, F_GETFL);
@@ -80,11 +74,11 @@ static enum exit_status run_top(struct invocation *invocation, struct error *err
         !read_view(&invocation->operands, &query, error))
         return EXIT_USAGE;
 
-    struct stop_signals signals = probing_catch(on_stop, &session);
+    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &session.done);
     const bool ok = terminal_check(error) && session_start(&session, &query, error) &&
                     interact(&session, error);
     session_free(&session);
-    probing_release(&signals);
+    loop_release_stop(&signals);
     query_free(&query);
     return exit_status_of(ok);
 }

@@ -2,17 +2,7 @@
 
 #include "base/file.h"
 #include "base/jsonmake.h"
-
-/* jansson refuses an integer past 63 bits. As a real it keeps what a float field can hold. */
-static json_t *parse_one(struct span text, json_error_t *problem)
-{
-    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
-    json_t *document = json_loadb(text.data, text.length, flags, problem);
-
-    if (document == NULL && json_error_code(problem) == json_error_numeric_overflow)
-        return json_loadb(text.data, text.length, flags | JSON_DECODE_INT_AS_REAL, problem);
-    return document;
-}
+#include "base/jsonread.h"
 
 /* jansson goes on to quote the text, and a server's text may quote a secret. */
 static void describe_problem(const json_error_t *problem, struct span before, struct error *error)
@@ -35,7 +25,7 @@ json_t *source_parse(struct span text, struct error *error)
 
     span_strip_bom(&text);
     for (struct span rest = span_trim(text); rest.length > 0;) {
-        json_t *document = parse_one(rest, &problem);
+        json_t *document = jsonread_parse(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
         if (document == NULL) {
             describe_problem(&problem, span_between(text.data, rest.data), error);
             json_decref(documents);

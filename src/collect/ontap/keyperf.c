@@ -1,16 +1,11 @@
 /* KeyPerf: the `statistics` member of the REST API's volumes, LUNs and so on. */
-#include <ctype.h>
-#include <time.h>
-
 #include "base/clock.h"
+#include "base/moment.h"
 #include "collect/ontap/restapi.h"
 #include "http/url.h"
 
 #define LATENCY "latency_raw."
 #define UTILIZATION "processor_utilization_raw"
-
-/* Keeps a time in nanoseconds, and the difference of two, within 64 bits. */
-#define LAST_SECOND (INT64_MAX / SECOND)
 
 /* ONTAP has no schema for these counters, but their names tell all. */
 static void describe(struct schema *schema, const char *name)
@@ -58,33 +53,10 @@ static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
     return true;
 }
 
-/* Reads ".25" as nanoseconds, if it is there. Returns what follows. */
-static const char *parse_fraction(const char *text, int64_t *fraction)
-{
-    if (*text != '.')
-        return text;
-    for (int64_t place = SECOND / 10; isdigit((unsigned char)*++text); place /= 10)
-        *fraction += (*text - '0') * place;
-    return text;
-}
-
 /* Reads "2024-07-29T16:14:56Z", or the same with an offset such as "-04:00". */
 static bool parse_time(const char *text, int64_t *time)
 {
-    struct tm parts = {0};
-    int64_t fraction = 0;
-    const char *end = text != NULL ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
-
-    if (end != NULL)
-        end = strptime(parse_fraction(end, &fraction), "%z", &parts);
-    if (end == NULL || *end != '\0')
-        return false;
-    const int64_t offset = parts.tm_gmtoff;
-    const int64_t seconds = timegm(&parts) - offset;
-    if (seconds < 0 || seconds >= LAST_SECOND)
-        return false;
-    *time = seconds * SECOND + fraction;
-    return true;
+    return text != NULL && moment_parse_date(text, NULL, time);
 }
 
 static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono,

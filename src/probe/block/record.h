@@ -1,4 +1,5 @@
-/* What the BPF program and the agent share. It is compiled for both, so it has kernel types only.
+/*
+ * What the BPF program and the agent share. It is compiled for both, so it has kernel types only.
  */
 #pragma once
 

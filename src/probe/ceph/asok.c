@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/jsonmake.h"
+#include "base/jsonread.h"
 #include "base/loop.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -109,11 +110,8 @@ bool asok_is_gone(const struct error *error)
 json_t *asok_parse(struct span text)
 {
     json_error_t problem;
-    json_t *json = json_loadb(text.data, text.length, 0, &problem);
+    json_t *json = jsonread_parse(text, 0, &problem);
 
-    /* Totals can pass the largest integer that jansson holds. */
-    if (json == NULL && json_error_code(&problem) == json_error_numeric_overflow)
-        return json_loadb(text.data, text.length, JSON_DECODE_INT_AS_REAL, NULL);
     if (json != NULL || json_error_code(&problem) != json_error_invalid_utf8)
         return json;
     char *copy = memcpy(xcalloc(text.length, 1), text.data, text.length);

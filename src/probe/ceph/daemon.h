@@ -14,8 +14,8 @@ struct watch;
 struct daemon_kind {
     const char *name;    /* also of the group of counters by which it is recognised */
     const char *counter; /* of its clients' ops */
-    const char
-        *op_prefix;     /* of their descriptions; others, such as replicas' copies, are skipped */
+    /* of their descriptions; others, such as replicas' copies, are skipped */
+    const char *op_prefix;
     bool counts_at_end; /* the counter rises when an op ends, not when it starts */
     int64_t linger;     /* how late an op can enter the history */
     enum tunable duration;

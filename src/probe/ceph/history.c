@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/jsonread.h"
+#include "base/moment.h"
 #include "base/text.h"
 #include "probe/ceph/asok.h"
-#include "probe/moment.h"
 
 /* A longer op is skipped, which the coverage shows. */
 #define OP_LIMIT MIB
@@ -60,7 +61,7 @@ static bool is_new(struct history *history, struct span text)
 
 static bool read_time(const json_t *object, const char *key, int64_t *wall)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = jsonread_string(object, key);
 
     return text != NULL && moment_parse(text, 0, wall);
 }
@@ -73,7 +74,7 @@ static int64_t latency_of(const json_t *json, const struct past_op *op)
 
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
-        const char *name = json_string_value(json_object_get(event, "event"));
+        const char *name = jsonread_string(event, "event");
         if (name != NULL && strcmp(name, "early_replied") == 0 &&
             read_time(event, "time", &replied))
             return MAX(MIN(replied, op->ended) - op->started, 0);
@@ -88,7 +89,7 @@ static void take_op(struct history *history)
         return;
     json_t *json = asok_parse(buf_span(&history->op));
     const double seconds = json_number_value(json_object_get(json, "duration"));
-    struct past_op op = {.description = json_string_value(json_object_get(json, "description"))};
+    struct past_op op = {.description = jsonread_string(json, "description")};
 
     if (op.description != NULL && read_time(json, "initiated_at", &op.started) &&
         !__builtin_add_overflow(

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/jsonread.h"
 #include "base/log.h"
 #include "probe/ceph/asok.h"
 
@@ -36,7 +37,7 @@ char *lease_read_setting(const char *socket, const char *setting, struct error *
 {
     json_t *reply =
         asok_ask(socket, json_pack("{ssss}", "prefix", "config get", "var", setting), error);
-    const char *text = json_string_value(json_object_get(reply, setting));
+    const char *text = jsonread_string(reply, setting);
     char *value = text != NULL ? xstrdup(text) : NULL;
 
     if (reply != NULL && value == NULL)
@@ -53,7 +54,7 @@ static bool write_setting(const char *socket, const char *setting, struct span v
     if (request == NULL)
         return fail(error, "the value for %s is damaged", setting);
     json_t *reply = asok_ask(socket, request, error);
-    const char *refusal = json_string_value(json_object_get(reply, "error"));
+    const char *refusal = jsonread_string(reply, "error");
     const bool ok = reply != NULL && (refusal == NULL || fail(error, "it answered: %s", refusal));
 
     json_decref(reply);

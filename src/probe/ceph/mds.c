@@ -1,4 +1,5 @@
-/* The mds source: clients' requests to this node's metadata servers, and the caps issued to them.
+/*
+ * The mds source: clients' requests to this node's metadata servers, and the caps issued to them.
  */
 #include "probe/ceph/ceph.h"
 #include "probe/ceph/description.h"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/jsonread.h"
 #include "base/text.h"
 
 static void on_inode(json_t *reply, const struct error *error, void *owner);
@@ -23,7 +24,7 @@ static void on_inode(json_t *reply, const struct error *error, void *owner)
 {
     struct mds_names *names = owner;
     struct catalog *catalog = &names->top_dirs;
-    const char *path = json_string_value(json_object_get(reply, "path"));
+    const char *path = jsonread_string(reply, "path");
 
     names->inode_call = NULL;
     if (path != NULL && path[0] == '/')
@@ -50,7 +51,7 @@ static bool fetch_inodes(struct catalog *catalog)
 static void put_session(struct catalog *catalog, const json_t *session)
 {
     const json_t *address = json_object_get(json_object_get(session, "entity"), "addr");
-    const char *host = json_string_value(json_object_get(address, "addr"));
+    const char *host = jsonread_string(address, "addr");
 
     if (host == NULL)
         return;

@@ -1,6 +1,7 @@
 #include "probe/ceph/names.h"
 
 #include "base/clock.h"
+#include "base/jsonread.h"
 #include "base/program.h"
 #include "probe/ceph/asok.h"
 #include "probe/ceph/description.h"
@@ -112,7 +113,7 @@ static void read_pools(struct span output, struct catalog *catalog)
     for (size_t i = 0; i < json_array_size(pools); i++) {
         const json_t *pool = json_array_get(pools, i);
         const json_t *id = json_object_get(pool, "pool_id");
-        const char *name = json_string_value(json_object_get(pool, "pool_name"));
+        const char *name = jsonread_string(pool, "pool_name");
         const json_t *use =
             json_object_get(json_object_get(pool, "application_metadata"), "cephfs");
         if (!json_is_integer(id) || name == NULL)
