@@ -84,7 +84,8 @@ def test_only_minutes_with_late_points_are_recomputed(scheduler, database):
 
 
 def test_data_that_the_server_moves_to_disk_is_not_recomputed(make_influxd, make_scheduler):
-    server = make_influxd(env={"INFLUXDB_DATA_CACHE_SNAPSHOT_WRITE_COLD_DURATION": "1s"})
+    settings = {"INFLUXDB_DATA_CACHE_SNAPSHOT_WRITE_COLD_DURATION": "1h"}
+    server = make_influxd(env=settings)
     scheduler, database, start = make_scheduler(server), server.database(), minutes_ago(30 * 60)
 
     def wait_for_disk():
@@ -93,6 +94,10 @@ def test_data_that_the_server_moves_to_disk_is_not_recomputed(make_influxd, make
 
     lines = filled(database, lines_for(start, 20))
     scheduler.once(database)
+    # Only now may the data move, so that the first pass has surely seen it in the cache.
+    server.stop()
+    settings["INFLUXDB_DATA_CACHE_SNAPSHOT_WRITE_COLD_DURATION"] = "1s"
+    server.start()
     wait_for_disk()
     scheduler.spy.take_rollups()
     scheduler.once(database)
