@@ -12,10 +12,14 @@ static const char *const PLAN_FIGURES[] = {
 #define LARGEST_COUNT 0x1p53
 
 static void add_select(struct buf *out, const char *start, const char *policy,
-                       const char *measurement, struct period period)
+                       const char *measurement)
 {
     buf_format(out, "%s%s FROM \"%s\".", out->length > 0 ? ";\n" : "", start, policy);
     influxql_add_name(out, measurement);
+}
+
+static void add_period(struct buf *out, struct period period)
+{
     buf_format(out, " WHERE time >= %" PRId64 "s AND time < %" PRId64 "s", period.from / SECOND,
                period.until / SECOND);
 }
@@ -23,19 +27,24 @@ static void add_select(struct buf *out, const char *start, const char *policy,
 void statement_add_plan(struct buf *out, const char *policy, const char *measurement,
                         struct period period)
 {
-    add_select(out, "EXPLAIN SELECT *", policy, measurement, period);
+    add_select(out, "EXPLAIN SELECT *", policy, measurement);
+    /* A plan overlooks a file that ends exactly where the range begins, so it begins 1 ns early. */
+    buf_format(out, " WHERE time >= %" PRId64 " AND time < %" PRId64, period.from - 1,
+               period.until);
 }
 
 void statement_add_counts(struct buf *out, const char *measurement, struct period period)
 {
-    add_select(out, "SELECT count(*)", SECONDS_POLICY, measurement, period);
+    add_select(out, "SELECT count(*)", SECONDS_POLICY, measurement);
+    add_period(out, period);
     buf_add_text(out, " GROUP BY time(1m) fill(none)");
 }
 
 void statement_add_rollup(struct buf *out, const char *measurement, struct period period)
 {
     add_select(out, "SELECT " ROLLUP_FIELDS " INTO \"" MINUTES_POLICY "\".:MEASUREMENT",
-               SECONDS_POLICY, measurement, period);
+               SECONDS_POLICY, measurement);
+    add_period(out, period);
     buf_add_text(out, " " ROLLUP_GROUPS);
 }
 

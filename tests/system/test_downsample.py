@@ -86,7 +86,9 @@ def test_only_minutes_with_late_points_are_recomputed(scheduler, database):
 def test_data_that_the_server_moves_to_disk_is_not_recomputed(make_influxd, make_scheduler):
     settings = {"INFLUXDB_DATA_CACHE_SNAPSHOT_WRITE_COLD_DURATION": "1h"}
     server = make_influxd(env=settings)
-    scheduler, database, start = make_scheduler(server), server.database(), minutes_ago(30 * 60)
+    scheduler, database = make_scheduler(server), server.database()
+    # The last rollup is then the only one of its slice, and has the stamp at which that begins.
+    start = minutes_ago(30 * 60) // (10 * MINUTE) * 10 * MINUTE + MINUTE
 
     def wait_for_disk():
         wait_until(lambda: {"QUERY PLAN": "CACHED VALUES: 0"}
@@ -106,6 +108,9 @@ def test_data_that_the_server_moves_to_disk_is_not_recomputed(make_influxd, make
     wait_for_disk()
     scheduler.once(database)
     assert scheduler.spy.take_rollups() == [(start, start + MINUTE)]
+    lines += filled(database, lines_for(start + 29 * MINUTE, seconds=[0]))
+    wait_for_disk()
+    scheduler.once(database)
     assert_same(stored(database), rolled_up(lines))
 
 
