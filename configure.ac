@@ -68,8 +68,10 @@ AC_CHECK_LIB([inih], [ini_max_line], [:],
     [AC_MSG_ERROR([inih must be built with its run-time options, as distributions build it])],
     [$INIH_LIBS])
 
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
-    [AC_MSG_WARN([cmocka is missing (on Debian: libcmocka-dev), so "make check" cannot run])])
+dnl It may be installed later, as tests/run does after contrib/quickstart has configured.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [
+    CMOCKA_LIBS=-lcmocka
+    AC_MSG_NOTICE([cmocka is missing (on Debian: libcmocka-dev); only "make check" needs it])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
