@@ -1,8 +1,14 @@
 #include "base/loop.h"
 
+#include "base/file.h"
 #include "base/log.h"
 
+enum {
+    FILES_CLOSING_LIMIT = 8,
+};
+
 static uv_loop_t *the_loop;
+static unsigned files_closing;
 
 void loop_must(int result)
 {
@@ -65,6 +71,35 @@ void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback)
      */
     uv_update_time(timer->loop);
     loop_must(uv_timer_start(timer, callback, clock_timeout(wait) + 1, 0));
+}
+
+void loop_soon(uv_timer_t *timer, uv_timer_cb callback)
+{
+    loop_must(uv_timer_start(timer, callback, 0, 0));
+}
+
+static void on_file_closed(uv_fs_t *request)
+{
+    files_closing--;
+    uv_fs_req_cleanup(request);
+    free(request);
+}
+
+void loop_close_file(int fd)
+{
+    sigset_t all;
+    sigset_t before;
+
+    if (files_closing == FILES_CLOSING_LIMIT) {
+        file_close(&fd);
+        return;
+    }
+    files_closing++;
+    /* The first call starts libuv's threads, which must not be the ones to take a signal. */
+    sigfillset(&all);
+    loop_must(-pthread_sigmask(SIG_BLOCK, &all, &before));
+    loop_must(uv_fs_close(loop_get(), xcalloc(1, sizeof(uv_fs_t)), fd, on_file_closed));
+    loop_must(-pthread_sigmask(SIG_SETMASK, &before, NULL));
 }
 
 uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner)

@@ -27,6 +27,12 @@ uv_timer_t *loop_timer(void *owner);
 /* Has `timer` call `callback` once, `wait` from now, in place of what it was waiting for. */
 void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback);
 
+/* The same on the loop's next turn. Not from that timer's own callback. */
+void loop_soon(uv_timer_t *timer, uv_timer_cb callback);
+
+/* Closes a descriptor with nothing to write on another thread, or here if many wait already. */
+void loop_close_file(int fd);
+
 /* Watches `fd` for UV_READABLE or UV_WRITABLE `events`. Close the handle before the descriptor. */
 uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner);
 

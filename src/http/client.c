@@ -191,7 +191,7 @@ static int on_timer_change(CURLM *multi, long milliseconds, void *owner)
     if (milliseconds < 0)
         loop_must(uv_timer_stop(client->timer));
     else if (milliseconds == 0)
-        loop_must(uv_timer_start(client->timer, on_timer, 0, 0));
+        loop_soon(client->timer, on_timer);
     else
         loop_after(client->timer, milliseconds * MILLISECOND, on_timer);
     return 0;

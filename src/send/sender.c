@@ -4,9 +4,11 @@
 #include "send/clinic.h"
 #include "send/listing.h"
 
-/* Text in a request. The most is under the 10 MB that InfluxDB 3 takes by default. */
+/* Text in a request. The most fits two full files, and InfluxDB 3's default limit of 10 MB. */
 #define FIRST_BUDGET MIB
-#define MOST_BUDGET (8 * MIB)
+#define MOST_BUDGET (9 * MIB)
+
+#define LARGE_FILE (256 * KIB)
 
 /* A reply that takes this long, or a quarter of the timeout, halves the next request. */
 #define SLOW_REPLY (2 * SECOND)
@@ -76,6 +78,25 @@ static void return_files(struct sender *sender)
         listing_return(&sender->listing, sender->end, &sender->files.items[i]);
 }
 
+/*
+ * Freeing a large file's blocks can take longer than sending it. That happens at its last close, so
+ * it is held open across the removal, and closed beside the next request.
+ */
+static bool remove_file(const struct sender *sender, const struct batch *batch, struct error *error)
+{
+    const struct spool *spool = &sender->visit.spool;
+    const struct place place = queue_batch_place(sender->channel.queue, SHELF_READY, batch);
+    const bool is_draining = listing_peek(&sender->listing, sender->end) != NULL;
+    const int held = is_draining && batch->size >= LARGE_FILE
+                         ? disk_open(spool, place.text, O_RDONLY, error)
+                         : -1;
+    const bool ok = queue_remove(spool, sender->channel.queue, SHELF_READY, batch, error);
+
+    if (held >= 0)
+        loop_close_file(held);
+    return ok;
+}
+
 static void settle(struct sender *sender)
 {
     struct channel *channel = &sender->channel;
@@ -84,8 +105,7 @@ static void settle(struct sender *sender)
 
     channel_save(channel);
     for (size_t i = 0; ok && i < sender->files.count; i++)
-        ok = queue_remove(&sender->visit.spool, channel->queue, SHELF_READY,
-                          &sender->files.items[i], &error);
+        ok = remove_file(sender, &sender->files.items[i], &error);
     if (ok)
         sender->backoff = (struct backoff){0};
     else
@@ -192,7 +212,7 @@ static void on_reply(const struct http_reply *reply, void *owner)
     else
         on_failed(sender, reply, verdict);
     end_request(sender);
-    schedule(sender);
+    loop_soon(sender->timer, on_timer);
 }
 
 static enum fetch_result add_selection(struct sender *sender, const struct batch *batch,
