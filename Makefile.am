@@ -1,4 +1,4 @@
-# Each folder lists its own sources and unit tests in a local.mk.
+# Each directory lists its own sources and unit tests in a local.mk.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir) $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef \
@@ -26,13 +26,18 @@ include spool/local.mk
 include src/line/local.mk
 include src/http/local.mk
 include src/config/local.mk
-include src/collect/local.mk
-include src/collect/linux/local.mk
-include src/collect/forward/local.mk
-include src/collect/storpool/local.mk
-include src/collect/ontap/local.mk
+include src/pipeline/local.mk
+include src/host/local.mk
+include src/ceph/local.mk
+include src/pipeline/local.mk
 include src/probe/local.mk
-include src/probe/block/local.mk
+include src/probe/source/block/local.mk
+include src/collectors/local.mk
+include src/collectors/linux/local.mk
+include src/collectors/json/local.mk
+include src/collectors/relay/local.mk
+include src/collectors/storpool/local.mk
+include src/collectors/ontap/local.mk
 include src/send/local.mk
 include src/downsample/local.mk
 include src/agent/local.mk
@@ -43,6 +48,6 @@ include contrib/grafana/local.mk
 include docs/local.mk
 include tests/local.mk
 
-# Whole folders go into the tarball, but not what Python has left in them.
+# Whole directories go into the tarball, but not what Python has left in them.
 dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name '.*_cache' \) -prune -exec rm -rf {} +

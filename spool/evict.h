@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "spool/census.h"
+#include "spool/scan.h"
 #include "spool/sweep.h"
 
 /* Removes what is older than max_age. */

@@ -1,8 +1,8 @@
 #include "spool/join.h"
 
 #include "base/clock.h"
-#include "spool/aside.h"
 #include "spool/publish.h"
+#include "spool/quarantine.h"
 
 /* A queue that has delivered nothing for this long, with data waiting, is worth joining. */
 #define QUIET_TIME (10 * SECOND)

@@ -1,7 +1,7 @@
 /* Joining the small files of stalled queues. Gzip members concatenate, so nothing is inflated. */
 #pragma once
 
-#include "spool/census.h"
+#include "spool/scan.h"
 #include "spool/sweep.h"
 
 /* Joins for a bounded time. Files that queues share are joined once, and stay shared. */

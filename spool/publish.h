@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "spool/claim.h"
+#include "spool/filelock.h"
 #include "spool/queue.h"
 
 /* Puts a batch into each queue of a lane, durably. It may be tried again after a failure. */

@@ -2,7 +2,7 @@ check_PROGRAMS += \
 	%D%/unit/test_base \
 	%D%/unit/test_config \
 	%D%/unit/test_line \
-	%D%/unit/test_program \
+	%D%/unit/test_subprocess \
 	%D%/unit/test_schedule \
 	%D%/unit/test_url
 

@@ -11,8 +11,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "probe/ceph/osd.h"
-#include "probe/engine.h"
+#include "probe/engine/engine.h"
+#include "probe/source/ceph/osd.h"
 
 #define QUERY "SELECT ops, write_bytes, latency WHERE client_id != 1 GROUP BY object_id LIMIT 100"
 #define PREFIX "object."

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/proctitle.h"
 #include "base/text.h"
-#include "base/title.h"
 
 #define STOP_LIMIT (10 * SECOND)
 #define LONGEST_PULSE_INTERVAL (5 * SECOND)

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "agent/role.h"
+#include "agent/child_spec.h"
 #include "base/backoff.h"
 
 struct child {

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "agent/collectors.h"
-#include "config/types.h"
+#include "collectors/table.h"
+#include "config/setting_types.h"
 
 #define IN_CONFIG(name, member, kind) \
     .key = (name), .type = &(kind), .offset = offsetof(struct config, member)

@@ -1,7 +1,7 @@
 /* All settings in force: statspool.conf, its drop-ins, storpool.conf and the defaults. */
 #pragma once
 
-#include "collect/collector.h"
+#include "pipeline/collector.h"
 #include "send/endpoint.h"
 #include "spool/sweep.h"
 

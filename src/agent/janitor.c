@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "agent/work.h"
+#include "agent/child_main.h"
 #include "base/loop.h"
-#include "collect/rollup_keeper.h"
-#include "probe/ceph/lease.h"
+#include "ceph/config_override.h"
+#include "pipeline/sink/rollup_state.h"
 
 #define SWEEP_INTERVAL SECOND
 

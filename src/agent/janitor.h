@@ -1,7 +1,7 @@
 /* The janitor: the child that sweeps the spool every second. */
 #pragma once
 
-#include "agent/role.h"
+#include "agent/child_spec.h"
 
 /* One round, for a command that finds no agent running. Losses and failures are logged. */
 void janitor_sweep_alone(const struct config *config);

@@ -1,17 +1,15 @@
 libstatspool_a_SOURCES += \
-	%D%/added.c %D%/added.h %D%/added_work.c \
-	%D%/admin.c %D%/admin.h \
-	%D%/bulletin.c %D%/bulletin.h \
 	%D%/child.c %D%/child.h \
-	%D%/collectors.c %D%/collectors.h \
+	%D%/child_main.c %D%/child_main.h \
+	%D%/child_spec.c %D%/child_spec.h \
 	%D%/config.c %D%/config.h \
+	%D%/config_load.c \
+	%D%/instance_lock.c %D%/instance_lock.h \
 	%D%/janitor.c %D%/janitor.h \
-	%D%/load.c \
-	%D%/requests.c %D%/requests.h \
-	%D%/role.c %D%/role.h \
-	%D%/seat.c %D%/seat.h \
-	%D%/selfstat.c %D%/selfstat.h \
-	%D%/socket.c %D%/socket.h \
 	%D%/supervisor.c %D%/supervisor.h \
-	%D%/survey.c %D%/survey.h \
-	%D%/work.c %D%/work.h
+	%D%/type_conflicts.c %D%/type_conflicts.h \
+	%D%/admin/adhoc_probe.c %D%/admin/adhoc_probe.h \
+	%D%/admin/adhoc_probe_child.c \
+	%D%/admin/probe_shm.c %D%/admin/probe_shm.h \
+	%D%/admin/protocol.c %D%/admin/protocol.h \
+	%D%/admin/requests.c %D%/admin/requests.h

@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/added.h"
-#include "agent/requests.h"
+#include "agent/admin/adhoc_probe.h"
+#include "agent/admin/requests.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/notify.h"
+#include "base/systemd_notify.h"
 
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)

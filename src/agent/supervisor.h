@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/child.h"
-#include "agent/seat.h"
+#include "agent/instance_lock.h"
 
 struct supervisor {
     struct config *config;

@@ -5,19 +5,20 @@ libstatspool_a_SOURCES += \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
-	%D%/jsonmake.c %D%/jsonmake.h \
-	%D%/jsonread.c %D%/jsonread.h \
+	%D%/json_build.c %D%/json_build.h \
+	%D%/json_read.c %D%/json_read.h \
 	%D%/log.c %D%/log.h \
 	%D%/loop.c %D%/loop.h \
 	%D%/map.c %D%/map.h \
 	%D%/mem.c %D%/mem.h \
-	%D%/moment.c %D%/moment.h \
-	%D%/notify.c %D%/notify.h \
-	%D%/program.c %D%/program.h \
+	%D%/proctitle.c %D%/proctitle.h \
 	%D%/random.c %D%/random.h \
-	%D%/record.c %D%/record.h \
-	%D%/seal.c %D%/seal.h \
 	%D%/span.c %D%/span.h \
+	%D%/statefile.c %D%/statefile.h \
+	%D%/status.c %D%/status.h \
 	%D%/strlist.c %D%/strlist.h \
+	%D%/subprocess.c %D%/subprocess.h \
+	%D%/systemd_notify.c %D%/systemd_notify.h \
 	%D%/text.c %D%/text.h \
-	%D%/title.c %D%/title.h
+	%D%/timeparse.c %D%/timeparse.h \
+	%D%/unix_socket.c %D%/unix_socket.h

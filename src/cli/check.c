@@ -1,11 +1,11 @@
 /* statspool check */
 #include <stdio.h>
 
+#include "agent/type_conflicts.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/conflicts.h"
 #include "cli/output.h"
-#include "send/trial.h"
+#include "send/endpoint_test.h"
 
 static bool try_lane(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
                      const struct own_fields *own)

@@ -1,11 +1,11 @@
 /* statspool downsample */
 #include <inttypes.h>
 
-#include "base/moment.h"
 #include "base/text.h"
+#include "base/timeparse.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/server.h"
+#include "cli/server_flags.h"
 #include "downsample/scheduler.h"
 
 #define DEFAULT_STATE "/var/lib/statspool/downsample"

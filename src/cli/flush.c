@@ -2,17 +2,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "agent/admin.h"
+#include "agent/admin/protocol.h"
 #include "agent/janitor.h"
-#include "agent/survey.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "collect/rollup_keeper.h"
-#include "config/types.h"
+#include "config/setting_types.h"
+#include "pipeline/sink/rollup_state.h"
 #include "send/sender.h"
+#include "spool/stats.h"
 
 #define LOOK_INTERVAL (50 * MILLISECOND)
 

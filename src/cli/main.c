@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/loop.h"
-#include "base/title.h"
+#include "base/proctitle.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "base/mem.h"
-#include "collect/sink.h"
+#include "pipeline/sink/sink.h"
 
 /* Prints lines: exactly, or on a terminal with their control characters made harmless. */
 void output_lines(struct span text);

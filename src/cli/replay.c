@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/offline.h"
 #include "cli/output.h"
-#include "collect/rollup.h"
+#include "pipeline/collector_set.h"
+#include "pipeline/sink/rollup.h"
 
 static bool parse_seconds(struct span word, int64_t *duration)
 {

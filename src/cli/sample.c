@@ -1,12 +1,12 @@
 /* statspool sample */
 #include <strings.h>
 
-#include "agent/selfstat.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "config/types.h"
+#include "collectors/self/selfstat.h"
+#include "config/setting_types.h"
 
 struct session {
     struct sampler *samplers;

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/offline.h"
 #include "cli/output.h"
+#include "pipeline/collector_set.h"
 
 static bool is_free(const char *folder, struct error *error)
 {

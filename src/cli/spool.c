@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "spool/aside.h"
-#include "spool/move.h"
+#include "spool/quarantine.h"
 #include "spool/queue.h"
+#include "spool/queue_move.h"
 
 /* A walk over the batches that the operands name. */
 struct tour {

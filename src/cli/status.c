@@ -1,13 +1,13 @@
 /* statspool status: one JSON document, printed as it is or by status_text. */
-#include "agent/admin.h"
-#include "agent/survey.h"
+#include "agent/admin/protocol.h"
 #include "base/clock.h"
-#include "base/jsonmake.h"
+#include "base/json_build.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/status_text.h"
 #include "http/url.h"
+#include "spool/stats.h"
 
 /* NULL, which becomes null, for what is not there. */
 static json_t *time_or_null(int64_t wall)

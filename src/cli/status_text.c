@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/jsonread.h"
+#include "base/json_read.h"
 #include "base/text.h"
 #include "spool/ledger.h"
 

@@ -1,12 +1,12 @@
 /* statspool write: all input is checked and staged, and only then published. */
 #include <unistd.h>
 
-#include "agent/admin.h"
+#include "agent/admin/protocol.h"
 #include "agent/janitor.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/commands.h"
-#include "line/intake.h"
+#include "line/ingest.h"
 #include "spool/publish.h"
 
 #define READ_SIZE (256 * KIB)

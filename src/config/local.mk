@@ -1,8 +1,7 @@
 libstatspool_a_SOURCES += \
-	%D%/ceph.c %D%/ceph.h \
 	%D%/dropin.c %D%/dropin.h \
-	%D%/http.c %D%/http.h \
+	%D%/http_settings.c %D%/http_settings.h \
 	%D%/sections.c %D%/sections.h \
 	%D%/setting.c %D%/setting.h \
-	%D%/storpool.c %D%/storpool.h \
-	%D%/types.c %D%/types.h
+	%D%/setting_types.c %D%/setting_types.h \
+	%D%/storpool_conf.c %D%/storpool_conf.h

@@ -8,7 +8,7 @@
 
 struct setting;
 
-/* What a value is. config/types.h has the usual ones. */
+/* What a value is. config/setting_types.h has the usual ones. */
 struct setting_type {
     /* Replaces `value`. The message says what is accepted. */
     bool (*parse)(const struct setting *setting, const char *text, void *value,

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "downsample/policies.h"
+#include "downsample/retention.h"
 
 #define SURVEY "SHOW RETENTION POLICIES;\nSHOW MEASUREMENTS"
 

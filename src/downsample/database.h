@@ -1,8 +1,8 @@
 /* One database in the scheduler's care: its measurements, and which of them has the next turn. */
 #pragma once
 
-#include "base/record.h"
-#include "downsample/walk.h"
+#include "base/status.h"
+#include "downsample/measurement_pass.h"
 
 /* What all databases share. */
 struct charter {

@@ -1,6 +1,6 @@
 #include "downsample/influxql.h"
 
-#include "base/jsonread.h"
+#include "base/json_read.h"
 #include "base/loop.h"
 #include "http/url.h"
 

@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "base/notify.h"
+#include "base/systemd_notify.h"
 #include "downsample/database.h"
-#include "downsample/policies.h"
+#include "downsample/retention.h"
 
 #define STATE_FOLDER_MODE 0750
 #define WATCHDOG_INTERVAL (5 * SECOND)

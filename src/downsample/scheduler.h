@@ -1,7 +1,7 @@
 /* The scheduler: it shares a number of jobs among the databases, and starts a pass at intervals. */
 #pragma once
 
-#include "downsample/walk.h"
+#include "downsample/measurement_pass.h"
 
 struct scheduler_options {
     const struct strlist *databases; /* if empty, all that have both policies */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "downsample/policies.h"
+#include "downsample/retention.h"
 
 /* The number of series is left out, since a new one would change the plan of every period. */
 static const char *const PLAN_FIGURES[] = {

@@ -1,4 +1,7 @@
 libstatspool_a_SOURCES += \
+	%D%/bad_lines.c %D%/bad_lines.h \
 	%D%/encode.c %D%/encode.h \
-	%D%/intake.c %D%/intake.h \
-	%D%/parse.c %D%/parse.h %D%/parts.c %D%/scan.h
+	%D%/ingest.c %D%/ingest.h \
+	%D%/parse.c %D%/parse.h \
+	%D%/split.c \
+	%D%/tokens.h

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "line/scan.h"
+#include "line/tokens.h"
 
 /* InfluxDB's bound on a series key, a separator of four bytes and a field's name together. */
 enum {

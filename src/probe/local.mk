@@ -1,39 +1,29 @@
 libstatspool_a_SOURCES += \
-	%D%/collectors.h \
-	%D%/engine.c %D%/engine.h \
-	%D%/event.h \
-	%D%/groups.c %D%/groups.h \
-	%D%/hosts.c %D%/hosts.h \
-	%D%/merge.c %D%/merge.h \
+	%D%/periodic.c %D%/periodic.h \
 	%D%/probe.c %D%/probe.h \
-	%D%/query.c %D%/query.h \
-	%D%/result.c %D%/result.h \
-	%D%/result_json.c \
-	%D%/result_table.c \
-	%D%/section.c \
-	%D%/source.c %D%/source.h \
-	%D%/syntax.c %D%/syntax.h \
-	%D%/syntax_json.c \
-	%D%/syntax_text.c \
-	%D%/tally.c %D%/tally.h \
-	%D%/ceph/asok.c %D%/ceph/asok.h \
-	%D%/ceph/catalog.c %D%/ceph/catalog.h \
-	%D%/ceph/ceph.h \
-	%D%/ceph/cephfs.c \
-	%D%/ceph/cephstat.c \
-	%D%/ceph/coverage.c \
-	%D%/ceph/daemon.c %D%/ceph/daemon.h \
-	%D%/ceph/description.c %D%/ceph/description.h \
-	%D%/ceph/history.c %D%/ceph/history.h \
-	%D%/ceph/lease.c %D%/ceph/lease.h \
-	%D%/ceph/mds.c \
-	%D%/ceph/mds_names.c %D%/ceph/mds_names.h \
-	%D%/ceph/names.c %D%/ceph/names.h \
-	%D%/ceph/osd.c %D%/ceph/osd.h \
-	%D%/ceph/rbd.c \
-	%D%/ceph/rgw.c \
-	%D%/ceph/tail.c %D%/ceph/tail.h \
-	%D%/ceph/watch.c %D%/ceph/watch.h
+	%D%/remote.c %D%/remote.h \
+	%D%/engine/counters.c %D%/engine/counters.h \
+	%D%/engine/engine.c %D%/engine/engine.h \
+	%D%/engine/event.h \
+	%D%/engine/group_table.c %D%/engine/group_table.h \
+	%D%/query/query.c %D%/query/query.h \
+	%D%/query/syntax.c %D%/query/syntax.h \
+	%D%/query/syntax_json.c \
+	%D%/query/syntax_text.c \
+	%D%/result/merge.c %D%/result/merge.h \
+	%D%/result/result.c %D%/result/result.h \
+	%D%/result/result_json.c \
+	%D%/result/result_table.c \
+	%D%/source/ceph/ceph.h \
+	%D%/source/ceph/cephfs_attributes.c \
+	%D%/source/ceph/coverage.c \
+	%D%/source/ceph/daemon.c %D%/source/ceph/daemon.h \
+	%D%/source/ceph/daemon_set.c %D%/source/ceph/daemon_set.h \
+	%D%/source/ceph/mds.c \
+	%D%/source/ceph/osd.c %D%/source/ceph/osd.h \
+	%D%/source/ceph/rbd_attributes.c \
+	%D%/source/ceph/rgw_attributes.c \
+	%D%/source/source.c %D%/source/source.h
 
 check_PROGRAMS += tests/unit/test_ceph tests/unit/test_engine tests/unit/test_query
 

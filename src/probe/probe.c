@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/loop.h"
-#include "probe/engine.h"
+#include "probe/engine/engine.h"
 
 enum stage {
     COUNTING,

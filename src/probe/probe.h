@@ -1,7 +1,7 @@
 /* A query at work on the loop: its source, its plugins and its counts. */
 #pragma once
 
-#include "probe/result.h"
+#include "probe/result/result.h"
 
 struct probe;
 

@@ -1,7 +1,7 @@
 #include "send/endpoint.h"
 
-#include "config/http.h"
-#include "config/types.h"
+#include "config/http_settings.h"
+#include "config/setting_types.h"
 #include "http/url.h"
 #include "line/parse.h"
 

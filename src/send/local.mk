@@ -1,11 +1,11 @@
 libstatspool_a_SOURCES += \
 	%D%/bisect.c %D%/bisect.h \
-	%D%/channel.c %D%/channel.h \
-	%D%/clinic.c %D%/clinic.h \
+	%D%/delivery.c %D%/delivery.h \
 	%D%/endpoint.c %D%/endpoint.h \
-	%D%/listing.c %D%/listing.h \
+	%D%/endpoint_test.c %D%/endpoint_test.h \
+	%D%/queue_scan.c %D%/queue_scan.h \
+	%D%/retry_queue.c %D%/retry_queue.h \
 	%D%/sender.c %D%/sender.h \
-	%D%/trial.c %D%/trial.h \
 	%D%/verdict.c %D%/verdict.h
 
 check_PROGRAMS += tests/unit/test_bisect tests/unit/test_verdict

@@ -1,8 +1,8 @@
 #include "send/sender.h"
 
 #include "base/map.h"
-#include "send/clinic.h"
-#include "send/listing.h"
+#include "send/queue_scan.h"
+#include "send/retry_queue.h"
 
 /* Text in a request. The most fits two full files, and InfluxDB 3's default limit of 10 MB. */
 #define FIRST_BUDGET MIB

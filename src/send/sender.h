@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/record.h"
+#include "base/status.h"
 #include "send/endpoint.h"
 
 struct sender;

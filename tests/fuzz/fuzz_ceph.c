@@ -1,8 +1,8 @@
 /* The readers of Ceph's dumps, descriptions, logs and listings, and the plugins on top of them. */
 #include "fuzz.h"
 
-#include "probe/ceph/history.h"
-#include "probe/ceph/osd.h"
+#include "ceph/op_history.h"
+#include "probe/source/ceph/osd.h"
 
 static void require_within(struct span part, struct span whole)
 {

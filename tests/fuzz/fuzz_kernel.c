@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "collect/linux/linux.h"
+#include "collectors/linux/linux.h"
 
 enum {
     MOST_READINGS = 4,

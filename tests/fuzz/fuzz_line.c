@@ -1,7 +1,7 @@
 /* Whatever comes in, what the intake lets through is valid, however the input is cut. */
 #include "fuzz.h"
 
-#include "line/intake.h"
+#include "line/ingest.h"
 
 static bool go_on(struct intake *intake, struct span line, const char *problem)
 {

@@ -1,6 +1,6 @@
 /* The JSON mapper. An input is four lines (rows, tags, fields, rates), then the documents. */
-#include "collect/forward/mapper.h"
-#include "collect/forward/source.h"
+#include "collectors/json/mapper.h"
+#include "collectors/json/source.h"
 #include "fuzz.h"
 
 enum {

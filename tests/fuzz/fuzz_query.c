@@ -1,7 +1,7 @@
 /* A query is refused with a reason, or prints as text that means the same. Results are safe too. */
 #include "fuzz.h"
 
-#include "probe/result.h"
+#include "probe/result/result.h"
 
 static void try_as_query(struct span input)
 {

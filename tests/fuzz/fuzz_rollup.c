@@ -1,6 +1,6 @@
 /* Any valid lines roll up into valid lines, and what is saved of them can be restored. */
-#include "collect/rollup.h"
-#include "line/intake.h"
+#include "line/ingest.h"
+#include "pipeline/sink/rollup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* statspool.conf: every type of value is read, and what is printed reads back as the same. */
 #include "fuzz.h"
 
-#include "config/types.h"
+#include "config/setting_types.h"
 #include "spool/sweep.h"
 
 struct example {

@@ -6,8 +6,8 @@
 
 #include "fuzz.h"
 
-#include "collect/ontap/diagnosis.h"
-#include "collect/ontap/subject.h"
+#include "collectors/ontap/poll/object_poll.h"
+#include "collectors/ontap/report/diagnosis.h"
 
 struct script {
     struct span replies;

@@ -6,8 +6,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
-from ontap_sim.rig import Rig  # noqa: E402
-from stand_in_ssh import Ssh  # noqa: E402
+from harness.ontap_sim.rig import Rig  # noqa: E402
+from harness.ssh_mock import Ssh  # noqa: E402
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/gzip.h"
 #include "base/map.h"
-#include "base/record.h"
+#include "base/status.h"
 #include "base/text.h"
 
 TEST(a_buffer_grows_drops_and_is_released)

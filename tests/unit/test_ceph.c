@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <locale.h>
 
-#include "probe/ceph/asok.h"
-#include "probe/ceph/description.h"
-#include "probe/ceph/history.h"
+#include "ceph/admin_socket.h"
+#include "ceph/op_history.h"
+#include "ceph/op_parse.h"
 
 #define TAIL " 2026-03-01T10:42:15.048677+0000 caller_uid=0, caller_gid=0{})"
 

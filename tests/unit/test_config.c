@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "config/storpool.h"
-#include "config/types.h"
+#include "config/setting_types.h"
+#include "config/storpool_conf.h"
 #include "spool/sweep.h"
 
 struct example {

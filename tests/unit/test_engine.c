@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "probe/ceph/osd.h"
-#include "probe/engine.h"
+#include "probe/engine/engine.h"
+#include "probe/source/ceph/osd.h"
 
 static struct query query;
 static struct engine *engine;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "line/encode.h"
-#include "line/intake.h"
+#include "line/ingest.h"
 
 enum {
     SEED = 20240607,

@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "collect/ontap/greeting.h"
-#include "collect/ontap/subject.h"
+#include "collectors/ontap/api/discovery.h"
+#include "collectors/ontap/poll/object_poll.h"
 
 #define VARIABLE "STATSPOOL_ONTAP_RECORDINGS"
 #define ACTIVE_LUN "osc_iscsi_vol01"

@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/moment.h"
-#include "probe/query.h"
+#include "base/timeparse.h"
+#include "probe/query/query.h"
 
 #define RBD_TOP                                                                             \
     "SELECT read_bytes, write_bytes, ops FROM osd WHERE pool = \"rbd\" GROUP BY rbd_image " \

@@ -8,8 +8,8 @@
 #undef fail
 
 #include "base/random.h"
-#include "collect/rollup.h"
 #include "line/encode.h"
+#include "pipeline/sink/rollup.h"
 
 struct bench {
     struct sink sink;

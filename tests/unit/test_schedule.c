@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "collect/schedule.h"
+#include "pipeline/schedule.h"
 
 #define START (1700000040 * SECOND)
 

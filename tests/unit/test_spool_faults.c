@@ -13,9 +13,9 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
-#include "spool/aside.h"
-#include "spool/move.h"
 #include "spool/publish.h"
+#include "spool/quarantine.h"
+#include "spool/queue_move.h"
 #include "spool/sweep.h"
 
 enum {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rig.arrivals import Arrivals
 from rig.bench import IN_MEMORY, WARM_UP, Bench, scratch
 from rig.largenode import CGROUPS, DRIVES
-from rig.madeup import MadeUpNode
+from rig.synthetic import MadeUpNode
 from rig.pacer import each_second
 from rig.programs import Statspool
 from rig.report import Comparison, Remark, say

@@ -1,10 +1,9 @@
 libstatspool_a_SOURCES += \
-	%D%/fit.c %D%/fit.h \
-	%D%/live.c %D%/live.h \
-	%D%/picture.c %D%/picture.h \
-	%D%/session.c %D%/session.h \
+	%D%/controller.c %D%/controller.h \
+	%D%/screen.c %D%/screen.h \
 	%D%/table.c %D%/table.h \
 	%D%/terminal.h \
+	%D%/text_fit.c %D%/text_fit.h \
 	%D%/top.c \
 	%D%/views.c %D%/views.h
 

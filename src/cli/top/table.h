@@ -1,7 +1,7 @@
 /* A result as a table of rates that fits a screen. */
 #pragma once
 
-#include "probe/result.h"
+#include "probe/result/result.h"
 
 /*
  * Appends a heading, and at most `most` rows from `first` on, as printable lines. To fit `width`,

@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/probing.h"
-#include "cli/top/session.h"
+#include "cli/probe/common.h"
+#include "cli/top/controller.h"
 #include "cli/top/terminal.h"
 #include "cli/top/views.h"
 

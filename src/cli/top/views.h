@@ -1,7 +1,7 @@
 /* The ready views of `top`, and the changes that its keys make to a query. */
 #pragma once
 
-#include "probe/result.h"
+#include "probe/result/result.h"
 
 struct view {
     const char *name;

@@ -12,6 +12,8 @@ from .processes import PATIENCE, children_of, environment, spawn, wait_until
 
 SOURCE = Path(__file__).resolve().parents[3]
 BINARY = Path(os.environ.get("STATSPOOL", SOURCE / "build/statspool")).resolve()
+DATA = SOURCE / "tests/system/data"
+CLOCK_SHIM = Path(__file__).with_name("clock_shim.c")
 
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+: runtime error: ")
 

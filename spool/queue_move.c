@@ -1,0 +1,64 @@
+#include "spool/queue_move.h"
+
+#include "spool/queue.h"
+
+static bool link_batch(const struct spool *spool, const char *from, const char *to,
+                       enum shelf shelf, const struct batch *batch, struct error *error)
+{
+    if (!queue_link(spool, queue_batch_place(from, shelf, batch).text, to, shelf, batch, error))
+        return error->code == ENOENT;
+    return shelf != SHELF_ASIDE ||
+           disk_link(spool, queue_reason_place(from, batch).text,
+                     queue_reason_place(to, batch).text, error) ||
+           error->code == ENOENT || error->code == EEXIST;
+}
+
+/* The janitor may join files meanwhile, so this goes on until the shelf is empty. */
+static bool move_shelf(const struct spool *spool, const char *from, const char *to,
+                       enum shelf shelf, uint64_t *points, struct error *error)
+{
+    struct batch_list batches = {0};
+    bool ok = queue_list(spool, from, shelf, &batches, error);
+
+    while (ok && batches.count > 0) {
+        for (size_t i = 0; ok && i < batches.count; i++)
+            ok = link_batch(spool, from, to, shelf, &batches.items[i], error);
+        ok = ok && disk_sync(spool, queue_shelf_place(to, shelf).text, error);
+        for (size_t i = 0; ok && i < batches.count; i++) {
+            ok = queue_remove(spool, from, shelf, &batches.items[i], error);
+            *points += batches.items[i].points;
+        }
+        ok = ok && queue_list(spool, from, shelf, &batches, error);
+    }
+    batch_list_free(&batches);
+    return ok;
+}
+
+static bool move_counts(const struct spool *spool, const char *from, const char *to,
+                        struct error *error)
+{
+    struct ledger old;
+    struct ledger_edit edit = {.fd = -1};
+    bool ok = ledger_read(spool, from, &old, error) && ledger_begin(&edit, spool, to, error);
+
+    edit.ledger.sent += old.sent;
+    edit.ledger.sent_at = MAX(edit.ledger.sent_at, old.sent_at);
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        edit.ledger.lost[loss] += old.lost[loss];
+    if (old.lost_at > edit.ledger.lost_at) {
+        edit.ledger.lost_at = old.lost_at;
+        memcpy(edit.ledger.last_loss, old.last_loss, sizeof old.last_loss);
+    }
+    ok = ok && ledger_save(&edit, true, error);
+    ledger_end(&edit);
+    return ok;
+}
+
+bool move_queue(const struct spool *spool, const char *from, const char *to, uint64_t *points,
+                struct error *error)
+{
+    return queue_create(spool, to, error) &&
+           move_shelf(spool, from, to, SHELF_READY, points, error) &&
+           move_shelf(spool, from, to, SHELF_ASIDE, points, error) &&
+           move_counts(spool, from, to, error) && queue_delete(spool, from, error);
+}

@@ -1,0 +1,298 @@
+/* config_load: from the sections of the files to a struct config. */
+#include <errno.h>
+#include <strings.h>
+#include <sys/utsname.h>
+
+#include "agent/config.h"
+#include "base/log.h"
+#include "collectors/self/selfstat.h"
+#include "collectors/table.h"
+#include "spool/queue.h"
+
+/* The endpoint that SP_STATDB_ADDITIONAL makes. */
+#define STORPOOL_ENDPOINT "additional"
+
+/* Each child takes a status record, and live probes need some too. */
+enum {
+    CHILD_LIMIT = BOARD_RECORDS / 2,
+};
+
+/* The sections that take no name. Others depend on them, so they are read first. */
+static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool", "ceph"};
+
+static bool apply(struct settings settings, const struct section *section, struct error *error)
+{
+    return settings_apply(&settings, section, error);
+}
+
+static bool read_plain(struct settings settings, const struct sections *sections, const char *kind,
+                       struct error *error)
+{
+    return apply(settings, sections_find(sections, kind, ""), error);
+}
+
+static bool check_tag(const struct section *section, const struct entry *entry, struct error *error)
+{
+    static const char *const RESERVED[] = {"", "time", "_field", "_measurement"};
+
+    for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
+        if (strcmp(entry->key, RESERVED[i]) == 0)
+            return fail(error, "InfluxDB takes no tag named \"%s\"", entry->key);
+    if (strcmp(entry->key, "hostname") == 0 || strcmp(entry->key, "server") == 0)
+        return fail(error, "%s is set in [agent]", entry->key);
+    for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
+        if (earlier->origin.file == entry->origin.file && strcmp(earlier->key, entry->key) == 0)
+            return fail(error, "%s is repeated: line %d already sets it, and once is accepted",
+                        entry->key, earlier->origin.line);
+    return text_value_check(entry->value, error);
+}
+
+/* The last file to set a tag wins. */
+static bool read_tags(struct node *node, const struct section *section, struct error *error)
+{
+    for (size_t i = section != NULL ? section->count : 0; i-- > 0;) {
+        const struct entry *entry = &section->entries[i];
+        if (!check_tag(section, entry, error))
+            return fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(entry->origin));
+        if (!strlist_has(&node->tag_keys, entry->key)) {
+            strlist_add(&node->tag_keys, entry->key);
+            strlist_add(&node->tag_values, entry->value);
+        }
+    }
+    return true;
+}
+
+static void default_to(char **value, const char *fallback)
+{
+    if (*value == NULL && fallback != NULL)
+        *value = xstrdup(fallback);
+}
+
+/* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
+static bool read_host(struct config *config, struct error *error)
+{
+    struct node *node = &config->node;
+    struct utsname system;
+
+    if (uname(&system) != 0)
+        return fail_errno(error, "cannot get the host's name");
+    if (config->storpool_conf != NULL &&
+        !storpool_conf_read(&node->storpool, config->storpool_conf, system.nodename, error))
+        return false;
+    default_to(&node->hostname, system.nodename);
+    default_to(&node->server, node->storpool.values[SP_OURID]);
+    default_to(&node->root, "/");
+    return true;
+}
+
+static bool place_socket(struct config *config, const struct section *spool, struct error *error)
+{
+    if (config->spool_dir == NULL) {
+        error_set(error, 0, "dir must name a folder");
+        return fail_in_section(spool, error);
+    }
+    if (config->admin_socket == NULL)
+        config->admin_socket = xformat("%s/admin.sock", config->spool_dir);
+    return true;
+}
+
+static struct endpoint *add_endpoint(struct config *config, const char *name)
+{
+    config->endpoints =
+        xrealloc(config->endpoints, config->endpoint_count + 1, sizeof(struct endpoint *));
+    return config->endpoints[config->endpoint_count++] = endpoint_new(name);
+}
+
+static struct collector_spec *add_spec(struct config *config, const struct collector_type *type,
+                                       const char *name)
+{
+    config->specs =
+        xrealloc(config->specs, config->spec_count + 1, sizeof(struct collector_spec *));
+    return config->specs[config->spec_count++] = collector_spec_new(type, name, &config->node);
+}
+
+static bool add_storpool_endpoint(struct config *config, struct error *error)
+{
+    const struct storpool_conf *storpool = &config->node.storpool;
+    const char *url = storpool->values[SP_STATDB_ADDITIONAL];
+
+    if (url == NULL || !config->storpool_feed)
+        return true;
+    struct endpoint *endpoint = add_endpoint(config, STORPOOL_ENDPOINT);
+    const struct settings settings = endpoint_settings(endpoint);
+    return (settings_set(&settings, "url", url, error) && endpoint_check(endpoint, error)) ||
+           fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
+}
+
+static void add_single_collectors(struct config *config)
+{
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++) {
+        if ((*type)->many)
+            continue;
+        struct collector_spec *spec = add_spec(config, *type, NULL);
+        spec->enabled = strlist_has(&config->collectors, spec->name);
+        if (*type == &SELFSTAT) {
+            spec->enabled = spec->enabled || config->self_metrics;
+            selfstat_watch(spec, config->spool_dir, &config->routes);
+        }
+    }
+}
+
+/* Names become folders, process titles and tags. */
+static bool check_name(const struct section *section, struct error *error)
+{
+    return queue_endpoint_is_valid(span_of(section->name)) ||
+           fail(error, "it needs a name of up to %d letters, digits, \"_\", \"-\" and \".\"",
+                ENDPOINT_NAME_LIMIT);
+}
+
+static bool read_endpoint(struct config *config, const struct section *section, struct error *error)
+{
+    struct endpoint *endpoint = config_find_endpoint(config, span_of(section->name));
+
+    if (!check_name(section, error))
+        return fail_in_section(section, error);
+    if (endpoint == NULL)
+        endpoint = add_endpoint(config, section->name);
+    if (!apply(endpoint_settings(endpoint), section, error))
+        return false;
+    /* A section that only extends StorPool's endpoint is idle while that is switched off. */
+    if (endpoint->target.url == NULL && !config->storpool_feed &&
+        strcasecmp(endpoint->name, STORPOOL_ENDPOINT) == 0) {
+        endpoint_free(config->endpoints[--config->endpoint_count]);
+        return true;
+    }
+    return endpoint_check(endpoint, error) || fail_in_section(section, error);
+}
+
+/* "include = loop0" alone reports nothing, because of the default `exclude`. */
+static void warn_of_hidden(const struct collector_spec *spec, const struct section *section)
+{
+    for (size_t i = 0; i < spec->include.count; i++)
+        if (strcmp(spec->include.items[i], "*") != 0 &&
+            strlist_matches(&spec->exclude, spec->include.items[i]))
+            log_warning(ORIGIN_FORMAT ": [%s] includes %s, but its exclude matches that and wins",
+                        ORIGIN_ARGS(section->origin), spec->section, spec->include.items[i]);
+}
+
+static bool read_spec(struct collector_spec *spec, const struct section *section,
+                      struct error *error)
+{
+    if (!apply(collector_spec_settings(spec), section, error))
+        return false;
+    warn_of_hidden(spec, section);
+    return spec->type->check == NULL || spec->type->check(spec, error) ||
+           fail_in_section(section, error);
+}
+
+static bool read_single_collector(struct config *config, const struct section *section,
+                                  struct error *error)
+{
+    struct collector_spec *spec = config_find_spec(config, NULL, section->name);
+    struct buf names = {0};
+
+    if (spec != NULL && !spec->type->many)
+        return read_spec(spec, section, error);
+    for (const char *const *name = collector_names(); *name != NULL; name++)
+        buf_format(&names, "%s%s", names.length > 0 ? ", " : "", *name);
+    error_set(error, 0, "unknown collector; accepted: %s", buf_text(&names));
+    buf_free(&names);
+    return fail_in_section(section, error);
+}
+
+static bool read_named_collector(struct config *config, const struct collector_type *type,
+                                 const struct section *section, struct error *error)
+{
+    if (!check_name(section, error))
+        return fail_in_section(section, error);
+    struct collector_spec *spec = add_spec(config, type, section->name);
+    spec->enabled = true;
+    return read_spec(spec, section, error);
+}
+
+static bool refuse_section(const struct section *section, struct error *error)
+{
+    struct buf kinds = {0};
+
+    for (size_t i = 0; i < COUNT_OF(PLAIN_KINDS); i++)
+        buf_format(&kinds, "[%s], ", PLAIN_KINDS[i]);
+    buf_add_text(&kinds, "[endpoint NAME], [collector NAME]");
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
+        if ((*type)->many)
+            buf_format(&kinds, ", [%s NAME]", (*type)->name);
+    error_set(error, 0, "unknown section; accepted: %s", buf_text(&kinds));
+    buf_free(&kinds);
+    return fail_in_section(section, error);
+}
+
+static bool read_section(struct config *config, const struct section *section, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(PLAIN_KINDS); i++)
+        if (strcmp(section->kind, PLAIN_KINDS[i]) == 0 && section->name[0] == '\0')
+            return true;
+    if (config->endpoint_count + config->spec_count >= CHILD_LIMIT) {
+        error_set(error, 0, "more than %d endpoints and collectors", CHILD_LIMIT);
+        return fail_in_section(section, error);
+    }
+    if (strcmp(section->kind, "endpoint") == 0)
+        return read_endpoint(config, section, error);
+    if (strcmp(section->kind, "collector") == 0)
+        return read_single_collector(config, section, error);
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
+        if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
+            return read_named_collector(config, *type, section, error);
+    return refuse_section(section, error);
+}
+
+/* Sorted, so that reordering the sections changes nothing. */
+static void make_routes(struct config *config)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        for (size_t i = 0; i < config->endpoint_count; i++) {
+            char *queue = queue_name(config->endpoints[i]->name, lane);
+            if (endpoint_takes(config->endpoints[i], lane))
+                strlist_add(&config->routes.queues[lane], queue);
+            free(queue);
+        }
+        strlist_sort(&config->routes.queues[lane]);
+    }
+}
+
+static bool read_sections(struct config *config, const struct sections *sections,
+                          struct error *error)
+{
+    if (!read_plain(config_agent_settings(config), sections, "agent", error) ||
+        !read_plain(config_spool_settings(config), sections, "spool", error) ||
+        !read_plain(config_ceph_settings(config), sections, "ceph", error) ||
+        !read_tags(&config->node, sections_find(sections, "tags", ""), error) ||
+        !place_socket(config, sections_find(sections, "spool", ""), error) ||
+        !read_host(config, error) || !add_storpool_endpoint(config, error))
+        return false;
+    add_single_collectors(config);
+    for (size_t i = 0; i < sections->count; i++)
+        if (!read_section(config, &sections->items[i], error))
+            return false;
+    make_routes(config);
+    return true;
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    const struct settings agent = config_agent_settings(config);
+    const struct settings spool = config_spool_settings(config);
+    const struct settings ceph = config_ceph_settings(config);
+    struct sections sections = {0};
+
+    settings_init(&agent);
+    settings_init(&spool);
+    settings_init(&ceph);
+    default_to(&config->path, path);
+    if (!sections_read(&sections, path != NULL ? path : CONFIG_DEFAULT_PATH, path != NULL, error) ||
+        !read_sections(config, &sections, error)) {
+        config_free(config);
+        config = NULL;
+    }
+    sections_free(&sections);
+    return config;
+}

@@ -1,0 +1,27 @@
+/* The agent's place: the spool's lock, which makes it the only one, and the admin socket. */
+#pragma once
+
+#include "agent/admin/protocol.h"
+#include "base/status.h"
+
+#define SEAT_TOPIC "lock and socket"
+
+struct seat {
+    /* Set by the caller, with `spool.dir` as -1. */
+    const char *spool_path;
+    const char *socket_path;
+    admin_handler *handler;
+    void *owner;
+    struct record *record; /* for what cannot be had for now */
+
+    struct spool spool;
+    struct admin *admin; /* NULL while there is no socket */
+};
+
+/*
+ * Takes the lock and the socket, or takes them again if the folder was replaced. False if the agent
+ * must not run. A full or read-only disk is only noted, and a later call tries again.
+ */
+bool seat_keep(struct seat *seat, struct error *error);
+
+void seat_leave(struct seat *seat);

@@ -1,0 +1,141 @@
+#include "agent/type_conflicts.h"
+
+#include "base/clock.h"
+#include "base/json_read.h"
+#include "base/log.h"
+#include "cli/output.h"
+#include "downsample/influxql.h"
+#include "http/url.h"
+#include "line/parse.h"
+#include "pipeline/collector_set.h"
+
+/* Long enough for every CPU's counters to move. */
+#define SAMPLE_GAP (100 * MILLISECOND)
+
+static void learn_line(struct own_fields *own, struct line *line, struct buf *name)
+{
+    struct field field;
+
+    name->length = 0;
+    line_add_unescaped(name, line->measurement);
+    struct strlist *fields = map_get(&own->fields, buf_span(name));
+    if (fields == NULL) {
+        fields = xcalloc(1, sizeof *fields);
+        map_put(&own->fields, buf_span(name), fields);
+    }
+    while (line_next_field(&line->fields, &field)) {
+        name->length = 0;
+        line_add_unescaped(name, field.name);
+        if (!strlist_has(fields, buf_text(name)))
+            strlist_add(fields, buf_text(name));
+    }
+}
+
+static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    struct buf name = {0};
+    struct line line;
+    const char *problem = NULL;
+
+    (void)kind;
+    (void)points;
+    while (text.length > 0 && line_parse(&text, &line, &problem) == LINE_POINT)
+        learn_line(CONTAINER_OF(sink, struct own_fields, sink), &line, &name);
+    buf_free(&name);
+}
+
+static bool sample_twice(struct offline *offline, struct error *error)
+{
+    if (!offline_sample(offline, (struct tick){.mono = clock_mono(), .priming = true}, error))
+        return false;
+    clock_sleep(SAMPLE_GAP);
+    return offline_sample(offline, (struct tick){.mono = clock_mono()}, error);
+}
+
+void own_fields_learn(struct own_fields *own, const struct config *config)
+{
+    struct offline offline = {{.path = config->node.root}};
+    struct error error;
+
+    own->sink = *output_sink();
+    own->sink.take = take;
+    for (size_t i = 0; i < config->spec_count; i++) {
+        const struct collector_spec *spec = config->specs[i];
+        char *name =
+            xformat("%s%s", spec->prefix != NULL ? spec->prefix : config->node.prefix, spec->name);
+        if (spec->enabled && !spec->type->many)
+            strlist_add(&own->measurements, name);
+        free(name);
+    }
+    if (!offline_open(&offline, config, &own->sink, &error) || !sample_twice(&offline, &error))
+        log_warning("%s", error.text);
+    offline_close(&offline);
+}
+
+/* Of a measurement that has no points yet, any field may turn out to be ours. */
+static bool writes(const struct own_fields *own, enum lane lane, const char *measurement,
+                   const char *field)
+{
+    const struct strlist *fields = map_get(&own->fields, span_of(measurement));
+    struct span name = span_of(field);
+    const bool is_rollup = span_strip_prefix(&name, "mean_") || span_strip_prefix(&name, "max_");
+
+    if (is_rollup != (lane == LANE_ROLLUPS))
+        return false;
+    return fields != NULL ? strlist_has(fields, name.data)
+                          : strlist_has(&own->measurements, measurement);
+}
+
+static void warn_of_series(const struct own_fields *own, const struct endpoint *endpoint,
+                           enum lane lane, const json_t *series)
+{
+    const char *measurement = jsonread_string(series, "name");
+    const json_t *row = NULL;
+    size_t i = 0;
+
+    if (measurement == NULL || !endpoint_wants(endpoint, measurement))
+        return;
+    json_array_foreach(influxql_rows(series), i, row) {
+        const char *field = json_string_value(influxql_value(series, row, "fieldKey"));
+        const char *type = json_string_value(influxql_value(series, row, "fieldType"));
+        if (field != NULL && type != NULL && strcmp(type, "float") != 0 &&
+            writes(own, lane, measurement, field))
+            log_warning("endpoint %s: the field %s of %s exists there as %s, so points with our "
+                        "float may be rejected; set a prefix, or use another database",
+                        endpoint->name, field, measurement, type);
+    }
+}
+
+void own_fields_compare(const struct own_fields *own, const struct endpoint *endpoint,
+                        enum lane lane)
+{
+    struct http_target target = endpoint->target;
+    struct error may_not_query;
+    const json_t *series = NULL;
+    size_t i = 0;
+
+    target.url = endpoint_url(endpoint, lane);
+    char *database = url_parameter(target.url, "db");
+    struct influxql *client = influxql_new(&target);
+    json_t *results = database != NULL && endpoint_api(target.url) == WRITE_API_V1
+                          ? influxql_run(client, database, "SHOW FIELD KEYS", &may_not_query)
+                          : NULL;
+    json_array_foreach(json_object_get(json_array_get(results, 0), "series"), i, series)
+        warn_of_series(own, endpoint, lane, series);
+    json_decref(results);
+    influxql_free(client);
+    free(database);
+    free(target.url);
+}
+
+static void free_fields(void *fields)
+{
+    strlist_free(fields);
+    free(fields);
+}
+
+void own_fields_free(struct own_fields *own)
+{
+    map_free(&own->fields, free_fields);
+    strlist_free(&own->measurements);
+}

@@ -1,0 +1,247 @@
+#include "base/subprocess.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/text.h"
+
+#define READ_STEP (64 * KIB)
+#define ERRORS_KEPT ((size_t)512)
+
+enum {
+    OUTPUT,
+    ERRORS,
+    STREAM_COUNT
+};
+
+struct stream {
+    int fd;
+    uv_poll_t *watch;
+    struct buf held;
+};
+
+struct program {
+    struct program_options options;
+    char *name;
+    uv_process_t *process;
+    pid_t group;
+    bool exited;
+    bool cancelled;
+    bool in_callback;
+    uv_timer_t *timer;
+    struct stream streams[STREAM_COUNT];
+    struct program_result result;
+};
+
+static void close_stream(struct stream *stream)
+{
+    loop_close(stream->watch);
+    stream->watch = NULL;
+    file_close(&stream->fd);
+}
+
+static void on_orphan_exit(uv_process_t *process, int64_t status, int signal)
+{
+    (void)status;
+    (void)signal;
+    loop_close(process);
+}
+
+static void end_group(const struct program *program)
+{
+    if (program->group > 0)
+        kill(-program->group, SIGKILL);
+}
+
+static void release(struct program *program)
+{
+    if (program->exited) {
+        loop_close(program->process);
+    } else {
+        /* The handle stays until the process is reaped, but keeps no loop running. */
+        end_group(program);
+        program->process->exit_cb = on_orphan_exit;
+        uv_unref((uv_handle_t *)program->process);
+    }
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        close_stream(&program->streams[i]);
+        buf_free(&program->streams[i].held);
+    }
+    loop_close(program->timer);
+    free(program->name);
+    free(program);
+}
+
+static void on_over(uv_timer_t *timer)
+{
+    struct program *program = timer->data;
+    struct program_result *result = &program->result;
+
+    result->ok = result->failure.text[0] == '\0';
+    result->output = buf_span(&program->streams[OUTPUT].held);
+    result->errors = span_trim(buf_span(&program->streams[ERRORS].held));
+    if (!program->cancelled)
+        program->options.on_done(result, program->options.owner);
+    release(program);
+}
+
+/* Stops listening, and reports from the timer, where nothing further up the stack uses the run. */
+static void conclude(struct program *program)
+{
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        close_stream(&program->streams[i]);
+    loop_after(program->timer, 0, on_over);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct program *program = timer->data;
+
+    error_set(&program->result.failure, 0, "%s was ended after %s", program->name,
+              text_duration(program->options.deadline).text);
+    conclude(program);
+}
+
+static void deliver(struct program *program, struct stream *stream)
+{
+    const struct program_options *options = &program->options;
+
+    program->in_callback = true;
+    if (stream == &program->streams[ERRORS]) {
+        buf_drop(&stream->held, stream->held.length - MIN(stream->held.length, ERRORS_KEPT));
+        if (options->on_errors != NULL)
+            options->on_errors(span_trim(buf_span(&stream->held)), options->owner);
+    } else if (options->on_output != NULL) {
+        options->on_output(&stream->held, options->owner);
+    }
+    program->in_callback = false;
+}
+
+/* Reads once from a stream. Returns whether there may be more right now. */
+static bool read_stream(struct program *program, struct stream *stream)
+{
+    if (stream->fd < 0)
+        return false;
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(read(stream->fd, buf_room(&stream->held, READ_STEP), READ_STEP));
+    if (count <= 0) {
+        if (count == 0 || errno != EAGAIN)
+            close_stream(stream);
+        return false;
+    }
+    stream->held.length += (size_t)count;
+    deliver(program, stream);
+    if (program->streams[OUTPUT].held.length > program->options.output_limit) {
+        error_set(&program->result.failure, 0, "%s was ended for printing more than %s",
+                  program->name, text_size((int64_t)program->options.output_limit).text);
+        conclude(program);
+    }
+    return true;
+}
+
+static void on_readable(uv_poll_t *watch, int status, int events)
+{
+    struct program *program = watch->data;
+
+    (void)status;
+    (void)events;
+    read_stream(program,
+                &program->streams[watch == program->streams[OUTPUT].watch ? OUTPUT : ERRORS]);
+}
+
+static void on_exit_of(uv_process_t *process, int64_t status, int signal)
+{
+    struct program *program = process->data;
+    struct error *failure = &program->result.failure;
+
+    program->exited = true;
+    end_group(program);
+    /*
+     * What it printed is in the pipes by now. Waiting for their end could mean waiting for a
+     * daemon.
+     */
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        while (read_stream(program, &program->streams[i]))
+            continue;
+    if (failure->text[0] == '\0' && signal != 0)
+        error_set(failure, 0, "%s was killed by signal %d", program->name, signal);
+    else if (failure->text[0] == '\0' && status != 0)
+        error_set(failure, 0, "%s exited with status %d", program->name, (int)status);
+    conclude(program);
+}
+
+/* Returns 0 or a negative errno. */
+static int spawn(struct program *program, const int write_ends[STREAM_COUNT])
+{
+    uv_stdio_container_t stdio[] = {
+        {.flags = UV_IGNORE},
+        {.flags = UV_INHERIT_FD, .data.fd = write_ends[OUTPUT]},
+        {.flags = UV_INHERIT_FD, .data.fd = write_ends[ERRORS]},
+    };
+    const uv_process_options_t options = {
+        .file = program->options.argv[0],
+        .args = (char **)program->options.argv,
+        .flags = UV_PROCESS_DETACHED,
+        .stdio = stdio,
+        .stdio_count = COUNT_OF(stdio),
+        .exit_cb = on_exit_of,
+    };
+
+    program->process = xcalloc(1, sizeof *program->process);
+    const int result = uv_spawn(loop_get(), program->process, &options);
+    program->process->data = program;
+    program->group = result == 0 ? program->process->pid : 0;
+    return result;
+}
+
+struct program *program_start(const struct program_options *options)
+{
+    struct program *program = xcalloc(1, sizeof *program);
+    int write_ends[STREAM_COUNT] = {-1, -1};
+    int result = 0;
+
+    program->options = *options;
+    program->name = xstrdup(options->argv[0]);
+    program->timer = loop_timer(program);
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        int ends[2] = {-1, -1};
+        if (result == 0)
+            result = uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
+        program->streams[i].fd = ends[0];
+        write_ends[i] = ends[1];
+    }
+    if (result == 0)
+        result = spawn(program, write_ends);
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        struct stream *stream = &program->streams[i];
+        file_close(&write_ends[i]);
+        if (result == 0)
+            stream->watch = loop_watch(stream->fd, UV_READABLE, on_readable, program);
+    }
+    if (result != 0) {
+        program->exited = true;
+        error_set(&program->result.failure, -result, "cannot run %s", program->name);
+        conclude(program);
+    } else if (options->deadline > 0) {
+        loop_after(program->timer, options->deadline, on_deadline);
+    }
+    return program;
+}
+
+void program_describe(const struct program_result *result, struct error *error)
+{
+    error_set(error, 0, "%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
+              SPAN_ARGS(result->errors));
+}
+
+void program_cancel(struct program *program)
+{
+    if (program == NULL)
+        return;
+    program->cancelled = true;
+    if (program->in_callback)
+        conclude(program);
+    else
+        release(program);
+}

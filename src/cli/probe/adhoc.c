@@ -1,0 +1,225 @@
+/* statspool probe add, list, show and rm: probes in the running agent. */
+#include <stdio.h>
+
+#include "agent/admin/adhoc_probe.h"
+#include "agent/admin/protocol.h"
+#include "base/json_build.h"
+#include "base/json_read.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/probe/common.h"
+
+#define POSTING_POLL (20 * MILLISECOND)
+#define POSTING_PATIENCE (30 * SECOND)
+
+/* Takes the reference to `after`, which may be NULL. */
+static json_t *ask_about(const struct invocation *invocation, const char *command, const char *name,
+                         json_t *after, struct error *error)
+{
+    return admin_ask(invocation->config->admin_socket,
+                     json_pack("{s:s, s:o, s:o*}", "command", command, "name", jsonmake_text(name),
+                               "after", after),
+                     error);
+}
+
+/* The first reply to "probe show" with a result or a failure that is later than edition `after`. */
+static json_t *await_posting(const struct invocation *invocation, const char *name,
+                             json_int_t after, struct error *error)
+{
+    for (const int64_t deadline = clock_mono() + POSTING_PATIENCE; clock_mono() < deadline;) {
+        json_t *reply = ask_about(invocation, "probe show", name, json_integer(after), error);
+        if (reply == NULL || json_object_get(reply, "result") != NULL ||
+            json_object_get(reply, "failure") != NULL)
+            return reply;
+        json_decref(reply);
+        clock_sleep(POSTING_POLL);
+    }
+    error_set(error, 0, "the probe %s has not answered in %s", name,
+              text_duration(POSTING_PATIENCE).text);
+    return NULL;
+}
+
+static void print_line(const char *text)
+{
+    char *printable = text_printable(text);
+
+    puts(printable);
+    free(printable);
+}
+
+/* A probe that cannot even start is not kept. */
+static bool see_it_start(const struct invocation *invocation, const char *name, struct error *error)
+{
+    json_t *reply = await_posting(invocation, name, 0, error);
+    const bool ok = json_object_get(reply, "result") != NULL;
+    struct error removal;
+
+    if (ok && flag_value(invocation, "json") != NULL) {
+        json_object_del(reply, "result");
+        json_object_del(reply, "edition");
+        output_json(json_incref(reply));
+    } else if (ok) {
+        print_line(name);
+    } else if (reply != NULL) {
+        error_set(error, 0, "%s", jsonread_text(reply, "failure"));
+        json_decref(ask_about(invocation, "probe rm", name, NULL, &removal));
+    }
+    json_decref(reply);
+    return ok;
+}
+
+/* The shell may have split the query into words, and then its first is SELECT or opens JSON. */
+static const char *name_among(const struct strlist *operands)
+{
+    struct span rest = span_of(operands->items[0]);
+    struct span word = rest;
+
+    span_next_word(&rest, &word);
+    return operands->count == 1 || span_is_word(word, "SELECT") || span_strip_prefix(&word, "{")
+               ? NULL
+               : operands->items[0];
+}
+
+static enum exit_status run_add(struct invocation *invocation, struct error *error)
+{
+    const char *name = name_among(&invocation->operands);
+    struct buf text = {0};
+    struct query query;
+
+    if ((name != NULL && !added_check_name(name, error)) ||
+        !probing_read_query(invocation, name != NULL ? 1 : 0, &query, error))
+        return EXIT_USAGE;
+    query_print(&query, &text);
+    json_t *reply = admin_ask(invocation->config->admin_socket,
+                              json_pack("{s:s, s:s*, s:s}", "command", "probe add", "name", name,
+                                        "query", buf_text(&text)),
+                              error);
+    const bool ok = reply != NULL && see_it_start(invocation, jsonread_text(reply, "name"), error);
+    json_decref(reply);
+    buf_free(&text);
+    query_free(&query);
+    return exit_status_of(ok);
+}
+
+static void print_probes(const json_t *probes)
+{
+    static const char FORMAT[] = "%-*s  %-8s  %-20s  %s\n";
+    struct buf table = {0};
+    size_t width = strlen("name");
+
+    for (size_t i = 0; i < json_array_size(probes); i++)
+        width = MAX(width, strlen(jsonread_text(json_array_get(probes, i), "name")));
+    buf_format(&table, FORMAT, (int)width, "name", "state", "added", "query");
+    for (size_t i = 0; i < json_array_size(probes); i++) {
+        const json_t *probe = json_array_get(probes, i);
+        buf_format(&table, FORMAT, (int)width, jsonread_text(probe, "name"),
+                   jsonread_text(probe, "state"), jsonread_text(probe, "added"),
+                   jsonread_text(probe, "query"));
+    }
+    output_lines(buf_span(&table));
+    buf_free(&table);
+}
+
+static enum exit_status run_list(struct invocation *invocation, struct error *error)
+{
+    json_t *reply = admin_request(invocation->config->admin_socket, "probe list", error);
+
+    if (reply == NULL)
+        return EXIT_FAILED;
+    if (flag_value(invocation, "json") != NULL)
+        output_json(json_incref(reply));
+    else
+        print_probes(json_object_get(reply, "probes"));
+    json_decref(reply);
+    return EXIT_DONE;
+}
+
+static bool show_posting(const struct invocation *invocation, json_t *reply, struct error *error)
+{
+    if (json_object_get(reply, "failure") != NULL)
+        return fail(error, "the probe %s has failed: %s", jsonread_text(reply, "name"),
+                    jsonread_text(reply, "failure"));
+
+    json_t *json = json_loads(jsonread_text(reply, "result"), 0, NULL);
+    struct result result;
+    const bool ok = result_from_json(&result, json, error);
+
+    if (ok) {
+        json_object_del(reply, "result");
+        json_object_del(reply, "edition");
+        if (strcmp(jsonread_text(reply, "state"), "finished") != 0)
+            strlist_add(&result.notes, "the probe is still running");
+        probing_show(invocation, &result, reply);
+    }
+    result_free(&result);
+    json_decref(json);
+    return ok;
+}
+
+static enum exit_status run_show(struct invocation *invocation, struct error *error)
+{
+    const char *name = invocation->operands.items[0];
+    json_t *reply = ask_about(invocation, "probe show", name, NULL, error);
+
+    if (reply != NULL && json_object_get(reply, "result") == NULL) {
+        const json_int_t edition = json_integer_value(json_object_get(reply, "edition"));
+        json_decref(reply);
+        reply = await_posting(invocation, name, edition, error);
+    }
+    const bool ok = reply != NULL && show_posting(invocation, reply, error);
+    json_decref(reply);
+    return exit_status_of(ok);
+}
+
+static enum exit_status run_rm(struct invocation *invocation, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; i < invocation->operands.count; i++) {
+        json_t *reply =
+            ask_about(invocation, "probe rm", invocation->operands.items[i], NULL, error);
+        if (reply == NULL)
+            log_error("%s", error->text);
+        ok = ok && reply != NULL;
+        json_decref(reply);
+    }
+    error->text[0] = '\0';
+    return exit_status_of(ok);
+}
+
+const struct command PROBE_ADD_COMMAND = {
+    .name = "probe add",
+    .operands = "[NAME] QUERY",
+    .summary = "Start a query in the running agent, and print its name",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .flags = {{"json", NULL, "print JSON"}},
+    .run = run_add,
+};
+
+const struct command PROBE_LIST_COMMAND = {
+    .name = "probe list",
+    .summary = "List the probes that were added to the agent",
+    .flags = {{"json", NULL, "print JSON in place of a table"}},
+    .run = run_list,
+};
+
+const struct command PROBE_SHOW_COMMAND = {
+    .name = "probe show",
+    .operands = "NAME",
+    .summary = "Print an added probe's totals, so far or final",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = {{"json", NULL, "print JSON in place of a table"}},
+    .run = run_show,
+};
+
+const struct command PROBE_RM_COMMAND = {
+    .name = "probe rm",
+    .operands = "NAME...",
+    .summary = "End added probes, and drop their results",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .run = run_rm,
+};

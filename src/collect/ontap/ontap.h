@@ -1,8 +1,0 @@
-/*
- * The collector of NetApp ONTAP's performance counters. Its settings are a struct ontap_settings.
- */
-#pragma once
-
-#include "collect/collector.h"
-
-extern const struct collector_type ONTAP;

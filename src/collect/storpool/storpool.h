@@ -1,6 +1,0 @@
-/* [storpool NAME]: StorPool's own measurements, from its API and from programs. */
-#pragma once
-
-#include "collect/collector.h"
-
-extern const struct collector_type STORPOOL;

@@ -1,0 +1,6 @@
+/* The collectors of Ceph daemons. docs/probes.md has their tags and fields. */
+#pragma once
+
+#include "pipeline/collector.h"
+
+extern const struct collector_type CEPHSTAT;

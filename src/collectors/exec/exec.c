@@ -1,0 +1,289 @@
+/* [exec NAME]: line protocol from a program that is run at each interval, or kept running. */
+#include "collectors/exec/exec.h"
+#include "base/backoff.h"
+#include "base/loop.h"
+#include "base/subprocess.h"
+#include "line/bad_lines.h"
+
+/* A kept program that lasts this long is well: its earlier failures are forgotten. */
+#define STEADY_TIME (10 * SECOND)
+
+/* A program prints a line in one go, so a quote that stays open for this long is a mistake. */
+#define QUOTE_PATIENCE (3 * SECOND)
+
+/* For a run at each interval. A kept program may be silent for ever, unless that is set. */
+#define USUAL_TIMEOUT (30 * SECOND)
+
+#define PROGRAM_TOPIC "program"
+#define ERRORS_TOPIC "standard error"
+#define LINES_TOPIC "lines"
+
+struct exec_settings {
+    struct strlist command;
+    bool keep_running;
+    int precision; /* an index of PRECISIONS */
+    int64_t timeout;
+    int64_t max_output;
+};
+
+static const char *const PRECISIONS[] = {"ns", "us", "ms", "s", NULL};
+
+static const struct setting SETTINGS[] = {
+    {SETTING(exec_settings, command, COMMAND_TYPE)},
+    {SETTING(exec_settings, keep_running, SWITCH_TYPE), "no"},
+    {SETTING(exec_settings, precision, CHOICE_TYPE), "ns", .words = PRECISIONS},
+    {SETTING(exec_settings, timeout, DURATION_TYPE), "0", .most = DAY},
+    {SETTING(exec_settings, max_output, SIZE_TYPE), "16MiB", .least = KIB, .most = 64 * MIB},
+    {0},
+};
+
+struct exec {
+    const struct exec_settings *settings;
+    struct program *program;
+    struct intake intake;
+    struct rejects rejects;
+
+    /* For one that is kept running. */
+    uv_timer_t *timer; /* while it runs, for its silence; otherwise for its next start */
+    struct backoff backoff;
+    int64_t started;  /* monotonic time, like the next two */
+    int64_t last_bad; /* when it last printed a bad line */
+    int64_t quote_opened;
+};
+
+/* Output */
+
+/* Forwards the whole lines at the start of `output`, and returns what is left. */
+static struct span take_lines(struct collector *collector, struct span output, bool last)
+{
+    struct intake *intake = &((struct exec *)collector->state)->intake;
+
+    intake_feed(intake, &output, last);
+    collector_forward(collector, LINES_FORWARDED, buf_span(&intake->text), intake->points);
+    intake->text.length = 0;
+    intake->points = 0;
+    return output;
+}
+
+/* Returns whether there were any. */
+static bool report_bad_lines(struct collector *collector)
+{
+    struct exec *exec = collector->state;
+    struct buf text = {0};
+
+    if (exec->rejects.count == 0)
+        return false;
+    rejects_describe(&exec->rejects, &text);
+    record_trouble(collector->record, LINES_TOPIC, "%s", buf_text(&text));
+    buf_free(&text);
+    return true;
+}
+
+/* A line that a failure cut short could read as a valid one with a wrong value. */
+static void take_last_lines(struct collector *collector, const struct program_result *result)
+{
+    struct exec *exec = collector->state;
+    const struct span rest = span_trim(take_lines(collector, result->output, result->ok));
+
+    if (!result->ok && rest.length > 0)
+        rejects_note(&exec->intake, rest, "the program failed before the line's end");
+}
+
+static void start(struct collector *collector, struct program_options options)
+{
+    struct exec *exec = collector->state;
+
+    exec->intake = (struct intake){
+        .precision = intake_precision(span_of(PRECISIONS[exec->settings->precision])),
+        .now = collector->tick.stamp,
+        .on_bad = rejects_note,
+        .owner = &exec->rejects,
+        .text = exec->intake.text,
+    };
+    options.argv = exec->settings->command.items;
+    options.owner = collector;
+    exec->program = program_start(&options);
+}
+
+/* A run at each interval */
+
+static void on_run_done(const struct program_result *result, void *owner)
+{
+    struct collector *collector = owner;
+    struct exec *exec = collector->state;
+    struct error failure;
+
+    exec->program = NULL;
+    take_last_lines(collector, result);
+    buf_free(&exec->intake.text);
+    if (!report_bad_lines(collector))
+        record_fine(collector->record, LINES_TOPIC);
+    program_describe(result, &failure);
+    record_fact(collector->record, PROGRAM_TOPIC, "%s",
+                result->ok ? "exited with status 0" : result->failure.text);
+    if (result->ok && result->errors.length > 0)
+        record_fact(collector->record, ERRORS_TOPIC, "%.*s", SPAN_ARGS(result->errors));
+    collector_finish(collector, result->ok ? NULL : &failure);
+}
+
+/* A program that is kept running */
+
+static void on_start_due(uv_timer_t *timer);
+
+static void restart_later(struct collector *collector, const char *reason)
+{
+    struct exec *exec = collector->state;
+    const int64_t now = clock_mono();
+
+    exec->program = NULL;
+    record_trouble(collector->record, PROGRAM_TOPIC, "%s", reason);
+    if (now - exec->started >= STEADY_TIME)
+        exec->backoff = (struct backoff){0};
+    backoff_fail(&exec->backoff, now, 0);
+    loop_after(exec->timer, exec->backoff.until - now, on_start_due);
+}
+
+static void on_silence(uv_timer_t *timer)
+{
+    struct collector *collector = timer->data;
+    struct exec *exec = collector->state;
+
+    program_cancel(exec->program);
+    restart_later(collector, "it was ended for printing nothing within its timeout");
+}
+
+static void await_output(struct exec *exec)
+{
+    if (exec->settings->timeout > 0)
+        loop_after(exec->timer, exec->settings->timeout, on_silence);
+}
+
+static void on_kept_output(struct buf *output, void *owner)
+{
+    struct collector *collector = owner;
+    struct exec *exec = collector->state;
+    const struct instant now = clock_now();
+    const bool was_waiting = exec->intake.awaits_quote;
+    const size_t lines_before = exec->intake.line_number;
+
+    if (now.mono - exec->quote_opened >= QUOTE_PATIENCE)
+        intake_stop_waiting(&exec->intake);
+    exec->intake.now = now.wall;
+    buf_drop(output, output->length - take_lines(collector, buf_span(output), false).length);
+    if (!was_waiting ||
+        (exec->intake.line_number > lines_before && exec->intake.skipping == SKIP_NOTHING))
+        exec->quote_opened = now.mono;
+    if (report_bad_lines(collector))
+        exec->last_bad = now.mono;
+    await_output(exec);
+}
+
+static void on_kept_errors(struct span errors, void *owner)
+{
+    const struct collector *collector = owner;
+    const char *line_end = memrchr(errors.data, '\n', errors.length);
+
+    if (line_end != NULL)
+        errors = span_between(line_end + 1, span_end(errors));
+    record_fact(collector->record, ERRORS_TOPIC, "%.*s", SPAN_ARGS(errors));
+}
+
+static void on_kept_done(const struct program_result *result, void *owner)
+{
+    struct error failure;
+
+    take_last_lines(owner, result);
+    report_bad_lines(owner);
+    program_describe(result, &failure);
+    restart_later(owner, result->ok ? "it exited with status 0" : failure.text);
+}
+
+static void on_start_due(uv_timer_t *timer)
+{
+    struct collector *collector = timer->data;
+    struct exec *exec = collector->state;
+
+    exec->started = clock_mono();
+    /* The intake skips a line that is too long, so no more than one is ever held. */
+    start(collector, (struct program_options){
+                         .output_limit = 2 * LINE_LENGTH_LIMIT,
+                         .on_output = on_kept_output,
+                         .on_errors = on_kept_errors,
+                         .on_done = on_kept_done,
+                     });
+    await_output(exec);
+}
+
+static void review_troubles(struct collector *collector)
+{
+    const struct exec *exec = collector->state;
+
+    if (collector->tick.mono - exec->last_bad >= STEADY_TIME)
+        record_fine(collector->record, LINES_TOPIC);
+    if (exec->program != NULL && collector->tick.mono - exec->started >= STEADY_TIME)
+        record_fine(collector->record, PROGRAM_TOPIC);
+}
+
+/* The collector */
+
+static enum sample_result sample_exec(struct collector *collector, struct error *error)
+{
+    const struct exec_settings *settings = collector->spec->settings;
+    const struct program_options run = {
+        .deadline = settings->timeout,
+        .output_limit = (size_t)settings->max_output,
+        .on_done = on_run_done,
+    };
+
+    (void)error;
+    if (settings->keep_running)
+        review_troubles(collector);
+    if (settings->keep_running || collector->tick.priming)
+        return SAMPLE_DONE;
+    start(collector, run);
+    return SAMPLE_PENDING;
+}
+
+static bool check_exec(struct collector_spec *spec, struct error *error)
+{
+    struct exec_settings *settings = spec->settings;
+
+    if (settings->timeout == 0 && !settings->keep_running)
+        settings->timeout = USUAL_TIMEOUT;
+    return settings->command.count > 0 || fail(error, "command is missing");
+}
+
+static bool open_exec(struct collector *collector, struct error *error)
+{
+    struct exec *exec = collector->state;
+
+    (void)error;
+    exec->settings = collector->spec->settings;
+    exec->timer = loop_timer(collector);
+    if (exec->settings->keep_running)
+        on_start_due(exec->timer);
+    return true;
+}
+
+static void close_exec(struct collector *collector)
+{
+    struct exec *exec = collector->state;
+
+    program_cancel(exec->program);
+    loop_close(exec->timer);
+    buf_free(&exec->intake.text);
+}
+
+const struct collector_type EXEC = {
+    .name = "exec",
+    .many = true,
+    .forwards = true,
+    .interval = "60s",
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct exec_settings),
+    .check = check_exec,
+    .state_size = sizeof(struct exec),
+    .open = open_exec,
+    .sample = sample_exec,
+    .close = close_exec,
+};

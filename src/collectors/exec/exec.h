@@ -1,0 +1,6 @@
+/* [exec NAME]: line protocol from another program. */
+#pragma once
+
+#include "pipeline/collector.h"
+
+extern const struct collector_type EXEC;

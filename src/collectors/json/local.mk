@@ -1,0 +1,7 @@
+libstatspool_a_SOURCES += \
+	%D%/json.c %D%/json.h \
+	%D%/mapper.c %D%/mapper.h \
+	%D%/mapping.c %D%/mapping.h \
+	%D%/path.c %D%/path.h \
+	%D%/selector.c %D%/selector.h \
+	%D%/source.c %D%/source.h

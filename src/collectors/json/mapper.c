@@ -1,0 +1,286 @@
+#include "collectors/json/mapper.h"
+
+#include "collectors/json/selector.h"
+
+/* The first two keep a line within what InfluxDB and the spool take. */
+enum {
+    NAME_LIMIT = 256,
+    FIELD_LIMIT = 1500,
+    ROW_LIMIT = 100000,
+};
+
+#define UP_FIELD "up"
+
+struct counter {
+    long double value;
+    int64_t mono; /* when it was read */
+};
+
+struct series {
+    struct member member;
+    struct map counters; /* by field */
+};
+
+/* One pass over the documents. */
+struct run {
+    struct mapper *mapper;
+    struct error *error;
+    bool ok;
+    struct strlist tag_names; /* the mapping's tags, then its fixed ones */
+    struct map names;         /* for each name, a size_t: the last row that had it */
+    struct buf name;
+    struct buf escaped;
+
+    /* The row in hand. */
+    struct buf identity; /* the value of each tag, with a NUL behind it */
+    struct buf state;    /* what the mapping's `up` looks at */
+    struct series *series;
+    bool as_rates;
+    size_t fields;
+};
+
+/* Fields */
+
+/* Takes a name for the row in hand. False if it is taken. */
+static bool claim_name(struct run *run, struct span name)
+{
+    size_t *last_row = map_get(&run->names, name);
+
+    if (last_row == NULL) {
+        last_row = xcalloc(1, sizeof *last_row);
+        map_put(&run->names, name, last_row);
+    }
+    const bool is_free = *last_row < run->mapper->rows;
+    *last_row = MAX(*last_row, run->mapper->rows);
+    return is_free;
+}
+
+/* A name that is a tag's is never a field's, so that "*" can stand for the other members. */
+static void reserve_name(struct run *run, struct span name)
+{
+    claim_name(run, name);
+    *(size_t *)map_get(&run->names, name) = SIZE_MAX;
+}
+
+/* Not a number at first, or after a fall: the width at which the counter wraps is not known. */
+static double rate_of(struct run *run, struct span name, long double value)
+{
+    struct counter *counter = map_get(&run->series->counters, name);
+    double rate = NAN;
+
+    if (counter == NULL) {
+        counter = xcalloc(1, sizeof *counter);
+        map_put(&run->series->counters, name, counter);
+    } else if (value >= counter->value) {
+        rate = (double)(value - counter->value) / run->mapper->series.elapsed;
+    }
+    *counter = (struct counter){value, run->mapper->series.mono};
+    return rate;
+}
+
+static void write_field(struct run *run, struct span name, long double number)
+{
+    struct collector *collector = run->mapper->collector;
+
+    run->escaped.length = 0;
+    line_add_field_name(&run->escaped, name);
+    const struct span escaped = span_of(buf_text(&run->escaped));
+    if (!claim_name(run, escaped))
+        return;
+    run->fields++;
+    if (run->as_rates)
+        point_exact(collector, escaped.data, rate_of(run, escaped, number));
+    else if (number >= 0 && number <= (long double)INT64_MAX && floorl(number) == number)
+        point_whole(collector, escaped.data, (uint64_t)number);
+    else
+        point_exact(collector, escaped.data, (double)number);
+}
+
+static bool take_number(struct span name, long double number, void *context)
+{
+    struct run *run = context;
+
+    if (name.length > NAME_LIMIT)
+        run->ok = fail(run->error, "a field is left out: its name passes %d bytes", NAME_LIMIT);
+    else if (run->fields == FIELD_LIMIT)
+        run->ok = fail(run->error, "fields are left out: a row has more than %d", FIELD_LIMIT);
+    else
+        write_field(run, name, number);
+    return true;
+}
+
+static void write_fields(struct run *run, const struct place *row, const char *const *list,
+                         bool as_rates)
+{
+    run->as_rates = as_rates;
+    for (; list != NULL && *list != NULL; list++)
+        item_each_number(item_parse(*list), row, &run->name, take_number, run);
+}
+
+/* Rows */
+
+static void make_key(struct run *run)
+{
+    const struct mapping *mapping = run->mapper->mapping;
+    const char *value = run->identity.data;
+    struct tag tags[MAPPING_TAG_LIMIT];
+
+    for (size_t i = 0; i < run->tag_names.count; i++) {
+        tags[i] = (struct tag){run->tag_names.items[i], value};
+        value += strlen(value) + 1;
+    }
+    point_key(run->mapper->collector, &run->series->member.key, mapping->measurement,
+              mapping->scope, tags, run->tag_names.count);
+}
+
+static void identify(struct run *run, const struct place *row)
+{
+    const struct mapping *mapping = run->mapper->mapping;
+
+    run->identity.length = 0;
+    for (const char *const *tag = mapping->tags; tag != NULL && *tag != NULL; tag++) {
+        item_add_tag_value(&run->identity, item_parse(*tag), row);
+        buf_add_char(&run->identity, '\0');
+    }
+    for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++) {
+        buf_add_text(&run->identity, item_parse(*tag).path);
+        buf_add_char(&run->identity, '\0');
+    }
+    run->state.length = 0;
+    if (mapping->up.path != NULL)
+        item_add_tag_value(&run->state, item_parse(mapping->up.path), row);
+}
+
+static bool is_down(const struct run *run)
+{
+    return run->state.length > 0 && !span_is(buf_span(&run->state), run->mapper->mapping->up.value);
+}
+
+static bool keep_if_current(struct span name, void *value, void *context)
+{
+    const struct roster *roster = context;
+    const bool is_current = ((struct counter *)value)->mono == roster->mono;
+
+    (void)name;
+    if (!is_current)
+        free(value);
+    return is_current;
+}
+
+static void write_row(struct run *run, const struct place *row)
+{
+    struct mapper *mapper = run->mapper;
+
+    if (!run->series->member.known)
+        make_key(run);
+    run->fields = 0;
+    point_begin(mapper->collector, &run->series->member.key);
+    write_fields(run, row, mapper->mapping->rates, true);
+    write_fields(run, row, mapper->mapping->fields, false);
+    if (run->state.length > 0)
+        point_whole(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
+    point_end(mapper->collector);
+    map_filter(&run->series->counters, keep_if_current, &mapper->series);
+    mapper->blank_rows += run->fields == 0 ? 1 : 0;
+}
+
+static bool take_row(const struct place *row, void *context)
+{
+    struct run *run = context;
+
+    /* A pattern for the rows also finds what stands beside them, such as their count. */
+    if (!json_is_object(row->value) && !json_is_array(row->value))
+        return true;
+    if (run->mapper->rows == ROW_LIMIT) {
+        run->ok = fail(run->error, "rows are left out: there are more than %d", ROW_LIMIT);
+        return false;
+    }
+    run->mapper->rows++;
+    identify(run, row);
+    if (run->identity.length > LINE_KEY_LIMIT)
+        run->ok = fail(run->error, "a row is left out: its tags pass %zu bytes", LINE_KEY_LIMIT);
+    else if ((run->series = roster_meet(&run->mapper->series, buf_span(&run->identity))) != NULL)
+        write_row(run, row);
+    else if (is_down(run)) /* Such a row may have lost the tags that told it from another. */
+        run->mapper->blank_rows++;
+    else
+        run->ok = fail(run->error, "row %zu is left out: an earlier one has the same tags",
+                       run->mapper->rows);
+    return true;
+}
+
+static bool take_rows(const struct place *place, void *context)
+{
+    struct run *run = context;
+
+    if (json_is_array(place->value))
+        return place_each(place, take_row, run);
+    if (!json_is_object(place->value) && !json_is_null(place->value) && !place->by_pattern)
+        run->ok = fail(run->error, "the rows are neither an object nor an array");
+    return take_row(place, run);
+}
+
+static void release_series(void *member, void *context)
+{
+    (void)context;
+    map_free(&((struct series *)member)->counters, free);
+}
+
+static void begin_run(struct run *run)
+{
+    struct mapper *mapper = run->mapper;
+
+    mapper->rows = 0;
+    mapper->blank_rows = 0;
+    mapper->series.member_size = sizeof(struct series);
+    mapper->series.release = release_series;
+    roster_begin(&mapper->series, mapper->collector->tick.mono);
+    mapping_tag_names(mapper->mapping, &run->tag_names);
+    reserve_name(run, span_of(RESERVED_NAME));
+    for (const char *const *tag = mapper->mapping->tags; tag != NULL && *tag != NULL; tag++) {
+        const struct item unnamed = {span_of(""), item_parse(*tag).path};
+        run->name.length = 0;
+        item_add_tag_name(&run->name, unnamed);
+        if (strchr("^@", unnamed.path[0]) == NULL)
+            reserve_name(run, buf_span(&run->name));
+    }
+    for (size_t i = 0; i < run->tag_names.count; i++)
+        reserve_name(run, span_of(run->tag_names.items[i]));
+}
+
+static void end_run(struct run *run)
+{
+    roster_end(&run->mapper->series);
+    strlist_free(&run->tag_names);
+    map_free(&run->names, free);
+    buf_free(&run->name);
+    buf_free(&run->escaped);
+    buf_free(&run->identity);
+    buf_free(&run->state);
+}
+
+bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)
+{
+    const char *rows = mapper->mapping->rows != NULL ? mapper->mapping->rows : "";
+    struct run run = {.mapper = mapper, .error = error, .ok = true};
+    bool found = true;
+
+    begin_run(&run);
+    for (size_t i = 0; i < json_array_size(documents); i++) {
+        const struct place document = {json_array_get(documents, i), ""};
+        found = path_follow(&document, rows, take_rows, &run) && found;
+    }
+    end_run(&run);
+    return run.ok && (found || mapper->rows > 0 || fail(error, "the JSON has no %s", rows));
+}
+
+void mapper_finish_sample(struct collector *collector, const struct error *failure,
+                          bool partly_good)
+{
+    collector_finish(collector, collector->tick.priming && partly_good ? NULL : failure);
+}
+
+void mapper_free(struct mapper *mapper)
+{
+    roster_free(&mapper->series);
+}

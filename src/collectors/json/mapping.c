@@ -1,0 +1,69 @@
+#include "collectors/json/mapping.h"
+
+#include "collectors/json/selector.h"
+
+static void add_tag_names(struct strlist *names, const char *const *list)
+{
+    struct buf name = {0};
+
+    for (; list != NULL && *list != NULL; list++) {
+        name.length = 0;
+        item_add_tag_name(&name, item_parse(*list));
+        strlist_add(names, buf_text(&name));
+    }
+    buf_free(&name);
+}
+
+void mapping_tag_names(const struct mapping *mapping, struct strlist *names)
+{
+    add_tag_names(names, mapping->tags);
+    add_tag_names(names, mapping->fixed_tags);
+}
+
+static bool check_items(const char *setting, const char *const *list, struct error *error)
+{
+    for (; list != NULL && *list != NULL; list++) {
+        const struct item item = item_parse(*list);
+        if (**list == '=' || *item.path == '\0')
+            return fail(error, "%s: write NAME=PATH with no blank beside the \"=\"", setting);
+        if (span_is(item.name, RESERVED_NAME) || strcmp(*list, RESERVED_NAME) == 0)
+            return fail(error, "%s: InfluxDB keeps the name \"time\": give another, as NAME=time",
+                        setting);
+        if (!path_check(item.path, error))
+            return fail_within(error, "%s: %s", setting, *list);
+    }
+    return true;
+}
+
+static bool check_tag_names(const struct mapping *mapping, struct error *error)
+{
+    struct strlist names = {0};
+
+    mapping_tag_names(mapping, &names);
+    strlist_sort(&names);
+    bool ok =
+        names.count <= MAPPING_TAG_LIMIT || fail(error, "more than %d tags", MAPPING_TAG_LIMIT);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (strpbrk(name, "*?") != NULL || strcmp(name, RESERVED_NAME) == 0)
+            ok = fail(error, "the tag %s needs a name of its own: write NAME=PATH", name);
+        else if (i > 0 && strcmp(name, names.items[i - 1]) == 0)
+            ok = fail(error, "two tags are named %s", name);
+    }
+    strlist_free(&names);
+    return ok;
+}
+
+bool mapping_check(const struct mapping *mapping, struct error *error)
+{
+    if (mapping->rows != NULL && (mapping->rows[0] == '^' || !path_check(mapping->rows, error)))
+        return fail(error, "rows: write a path as names with one dot between them, such as a.b");
+    for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++)
+        if (item_parse(*tag).name.length == 0 || *item_parse(*tag).path == '\0')
+            return fail(error, "fixed_tags: write NAME=VALUE with no blank beside the \"=\"");
+    if (mapping->fields == NULL && mapping->rates == NULL)
+        return fail(error, "fields and rates are both empty");
+    return check_items("tags", mapping->tags, error) &&
+           check_items("fields", mapping->fields, error) &&
+           check_items("rates", mapping->rates, error) && check_tag_names(mapping, error);
+}

@@ -1,0 +1,128 @@
+#include "collectors/json/path.h"
+
+#include <fnmatch.h>
+
+#include "line/encode.h"
+
+#define PATTERN_SIGNS "*?["
+
+enum {
+    STEP_SIZE = 256,
+    MOST_STEPS = 32
+};
+
+struct search {
+    place_visitor *visit;
+    void *context;
+    bool missed;
+};
+
+/* A search at one of its steps. */
+struct descent {
+    struct search *search;
+    char step[STEP_SIZE];
+    const char *rest;
+};
+
+bool path_check(const char *path, struct error *error)
+{
+    struct span rest = span_of(path + strspn(path, "^"));
+    struct span step;
+
+    if (rest.length == 0 || span_end(rest)[-1] == '.')
+        return fail(error, "a path must end in a member's name");
+    for (size_t count = 1; span_next(&rest, '.', &step); count++) {
+        if (step.length == 0 || span_is(step, "$"))
+            return fail(error, "write a path as names with one dot between them, such as a.b");
+        if (step.length >= STEP_SIZE || count > MOST_STEPS)
+            return fail(error, "a path has at most %d steps of %d bytes", MOST_STEPS,
+                        STEP_SIZE - 1);
+    }
+    return true;
+}
+
+const struct place *path_start(const struct place *from, const char **path)
+{
+    for (; from != NULL && **path == '^'; ++*path) {
+        from = from->parent;
+        while (from != NULL && !json_is_object(from->value))
+            from = from->parent;
+    }
+    return from;
+}
+
+bool place_each(const struct place *container, place_visitor *visit, void *context)
+{
+    struct place member = {.parent = container};
+    char index[LINE_NUMBER_SIZE];
+
+    json_object_foreach(container->value, member.key, member.value)
+        if (!visit(&member, context))
+            return false;
+    member.key = index;
+    for (size_t i = 0; i < json_array_size(container->value); i++) {
+        *line_put_whole(index, i) = '\0';
+        member.value = json_array_get(container->value, i);
+        if (!visit(&member, context))
+            return false;
+    }
+    return true;
+}
+
+static json_t *member_named(const json_t *container, const char *name)
+{
+    uint64_t index = 0;
+
+    if (json_is_array(container) && span_to_u64(span_of(name), &index))
+        return json_array_get(container, index);
+    return json_object_get(container, name);
+}
+
+static bool descend(struct search *search, const struct place *from, const char *path);
+
+static bool descend_if_matching(const struct place *place, void *context)
+{
+    const struct descent *descent = context;
+    struct place match = *place;
+
+    match.by_pattern = true;
+    return fnmatch(descent->step, place->key, 0) != 0 ||
+           descend(descent->search, &match, descent->rest);
+}
+
+/* This recurses once for each step of a path, which path_check bounds. */
+static bool descend(struct search *search, const struct place *from, const char *path)
+{
+    const size_t length = strcspn(path, ".");
+    struct descent descent;
+
+    if (length == 0)
+        return search->visit(from, search->context);
+    descent.search = search;
+    descent.rest = path + length + (path[length] == '.' ? 1 : 0);
+    *(char *)mempcpy(descent.step, path, length) = '\0';
+    if (strpbrk(descent.step, PATTERN_SIGNS) != NULL)
+        return place_each(from, descend_if_matching, &descent);
+
+    const struct place next = {member_named(from->value, descent.step), descent.step, from};
+    search->missed = search->missed || next.value == NULL;
+    return next.value == NULL || descend(search, &next, descent.rest);
+}
+
+bool path_follow(const struct place *from, const char *path, place_visitor *visit, void *context)
+{
+    struct search search = {visit, context};
+
+    descend(&search, from, path);
+    return !search.missed;
+}
+
+void place_add_name(struct buf *out, const struct place *from, const struct place *place)
+{
+    if (place == from)
+        return;
+    place_add_name(out, from, place->parent);
+    if (out->length > 0)
+        buf_add_char(out, '_');
+    buf_add_text(out, place->key);
+}

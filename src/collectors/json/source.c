@@ -1,0 +1,122 @@
+#include "collectors/json/source.h"
+
+#include "base/file.h"
+#include "base/json_build.h"
+#include "base/json_read.h"
+
+/* jansson goes on to quote the text, and a server's text may quote a secret. */
+static void describe_problem(const json_error_t *problem, struct span before, struct error *error)
+{
+    const char *quotation = strstr(problem->text, " near '");
+    int line = problem->line;
+
+    for (size_t i = 0; i < before.length; i++)
+        line += before.data[i] == '\n' ? 1 : 0;
+    error_set(
+        error, 0, "not JSON: line %d: %.*s", line,
+        (int)(quotation != NULL ? (size_t)(quotation - problem->text) : strlen(problem->text)),
+        problem->text);
+}
+
+json_t *source_parse(struct span text, struct error *error)
+{
+    json_t *documents = must_have(json_array());
+    json_error_t problem;
+
+    span_strip_bom(&text);
+    for (struct span rest = span_trim(text); rest.length > 0;) {
+        json_t *document = jsonread_parse(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
+        if (document == NULL) {
+            describe_problem(&problem, span_between(text.data, rest.data), error);
+            json_decref(documents);
+            return NULL;
+        }
+        jsonmake_append(documents, document);
+        rest = span_trim(span_after(rest, (size_t)problem.position));
+    }
+    return documents;
+}
+
+static void deliver(struct source *source, struct span text, struct reading reading)
+{
+    struct error error;
+
+    reading.documents = source_parse(text, &error);
+    if (reading.documents == NULL && reading.failure == NULL)
+        reading.failure = &error;
+    source->on_read(source, &reading);
+    json_decref(reading.documents);
+}
+
+static void on_reply(const struct http_reply *reply, void *owner)
+{
+    struct source *source = owner;
+    const bool ok = reply->outcome == HTTP_ANSWERED && reply->status / 100 == 2;
+    struct error failure;
+
+    source->call = NULL;
+    error_set(&failure, 0, "%s", reply->summary);
+    deliver(source, reply->outcome == HTTP_ANSWERED ? reply->body : span_of(""),
+            (struct reading){
+                .failure = ok ? NULL : &failure,
+                .interrupted = reply->outcome == HTTP_UNREACHABLE || reply->outcome == HTTP_BROKEN,
+            });
+}
+
+static void on_program_done(const struct program_result *result, void *owner)
+{
+    struct source *source = owner;
+    struct error failure;
+
+    source->program = NULL;
+    program_describe(result, &failure);
+    deliver(source, result->output, (struct reading){.failure = result->ok ? NULL : &failure});
+}
+
+static void read_file(struct source *source)
+{
+    struct buf text = {0};
+    struct error failure;
+    const bool ok = file_read(AT_FDCWD, source->file, source->size_limit, &text, &failure);
+
+    deliver(source, ok ? buf_span(&text) : span_of(""),
+            (struct reading){.failure = ok ? NULL : &failure});
+    buf_free(&text);
+}
+
+void source_read(struct source *source)
+{
+    static const char *const HEADERS[] = {"Accept: application/json", NULL};
+    const struct http_request request = {
+        .target = source->target,
+        .url = source->url,
+        .token_prefix = source->token_prefix,
+        .headers = HEADERS,
+        .reply_limit = source->size_limit,
+        .accept_gzip = true,
+        .on_done = on_reply,
+        .owner = source,
+    };
+    const struct program_options run = {
+        .argv = source->argv,
+        .deadline = source->target->timeout,
+        .output_limit = source->size_limit,
+        .on_done = on_program_done,
+        .owner = source,
+    };
+
+    if (source->url != NULL)
+        source->call = http_start(source->client, &request);
+    else if (source->argv != NULL)
+        source->program = program_start(&run);
+    else
+        read_file(source);
+}
+
+void source_cancel(struct source *source)
+{
+    http_cancel(source->call);
+    program_cancel(source->program);
+    source->call = NULL;
+    source->program = NULL;
+}

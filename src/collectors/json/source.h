@@ -1,0 +1,38 @@
+/* Where JSON comes from: a URL, a program or a file. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/subprocess.h"
+#include "http/client.h"
+
+/* Valid during the callback only. */
+struct reading {
+    json_t *documents;           /* an array; NULL if it was no JSON. A failure may have some too */
+    const struct error *failure; /* NULL if all went well */
+    bool interrupted;            /* the server was out of reach, or broke off */
+};
+
+struct source {
+    /* Set by the owner, in a zeroed one. Its `url`, `argv` or `file` says which kind it is. */
+    const struct http_target *target; /* its timeout holds for a program too */
+    struct http_client *client;
+    const char *url;
+    const char *token_prefix;
+    char *const *argv;
+    const char *file;
+    size_t size_limit;
+    void (*on_read)(struct source *source, const struct reading *reading);
+
+    struct http_call *call;
+    struct program *program;
+};
+
+/* Reads it once. For a file, `on_read` is called before this returns. */
+void source_read(struct source *source);
+
+/* Ends any read that is under way, with no callback. */
+void source_cancel(struct source *source);
+
+/* An array of the documents that follow one another in `text`, for the caller to free; or NULL. */
+json_t *source_parse(struct span text, struct error *error);

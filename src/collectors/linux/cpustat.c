@@ -1,0 +1,184 @@
+/* cpustat: what each CPU thread spent its time on, from /proc/stat and /proc/schedstat. */
+#include "collectors/linux/cpu_times.h"
+#include "collectors/linux/linux.h"
+#include "collectors/linux/storpool_cpusets.h"
+#include "pipeline/instance_table.h"
+#include "pipeline/point.h"
+
+/* A cpuset gives no sign of a change, so it is looked at this often. */
+#define PINNING_INTERVAL (10 * SECOND)
+
+/* Old kernels stop after idle, and leave the other states out. */
+enum {
+    LEAST_STAT_COLUMNS = CPU_IDLE + 1
+};
+
+/* A CPU's row of schedstat: nanoseconds that tasks ran, and that they waited to run. */
+enum {
+    SCHED_RUN = 6,
+    SCHED_WAIT,
+    SCHED_COLUMNS
+};
+
+static const char *const FIELDS[CPU_STATE_COUNT] = {
+    "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal", "guest", "guest_nice",
+};
+
+struct sched_times {
+    bool known;
+    uint64_t run;
+    uint64_t wait;
+};
+
+struct cpu {
+    struct member member;
+    struct cpu_times times;
+    struct sched_times sched;
+};
+
+struct cpustat {
+    struct roster cpus;
+    struct kept_file stat_file;
+    struct kept_file sched_file;
+    struct buf stat;
+    struct buf sched;
+    bool has_sched;
+    struct pinning pinning;
+    bool repinned;
+    int64_t next_look; /* at the pinning, and for a schedstat that was missing */
+    unsigned generation;
+};
+
+/* Takes rows up to the next that starts "cpuN", and leaves its columns in `row`. */
+static bool next_cpu_row(struct span *rows, struct span *name, uint64_t *number, struct span *row)
+{
+    while (span_next(rows, '\n', row))
+        if (span_next_word(row, name) && span_strip_prefix(name, "cpu") &&
+            span_to_u64(*name, number))
+            return true;
+    return false;
+}
+
+/* Both files list the CPUs in order, so `rows` only ever moves forward. */
+static struct sched_times take_sched_times(struct span *rows, uint64_t cpu)
+{
+    struct span ahead = *rows;
+    struct span name;
+    struct span row;
+    uint64_t number = 0;
+    uint64_t columns[SCHED_COLUMNS];
+
+    while (next_cpu_row(&ahead, &name, &number, &row) && number <= cpu) {
+        *rows = ahead;
+        if (number == cpu && span_next_numbers(&row, columns, SCHED_COLUMNS) == SCHED_COLUMNS)
+            return (struct sched_times){true, columns[SCHED_RUN], columns[SCHED_WAIT]};
+    }
+    return (struct sched_times){0};
+}
+
+static void report_sched(struct collector *collector, const struct sched_times *before,
+                         const struct sched_times *after, double elapsed)
+{
+    if (!before->known || !after->known || after->run < before->run || after->wait < before->wait)
+        return;
+    const double run = (double)(after->run - before->run) / SECOND / elapsed * 100;
+    const double wait = (double)(after->wait - before->wait) / SECOND / elapsed * 100;
+    point_rounded(collector, "run", run);
+    point_rounded(collector, "wait", wait);
+    point_rounded(collector, "runwait", run + wait);
+}
+
+static void name_series(struct collector *collector, struct cpu *cpu, uint64_t number)
+{
+    const struct cpustat *cpustat = collector->state;
+    struct buf labels = {0};
+
+    if (!collector_selects(collector, cpu->member.name))
+        return;
+    pinning_add_labels(&cpustat->pinning, number, &labels);
+    const struct tag tags[] = {{"cpu", cpu->member.name}, {"labels", buf_text(&labels)}};
+    point_key(collector, &cpu->member.key, "cpustat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    buf_free(&labels);
+}
+
+static void take_row(struct collector *collector, struct span name, uint64_t number,
+                     struct span row, struct span *sched_rows)
+{
+    struct cpustat *cpustat = collector->state;
+    struct cpu_times times = {0};
+    double shares[CPU_STATE_COUNT];
+    const size_t columns = span_next_numbers(&row, times.ticks, CPU_STATE_COUNT);
+    struct cpu *cpu = columns >= LEAST_STAT_COLUMNS ? roster_meet(&cpustat->cpus, name) : NULL;
+
+    if (cpu == NULL)
+        return;
+    const struct sched_times sched = take_sched_times(sched_rows, number);
+    if (!cpu->member.known || cpustat->repinned)
+        name_series(collector, cpu, number);
+    if (cpu->member.known && cputime_shares(&cpu->times, &times, cpustat->cpus.elapsed, shares)) {
+        point_begin(collector, &cpu->member.key);
+        for (size_t state = 0; state < columns; state++)
+            point_rounded(collector, FIELDS[state], shares[state]);
+        report_sched(collector, &cpu->sched, &sched, cpustat->cpus.elapsed);
+        point_end(collector);
+    }
+    cpu->times = times;
+    cpu->sched = sched;
+}
+
+static void look_around(struct collector *collector, struct cpustat *cpustat)
+{
+    cpustat->repinned = false;
+    if (collector->tick.mono < cpustat->next_look &&
+        cpustat->generation == collector->root->generation)
+        return;
+    cpustat->next_look = collector->tick.mono + PINNING_INTERVAL;
+    cpustat->generation = collector->root->generation;
+    cpustat->repinned = pinning_refresh(&cpustat->pinning, collector->root);
+    cpustat->has_sched = true;
+}
+
+static enum sample_result sample_cpustat(struct collector *collector, struct error *error)
+{
+    struct cpustat *cpustat = collector->state;
+    struct span name;
+    struct span row;
+    uint64_t number = 0;
+
+    if (!root_reread(collector->root, &cpustat->stat_file, "proc/stat", &cpustat->stat, error))
+        return SAMPLE_FAILED;
+    look_around(collector, cpustat);
+    cpustat->has_sched =
+        cpustat->has_sched && root_reread(collector->root, &cpustat->sched_file, "proc/schedstat",
+                                          &cpustat->sched, error);
+    struct span sched_rows = cpustat->has_sched ? buf_span(&cpustat->sched) : span_of("");
+
+    cpustat->cpus.member_size = sizeof(struct cpu);
+    roster_begin(&cpustat->cpus, collector->tick.mono);
+    for (struct span rows = buf_span(&cpustat->stat); next_cpu_row(&rows, &name, &number, &row);)
+        take_row(collector, name, number, row, &sched_rows);
+    roster_end(&cpustat->cpus);
+    return SAMPLE_DONE;
+}
+
+static void close_cpustat(struct collector *collector)
+{
+    struct cpustat *cpustat = collector->state;
+
+    roster_free(&cpustat->cpus);
+    root_forget(collector->root, &cpustat->stat_file);
+    root_forget(collector->root, &cpustat->sched_file);
+    buf_free(&cpustat->stat);
+    buf_free(&cpustat->sched);
+    pinning_free(&cpustat->pinning);
+}
+
+const struct collector_type CPUSTAT = {
+    .name = "cpustat",
+    .reads_root = true,
+    .interval = "1s",
+    .exclude = "",
+    .state_size = sizeof(struct cpustat),
+    .sample = sample_cpustat,
+    .close = close_cpustat,
+};

@@ -1,0 +1,38 @@
+/* What diskiostat and iostat share: reading /proc/diskstats, and writing a device's fields. */
+#pragma once
+
+#include "collectors/linux/block_rates.h"
+#include "host/volumes.h"
+#include "pipeline/collector.h"
+#include "pipeline/instance_table.h"
+
+struct block_device {
+    struct member member; /* it is reported while it has a key */
+    uint64_t number[2];   /* major and minor */
+    bool is_new;          /* at the last sample, when sysfs may not have shown it yet */
+    bool has_baseline;
+    struct block_counters counters;
+};
+
+struct diskstats {
+    /*
+     * Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
+     */
+    void (*name_series)(struct collector *collector, struct block_device *device);
+    bool renamed; /* names may have changed */
+    bool arrived; /* the last sample found a new or replaced device */
+
+    struct roster devices;
+    struct volumes volumes;
+    struct kept_file file;
+    struct buf text;
+};
+
+/* Reads the file, and writes a point for each device that has a key and a baseline. */
+bool diskstats_sample(struct diskstats *diskstats, struct collector *collector,
+                      struct error *error);
+
+/* Forgets all devices, for a collector that skips a sample. */
+void diskstats_forget(struct diskstats *diskstats);
+
+void diskstats_free(struct diskstats *diskstats, struct root *root);

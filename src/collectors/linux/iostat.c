@@ -1,0 +1,49 @@
+/* iostat: I/O for each attached volume, from /proc/diskstats and the links in /dev. */
+#include "collectors/linux/diskstats.h"
+#include "collectors/linux/linux.h"
+#include "pipeline/point.h"
+
+static void name_volume(struct collector *collector, struct block_device *device)
+{
+    const struct diskstats *diskstats = collector->state;
+    const struct tag volume = {"volume", volumes_name(&diskstats->volumes, device->member.name)};
+    struct buf key = {0};
+
+    if (volume.value != NULL && collector_selects(collector, volume.value))
+        point_key(collector, &key, "iostat", TAGS_OF_NODE, &volume, 1);
+    /* Device numbers are reused, so an interval that spans two names may hold both volumes' I/O. */
+    if (!span_equal(buf_span(&key), buf_span(&device->member.key)))
+        device->has_baseline = false;
+    buf_free(&device->member.key);
+    device->member.key = key;
+}
+
+static enum sample_result sample_iostat(struct collector *collector, struct error *error)
+{
+    struct diskstats *diskstats = collector->state;
+
+    diskstats->name_series = name_volume;
+    if (volumes_refresh(&diskstats->volumes, collector->root))
+        diskstats->renamed = true;
+    /* Making diskstats is most of the cost on a large node, so it is not read for nothing. */
+    if (diskstats->volumes.by_device.count == 0) {
+        diskstats_forget(diskstats);
+        return SAMPLE_DONE;
+    }
+    return diskstats_sample(diskstats, collector, error) ? SAMPLE_DONE : SAMPLE_FAILED;
+}
+
+static void close_iostat(struct collector *collector)
+{
+    diskstats_free(collector->state, collector->root);
+}
+
+const struct collector_type IOSTAT = {
+    .name = "iostat",
+    .reads_root = true,
+    .interval = "1s",
+    .exclude = "",
+    .state_size = sizeof(struct diskstats),
+    .sample = sample_iostat,
+    .close = close_iostat,
+};

@@ -1,0 +1,18 @@
+/* A memory cgroup's figures as memstat's fields, whose names are cgroup v1's. */
+#pragma once
+
+#include "pipeline/collector.h"
+
+/* How v1 shows that there is no limit. */
+#define MEMORY_UNLIMITED UINT64_C(9223372036854771712)
+
+enum cgroup_version {
+    CGROUP_V1,
+    CGROUP_V2
+};
+
+/* Adds to the current point the fields that a memory.stat holds. Other keys are passed over. */
+void memfields_add(struct collector *collector, enum cgroup_version version, struct span stat);
+
+/* Reads a v2 file that holds a number or "max". */
+bool memfields_read_amount(struct span text, uint64_t *amount);

@@ -1,0 +1,94 @@
+/* netstat: traffic for each network interface, from /proc/net/dev. */
+#include "collectors/linux/linux.h"
+#include "pipeline/instance_table.h"
+#include "pipeline/point.h"
+
+enum {
+    COLUMNS = 12
+};
+
+/* By column. Those with no name are not reported. */
+static const char *const FIELDS[COLUMNS] = {
+    [0] = "rxBytes", [1] = "rxPackets", [2] = "rxErrors",  [3] = "rxDropped",
+    [8] = "txBytes", [9] = "txPackets", [10] = "txErrors", [11] = "txDropped",
+};
+
+struct interface {
+    struct member member;
+    uint64_t counters[COLUMNS];
+};
+
+struct netstat {
+    struct roster interfaces;
+    struct kept_file file;
+    struct buf text;
+};
+
+static void report(struct collector *collector, const struct interface *interface,
+                   const uint64_t counters[COLUMNS], double elapsed)
+{
+    /* Any fall means a reset driver or a new interface, and then no column can be trusted. */
+    for (size_t i = 0; i < COLUMNS; i++)
+        if (FIELDS[i] != NULL && counters[i] < interface->counters[i])
+            return;
+    point_begin(collector, &interface->member.key);
+    for (size_t i = 0; i < COLUMNS; i++)
+        if (FIELDS[i] != NULL)
+            point_rounded(collector, FIELDS[i],
+                          (double)(counters[i] - interface->counters[i]) / elapsed);
+    point_end(collector);
+}
+
+static void take_row(struct collector *collector, struct roster *interfaces, struct span row)
+{
+    uint64_t counters[COLUMNS];
+    struct span name;
+
+    if (!span_next(&row, ':', &name) || span_next_numbers(&row, counters, COLUMNS) < COLUMNS)
+        return;
+    struct interface *interface = roster_meet(interfaces, span_trim(name));
+    if (interface == NULL)
+        return;
+    struct member *member = &interface->member;
+    if (!member->known && collector_selects(collector, member->name)) {
+        const struct tag tags[] = {{"network", member->name}, {"service", "kernel"}};
+        point_key(collector, &member->key, "netstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    } else if (member->key.length > 0) {
+        report(collector, interface, counters, interfaces->elapsed);
+    }
+    memcpy(interface->counters, counters, sizeof counters);
+}
+
+static enum sample_result sample_netstat(struct collector *collector, struct error *error)
+{
+    struct netstat *netstat = collector->state;
+    struct span row;
+
+    if (!root_reread(collector->root, &netstat->file, "proc/net/dev", &netstat->text, error))
+        return SAMPLE_FAILED;
+    netstat->interfaces.member_size = sizeof(struct interface);
+    roster_begin(&netstat->interfaces, collector->tick.mono);
+    for (struct span rows = buf_span(&netstat->text); span_next(&rows, '\n', &row);)
+        take_row(collector, &netstat->interfaces, row);
+    roster_end(&netstat->interfaces);
+    return SAMPLE_DONE;
+}
+
+static void close_netstat(struct collector *collector)
+{
+    struct netstat *netstat = collector->state;
+
+    roster_free(&netstat->interfaces);
+    root_forget(collector->root, &netstat->file);
+    buf_free(&netstat->text);
+}
+
+const struct collector_type NETSTAT = {
+    .name = "netstat",
+    .reads_root = true,
+    .interval = "1s",
+    .exclude = "veth* tap*",
+    .state_size = sizeof(struct netstat),
+    .sample = sample_netstat,
+    .close = close_netstat,
+};

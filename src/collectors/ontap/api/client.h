@@ -1,0 +1,31 @@
+/* The connection to one system. It makes one inquiry at a time, on the loop. */
+#pragma once
+
+#include "base/loop.h"
+#include "collectors/ontap/api/request.h"
+#include "http/client.h"
+
+/* Told how an inquiry ended: NULL, or a fault whose text is printable and holds no secret. */
+typedef void filer_callback(const struct ontap_fault *fault, void *owner);
+
+struct filer {
+    const struct http_target *target;
+    char *url; /* without a last slash */
+    struct http_client *client;
+    struct http_call *call;
+    uv_timer_t *timer;
+    struct ontap_request request;
+    struct inquiry *inquiry;
+    filer_callback *on_done;
+    void *owner;
+};
+
+/* Sets up a zeroed filer. `target` must outlive it. */
+void filer_open(struct filer *filer, const struct http_target *target);
+
+/* Makes the requests of an inquiry. `on_done` is called once, never before this returns. */
+void filer_inquire(struct filer *filer, struct inquiry *inquiry, filer_callback *on_done,
+                   void *owner);
+
+/* Ends any inquiry with no callback. Not from a callback of its own. */
+void filer_close(struct filer *filer);

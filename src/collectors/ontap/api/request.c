@@ -1,0 +1,130 @@
+#include "collectors/ontap/api/request.h"
+
+enum {
+    PAGE_LIMIT = 25000,
+    CURSOR_LIMIT = 16384,
+    NAMES_LIMIT = 250000,
+    TEXT_LIMIT = 4096, /* a name, or a property of a row */
+    QUOTED_BODY_LIMIT = 1024,
+};
+
+/* No code is documented for overload, so it is known by its words. */
+static const struct {
+    const char *words;
+    enum fault_kind kind;
+} OVERLOADS[] = {
+    {"resource limit exceeded", FAULT_TOO_MUCH},
+    {"exceeds the data capacity", FAULT_TOO_MUCH},
+    {"timeout: operation", FAULT_BUSY},
+    {"system busy", FAULT_BUSY},
+};
+
+size_t inquiry_batch(const struct inquiry *inquiry)
+{
+    return inquiry->batch != 0 ? inquiry->batch : USUAL_BATCH;
+}
+
+bool inquiry_turn_page(struct inquiry *inquiry, const char *cursor, struct ontap_fault *fault)
+{
+    inquiry->finished =
+        cursor == NULL || cursor[0] == '\0' || map_get(&inquiry->cursors, span_of(cursor)) != NULL;
+    if (inquiry->finished)
+        return true;
+    if (inquiry->cursors.count == PAGE_LIMIT || strlen(cursor) > CURSOR_LIMIT)
+        return fail_as(fault, FAULT_BAD_REPLY, "more than %d pages, or a link of over %d bytes",
+                       PAGE_LIMIT, CURSOR_LIMIT);
+    map_put(&inquiry->cursors, span_of(cursor), inquiry);
+    free(inquiry->cursor);
+    inquiry->cursor = xstrdup(cursor);
+    return true;
+}
+
+static bool check_text(const char *text, struct ontap_fault *fault)
+{
+    return strlen(text) <= TEXT_LIMIT ||
+           fail_as(fault, FAULT_BAD_REPLY, "a name of more than %d bytes", TEXT_LIMIT);
+}
+
+bool inquiry_add_name(struct inquiry *inquiry, const char *name, struct ontap_fault *fault)
+{
+    if (name == NULL || name[0] == '\0')
+        return fail_as(fault, FAULT_BAD_REPLY, "an entry of the listing has no name");
+    if (inquiry->names->count == NAMES_LIMIT)
+        return fail_as(fault, FAULT_BAD_REPLY, "a listing of more than %d names", NAMES_LIMIT);
+    if (!check_text(name, fault))
+        return false;
+    strlist_add(inquiry->names, name);
+    return true;
+}
+
+bool inquiry_deliver(struct inquiry *inquiry, struct perf_row *row, struct ontap_fault *fault)
+{
+    bool ok = true;
+
+    fault->kind = FAULT_BAD_REPLY;
+    for (size_t i = 0; ok && i < row->properties.count; i++)
+        ok = check_text(row->properties.items[i], fault);
+    ok = ok && inquiry->take(row, inquiry->owner, &fault->error);
+    perf_row_free(row);
+    return ok;
+}
+
+enum fault_kind fault_kind_of(int status, const char *reason)
+{
+    for (size_t i = 0; status != 401 && i < COUNT_OF(OVERLOADS); i++)
+        if (strcasestr(reason, OVERLOADS[i].words) != NULL)
+            return OVERLOADS[i].kind;
+    switch (status) {
+    case 401:
+        return FAULT_UNAUTHORIZED;
+    case 403:
+        return FAULT_FORBIDDEN;
+    case 404:
+    case 405:
+    case 410:
+    case 501:
+        return FAULT_MISSING;
+    case 413:
+        return FAULT_TOO_MUCH;
+    case 429:
+    case 503:
+    case 504:
+        return FAULT_BUSY;
+    default:
+        return FAULT_BAD_REPLY;
+    }
+}
+
+bool fault_from_status(struct ontap_fault *fault, const struct ontap_reply *reply)
+{
+    const struct span body = span_trim(reply->body);
+    char *reason = xstrndup(body.data, MIN(body.length, QUOTED_BODY_LIMIT));
+
+    /* A redirect or a plain 400 is how a web server without the interface answers. */
+    fault->kind = reply->status / 100 == 3 || reply->status == 400
+                      ? FAULT_MISSING
+                      : fault_kind_of(reply->status, reason);
+    error_set(&fault->error, 0, "HTTP %d%s%s", reply->status, body.length > 0 ? ": " : "", reason);
+    free(reason);
+    return false;
+}
+
+void ontap_system_set(char **text, const char *value)
+{
+    free(*text);
+    *text = xstrdup(value);
+}
+
+void inquiry_reset(struct inquiry *inquiry)
+{
+    free(inquiry->cursor);
+    map_free(&inquiry->cursors, NULL);
+    *inquiry = (struct inquiry){0};
+}
+
+void ontap_system_free(struct ontap_system *system)
+{
+    free(system->name);
+    free(system->version);
+    *system = (struct ontap_system){0};
+}

@@ -1,0 +1,376 @@
+/* ZAPI's perf calls, for clustered systems and 7-mode. */
+#include "collectors/ontap/api/request.h"
+#include "collectors/ontap/api/xml.h"
+
+#define SERVLET "/servlets/netapp.servlets.admin.XMLrequest_filer"
+#define RELEASE_PREFIX "NetApp Release "
+
+/* For all the array labels of one object, which 2-D arrays multiply. */
+#define LABELS_LIMIT (8 * MIB)
+
+static const struct {
+    const char *number;
+    enum fault_kind kind;
+} ERRORS[] = {
+    {"13003", FAULT_FORBIDDEN},
+    {"13005", FAULT_MISSING}, /* no such call */
+    {"15661", FAULT_MISSING}, /* no such object */
+    {"61253", FAULT_SUSPENDED},
+};
+
+typedef bool results_reader(struct inquiry *inquiry, const struct xml_element *results,
+                            int64_t mono, struct ontap_fault *fault);
+
+/* Turns the arguments in the request's body into a whole call. */
+static bool call(struct ontap_request *request, const char *name)
+{
+    char *arguments = buf_release(&request->body);
+
+    buf_add_text(&request->path, SERVLET);
+    buf_format(&request->body,
+               "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
+               "<netapp xmlns=\"http://www.netapp.com/filer/admin\" version=\"1.3\">"
+               "<%s>%s</%s></netapp>",
+               name, arguments, name);
+    free(arguments);
+    return true;
+}
+
+static void add_paging(const struct inquiry *inquiry, struct buf *body)
+{
+    buf_format(body, "<max-records>%zu</max-records>", inquiry_batch(inquiry));
+    if (inquiry->cursor != NULL)
+        xml_add_element(body, "tag", inquiry->cursor);
+}
+
+static bool check_results(const struct xml_element *results, struct ontap_fault *fault)
+{
+    if (results == NULL)
+        return fail_as(fault, FAULT_BAD_REPLY, "the reply has no results");
+    if (strcmp(xml_attribute(results, "status"), "passed") == 0)
+        return true;
+    const char *reason = xml_attribute(results, "reason");
+    const char *number = xml_attribute(results, "errno");
+    enum fault_kind kind = fault_kind_of(200, reason);
+    for (size_t i = 0; i < COUNT_OF(ERRORS); i++)
+        if (strcmp(number, ERRORS[i].number) == 0)
+            kind = ERRORS[i].kind;
+    /* An unknown object also comes under the generic number. */
+    if (kind == FAULT_BAD_REPLY && strcasestr(reason, "not found") != NULL)
+        kind = FAULT_MISSING;
+    return fail_as(fault, kind, "%s (errno %s)", reason, number);
+}
+
+static bool read_with(results_reader *read, struct inquiry *inquiry,
+                      const struct ontap_reply *reply, struct ontap_fault *fault)
+{
+    if (reply->status / 100 != 2)
+        return fault_from_status(fault, reply);
+    fault->kind = FAULT_BAD_REPLY;
+    struct xml_element *root = xml_parse(reply->body, &fault->error);
+    if (root == NULL)
+        return false;
+    const struct xml_element *results = xml_find(root, "results");
+    const bool ok = check_results(results, fault) && read(inquiry, results, reply->mono, fault);
+    xml_free(root);
+    return ok;
+}
+
+static bool ask_identity(struct inquiry *inquiry, struct ontap_request *request)
+{
+    if (inquiry->step == 0)
+        return call(request, "system-get-version");
+    return call(request, inquiry->system->is_7mode ? "system-get-info" : "cluster-identity-get");
+}
+
+/* The text reads "NetApp Release 8.2.5 7-Mode: Wed Jul 19 03:55:53 PDT 2017". */
+static bool take_version(struct ontap_system *system, const struct xml_element *results,
+                         struct ontap_fault *fault)
+{
+    const char *text = xml_text(results, "version");
+    const char *clustered = xml_text(results, "is-clustered");
+
+    if (text == NULL)
+        return fail_as(fault, FAULT_BAD_REPLY, "the system has no version");
+    struct span release = span_of(text);
+    span_strip_prefix(&release, RELEASE_PREFIX);
+    free(system->version);
+    system->version = xstrndup(release.data, strcspn(release.data, ":"));
+    system->is_7mode = clustered == NULL || strcmp(clustered, "true") != 0;
+    return true;
+}
+
+static bool take_identity(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                          struct ontap_fault *fault)
+{
+    struct ontap_system *system = inquiry->system;
+
+    (void)mono;
+    if (inquiry->step++ == 0)
+        return take_version(system, results, fault);
+    const char *name =
+        xml_text(results, system->is_7mode ? "system-info/system-name"
+                                           : "attributes/cluster-identity-info/cluster-name");
+    if (name == NULL)
+        return fail_as(fault, FAULT_BAD_REPLY, "the system has no name");
+    ontap_system_set(&system->name, name);
+    inquiry->finished = true;
+    return true;
+}
+
+static bool ask_tables(struct inquiry *inquiry, struct ontap_request *request)
+{
+    (void)inquiry;
+    return call(request, "perf-object-list-info");
+}
+
+/* As a probe it has no list to fill. */
+static bool take_tables(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                        struct ontap_fault *fault)
+{
+    (void)mono;
+    for (const struct xml_element *object = xml_children(results, "objects");
+         object != NULL && inquiry->names != NULL; object = object->next)
+        if (!inquiry_add_name(inquiry, xml_text(object, "name"), fault))
+            return false;
+    inquiry->finished = true;
+    return true;
+}
+
+static bool ask_schema(struct inquiry *inquiry, struct ontap_request *request)
+{
+    xml_add_element(&request->body, "objectname", inquiry->table);
+    return call(request, "perf-object-counter-list-info");
+}
+
+/* Adds each label of a comma list, behind `outer` if that is not empty. `spent` counts bytes. */
+static bool add_labels(struct strlist *labels, struct span outer, struct span list, size_t *spent)
+{
+    struct span label;
+
+    while (*spent < LABELS_LIMIT && span_next(&list, ',', &label)) {
+        char *joined = xformat("%.*s%s%.*s", SPAN_ARGS(outer), outer.length > 0 ? "_" : "",
+                               SPAN_ARGS(span_trim(label)));
+        strlist_add(labels, joined);
+        free(joined);
+        *spent += outer.length + label.length + sizeof joined;
+    }
+    return *spent < LABELS_LIMIT;
+}
+
+/* Two lists make a 2-D array, flattened with the first as its outer index. */
+static bool take_labels(struct strlist *labels, const struct xml_element *first, size_t *spent)
+{
+    struct span outer;
+
+    if (first->next == NULL)
+        return add_labels(labels, span_of(""), buf_span(&first->text), spent);
+    for (struct span rest = buf_span(&first->text); span_next(&rest, ',', &outer);)
+        if (!add_labels(labels, span_trim(outer), buf_span(&first->next->text), spent))
+            return false;
+    return true;
+}
+
+/* The type is one item of a list such as "average,no-zero-values". */
+static bool find_type(const char *properties, enum counter_type *type)
+{
+    struct span item;
+
+    for (struct span rest = span_of(properties); span_next(&rest, ',', &item);)
+        if (counter_type_parse(span_trim(item), type))
+            return true;
+    return false;
+}
+
+static bool take_schema(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                        struct ontap_fault *fault)
+{
+    size_t label_bytes = 0;
+
+    (void)mono;
+    for (const struct xml_element *info = xml_children(results, "counters"); info != NULL;
+         info = info->next) {
+        const char *properties = xml_text(info, "properties");
+        const struct xml_element *labels = xml_children(info, "labels");
+        struct counter_info counter = {
+            .name = xml_text(info, "name"),
+            .unit = xml_text(info, "unit"),
+            .base = xml_text(info, "base-counter"),
+            .description = xml_text(info, "desc"),
+            .replaced_by = xml_text(info, "replaced-by"),
+        };
+        if (counter.name == NULL || properties == NULL || !find_type(properties, &counter.type))
+            continue;
+        struct counter_info *added = schema_add(inquiry->schema, &counter);
+        if (added == NULL || labels == NULL)
+            continue;
+        if (!take_labels(&added->labels, labels, &label_bytes))
+            return fail_as(fault, FAULT_BAD_REPLY, "the labels of its arrays are too large");
+    }
+    inquiry->finished = xml_find(results, "counters") != NULL;
+    return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counters");
+}
+
+static bool ask_lookup(struct inquiry *inquiry, struct ontap_request *request)
+{
+    const struct strlist *only = &inquiry->source->lookup_only;
+    struct span kind = span_of(inquiry->source->lookup);
+    struct buf values = {0};
+
+    span_strip_suffix(&kind, "-get-iter");
+    if (only->count > 0) {
+        for (size_t i = 1; i < only->count; i++)
+            buf_format(&values, "%s%s", i > 1 ? "|" : "", only->items[i]);
+        buf_format(&request->body, "<query><%.*s-info>", SPAN_ARGS(kind));
+        xml_add_element(&request->body, only->items[0], buf_text(&values));
+        buf_format(&request->body, "</%.*s-info></query>", SPAN_ARGS(kind));
+    }
+    buf_free(&values);
+    add_paging(inquiry, &request->body);
+    return call(request, inquiry->source->lookup);
+}
+
+static bool take_lookup(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                        struct ontap_fault *fault)
+{
+    const struct strlist *wanted = &inquiry->source->lookup_properties;
+
+    for (const struct xml_element *record = xml_children(results, "attributes-list");
+         record != NULL; record = record->next) {
+        struct perf_row row = {.time = mono};
+        for (size_t i = 0; i < wanted->count; i++)
+            perf_row_add_property(&row, wanted->items[i], xml_text(record, wanted->items[i]));
+        if (!inquiry_deliver(inquiry, &row, fault))
+            return false;
+    }
+    return inquiry_turn_page(inquiry, xml_text(results, "next-tag"), fault);
+}
+
+static bool ask_instances(struct inquiry *inquiry, struct ontap_request *request)
+{
+    xml_add_element(&request->body, "objectname", inquiry->table);
+    if (inquiry->system->is_7mode)
+        return call(request, "perf-object-instance-list-info");
+    add_paging(inquiry, &request->body);
+    return call(request, "perf-object-instance-list-info-iter");
+}
+
+static bool take_instances(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                           struct ontap_fault *fault)
+{
+    const bool is_7mode = inquiry->system->is_7mode;
+
+    (void)mono;
+    for (const struct xml_element *info =
+             xml_children(results, is_7mode ? "instances" : "attributes-list");
+         info != NULL; info = info->next)
+        if (!inquiry_add_name(inquiry, xml_text(info, is_7mode ? "name" : "uuid"), fault))
+            return false;
+    return inquiry_turn_page(inquiry, xml_text(results, "next-tag"), fault);
+}
+
+/* Labels are counters too, and must be asked for. `step` counts the instances that are done. */
+static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
+{
+    const struct strlist *properties = &inquiry->source->properties;
+    const char *item = inquiry->system->is_7mode ? "instance" : "instance-uuid";
+    const size_t end = MIN(inquiry->step + inquiry_batch(inquiry), inquiry->names->count);
+    struct buf *body = &request->body;
+
+    if (inquiry->step == end)
+        return false;
+    xml_add_element(body, "objectname", inquiry->table);
+    buf_add_text(body, "<counters>");
+    for (size_t i = 0; i < inquiry->counters->count; i++)
+        xml_add_element(body, "counter", inquiry->counters->items[i]);
+    for (size_t i = 0; i < properties->count; i++)
+        if (schema_find(inquiry->schema, properties->items[i]) != NULL &&
+            !strlist_has(inquiry->counters, properties->items[i]))
+            xml_add_element(body, "counter", properties->items[i]);
+    buf_format(body, "</counters><%ss>", item);
+    for (; inquiry->step < end; inquiry->step++)
+        xml_add_element(body, item, inquiry->names->items[inquiry->step]);
+    buf_format(body, "</%ss>", item);
+    return call(request, "perf-object-get-instances");
+}
+
+/* A value that is empty, or has not one number for each label, is passed over whole. */
+static void add_numbers(struct perf_row *row, const struct counter_info *counter, const char *value)
+{
+    const size_t start = row->count;
+    const size_t expected = MAX(counter->labels.count, 1);
+    struct perf_number number = {.counter = counter->name};
+    struct span rest = span_of(value);
+    struct span item;
+
+    while (number.position < expected && span_next(&rest, ',', &item) &&
+           span_to_u64(span_trim(item), &number.sample)) {
+        number.label = counter->labels.count > 0 ? counter->labels.items[number.position] : NULL;
+        perf_row_add_number(row, number);
+        number.position++;
+    }
+    if (number.position < expected || rest.length > 0)
+        row->count = start;
+}
+
+static void fill_row(const struct inquiry *inquiry, const struct xml_element *instance,
+                     struct perf_row *row)
+{
+    const char *result = xml_text(instance, "aggregation/aggregation-data/result");
+    const char *name = xml_text(instance, "name");
+
+    row->partial = result != NULL && strcmp(result, "partial_aggregation") == 0;
+    perf_row_add_property(row, "instance_name", name);
+    perf_row_add_property(row, "instance_uuid",
+                          inquiry->system->is_7mode ? name : xml_text(instance, "uuid"));
+    for (const struct xml_element *data = xml_children(instance, "counters"); data != NULL;
+         data = data->next) {
+        const struct counter_info *counter = schema_find(inquiry->schema, xml_text(data, "name"));
+        const char *value = xml_text(data, "value");
+        if (counter == NULL || value == NULL)
+            continue;
+        if (strlist_has(&inquiry->source->properties, counter->name))
+            perf_row_add_property(row, counter->name, value);
+        if (strlist_has(inquiry->counters, counter->name))
+            add_numbers(row, counter, value);
+    }
+}
+
+static bool take_rows(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
+                      struct ontap_fault *fault)
+{
+    for (const struct xml_element *instance = xml_children(results, "instances"); instance != NULL;
+         instance = instance->next) {
+        struct perf_row row = {.time = mono};
+        fill_row(inquiry, instance, &row);
+        if (!inquiry_deliver(inquiry, &row, fault))
+            return false;
+    }
+    return true;
+}
+
+/* Defines the `read` of an exchange from the function that takes its results. */
+#define READER(what)                                                                  \
+    static bool read_##what(struct inquiry *inquiry, const struct ontap_reply *reply, \
+                            struct ontap_fault *fault)                                \
+    {                                                                                 \
+        return read_with(take_##what, inquiry, reply, fault);                         \
+    }
+
+READER(identity)
+READER(tables)
+READER(schema)
+READER(lookup)
+READER(instances)
+READER(rows)
+
+const struct ontap_interface ZAPI_INTERFACE = {
+    .api = API_ZAPI,
+    .identify = {ask_identity, read_identity},
+    .probe = {ask_tables, read_tables},
+    .tables = {ask_tables, read_tables},
+    .schema = {ask_schema, read_schema},
+    .lookup = {ask_lookup, read_lookup},
+    .instances = {ask_instances, read_instances},
+    .rows = {ask_rows, read_rows},
+};

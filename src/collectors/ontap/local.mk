@@ -1,0 +1,50 @@
+libstatspool_a_SOURCES += \
+	%D%/ontap.c %D%/ontap.h \
+	%D%/settings.c %D%/settings.h \
+	%D%/api/client.c %D%/api/client.h \
+	%D%/api/discovery.c %D%/api/discovery.h \
+	%D%/api/json_tree.c %D%/api/json_tree.h \
+	%D%/api/keyperf.c \
+	%D%/api/request.c %D%/api/request.h \
+	%D%/api/rest.c \
+	%D%/api/rest_common.c %D%/api/rest_common.h \
+	%D%/api/row.c %D%/api/row.h \
+	%D%/api/schema.c %D%/api/schema.h \
+	%D%/api/xml.c %D%/api/xml.h \
+	%D%/api/zapi.c \
+	%D%/definitions/binding.c %D%/definitions/binding.h \
+	%D%/definitions/catalog.c %D%/definitions/catalog.h \
+	%D%/poll/baselines.c %D%/poll/baselines.h \
+	%D%/poll/counter_math.c %D%/poll/counter_math.h \
+	%D%/poll/counter_plan.c %D%/poll/counter_plan.h \
+	%D%/poll/derived_tables.c %D%/poll/derived_tables.h \
+	%D%/poll/labels.c %D%/poll/labels.h \
+	%D%/poll/object_poll.c %D%/poll/object_poll.h \
+	%D%/poll/poller.c %D%/poll/poller.h \
+	%D%/poll/table.c %D%/poll/table.h \
+	%D%/report/diagnosis.c %D%/report/diagnosis.h
+
+check_PROGRAMS += tests/unit/test_ontap_counter_math tests/unit/test_ontap_recordings
+
+# In the order in which their objects are polled. They are installed only as examples.
+ONTAP_FILES = \
+	etc/ontap/node.conf \
+	etc/ontap/aggregate.conf \
+	etc/ontap/disk.conf \
+	etc/ontap/volume.conf \
+	etc/ontap/lun.conf \
+	etc/ontap/nfs.conf \
+	etc/ontap/cifs.conf \
+	etc/ontap/s3.conf \
+	etc/ontap/network.conf \
+	etc/ontap/qos.conf \
+	etc/ontap/qos_detail.conf
+ontapexampledir = $(docdir)/ontap
+dist_ontapexample_DATA = $(ONTAP_FILES)
+
+nodist_libstatspool_a_SOURCES = ontap_builtin.c
+CLEANFILES += ontap_builtin.c
+EXTRA_DIST += %D%/definitions/embed.sh
+
+ontap_builtin.c: %D%/definitions/embed.sh $(ONTAP_FILES)
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) %D%/definitions/embed.sh $(ONTAP_FILES)) >$@.new && mv $@.new $@

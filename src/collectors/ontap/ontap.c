@@ -1,0 +1,150 @@
+#include "collectors/ontap/ontap.h"
+
+#include "collectors/ontap/poll/poller.h"
+#include "pipeline/point.h"
+
+struct ontap {
+    struct poller *poller;
+    int64_t earliest_poll; /* monotonic */
+    struct buf key;
+    struct buf field;
+};
+
+static void begin_point(struct collector *collector, const struct sheet *sheet,
+                        const struct sheet_line *line)
+{
+    struct ontap *ontap = collector->state;
+    struct tag *tags = xcalloc(sheet->labels->count + 1, sizeof *tags);
+    size_t count = 0;
+
+    for (size_t i = 0; i < sheet->labels->count; i++)
+        if (!sheet->labels->items[i].is_text)
+            tags[count++] = (struct tag){sheet->labels->items[i].name, line->labels.items[i]};
+    tags[count++] = (struct tag){"cluster", poller_greeting(ontap->poller)->system.name};
+    point_key(collector, &ontap->key, sheet->measurement, TAGS_OF_CLUSTER, tags, count);
+    point_begin(collector, &ontap->key);
+    free(tags);
+}
+
+static void add_texts(struct collector *collector, const struct sheet *sheet,
+                      const struct sheet_line *line)
+{
+    struct buf *field = &((struct ontap *)collector->state)->field;
+
+    for (size_t i = 0; i < sheet->labels->count; i++) {
+        if (!sheet->labels->items[i].is_text || line->labels.items[i][0] == '\0')
+            continue;
+        field->length = 0;
+        line_add_field_name(field, span_of(sheet->labels->items[i].name));
+        buf_add_char(field, '=');
+        line_add_string(field, span_of(line->labels.items[i]));
+        point_fields(collector, buf_span(field));
+    }
+}
+
+/* `names` are the headings', escaped. A line with no number makes no point. */
+static void write_line(struct collector *collector, const struct sheet *sheet,
+                       const struct sheet_line *line, const struct strlist *names)
+{
+    bool begun = false;
+
+    for (size_t i = 0; i < sheet->width; i++) {
+        if (line->values[i].kind != VALUE_KNOWN)
+            continue;
+        if (!begun)
+            begin_point(collector, sheet, line);
+        begun = true;
+        point_exact(collector, names->items[i], line->values[i].number);
+    }
+    if (!begun)
+        return;
+    add_texts(collector, sheet, line);
+    point_end(collector);
+}
+
+static void on_sheet(struct sheet *sheet, void *owner)
+{
+    struct collector *collector = owner;
+    struct buf *field = &((struct ontap *)collector->state)->field;
+    struct strlist names = {0};
+
+    for (size_t i = 0; i < sheet->width; i++) {
+        field->length = 0;
+        line_add_field_name(field, span_of(sheet->headings[i].name));
+        strlist_add_span(&names, buf_span(field));
+    }
+    for (size_t i = 0; i < sheet->count; i++)
+        write_line(collector, sheet, &sheet->lines[i], &names);
+    point_flush(collector);
+    strlist_free(&names);
+    sheet_free(sheet);
+}
+
+static void on_done(const struct error *error, void *owner)
+{
+    struct collector *collector = owner;
+    struct ontap *ontap = collector->state;
+
+    if (error == NULL && collector->tick.priming)
+        ontap->earliest_poll = collector->tick.mono + collector->spec->interval / 2;
+    collector_finish(collector, error);
+}
+
+static bool check_ontap(struct collector_spec *spec, struct error *error)
+{
+    return ontap_settings_check(spec->settings, error);
+}
+
+static bool open_ontap(struct collector *collector, struct error *error)
+{
+    const struct ontap_settings *settings = collector->spec->settings;
+    struct ontap *ontap = collector->state;
+
+    (void)error;
+    ontap->poller = poller_new(&(struct poller_options){
+        .settings = settings,
+        .objects = &settings->objects,
+        .objects_are_required = settings->objects.count > 0,
+        .interval = collector->spec->interval,
+        .record = collector->record,
+        .on_sheet = on_sheet,
+        .on_done = on_done,
+        .owner = collector,
+    });
+    return true;
+}
+
+/*
+ * The first aligned tick may come right after the first poll. Rates over so short a time would be
+ * noise, with a distant system's delays and KeyPerf's whole seconds, so that tick is let pass.
+ */
+static enum sample_result sample_ontap(struct collector *collector, struct error *error)
+{
+    const struct ontap *ontap = collector->state;
+
+    if (collector->tick.mono < ontap->earliest_poll)
+        return SAMPLE_DONE;
+    return poller_start(ontap->poller, error) ? SAMPLE_PENDING : SAMPLE_FAILED;
+}
+
+static void close_ontap(struct collector *collector)
+{
+    struct ontap *ontap = collector->state;
+
+    poller_free(ontap->poller);
+    buf_free(&ontap->key);
+    buf_free(&ontap->field);
+}
+
+const struct collector_type ONTAP = {
+    .name = "ontap",
+    .many = true,
+    .interval = "60s",
+    .settings = ONTAP_SETTINGS,
+    .settings_size = sizeof(struct ontap_settings),
+    .check = check_ontap,
+    .state_size = sizeof(struct ontap),
+    .open = open_ontap,
+    .sample = sample_ontap,
+    .close = close_ontap,
+};

@@ -1,0 +1,292 @@
+#include "collectors/ontap/poll/baselines.h"
+
+#include "base/clock.h"
+
+enum {
+    INSTANCE_LIMIT = 250000,
+    COLUMN_LIMIT = 4096,
+    CELL_LIMIT = 4000000,
+    NAME_LIMIT = 1024,
+    /* An instance that is away for this many polls keeps its marks, in case it returns in a dip. */
+    ABSENCE_LIMIT = 60,
+};
+
+struct past_column {
+    char *counter;
+    char *label; /* NULL for a scalar */
+    size_t position;
+    size_t index;
+};
+
+struct cell {
+    struct track track;
+    uint64_t held;
+    bool is_held;
+};
+
+struct past_instance {
+    struct cell *cells; /* by column */
+    size_t width;
+    int64_t time;       /* of the baselines */
+    uint64_t last_seen; /* the number of the commit, from 1 */
+
+    bool is_held;
+    bool held_partial;
+    int64_t held_time;
+    struct strlist held_labels;
+};
+
+/* Where one heading's values come from. */
+struct wiring {
+    const struct recipe_field *field;
+    size_t column;
+    size_t base; /* the number of columns if there is none */
+};
+
+static struct past_column *add_column(struct baselines *baselines, const struct perf_number *number)
+{
+    struct past_column *column = xcalloc(1, sizeof *column);
+
+    column->counter = xstrdup(number->counter);
+    if (number->outer != NULL)
+        column->label = xformat("%s_%s", number->outer, number->label);
+    else if (number->label != NULL)
+        column->label = xstrdup(number->label);
+    column->index = baselines->width;
+    baselines->columns = xgrow(baselines->columns, baselines->width, &baselines->column_capacity,
+                               sizeof(struct past_column *));
+    baselines->columns[baselines->width++] = column;
+    map_put(&baselines->columns_by_name, buf_span(&baselines->name), column);
+    return column;
+}
+
+/* The column for a number, new if need be. NULL past a limit. */
+static struct past_column *column_for(struct baselines *baselines, const struct perf_number *number)
+{
+    const char *parts[] = {number->counter, number->outer, number->label};
+
+    baselines->name.length = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i] != NULL)
+            buf_add(&baselines->name, parts[i], strlen(parts[i]) + 1);
+    struct past_column *column = map_get(&baselines->columns_by_name, buf_span(&baselines->name));
+    if (column != NULL || baselines->width == COLUMN_LIMIT || baselines->name.length > NAME_LIMIT)
+        return column;
+    return add_column(baselines, number);
+}
+
+static void widen(struct past_instance *instance, size_t width)
+{
+    if (instance->width >= width)
+        return;
+    instance->cells = xrealloc(instance->cells, width, sizeof *instance->cells);
+    memset(instance->cells + instance->width, 0,
+           (width - instance->width) * sizeof *instance->cells);
+    instance->width = width;
+}
+
+static bool hold_numbers(struct baselines *baselines, struct past_instance *instance,
+                         const struct perf_row *row, struct error *error)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        struct past_column *column = column_for(baselines, &row->numbers[i]);
+        if (column == NULL)
+            return fail(error, "more than %d counters and array elements, or a name over %d bytes",
+                        COLUMN_LIMIT, NAME_LIMIT);
+        column->position = row->numbers[i].position;
+        widen(instance, baselines->width);
+        struct cell *cell = &instance->cells[column->index];
+        if (!cell->is_held)
+            cell->held = row->numbers[i].sample;
+        cell->is_held = true;
+    }
+    return baselines->instances.count * baselines->width <= CELL_LIMIT ||
+           fail(error, "more than %d numbers", CELL_LIMIT);
+}
+
+bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
+                   const struct perf_row *row, struct error *error)
+{
+    struct past_instance *instance = map_get(&baselines->instances, key);
+
+    if (instance == NULL) {
+        if (baselines->instances.count == INSTANCE_LIMIT)
+            return fail(error, "more than %d instances", INSTANCE_LIMIT);
+        instance = xcalloc(1, sizeof *instance);
+        map_put(&baselines->instances, key, instance);
+    }
+    if (instance->is_held)
+        return true;
+    baselines->met = xgrow(baselines->met, baselines->met_count, &baselines->met_capacity,
+                           sizeof(struct past_instance *));
+    baselines->met[baselines->met_count++] = instance;
+    instance->is_held = true;
+    instance->held_partial = row->partial;
+    instance->held_time = row->time;
+    instance->held_labels = *labels;
+    *labels = (struct strlist){0};
+    return hold_numbers(baselines, instance, row, error);
+}
+
+/* A scalar base serves every element of an array; an array is matched by position. */
+static size_t find_base(const struct baselines *baselines, const char *base, size_t position)
+{
+    for (size_t i = 0; base != NULL && i < baselines->width; i++) {
+        const struct past_column *column = baselines->columns[i];
+        if ((column->label == NULL || column->position == position) &&
+            strcmp(column->counter, base) == 0)
+            return i;
+    }
+    return baselines->width;
+}
+
+/* Adds the fields' headings to `sheet`, and returns a wiring for each. */
+static struct wiring *wire(const struct baselines *baselines, const struct recipe *recipe,
+                           struct sheet *sheet)
+{
+    struct wiring *wirings = NULL;
+    size_t capacity = 0;
+
+    for (size_t i = 0; i < recipe->count; i++) {
+        const struct recipe_field *field = &recipe->fields[i];
+        for (size_t j = 0; j < baselines->width; j++) {
+            const struct past_column *column = baselines->columns[j];
+            if (strcmp(column->counter, field->counter->name) != 0)
+                continue;
+            wirings = xgrow(wirings, sheet->width, &capacity, sizeof *wirings);
+            wirings[sheet->width] = (struct wiring){
+                field, j, find_base(baselines, field->counter->base, column->position)};
+            char *name = column->label != NULL ? xformat("%s_%s", field->name, column->label)
+                                               : xstrdup(field->name);
+            sheet_add_heading(sheet, (struct sheet_heading){name, field->formula.type,
+                                                            counter_unit_seconds(field->counter)});
+        }
+    }
+    return wirings;
+}
+
+/* Moves an instance on to its held row, and fills in a change for each column. */
+static void advance(const struct baselines *baselines, struct past_instance *instance,
+                    struct change *changes)
+{
+    const bool was_away = instance->last_seen != baselines->commits;
+
+    widen(instance, baselines->width);
+    for (size_t i = 0; i < baselines->width; i++) {
+        struct cell *cell = &instance->cells[i];
+        const bool usable = cell->is_held && !instance->held_partial;
+        if (was_away || !usable)
+            track_interrupt(&cell->track);
+        if (usable)
+            changes[i] = track_advance(&cell->track, cell->held);
+        else
+            changes[i].kind = instance->held_partial ? CHANGE_PARTIAL : CHANGE_ABSENT;
+    }
+    instance->time = instance->held_time;
+    instance->last_seen = baselines->commits + 1;
+}
+
+/* Fills a line's `count` wired values, and the queue's length behind them. */
+static void compute(const struct wiring *wirings, size_t count, const struct change *changes,
+                    double seconds, struct sheet *sheet, struct value *values)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct change counter = changes[wirings[i].column];
+        const struct change base = changes[wirings[i].base];
+        values[i] = counter_value(&wirings[i].field->formula, counter, base, seconds);
+        if (wirings[i].field->in_queue)
+            value_merge(&values[count],
+                        counter_queue_length(counter, base, seconds, sheet->headings[i].unit),
+                        COUNTER_RATE);
+    }
+}
+
+static void free_column(void *pointer)
+{
+    struct past_column *column = pointer;
+
+    free(column->counter);
+    free(column->label);
+    free(column);
+}
+
+static void free_instance(void *pointer)
+{
+    struct past_instance *instance = pointer;
+
+    strlist_free(&instance->held_labels);
+    free(instance->cells);
+    free(instance);
+}
+
+static bool keep_recent(struct span key, void *value, void *context)
+{
+    const struct baselines *baselines = context;
+    const struct past_instance *instance = value;
+
+    (void)key;
+    if (instance->last_seen != 0 && baselines->commits - instance->last_seen <= ABSENCE_LIMIT)
+        return true;
+    free_instance(value);
+    return false;
+}
+
+static bool keep_committed(struct span name, void *value, void *context)
+{
+    const struct baselines *baselines = context;
+    struct past_column *column = value;
+
+    (void)name;
+    if (column->index < baselines->committed_width)
+        return true;
+    free_column(column);
+    return false;
+}
+
+/* Columns that a failed poll brought go with it, or one wild reply would count for ever. */
+void baselines_abandon(struct baselines *baselines)
+{
+    for (size_t i = 0; i < baselines->met_count; i++) {
+        struct past_instance *instance = baselines->met[i];
+        instance->is_held = false;
+        strlist_free(&instance->held_labels);
+        instance->width = MIN(instance->width, baselines->committed_width);
+        for (size_t j = 0; j < instance->width; j++)
+            instance->cells[j].is_held = false;
+    }
+    baselines->met_count = 0;
+    baselines->width = baselines->committed_width;
+    map_filter(&baselines->columns_by_name, keep_committed, baselines);
+    map_filter(&baselines->instances, keep_recent, baselines);
+}
+
+void baselines_commit(struct baselines *baselines, const struct recipe *recipe, struct sheet *sheet)
+{
+    struct wiring *wirings = wire(baselines, recipe, sheet);
+    struct change *changes = xcalloc(baselines->width + 1, sizeof *changes);
+    const size_t wired = sheet->width;
+
+    sheet_add_heading(sheet, (struct sheet_heading){xstrdup(QUEUE_FIELD), COUNTER_RATE});
+    for (size_t i = 0; i < baselines->met_count; i++) {
+        struct past_instance *instance = baselines->met[i];
+        const double seconds = (double)(instance->held_time - instance->time) / SECOND;
+        advance(baselines, instance, changes);
+        if (baselines->commits > 0 && wirings != NULL)
+            compute(wirings, wired, changes, seconds, sheet,
+                    sheet_add_line(sheet, &instance->held_labels));
+    }
+    baselines->commits++;
+    baselines->committed_width = baselines->width;
+    baselines_abandon(baselines);
+    free(changes);
+    free(wirings);
+}
+
+void baselines_free(struct baselines *baselines)
+{
+    free(baselines->columns);
+    free(baselines->met);
+    map_free(&baselines->columns_by_name, free_column);
+    map_free(&baselines->instances, free_instance);
+    buf_free(&baselines->name);
+}

@@ -1,0 +1,39 @@
+/*
+ * The raw numbers of one object, from poll to poll. A poll's rows are held apart until it is
+ * committed, so one that fails midway leaves the baselines as they were. A zeroed one is empty.
+ */
+#pragma once
+
+#include "collectors/ontap/api/row.h"
+#include "collectors/ontap/poll/counter_plan.h"
+#include "collectors/ontap/poll/table.h"
+
+struct baselines {
+    struct map instances;       /* by key */
+    struct past_instance **met; /* in this poll, in its order */
+    size_t met_count;
+    size_t met_capacity;
+
+    /* A column is a counter, or one element of an array. */
+    struct past_column **columns;
+    size_t width;
+    size_t committed_width;
+    size_t column_capacity;
+    struct map columns_by_name;
+    struct buf name;
+
+    uint64_t commits;
+};
+
+/* Holds a row, and takes what `labels` holds. A repeated key is passed over. False past a limit. */
+bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
+                   const struct perf_row *row, struct error *error);
+
+/* Makes the held rows the baselines, and fills an empty `sheet` with their values. */
+void baselines_commit(struct baselines *baselines, const struct recipe *recipe,
+                      struct sheet *sheet);
+
+/* Drops the held rows. */
+void baselines_abandon(struct baselines *baselines);
+
+void baselines_free(struct baselines *baselines);

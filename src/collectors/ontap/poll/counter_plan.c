@@ -1,0 +1,135 @@
+#include "collectors/ontap/poll/counter_plan.h"
+
+/* InfluxDB reserves some of these names, and Harvest's dashboards expect them all. */
+static const char *const RENAMED[][2] = {
+    {"status", "status_code"},   {"new_status", "new_status_code"},
+    {"time", "harvest_time"},    {"_measurement", "harvest_measurement"},
+    {"_field", "harvest_field"}, {"expiry_time", "harvest_expiry_time"},
+};
+
+/* Where an object names no latencies for its queue, the first of these that it has serves. */
+static const char *const OVERALL_LATENCIES[] = {"avg_latency", "total_latency", "latency"};
+static const char *const PARTIAL_LATENCIES[] = {"read_latency", "write_latency", "other_latency"};
+
+static const char *exported_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(RENAMED); i++)
+        if (strcmp(name, RENAMED[i][0]) == 0)
+            return RENAMED[i][1];
+    return name;
+}
+
+static struct formula formula_for(const struct ontap_object *object, const char *name,
+                                  const struct counter_info *counter, double least_rate)
+{
+    const struct binding *override = bindings_find(&object->types, name);
+    struct formula formula = {.type = counter->type};
+    struct span stem = span_of(name);
+
+    if (override != NULL)
+        counter_type_parse(span_of(override->words.items[0]), &formula.type);
+    formula.is_latency = counter_has_base(formula.type) && span_strip_suffix(&stem, "latency");
+    /* The exceptions are latencies whose operations are always few. */
+    if (object->latency_threshold && strcmp(name, "optimal_point_latency") != 0 &&
+        strcmp(name, "scan_latency") != 0)
+        formula.least_rate = least_rate;
+    return formula;
+}
+
+static struct recipe_field *find_field(const struct recipe *recipe, const char *name)
+{
+    for (size_t i = 0; i < recipe->count; i++)
+        if (strcmp(recipe->fields[i].name, name) == 0)
+            return &recipe->fields[i];
+    return NULL;
+}
+
+static void ask_for(struct recipe *recipe, const char *counter)
+{
+    if (!strlist_has(&recipe->counters, counter))
+        strlist_add(&recipe->counters, counter);
+}
+
+static void add_field(struct recipe *recipe, const struct schema *schema, struct recipe_field field)
+{
+    const struct counter_info *counter = field.counter;
+    const bool has_base = counter_has_base(field.formula.type);
+
+    if (has_base && schema_find(schema, counter->base) == NULL) {
+        char *what = xformat("the base of %s", counter->name);
+        strlist_add(&recipe->missing, what);
+        free(what);
+        return;
+    }
+    ask_for(recipe, counter->name);
+    if (has_base)
+        ask_for(recipe, counter->base);
+    recipe->fields = xgrow(recipe->fields, recipe->count, &recipe->capacity, sizeof field);
+    recipe->fields[recipe->count++] = field;
+}
+
+static const struct counter_info *find_numeric(const struct schema *schema, const char *name)
+{
+    const struct counter_info *counter = schema_find(schema, name);
+
+    return counter != NULL && counter->type != COUNTER_STRING ? counter : NULL;
+}
+
+static bool put_in_queue(struct recipe *recipe, const char *name)
+{
+    struct recipe_field *field = find_field(recipe, name);
+
+    if (field == NULL || field->formula.type != COUNTER_AVERAGE)
+        return false;
+    field->in_queue = true;
+    return true;
+}
+
+static void choose_queue(struct recipe *recipe, const struct strlist *named)
+{
+    for (size_t i = 0; i < named->count; i++)
+        put_in_queue(recipe, named->items[i]);
+    if (named->count > 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(OVERALL_LATENCIES); i++)
+        if (put_in_queue(recipe, OVERALL_LATENCIES[i]))
+            return;
+    for (size_t i = 0; i < COUNT_OF(PARTIAL_LATENCIES); i++)
+        put_in_queue(recipe, PARTIAL_LATENCIES[i]);
+}
+
+void recipe_make(struct recipe *recipe, const struct ontap_object *object,
+                 const struct object_source *source, const struct schema *schema, double least_rate)
+{
+    for (size_t i = 0; i < source->fields.count; i++) {
+        const struct binding *wanted = &source->fields.items[i];
+        const struct counter_info *counter = NULL;
+        for (size_t j = 0; counter == NULL && j < wanted->words.count; j++)
+            counter = find_numeric(schema, wanted->words.items[j]);
+        if (counter == NULL)
+            strlist_add(&recipe->missing, wanted->words.items[0]);
+        else
+            add_field(
+                recipe, schema,
+                (struct recipe_field){exported_name(wanted->name), counter,
+                                      formula_for(object, wanted->name, counter, least_rate)});
+    }
+    /* A deprecated counter stays, since some releases call all of them that. */
+    for (size_t i = 0, wanted = recipe->count; i < wanted; i++) {
+        const struct counter_info *heir =
+            find_numeric(schema, recipe->fields[i].counter->replaced_by);
+        if (heir != NULL && find_field(recipe, exported_name(heir->name)) == NULL)
+            add_field(recipe, schema,
+                      (struct recipe_field){exported_name(heir->name), heir,
+                                            formula_for(object, heir->name, heir, least_rate)});
+    }
+    choose_queue(recipe, &object->queue_length);
+}
+
+void recipe_free(struct recipe *recipe)
+{
+    free(recipe->fields);
+    strlist_free(&recipe->counters);
+    strlist_free(&recipe->missing);
+    *recipe = (struct recipe){0};
+}

@@ -1,0 +1,64 @@
+/*
+ * One object of one system, polled again and again. It decides what to ask and when, and makes a
+ * sheet of the answers. Its owner makes the requests and tells the time.
+ */
+#pragma once
+
+#include "collectors/ontap/api/request.h"
+#include "collectors/ontap/poll/baselines.h"
+#include "collectors/ontap/settings.h"
+
+enum subject_stage {
+    STAGE_SCHEMA,
+    STAGE_LOOKUP,
+    STAGE_INSTANCES,
+    STAGE_ROWS,
+    STAGE_OVER,
+};
+
+struct subject {
+    const struct ontap_object *object;
+    const struct object_source *source; /* NULL if the interface does not have the object */
+    const struct ontap_interface *interface;
+    const char *table;
+
+    /* What a poll gave, once it is over. */
+    struct sheet *sheet;      /* NULL if it failed; the owner may take it */
+    struct ontap_fault fault; /* why it did */
+    struct buf remarks;       /* what it had to do without */
+
+    /* The rest belongs to subject.c. */
+    const struct ontap_settings *settings;
+    struct ontap_system *system;
+    enum subject_stage stage;
+    int64_t now;
+    int64_t due[STAGE_OVER]; /* when each stage is next worth asking */
+    bool answered[STAGE_OVER];
+    int64_t rests_until;
+    size_t batch;
+    unsigned easy_polls; /* since the batch last changed */
+    struct inquiry inquiry;
+    struct schema schema, next_schema;
+    struct map lookup, next_lookup;
+    struct error lookup_refusal; /* why it is missing or forbidden; no text if it is not */
+    struct strlist instances, next_instances;
+    struct recipe recipe;
+    struct baselines baselines;
+    struct buf key;
+};
+
+/* Sets up a zeroed subject. All arguments must outlive it. */
+void subject_init(struct subject *subject, const struct ontap_object *object,
+                  const struct ontap_interface *interface, struct ontap_system *system,
+                  const struct ontap_settings *settings);
+
+/* Begins a poll at monotonic time `now`. It is over at once, as it last was, during a rest. */
+void subject_begin(struct subject *subject, int64_t now);
+
+/* The next inquiry to make, or NULL if the poll is over. */
+struct inquiry *subject_inquiry(struct subject *subject);
+
+/* Takes that inquiry's outcome: NULL, or its fault. */
+void subject_settle(struct subject *subject, const struct ontap_fault *fault);
+
+void subject_free(struct subject *subject);

@@ -1,0 +1,38 @@
+/* Polling one system: its objects one after another, with one request under way at a time. */
+#pragma once
+
+#include "base/status.h"
+#include "collectors/ontap/api/discovery.h"
+#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/settings.h"
+
+struct poller;
+
+struct poller_options {
+    const struct ontap_settings *settings;
+    const struct strlist *objects; /* empty for those that their files enable */
+    bool objects_are_required;     /* one that the system lacks is a trouble, not only a fact */
+    int64_t interval;
+    struct record *record;
+
+    /* Takes a measurement's values, and frees them before the poller is freed. */
+    void (*on_sheet)(struct sheet *sheet, void *owner);
+    /* Ends a poll: with NULL if any object could be read. */
+    void (*on_done)(const struct error *error, void *owner);
+    void *owner;
+};
+
+/* What the options point to must outlive the poller. */
+struct poller *poller_new(const struct poller_options *options);
+
+/*
+ * Starts a poll, once the last is done. False, with no callback, while failed logins are
+ * waited out.
+ */
+bool poller_start(struct poller *poller, struct error *error);
+
+/* What is known of the system. It is complete once there has been a sheet. */
+const struct greeting *poller_greeting(const struct poller *poller);
+
+/* Ends any poll with no callback. NULL is allowed. */
+void poller_free(struct poller *poller);

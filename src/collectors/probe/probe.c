@@ -1,0 +1,191 @@
+/* [probe NAME]: a probe that runs with the agent, and whose rows become points each interval. */
+#include "collectors/probe/probe.h"
+#include "pipeline/point.h"
+#include "probe/probe.h"
+
+#define NOTES_TOPIC "coverage"
+
+enum {
+    ROW_LIMIT = 10000
+};
+
+struct section_settings {
+    struct query query;
+};
+
+struct standing_probe {
+    struct probe *probe;
+    bool ended; /* its last rows are still to be sent */
+    bool over;  /* it has run its course, and is not started again */
+    bool noted; /* the last interval had notes */
+    struct error failure;
+    struct buf key;
+};
+
+static bool parse_query(const struct setting *setting, const char *text, void *value,
+                        struct error *error)
+{
+    (void)setting;
+    query_free(value);
+    return query_parse(value, span_of(text), error);
+}
+
+static bool print_query(const struct setting *setting, const void *value, bool reveal,
+                        struct buf *out)
+{
+    const struct query *query = value;
+
+    (void)setting;
+    (void)reveal;
+    if (query->source != NULL)
+        query_print(query, out);
+    return query->source != NULL;
+}
+
+static void release_query(void *value)
+{
+    query_free(value);
+}
+
+static const struct setting_type QUERY_TYPE = {parse_query, print_query, release_query};
+
+static const struct setting SETTINGS[] = {
+    {SETTING(section_settings, query, QUERY_TYPE)},
+    {0},
+};
+
+static const struct query *query_of(const struct collector_spec *spec)
+{
+    return &((const struct section_settings *)spec->settings)->query;
+}
+
+static bool check_section(struct collector_spec *spec, struct error *error)
+{
+    const struct query *query = query_of(spec);
+
+    if (query->source == NULL)
+        return fail(error, "query is needed");
+    if (query->limit == 0 || query->limit > ROW_LIMIT)
+        return fail(error,
+                    "query needs a LIMIT of at most %d, since each row is a series in the database",
+                    ROW_LIMIT);
+    return true;
+}
+
+static void add_point(struct collector *collector, const struct result *result,
+                      const struct row *row)
+{
+    struct standing_probe *standing = collector->state;
+    const struct query *query = &result->query;
+    struct tag tags[1 + QUERY_GROUPS] = {{"probe", collector->spec->name}};
+
+    for (size_t i = 0; i < query->group_count; i++)
+        tags[1 + i] = (struct tag){query->groups[i]->name, row->keys[i]};
+    point_key(collector, &standing->key, "probe", TAGS_OF_NODE, tags, 1 + query->group_count);
+    point_begin(collector, &standing->key);
+    for (size_t i = 0; i < query->value_count; i++)
+        point_rounded(collector, query->values[i].name.text,
+                      result_value(result, row, &query->values[i]));
+    point_rounded(collector, "seconds", (double)result->duration / SECOND);
+    point_rounded(collector, "coverage", result->coverage.share);
+    if (row->error > 0)
+        point_rounded(collector, "error", row->error);
+    point_end(collector);
+}
+
+static void send_interval(struct collector *collector)
+{
+    struct standing_probe *standing = collector->state;
+    struct buf notes = {0};
+    struct result result;
+
+    probe_take(standing->probe, PROBE_INTERVAL, &result);
+    for (size_t i = 0; i < result.count; i++)
+        add_point(collector, &result, &result.rows[i]);
+    strlist_join(&result.notes, "; ", &notes);
+    /* What one interval lacks is often only late, and turns up in the next. */
+    if (notes.length > 0 && standing->noted)
+        record_trouble(collector->record, NOTES_TOPIC, "%s", buf_text(&notes));
+    else
+        record_fine(collector->record, NOTES_TOPIC);
+    standing->noted = notes.length > 0;
+    buf_free(&notes);
+    result_free(&result);
+}
+
+static void on_end(struct probe *probe, const struct error *error, void *owner)
+{
+    struct standing_probe *standing = owner;
+
+    if (error == NULL) {
+        standing->ended = true;
+        return;
+    }
+    standing->failure = *error;
+    standing->probe = NULL;
+    probe_free(probe);
+}
+
+static void retire(struct collector *collector)
+{
+    struct standing_probe *standing = collector->state;
+
+    probe_free(standing->probe);
+    standing->probe = NULL;
+    standing->over = true;
+    record_fine(collector->record, NOTES_TOPIC);
+    record_fact(collector->record, "query", "it has reached its MAX, FOR or UNTIL");
+}
+
+/* A probe that fails is started again at each sample: Ceph may come up after the agent. */
+static bool start(struct collector *collector, struct error *error)
+{
+    struct standing_probe *standing = collector->state;
+    const struct node *node = collector->spec->node;
+    const struct query *query = query_of(collector->spec);
+
+    if (query->until > 0 && query->until <= clock_wall()) {
+        retire(collector);
+        return true;
+    }
+    standing->probe = probe_start(query, &(struct probe_context){node->root, &node->ceph}, on_end,
+                                  standing, error);
+    if (standing->probe != NULL && standing->failure.text[0] != '\0')
+        *error = standing->failure;
+    return standing->probe != NULL && standing->failure.text[0] == '\0';
+}
+
+static enum sample_result sample_section(struct collector *collector, struct error *error)
+{
+    struct standing_probe *standing = collector->state;
+
+    if (standing->over)
+        return SAMPLE_DONE;
+    if (standing->probe == NULL)
+        return start(collector, error) ? SAMPLE_DONE : SAMPLE_FAILED;
+    standing->failure = (struct error){0};
+    send_interval(collector);
+    if (standing->ended)
+        retire(collector);
+    return SAMPLE_DONE;
+}
+
+static void close_section(struct collector *collector)
+{
+    struct standing_probe *standing = collector->state;
+
+    probe_free(standing->probe);
+    buf_free(&standing->key);
+}
+
+const struct collector_type PROBE_SECTION = {
+    .name = "probe",
+    .many = true,
+    .interval = "10s",
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct section_settings),
+    .check = check_section,
+    .state_size = sizeof(struct standing_probe),
+    .sample = sample_section,
+    .close = close_section,
+};

@@ -1,0 +1,220 @@
+#include "collectors/relay/http_server.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "collectors/relay/address.h"
+
+/* For each connection's headers and its reading of a body. */
+#define CONNECTION_MEMORY (64 * KIB)
+#define PEM_LIMIT MIB
+#define TOPIC "connections"
+
+struct server {
+    const struct server_settings *settings;
+    struct service service;
+    struct record *record;
+    struct MHD_Daemon *daemon;
+    int64_t connections;
+    struct buf cert;
+    struct buf key;
+    char complaint[NOTE_TEXT_SIZE]; /* the library's first, which says why it did not start */
+
+    uv_poll_t *watch;
+    uv_timer_t *timer; /* for idle connections */
+    uv_idle_t *again;  /* for work that the library has in hand, which no descriptor shows */
+};
+
+static void drive(struct server *server);
+
+static void on_ready(uv_poll_t *watch, int status, int events)
+{
+    (void)status;
+    (void)events;
+    drive(watch->data);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    drive(timer->data);
+}
+
+static void on_again(uv_idle_t *again)
+{
+    drive(again->data);
+}
+
+static void run_daemon(struct server *server)
+{
+    if (MHD_run(server->daemon) != MHD_YES)
+        log_fatal("libmicrohttpd cannot run");
+}
+
+static void drive(struct server *server)
+{
+    MHD_UNSIGNED_LONG_LONG wait = 0;
+
+    loop_must(uv_idle_stop(server->again));
+    run_daemon(server);
+    if (MHD_get_timeout(server->daemon, &wait) != MHD_YES)
+        return;
+    if (wait == 0)
+        loop_must(uv_idle_start(server->again, on_again));
+    else
+        loop_after(server->timer, (int64_t)wait * MILLISECOND, on_timer);
+}
+
+void server_resume(struct server *server, struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    loop_must(uv_idle_start(server->again, on_again));
+}
+
+/* At its own limit the library would leave clients waiting, unanswered, in the kernel's backlog. */
+static enum MHD_Result admit(void *context, const struct sockaddr *address, socklen_t length)
+{
+    struct server *server = context;
+
+    (void)address;
+    (void)length;
+    if (server->connections < server->settings->max_connections)
+        return MHD_YES;
+    record_trouble(server->record, TOPIC, "clients are refused: max_connections is %" PRId64,
+                   server->settings->max_connections);
+    return MHD_NO;
+}
+
+/* The library then finds the connection ended. If this fails, it has ended already. */
+static void on_overdue(uv_timer_t *deadline)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(deadline->data, MHD_CONNECTION_INFO_CONNECTION_FD);
+
+    (void)shutdown(info->connect_fd, SHUT_RDWR);
+}
+
+/* The library does not tell when a request's first byte comes, so the idle time is allowed too. */
+static void await_request(const struct server *server, uv_timer_t *deadline)
+{
+    loop_after(deadline, server->settings->idle_timeout + server->settings->request_timeout,
+               on_overdue);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
+                         enum MHD_RequestTerminationCode how)
+{
+    const struct server *server = context;
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+
+    if (how == MHD_REQUEST_TERMINATED_COMPLETED_OK && info->socket_context != NULL)
+        await_request(server, info->socket_context);
+    server->service.on_completed(server->service.owner, connection, slot, how);
+}
+
+/* A connection's slot holds its deadline, which bytes that trickle in do not put off. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    struct server *server = context;
+
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        server->connections++;
+        *slot = loop_timer(connection);
+        await_request(server, *slot);
+        return;
+    }
+    server->connections--;
+    loop_close(*slot);
+    *slot = NULL;
+    if (server->connections <= server->settings->max_connections / 2)
+        record_fine(server->record, TOPIC);
+}
+
+static void keep_complaint(void *context, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
+/* Later ones are about clients, who could fill the log with them. */
+static void keep_complaint(void *context, const char *format, va_list arguments)
+{
+    struct server *server = context;
+
+    if (server->complaint[0] == '\0' &&
+        vsnprintf(server->complaint, sizeof server->complaint, format, arguments) < 0)
+        server->complaint[0] = '\0';
+}
+
+static bool start_daemon(struct server *server, struct error *error)
+{
+    const struct server_settings *settings = server->settings;
+    const bool tls = settings->cert_file != NULL;
+
+    if (tls && (!file_read(AT_FDCWD, settings->cert_file, PEM_LIMIT, &server->cert, error) ||
+                !file_read(AT_FDCWD, settings->key_file, PEM_LIMIT, &server->key, error)))
+        return false;
+    const int fd = address_listen(settings->address, error);
+    if (fd < 0)
+        return false;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)settings->max_connections + 1, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)(settings->idle_timeout / SECOND), NULL},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (char *)buf_text(&server->cert)},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (char *)buf_text(&server->key)},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0), 0,
+        admit, server, server->service.on_request, server->service.owner,
+        MHD_OPTION_EXTERNAL_LOGGER, keep_complaint, server, MHD_OPTION_NOTIFY_CONNECTION,
+        on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server, MHD_OPTION_ARRAY,
+        options, MHD_OPTION_END);
+    return server->daemon != NULL ||
+           fail(error, "cannot serve%s: %.*s", tls ? " with this cert_file and key_file" : "",
+                SPAN_ARGS(span_trim(span_of(server->complaint))));
+}
+
+struct server *server_start(const struct server_settings *settings, const struct service *service,
+                            struct record *record, struct error *error)
+{
+    struct server *server = xcalloc(1, sizeof *server);
+
+    server->settings = settings;
+    server->service = *service;
+    server->record = record;
+    if (!start_daemon(server, error)) {
+        server_stop(server);
+        return NULL;
+    }
+    const union MHD_DaemonInfo *info =
+        MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
+    server->watch = loop_watch(info->epoll_fd, UV_READABLE, on_ready, server);
+    server->timer = loop_timer(server);
+    server->again = xcalloc(1, sizeof *server->again);
+    loop_must(uv_idle_init(loop_get(), server->again));
+    server->again->data = server;
+    loop_must(uv_idle_start(server->again, on_again));
+    return server;
+}
+
+void server_stop(struct server *server)
+{
+    if (server == NULL)
+        return;
+    loop_close(server->watch);
+    if (server->daemon != NULL) {
+        run_daemon(server);
+        MHD_stop_daemon(server->daemon);
+    }
+    loop_close(server->timer);
+    loop_close(server->again);
+    buf_free(&server->cert);
+    buf_free(&server->key);
+    free(server);
+}

@@ -1,0 +1,238 @@
+#include "collectors/relay/influx_api.h"
+
+#include "collectors/relay/reply.h"
+#include "line/ingest.h"
+
+#define ROLLUP_POLICY "m1"
+
+enum route {
+    ROUTE_UNKNOWN,
+    ROUTE_PING,
+    ROUTE_QUERY,
+    ROUTE_WRITE,
+};
+
+struct request {
+    struct relay *relay;
+    struct MHD_Connection *connection;
+    enum route route;
+    uint64_t received;
+    struct upload upload; /* which holds the verdict on any route */
+};
+
+/* Each is empty if the request lacks it. */
+static struct span lookup(const struct request *request, enum MHD_ValueKind kind, const char *name)
+{
+    const char *value = MHD_lookup_connection_value(request->connection, kind, name);
+
+    return span_trim(span_of(value != NULL ? value : ""));
+}
+
+static struct span header(const struct request *request, const char *name)
+{
+    return lookup(request, MHD_HEADER_KIND, name);
+}
+
+static struct span parameter(const struct request *request, const char *name)
+{
+    return lookup(request, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static void decide(struct request *request, unsigned status, const char *text)
+{
+    request->upload.status = status;
+    buf_add_text(&request->upload.reason, text);
+}
+
+/* Writes */
+
+/* InfluxDB 1 has shorter names than its successors, and two more units. */
+static int64_t precision_of(struct span name)
+{
+    static const struct {
+        const char *name;
+        int64_t unit;
+    } OLDER[] = {
+        {"", 1}, {"n", 1}, {"u", MICROSECOND}, {"µ", MICROSECOND}, {"m", MINUTE}, {"h", HOUR},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(OLDER); i++)
+        if (span_is_word(name, OLDER[i].name))
+            return OLDER[i].unit;
+    return intake_precision(name);
+}
+
+static bool names_rollups(const struct request *request)
+{
+    struct span bucket = parameter(request, "bucket");
+
+    return span_is(parameter(request, "rp"), ROLLUP_POLICY) ||
+           span_strip_suffix(&bucket, "/" ROLLUP_POLICY);
+}
+
+static void on_settled(struct upload *upload)
+{
+    const struct request *request = CONTAINER_OF(upload, struct request, upload);
+
+    server_resume(request->relay->server, request->connection);
+}
+
+static void prepare_write(struct request *request)
+{
+    const struct span encoding = header(request, MHD_HTTP_HEADER_CONTENT_ENCODING);
+    struct upload *upload = &request->upload;
+
+    upload->kind = names_rollups(request) ? LINES_ROLLUP : LINES_FORWARDED;
+    upload->precision = precision_of(parameter(request, "precision"));
+    upload->arrival = clock_wall();
+    upload->gzipped = span_is_word(encoding, "gzip");
+    upload->on_settled = on_settled;
+    if (upload->precision == 0)
+        decide(request, MHD_HTTP_BAD_REQUEST, "invalid precision: use n, ns, u, us, ms, s, m or h");
+    else if (!upload->gzipped && encoding.length > 0 && !span_is_word(encoding, "identity"))
+        decide(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding is gzip");
+}
+
+/* Queries */
+
+/* The value of `q` in a form, which the caller frees. */
+static char *query_in_form(struct span form)
+{
+    struct span pair;
+
+    while (span_next(&form, '&', &pair)) {
+        if (!span_strip_prefix(&pair, "q="))
+            continue;
+        char *query = xstrndup(pair.data, pair.length);
+        for (char *plus = query; (plus = strchr(plus, '+')) != NULL;)
+            *plus = ' ';
+        MHD_http_unescape(query);
+        return query;
+    }
+    return xstrdup("");
+}
+
+static bool creates_database(struct span query)
+{
+    struct span word;
+
+    return span_next_word(&query, &word) && span_is_word(word, "CREATE") &&
+           span_next_word(&query, &word) && span_is_word(word, "DATABASE");
+}
+
+static void answer_query(struct request *request)
+{
+    char *posted = query_in_form(buf_span(&request->upload.body));
+
+    if (creates_database(parameter(request, "q")) || creates_database(span_of(posted)))
+        decide(request, MHD_HTTP_OK, "{\"results\":[{\"statement_id\":0}]}\n");
+    else
+        decide(request, MHD_HTTP_BAD_REQUEST, "statspool relays writes: send queries to InfluxDB");
+    free(posted);
+}
+
+/* The stages of a request */
+
+static enum route route_of(struct span path)
+{
+    if (span_is(path, "/write") || span_is(path, "/api/v2/write"))
+        return ROUTE_WRITE;
+    if (span_is(path, "/query"))
+        return ROUTE_QUERY;
+    return span_is(path, "/ping") ? ROUTE_PING : ROUTE_UNKNOWN;
+}
+
+static void judge_headers(struct request *request, const char *method)
+{
+    uint64_t length = 0;
+
+    if (request->route == ROUTE_UNKNOWN)
+        decide(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
+    else if (request->route == ROUTE_PING)
+        decide(request, MHD_HTTP_NO_CONTENT, "");
+    else if (!access_allows(&request->relay->settings->credentials, request->connection))
+        decide(request, MHD_HTTP_UNAUTHORIZED, "authorization failed");
+    else if (request->route == ROUTE_WRITE && strcmp(method, MHD_HTTP_METHOD_POST) != 0)
+        decide(request, MHD_HTTP_METHOD_NOT_ALLOWED, "a write must be a POST");
+    else if (request->route == ROUTE_WRITE)
+        prepare_write(request);
+    if (request->upload.status == 0 &&
+        span_to_u64(header(request, MHD_HTTP_HEADER_CONTENT_LENGTH), &length))
+        inbox_expect(request->relay->inbox, &request->upload, length);
+}
+
+static enum MHD_Result send_verdict(struct request *request)
+{
+    return reply_send(request->connection, request->upload.status,
+                      buf_text(&request->upload.reason));
+}
+
+/*
+ * A reply before the body ends the connection, and a client that is still sending may then see
+ * only a reset. So a refused body is read, unless it is too large or has not been sent yet.
+ */
+static enum MHD_Result take_headers(struct request *request, const char *method)
+{
+    judge_headers(request, method);
+    if (request->upload.status == STATUS_TOO_LARGE ||
+        (request->upload.status != 0 && header(request, MHD_HTTP_HEADER_EXPECT).length > 0))
+        return send_verdict(request);
+    return MHD_YES;
+}
+
+/* The library cannot reply in the middle of a body, so one that goes on and on is cut off. */
+static enum MHD_Result take_piece(struct request *request, struct span piece)
+{
+    const struct relay *relay = request->relay;
+
+    inbox_receive(relay->inbox, &request->upload, piece);
+    request->received += piece.length;
+    return request->received <= 2 * (uint64_t)relay->settings->limits.max_body ? MHD_YES : MHD_NO;
+}
+
+/* Called again once a write is settled. */
+static enum MHD_Result take_end(struct request *request)
+{
+    if (request->upload.status == 0 && request->route == ROUTE_QUERY)
+        answer_query(request);
+    if (request->upload.status != 0)
+        return send_verdict(request);
+    MHD_suspend_connection(request->connection);
+    inbox_submit(request->relay->inbox, &request->upload);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_request(void *relay, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *data,
+                                  size_t *size, void **slot)
+{
+    const struct span piece = {data, *size};
+
+    (void)version;
+    *size = 0;
+    if (*slot != NULL)
+        return piece.length > 0 ? take_piece(*slot, piece) : take_end(*slot);
+    struct request *request = xcalloc(1, sizeof *request);
+    *request = (struct request){relay, connection, route_of(span_of(path))};
+    *slot = request;
+    return take_headers(request, method);
+}
+
+static void on_completed(void *owner, struct MHD_Connection *connection, void **slot,
+                         enum MHD_RequestTerminationCode how)
+{
+    const struct relay *relay = owner;
+    struct request *request = *slot;
+
+    (void)connection;
+    (void)how;
+    if (request != NULL)
+        inbox_forget(relay->inbox, &request->upload);
+    free(request);
+    *slot = NULL;
+}
+
+struct service request_service(struct relay *relay)
+{
+    return (struct service){on_request, on_completed, relay};
+}

@@ -1,0 +1,89 @@
+/* [listen NAME]: a relay that InfluxDB's clients can write to. */
+#include "collectors/relay/relay.h"
+#include "collectors/relay/address.h"
+#include "collectors/relay/influx_api.h"
+
+/* Like SETTING, for a member of one of the parts. */
+#define PART(part, part_type, member, kind) \
+    .key = #member, .type = &(kind),        \
+    .offset = offsetof(struct relay_settings, part) + offsetof(struct part_type, member)
+#define SERVER(member, kind) PART(server, server_settings, member, kind)
+#define CREDENTIAL(member, kind) PART(credentials, credentials, member, kind)
+#define LIMIT(member, kind) PART(limits, inbox_limits, member, kind)
+
+/* A process may have 1024 descriptors unless someone raises that, and the spool needs a few. */
+enum {
+    MOST_CONNECTIONS = 960
+};
+
+static const struct setting SETTINGS[] = {
+    {SERVER(address, TEXT_TYPE), "127.0.0.1:8186"},
+    {CREDENTIAL(username, OPTIONAL_TYPE)},
+    {CREDENTIAL(password, SECRET_TYPE)},
+    {CREDENTIAL(token, SECRET_TYPE)},
+    {SETTING(relay_settings, allow_anonymous, SWITCH_TYPE), "no"},
+    {SERVER(cert_file, FILE_TYPE)},
+    {SERVER(key_file, FILE_TYPE)},
+    {LIMIT(max_body, SIZE_TYPE), "32MiB", .least = KIB, .most = GIB},
+    {LIMIT(max_pending, SIZE_TYPE), "128MiB", .least = KIB, .most = GIB},
+    {SERVER(max_connections, NUMBER_TYPE), "512", .least = 1, .most = MOST_CONNECTIONS},
+    {SERVER(idle_timeout, DURATION_TYPE), "2m", .least = SECOND, .most = DAY},
+    {SERVER(request_timeout, DURATION_TYPE), "5m", .least = SECOND, .most = DAY},
+    {0},
+};
+
+static bool check_listen(struct collector_spec *spec, struct error *error)
+{
+    const struct relay_settings *settings = spec->settings;
+    const struct credentials *credentials = &settings->credentials;
+    union address address;
+
+    if (!address_parse(settings->server.address, &address, error))
+        return fail_within(error, "address");
+    if ((credentials->username == NULL) != (credentials->password == NULL))
+        return fail(error, "give both username and password, or neither");
+    if ((settings->server.cert_file == NULL) != (settings->server.key_file == NULL))
+        return fail(error, "give both cert_file and key_file, or neither");
+    if (settings->limits.max_pending < settings->limits.max_body)
+        return fail(error, "max_pending must be at least max_body");
+    if (settings->allow_anonymous && !access_is_open(credentials))
+        return fail(error, "give credentials or allow_anonymous = yes, not both");
+    if (!settings->allow_anonymous && access_is_open(credentials) && !address_is_loopback(&address))
+        return fail(error,
+                    "anyone who can reach %s could write: give a username and password, "
+                    "a token, or allow_anonymous = yes",
+                    settings->server.address);
+    return true;
+}
+
+static bool open_listen(struct collector *collector, struct error *error)
+{
+    struct relay *relay = collector->state;
+    const struct service service = request_service(relay);
+
+    relay->settings = collector->spec->settings;
+    relay->inbox = inbox_new(collector, &relay->settings->limits);
+    relay->server = server_start(&relay->settings->server, &service, collector->record, error);
+    return relay->server != NULL;
+}
+
+static void close_listen(struct collector *collector)
+{
+    struct relay *relay = collector->state;
+
+    inbox_shut(relay->inbox);
+    server_stop(relay->server);
+    inbox_free(relay->inbox);
+}
+
+const struct collector_type LISTEN = {
+    .name = "listen",
+    .many = true,
+    .forwards = true,
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct relay_settings),
+    .check = check_listen,
+    .state_size = sizeof(struct relay),
+    .open = open_listen,
+    .close = close_listen,
+};

@@ -1,0 +1,76 @@
+#include "collectors/relay/reply.h"
+
+#include <jansson.h>
+
+#include "base/text.h"
+
+/* Clients choose their dialect by the version: this is the first that had both write routes. */
+#define INFLUXDB_VERSION "1.8.0"
+#define RETRY_AFTER_SECONDS "2"
+
+enum {
+    ERROR_HEADER_SIZE = 1024
+};
+
+static const char *code_of(unsigned status)
+{
+    switch (status) {
+    case MHD_HTTP_UNAUTHORIZED:
+        return "unauthorized";
+    case MHD_HTTP_NOT_FOUND:
+        return "not found";
+    case STATUS_TOO_LARGE:
+        return "request too large";
+    case MHD_HTTP_INTERNAL_SERVER_ERROR:
+        return "internal error";
+    case MHD_HTTP_SERVICE_UNAVAILABLE:
+        return "unavailable";
+    default:
+        return "invalid";
+    }
+}
+
+/* Clients of InfluxDB 1 read "error"; those of InfluxDB 2 read the other two. */
+static char *error_body(unsigned status, const char *reason)
+{
+    json_t *object = must_have(
+        json_pack("{ss ss ss}", "error", reason, "code", code_of(status), "message", reason));
+    char *body = must_have(json_dumps(object, JSON_COMPACT));
+
+    json_decref(object);
+    return body;
+}
+
+static bool add_header(struct MHD_Response *response, const char *name, const char *value)
+{
+    return MHD_add_response_header(response, name, value) == MHD_YES;
+}
+
+static bool add_error_headers(struct MHD_Response *response, unsigned status, const char *reason)
+{
+    char brief[ERROR_HEADER_SIZE];
+
+    text_abridge(brief, sizeof brief, span_of(reason));
+    return add_header(response, "X-Influxdb-Error", brief) &&
+           (status != MHD_HTTP_UNAUTHORIZED ||
+            add_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"statspool\"")) &&
+           (status != MHD_HTTP_SERVICE_UNAVAILABLE ||
+            add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, RETRY_AFTER_SECONDS));
+}
+
+enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status, const char *text)
+{
+    const bool failed = status >= MHD_HTTP_MULTIPLE_CHOICES;
+    char *body = failed ? error_body(status, text) : xstrdup(text);
+    struct MHD_Response *response =
+        must_have(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
+    const bool ok = add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json") &&
+                    add_header(response, "X-Influxdb-Build", "statspool") &&
+                    add_header(response, "X-Influxdb-Version", INFLUXDB_VERSION) &&
+                    (!failed || add_error_headers(response, status, text)) &&
+                    MHD_queue_response(connection, status, response) == MHD_YES;
+
+    MHD_destroy_response(response);
+    free(body);
+    return ok ? MHD_YES : MHD_NO;
+}

@@ -1,0 +1,323 @@
+#include "collectors/storpool/storpool.h"
+
+#include "base/backoff.h"
+#include "base/json_read.h"
+#include "base/loop.h"
+#include "collectors/json/mapper.h"
+#include "collectors/json/source.h"
+#include "collectors/storpool/tables.h"
+#include "http/url.h"
+
+#define USUAL_HOST "127.0.0.1"
+#define USUAL_PORT "81"
+#define CALL_PREFIX "/ctrl/1.0/"
+#define TOKEN_PREFIX "Storpool v1:"
+
+/* Some 40,000 iSCSI sessions. */
+#define REPLY_LIMIT (64 * MIB)
+
+enum {
+    MOST_RETRIES = 5
+};
+
+struct storpool_settings {
+    struct strlist measurements;
+    char *url;
+    char *token;
+    int64_t timeout;
+    struct strlist commands[TABLE_COUNT];
+};
+
+static const char *const MEASUREMENTS[] = {
+    "disk",     "task",        "template", "iscsisession", "bridgestatus",
+    "diskstat", "servicestat", "netstat",  NULL,
+};
+
+#define COMMAND_OF(name, table)                    \
+    .key = name "_command", .type = &COMMAND_TYPE, \
+    .offset = offsetof(struct storpool_settings, commands[table])
+
+static const struct setting SETTINGS[] = {
+    {SETTING(storpool_settings, measurements, LIST_TYPE),
+     "disk task template iscsisession bridgestatus", .words = MEASUREMENTS},
+    {SETTING(storpool_settings, url, URL_TYPE)},
+    {SETTING(storpool_settings, token, SECRET_TYPE)},
+    {SETTING(storpool_settings, timeout, DURATION_TYPE), "30s", .least = 10 * MILLISECOND,
+     .most = HOUR},
+    {COMMAND_OF("bridgestatus", TABLE_BRIDGESTATUS), "storpool -B -j remoteBridge status"},
+    {COMMAND_OF("diskstat", TABLE_DISKSTAT)},
+    {COMMAND_OF("servicestat", TABLE_SERVICESTAT)},
+    {COMMAND_OF("netstat", TABLE_NETSTAT)},
+    {0},
+};
+
+/* One measurement. Each is read by itself, so that one which fails or hangs costs no other. */
+struct feed {
+    const struct table *table;
+    struct source source;
+    struct mapper mapper;
+    char *url;
+    uv_timer_t *retry;
+    struct backoff backoff;
+    bool had_blank_rows;
+};
+
+struct storpool {
+    struct http_target target; /* owns its `url` alone */
+    struct http_client *client;
+    struct feed feeds[TABLE_COUNT];
+    size_t feed_count;
+
+    /* The sample under way. */
+    size_t unfinished; /* feeds */
+    struct buf failures;
+    bool partly_good;
+};
+
+/* Settings */
+
+static char *api_url(const struct collector_spec *spec)
+{
+    const struct storpool_settings *settings = spec->settings;
+    char *const *values = spec->node->storpool.values;
+    const char *host = values[SP_API_HTTP_HOST] != NULL ? values[SP_API_HTTP_HOST] : USUAL_HOST;
+    const char *port = values[SP_API_HTTP_PORT] != NULL ? values[SP_API_HTTP_PORT] : USUAL_PORT;
+
+    if (settings->url != NULL)
+        return xstrdup(settings->url);
+    if (strchr(host, ':') != NULL && host[0] != '[')
+        return xformat("http://[%s]:%s", host, port);
+    return xformat("http://%s:%s", host, port);
+}
+
+static char *api_token(const struct collector_spec *spec)
+{
+    const struct storpool_settings *settings = spec->settings;
+
+    return settings->token != NULL ? settings->token : spec->node->storpool.values[SP_AUTH_TOKEN];
+}
+
+static bool check_api(const struct collector_spec *spec, struct error *error)
+{
+    char *url = api_url(spec);
+    const bool ok =
+        url_check(url, error) || fail_within(error, "SP_API_HTTP_HOST and SP_API_HTTP_PORT");
+
+    free(url);
+    return ok && (api_token(spec) != NULL ||
+                  fail(error, "the API needs a token: set SP_AUTH_TOKEN in storpool.conf, or "
+                              "token or token_file here"));
+}
+
+static bool check_storpool(struct collector_spec *spec, struct error *error)
+{
+    const struct storpool_settings *settings = spec->settings;
+
+    for (size_t id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = &STORPOOL_TABLES[id];
+        const char *name = table->mapping.measurement;
+        const bool wanted = strlist_has(&settings->measurements, name);
+        const bool has_command = settings->commands[id].count > 0;
+        if (wanted && table->call != NULL && !check_api(spec, error))
+            return false;
+        if (wanted && table->call == NULL && !has_command)
+            return fail(error, "%s needs %s_command, a program that prints its rows as JSON", name,
+                        name);
+        if (!wanted && has_command && id != TABLE_BRIDGESTATUS)
+            return fail(error, "%s_command is set, but measurements does not name %s", name, name);
+    }
+    return settings->measurements.count > 0 || fail(error, "measurements is empty");
+}
+
+/* Replies */
+
+/* StorPool's account of a failure, which may come with status 200; or NULL. */
+static const json_t *complaint_in(const struct reading *reading)
+{
+    const json_t *complaint = json_object_get(json_array_get(reading->documents, 0), "error");
+
+    return json_is_null(complaint) ? NULL : complaint;
+}
+
+static bool quote_complaint(const struct feed *feed, const json_t *complaint, struct error *error)
+{
+    const struct http_target *target = feed->source.target;
+    char *text =
+        xformat("%s: %s", jsonread_text_or(complaint, "name", "error"),
+                json_is_string(complaint) ? json_string_value(complaint)
+                                          : jsonread_text_or(complaint, "descr", "no description"));
+    struct buf quotation = {0};
+
+    http_add_quotation(&quotation, target, target->url, span_of(text));
+    error_set(error, 0, "%s", buf_text(&quotation));
+    buf_free(&quotation);
+    free(text);
+    return false;
+}
+
+static bool account_for_blank_rows(struct feed *feed, struct error *error)
+{
+    const struct mapper *mapper = &feed->mapper;
+
+    if (feed->table->blank_rows == NULL)
+        return mapper->blank_rows == 0 || fail(error, "%zu of %zu rows have none of its fields",
+                                               mapper->blank_rows, mapper->rows);
+    if (mapper->blank_rows > 0 || feed->had_blank_rows)
+        record_fact(mapper->collector->record, mapper->mapping->measurement, "%zu of %zu %s",
+                    mapper->blank_rows, mapper->rows, feed->table->blank_rows);
+    feed->had_blank_rows = mapper->blank_rows > 0;
+    return true;
+}
+
+static bool take_reading(struct feed *feed, const struct reading *reading, struct error *error)
+{
+    const json_t *complaint = complaint_in(reading);
+
+    if (complaint != NULL)
+        return quote_complaint(feed, complaint, error);
+    if (reading->failure != NULL)
+        return fail(error, "%s", reading->failure->text);
+    if (json_array_size(reading->documents) == 0 && feed->table->mapping.rows != NULL)
+        return fail(error, "the reply is empty");
+    return mapper_run(&feed->mapper, reading->documents, error) &&
+           account_for_blank_rows(feed, error);
+}
+
+static void on_retry_due(uv_timer_t *timer)
+{
+    source_read(timer->data);
+}
+
+/* Has a passing failure tried again, unless the next sample would come first. */
+static bool retry(struct feed *feed, const struct reading *reading)
+{
+    const struct collector *collector = feed->mapper.collector;
+    const int64_t now = clock_mono();
+
+    if (!reading->interrupted && !json_is_true(json_object_get(complaint_in(reading), "transient")))
+        return false;
+    backoff_fail(&feed->backoff, now, 0);
+    if (feed->backoff.failures > MOST_RETRIES ||
+        feed->backoff.until >= collector->tick.mono + collector->spec->interval)
+        return false;
+    loop_after(feed->retry, feed->backoff.until - now, on_retry_due);
+    return true;
+}
+
+static void on_read(struct source *source, const struct reading *reading)
+{
+    struct feed *feed = CONTAINER_OF(source, struct feed, source);
+    struct collector *collector = feed->mapper.collector;
+    struct storpool *storpool = collector->state;
+    struct error error;
+
+    if (retry(feed, reading))
+        return;
+    if (take_reading(feed, reading, &error))
+        storpool->partly_good = true;
+    else
+        buf_format(&storpool->failures, "%s%s: %s", storpool->failures.length > 0 ? "; " : "",
+                   feed->table->mapping.measurement, error.text);
+    point_flush(collector);
+    if (--storpool->unfinished > 0)
+        return;
+    error_set(&error, 0, "%s", buf_text(&storpool->failures));
+    mapper_finish_sample(collector, storpool->failures.length > 0 ? &error : NULL,
+                         storpool->partly_good);
+}
+
+/* The collector */
+
+static char *call_url(const char *base, const char *call)
+{
+    char *base_path = url_path(base);
+    char *path = xformat("%s" CALL_PREFIX "%s", base_path, call);
+    char *url = url_with_path(base, path);
+
+    free(path);
+    free(base_path);
+    return url;
+}
+
+static void add_feed(struct collector *collector, const struct table *table,
+                     const struct strlist *command)
+{
+    struct storpool *storpool = collector->state;
+    struct feed *feed = &storpool->feeds[storpool->feed_count++];
+
+    feed->table = table;
+    feed->url = table->call != NULL ? call_url(storpool->target.url, table->call) : NULL;
+    feed->mapper = (struct mapper){collector, &table->mapping};
+    feed->retry = loop_timer(&feed->source);
+    feed->source = (struct source){
+        .target = &storpool->target,
+        .client = storpool->client,
+        .url = feed->url,
+        .token_prefix = TOKEN_PREFIX,
+        .argv = command->items,
+        .size_limit = REPLY_LIMIT,
+        .on_read = on_read,
+    };
+}
+
+static bool open_storpool(struct collector *collector, struct error *error)
+{
+    const struct storpool_settings *settings = collector->spec->settings;
+    struct storpool *storpool = collector->state;
+
+    (void)error;
+    storpool->target = (struct http_target){
+        .url = api_url(collector->spec),
+        .token = api_token(collector->spec),
+        .timeout = settings->timeout,
+    };
+    storpool->client = http_client_new();
+    for (size_t id = 0; id < TABLE_COUNT; id++)
+        if (strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
+            add_feed(collector, &STORPOOL_TABLES[id], &settings->commands[id]);
+    return true;
+}
+
+static enum sample_result sample_storpool(struct collector *collector, struct error *error)
+{
+    struct storpool *storpool = collector->state;
+
+    (void)error;
+    storpool->unfinished = storpool->feed_count;
+    storpool->failures.length = 0;
+    storpool->partly_good = false;
+    for (size_t i = 0; i < storpool->feed_count; i++) {
+        storpool->feeds[i].backoff = (struct backoff){0};
+        source_read(&storpool->feeds[i].source);
+    }
+    return SAMPLE_PENDING;
+}
+
+static void close_storpool(struct collector *collector)
+{
+    struct storpool *storpool = collector->state;
+
+    for (size_t i = 0; i < storpool->feed_count; i++) {
+        struct feed *feed = &storpool->feeds[i];
+        source_cancel(&feed->source);
+        loop_close(feed->retry);
+        mapper_free(&feed->mapper);
+        free(feed->url);
+    }
+    http_client_free(storpool->client);
+    free(storpool->target.url);
+    buf_free(&storpool->failures);
+}
+
+const struct collector_type STORPOOL = {
+    .name = "storpool",
+    .many = true,
+    .interval = "60s",
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct storpool_settings),
+    .check = check_storpool,
+    .state_size = sizeof(struct storpool),
+    .open = open_storpool,
+    .sample = sample_storpool,
+    .close = close_storpool,
+};

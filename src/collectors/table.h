@@ -1,0 +1,10 @@
+/* The table of collectors. */
+#pragma once
+
+#include "pipeline/collector.h"
+
+/* Ends in NULL. */
+extern const struct collector_type *const COLLECTOR_TYPES[];
+
+/* The names of the types that are not `many`. Ends in NULL. */
+const char *const *collector_names(void);

@@ -1,0 +1,124 @@
+#include "host/volumes.h"
+
+#include <dirent.h>
+
+#include "base/clock.h"
+
+/* A folder's time moves in steps of the kernel's tick, which is well below this. */
+#define TIME_GRAIN (50 * MILLISECOND)
+
+static const char *const FOLDERS[] = {"dev/storpool", "dev/rbd", "dev/zvol", "dev/mapper"};
+
+/* Mixes the state of a folder, or its absence, into a signature. */
+static void sign(struct root *root, const char *folder, uint64_t *signature, bool *unsettled)
+{
+    struct stat status = {0};
+
+    root_stat(root, folder, &status);
+    const int64_t changed = status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec;
+    const uint64_t parts[] = {*signature, status.st_ino, (uint64_t)changed};
+    *signature = span_hash((struct span){(const char *)parts, sizeof parts});
+    *unsettled = *unsettled || llabs(clock_wall() - changed) < TIME_GRAIN;
+}
+
+/* The path in dev/ of a target such as ../storpool-byid/ID, or NULL for a device or a stray. */
+static char *further_link(const char *target)
+{
+    struct span rest = span_of(target);
+    bool in_dev = span_strip_prefix(&rest, "/dev/");
+
+    while (span_strip_prefix(&rest, "../"))
+        in_dev = true;
+    if (!in_dev || !span_contains(rest, "/") || span_contains(rest, "../"))
+        return NULL;
+    return xformat("dev/%.*s", SPAN_ARGS(rest));
+}
+
+/* A link may lead to its device by way of a link in another folder. */
+static char *read_target(struct root *root, const char *path)
+{
+    char *first = root_link(root, path);
+    char *further = first != NULL ? further_link(first) : NULL;
+    char *second = further != NULL ? root_link(root, further) : NULL;
+
+    free(further);
+    if (second == NULL)
+        return first;
+    free(first);
+    return second;
+}
+
+/* Of several links to one device, the first found names it. */
+static void add_link(struct volumes *volumes, struct root *root, const char *path)
+{
+    char *target = read_target(root, path);
+
+    if (target == NULL)
+        return;
+    const char *slash = strrchr(target, '/');
+    const struct span device = span_of(slash != NULL ? slash + 1 : target);
+    const char *below_folder = strchr(path + strlen("dev/"), '/') + 1;
+    if (map_get(&volumes->by_device, device) == NULL)
+        map_put(&volumes->by_device, device, xstrdup(below_folder));
+    free(target);
+}
+
+/* Lists the entries of one type as whole paths. */
+static void list_paths(struct root *root, const char *folder, unsigned char type,
+                       struct strlist *paths)
+{
+    struct strlist names = {0};
+
+    root_list(root, folder, type, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = xformat("%s/%s", folder, names.items[i]);
+        strlist_add(paths, path);
+        free(path);
+    }
+    strlist_free(&names);
+}
+
+static void read_links(struct volumes *volumes, struct root *root)
+{
+    struct strlist links = {0};
+
+    volumes_free(volumes);
+    volumes->generation = root->generation;
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        strlist_add(&volumes->folders, FOLDERS[i]);
+    for (size_t i = 0; i < volumes->folders.count; i++) {
+        const char *folder = volumes->folders.items[i];
+        sign(root, folder, &volumes->signature, &volumes->unsettled);
+        list_paths(root, folder, DT_LNK, &links);
+        list_paths(root, folder, DT_DIR, &volumes->folders);
+    }
+    for (size_t i = 0; i < links.count; i++)
+        add_link(volumes, root, links.items[i]);
+    strlist_free(&links);
+}
+
+bool volumes_refresh(struct volumes *volumes, struct root *root)
+{
+    uint64_t signature = 0;
+    bool stale = volumes->folders.count == 0 || volumes->unsettled ||
+                 volumes->generation != root->generation;
+
+    for (size_t i = 0; !stale && i < volumes->folders.count; i++)
+        sign(root, volumes->folders.items[i], &signature, &stale);
+    if (!stale && signature == volumes->signature)
+        return false;
+    read_links(volumes, root);
+    return true;
+}
+
+const char *volumes_name(const struct volumes *volumes, const char *device)
+{
+    return map_get(&volumes->by_device, span_of(device));
+}
+
+void volumes_free(struct volumes *volumes)
+{
+    map_free(&volumes->by_device, free);
+    strlist_free(&volumes->folders);
+    *volumes = (struct volumes){0};
+}

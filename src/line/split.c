@@ -1,0 +1,65 @@
+/* Taking apart lines that are known to be valid. */
+#include "line/parse.h"
+#include "line/tokens.h"
+
+bool line_next_field(struct span *fields, struct field *field)
+{
+    if (fields->length == 0)
+        return false;
+    field->name = take_field_name(fields);
+    skip(fields, '=');
+    take_value(fields, field);
+    skip(fields, ',');
+    return true;
+}
+
+bool line_next(struct span *rest, struct span *line)
+{
+    const struct span all = *rest;
+
+    if (!span_next(rest, '\n', line))
+        return false;
+    if (memchr(line->data, '"', line->length) != NULL) {
+        struct line parsed;
+        const char *problem = NULL;
+        *rest = all;
+        line_parse(rest, &parsed, &problem);
+    }
+    *line = span_between(all.data, rest->data);
+    return true;
+}
+
+bool line_next_stamped(struct span *rest, struct line *line)
+{
+    if (!line_next(rest, &line->text))
+        return false;
+    span_strip_suffix(&line->text, "\n");
+    const char *start = line->text.data;
+    const char *last_space = memrchr(start, ' ', line->text.length);
+    if (last_space == NULL)
+        return false;
+    const char *key_end = start;
+    do
+        key_end = rawmemchr(key_end + 1, ' ');
+    while (key_end < last_space && key_end[-1] == '\\');
+    line->key = span_between(start, key_end);
+    line->measurement = line_measurement(line->key);
+    line->fields = span_between(MIN(key_end + 1, last_space), last_space);
+    line->stamped = span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->stamp);
+    return line->stamped;
+}
+
+struct span line_measurement(struct span line)
+{
+    return take_name(&line, ENDS_MEASUREMENT);
+}
+
+void line_add_unescaped(struct buf *out, struct span name)
+{
+    for (size_t i = 0; i < name.length; i++) {
+        const bool is_escape = name.data[i] == '\\' && i + 1 < name.length &&
+                               (ENDS[(unsigned char)name.data[i + 1]] & ENDS_NAME) != 0;
+        if (!is_escape)
+            buf_add_char(out, name.data[i]);
+    }
+}

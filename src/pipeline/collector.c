@@ -1,0 +1,133 @@
+#include "pipeline/collector.h"
+
+#include "base/log.h"
+#include "pipeline/point.h"
+
+#define INTERVAL_SETTING                                                                         \
+    {                                                                                            \
+        SETTING(collector_spec, interval, DURATION_TYPE), .least = 10 * MILLISECOND, .most = DAY \
+    }
+#define PREFIX_SETTING                             \
+    {                                              \
+        SETTING(collector_spec, prefix, TEXT_TYPE) \
+    }
+
+static const struct setting FILTER_SETTINGS[] = {
+    {SETTING(collector_spec, include, LIST_TYPE), "*"},
+    {SETTING(collector_spec, exclude, LIST_TYPE), ""},
+    {0},
+};
+
+/* The rows that apply to a type: `interval` if it is ticked, `prefix` unless it forwards. */
+static const struct setting *common_settings(const struct collector_type *type)
+{
+    static const struct setting BOTH[] = {INTERVAL_SETTING, PREFIX_SETTING, {0}};
+    static const struct setting INTERVAL_ALONE[] = {INTERVAL_SETTING, {0}};
+
+    if (type->interval == NULL)
+        return type->forwards ? NULL : BOTH + 1;
+    return type->forwards ? INTERVAL_ALONE : BOTH;
+}
+
+struct settings collector_spec_settings(struct collector_spec *spec)
+{
+    const struct collector_type *type = spec->type;
+
+    return (struct settings){{
+        {type->settings, spec->settings},
+        {common_settings(type), spec},
+        {type->exclude != NULL ? FILTER_SETTINGS : NULL, spec},
+    }};
+}
+
+static void set_default(const struct settings *settings, const char *key, const char *text)
+{
+    struct error error;
+
+    if (text != NULL && !settings_set(settings, key, text, &error))
+        log_fatal("a collector's default: %s", error.text);
+}
+
+struct collector_spec *collector_spec_new(const struct collector_type *type, const char *name,
+                                          const struct node *node)
+{
+    struct collector_spec *spec = xcalloc(1, sizeof *spec);
+
+    spec->type = type;
+    spec->node = node;
+    spec->name = xstrdup(type->many ? name : type->name);
+    spec->section = xformat("%s %s", type->many ? type->name : "collector", spec->name);
+    spec->settings = xcalloc(1, type->settings_size);
+
+    const struct settings settings = collector_spec_settings(spec);
+    settings_init(&settings);
+    set_default(&settings, "interval", type->interval);
+    set_default(&settings, "exclude", type->exclude);
+    return spec;
+}
+
+void collector_spec_free(struct collector_spec *spec)
+{
+    const struct settings settings = collector_spec_settings(spec);
+
+    settings_free(&settings);
+    free(spec->settings);
+    free(spec->section);
+    free(spec->name);
+    free(spec);
+}
+
+bool collector_selects(const struct collector *collector, const char *name)
+{
+    return strlist_matches(&collector->spec->include, name) &&
+           !strlist_matches(&collector->spec->exclude, name);
+}
+
+bool collector_open(struct collector *collector, struct error *error)
+{
+    const struct collector_type *type = collector->spec->type;
+
+    collector->state = xcalloc(1, type->state_size);
+    return type->open == NULL || type->open(collector, error);
+}
+
+void collector_sample(struct collector *collector, struct tick tick,
+                      void (*on_finished)(struct collector *collector, const struct error *error))
+{
+    struct error error;
+
+    collector->tick = tick;
+    collector->on_finished = on_finished;
+    collector->pending = true;
+    const enum sample_result result = collector->spec->type->sample(collector, &error);
+    if (result != SAMPLE_PENDING)
+        collector_finish(collector, result == SAMPLE_FAILED ? &error : NULL);
+}
+
+void collector_finish(struct collector *collector, const struct error *error)
+{
+    point_flush(collector);
+    collector->pending = false;
+    collector->on_finished(collector, error);
+}
+
+void collector_forward(struct collector *collector, enum lines_kind kind, struct span text,
+                       size_t points)
+{
+    if (points == 0)
+        return;
+    collector->record->points += points;
+    collector->sink->take(collector->sink, kind, text, points);
+}
+
+void collector_close(struct collector *collector)
+{
+    if (collector->state == NULL)
+        return;
+    if (collector->spec->type->close != NULL)
+        collector->spec->type->close(collector);
+    point_flush(collector);
+    buf_free(&collector->text);
+    free(collector->state);
+    collector->state = NULL;
+}

@@ -1,0 +1,123 @@
+/*
+ * The collector contract. A collector is one `struct collector_type` and one row in the agent's
+ * table. It turns a source into points, and knows nothing of queues, endpoints or processes.
+ */
+#pragma once
+
+#include "base/status.h"
+#include "ceph/settings.h"
+#include "config/setting_types.h"
+#include "config/storpool_conf.h"
+#include "host/root.h"
+#include "pipeline/sink/sink.h"
+
+struct collector;
+struct collector_spec;
+
+enum sample_result {
+    SAMPLE_DONE,
+    SAMPLE_FAILED,  /* `error` says why; its code is ENOENT if the source is not there */
+    SAMPLE_PENDING, /* it goes on in the loop, and ends with collector_finish */
+};
+
+struct collector_type {
+    /* For [collector NAME]; or, if `many`, the kind of any number of [KIND NAME] sections. */
+    const char *name;
+    bool many;
+    bool reads_root; /* it works from the root alone, so `snapshot` and `replay` use it */
+    bool forwards;   /* its lines are other programs', so it has no `prefix` */
+
+    const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
+    const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */
+
+    /* Optional: its own settings, and a check of them together. */
+    const struct setting *settings;
+    size_t settings_size;
+    bool (*check)(struct collector_spec *spec, struct error *error);
+
+    /* `state` is this large and zeroed. `close` is called after a failed `open` too. */
+    size_t state_size;
+    bool (*open)(struct collector *collector, struct error *error); /* optional */
+    enum sample_result (*sample)(struct collector *collector, struct error *error);
+    void (*close)(struct collector *collector); /* optional; cancels what is pending */
+};
+
+/* What all collectors share. */
+struct node {
+    char *hostname;
+    char *server;
+    char *root;
+    char *prefix;
+    struct strlist tag_keys; /* [tags] */
+    struct strlist tag_values;
+    struct storpool_conf storpool;
+    struct ceph_settings ceph;
+};
+
+/* A collector as configured. */
+struct collector_spec {
+    const struct collector_type *type;
+    const struct node *node;
+    char *name;    /* "cpustat", or "filer1" */
+    char *section; /* "collector cpustat", or "ontap filer1" */
+    bool enabled;
+    int64_t interval;
+    char *prefix; /* NULL for the node's */
+    struct strlist include;
+    struct strlist exclude;
+    void *settings; /* the type's own */
+};
+
+/* The moment of a sample. */
+struct tick {
+    int64_t stamp; /* for its points: wall time, aligned to the interval */
+    int64_t mono;  /* for its rates */
+    bool priming;  /* the first, which only sets baselines: its points are dropped */
+};
+
+/* A collector at work. */
+struct collector {
+    const struct collector_spec *spec;
+    void *state;
+    struct root *root;
+    struct record *record; /* for troubles that do not fail a whole sample */
+    struct sink *sink;
+    struct tick tick;
+
+    /* The rest belongs to collector.c and point.c. */
+    bool pending;
+    void (*on_finished)(struct collector *collector, const struct error *error);
+    struct buf text;
+    size_t points;
+    size_t line_start;
+    char separator;
+};
+
+/* For collectors. */
+
+/* Whether `include` and `exclude` let the thing of this name through. */
+bool collector_selects(const struct collector *collector, const char *name);
+
+/* Ends a pending sample: with NULL, or with why it failed. */
+void collector_finish(struct collector *collector, const struct error *error);
+
+/* Passes on other programs' lines: whole, valid and stamped, as line/ingest.h makes them. */
+void collector_forward(struct collector *collector, enum lines_kind kind, struct span text,
+                       size_t points);
+
+/* For those who drive them. */
+
+/* A spec with its defaults. It takes `name` as its own if the type is `many`. */
+struct collector_spec *collector_spec_new(const struct collector_type *type, const char *name,
+                                          const struct node *node);
+struct settings collector_spec_settings(struct collector_spec *spec);
+void collector_spec_free(struct collector_spec *spec);
+
+/* Opens a collector whose `spec`, `root`, `record` and `sink` are set. Close it in any case. */
+bool collector_open(struct collector *collector, struct error *error);
+
+/* Takes a sample. `on_finished` is called when it ends, which may be before this returns. */
+void collector_sample(struct collector *collector, struct tick tick,
+                      void (*on_finished)(struct collector *collector, const struct error *error));
+
+void collector_close(struct collector *collector);

@@ -1,0 +1,51 @@
+#include "pipeline/runner.h"
+
+#define TOPIC "sampling"
+
+static void on_finished(struct collector *collector, const struct error *error)
+{
+    if (error != NULL)
+        record_trouble(collector->record, TOPIC, "%s", error->text);
+    else
+        record_fine(collector->record, TOPIC);
+}
+
+static void on_due(uv_timer_t *timer)
+{
+    struct runner *runner = timer->data;
+    struct collector *collector = &runner->collector;
+    struct tick tick;
+    uint64_t late = 0;
+
+    if (schedule_next(&runner->schedule, clock_now(), &tick, &late)) {
+        if (collector->pending)
+            late++;
+        else
+            collector_sample(collector, tick, on_finished);
+    }
+    collector->record->late += late;
+    loop_after(timer, runner->schedule.due - clock_mono(), on_due);
+}
+
+bool runner_start(struct runner *runner, struct error *error)
+{
+    struct collector *collector = &runner->collector;
+
+    if (!collector_open(collector, error))
+        return false;
+    if (collector->spec->interval == 0)
+        return true;
+    runner->timer = loop_timer(runner);
+    collector_sample(collector,
+                     schedule_start(&runner->schedule, collector->spec->interval, clock_now()),
+                     on_finished);
+    loop_after(runner->timer, runner->schedule.due - clock_mono(), on_due);
+    return true;
+}
+
+void runner_stop(struct runner *runner)
+{
+    loop_close(runner->timer);
+    runner->timer = NULL;
+    collector_close(&runner->collector);
+}

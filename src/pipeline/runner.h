@@ -1,0 +1,20 @@
+/* Driving a collector in real time, on the loop. */
+#pragma once
+
+#include "base/loop.h"
+#include "pipeline/schedule.h"
+
+struct runner {
+    struct collector collector; /* the caller sets what collector_open needs */
+    struct schedule schedule;
+    uv_timer_t *timer;
+};
+
+/*
+ * Opens the collector and samples it at each interval. A sample that is still pending makes the
+ * next one late; failures go to its record. Call runner_stop in any case.
+ */
+bool runner_start(struct runner *runner, struct error *error);
+
+/* Stops sampling and closes the collector. */
+void runner_stop(struct runner *runner);

@@ -1,0 +1,298 @@
+#include "pipeline/sink/rollup.h"
+
+#include "base/map.h"
+#include "line/encode.h"
+#include "pipeline/sink/rollup_aggregate.h"
+
+/* Rollups move on in pieces of this size, so that a minute's worth is never held at once. */
+#define PIECE_SIZE (16 * KIB)
+
+/* A quiet series is kept this long, so that a slow source's stragglers still join their minute. */
+enum {
+    SWEEPS_TO_FORGET = 3 * MINUTE / ROLLUP_SWEEP_INTERVAL
+};
+
+struct column {
+    char *name; /* with its escapes */
+    size_t length;
+    int64_t stamp; /* of its last value */
+    struct figures figures;
+};
+
+struct series {
+    int64_t minute; /* the start of the one that the figures are for */
+    int64_t first_minute;
+    bool unsent;
+    bool revisited; /* the clock stepped back into this minute, which was sent before */
+    unsigned quiet_sweeps;
+    struct column *columns;
+    size_t count;
+};
+
+struct rollup {
+    struct sink sink;
+    struct sink *next;
+    struct map series; /* by key */
+    struct buf text;   /* rollups on their way to `next` */
+    size_t points;
+    int64_t now; /* during a sweep */
+};
+
+typedef void figures_writer(const struct figures *figures, struct span name, struct buf *out);
+
+static int64_t minute_of(int64_t stamp)
+{
+    return stamp - stamp % MINUTE;
+}
+
+static struct span name_of(const struct column *column)
+{
+    return (struct span){column->name, column->length};
+}
+
+static struct series *find_series(struct rollup *rollup, struct span key, int64_t minute)
+{
+    struct series *series = map_get(&rollup->series, key);
+
+    if (series == NULL) {
+        series = xcalloc(1, sizeof *series);
+        *series = (struct series){.minute = minute, .first_minute = minute};
+        map_put(&rollup->series, key, series);
+    }
+    return series;
+}
+
+/* Fields come in the same order each time, so a search from `*next` nearly always ends at once. */
+static struct column *find_column(struct series *series, struct span name, size_t *next)
+{
+    for (size_t tried = 0; tried < series->count; tried++) {
+        if (*next == series->count)
+            *next = 0;
+        struct column *column = &series->columns[(*next)++];
+        if (span_equal(name_of(column), name))
+            return column;
+    }
+    series->columns = xrealloc(series->columns, series->count + 1, sizeof *series->columns);
+    series->columns[series->count] = (struct column){
+        .name = memcpy(xcalloc(name.length + 1, 1), name.data, name.length),
+        .length = name.length,
+    };
+    *next = ++series->count;
+    return &series->columns[series->count - 1];
+}
+
+static void free_series(void *value)
+{
+    struct series *series = value;
+
+    for (size_t i = 0; i < series->count; i++)
+        free(series->columns[i].name);
+    free(series->columns);
+    free(series);
+}
+
+/* Sending */
+
+/* Appends a line, unless it would have no field. */
+static bool add_line(struct buf *out, struct span key, const struct series *series,
+                     figures_writer *add_figures, int64_t stamp)
+{
+    const size_t start = out->length;
+
+    buf_add_span(out, key);
+    for (size_t i = 0; i < series->count; i++)
+        add_figures(&series->columns[i].figures, name_of(&series->columns[i]), out);
+    if (out->length == start + key.length) {
+        out->length = start;
+        return false;
+    }
+    out->data[start + key.length] = ' ';
+    line_add_stamp(out, stamp);
+    return true;
+}
+
+static void pass_on(struct rollup *rollup)
+{
+    if (rollup->points > 0)
+        rollup->next->take(rollup->next, LINES_ROLLUP, buf_span(&rollup->text), rollup->points);
+    rollup->text.length = 0;
+    rollup->points = 0;
+}
+
+static void send_minute(struct rollup *rollup, struct span key, struct series *series)
+{
+    if (series->unsent && add_line(&rollup->text, key, series, figures_print, series->minute))
+        rollup->points++;
+    series->unsent = false;
+    if (rollup->text.length >= PIECE_SIZE)
+        pass_on(rollup);
+}
+
+/* Accumulating */
+
+/* The rest of a revisited minute is not sent, since that part would overwrite the whole. */
+static void start_minute(struct series *series, int64_t minute)
+{
+    series->revisited = minute < series->minute && minute >= series->first_minute;
+    series->first_minute = MIN(series->first_minute, minute);
+    series->minute = minute;
+    for (size_t i = 0; i < series->count; i++)
+        series->columns[i].figures.count = 0;
+}
+
+static void add_point(struct rollup *rollup, const struct line *line)
+{
+    const int64_t minute = minute_of(line->stamp);
+    struct series *series = find_series(rollup, line->key, minute);
+    struct span fields = line->fields;
+    size_t next = 0;
+
+    if (minute != series->minute) {
+        send_minute(rollup, line->key, series);
+        start_minute(series, minute);
+    }
+    for (struct field field; line_next_field(&fields, &field);) {
+        struct column *column = find_column(series, field.name, &next);
+        /* The database keeps one value for each stamp, so a repeat must not count twice. */
+        if (column->figures.count == 0 || column->stamp != line->stamp)
+            figures_add(&column->figures, &field);
+        column->stamp = line->stamp;
+    }
+    series->unsent = !series->revisited;
+    series->quiet_sweeps = 0;
+}
+
+static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    struct rollup *rollup = CONTAINER_OF(sink, struct rollup, sink);
+    struct line line;
+
+    rollup->next->take(rollup->next, kind, text, points);
+    while (kind == LINES_COLLECTED && line_next_stamped(&text, &line))
+        add_point(rollup, &line);
+    pass_on(rollup);
+}
+
+static void commit(struct sink *sink, commit_callback *callback, void *owner)
+{
+    struct sink *next = CONTAINER_OF(sink, struct rollup, sink)->next;
+
+    next->commit(next, callback, owner);
+}
+
+static const char *refusal(struct sink *sink, enum lines_kind kind)
+{
+    struct sink *next = CONTAINER_OF(sink, struct rollup, sink)->next;
+
+    return next->refusal(next, kind);
+}
+
+struct rollup *rollup_new(struct sink *next)
+{
+    struct rollup *rollup = xcalloc(1, sizeof *rollup);
+
+    rollup->sink = (struct sink){take, commit, refusal};
+    rollup->next = next;
+    return rollup;
+}
+
+struct sink *rollup_sink(struct rollup *rollup)
+{
+    return &rollup->sink;
+}
+
+static bool sweep_series(struct span key, void *value, void *context)
+{
+    struct rollup *rollup = context;
+    struct series *series = value;
+    const bool gone = series->quiet_sweeps == SWEEPS_TO_FORGET;
+
+    if (gone || (series->quiet_sweeps > 0 && series->minute < minute_of(rollup->now)))
+        send_minute(rollup, key, series);
+    series->quiet_sweeps++;
+    if (gone)
+        free_series(series);
+    return !gone;
+}
+
+void rollup_sweep(struct rollup *rollup, int64_t now)
+{
+    rollup->now = now;
+    map_filter(&rollup->series, sweep_series, rollup);
+    pass_on(rollup);
+}
+
+static bool drain_series(struct span key, void *series, void *rollup)
+{
+    send_minute(rollup, key, series);
+    return true;
+}
+
+void rollup_drain(struct rollup *rollup)
+{
+    map_filter(&rollup->series, drain_series, rollup);
+    pass_on(rollup);
+}
+
+/* Saving: a line for each series, with the stamp of its last point */
+
+static bool save_series(struct span key, void *value, void *out)
+{
+    const struct series *series = value;
+    int64_t last = series->minute;
+
+    for (size_t i = 0; i < series->count; i++)
+        if (series->columns[i].figures.count > 0)
+            last = MAX(last, series->columns[i].stamp);
+    if (series->unsent)
+        add_line(out, key, series, figures_save, last);
+    return true;
+}
+
+void rollup_save(struct rollup *rollup, struct buf *out)
+{
+    map_filter(&rollup->series, save_series, out);
+}
+
+static bool restore_series(struct rollup *rollup, const struct line *line)
+{
+    struct series *series = find_series(rollup, line->key, minute_of(line->stamp));
+    size_t next = 0;
+
+    series->unsent = true;
+    series->quiet_sweeps = 1;
+    for (struct span fields = line->fields; fields.length > 0;) {
+        struct figures figures;
+        struct span name;
+        if (!figures_restore(&fields, &figures, &name))
+            return false;
+        struct column *column = find_column(series, name, &next);
+        column->figures = figures;
+        column->stamp = line->stamp;
+    }
+    return true;
+}
+
+bool rollup_restore(struct rollup *rollup, struct span saved)
+{
+    while (saved.length > 0) {
+        struct line line;
+        const char *problem = NULL;
+        if (line_parse(&saved, &line, &problem) != LINE_POINT || !line.stamped ||
+            !restore_series(rollup, &line))
+            return false;
+    }
+    return true;
+}
+
+size_t rollup_series_count(const struct rollup *rollup)
+{
+    return rollup->series.count;
+}
+
+void rollup_free(struct rollup *rollup)
+{
+    map_free(&rollup->series, free_series);
+    buf_free(&rollup->text);
+    free(rollup);
+}

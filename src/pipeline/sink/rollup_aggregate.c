@@ -1,0 +1,125 @@
+#include "pipeline/sink/rollup_aggregate.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "line/encode.h"
+
+static const double POWERS_OF_TEN[DBL_DIG + 1] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+/*
+ * Nearly every value is a few plain digits. Those and their power of ten are exact as doubles, so
+ * one division gives what strtod would, in a tenth of the time. In a valid line a comma or a space
+ * follows each value, which is where strtod stops.
+ */
+static double read_real(struct span text)
+{
+    uint64_t digits = 0;
+    size_t decimals = 0;
+
+    if (text.length > DBL_DIG)
+        return strtod(text.data, NULL);
+    for (size_t i = 0; i < text.length; i++) {
+        const unsigned digit = (unsigned)(text.data[i] - '0');
+        if (digit <= 9)
+            digits = digits * 10 + digit;
+        else if (text.data[i] == '.')
+            decimals = text.length - i - 1;
+        else
+            return strtod(text.data, NULL);
+    }
+    return (double)digits / POWERS_OF_TEN[decimals];
+}
+
+static int64_t read_whole(const struct field *field)
+{
+    struct span digits = field->value;
+    int64_t value = 0;
+
+    if (field->type == FIELD_BOOLEAN)
+        return tolower((unsigned char)digits.data[0]) == 't';
+    return span_strip_suffix(&digits, "i") && span_to_i64(digits, &value) ? value : 0;
+}
+
+void figures_add(struct figures *figures, const struct field *field)
+{
+    const bool first = figures->count == 0;
+
+    if (field->type == FIELD_STRING || (!first && field->type != figures->type))
+        return;
+    if (first)
+        *figures = (struct figures){.type = field->type};
+    if (field->type == FIELD_FLOAT) {
+        const double value = read_real(field->value);
+        figures->sum += value;
+        figures->max.real = first ? value : MAX(figures->max.real, value);
+    } else {
+        const int64_t value = read_whole(field);
+        figures->sum += (double)value;
+        figures->max.whole = first ? value : MAX(figures->max.whole, value);
+    }
+    figures->count++;
+}
+
+static void add_label(struct buf *out, const char *prefix, struct span name)
+{
+    buf_add_char(out, ',');
+    buf_add_text(out, prefix);
+    buf_add_span(out, name);
+    buf_add_char(out, '=');
+}
+
+static void add_max(const struct figures *figures, struct span name, struct buf *out)
+{
+    add_label(out, "max_", name);
+    if (figures->type == FIELD_FLOAT)
+        line_add_exact(out, figures->max.real);
+    else if (figures->type == FIELD_INTEGER)
+        buf_format(out, "%" PRId64 "i", figures->max.whole);
+    else
+        buf_add_text(out, figures->max.whole != 0 ? "true" : "false");
+}
+
+void figures_print(const struct figures *figures, struct span name, struct buf *out)
+{
+    if (figures->count == 0)
+        return;
+    if (figures->type != FIELD_BOOLEAN && isfinite(figures->sum)) {
+        add_label(out, "mean_", name);
+        line_add_exact(out, figures->sum / figures->count);
+    }
+    add_max(figures, name, out);
+}
+
+void figures_save(const struct figures *figures, struct span name, struct buf *out)
+{
+    if (figures->count == 0 || !isfinite(figures->sum))
+        return;
+    add_label(out, "count_", name);
+    buf_format(out, "%" PRIu32, figures->count);
+    add_label(out, "sum_", name);
+    line_add_exact(out, figures->sum);
+    add_max(figures, name, out);
+}
+
+bool figures_restore(struct span *fields, struct figures *figures, struct span *name)
+{
+    struct field count;
+    struct field sum;
+    struct field max;
+    uint64_t values = 0;
+
+    if (!line_next_field(fields, &count) || !line_next_field(fields, &sum) ||
+        !line_next_field(fields, &max) || !span_to_u64(count.value, &values) ||
+        values > UINT32_MAX || sum.type != FIELD_FLOAT || max.type == FIELD_STRING)
+        return false;
+    *figures = (struct figures){0};
+    figures_add(figures, &max);
+    figures->count = (uint32_t)values;
+    figures->sum = read_real(sum.value);
+    *name = max.name;
+    return span_strip_prefix(name, "max_");
+}

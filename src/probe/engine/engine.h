@@ -1,0 +1,25 @@
+/* The one engine: it samples, filters and groups events. It knows no loop, clock or source. */
+#pragma once
+
+#include "probe/result/result.h"
+
+struct engine;
+
+/* Opens the plugins that `query` needs. The query must outlive the engine. NULL on failure. */
+struct engine *engine_new(const struct query *query, const struct probe_context *context,
+                          struct error *error);
+
+/* Counts an event, unless the engine is full. False if it must be offered again later. */
+bool engine_offer(struct engine *engine, const struct event *event);
+
+/* Whether it has had the query's MAX events. */
+bool engine_is_full(const struct engine *engine);
+
+/* Adds the rows and the counts to a result that has its query and duration. */
+void engine_take(struct engine *engine, struct result *result);
+
+/* Ends an interval of this duration, and begins the next. */
+void engine_restart(struct engine *engine, int64_t duration);
+
+/* NULL is allowed. */
+void engine_free(struct engine *engine);

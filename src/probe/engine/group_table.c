@@ -1,0 +1,233 @@
+#include "probe/engine/group_table.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdalign.h>
+
+#include "base/random.h"
+
+/* With the index at its largest, 1 MiB, and a result, this stays within 8 MiB. */
+#define ARENA_SIZE (6 * MIB)
+
+/* A weight that has faded to this is forgotten. */
+#define NEGLIGIBLE_WEIGHT 0.1
+
+/* 2^64 divided by the golden ratio. */
+#define HASH_MIXER UINT64_C(0x9E3779B97F4A7C15)
+
+enum {
+    FIRST_SLOT_COUNT = 64,
+    MEDIAN_SAMPLES = 512,
+    HASH_BITS = 32,
+};
+
+struct slot {
+    uint32_t hash;
+    uint32_t position; /* the group's offset in the arena plus one; 0 marks a free slot */
+};
+
+static size_t size_of(const struct groups *groups, size_t key_length)
+{
+    return roundup(sizeof(struct group) + groups->histogram_size + key_length,
+                   alignof(struct group));
+}
+
+static struct group *group_at(const struct groups *groups, size_t offset)
+{
+    return (struct group *)(void *)(groups->arena + offset);
+}
+
+static size_t offset_of(const struct groups *groups, const struct group *group)
+{
+    return (size_t)((const char *)group - groups->arena);
+}
+
+struct group *groups_next(const struct groups *groups, const struct group *group)
+{
+    const size_t offset =
+        group != NULL ? offset_of(groups, group) + size_of(groups, group->key_length) : 0;
+
+    return offset < groups->used ? group_at(groups, offset) : NULL;
+}
+
+struct span groups_key(const struct groups *groups, const struct group *group)
+{
+    return (struct span){(const char *)(group + 1) + groups->histogram_size, group->key_length};
+}
+
+static void index_group(struct groups *groups, const struct group *group)
+{
+    const size_t mask = groups->slot_count - 1;
+    size_t at = group->hash & mask;
+
+    while (groups->slots[at].position != 0)
+        at = (at + 1) & mask;
+    groups->slots[at] = (struct slot){group->hash, (uint32_t)offset_of(groups, group) + 1};
+}
+
+static void reindex(struct groups *groups, size_t slot_count)
+{
+    groups->slots = xrealloc(groups->slots, slot_count, sizeof *groups->slots);
+    groups->slot_count = slot_count;
+    memset(groups->slots, 0, slot_count * sizeof *groups->slots);
+    for (const struct group *group = NULL; (group = groups_next(groups, group)) != NULL;)
+        index_group(groups, group);
+}
+
+void groups_init(struct groups *groups, bool with_histograms)
+{
+    /* The arena's pages take memory only once groups reach them. */
+    *groups = (struct groups){
+        .arena = xrealloc(NULL, ARENA_SIZE, 1),
+        .histogram_size = with_histograms ? sizeof(struct histogram) : 0,
+        .seed = random_u64(),
+    };
+    reindex(groups, FIRST_SLOT_COUNT);
+}
+
+/* Drops the groups that can weigh no more than `bar`, and closes the gaps. */
+static void evict(struct groups *groups, double bar)
+{
+    size_t kept = 0;
+
+    for (size_t offset = 0; offset < groups->used;) {
+        const struct group *group = group_at(groups, offset);
+        const size_t size = size_of(groups, group->key_length);
+        if (group->weight + group->error > bar) {
+            memmove(groups->arena + kept, group, size);
+            kept += size;
+        } else {
+            groups->count--;
+        }
+        offset += size;
+    }
+    groups->used = kept;
+    reindex(groups, groups->slot_count);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const double first = *(const double *)left;
+    const double second = *(const double *)right;
+
+    return (first > second) - (first < second);
+}
+
+/* Any bar keeps the bounds true, so the median of an even sample serves as well as the real one. */
+static double median_weight(const struct groups *groups)
+{
+    const size_t stride = groups->count / MEDIAN_SAMPLES + 1;
+    double weights[MEDIAN_SAMPLES];
+    size_t count = 0;
+    size_t passed = 0;
+
+    for (const struct group *group = NULL; (group = groups_next(groups, group)) != NULL; passed++)
+        if (passed == count * stride)
+            weights[count++] = group->weight + group->error;
+    qsort(weights, count, sizeof *weights, compare_weights);
+    return count > 0 ? weights[count / 2] : 0;
+}
+
+static struct group *add(struct groups *groups, struct span key, uint32_t hash)
+{
+    const size_t size = size_of(groups, key.length);
+
+    while (groups->used + size > ARENA_SIZE) {
+        groups->floor = fmax(groups->floor, median_weight(groups));
+        evict(groups, groups->floor);
+    }
+    if (groups->count * 2 >= groups->slot_count)
+        reindex(groups, groups->slot_count * 2);
+
+    struct group *group = group_at(groups, groups->used);
+    *group =
+        (struct group){.error = groups->floor, .hash = hash, .key_length = (uint32_t)key.length};
+    memset(group + 1, 0, groups->histogram_size);
+    memcpy((char *)(group + 1) + groups->histogram_size, key.data, key.length);
+    groups->used += size;
+    groups->count++;
+    index_group(groups, group);
+    return group;
+}
+
+/*
+ * This is paid for each event, so it takes a word at a time where span_hash takes a byte. Clients
+ * choose object names; the seed keeps them from choosing slots too.
+ */
+static uint32_t hash_of(const struct groups *groups, struct span key)
+{
+    uint64_t hash = groups->seed + key.length;
+    uint64_t word = 0;
+
+    for (; key.length >= sizeof word; key = span_after(key, sizeof word)) {
+        memcpy(&word, key.data, sizeof word);
+        hash = (hash ^ word) * HASH_MIXER;
+        hash ^= hash >> HASH_BITS;
+    }
+    for (size_t i = 0; i < key.length; i++)
+        word = word << CHAR_BIT | (unsigned char)key.data[i];
+    hash = (hash ^ word) * HASH_MIXER;
+    return (uint32_t)((hash ^ hash >> HASH_BITS) * HASH_MIXER >> HASH_BITS);
+}
+
+uint32_t groups_hash(const struct groups *groups, struct span key)
+{
+    const uint32_t hash = hash_of(groups, key);
+
+    __builtin_prefetch(&groups->slots[hash & (groups->slot_count - 1)]);
+    return hash;
+}
+
+/* From `at` on, the first slot that has this hash or is free. */
+static size_t next_slot(const struct groups *groups, size_t at, uint32_t hash)
+{
+    const size_t mask = groups->slot_count - 1;
+
+    while (groups->slots[at & mask].position != 0 && groups->slots[at & mask].hash != hash)
+        at++;
+    return at & mask;
+}
+
+void groups_prefetch(const struct groups *groups, uint32_t hash)
+{
+    const uint32_t position = groups->slots[next_slot(groups, hash, hash)].position;
+
+    if (position == 0)
+        return;
+    const struct group *group = group_at(groups, position - 1);
+    __builtin_prefetch(group);
+    __builtin_prefetch(group + 1);
+}
+
+struct group *groups_find(struct groups *groups, struct span key, uint32_t hash)
+{
+    for (size_t at = next_slot(groups, hash, hash); groups->slots[at].position != 0;
+         at = next_slot(groups, at + 1, hash)) {
+        struct group *group = group_at(groups, groups->slots[at].position - 1);
+        if (span_equal(groups_key(groups, group), key))
+            return group;
+    }
+    return add(groups, key, hash);
+}
+
+void groups_fade(struct groups *groups, double share)
+{
+    for (struct group *group = NULL; (group = groups_next(groups, group)) != NULL;) {
+        group->weight *= share;
+        group->error *= share;
+        group->past_latency *= share;
+        group->tally = (struct tally){0};
+        memset(group + 1, 0, groups->histogram_size);
+    }
+    groups->floor *= share;
+    if (groups->floor <= NEGLIGIBLE_WEIGHT)
+        groups->floor = 0;
+    evict(groups, NEGLIGIBLE_WEIGHT);
+}
+
+void groups_free(struct groups *groups)
+{
+    free(groups->arena);
+    free(groups->slots);
+    *groups = (struct groups){0};
+}

@@ -1,0 +1,64 @@
+/*
+ * A table of the heaviest groups, in a fixed amount of memory.
+ *
+ * This is Space-Saving (Metwally, Agrawal and El Abbadi), with its evictions done in batches. When
+ * the table is full, the lighter half goes, and `floor` rises to the heaviest weight that went. A
+ * newcomer is taken to have had that much already, so it outranks all that were evicted, and stays
+ * if it keeps coming. With room for k groups and a total weight of N, `floor` stays near or below
+ * 2N/k: no group lacks more than that, and every group that is heavier is in the table.
+ */
+#pragma once
+
+#include "probe/engine/counters.h"
+
+/* The longest key that a table takes. */
+#define GROUP_KEY_LIMIT (64 * KIB)
+
+/* In the table, its histogram follows it, if there are any, and then its key. */
+struct group {
+    double weight;       /* counted since it came in */
+    double error;        /* what it may have weighed before that */
+    double past_latency; /* for a moving average: earlier intervals' latency times their weight */
+    struct tally tally;
+    uint32_t hash;
+    uint32_t key_length;
+};
+
+struct groups {
+    char *arena; /* the groups, end to end */
+    size_t used;
+    size_t count;
+    struct slot *slots; /* an index to them, with linear probing */
+    size_t slot_count;
+    size_t histogram_size;
+    uint64_t seed;
+    double floor;
+};
+
+void groups_init(struct groups *groups, bool with_histograms);
+
+/*
+ * A large table is mostly outside the processor's cache, so a key is looked up in three steps. Each
+ * of the first two starts to fetch what the next needs: take many keys through one step at a time.
+ */
+uint32_t groups_hash(const struct groups *groups, struct span key);
+void groups_prefetch(const struct groups *groups, uint32_t hash);
+
+/* The group with this key, which is added if need be. That may move or evict the others. */
+struct group *groups_find(struct groups *groups, struct span key, uint32_t hash);
+
+/* The group after `group`, the first after NULL, and NULL after the last. */
+struct group *groups_next(const struct groups *groups, const struct group *group);
+
+struct span groups_key(const struct groups *groups, const struct group *group);
+
+/* A group's histogram, or NULL if there are none. */
+static inline struct histogram *groups_histogram(const struct groups *groups, struct group *group)
+{
+    return groups->histogram_size > 0 ? (struct histogram *)(group + 1) : NULL;
+}
+
+/* Begins a new interval: empties the tallies, and keeps a `share` of each weight. */
+void groups_fade(struct groups *groups, double share);
+
+void groups_free(struct groups *groups);

@@ -1,0 +1,23 @@
+/* A query that gives a fresh result each interval, whether it runs here or on other hosts. */
+#pragma once
+
+#include "probe/remote.h"
+
+struct live;
+
+/* It outlives what is started with it. */
+struct live_options {
+    struct probe_context context;
+    struct hosts_options hosts; /* with no names, the query runs here; the interval holds anyway */
+
+    /* Takes `result` over. `ending` is NULL, or says why no more will come. */
+    void (*on_result)(struct result *result, const char *ending, void *owner);
+    void *owner;
+};
+
+/* NULL if the query cannot start here. */
+struct live *live_start(const struct query *query, const struct live_options *options,
+                        struct error *error);
+
+/* NULL is allowed. */
+void live_free(struct live *live);

@@ -1,0 +1,226 @@
+/* A result as JSON, and back. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/json_build.h"
+#include "base/json_read.h"
+#include "base/timeparse.h"
+#include "probe/result/result.h"
+
+#define LONGEST_DURATION (36500 * DAY)
+
+static json_t *count_json(uint64_t count)
+{
+    return json_integer((json_int_t)MIN(count, (uint64_t)INT64_MAX));
+}
+
+static json_t *number_json(double number, bool whole)
+{
+    if (!isfinite(number))
+        return json_null();
+    return whole && number < (double)INT64_MAX ? json_integer((json_int_t)number)
+                                               : json_real(number);
+}
+
+/* JSON cannot carry a name that is not UTF-8, so such a one is spelled with \xNN. */
+static json_t *text_json(const char *text)
+{
+    json_t *json = json_string(text);
+
+    return json != NULL ? json : jsonmake_text(text);
+}
+
+static json_t *key_json(const struct attribute *attribute, const char *key)
+{
+    int64_t number = 0;
+
+    if (key == NULL)
+        return json_null();
+    if (attribute->type == ATTRIBUTE_NUMBER && span_to_i64(span_of(key), &number))
+        return json_integer(number);
+    return text_json(key);
+}
+
+static json_t *tally_json(const struct row *row)
+{
+    const struct tally *tally = &row->tally;
+    json_t *json = json_object();
+    json_t *buckets = json_array();
+
+    jsonmake_set(json, "ops", count_json(tally->ops));
+    jsonmake_set(json, "read_bytes", count_json(tally->read_bytes));
+    jsonmake_set(json, "write_bytes", count_json(tally->write_bytes));
+    jsonmake_set(json, "cap_issues", count_json(tally->cap_issues));
+    jsonmake_set(json, "timed", count_json(tally->timed));
+    jsonmake_set(json, "latency_sum", number_json(tally->latency_sum, false));
+    jsonmake_set(json, "latency_max", json_integer(tally->latency_max));
+    for (size_t i = 0; row->histogram != NULL && i < HISTOGRAM_BUCKETS; i++)
+        if (row->histogram->counts[i] > 0)
+            jsonmake_append(
+                buckets, json_pack("[oo]", count_json(i), count_json(row->histogram->counts[i])));
+    jsonmake_set(json, "histogram", buckets);
+    return json;
+}
+
+static json_t *row_json(const struct result *result, const struct row *row, enum result_form form)
+{
+    const struct query *query = &result->query;
+    json_t *json = json_object();
+
+    for (size_t i = 0; i < query->group_count; i++)
+        jsonmake_set(json, query->groups[i]->name, key_json(query->groups[i], row->keys[i]));
+    for (const struct value *value = query->values; value < query->values + query->value_count;
+         value++)
+        jsonmake_set(json, value->name.text,
+                     number_json(result_value(result, row, value), value_is_total(value)));
+    if (row->error > 0)
+        jsonmake_set(json, "error", number_json(row->error, true));
+    if (form == RESULT_MERGEABLE) {
+        jsonmake_set(json, "average", number_json(row->average, false));
+        jsonmake_set(json, "tally", tally_json(row));
+    }
+    return json;
+}
+
+json_t *result_to_json(const struct result *result, enum result_form form)
+{
+    json_t *json = json_object();
+    json_t *rows = json_array();
+    json_t *notes = json_array();
+    struct buf query = {0};
+
+    query_print(&result->query, &query);
+    for (size_t i = 0; i < result->count; i++)
+        jsonmake_append(rows, row_json(result, &result->rows[i], form));
+    for (size_t i = 0; i < result->notes.count; i++)
+        jsonmake_append(notes, text_json(result->notes.items[i]));
+    jsonmake_set(json, "query", text_json(buf_text(&query)));
+    jsonmake_set(json, "source", json_string(result->query.source->name));
+    jsonmake_set(json, "start", json_string(text_time(result->start).text));
+    jsonmake_set(json, "duration", json_real((double)result->duration / SECOND));
+    jsonmake_set(json, "rows", rows);
+    jsonmake_set(json, "events", count_json(result->events));
+    jsonmake_set(json, "ungrouped", count_json(result->ungrouped));
+    jsonmake_set(json, "groups", count_json(result->groups));
+    jsonmake_set(json, "error_bound", number_json(result->error_bound, true));
+    jsonmake_set(json, "error_of", json_string(result_error_value(&result->query)));
+    jsonmake_set(json, "coverage", number_json(result->coverage.share, false));
+    jsonmake_set(json, "seen", count_json(result->coverage.seen));
+    jsonmake_set(json, "expected", count_json(result->coverage.expected));
+    jsonmake_set(json, "notes", notes);
+    buf_free(&query);
+    return json;
+}
+
+static bool read_count(const json_t *json, uint64_t *count)
+{
+    *count = (uint64_t)json_integer_value(json);
+    return json_is_integer(json) && json_integer_value(json) >= 0;
+}
+
+static bool get_count(const json_t *object, const char *key, uint64_t *count, struct error *error)
+{
+    return read_count(json_object_get(object, key), count) || fail(error, "%s is no count", key);
+}
+
+static bool get_number(const json_t *object, const char *key, double most, double *number,
+                       struct error *error)
+{
+    const json_t *json = json_object_get(object, key);
+
+    *number = json_number_value(json);
+    return (json_is_number(json) && *number >= 0 && *number <= most) ||
+           fail(error, "%s is no number from 0 to %g", key, most);
+}
+
+static bool read_histogram(const json_t *buckets, struct row *row, struct error *error)
+{
+    if (json_array_size(buckets) > 0)
+        row->histogram = xcalloc(1, sizeof *row->histogram);
+    for (size_t i = 0; row->histogram != NULL && i < json_array_size(buckets); i++) {
+        const json_t *pair = json_array_get(buckets, i);
+        uint64_t bucket = 0;
+        if (!read_count(json_array_get(pair, 0), &bucket) || bucket >= HISTOGRAM_BUCKETS ||
+            !read_count(json_array_get(pair, 1), &row->histogram->counts[bucket]))
+            return fail(error, "a histogram is damaged");
+    }
+    return true;
+}
+
+static bool read_tally(const json_t *json, struct row *row, struct error *error)
+{
+    struct tally *tally = &row->tally;
+    uint64_t longest = 0;
+
+    if (!get_count(json, "ops", &tally->ops, error) ||
+        !get_count(json, "read_bytes", &tally->read_bytes, error) ||
+        !get_count(json, "write_bytes", &tally->write_bytes, error) ||
+        !get_count(json, "cap_issues", &tally->cap_issues, error) ||
+        !get_count(json, "timed", &tally->timed, error) ||
+        !get_number(json, "latency_sum", INFINITY, &tally->latency_sum, error) ||
+        !get_count(json, "latency_max", &longest, error))
+        return fail_within(error, "a row's tally");
+    tally->latency_max = (int64_t)longest;
+    return read_histogram(json_object_get(json, "histogram"), row, error);
+}
+
+static bool read_row(struct result *result, const json_t *json, struct error *error)
+{
+    const struct query *query = &result->query;
+    struct row *row = result_add_row(result);
+
+    for (size_t i = 0; i < query->group_count; i++) {
+        const json_t *key = json_object_get(json, query->groups[i]->name);
+        if (json_is_string(key))
+            row->keys[i] = xstrdup(json_string_value(key));
+        else if (json_is_integer(key))
+            row->keys[i] = xformat("%" JSON_INTEGER_FORMAT, json_integer_value(key));
+        else if (!json_is_null(key))
+            return fail(error, "a row lacks %s", query->groups[i]->name);
+    }
+    return (json_object_get(json, "error") == NULL ||
+            get_number(json, "error", INFINITY, &row->error, error)) &&
+           get_number(json, "average", INFINITY, &row->average, error) &&
+           read_tally(json_object_get(json, "tally"), row, error);
+}
+
+static bool read_summary(struct result *result, const json_t *json, struct error *error)
+{
+    const char *start = jsonread_string(json, "start");
+    double seconds = 0;
+
+    if (start == NULL || !moment_parse(start, clock_wall(), &result->start))
+        return fail(error, "start is no time");
+    if (!get_number(json, "duration", (double)LONGEST_DURATION / SECOND, &seconds, error))
+        return false;
+    result->duration = llround(seconds * SECOND);
+    return get_count(json, "events", &result->events, error) &&
+           get_count(json, "ungrouped", &result->ungrouped, error) &&
+           get_count(json, "groups", &result->groups, error) &&
+           get_number(json, "error_bound", INFINITY, &result->error_bound, error) &&
+           get_number(json, "coverage", 1, &result->coverage.share, error) &&
+           get_count(json, "seen", &result->coverage.seen, error) &&
+           get_count(json, "expected", &result->coverage.expected, error);
+}
+
+bool result_from_json(struct result *result, const json_t *json, struct error *error)
+{
+    const char *query = jsonread_string(json, "query");
+    const json_t *rows = json_object_get(json, "rows");
+    const json_t *notes = json_object_get(json, "notes");
+
+    *result = (struct result){0};
+    if (query == NULL || !json_is_array(rows))
+        return fail(error, "this is no probe's result: it lacks a query or rows");
+    if (!query_parse(&result->query, span_of(query), error))
+        return fail_within(error, "the result's query");
+    if (!read_summary(result, json, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_is_string(json_array_get(notes, i)))
+            strlist_add(&result->notes, json_string_value(json_array_get(notes, i)));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (!read_row(result, json_array_get(rows, i), error))
+            return false;
+    return true;
+}

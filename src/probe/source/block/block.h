@@ -1,0 +1,12 @@
+/* The block layer as a source of events. Each event's detail is a struct block_record. */
+#pragma once
+
+#include "probe/source/source.h"
+
+extern const struct source_type BLOCK_SOURCE;
+
+/* device, volume, op and size */
+extern const struct plugin DEVICE_PLUGIN;
+
+/* pid, comm and cgroup */
+extern const struct plugin PROCESS_PLUGIN;

@@ -1,0 +1,153 @@
+/* The process plugin: who submitted a block operation. */
+#include <dirent.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "host/root.h"
+#include "probe/source/block/block.h"
+#include "probe/source/block/record.h"
+
+/* Where the version 2 hierarchy is: alone, or beside those of version 1. */
+static const char *const MOUNTS[] = {"sys/fs/cgroup", "sys/fs/cgroup/unified"};
+
+#define CGROUP_LIMIT ((size_t)50000)
+
+struct processes {
+    struct root root;
+    const char *mount;  /* NULL if there is none */
+    struct map cgroups; /* from the bytes of an id to a path */
+    int64_t listed;     /* monotonic time */
+};
+
+static const struct block_owner *owner_of(const struct event *event)
+{
+    const struct block_record *record = event->detail;
+
+    return record->owner.pid != 0 ? &record->owner : NULL;
+}
+
+static enum derived derive_pid(void *state, const struct event *event, struct datum *datum)
+{
+    const struct block_owner *owner = owner_of(event);
+
+    (void)state;
+    if (owner == NULL)
+        return DERIVED_NONE;
+    datum->number = owner->pid;
+    return DERIVED;
+}
+
+static enum derived derive_comm(void *state, const struct event *event, struct datum *datum)
+{
+    const struct block_owner *owner = owner_of(event);
+
+    (void)state;
+    if (owner == NULL)
+        return DERIVED_NONE;
+    datum->text = span_of(owner->comm);
+    return DERIVED;
+}
+
+static struct span key_of(const uint64_t *id)
+{
+    return (struct span){(const char *)id, sizeof *id};
+}
+
+/* Notes the cgroup in `folder`, and appends its children to `folders`. */
+static void visit(struct processes *processes, const char *folder, struct strlist *folders)
+{
+    const char *path = folder + strlen(processes->mount);
+    struct strlist names = {0};
+    struct stat status;
+
+    if (!root_stat(&processes->root, folder, &status))
+        return;
+    const uint64_t id = status.st_ino;
+    if (map_get(&processes->cgroups, key_of(&id)) == NULL)
+        map_put(&processes->cgroups, key_of(&id), xstrdup(path[0] != '\0' ? path : "/"));
+    root_list(&processes->root, folder, DT_DIR, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *child = xformat("%s/%s", folder, names.items[i]);
+        strlist_add(folders, child);
+        free(child);
+    }
+    strlist_free(&names);
+}
+
+static void list_cgroups(struct processes *processes)
+{
+    struct strlist folders = {0};
+
+    processes->listed = clock_mono();
+    /*
+     * An id is never used again, so what is known stays. A removed cgroup can write back for long,
+     * and each that was forgotten would call for another listing.
+     */
+    if (processes->cgroups.count > CGROUP_LIMIT)
+        map_free(&processes->cgroups, free);
+    strlist_add(&folders, processes->mount);
+    for (size_t i = 0; i < folders.count; i++)
+        visit(processes, folders.items[i], &folders);
+    strlist_free(&folders);
+}
+
+static const char *name_cgroup(struct processes *processes, uint64_t id, int64_t active_at)
+{
+    char *name = map_get(&processes->cgroups, key_of(&id));
+
+    /* One that was active before the last listing, and is not in it, will be in no later one. */
+    if (name == NULL && active_at >= processes->listed) {
+        list_cgroups(processes);
+        name = map_get(&processes->cgroups, key_of(&id));
+    }
+    if (name == NULL) {
+        name = xformat("id:%" PRIu64, id);
+        map_put(&processes->cgroups, key_of(&id), name);
+    }
+    return name;
+}
+
+static enum derived derive_cgroup(void *state, const struct event *event, struct datum *datum)
+{
+    const struct block_record *record = event->detail;
+    struct processes *processes = state;
+
+    if (owner_of(event) == NULL || processes->mount == NULL)
+        return DERIVED_NONE;
+    datum->text = span_of(name_cgroup(processes, record->owner.cgroup, (int64_t)record->started));
+    return DERIVED;
+}
+
+static bool processes_open(void *state, const struct probe_context *context, struct error *error)
+{
+    struct processes *processes = state;
+    struct stat status;
+
+    (void)error;
+    processes->root.path = context->root;
+    for (size_t i = 0; processes->mount == NULL && i < COUNT_OF(MOUNTS); i++) {
+        char *sign = xformat("%s/cgroup.controllers", MOUNTS[i]);
+        if (root_stat(&processes->root, sign, &status))
+            processes->mount = MOUNTS[i];
+        free(sign);
+    }
+    return true;
+}
+
+static void processes_close(void *state)
+{
+    struct processes *processes = state;
+
+    map_free(&processes->cgroups, free);
+}
+
+static const struct attribute ATTRIBUTES[] = {
+    {"pid", ATTRIBUTE_NUMBER, derive_pid},
+    {"comm", ATTRIBUTE_TEXT, derive_comm},
+    {"cgroup", ATTRIBUTE_TEXT, derive_cgroup},
+    {0},
+};
+
+const struct plugin PROCESS_PLUGIN = {ATTRIBUTES, sizeof(struct processes), processes_open,
+                                      processes_close};

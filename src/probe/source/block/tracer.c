@@ -1,0 +1,198 @@
+#include "probe/source/block/tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "src/probe/source/block/trace.skel.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
+/* What the ring's callback returns to end a reading early. */
+#define ENOUGH (-ECANCELED)
+
+struct tracer {
+    struct tracer_options options;
+    struct trace *program;
+    struct ring_buffer *ring;
+};
+
+/* libbpf's log has no owner argument. Its first warning has the cause; the rest follow from it. */
+static char first_warning[ERROR_TEXT_SIZE / 2];
+
+PRINTF_LIKE(2, 0)
+static int on_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    char *text = NULL;
+
+    if (level != LIBBPF_WARN || first_warning[0] != '\0' || vasprintf(&text, format, arguments) < 0)
+        return 0;
+    text_abridge(first_warning, sizeof first_warning, span_trim(span_of(text)));
+    free(text);
+    return 0;
+}
+
+static bool has_capability(const struct __user_cap_data_struct *sets, unsigned capability)
+{
+    return (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+}
+
+static bool check_privilege(struct error *error)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    if (syscall(SYS_capget, &header, sets) != 0)
+        return fail_errno(error, "cannot read this process's capabilities");
+    const bool bpf = has_capability(sets, CAP_BPF);
+    const bool perfmon = has_capability(sets, CAP_PERFMON);
+    return (bpf && perfmon) || has_capability(sets, CAP_SYS_ADMIN) ||
+           fail(error,
+                "probes of the block layer need root, or CAP_BPF and CAP_PERFMON; "
+                "this process lacks %s",
+                bpf       ? "CAP_PERFMON"
+                : perfmon ? "CAP_BPF"
+                          : "both");
+}
+
+/*
+ * Whether a tracepoint of one argument still has the request queue before it. That went in 5.11
+ * and in some older stable kernels, so the version does not tell.
+ */
+static bool find_leading_queue(const struct btf *types, const char *tracepoint, bool *leads,
+                               struct error *error)
+{
+    enum {
+        WITH_QUEUE = 3, /* the first parameter is the tracepoint's own */
+    };
+    char *name = xformat("btf_trace_%s", tracepoint);
+    const int id = btf__find_by_name_kind(types, name, BTF_KIND_TYPEDEF);
+
+    free(name);
+    if (id < 0)
+        return fail(error, "this kernel lacks the tracepoint %s (CONFIG_BPF_EVENTS)", tracepoint);
+    const struct btf_type *pointer =
+        btf__type_by_id(types, btf__type_by_id(types, (__u32)id)->type);
+    *leads = btf_vlen(btf__type_by_id(types, pointer->type)) == WITH_QUEUE;
+    return true;
+}
+
+static bool fit_to_kernel(struct trace *program, struct error *error)
+{
+    struct btf *types = btf__load_vmlinux_btf();
+
+    if (types == NULL)
+        return fail(error, "this kernel does not describe its types in " KERNEL_TYPES
+                           " (CONFIG_DEBUG_INFO_BTF), which probes of the block layer need");
+    const bool ok =
+        (btf__find_by_name_kind(types, "bpf_ringbuf", BTF_KIND_STRUCT) >= 0 ||
+         fail(error, "this kernel lacks BPF ring buffers, which came with Linux 5.8")) &&
+        find_leading_queue(types, "block_rq_issue", &program->rodata->queue_before_request,
+                           error) &&
+        find_leading_queue(types, "block_bio_queue", &program->rodata->queue_before_bio, error);
+    btf__free(types);
+    return ok;
+}
+
+/* For a call of libbpf that has just failed. */
+static bool refused(const char *step, struct error *error)
+{
+    if (errno == EPERM)
+        return fail(error,
+                    "the kernel does not permit this process to %s the BPF program: look for "
+                    "lockdown, a seccomp filter, a user namespace or, before Linux 5.11, a low "
+                    "RLIMIT_MEMLOCK",
+                    step);
+    return fail(error, "cannot %s the BPF program: %s", step,
+                first_warning[0] != '\0' ? first_warning : strerror(errno));
+}
+
+static int on_sample(void *context, void *record, size_t size)
+{
+    const struct tracer_options *options = context;
+
+    (void)size;
+    return options->on_record(record, options->owner) ? 0 : ENOUGH;
+}
+
+static bool attach(struct tracer *tracer, struct error *error)
+{
+    struct trace *program = tracer->program = trace__open();
+
+    if (program == NULL)
+        return refused("open", error);
+    program->rodata->sample = tracer->options.sample;
+    program->rodata->wants_owner = tracer->options.wants_owner;
+    if (!tracer->options.wants_owner && bpf_map__set_max_entries(program->maps.owners, 1) != 0)
+        return refused("size", error);
+    if (!fit_to_kernel(program, error))
+        return false;
+    if (trace__load(program) != 0)
+        return refused("load", error);
+    tracer->ring =
+        ring_buffer__new(bpf_map__fd(program->maps.ring), on_sample, &tracer->options, NULL);
+    if (tracer->ring == NULL)
+        return refused("read from", error);
+    return trace__attach(program) == 0 || refused("attach", error);
+}
+
+struct tracer *tracer_attach(const struct tracer_options *options, struct error *error)
+{
+    struct tracer *tracer = xcalloc(1, sizeof *tracer);
+
+    tracer->options = *options;
+    first_warning[0] = '\0';
+    libbpf_set_print(on_log);
+    if (check_privilege(error) && attach(tracer, error))
+        return tracer;
+    tracer_free(tracer);
+    return NULL;
+}
+
+bool tracer_read(struct tracer *tracer, struct error *error)
+{
+    const int result = ring_buffer__consume(tracer->ring);
+
+    return result >= 0 || result == ENOUGH || fail_errno(error, "cannot read the kernel's records");
+}
+
+uint64_t tracer_losses(const struct tracer *tracer)
+{
+    return __atomic_load_n(&tracer->program->bss->losses, __ATOMIC_RELAXED);
+}
+
+/* In one batch: a walk from key to key starts over whenever its key has just been deleted. */
+bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
+                          struct error *error)
+{
+    const struct bpf_map *flights = tracer->program->maps.flights;
+    __u32 found = bpf_map__max_entries(flights);
+    void *keys = xcalloc(found, bpf_map__key_size(flights));
+    struct block_record *records = xcalloc(found, sizeof *records);
+    __u64 position = 0;
+    const int result =
+        bpf_map_lookup_batch(bpf_map__fd(flights), NULL, &position, keys, records, &found, NULL);
+    const bool ok = result == 0 || result == -ENOENT ||
+                    fail_errno(error, "cannot list the operations in flight");
+
+    *count = 0;
+    for (size_t i = 0; ok && i < found; i++)
+        *count += (int64_t)records[i].started < before ? 1 : 0;
+    free(records);
+    free(keys);
+    return ok;
+}
+
+void tracer_free(struct tracer *tracer)
+{
+    if (tracer == NULL)
+        return;
+    ring_buffer__free(tracer->ring);
+    trace__destroy(tracer->program);
+    free(tracer);
+}

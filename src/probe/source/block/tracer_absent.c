@@ -1,0 +1,37 @@
+/* Takes the place of tracer.c in a build without libbpf. */
+#include "probe/source/block/tracer.h"
+
+#define ABSENT "this statspool was built without libbpf, which probes of the block layer need"
+
+struct tracer *tracer_attach(const struct tracer_options *options, struct error *error)
+{
+    (void)options;
+    error_set(error, 0, ABSENT);
+    return NULL;
+}
+
+bool tracer_read(struct tracer *tracer, struct error *error)
+{
+    (void)tracer;
+    return fail(error, ABSENT);
+}
+
+uint64_t tracer_losses(const struct tracer *tracer)
+{
+    (void)tracer;
+    return 0;
+}
+
+bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
+                          struct error *error)
+{
+    (void)tracer;
+    (void)before;
+    *count = 0;
+    return fail(error, ABSENT);
+}
+
+void tracer_free(struct tracer *tracer)
+{
+    (void)tracer;
+}

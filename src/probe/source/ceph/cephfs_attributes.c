@@ -1,0 +1,38 @@
+/* The cephfs plugin: the file that an object "INODE.BLOCK" holds data of. */
+#include "probe/source/ceph/osd.h"
+
+/* Lower inodes are the MDS's own, such as its journal. */
+#define FIRST_FILE_INODE (UINT64_C(1) << 40)
+
+enum {
+    BLOCK_DIGITS = 8
+};
+
+static enum derived derive_inode(void *state, const struct event *event, struct datum *datum)
+{
+    const struct osd_detail *detail = event->detail;
+    struct span name = detail->object;
+    struct span block;
+    uint64_t number = 0;
+    bool has_files = false;
+
+    (void)state;
+    if (!description_cut(&name, ".", &block) || block.length != BLOCK_DIGITS ||
+        !description_hex(block, &number) || !description_hex(name, &number) ||
+        number < FIRST_FILE_INODE || number > INT64_MAX)
+        return DERIVED_NONE;
+    datum->number = (int64_t)number;
+    /* Folders have objects of the same shape, in the metadata pool. */
+    const enum derived derived =
+        names_pool_has_files(detail->names, detail->op.pool, event->urgent, &has_files);
+    if (derived == DERIVED_LATER)
+        return DERIVED_LATER;
+    return derived == DERIVED_NONE || has_files ? DERIVED : DERIVED_NONE;
+}
+
+static const struct attribute ATTRIBUTES[] = {
+    {"cephfs_ino", ATTRIBUTE_NUMBER, derive_inode},
+    {0},
+};
+
+const struct plugin CEPHFS_PLUGIN = {ATTRIBUTES};

@@ -1,0 +1,132 @@
+/* The osd source: clients' requests to this node's OSDs. */
+#include "probe/source/ceph/osd.h"
+
+#include "probe/source/ceph/ceph.h"
+#include "probe/source/ceph/daemon_set.h"
+
+struct osds {
+    struct watch watch;
+    struct names *names;
+    struct buf object;
+    struct buf namespace;
+};
+
+static const struct osd_detail *detail_of(const struct event *event)
+{
+    return event->detail;
+}
+
+static enum derived derive_object(void *state, const struct event *event, struct datum *datum)
+{
+    (void)state;
+    return watch_derive_text(detail_of(event)->object, datum);
+}
+
+static enum derived derive_namespace(void *state, const struct event *event, struct datum *datum)
+{
+    (void)state;
+    datum->text = detail_of(event)->namespace;
+    return DERIVED;
+}
+
+static enum derived derive_pool(void *state, const struct event *event, struct datum *datum)
+{
+    const struct osd_detail *detail = detail_of(event);
+    struct span name = detail->op.pool;
+
+    (void)state;
+    datum->alias = name;
+    if (names_pool(detail->names, detail->op.pool, event->urgent, &name) == DERIVED_LATER)
+        return DERIVED_LATER;
+    return watch_derive_text(name, datum);
+}
+
+static enum derived derive_client(void *state, const struct event *event, struct datum *datum)
+{
+    (void)state;
+    return watch_derive_client(detail_of(event)->op.client, datum);
+}
+
+static enum derived derive_type(void *state, const struct event *event, struct datum *datum)
+{
+    (void)state;
+    return watch_derive_text(detail_of(event)->op.type, datum);
+}
+
+static bool offer(struct daemon *daemon, struct span description, int64_t latency, bool urgent)
+{
+    struct osds *osds = CONTAINER_OF(daemon->watch, struct osds, watch);
+    struct osd_detail detail = {.names = osds->names};
+
+    if (!description_read_osd_op(description, &detail.op))
+        return true;
+    detail.object = description_unescape(detail.op.object, &osds->object);
+    detail.namespace = description_unescape(detail.op.namespace, &osds->namespace);
+    const struct event event = {
+        .ops = 1,
+        .read_bytes = detail.op.read_bytes,
+        .write_bytes = detail.op.write_bytes,
+        .latency = latency,
+        .urgent = urgent,
+        .detail = &detail,
+    };
+    return source_offer(osds->watch.source, &event);
+}
+
+static const struct daemon_kind OSD = {
+    .name = "osd",
+    .counter = "op",
+    .op_prefix = OSD_OP_PREFIX,
+    .counts_at_end = true,
+    .linger = 2 * SECOND,
+    .duration = TUNE_OSD_DURATION,
+    .size = TUNE_OSD_SIZE,
+    .offer = offer,
+};
+
+static bool open_osds(struct source *source, struct error *error)
+{
+    struct osds *osds = source->state;
+
+    osds->names = names_new(source->context->ceph);
+    return watch_open(source, &OSD, error);
+}
+
+static void report_osds(struct source *source, bool restart, struct coverage *coverage,
+                        struct strlist *notes)
+{
+    const struct osds *osds = source->state;
+
+    watch_report(source, restart, coverage, notes);
+    names_report(osds->names, notes);
+}
+
+static void close_osds(struct source *source)
+{
+    struct osds *osds = source->state;
+
+    watch_close(source);
+    names_free(osds->names);
+    buf_free(&osds->object);
+    buf_free(&osds->namespace);
+}
+
+static const struct attribute ATTRIBUTES[] = {
+    {"object_id", ATTRIBUTE_TEXT, derive_object},    {"pool", ATTRIBUTE_TEXT, derive_pool},
+    {"namespace", ATTRIBUTE_TEXT, derive_namespace}, {"client_id", ATTRIBUTE_TEXT, derive_client},
+    {"rados_op_type", ATTRIBUTE_TEXT, derive_type},  {0},
+};
+static const struct plugin OWN_PLUGIN = {ATTRIBUTES};
+static const struct plugin *const PLUGINS[] = {&OWN_PLUGIN, &RBD_PLUGIN, &CEPHFS_PLUGIN,
+                                               &RGW_PLUGIN, NULL};
+
+const struct source_type OSD_SOURCE = {
+    .name = "osd",
+    .plugins = PLUGINS,
+    .values = VALUE_BIT(VALUE_OPS) | BYTE_VALUES | LATENCY_VALUES,
+    .state_size = sizeof(struct osds),
+    .open = open_osds,
+    .report = report_osds,
+    .drain = watch_drain,
+    .close = close_osds,
+};

@@ -1,0 +1,17 @@
+/* What the plugins of the OSD source work from. */
+#pragma once
+
+#include "ceph/op_parse.h"
+#include "ceph/rados_names.h"
+
+/* The `detail` of an OSD's event. */
+struct osd_detail {
+    struct osd_op op;
+    struct span object; /* decoded, like the namespace */
+    struct span namespace;
+    struct names *names;
+};
+
+extern const struct plugin RBD_PLUGIN;
+extern const struct plugin CEPHFS_PLUGIN;
+extern const struct plugin RGW_PLUGIN;

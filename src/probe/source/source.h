@@ -1,0 +1,81 @@
+/* The event-source contract. A source is one `struct source_type` and one row in SOURCES. */
+#pragma once
+
+#include "base/strlist.h"
+#include "ceph/settings.h"
+#include "probe/engine/counters.h"
+
+struct probe;
+struct query;
+
+/* The settings that sources and plugins need. What it points to outlives the probe. */
+struct probe_context {
+    const char *root; /* where proc/, sys/ and dev/ are */
+    const struct ceph_settings *ceph;
+};
+
+/* A source at work. */
+struct source {
+    void *state;
+    const struct query *query;
+    const struct probe_context *context;
+    struct probe *probe;
+};
+
+/* How much of what happened a source saw, before any filter. */
+struct coverage {
+    uint64_t seen;
+    uint64_t expected; /* by the daemons' or the kernel's own count */
+    double share;      /* from 0 to 1; less than the two imply if a daemon does not answer */
+};
+
+struct source_type {
+    const char *name;                    /* after FROM */
+    const struct plugin *const *plugins; /* its own attributes first; ends in NULL */
+    unsigned values;                     /* the VALUE_BITs of what it can measure */
+    bool samples; /* it takes one event in `query->sample` itself; the engine only scales them */
+
+    /* Optional. Refuses a query that names only what the source has, and still cannot work. */
+    bool (*check)(const struct query *query, struct error *error);
+
+    /* `state` is this large and zeroed. Events come later, from the loop. */
+    size_t state_size;
+    bool (*open)(struct source *source, struct error *error);
+
+    /*
+     * Gives the coverage since the last `restart`, and notes on what is missing and why. It may
+     * first offer the events that it has at hand. `share` starts as NAN, which means seen/expected.
+     */
+    void (*report)(struct source *source, bool restart, struct coverage *coverage,
+                   struct strlist *notes);
+
+    /* Offers what happened until now and is still on its way, then calls source_drained. */
+    void (*drain)(struct source *source);
+
+    /* Detaches and frees at once, whatever is under way. It follows a failed `open` too. */
+    void (*close)(struct source *source);
+};
+
+/* In the order in which a query with no FROM tries them. Ends in NULL. */
+extern const struct source_type *const SOURCES[];
+
+/* A source's attribute of this name in any letter case, or NULL. */
+const struct attribute *source_attribute(const struct source_type *type, struct span name);
+
+/* The plugin that declares one of a source's attributes. */
+const struct plugin *source_plugin(const struct source_type *type,
+                                   const struct attribute *attribute);
+
+/* Appends the names of a source's attributes. */
+void source_list_attributes(const struct source_type *type, struct strlist *names);
+
+/* For sources. None of these calls the probe's owner or the source back before it returns. */
+
+/* Counts an event. False if a plugin answered DERIVED_LATER: offer it again in a while. */
+bool source_offer(struct source *source, const struct event *event);
+
+/* Answers `drain`, from within it or later. */
+void source_drained(struct source *source);
+
+/* Ends the probe, because it cannot go on. */
+void source_fail(struct source *source, const struct error *error);

@@ -1,0 +1,62 @@
+#include "send/endpoint_test.h"
+
+#include "send/verdict.h"
+
+struct trial {
+    bool passed;
+    struct error *error;
+};
+
+/* The first row that fits applies. */
+static const struct {
+    int status;
+    const char *phrase;
+    const char *meaning; /* NULL if all is well */
+} MEANINGS[] = {
+    {204, "", NULL},
+    {400, "requires points", NULL}, /* InfluxDB 2 and 3 come to this last */
+    {400, "was empty", NULL},
+    {400, "database is required", "the URL names no database: add ?db=NAME"},
+    {400, "unsupported path", "this server has no such path"},
+    {401, "", "the user name, password or token is wrong or missing"},
+    {403, "", "this user may not write there"},
+    {404, "database not found", "the database does not exist: see \"statspool db init\""},
+    {404, "bucket", "the bucket does not exist"},
+    {404, "organization", "the organization does not exist"},
+    {404, "", "this server has no such path"},
+    {500, "retention policy not found",
+     "the retention policy does not exist: see \"statspool db init\""},
+    {0, "", "it does not answer"},
+};
+
+static const char *meaning_of(const struct http_reply *reply)
+{
+    for (size_t i = 0; i < COUNT_OF(MEANINGS); i++)
+        if (MEANINGS[i].status == reply->status && span_contains(reply->body, MEANINGS[i].phrase))
+            return MEANINGS[i].meaning;
+    return verdict_on(reply).state == QUEUE_OVERLOADED ? "it is failing or overloaded"
+                                                       : "it does not answer as a database does";
+}
+
+static void on_reply(const struct http_reply *reply, void *owner)
+{
+    struct trial *trial = owner;
+    const char *meaning = meaning_of(reply);
+
+    trial->passed = meaning == NULL || fail(trial->error, "%s (%s)", meaning, reply->summary);
+}
+
+bool trial_write(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
+                 struct error *error)
+{
+    char *url = endpoint_url(endpoint, lane);
+    struct http_request request = endpoint_request(endpoint, url, span_of(""));
+    struct trial trial = {.error = error};
+
+    request.headers = NULL; /* nothing is not gzip */
+    request.on_done = on_reply;
+    request.owner = &trial;
+    http_perform(client, &request);
+    free(url);
+    return trial.passed;
+}

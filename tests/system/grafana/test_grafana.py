@@ -1,0 +1,247 @@
+"""contrib/grafana: its queries against a real InfluxDB, and its files."""
+import contextlib
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness import storpool_mock
+from harness.ceph_mock import MockSite, captured
+from harness.grafana import DASHBOARDS, FOLDER, RULE_GROUP, RULES, View, evaluate
+from harness import CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
+from harness.ontap_sim import PASSWORD, USER, Simulator
+from harness.rollups import MINUTE, SECOND, minutes_ago
+
+pytestmark = pytest.mark.xdist_group("grafana")
+both_policies = pytest.mark.parametrize("policy", ["s1", "m1"])
+
+MANUAL = SOURCE / "docs/grafana.md"
+HOST = "node1.example.com"
+VOLUMES = [f"pool/vm-{number}.disk(0)" for number in range(800)]
+BUSY_VOLUMES = VOLUMES[395:405]
+MEASUREMENTS = {"cpustat", "diskiostat", "iostat", "memstat", "netstat", "statspool", "probe",
+                "template", "disk", "task", "iscsisession", "bridgestatus",
+                "node", "volume", "lun", "lif", "svm_nfs", "svm_cifs"}
+
+
+class Node:
+    """Made-up kernel files and a mock OSD, whose counters rise at each `work`."""
+
+    def __init__(self, root, osd):
+        self.root, self.osd, self.steps = root, osd, itertools.count(1)
+        for number, name in enumerate(VOLUMES):
+            root.disk(f"rbd{number}", whole=False).link(f"dev/rbd/{name}", f"../../rbd{number}")
+        root.cgroup("", {"cgroup.controllers": "memory"})
+        root.cgroup("system.slice", {"memory.stat": {"anon": 4096, "file": 8192}})
+        self.work()
+
+    def work(self):
+        step = next(self.steps)
+        self.root.cpu(0, user=step, idle=3 * step).interface("eth0", rx_bytes=1000 * step)
+        self.root.write("proc/schedstat", f"version 15\ncpu0 0 0 0 0 0 0 {step} {step} {step}\n")
+        for name in ["sda", *(f"rbd{VOLUMES.index(volume)}" for volume in BUSY_VOLUMES)]:
+            self.root.disk(name, whole=name == "sda", reads=10 * step, read_ms=step, busy_ms=step)
+        self.osd.play([{**op, "description": op["description"].replace(":", f":{step}", 1)}
+                       for op in captured("osd.0")])
+
+
+def _settings(root, database, filer, certificates):
+    intervals = "".join(f"[collector {name}]\ninterval = 1s\n" for name in ("memstat", "statspool"))
+    return f"""{intervals}
+[agent]
+hostname = {HOST}
+root = {root}
+[endpoint main]
+url = {database.write_url}
+rollup_url = {database.rollup_url}
+[storpool cluster]
+interval = 1s
+[ontap filer]
+url = {filer.url}
+username = {USER}
+password = {PASSWORD}
+ca_file = {certificates.ca}
+objects = node volume lun disk lif svm_nfs svm_cifs
+interval = 1s
+[probe images]
+query = SELECT ops, read_bytes, write_bytes, latency GROUP BY rbd_image LIMIT 20
+interval = 1s
+"""
+
+
+def _has_all(database, policy, since):
+    rows = database.server.request("POST", "/query", {
+        "q": f"SELECT * FROM {policy}./.*/ WHERE time >= {since} LIMIT 1", "db": database.name})[1]
+    return all(f'"name":"{name}"' in rows for name in MEASUREMENTS)
+
+
+@pytest.fixture(scope="module")
+def filled(influxd, certificates, tmp_path_factory):
+    """A database that one agent has filled, with its clock stepped through three past minutes."""
+    folder, database = tmp_path_factory.mktemp("grafana"), influxd.database()
+    shim, step_file = folder / "clock_shim.so", folder / "step"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, CLOCK_SHIM],
+                   check=True)
+    step_file.touch()
+    with contextlib.ExitStack() as stack:
+        api = stack.enter_context(contextlib.closing(MockEndpoint(storpool_mock.answer))).start()
+        filer = stack.enter_context(
+            contextlib.closing(MockEndpoint(Simulator(), tls=certificates))).start()
+        agent = Agent(folder)
+        site = MockSite(agent, stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        node = Node(Root(folder / "root"), site.daemon("osd.0"))
+        stack.callback(agent.close)
+        storpool_mock.install_cli(site.folder, [storpool_mock.BRIDGE])
+        agent.storpool_conf.write_text(f"SP_API_HTTP_PORT={api.port}\n"
+                                       f"SP_AUTH_TOKEN={storpool_mock.TOKEN}\n")
+        site.configure(more=_settings(node.root, database, filer, certificates))
+        first = minutes_ago(6)
+        for minute in range(first, first + 3 * MINUTE, MINUTE):
+            os.utime(step_file, (int(time.time()), minute // SECOND))
+            if not agent.running:
+                agent.start(env={**site.env, "LD_PRELOAD": str(shim),
+                                 "CLOCK_STEP_FILE": str(step_file)})
+            wait_until(lambda: node.work() or _has_all(database, "s1", minute),
+                       "every measurement", interval=0.3)
+        wait_until(lambda: _has_all(database, "m1", first + MINUTE), "the rollups", interval=0.3)
+    database.now = first + 3 * MINUTE
+    return database
+
+
+@both_policies
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_every_variable_and_panel_has_data(filled, name, policy):
+    view = View(name, filled, policy=policy)
+    assert [variable for variable, options in view.options.items() if not options] == []
+    empty = []
+    for panel in view.panels:
+        if panel["type"] == "table":
+            rows = view.rows(panel)
+            columns = [each["matcher"]["options"] for each in panel["fieldConfig"]["overrides"]]
+            empty += [(panel["title"], column) for column in columns
+                      if not rows or any(row[column] is None for row in rows)]
+        else:
+            empty += [(panel["title"], target["query"]) for target in panel["targets"]
+                      if not any(view.lines(target).values())]
+    assert empty == []
+
+
+@both_policies
+@pytest.mark.parametrize("title", RULES)
+def test_every_rule_has_data(filled, title, policy):
+    assert any(HOST in labels for labels in evaluate(RULES[title], filled, policy))
+
+
+@both_policies
+def test_of_800_volumes_the_busiest_are_drawn_and_any_can_be_found(filled, policy):
+    def drawn(view):
+        return sorted(view.lines(view.panel("Queue depth", "timeseries", 1)["targets"][0]))
+
+    view = View("drives", filled, policy=policy)
+    assert drawn(view) == BUSY_VOLUMES
+    assert sorted(row["volume"] for row in view.rows(view.panel("Volumes", "table"))) == sorted(
+        VOLUMES)
+    assert drawn(View("drives", filled, policy=policy, search="l/vm-7.disk(")) == [VOLUMES[7]]
+    view = View("fleet", filled, policy=policy)
+    assert sorted((row["hostname"], row["volume"]) for row in view.rows(
+        view.panel("Busiest volumes", "table"))) == [(HOST, name) for name in BUSY_VOLUMES]
+
+
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_what_is_not_collected_is_empty_and_no_error(database, name):
+    database.write("other value=1")  # with no shard, InfluxDB would hardly look at a query
+    database.now = time.time_ns()
+    view = View(name, database)
+    assert not any(view.rows({"targets": [target]})
+                   for panel in view.panels for target in panel["targets"])
+
+
+def write_history(database, series):
+    """Writes half an hour, and rolls it up. `series` maps a key to a function of the age in
+    minutes, which gives the fields or None."""
+    now = database.now = time.time_ns() // (10 * SECOND) * 10 * SECOND
+    points = [(key, fields(step / 6), now - step * 10 * SECOND)
+              for key, fields in series.items() for step in range(180)]
+    database.write("".join(f"{key} {fields} {stamp}\n" for key, fields, stamp in points if fields))
+    database.query("SELECT mean(*), max(*) INTO m1.:MEASUREMENT FROM s1./.*/ "
+                   "WHERE time > now() - 1h GROUP BY time(1m), *")
+
+
+@both_policies
+@pytest.mark.parametrize("interval", ["1s", "5m"])
+def test_totals_are_right_at_any_zoom(database, policy, interval):
+    write_history(database, {
+        "diskiostat,hostname=a,device=sda": lambda age: "reads=100,writes=20,utilization=30",
+        "diskiostat,hostname=a,device=sdb": lambda age: "reads=3,writes=0,utilization=70",
+        "diskiostat,hostname=b,device=sda": lambda age: "reads=7,writes=1,utilization=5"})
+
+    def levels(title, **choices):
+        view = View("fleet", database, interval, policy=policy, **choices)
+        lines = view.lines(view.panel(title, "timeseries")["targets"][0])
+        return {legend: set(values) for legend, values in lines.items()}
+
+    assert levels("Operations") == {"a": {123}, "b": {8}}
+    assert levels("Operations", host=["b"]) == {"b": {8}}
+    assert levels("Utilization of the busiest drive", host=["a", "b"]) == {"a": {70}, "b": {5}}
+
+
+@both_policies
+def test_rules_hold_for_the_faulty_and_no_others(database, policy):
+    def queue(points=0, age=0, lost=0):
+        return f"sent=1,backlog_points={points},backlog_age={age},lost={lost}"
+
+    queues = {
+        "well": lambda age: queue(),
+        "silent": lambda age: queue() if age > 7 else None,
+        "restarting": lambda age: queue() if age > 1 else None,
+        "new": lambda age: queue() if age < 2 else None,
+        "growing": lambda age: queue(points=3000 - 100 * age, age=1800 - 60 * age),
+        "draining": lambda age: queue(points=100 + 100 * age, age=900),
+        "hiccup": lambda age: queue(points=500, age=40) if age < 1 else queue(),
+        "losing": lambda age: queue(lost=9 if age < 10 else 8),
+        "lost-long-ago": lambda age: queue(lost=8)}
+    drives = {"full": lambda age: "utilization=97",
+              "bursts": lambda age: f"utilization={100 if age < 2 else 40}"}
+    write_history(database, {
+        **{f"statspool,hostname={name},queue=main": each for name, each in queues.items()},
+        **{f"diskiostat,hostname=well,device={name}": each for name, each in drives.items()}})
+    firing = {title: [labels for labels, holds in evaluate(rule, database, policy).items() if holds]
+              for title, rule in RULES.items()}
+    assert firing == {"Silent node": [("silent",)], "Growing backlog": [("growing", "main")],
+                      "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")]}
+
+
+def test_the_documented_command_adds_a_prefix_to_every_measurement():
+    [script] = re.findall(r"sed -i '(.*?)'", MANUAL.read_text())
+    files = [*FOLDER.glob("dashboards/*.json"), *FOLDER.glob("provisioning/alerting/*.json")]
+    text = subprocess.check_output(["sed", script, *files], text=True).replace('\\"', '"')
+    named = re.findall(r'FROM "[^"]+"\."(\w+)"', text)
+    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS}
+    assert text.count('."sp_') == len(named)
+
+
+def test_the_files_are_what_the_generator_writes(tmp_path):
+    subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=FOLDER, check=True)
+    made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.json")}
+    assert len(made) == len(DASHBOARDS) + 1 == 7
+    assert [name for name, text in made.items() if (FOLDER / name).read_text() != text] == []
+
+
+def test_the_provisioning_files_agree():
+    def load(kind):
+        return yaml.safe_load((FOLDER / f"provisioning/{kind}/statspool.yaml").read_text())
+
+    [source], [provider] = load("datasources")["datasources"], load("dashboards")["providers"]
+    assert {step["datasourceUid"] for rule in RULES.values()
+            for step in rule["data"]} == {source["uid"], "__expr__"}
+    assert {each["templating"]["list"][0]["current"]["value"]
+            for each in DASHBOARDS.values()} == {source["uid"]}
+    assert provider["folder"] == RULE_GROUP["folder"]
+    assert provider["options"]["path"] in MANUAL.read_text()

@@ -1,0 +1,99 @@
+"""`ontap list` and `ontap report`."""
+import json
+
+import pytest
+from pytest import approx
+
+from harness.ontap_sim import Refusal
+
+
+def listed(filer, *operands, **settings):
+    output = filer.configure(**settings).command("ontap", "list", "filer", *operands).stdout
+    return [line.split(maxsplit=4) for line in output.splitlines()]
+
+
+def report(filer, **settings):
+    return json.loads(filer.configure(**settings).command(
+        "ontap", "report", "filer", "--json", "--interval", "500ms").stdout)
+
+
+def found(result):
+    return {(finding["check"], finding["measurement"], next(iter(finding["tags"].values())),
+             finding["figure"]) for finding in result["findings"]}
+
+
+@pytest.mark.parametrize("api, table", [("rest", "system:node"), ("zapi", "system:node"),
+                                        ("keyperf", "/api/cluster/nodes")])
+def test_list_objects(filer, api, table):
+    filer.ontap.page_limit = 2
+    assert [table, "node"] in listed(filer, api=api)
+
+
+@pytest.mark.parametrize("api, name, row", [
+    ("rest", "volume", ["average_latency", "average", "microsec", "total_ops"]),
+    ("rest", "disk:constituent", ["disk_busy_percent", "percent", "percent", "base_for_disk_busy"]),
+    ("zapi", "svm_nfs", ["nfsv3_ops", "rate", "per_sec", "-"]),
+    ("keyperf", "lun", ["latency_raw.read", "average", "microsec", "iops_raw.read"]),
+])
+def test_list_counters(filer, api, name, row):
+    assert row in [line[:4] for line in listed(filer, name, api=api)]
+
+
+def test_list_keeps_names_as_text(filer):
+    name = "odd/na me?<&\x1b"
+    filer.ontap.tables["lif"].names["rest"] = name
+    assert "\x1b" not in filer.configure().command("ontap", "list", "filer").stdout
+    assert ["sent_data", "rate"] in [line[:2] for line in listed(filer, name)]
+
+
+def test_wrong_names(filer):
+    agent = filer.configure()
+    assert "the settings have: filer" in agent.command("ontap", "list", "x", status=2).stderr
+    assert "was not found" in agent.command("ontap", "list", "filer", "x", status=1).stderr
+    filer.ontap.authorization = "another"
+    assert "HTTP 401" in agent.command("ontap", "report", "filer", status=1).stderr
+
+
+@pytest.mark.parametrize("api", ["rest", "zapi"])
+def test_report_makes_the_four_diagnoses(filer, api):
+    filer.ontap.tables["disk"].instances[2].truth["total_transfers"] = 10
+    result = report(filer, api=api, report_disk_throughput="20MB")
+    assert found(result) == {
+        ("aggregates", "aggr_disk", "n1", "iops_per_disk"),
+        ("aggregates", "aggr_disk", "n1", "throughput_per_disk"),
+        ("luns", "lun", "slow", "queue_full"), ("luns", "lun", "slow", "avg_read_latency"),
+        ("protocols", "svm_nfs", "svm1", "read_avg_latency"),
+        ("cpu", "node", "n2", "cpu_busy"), ("cpu", "node", "n2", "avg_processor_busy"),
+        ("cpu", "node", "n2", "cpu_domain_busy_kahuna")}
+    figures = {finding["figure"]: finding for finding in result["findings"]}
+    slow = figures["avg_read_latency"]
+    assert (slow["value"], slow["threshold"], slow["unit"]) == (approx(45), 20, "ms")
+    assert figures["iops_per_disk"]["tags"]["aggr"] == "aggr1"
+    assert figures["throughput_per_disk"]["value"] == approx(
+        figures["iops_per_disk"]["value"] * 10 * 4096 / 1e6, rel=0.02)
+    lengths = [queue["queue_length"] for queue in result["queues"]]
+    assert len(lengths) == 10 and lengths == sorted(lengths, reverse=True)
+    assert result["queues"][0]["tags"]["lun"] == "slow"
+
+
+def test_thresholds_are_settings(filer):
+    result = report(filer, report_disk_iops=10**6, report_disk_throughput="100GB", report_busy=99,
+                    report_latency="1s", report_queue_full=10**6)
+    assert result["findings"] == [] and all(result["checked"].values())
+
+
+def test_7_mode_domains_are_summed_over_the_processors(filer):
+    filer.ontap.is_7mode = True
+    del filer.ontap.tables["node"].counters["cpu_domain_busy"]
+    (domain,) = [finding for finding in report(filer)["findings"] if "domain" in finding["figure"]]
+    assert (domain["figure"], domain["value"]) == ("domain_busy_kahuna", approx(96, rel=0.01))
+
+
+def test_the_text_report_says_what_it_could_not_check(filer):
+    filer.ontap.refusals["svm_cifs"] = Refusal.forbidden()
+    filer.ontap.tables["lun"].instances[1].name = "/vol/vol1/slow\x1b[2J"
+    text = filer.configure(api="keyperf").command("ontap", "report", "filer").stdout
+    assert "Aggregates short of disks\n  not checked" in text
+    assert "svm_cifs could not be read: " in text
+    assert "avg_read_latency is 45.00 ms, over the threshold of 20 ms\n    The LUN is slow" in text
+    assert "\x1b" not in text

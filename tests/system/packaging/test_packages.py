@@ -1,0 +1,366 @@
+"""What a new user does, in a fresh Debian: build, package, install, run under systemd, upgrade.
+
+debootstrap and apt-get fetch Debian's packages. All else stays inside the machines.
+"""
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from harness.block_devices import loop_device
+from harness import SOURCE, parse_points, wait_until
+from harness.machine import Machine
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packages"),
+              pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap needs root")]
+
+APT = "apt-get -qy --no-install-recommends"
+SETTINGS = "/etc/statspool/statspool.conf"
+DROP_INS = "/etc/systemd/system/statspool.service.d"
+ENDPOINT = """
+[agent]
+flush_interval = 1s
+[spool]
+min_free = 0%
+[endpoint main]
+url = http://127.0.0.1:8086/write?db=metrics
+"""
+INFLUXDB = """
+reporting-enabled = false
+[meta]
+dir = "/var/lib/influxdb/meta"
+[data]
+dir = "/var/lib/influxdb/data"
+wal-dir = "/var/lib/influxdb/wal"
+[http]
+bind-address = "127.0.0.1:8086"
+"""
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("machines")
+    machine = Machine(folder / "fresh").bootstrap()
+    machine.write("/etc/dpkg/dpkg.cfg.d/unsafe-io", "force-unsafe-io\n")
+    yield machine
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def builder(fresh):
+    """A machine with the sources in /src, and nothing installed for them."""
+    machine = fresh.copy(fresh.root.with_name("builder"))
+    machine.path("/src").mkdir()
+    subprocess.run("git ls-files -z --cached --others --exclude-standard | "
+                   'xargs -0 cp --parents -t "$TARGET"', shell=True, cwd=SOURCE, check=True,
+                   env={**os.environ, "TARGET": str(machine.path("/src"))})
+    return machine
+
+
+def build_package(builder, kind):
+    """The path of the package in the builder."""
+    builder.run(f"/src/contrib/package {kind} >/{kind}.list")
+    return builder.run(f"grep -v -e dbgsym -e debug /{kind}.list")
+
+
+@pytest.fixture(scope="module")
+def deb(builder):
+    return build_package(builder, "deb")
+
+
+@pytest.fixture(scope="module")
+def installed(fresh, builder, deb):
+    """A machine with systemd, InfluxDB and the deb, and a later version of that in /next.deb."""
+    machine = fresh.copy(fresh.root.with_name("installed"))
+    shutil.copy(builder.path(deb), machine.path("/statspool.deb"))
+    machine.run(f"""
+        {APT} install systemd influxdb influxdb-client bash-completion socat /statspool.deb
+        dpkg-deb --raw-extract /statspool.deb /next
+        sed -i 's/^Version: .*/&+next/' /next/DEBIAN/control
+        dpkg-deb --build /next /next.deb
+    """)
+    machine.write("/etc/influxdb/influxdb.conf", INFLUXDB)
+    return machine
+
+
+@pytest.fixture
+def node(installed):
+    """A booted copy of that, with an empty database."""
+    machine = installed.copy(installed.root.with_name("node"))
+    try:
+        machine.boot().run("systemctl start influxdb")
+        wait_until(lambda: machine.succeeds("statspool db init --url http://127.0.0.1:8086 "
+                                            "--db metrics"), "InfluxDB")
+        yield machine
+    finally:
+        if machine.init:
+            print(machine.attempt("journalctl --no-pager -n 80 -u 'statspool*'").stdout)
+        machine.halt()
+        shutil.rmtree(machine.root)
+
+
+def start(node, settings=""):
+    node.write(SETTINGS, ENDPOINT + settings)
+    node.run("systemctl daemon-reload; systemctl enable --now statspool")
+
+
+def rows(node, statement):
+    reply = node.run(f"influx -database metrics -format json -execute '{statement}'")
+    return [row for series in json.loads(reply)["results"][0].get("series", [])
+            for row in series["values"]]
+
+
+def wait_for_rows(node, statement):
+    return wait_until(lambda: rows(node, statement), statement, interval=0.5)
+
+
+def unit_property(node, name, unit="statspool"):
+    return node.run(f"systemctl show --value -p {name} {unit}")
+
+
+def grant(node, drop_in):
+    node.run(f"""
+        mkdir -p {DROP_INS}
+        ln -s /usr/share/statspool/drop-ins/{drop_in}.conf {DROP_INS}/
+        systemctl daemon-reload
+        systemctl restart statspool
+    """)
+
+
+def trial(name, script):
+    """A section that reports whether a script succeeds in the agent's sandbox."""
+    return (f"[exec {name}]\ninterval = 1s\ncommand = sh -c "
+            f"'if {script}; then echo {name} ok=1; else echo {name} ok=0; fi'\n")
+
+
+def assert_only_granted_by(node, drop_in, name):
+    assert wait_for_rows(node, f"SELECT max(ok) FROM {name}")[0][1] == 0
+    grant(node, drop_in)
+    wait_for_rows(node, f"SELECT ok FROM {name} WHERE ok = 1")
+
+
+@pytest.fixture
+def drive(node, tmp_path, cleanup):
+    """The name of a loop device that the node has."""
+    name = cleanup.enter_context(loop_device(tmp_path, probed=False))
+    path = f"/dev/{name}"
+    number = os.stat(path).st_rdev
+    node.run(f"mknod -m 660 {path} b {os.major(number)} {os.minor(number)}; chgrp disk {path}")
+    return name
+
+
+def test_the_quickstart_works_on_a_bare_machine(builder):
+    output = builder.run("/src/contrib/quickstart --for 20s")
+    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output[-3000:]
+    assert builder.run("find /etc/systemd/system /etc/rc2.d -name '[Si]*nfluxdb*'") == ""
+
+
+def test_the_test_command_installs_what_it_needs(builder):
+    assert "1 passed" in builder.run("/src/tests/run interface/test_manual.py -k 'man_page and commands'")
+
+
+def test_the_tarball_passes_distcheck(builder):
+    builder.run('cd /src; contrib/install-packages build deb; make -C "$(contrib/build)" '
+                '-j "$(nproc)" distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0')
+
+
+def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fresh, builder):
+    builder.run('cd /src; contrib/install-packages build; make -C "$(contrib/build)" dist')
+    machine = fresh.copy(fresh.root.with_name("lean"))
+    shutil.copy(next(builder.path("/src/build").glob("statspool-*.tar.gz")), machine.root)
+    machine.run(f"""
+        {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
+            libinih-dev libuv1-dev libdeflate-dev libexpat1-dev libmicrohttpd-dev \\
+            influxdb influxdb-client
+        tar -xzf /statspool-*.tar.gz -C /tmp
+        cd /tmp/statspool-*
+        ./configure --prefix=/opt/any --enable-werror CFLAGS=-O1
+        make -j "$(nproc)" install
+        mv contrib /
+        rm -r "$PWD"
+    """)
+    assert "ExecStart=/opt/any/bin/statspool run" in machine.run(
+        "cat /opt/any/lib/systemd/system/statspool.service")
+    assert f"({SETTINGS})" in machine.run("/opt/any/bin/statspool run --help")
+    assert "ncurses" in machine.attempt("/opt/any/bin/statspool top").stdout
+    assert "libbpf" in machine.attempt(
+        "/opt/any/bin/statspool probe run 'SELECT ops GROUP BY device FOR 1s'").stdout
+    output = machine.run("STATSPOOL=/opt/any/bin/statspool /contrib/quickstart --for 1s")
+    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output
+
+
+def test_the_deb_is_clean_under_lintian(builder, deb):
+    builder.run(f"{APT} install lintian")
+    builder.run(f"lintian --pedantic --fail-on error,warning,pedantic {deb}")
+
+
+def test_the_rpm_installs_and_its_erasure_keeps_the_spool(builder, installed):
+    machine = installed.copy(installed.root.with_name("rpm"))
+    shutil.copy(builder.path(build_package(builder, "rpm")), machine.path("/statspool.rpm"))
+    machine.run(f"""
+        {APT} install rpm
+        dpkg --purge statspool
+        userdel statspool
+        rm -rf /var/spool/statspool /etc/statspool
+        rpm --force-debian --nodeps --install /statspool.rpm
+    """)
+    assert machine.run("stat -c '%U %a' /var/spool/statspool") == "statspool 750"
+    machine.write(SETTINGS, ENDPOINT)
+    machine.run("echo kept v=1 1 | statspool write")
+    machine.run("rpm --force-debian --nodeps --upgrade --replacepkgs /statspool.rpm")
+    assert machine.run("statspool spool cat main") == "kept v=1 1"
+    machine.run("rpm --force-debian --erase statspool")
+    assert not machine.path("/usr/bin/statspool").exists()
+    assert machine.run("find /var/spool/statspool/queues -type f -name '*.gz' | "
+                       "xargs zcat") == "kept v=1 1"
+
+
+@pytest.mark.parametrize("unit", ["statspool", "statspool-downsample"])
+def test_systemd_accepts_the_unit_and_rates_it_safe(installed, unit):
+    assert installed.run(f"systemd-analyze verify --man=no {unit}.service") == ""
+    installed.run(f"systemd-analyze security --offline=yes --threshold=25 {unit}.service")
+
+
+@pytest.mark.parametrize("line, expected", [
+    ("sp", "spool"), ("spool re", "requeue"), ("-c x db ", "init"), ("status --j", "--json"),
+    ("spool ls -c x --a", "--aside"), ("check -c /etc/statspool/statspool.conf.", SETTINGS + ".d"),
+    ("db init --ca-file /etc/debian_v", "/etc/debian_version"), ("snapshot /et", "/etc"),
+    ("sample --count ", ""), ("unknown ", ""), ("top pro", "processes"),
+])
+def test_completion(installed, line, expected):
+    assert installed.run(f"""
+        set +e
+        . /usr/share/bash-completion/bash_completion
+        __load_completion statspool
+        compopt() {{ :; }}
+        COMP_LINE='statspool {line}' COMP_POINT=${{#COMP_LINE}}
+        COMP_WORDS=($COMP_LINE {"''" if line.endswith(" ") else ""})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _statspool statspool
+        printf '%s\\n' "${{COMPREPLY[@]}}" | sort -u
+    """) == expected
+
+
+def test_every_default_collector_delivers_from_the_sandbox(node, drive):
+    assert unit_property(node, "UnitFileState") == "disabled"
+    node.run(f"mkdir /dev/mapper; ln -s ../{drive} /dev/mapper/vg-home")
+    start(node)
+    for source in ("cpustat WHERE idle >= 0", "diskiostat", "memstat", "netstat", "statspool",
+                   "iostat WHERE volume =~ /^vg-home$/"):
+        wait_for_rows(node, f"SELECT * FROM {source} LIMIT 1")
+    assert node.run("ps -o user:20= -C statspool | sort -u") == "statspool"
+    assert not node.succeeds(f"runuser -u nobody cat {SETTINGS}")
+    assert "warning" not in node.run("journalctl -u statspool")
+
+
+def test_reload_applies_good_settings_and_outlives_bad_ones(node):
+    start(node)
+    pid = unit_property(node, "MainPID")
+    node.write(SETTINGS, "[agent]\nunknown = 1\n")
+    node.run("systemctl reload statspool")
+    wait_until(lambda: 'unknown key "unknown"' in node.run("journalctl -u statspool"), "the cause")
+    node.write(SETTINGS, ENDPOINT + "[tags]\nrack = r7\n")
+    node.run("systemctl reload statspool")
+    wait_for_rows(node, "SELECT idle FROM cpustat WHERE rack =~ /r7/")
+    assert unit_property(node, "MainPID") == pid
+
+
+@pytest.mark.parametrize("unit", ["statspool", "statspool-downsample"])
+def test_the_watchdog_is_fed_and_replaces_a_hung_process(node, unit):
+    node.write(f"/etc/systemd/system/{unit}.service.d/test.conf",
+               "[Service]\nWatchdogSec=10s\nRestartSec=0\nWatchdogSignal=SIGKILL\n")
+    node.run(f"systemctl daemon-reload; systemctl start {unit}")
+    time.sleep(15)
+    assert unit_property(node, "NRestarts", unit) == "0"
+    node.run(f"kill -STOP {unit_property(node, 'MainPID', unit)}")
+    wait_until(lambda: unit_property(node, "NRestarts", unit) == "1", "the restart", interval=1)
+
+
+def test_a_secret_comes_through_load_credential(node):
+    node.run("""
+        influx -execute "CREATE USER agent WITH PASSWORD 'sesame' WITH ALL PRIVILEGES"
+        echo 'auth-enabled = true' >>/etc/influxdb/influxdb.conf
+        systemctl restart influxdb
+        echo sesame | install -m 600 /dev/stdin /etc/statspool/main.secret
+    """)
+    node.write(f"{DROP_INS}/secrets.conf",
+               "[Service]\nLoadCredential=main:/etc/statspool/main.secret\n")
+    start(node, "username = agent\npassword_file = /run/credentials/statspool.service/main\n")
+    node.run("systemctl reload statspool")
+    wait_until(lambda: "reloaded" in node.run("journalctl -u statspool"), "the reload")
+    wait_until(lambda: "cpustat" in node.attempt(
+        "influx -username agent -password sesame -database metrics -execute 'SHOW MEASUREMENTS'"
+    ).stdout, "points", interval=0.5)
+    node.run("statspool status; statspool flush")
+
+
+def test_the_downsampling_unit_fills_m1(node):
+    minute = int(time.time()) // 60 * 60 - 600
+    node.write(SETTINGS, ENDPOINT)
+    node.run(f"printf 'm v=1 {minute}\\nm v=3 {minute + 1}\\n' | statspool write --precision s; "
+             "statspool flush; systemctl enable --now statspool-downsample")
+    assert wait_for_rows(node, "SELECT mean_v, max_v FROM m1.m") == [[minute * 10**9, 2, 3]]
+    wait_until(lambda: node.run("find /var/lib/statspool/downsample -type f"), "its state")
+
+
+def test_the_drop_in_for_block_probes(node, drive):
+    start(node, "[probe drives]\nquery = SELECT ops GROUP BY device, comm LIMIT 100\n"
+                "interval = 1s\n")
+    wait_until(lambda: "CAP_BPF" in node.attempt("statspool status").stdout, "the complaint")
+    grant(node, "block-probes")
+    wait_until(lambda: node.succeeds(f"dd if=/dev/{drive} of=/dev/null iflag=direct bs=4k") and
+               rows(node, f"SELECT ops FROM /.*/ WHERE device =~ /^{drive}$/ AND comm =~ /^dd$/"),
+               "the probe's rows", interval=0.5)
+
+
+def test_the_drop_in_for_ceph(node):
+    """The socket is a stand-in, with the owner and the modes that Ceph gives its own."""
+    node.run("""
+        install -d -m 770 -o daemon -g daemon /run/ceph
+        systemd-run --uid daemon socat UNIX-LISTEN:/run/ceph/osd.asok,fork,mode=755 /dev/null
+    """)
+    start(node, trial("asok", "socat /dev/null UNIX:/run/ceph/osd.asok && touch /run/ceph/note"))
+    assert_only_granted_by(node, "ceph", "asok")
+
+
+def test_the_drop_in_for_storpool_lets_drives_be_read_and_never_written(node, drive):
+    start(node, trial("reading", f"head -c 1 /dev/{drive} >/dev/null") +
+          trial("writing", f"dd if=/dev/zero of=/dev/{drive} count=1"))
+    assert_only_granted_by(node, "storpool", "reading")
+    wait_for_rows(node, f"SELECT ok FROM writing WHERE time > {time.time_ns()}")
+    assert rows(node, "SELECT max(ok) FROM writing")[0][1] == 0
+
+
+def test_an_upgrade_keeps_the_settings_and_the_backlog(node):
+    node.run("systemctl stop influxdb")
+    start(node)
+    node.run("""seq 5000 | sed 's/.*/written,n=& v=1/' | statspool write""")
+    wait_until(lambda: node.run("statspool spool cat main").count("cpustat,") > 10, "a backlog")
+    waiting = parse_points(node.run("statspool spool cat main") + "\n")
+    pid = unit_property(node, "MainPID")
+
+    node.run(f"{APT} install /next.deb")
+    assert unit_property(node, "ActiveState") == "active"
+    assert unit_property(node, "MainPID") != pid
+    assert unit_property(node, "ActiveState", "statspool-downsample") == "inactive"
+    assert node.path(SETTINGS).read_text() == ENDPOINT
+
+    node.run("systemctl start influxdb; statspool flush --timeout 2m")
+    assert rows(node, "SELECT count(v) FROM written")[0][1] == 5000
+    stored = {(stamp, cpu) for stamp, cpu, _ in rows(node, "SELECT cpu, idle FROM cpustat")}
+    assert {(point.time, point.tags["cpu"]) for point in waiting
+            if point.measurement == "cpustat"} <= stored
+
+
+def test_removal_stops_the_agent_and_keeps_the_spool(node):
+    node.run("systemctl stop influxdb")
+    start(node)
+    node.run("echo kept v=1 | statspool write; dpkg --purge statspool")
+    assert not node.succeeds("pgrep statspool")
+    node.run("dpkg --install /statspool.deb; systemctl start influxdb")
+    start(node)
+    wait_for_rows(node, "SELECT v FROM kept")
