@@ -14,31 +14,31 @@ enum {
     CRC_DIGITS = 8
 };
 
-void draft_add(struct draft *draft, struct span text, size_t points)
+void batch_builder_add(struct batch_builder *builder, struct span text, size_t points)
 {
     if (text.length == 0)
         return;
-    gzip_add(&draft->packed, text);
-    draft->text_size += text.length;
-    draft->points += points;
+    gzip_add(&builder->compressed, text);
+    builder->text_size += text.length;
+    builder->points += points;
 }
 
-struct batch draft_seal(const struct draft *draft, int64_t time)
+struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time)
 {
     return (struct batch){
         .time = MAX(time, 0),
         .id = random_u64(),
-        .points = (uint32_t)draft->points,
-        .text_size = (uint32_t)draft->text_size,
-        .size = (uint32_t)draft->packed.length,
-        .crc = gzip_crc(buf_span(&draft->packed)),
+        .points = (uint32_t)builder->points,
+        .text_size = (uint32_t)builder->text_size,
+        .size = (uint32_t)builder->compressed.length,
+        .crc = gzip_crc(buf_span(&builder->compressed)),
     };
 }
 
-void draft_free(struct draft *draft)
+void batch_builder_free(struct batch_builder *builder)
 {
-    buf_free(&draft->packed);
-    *draft = (struct draft){0};
+    buf_free(&builder->compressed);
+    *builder = (struct batch_builder){0};
 }
 
 struct batch_name batch_name(const struct batch *batch)

@@ -29,20 +29,20 @@ struct batch_list {
 };
 
 /* A batch being made in memory. A zeroed one is empty. */
-struct draft {
-    struct buf packed; /* gzip members */
+struct batch_builder {
+    struct buf compressed; /* gzip members */
     size_t text_size;
     size_t points;
 };
 
 /* Compresses whole lines onto the end of a draft. */
-void draft_add(struct draft *draft, struct span text, size_t points);
+void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
 
 /* Describes a draft as a new batch of the given time. */
-struct batch draft_seal(const struct draft *draft, int64_t time);
+struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);
 
 /* Frees the memory and leaves the draft empty. */
-void draft_free(struct draft *draft);
+void batch_builder_free(struct batch_builder *builder);
 
 struct batch_name batch_name(const struct batch *batch);
 

@@ -10,17 +10,17 @@
 
 #include "base/log.h"
 
-struct place disk_place(const char *format, ...)
+struct spool_path disk_path(const char *format, ...)
 {
-    struct place place;
+    struct spool_path location;
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vsnprintf(place.text, sizeof place.text, format, arguments);
+    const int length = vsnprintf(location.text, sizeof location.text, format, arguments);
     va_end(arguments);
-    if (length < 0 || (size_t)length >= sizeof place.text)
+    if (length < 0 || (size_t)length >= sizeof location.text)
         log_fatal("a path in the spool is too long");
-    return place;
+    return location;
 }
 
 /* The kernel forgets the parent-death signal at any change of identity, so this puts it back. */
@@ -113,12 +113,12 @@ bool disk_sync(const struct spool *spool, const char *path, struct error *error)
     return ok;
 }
 
-bool disk_make_folder(const struct spool *spool, const char *path, struct error *error)
+bool disk_make_directory(const struct spool *spool, const char *path, struct error *error)
 {
-    struct place copy = disk_place("%s", path);
+    struct spool_path copy = disk_path("%s", path);
 
     disk_become_owner(spool);
-    if (!finish(spool, mkdirat(spool->dir, path, FOLDER_MODE), "create", path, error))
+    if (!finish(spool, mkdirat(spool->dir, path, DIRECTORY_MODE), "create", path, error))
         return error->code == EEXIST;
     return disk_sync(spool, dirname(copy.text), error);
 }

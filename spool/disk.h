@@ -11,17 +11,17 @@
 #include "base/file.h"
 #include "spool/spool.h"
 
-#define TMP_FOLDER "tmp"
-#define QUEUES_FOLDER "queues"
-#define FOLDER_MODE 0750
+#define TMP_DIRECTORY "tmp"
+#define QUEUES_DIRECTORY "queues"
+#define DIRECTORY_MODE 0750
 #define FILE_MODE 0640
 
 /* A path inside the spool, by value. Its parts have checked lengths, so it always fits. */
-struct place {
+struct spool_path {
     char text[320];
 };
 
-struct place disk_place(const char *format, ...) PRINTF_LIKE(1, 2);
+struct spool_path disk_path(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /*
  * Makes this thread act as the spool's owner, for a call that has no function here, and ends that.
@@ -44,7 +44,7 @@ bool disk_write(const struct spool *spool, const char *path, struct span bytes,
 bool disk_sync(const struct spool *spool, const char *path, struct error *error);
 
 /* Creates a folder, durably, unless it exists. */
-bool disk_make_folder(const struct spool *spool, const char *path, struct error *error);
+bool disk_make_directory(const struct spool *spool, const char *path, struct error *error);
 
 /* Like file_walk. A folder that does not exist is empty. */
 bool disk_walk(const struct spool *spool, const char *path,

@@ -14,32 +14,33 @@
  * those half as far behind the next, and so on.
  */
 enum {
-    TIER_RANKS = 2 * LANE_COUNT, /* the lanes of stalled queues, then of those that move */
+    TIER_RANKS = 2 * STREAM_COUNT, /* the lanes of stalled queues, then of those that move */
     TIERS = 32,
 };
 enum rank {
-    RANK_ASIDE,
+    RANK_QUARANTINE,
     RANK_BACKLOG,
     RANK_FRESH = RANK_BACKLOG + TIERS * TIER_RANKS, /* the newest data for endpoints that answer */
     RANK_SPARED,
     RANK_CHOSEN, /* not a rank: marks a file for remove_chosen */
 };
 
-static bool remove_from_queue(struct sweep *sweep, const struct census *census,
-                              const struct census_queue *queue, enum loss loss, const char *why,
+static bool remove_from_queue(struct sweep *sweep, const struct spool_scan *scan,
+                              const struct scan_queue *queue, enum loss loss, const char *why,
                               struct error *error)
 {
     struct batch_list waiting = {0};
     bool ok = true;
 
-    for (size_t i = 0; i < census->file_count; i++) {
-        const struct census_file *file = &census->files[i];
-        const struct holder *holder = file->rank == RANK_CHOSEN ? file->holders : NULL;
-        for (; holder != NULL; holder = holder->next) {
-            if (holder->queue == queue && holder->shelf == SHELF_READY)
+    for (size_t i = 0; i < scan->file_count; i++) {
+        const struct scan_file *file = &scan->files[i];
+        const struct scan_link *link = file->rank == RANK_CHOSEN ? file->links : NULL;
+        for (; link != NULL; link = link->next) {
+            if (link->queue == queue && link->subdir == SUBDIR_READY)
                 batch_list_add(&waiting, &file->batch);
-            else if (holder->queue == queue && ok) /* counted when it was set aside */
-                ok = queue_remove(sweep->spool, queue->name, SHELF_ASIDE, &file->batch, error);
+            else if (link->queue == queue && ok) /* counted when it was set aside */
+                ok =
+                    queue_remove(sweep->spool, queue->name, SUBDIR_QUARANTINE, &file->batch, error);
         }
     }
     if (ok && waiting.count > 0)
@@ -50,40 +51,39 @@ static bool remove_from_queue(struct sweep *sweep, const struct census *census,
 }
 
 /* A file goes from all of its queues at once, since its space is freed only with the last link. */
-static bool remove_chosen(struct sweep *sweep, struct census *census, enum loss loss,
+static bool remove_chosen(struct sweep *sweep, struct spool_scan *scan, enum loss loss,
                           const char *why, struct error *error)
 {
     struct error later;
     bool ok = true;
 
-    for (size_t i = 0; i < census->names.count; i++)
-        ok = remove_from_queue(sweep, census, &census->queues[i], loss, why, ok ? error : &later) &&
-             ok;
-    for (size_t i = 0; i < census->file_count; i++)
-        if (census->files[i].rank == RANK_CHOSEN)
-            census->files[i].holders = NULL;
+    for (size_t i = 0; i < scan->names.count; i++)
+        ok = remove_from_queue(sweep, scan, &scan->queues[i], loss, why, ok ? error : &later) && ok;
+    for (size_t i = 0; i < scan->file_count; i++)
+        if (scan->files[i].rank == RANK_CHOSEN)
+            scan->files[i].links = NULL;
     return ok;
 }
 
-bool evict_expired(struct sweep *sweep, struct census *census, struct error *error)
+bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error)
 {
-    for (size_t i = 0; i < census->file_count; i++) {
-        struct census_file *file = &census->files[i];
-        const enum lane lane = queue_lane(file->holders->queue->name);
-        if (sweep->now - file->batch.time > sweep->limits->max_age[lane])
+    for (size_t i = 0; i < scan->file_count; i++) {
+        struct scan_file *file = &scan->files[i];
+        const enum stream stream = queue_stream(file->links->queue->name);
+        if (sweep->now - file->batch.time > sweep->limits->max_age[stream])
             file->rank = RANK_CHOSEN;
     }
-    return remove_chosen(sweep, census, LOSS_EXPIRED, "waited longer than the spool's age limit",
+    return remove_chosen(sweep, scan, LOSS_EXPIRED, "waited longer than the spool's age limit",
                          error);
 }
 
 /* How far an endpoint is behind. An outage counts from its start even if its data is evicted. */
-static int64_t lag_of(const struct census *census, const struct census_queue *of, int64_t now)
+static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of, int64_t now)
 {
     int64_t since = now;
 
-    for (size_t i = 0; i < census->names.count; i++) {
-        const struct census_queue *queue = &census->queues[i];
+    for (size_t i = 0; i < scan->names.count; i++) {
+        const struct scan_queue *queue = &scan->queues[i];
         if (!span_equal(queue_endpoint(queue->name), queue_endpoint(of->name)) ||
             queue->orphan != of->orphan)
             continue;
@@ -94,47 +94,47 @@ static int64_t lag_of(const struct census *census, const struct census_queue *of
     return now - since;
 }
 
-static void rank_queues(struct census *census, int64_t now)
+static void rank_queues(struct spool_scan *scan, int64_t now)
 {
     int64_t worst = 0;
 
-    for (size_t i = 0; i < census->names.count; i++)
-        if (!census->queues[i].orphan)
-            worst = MAX(worst, lag_of(census, &census->queues[i], now));
-    for (size_t i = 0; i < census->names.count; i++) {
-        struct census_queue *queue = &census->queues[i];
-        const int64_t lag = lag_of(census, queue, now);
+    for (size_t i = 0; i < scan->names.count; i++)
+        if (!scan->queues[i].orphan)
+            worst = MAX(worst, lag_of(scan, &scan->queues[i], now));
+    for (size_t i = 0; i < scan->names.count; i++) {
+        struct scan_queue *queue = &scan->queues[i];
+        const int64_t lag = lag_of(scan, queue, now);
         uint32_t tier = 0;
         while (!queue->orphan && tier < TIERS - 1 && lag < worst >> (tier + 1))
             tier++;
-        queue->rank = RANK_BACKLOG + tier * TIER_RANKS + (queue->stalled ? 0 : LANE_COUNT) +
-                      queue_lane(queue->name);
+        queue->rank = RANK_BACKLOG + tier * TIER_RANKS + (queue->stalled ? 0 : STREAM_COUNT) +
+                      queue_stream(queue->name);
     }
 }
 
 /* Sets a file's rank by its queues. Returns whether an endpoint that answers waits for it. */
-static bool rank_by_holders(struct census_file *file)
+static bool rank_by_links(struct scan_file *file)
 {
     bool awaited = false;
 
-    file->rank = RANK_ASIDE;
-    for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next) {
-        if (holder->shelf == SHELF_READY) {
-            file->rank = MAX(file->rank, holder->queue->rank);
-            awaited = awaited || !holder->queue->stalled;
+    file->rank = RANK_QUARANTINE;
+    for (const struct scan_link *link = file->links; link != NULL; link = link->next) {
+        if (link->subdir == SUBDIR_READY) {
+            file->rank = MAX(file->rank, link->queue->rank);
+            awaited = awaited || !link->queue->stalled;
         }
     }
     return awaited;
 }
 
-static void rank_files(const struct sweep *sweep, struct census *census, uint64_t reserve)
+static void rank_files(const struct sweep *sweep, struct spool_scan *scan, uint64_t reserve)
 {
     uint64_t fresh = 0;
 
-    rank_queues(census, sweep->now);
-    for (size_t i = census->file_count; i-- > 0;) {
-        struct census_file *file = &census->files[i];
-        if (!rank_by_holders(file))
+    rank_queues(scan, sweep->now);
+    for (size_t i = scan->file_count; i-- > 0;) {
+        struct scan_file *file = &scan->files[i];
+        if (!rank_by_links(file))
             continue;
         if (sweep->sending && llabs(sweep->now - file->batch.time) < GRACE)
             file->rank = RANK_SPARED;
@@ -153,20 +153,20 @@ static uint64_t allocated(const struct spool *spool, const char *path)
 }
 
 /* Asks the disk for each file's blocks, and returns their sum. */
-static uint64_t weigh_files(const struct spool *spool, struct census *census)
+static uint64_t weigh_files(const struct spool *spool, struct spool_scan *scan)
 {
     uint64_t total = 0;
 
-    for (size_t i = 0; i < census->file_count; i++) {
-        struct census_file *file = &census->files[i];
+    for (size_t i = 0; i < scan->file_count; i++) {
+        struct scan_file *file = &scan->files[i];
         uint64_t data = 0;
         uint64_t reasons = 0;
-        for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next) {
-            const char *queue = holder->queue->name;
+        for (const struct scan_link *link = file->links; link != NULL; link = link->next) {
+            const char *queue = link->queue->name;
             if (data == 0)
-                data = allocated(spool, queue_batch_place(queue, holder->shelf, &file->batch).text);
-            if (holder->shelf == SHELF_ASIDE)
-                reasons += allocated(spool, queue_reason_place(queue, &file->batch).text);
+                data = allocated(spool, queue_batch_path(queue, link->subdir, &file->batch).text);
+            if (link->subdir == SUBDIR_QUARANTINE)
+                reasons += allocated(spool, queue_reason_path(queue, &file->batch).text);
         }
         file->weight = (uint32_t)MIN(data + reasons, UINT32_MAX);
         total += file->weight;
@@ -175,28 +175,28 @@ static uint64_t weigh_files(const struct spool *spool, struct census *census)
 }
 
 /* No less than weigh_files would find, from the names alone. */
-static uint64_t bound_size(const struct census *census, uint64_t block)
+static uint64_t bound_size(const struct spool_scan *scan, uint64_t block)
 {
     uint64_t total = 0;
 
-    for (size_t i = 0; i < census->file_count; i++) {
-        const struct census_file *file = &census->files[i];
+    for (size_t i = 0; i < scan->file_count; i++) {
+        const struct scan_file *file = &scan->files[i];
         total += file->batch.size + block;
-        for (const struct holder *holder = file->holders; holder != NULL; holder = holder->next)
-            total += holder->shelf == SHELF_ASIDE ? block : 0;
+        for (const struct scan_link *link = file->links; link != NULL; link = link->next)
+            total += link->subdir == SUBDIR_QUARANTINE ? block : 0;
     }
     return total;
 }
 
 /* Marks files of a rank below `spared` until they weigh `wanted`. Returns what they weigh. */
-static uint64_t choose(struct census *census, enum rank spared, uint64_t wanted)
+static uint64_t choose(struct spool_scan *scan, enum rank spared, uint64_t wanted)
 {
     uint64_t chosen = 0;
 
     for (enum rank rank = 0; rank < spared; rank++) {
-        for (size_t i = 0; i < census->file_count && chosen < wanted; i++) {
-            struct census_file *file = &census->files[i];
-            if (file->rank == rank && file->holders != NULL) {
+        for (size_t i = 0; i < scan->file_count && chosen < wanted; i++) {
+            struct scan_file *file = &scan->files[i];
+            if (file->rank == rank && file->links != NULL) {
                 file->rank = RANK_CHOSEN;
                 chosen += file->weight;
             }
@@ -218,7 +218,7 @@ static uint64_t missing_space(const struct statvfs *disk, const struct disk_shar
     return excess(wanted, (uint64_t)disk->f_bavail * disk->f_frsize);
 }
 
-bool evict_for_space(struct sweep *sweep, struct census *census, struct error *error)
+bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error)
 {
     const uint64_t max_size = (uint64_t)sweep->limits->max_size;
     const uint64_t reserve = reserve_size(max_size);
@@ -230,17 +230,17 @@ bool evict_for_space(struct sweep *sweep, struct census *census, struct error *e
         return fail_errno(error, "cannot tell the free space of %s", sweep->spool->path);
     /* The format file and each ledger take a block. */
     const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
-                                               (census->names.count + 1) * disk.f_frsize);
+                                               (scan->names.count + 1) * disk.f_frsize);
     const uint64_t missing = missing_space(&disk, &sweep->limits->min_free);
     sweep->short_of_space = missing > 0;
-    if (missing == 0 && bound_size(census, disk.f_frsize) <= room)
+    if (missing == 0 && bound_size(scan, disk.f_frsize) <= room)
         return true;
 
-    const uint64_t size = weigh_files(sweep->spool, census);
-    rank_files(sweep, census, reserve);
-    const uint64_t freed = choose(census, RANK_SPARED, excess(size, room));
-    if (!remove_chosen(sweep, census, LOSS_EVICTED, "the spool reached max_size", error))
+    const uint64_t size = weigh_files(sweep->spool, scan);
+    rank_files(sweep, scan, reserve);
+    const uint64_t freed = choose(scan, RANK_SPARED, excess(size, room));
+    if (!remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size", error))
         return false;
-    choose(census, RANK_FRESH, excess(missing, freed));
-    return remove_chosen(sweep, census, LOSS_DISK_FULL, "the disk had less than min_free", error);
+    choose(scan, RANK_FRESH, excess(missing, freed));
+    return remove_chosen(sweep, scan, LOSS_DISK_FULL, "the disk had less than min_free", error);
 }

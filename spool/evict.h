@@ -9,7 +9,7 @@
 #include "spool/sweep.h"
 
 /* Removes what is older than max_age. */
-bool evict_expired(struct sweep *sweep, struct census *census, struct error *error);
+bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
 
 /* Removes the least valuable data until max_size and min_free hold, and tends the reserve. */
-bool evict_for_space(struct sweep *sweep, struct census *census, struct error *error);
+bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

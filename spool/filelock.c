@@ -2,15 +2,15 @@
 
 #include "spool/disk.h"
 
-#define CLAIMS_FILE "claims"
+#define LOCK_FILE "claims"
 
-bool claims_open(struct claims *claims, const struct spool *spool, struct error *error)
+bool filelocks_open(struct filelocks *locks, const struct spool *spool, struct error *error)
 {
-    claims->fd = disk_open(spool, CLAIMS_FILE, O_RDWR | O_CREAT, error);
-    return claims->fd >= 0;
+    locks->fd = disk_open(spool, LOCK_FILE, O_RDWR | O_CREAT, error);
+    return locks->fd >= 0;
 }
 
-bool claims_take(const struct claims *claims, const char *scope, uint64_t id)
+bool filelocks_try(const struct filelocks *locks, const char *scope, uint64_t id)
 {
     const struct flock lock = {
         .l_type = F_WRLCK,
@@ -19,10 +19,10 @@ bool claims_take(const struct claims *claims, const char *scope, uint64_t id)
         .l_len = 1,
     };
 
-    return fcntl(claims->fd, F_OFD_SETLK, &lock) == 0;
+    return fcntl(locks->fd, F_OFD_SETLK, &lock) == 0;
 }
 
-void claims_close(struct claims *claims)
+void filelocks_close(struct filelocks *locks)
 {
-    file_close(&claims->fd);
+    file_close(&locks->fd);
 }

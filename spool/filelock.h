@@ -1,6 +1,6 @@
 /*
  * Claims keep two processes from working on one file at once. A claim is a lock on one byte of the
- * spool's `claims` file, so it ends with its process and needs no space on disk. A lock on the file
+ * spool's `locks` file, so it ends with its process and needs no space on disk. A lock on the file
  * itself would not do: its links in other queues would be locked too.
  */
 #pragma once
@@ -8,15 +8,15 @@
 #include "spool/spool.h"
 
 /* A set of claims. */
-struct claims {
+struct filelocks {
     int fd; /* -1 when closed */
 };
 
-/* Starts an empty set. claims_close is safe after a failure too. */
-bool claims_open(struct claims *claims, const struct spool *spool, struct error *error);
+/* Starts an empty set. filelocks_close is safe after a failure too. */
+bool filelocks_open(struct filelocks *locks, const struct spool *spool, struct error *error);
 
 /* Claims file `id` in the queue or folder `scope`. False if it is not to be had now. */
-bool claims_take(const struct claims *claims, const char *scope, uint64_t id);
+bool filelocks_try(const struct filelocks *locks, const char *scope, uint64_t id);
 
 /* Gives up all of the set's claims. */
-void claims_close(struct claims *claims);
+void filelocks_close(struct filelocks *locks);

@@ -11,14 +11,14 @@
 #define TIME_BUDGET (400 * MILLISECOND)
 
 /* A joined file expires and is evicted whole, so it covers a small part of either limit. */
-#define LONGEST_SPAN (10 * MINUTE)
+#define MAX_SPAN (10 * MINUTE)
 enum {
     SHARE_OF_LIMIT = 32
 };
 
 enum {
-    OPEN_RUN_FILES = 32,  /* a run that could still grow waits for this many, to spare rewriting */
-    MOST_RUN_FILES = 512, /* the kernel keeps claims in a list */
+    OPEN_RUN_FILES = 32, /* a run that could still grow waits for this many, to spare rewriting */
+    MAX_RUN_FILES = 512, /* the kernel keeps claims in a list */
 };
 
 struct joiner {
@@ -29,7 +29,7 @@ struct joiner {
     size_t size;
 };
 
-static bool is_quiet(const struct census_queue *queue, int64_t now)
+static bool is_quiet(const struct scan_queue *queue, int64_t now)
 {
     return queue->stalled ||
            (now - queue->oldest > QUIET_TIME && llabs(now - queue->ledger.sent_at) > QUIET_TIME);
@@ -38,25 +38,25 @@ static bool is_quiet(const struct census_queue *queue, int64_t now)
 static bool fits(const struct joiner *joiner, const struct batch *batch)
 {
     const struct spool_limits *limits = joiner->sweep->limits;
-    const int64_t max_age = limits->max_age[queue_lane(joiner->queues.items[0])];
+    const int64_t max_age = limits->max_age[queue_stream(joiner->queues.items[0])];
 
-    return joiner->run.count < MOST_RUN_FILES &&
+    return joiner->run.count < MAX_RUN_FILES &&
            joiner->text_size + batch->text_size <= BATCH_TEXT_TARGET &&
            joiner->size + batch->size <= MIN((size_t)limits->max_size / SHARE_OF_LIMIT, MIB) &&
-           batch->time - joiner->run.items[0].time <= MIN(LONGEST_SPAN, max_age / SHARE_OF_LIMIT);
+           batch->time - joiner->run.items[0].time <= MIN(MAX_SPAN, max_age / SHARE_OF_LIMIT);
 }
 
 /* Claims a batch in each queue. False if one of them is sending it, or has done so. */
-static bool claim_everywhere(const struct joiner *joiner, const struct claims *claims,
-                             const struct batch *batch)
+static bool lock_in_all_queues(const struct joiner *joiner, const struct filelocks *locks,
+                               const struct batch *batch)
 {
     struct stat status;
     struct error gone;
 
     for (size_t i = 0; i < joiner->queues.count; i++) {
         const char *queue = joiner->queues.items[i];
-        if (!claims_take(claims, queue, batch->id) ||
-            !disk_stat(joiner->sweep->spool, queue_batch_place(queue, SHELF_READY, batch).text,
+        if (!filelocks_try(locks, queue, batch->id) ||
+            !disk_stat(joiner->sweep->spool, queue_batch_path(queue, SUBDIR_READY, batch).text,
                        &status, &gone))
             return false;
     }
@@ -68,8 +68,8 @@ static bool set_aside(const struct joiner *joiner, const struct batch *batch, st
     const struct error damage = *error;
 
     for (size_t i = 0; i < joiner->queues.count; i++) {
-        if (!aside_damaged(joiner->sweep->spool, joiner->queues.items[i], batch, damage.text,
-                           error))
+        if (!quarantine_damaged(joiner->sweep->spool, joiner->queues.items[i], batch, damage.text,
+                                error))
             return false;
         joiner->sweep->lost[LOSS_DAMAGED] += batch->points;
     }
@@ -77,19 +77,20 @@ static bool set_aside(const struct joiner *joiner, const struct batch *batch, st
 }
 
 /* Reads what can be had of the run into `joined`, and lists it in `parts`. */
-static bool gather(const struct joiner *joiner, const struct claims *claims, struct draft *joined,
-                   struct batch_list *parts, struct error *error)
+static bool gather(const struct joiner *joiner, const struct filelocks *locks,
+                   struct batch_builder *joined, struct batch_list *parts, struct error *error)
 {
     for (size_t i = 0; i < joiner->run.count; i++) {
         const struct batch *batch = &joiner->run.items[i];
-        if (!claim_everywhere(joiner, claims, batch))
+        if (!lock_in_all_queues(joiner, locks, batch))
             continue;
-        const struct place place = queue_batch_place(joiner->queues.items[0], SHELF_READY, batch);
+        const struct spool_path location =
+            queue_batch_path(joiner->queues.items[0], SUBDIR_READY, batch);
         const enum fetch_result result =
-            queue_fetch(joiner->sweep->spool, place.text, batch, &joined->packed, error);
+            queue_fetch(joiner->sweep->spool, location.text, batch, &joined->compressed, error);
         if (result == FETCH_DAMAGED && !set_aside(joiner, batch, error))
             return false;
-        if (result != FETCH_WHOLE)
+        if (result != FETCH_OK)
             continue;
         joined->points += batch->points;
         joined->text_size += batch->text_size;
@@ -99,34 +100,34 @@ static bool gather(const struct joiner *joiner, const struct claims *claims, str
 }
 
 /* The parts go only once the whole is durable, so a crash can repeat points but not lose them. */
-static bool replace(const struct joiner *joiner, const struct draft *joined,
+static bool replace(const struct joiner *joiner, const struct batch_builder *joined,
                     const struct batch_list *parts, struct error *error)
 {
     const struct spool *spool = joiner->sweep->spool;
-    const struct batch whole = draft_seal(joined, parts->items[0].time);
-    bool ok = publish_rewrite(spool, &joiner->queues, SHELF_READY, &whole,
-                              buf_span(&joined->packed), error);
+    const struct batch whole = batch_builder_finish(joined, parts->items[0].time);
+    bool ok = publish_rewrite(spool, &joiner->queues, SUBDIR_READY, &whole,
+                              buf_span(&joined->compressed), error);
 
     for (size_t queue = 0; ok && queue < joiner->queues.count; queue++)
         for (size_t i = 0; ok && i < parts->count; i++)
-            ok = queue_remove(spool, joiner->queues.items[queue], SHELF_READY, &parts->items[i],
+            ok = queue_remove(spool, joiner->queues.items[queue], SUBDIR_READY, &parts->items[i],
                               error);
     return ok;
 }
 
-/* Joins the run if it has at least `least` files, and starts a new one. */
-static bool end_run(struct joiner *joiner, size_t least, struct error *error)
+/* Joins the run if it has at least `min` files, and starts a new one. */
+static bool end_run(struct joiner *joiner, size_t min, struct error *error)
 {
-    struct claims claims = {-1};
-    struct draft joined = {0};
+    struct filelocks locks = {-1};
+    struct batch_builder joined = {0};
     struct batch_list parts = {0};
     const bool ok =
-        joiner->run.count < least || (claims_open(&claims, joiner->sweep->spool, error) &&
-                                      gather(joiner, &claims, &joined, &parts, error) &&
-                                      (parts.count < 2 || replace(joiner, &joined, &parts, error)));
+        joiner->run.count < min || (filelocks_open(&locks, joiner->sweep->spool, error) &&
+                                    gather(joiner, &locks, &joined, &parts, error) &&
+                                    (parts.count < 2 || replace(joiner, &joined, &parts, error)));
 
-    claims_close(&claims);
-    draft_free(&joined);
+    filelocks_close(&locks);
+    batch_builder_free(&joined);
     batch_list_free(&parts);
     joiner->run.count = 0;
     joiner->text_size = 0;
@@ -134,12 +135,12 @@ static bool end_run(struct joiner *joiner, size_t least, struct error *error)
     return ok;
 }
 
-static bool join_files_of(struct joiner *joiner, const struct census *census,
-                          const struct holder *holders, int64_t deadline, struct error *error)
+static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
+                          const struct scan_link *links, int64_t deadline, struct error *error)
 {
-    for (size_t i = 0; i < census->file_count; i++) {
-        const struct batch *batch = &census->files[i].batch;
-        if (census->files[i].holders != holders)
+    for (size_t i = 0; i < scan->file_count; i++) {
+        const struct batch *batch = &scan->files[i].batch;
+        if (scan->files[i].links != links)
             continue;
         if (joiner->run.count > 0 && !fits(joiner, batch)) {
             if (!end_run(joiner, 2, error))
@@ -154,20 +155,19 @@ static bool join_files_of(struct joiner *joiner, const struct census *census,
     return end_run(joiner, OPEN_RUN_FILES, error);
 }
 
-bool join_small_files(struct sweep *sweep, const struct census *census, struct error *error)
+bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error)
 {
     const int64_t deadline = clock_mono() + TIME_BUDGET;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < census->holder_count; i++) {
+    for (size_t i = 0; ok && i < scan->link_count; i++) {
         struct joiner joiner = {.sweep = sweep};
-        const struct holder *holder = census->holders[i];
-        for (;
-             holder != NULL && holder->shelf == SHELF_READY && is_quiet(holder->queue, sweep->now);
-             holder = holder->next)
-            strlist_add(&joiner.queues, holder->queue->name);
-        if (holder == NULL && joiner.queues.count > 0)
-            ok = join_files_of(&joiner, census, census->holders[i], deadline, error);
+        const struct scan_link *link = scan->links[i];
+        for (; link != NULL && link->subdir == SUBDIR_READY && is_quiet(link->queue, sweep->now);
+             link = link->next)
+            strlist_add(&joiner.queues, link->queue->name);
+        if (link == NULL && joiner.queues.count > 0)
+            ok = join_files_of(&joiner, scan, scan->links[i], deadline, error);
         strlist_free(&joiner.queues);
         batch_list_free(&joiner.run);
     }

@@ -5,4 +5,4 @@
 #include "spool/sweep.h"
 
 /* Joins for a bounded time. Files that queues share are joined once, and stay shared. */
-bool join_small_files(struct sweep *sweep, const struct census *census, struct error *error);
+bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error);

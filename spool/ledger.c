@@ -40,9 +40,9 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
     else if (span_is(key, "since"))
         span_to_i64(value, &ledger->since);
     else if (span_is(key, "trouble"))
-        text_abridge(ledger->trouble, sizeof ledger->trouble, value);
+        text_copy_truncated(ledger->error, sizeof ledger->error, value);
     else if (span_is(key, "last_loss"))
-        text_abridge(ledger->last_loss, sizeof ledger->last_loss, value);
+        text_copy_truncated(ledger->last_loss, sizeof ledger->last_loss, value);
     for (size_t loss = 0; loss < LOSS_COUNT; loss++)
         if (span_is(key, LOSS_NAMES[loss]))
             span_to_u64(value, &ledger->lost[loss]);
@@ -53,12 +53,12 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
 
 static bool load(struct ledger_edit *edit, int flags, int lock, struct error *error)
 {
-    const struct place place = disk_place(QUEUES_FOLDER "/%s/ledger", edit->queue);
+    const struct spool_path location = disk_path(QUEUES_DIRECTORY "/%s/ledger", edit->queue);
     char contents[LEDGER_FILE_SIZE];
     struct span line;
     struct span key;
 
-    edit->fd = disk_open(edit->spool, place.text, flags, error);
+    edit->fd = disk_open(edit->spool, location.text, flags, error);
     if (edit->fd < 0)
         return false;
     const ssize_t length = TEMP_FAILURE_RETRY(flock(edit->fd, lock)) == 0
@@ -66,7 +66,7 @@ static bool load(struct ledger_edit *edit, int flags, int lock, struct error *er
                                : -1;
     if (length < 0) {
         file_close(&edit->fd);
-        return fail_errno(error, "cannot read %s/%s", edit->spool->path, place.text);
+        return fail_errno(error, "cannot read %s/%s", edit->spool->path, location.text);
     }
     for (struct span rest = {contents, (size_t)length}; span_next(&rest, '\n', &line);)
         if (span_next(&line, ' ', &key))
@@ -100,7 +100,7 @@ static void format(const struct ledger *ledger, struct buf *out)
     buf_format(out, "sent_at %" PRId64 "\nlost_at %" PRId64 "\nsince %" PRId64 "\n",
                ledger->sent_at, ledger->lost_at, ledger->since);
     buf_format(out, "state %s\ntrouble %s\nlast_loss %s\n", QUEUE_STATE_NAMES[ledger->state],
-               ledger->trouble, ledger->last_loss);
+               ledger->error, ledger->last_loss);
     buf_format(out, "%*s\n", (int)(LEDGER_FILE_SIZE - out->length - 1), "");
 }
 
@@ -126,7 +126,7 @@ static void set_text(char text[LEDGER_TEXT_SIZE], const char *value)
 {
     char *printable = text_printable(value);
 
-    text_abridge(text, LEDGER_TEXT_SIZE, span_of(printable));
+    text_copy_truncated(text, LEDGER_TEXT_SIZE, span_of(printable));
     free(printable);
 }
 
@@ -146,7 +146,7 @@ void ledger_set_state(struct ledger *ledger, enum queue_state state, const char 
     else if (ledger->since == 0)
         ledger->since = clock_wall();
     ledger->state = state;
-    set_text(ledger->trouble, why);
+    set_text(ledger->error, why);
 }
 
 bool ledger_count_loss(const struct spool *spool, const char *queue, enum loss loss,

@@ -45,7 +45,7 @@ struct ledger {
     int64_t lost_at;
     enum queue_state state;
     int64_t since; /* when the state last left QUEUE_OK */
-    char trouble[LEDGER_TEXT_SIZE];
+    char error[LEDGER_TEXT_SIZE];
     char last_loss[LEDGER_TEXT_SIZE];
 };
 

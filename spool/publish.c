@@ -7,26 +7,26 @@
 #include "spool/reserve.h"
 
 /* A name in tmp/ is one of these, then a batch's name for a file or an id for a stage's folder. */
-static const char *const LANE_PREFIXES[LANE_COUNT] = {"points.", "rollups."};
+static const char *const STREAM_PREFIXES[STREAM_COUNT] = {"points.", "rollups."};
 #define REWRITE_PREFIX "rewrite."
 #define STAGING_PREFIX "staging."
 #define STAGED_PREFIX "staged."
 
-static struct place file_place(const char *prefix, const struct batch *batch)
+static struct spool_path tmp_file_path(const char *prefix, const struct batch *batch)
 {
-    return disk_place(TMP_FOLDER "/%s%s", prefix, batch_name(batch).text);
+    return disk_path(TMP_DIRECTORY "/%s%s", prefix, batch_name(batch).text);
 }
 
-static struct place stage_place(const char *prefix, uint64_t id)
+static struct spool_path stage_path(const char *prefix, uint64_t id)
 {
-    return disk_place(TMP_FOLDER "/%s%" PRIu64, prefix, id);
+    return disk_path(TMP_DIRECTORY "/%s%" PRIu64, prefix, id);
 }
 
-static bool claim(struct claims *claims, const struct spool *spool, uint64_t id,
+static bool claim(struct filelocks *locks, const struct spool *spool, uint64_t id,
                   struct error *error)
 {
-    return claims_open(claims, spool, error) &&
-           (claims_take(claims, TMP_FOLDER, id) ||
+    return filelocks_open(locks, spool, error) &&
+           (filelocks_try(locks, TMP_DIRECTORY, id) ||
             fail_errno(error, "cannot claim a file in %s", spool->path));
 }
 
@@ -34,62 +34,63 @@ static bool write_file(const struct spool *spool, const char *path, struct span 
                        struct error *error)
 {
     return reserve_write(spool, path, stored, error) ||
-           (error->code == ENOENT && disk_make_folder(spool, TMP_FOLDER, error) &&
+           (error->code == ENOENT && disk_make_directory(spool, TMP_DIRECTORY, error) &&
             reserve_write(spool, path, stored, error));
 }
 
 static bool link_into(const struct spool *spool, const char *path, const struct strlist *queues,
-                      enum shelf shelf, const struct batch *batch, struct error *error)
+                      enum queue_subdir subdir, const struct batch *batch, struct error *error)
 {
     for (size_t i = 0; i < queues->count; i++)
-        if (!queue_link(spool, path, queues->items[i], shelf, batch, error))
+        if (!queue_link(spool, path, queues->items[i], subdir, batch, error))
             return false;
     return true;
 }
 
 /* A ready shelf that is gone was emptied and renewed after the link, so the batch is settled. */
-static bool sync_shelves(const struct spool *spool, const struct strlist *queues, enum shelf shelf,
-                         struct error *error)
+static bool sync_subdirs(const struct spool *spool, const struct strlist *queues,
+                         enum queue_subdir subdir, struct error *error)
 {
     for (size_t i = 0; i < queues->count; i++)
-        if (!disk_sync(spool, queue_shelf_place(queues->items[i], shelf).text, error) &&
+        if (!disk_sync(spool, queue_subdir_path(queues->items[i], subdir).text, error) &&
             error->code != ENOENT)
             return false;
     return true;
 }
 
 static bool distribute(const struct spool *spool, const char *path, const struct strlist *queues,
-                       enum shelf shelf, const struct batch *batch, struct error *error)
+                       enum queue_subdir subdir, const struct batch *batch, struct error *error)
 {
-    return link_into(spool, path, queues, shelf, batch, error) &&
-           sync_shelves(spool, queues, shelf, error) && disk_remove(spool, path, error);
+    return link_into(spool, path, queues, subdir, batch, error) &&
+           sync_subdirs(spool, queues, subdir, error) && disk_remove(spool, path, error);
 }
 
 static bool publish(const struct spool *spool, const char *prefix, const struct strlist *queues,
-                    enum shelf shelf, const struct batch *batch, struct span stored,
+                    enum queue_subdir subdir, const struct batch *batch, struct span stored,
                     struct error *error)
 {
-    const struct place place = file_place(prefix, batch);
-    struct claims claims;
-    const bool ok = claim(&claims, spool, batch->id, error) &&
-                    write_file(spool, place.text, stored, error) &&
-                    distribute(spool, place.text, queues, shelf, batch, error);
+    const struct spool_path location = tmp_file_path(prefix, batch);
+    struct filelocks locks;
+    const bool ok = claim(&locks, spool, batch->id, error) &&
+                    write_file(spool, location.text, stored, error) &&
+                    distribute(spool, location.text, queues, subdir, batch, error);
 
-    claims_close(&claims);
+    filelocks_close(&locks);
     return ok;
 }
 
-bool publish_batch(const struct spool *spool, const struct routes *routes, enum lane lane,
+bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
                    const struct batch *batch, struct span stored, struct error *error)
 {
-    return publish(spool, LANE_PREFIXES[lane], &routes->queues[lane], SHELF_READY, batch, stored,
-                   error);
+    return publish(spool, STREAM_PREFIXES[stream], &routes->queues[stream], SUBDIR_READY, batch,
+                   stored, error);
 }
 
-bool publish_rewrite(const struct spool *spool, const struct strlist *queues, enum shelf shelf,
-                     const struct batch *batch, struct span stored, struct error *error)
+bool publish_rewrite(const struct spool *spool, const struct strlist *queues,
+                     enum queue_subdir subdir, const struct batch *batch, struct span stored,
+                     struct error *error)
 {
-    return publish(spool, REWRITE_PREFIX, queues, shelf, batch, stored, error);
+    return publish(spool, REWRITE_PREFIX, queues, subdir, batch, stored, error);
 }
 
 static void add_staged(const char *name, unsigned char type, void *batches)
@@ -101,52 +102,53 @@ static void add_staged(const char *name, unsigned char type, void *batches)
 }
 
 /* Links a stage's batches into `queues`, which may be none, and removes the stage. */
-static bool empty_stage(const struct spool *spool, const char *folder, const struct strlist *queues,
-                        struct error *error)
+static bool empty_stage(const struct spool *spool, const char *directory,
+                        const struct strlist *queues, struct error *error)
 {
     struct batch_list batches = {0};
-    bool ok = disk_walk(spool, folder, add_staged, &batches, error);
+    bool ok = disk_walk(spool, directory, add_staged, &batches, error);
 
     for (size_t i = 0; ok && i < batches.count; i++) {
-        const struct place place = disk_place("%s/%s", folder, batch_name(&batches.items[i]).text);
-        ok = link_into(spool, place.text, queues, SHELF_READY, &batches.items[i], error);
+        const struct spool_path location =
+            disk_path("%s/%s", directory, batch_name(&batches.items[i]).text);
+        ok = link_into(spool, location.text, queues, SUBDIR_READY, &batches.items[i], error);
     }
-    ok = ok && sync_shelves(spool, queues, SHELF_READY, error);
+    ok = ok && sync_subdirs(spool, queues, SUBDIR_READY, error);
     for (size_t i = 0; ok && i < batches.count; i++)
         ok = disk_remove(
-            spool, disk_place("%s/%s", folder, batch_name(&batches.items[i]).text).text, error);
+            spool, disk_path("%s/%s", directory, batch_name(&batches.items[i]).text).text, error);
     batch_list_free(&batches);
-    return ok &&
-           (disk_rmdir(spool, folder, error) || error->code == ENOENT || error->code == ENOTEMPTY);
+    return ok && (disk_rmdir(spool, directory, error) || error->code == ENOENT ||
+                  error->code == ENOTEMPTY);
 }
 
 bool stage_begin(struct stage *stage, const struct spool *spool, struct error *error)
 {
     *stage = (struct stage){.spool = spool, .id = random_u64()};
-    return claim(&stage->claims, spool, stage->id, error) &&
-           disk_make_folder(spool, TMP_FOLDER, error) &&
-           disk_make_folder(spool, stage_place(STAGING_PREFIX, stage->id).text, error);
+    return claim(&stage->locks, spool, stage->id, error) &&
+           disk_make_directory(spool, TMP_DIRECTORY, error) &&
+           disk_make_directory(spool, stage_path(STAGING_PREFIX, stage->id).text, error);
 }
 
 bool stage_add(const struct stage *stage, const struct batch *batch, struct span stored,
                struct error *error)
 {
-    const struct place place =
-        disk_place("%s/%s", stage_place(STAGING_PREFIX, stage->id).text, batch_name(batch).text);
+    const struct spool_path location =
+        disk_path("%s/%s", stage_path(STAGING_PREFIX, stage->id).text, batch_name(batch).text);
 
-    return reserve_write(stage->spool, place.text, stored, error);
+    return reserve_write(stage->spool, location.text, stored, error);
 }
 
 bool stage_commit(struct stage *stage, const struct routes *routes, struct error *error)
 {
     const struct spool *spool = stage->spool;
-    const struct place staging = stage_place(STAGING_PREFIX, stage->id);
-    const struct place staged = stage_place(STAGED_PREFIX, stage->id);
+    const struct spool_path staging = stage_path(STAGING_PREFIX, stage->id);
+    const struct spool_path staged = stage_path(STAGED_PREFIX, stage->id);
 
     stage->committed = disk_sync(spool, staging.text, error) &&
                        disk_rename(spool, staging.text, staged.text, error);
-    return stage->committed && disk_sync(spool, TMP_FOLDER, error) &&
-           empty_stage(spool, staged.text, &routes->queues[LANE_POINTS], error);
+    return stage->committed && disk_sync(spool, TMP_DIRECTORY, error) &&
+           empty_stage(spool, staged.text, &routes->queues[STREAM_POINTS], error);
 }
 
 void stage_end(struct stage *stage)
@@ -154,71 +156,70 @@ void stage_end(struct stage *stage)
     struct error left_to_the_janitor;
 
     if (!stage->committed)
-        empty_stage(stage->spool, stage_place(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
+        empty_stage(stage->spool, stage_path(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
                     &left_to_the_janitor);
-    claims_close(&stage->claims);
+    filelocks_close(&stage->locks);
 }
 
-struct tidying {
+struct recovery {
     const struct spool *spool;
     const struct routes *routes;
-    struct claims claims;
+    struct filelocks locks;
 };
 
-static bool finish_file(const struct tidying *tidying, const char *path, enum lane lane,
+static bool finish_file(const struct recovery *recovery, const char *path, enum stream stream,
                         const struct batch *batch, struct error *error)
 {
-    const struct strlist *queues = &tidying->routes->queues[lane];
+    const struct strlist *queues = &recovery->routes->queues[stream];
     struct buf stored = {0};
-    const enum fetch_result result = queue_fetch(tidying->spool, path, batch, &stored, error);
+    const enum fetch_result result = queue_fetch(recovery->spool, path, batch, &stored, error);
 
     buf_free(&stored);
     if (result == FETCH_DAMAGED)
-        return disk_remove(tidying->spool, path, error);
-    if (result != FETCH_WHOLE)
+        return disk_remove(recovery->spool, path, error);
+    if (result != FETCH_OK)
         return result == FETCH_GONE;
     /* Its writer may have died before it synced. */
-    return disk_sync(tidying->spool, path, error) &&
-           distribute(tidying->spool, path, queues, SHELF_READY, batch, error);
+    return disk_sync(recovery->spool, path, error) &&
+           distribute(recovery->spool, path, queues, SUBDIR_READY, batch, error);
 }
 
 /* Whether `name` is `prefix` and a batch's name, and its writer is gone. */
-static bool is_abandoned_file(const struct tidying *tidying, const char *name, const char *prefix,
+static bool is_abandoned_file(const struct recovery *recovery, const char *name, const char *prefix,
                               struct batch *batch)
 {
     struct span rest = span_of(name);
 
     return span_strip_prefix(&rest, prefix) && batch_parse_name(rest.data, batch) &&
-           claims_take(&tidying->claims, TMP_FOLDER, batch->id);
+           filelocks_try(&recovery->locks, TMP_DIRECTORY, batch->id);
 }
 
-static bool is_abandoned_stage(const struct tidying *tidying, const char *name, const char *prefix,
-                               uint64_t *id)
+static bool is_abandoned_stage(const struct recovery *recovery, const char *name,
+                               const char *prefix, uint64_t *id)
 {
     struct span rest = span_of(name);
 
     return span_strip_prefix(&rest, prefix) && span_to_u64(rest, id) &&
-           claims_take(&tidying->claims, TMP_FOLDER, *id);
+           filelocks_try(&recovery->locks, TMP_DIRECTORY, *id);
 }
 
-static bool tidy(const struct tidying *tidying, const char *name, struct error *error)
+static bool tidy(const struct recovery *recovery, const char *name, struct error *error)
 {
-    const struct spool *spool = tidying->spool;
+    const struct spool *spool = recovery->spool;
     struct batch batch;
     uint64_t id = 0;
 
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (is_abandoned_file(tidying, name, LANE_PREFIXES[lane], &batch))
-            return finish_file(tidying, file_place(LANE_PREFIXES[lane], &batch).text, lane, &batch,
-                               error);
-    if (is_abandoned_file(tidying, name, REWRITE_PREFIX, &batch))
-        return disk_remove(spool, file_place(REWRITE_PREFIX, &batch).text, error);
-    if (is_abandoned_stage(tidying, name, STAGING_PREFIX, &id))
-        return empty_stage(spool, stage_place(STAGING_PREFIX, id).text, &(struct strlist){0},
-                           error);
-    if (is_abandoned_stage(tidying, name, STAGED_PREFIX, &id))
-        return empty_stage(spool, stage_place(STAGED_PREFIX, id).text,
-                           &tidying->routes->queues[LANE_POINTS], error);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (is_abandoned_file(recovery, name, STREAM_PREFIXES[stream], &batch))
+            return finish_file(recovery, tmp_file_path(STREAM_PREFIXES[stream], &batch).text,
+                               stream, &batch, error);
+    if (is_abandoned_file(recovery, name, REWRITE_PREFIX, &batch))
+        return disk_remove(spool, tmp_file_path(REWRITE_PREFIX, &batch).text, error);
+    if (is_abandoned_stage(recovery, name, STAGING_PREFIX, &id))
+        return empty_stage(spool, stage_path(STAGING_PREFIX, id).text, &(struct strlist){0}, error);
+    if (is_abandoned_stage(recovery, name, STAGED_PREFIX, &id))
+        return empty_stage(spool, stage_path(STAGED_PREFIX, id).text,
+                           &recovery->routes->queues[STREAM_POINTS], error);
     return true;
 }
 
@@ -228,22 +229,22 @@ static void add_name(const char *name, unsigned char type, void *names)
     strlist_add(names, name);
 }
 
-bool publish_leftovers(const struct spool *spool, const struct routes *routes, struct error *error)
+bool publish_recover(const struct spool *spool, const struct routes *routes, struct error *error)
 {
-    struct tidying tidying = {spool, routes, {-1}};
+    struct recovery recovery = {spool, routes, {-1}};
     struct strlist names = {0};
-    const bool ready = disk_walk(spool, TMP_FOLDER, add_name, &names, error) &&
-                       (names.count == 0 || claims_open(&tidying.claims, spool, error));
+    const bool ready = disk_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
+                       (names.count == 0 || filelocks_open(&recovery.locks, spool, error));
     struct error problem;
     bool ok = ready;
 
     for (size_t i = 0; ready && i < names.count; i++) {
-        if (!tidy(&tidying, names.items[i], &problem)) {
+        if (!tidy(&recovery, names.items[i], &problem)) {
             *error = problem;
             ok = false;
         }
     }
-    claims_close(&tidying.claims);
+    filelocks_close(&recovery.locks);
     strlist_free(&names);
     return ok;
 }

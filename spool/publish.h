@@ -1,6 +1,6 @@
 /*
  * The one way into the queues: claim, write in tmp/, sync, link into each queue, sync each queue,
- * unlink. A crash at any step leaves a file that publish_leftovers either finishes or removes, so a
+ * unlink. A crash at any step leaves a file that publish_recover either finishes or removes, so a
  * batch reaches every queue or none. After a failure it may still do so, or do so twice.
  */
 #pragma once
@@ -9,19 +9,20 @@
 #include "spool/queue.h"
 
 /* Puts a batch into each queue of a lane, durably. It may be tried again after a failure. */
-bool publish_batch(const struct spool *spool, const struct routes *routes, enum lane lane,
+bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
                    const struct batch *batch, struct span stored, struct error *error);
 
 /*
  * Puts a batch on a shelf of some queues, durably, to replace others that the caller then removes.
  */
-bool publish_rewrite(const struct spool *spool, const struct strlist *queues, enum shelf shelf,
-                     const struct batch *batch, struct span stored, struct error *error);
+bool publish_rewrite(const struct spool *spool, const struct strlist *queues,
+                     enum queue_subdir subdir, const struct batch *batch, struct span stored,
+                     struct error *error);
 
 /* Batches of points that count as whole only all together. */
 struct stage {
     const struct spool *spool;
-    struct claims claims;
+    struct filelocks locks;
     uint64_t id;
     bool committed;
 };
@@ -40,4 +41,4 @@ bool stage_commit(struct stage *stage, const struct routes *routes, struct error
 void stage_end(struct stage *stage);
 
 /* Finishes what dead writers left whole in tmp/, and removes what they did not. */
-bool publish_leftovers(const struct spool *spool, const struct routes *routes, struct error *error);
+bool publish_recover(const struct spool *spool, const struct routes *routes, struct error *error);

@@ -14,45 +14,46 @@ static bool explain(const struct spool *spool, const char *queue, const struct b
 {
     char *text = xformat("%s\n", why);
     const bool ok =
-        reserve_write(spool, queue_reason_place(queue, batch).text, span_of(text), error) &&
-        disk_sync(spool, queue_shelf_place(queue, SHELF_ASIDE).text, error) &&
+        reserve_write(spool, queue_reason_path(queue, batch).text, span_of(text), error) &&
+        disk_sync(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
         ledger_count_loss(spool, queue, loss, batch->points, why, error);
 
     free(text);
     return ok;
 }
 
-bool aside_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
-                   const char *why, struct error *error)
+bool quarantine_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
+                        const char *why, struct error *error)
 {
-    const struct place place = queue_batch_place(queue, SHELF_READY, batch);
+    const struct spool_path location = queue_batch_path(queue, SUBDIR_READY, batch);
 
-    return queue_link(spool, place.text, queue, SHELF_ASIDE, batch, error) &&
+    return queue_link(spool, location.text, queue, SUBDIR_QUARANTINE, batch, error) &&
            explain(spool, queue, batch, LOSS_DAMAGED, why, error) &&
-           disk_remove(spool, place.text, error);
+           disk_remove(spool, location.text, error);
 }
 
-bool aside_refused(const struct spool *spool, const char *queue, const struct draft *lines,
-                   int64_t time, const char *why, struct error *error)
+bool quarantine_refused(const struct spool *spool, const char *queue,
+                        const struct batch_builder *lines, int64_t time, const char *why,
+                        struct error *error)
 {
-    const struct batch batch = draft_seal(lines, time);
+    const struct batch batch = batch_builder_finish(lines, time);
     struct strlist queues = {0};
 
     strlist_add(&queues, queue);
-    const bool ok =
-        publish_rewrite(spool, &queues, SHELF_ASIDE, &batch, buf_span(&lines->packed), error) &&
-        explain(spool, queue, &batch, LOSS_REFUSED, why, error);
+    const bool ok = publish_rewrite(spool, &queues, SUBDIR_QUARANTINE, &batch,
+                                    buf_span(&lines->compressed), error) &&
+                    explain(spool, queue, &batch, LOSS_REFUSED, why, error);
     strlist_free(&queues);
     return ok;
 }
 
-char *aside_reason(const struct spool *spool, const char *queue, const struct batch *batch)
+char *quarantine_reason(const struct spool *spool, const char *queue, const struct batch *batch)
 {
     struct buf stored = {0};
     struct buf reason = {0};
     struct error error;
 
-    if (disk_read(spool, queue_reason_place(queue, batch).text, REASON_LIMIT, &stored, &error))
+    if (disk_read(spool, queue_reason_path(queue, batch).text, REASON_LIMIT, &stored, &error))
         text_add_printable(&reason, span_trim(buf_span(&stored)));
     else
         text_add_printable(&reason, span_of(error.text));
@@ -60,25 +61,25 @@ char *aside_reason(const struct spool *spool, const char *queue, const struct ba
     return buf_release(&reason);
 }
 
-bool aside_requeue(const struct spool *spool, const char *queue, uint64_t *requeued,
-                   uint64_t *damaged, struct error *error)
+bool quarantine_requeue(const struct spool *spool, const char *queue, uint64_t *requeued,
+                        uint64_t *damaged, struct error *error)
 {
     struct batch_list batches = {0};
     struct buf stored = {0};
-    bool ok = queue_list(spool, queue, SHELF_ASIDE, &batches, error);
+    bool ok = queue_list(spool, queue, SUBDIR_QUARANTINE, &batches, error);
 
     for (size_t i = 0; ok && i < batches.count; i++) {
         const struct batch *batch = &batches.items[i];
-        const struct place place = queue_batch_place(queue, SHELF_ASIDE, batch);
+        const struct spool_path location = queue_batch_path(queue, SUBDIR_QUARANTINE, batch);
         stored.length = 0;
-        const enum fetch_result result = queue_fetch(spool, place.text, batch, &stored, error);
+        const enum fetch_result result = queue_fetch(spool, location.text, batch, &stored, error);
         *damaged += result == FETCH_DAMAGED ? batch->points : 0;
         ok = result != FETCH_FAILED;
-        if (result != FETCH_WHOLE)
+        if (result != FETCH_OK)
             continue;
-        ok = queue_link(spool, place.text, queue, SHELF_READY, batch, error) &&
-             disk_sync(spool, queue_shelf_place(queue, SHELF_READY).text, error) &&
-             queue_remove(spool, queue, SHELF_ASIDE, batch, error);
+        ok = queue_link(spool, location.text, queue, SUBDIR_READY, batch, error) &&
+             disk_sync(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
+             queue_remove(spool, queue, SUBDIR_QUARANTINE, batch, error);
         *requeued += ok ? batch->points : 0;
     }
     buf_free(&stored);

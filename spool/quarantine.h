@@ -4,16 +4,17 @@
 #include "spool/queue.h"
 
 /* Sets aside a waiting batch that failed its check. The caller holds its claim. */
-bool aside_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
-                   const char *why, struct error *error);
+bool quarantine_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
+                        const char *why, struct error *error);
 
 /* Sets aside refused lines, as a batch of the given time. The caller removes their source. */
-bool aside_refused(const struct spool *spool, const char *queue, const struct draft *lines,
-                   int64_t time, const char *why, struct error *error);
+bool quarantine_refused(const struct spool *spool, const char *queue,
+                        const struct batch_builder *lines, int64_t time, const char *why,
+                        struct error *error);
 
 /* Why a batch was set aside. The caller frees it. */
-char *aside_reason(const struct spool *spool, const char *queue, const struct batch *batch);
+char *quarantine_reason(const struct spool *spool, const char *queue, const struct batch *batch);
 
 /* Puts the whole batches that were set aside back in the queue. Adds to the counts of points. */
-bool aside_requeue(const struct spool *spool, const char *queue, uint64_t *requeued,
-                   uint64_t *damaged, struct error *error);
+bool quarantine_requeue(const struct spool *spool, const char *queue, uint64_t *requeued,
+                        uint64_t *damaged, struct error *error);

@@ -5,9 +5,9 @@
 
 #define ROLLUP_SUFFIX "@rollup"
 
-static const char *const SHELF_NAMES[SHELF_COUNT] = {
-    [SHELF_READY] = "ready",
-    [SHELF_ASIDE] = "aside",
+static const char *const SUBDIR_NAMES[SUBDIR_COUNT] = {
+    [SUBDIR_READY] = "ready",
+    [SUBDIR_QUARANTINE] = "aside",
 };
 
 bool queue_endpoint_is_valid(struct span endpoint)
@@ -20,9 +20,9 @@ bool queue_endpoint_is_valid(struct span endpoint)
     return endpoint.length > 0 && endpoint.length <= ENDPOINT_NAME_LIMIT;
 }
 
-char *queue_name(const char *endpoint, enum lane lane)
+char *queue_name(const char *endpoint, enum stream stream)
 {
-    return xformat("%s%s", endpoint, lane == LANE_ROLLUPS ? ROLLUP_SUFFIX : "");
+    return xformat("%s%s", endpoint, stream == STREAM_ROLLUPS ? ROLLUP_SUFFIX : "");
 }
 
 bool queue_name_is_valid(const char *queue)
@@ -30,9 +30,9 @@ bool queue_name_is_valid(const char *queue)
     return queue_endpoint_is_valid(queue_endpoint(queue));
 }
 
-enum lane queue_lane(const char *queue)
+enum stream queue_stream(const char *queue)
 {
-    return queue_endpoint(queue).length < strlen(queue) ? LANE_ROLLUPS : LANE_POINTS;
+    return queue_endpoint(queue).length < strlen(queue) ? STREAM_ROLLUPS : STREAM_POINTS;
 }
 
 struct span queue_endpoint(const char *queue)
@@ -43,19 +43,21 @@ struct span queue_endpoint(const char *queue)
     return endpoint;
 }
 
-struct place queue_shelf_place(const char *queue, enum shelf shelf)
+struct spool_path queue_subdir_path(const char *queue, enum queue_subdir subdir)
 {
-    return disk_place(QUEUES_FOLDER "/%s/%s", queue, SHELF_NAMES[shelf]);
+    return disk_path(QUEUES_DIRECTORY "/%s/%s", queue, SUBDIR_NAMES[subdir]);
 }
 
-struct place queue_batch_place(const char *queue, enum shelf shelf, const struct batch *batch)
+struct spool_path queue_batch_path(const char *queue, enum queue_subdir subdir,
+                                   const struct batch *batch)
 {
-    return disk_place(QUEUES_FOLDER "/%s/%s/%s", queue, SHELF_NAMES[shelf], batch_name(batch).text);
+    return disk_path(QUEUES_DIRECTORY "/%s/%s/%s", queue, SUBDIR_NAMES[subdir],
+                     batch_name(batch).text);
 }
 
-struct place queue_reason_place(const char *queue, const struct batch *batch)
+struct spool_path queue_reason_path(const char *queue, const struct batch *batch)
 {
-    return disk_place("%s.why", queue_batch_place(queue, SHELF_ASIDE, batch).text);
+    return disk_path("%s.why", queue_batch_path(queue, SUBDIR_QUARANTINE, batch).text);
 }
 
 static bool create_ledger(const struct spool *spool, const char *queue, struct error *error)
@@ -70,34 +72,34 @@ static bool create_ledger(const struct spool *spool, const char *queue, struct e
 /* The ready shelf comes last, so that a queue that has one is complete. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error)
 {
-    return disk_make_folder(spool, QUEUES_FOLDER, error) &&
-           disk_make_folder(spool, disk_place(QUEUES_FOLDER "/%s", queue).text, error) &&
+    return disk_make_directory(spool, QUEUES_DIRECTORY, error) &&
+           disk_make_directory(spool, disk_path(QUEUES_DIRECTORY "/%s", queue).text, error) &&
            create_ledger(spool, queue, error) &&
-           disk_make_folder(spool, queue_shelf_place(queue, SHELF_ASIDE).text, error) &&
-           disk_make_folder(spool, queue_shelf_place(queue, SHELF_READY).text, error);
+           disk_make_directory(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+           disk_make_directory(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
 }
 
-struct walk {
+struct batch_walk {
     void (*visit)(const struct batch *batch, void *context);
     void *context;
 };
 
 static void visit_name(const char *name, unsigned char type, void *context)
 {
-    const struct walk *walk = context;
+    const struct batch_walk *walk = context;
     struct batch batch;
 
     if (type == DT_REG && batch_parse_name(name, &batch))
         walk->visit(&batch, walk->context);
 }
 
-bool queue_walk(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_walk(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 void (*visit)(const struct batch *batch, void *context), void *context,
                 struct error *error)
 {
-    struct walk walk = {visit, context};
+    struct batch_walk walk = {visit, context};
 
-    return disk_walk(spool, queue_shelf_place(queue, shelf).text, visit_name, &walk, error);
+    return disk_walk(spool, queue_subdir_path(queue, subdir).text, visit_name, &walk, error);
 }
 
 static void add_to_list(const struct batch *batch, void *list)
@@ -105,32 +107,32 @@ static void add_to_list(const struct batch *batch, void *list)
     batch_list_add(list, batch);
 }
 
-bool queue_list(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 struct batch_list *list, struct error *error)
 {
     batch_list_free(list);
-    const bool ok = queue_walk(spool, queue, shelf, add_to_list, list, error);
+    const bool ok = queue_walk(spool, queue, subdir, add_to_list, list, error);
     if (list->count > 1)
         qsort(list->items, list->count, sizeof *list->items, batch_compare);
     return ok;
 }
 
-static void add_to_tally(const struct batch *batch, void *context)
+static void add_to_totals(const struct batch *batch, void *context)
 {
-    struct tally *tally = context;
+    struct queue_totals *totals = context;
 
-    tally->oldest = tally->files == 0 ? batch->time : MIN(tally->oldest, batch->time);
-    tally->newest = MAX(tally->newest, batch->time);
-    tally->files++;
-    tally->points += batch->points;
-    tally->bytes += batch->size;
+    totals->oldest = totals->files == 0 ? batch->time : MIN(totals->oldest, batch->time);
+    totals->newest = MAX(totals->newest, batch->time);
+    totals->files++;
+    totals->points += batch->points;
+    totals->bytes += batch->size;
 }
 
-bool queue_tally(const struct spool *spool, const char *queue, enum shelf shelf,
-                 struct tally *tally, struct error *error)
+bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
+                 struct queue_totals *totals, struct error *error)
 {
-    *tally = (struct tally){0};
-    return queue_walk(spool, queue, shelf, add_to_tally, tally, error);
+    *totals = (struct queue_totals){0};
+    return queue_walk(spool, queue, subdir, add_to_totals, totals, error);
 }
 
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
@@ -145,29 +147,29 @@ enum fetch_result queue_fetch(const struct spool *spool, const char *path,
     }
     const char *damage = batch_damage(batch, span_after(buf_span(out), start));
     if (damage == NULL)
-        return FETCH_WHOLE;
+        return FETCH_OK;
     out->length = start;
     error_set(error, 0, "%s", damage);
     return FETCH_DAMAGED;
 }
 
-bool queue_link(const struct spool *spool, const char *path, const char *queue, enum shelf shelf,
-                const struct batch *batch, struct error *error)
+bool queue_link(const struct spool *spool, const char *path, const char *queue,
+                enum queue_subdir subdir, const struct batch *batch, struct error *error)
 {
-    const struct place place = queue_batch_place(queue, shelf, batch);
+    const struct spool_path location = queue_batch_path(queue, subdir, batch);
 
-    return disk_link(spool, path, place.text, error) ||
+    return disk_link(spool, path, location.text, error) ||
            (error->code == ENOENT && queue_create(spool, queue, error) &&
-            disk_link(spool, path, place.text, error)) ||
+            disk_link(spool, path, location.text, error)) ||
            error->code == EEXIST;
 }
 
-bool queue_remove(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                   const struct batch *batch, struct error *error)
 {
-    return (shelf != SHELF_ASIDE ||
-            disk_remove(spool, queue_reason_place(queue, batch).text, error)) &&
-           disk_remove(spool, queue_batch_place(queue, shelf, batch).text, error);
+    return (subdir != SUBDIR_QUARANTINE ||
+            disk_remove(spool, queue_reason_path(queue, batch).text, error)) &&
+           disk_remove(spool, queue_batch_path(queue, subdir, batch).text, error);
 }
 
 /*
@@ -193,7 +195,7 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
 
     for (size_t i = 0; ok && i < batches->count; i++) {
         const struct batch *batch = &batches->items[i];
-        if (disk_unlink(spool, queue_batch_place(queue, SHELF_READY, batch).text, error))
+        if (disk_unlink(spool, queue_batch_path(queue, SUBDIR_READY, batch).text, error))
             removed += batch->points;
         else
             ok = error->code == ENOENT;
@@ -208,15 +210,15 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
     return (locked || ledger_count_loss(spool, queue, loss, removed, why, error)) && ok;
 }
 
-static bool remove_if_empty(const struct spool *spool, const char *folder, struct error *error)
+static bool remove_if_empty(const struct spool *spool, const char *directory, struct error *error)
 {
-    return disk_rmdir(spool, folder, error) || error->code == ENOENT || error->code == ENOTEMPTY;
+    return disk_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error)
 {
-    return remove_if_empty(spool, queue_shelf_place(queue, SHELF_READY).text, error) &&
-           remove_if_empty(spool, queue_shelf_place(queue, SHELF_ASIDE).text, error) &&
-           disk_remove(spool, disk_place(QUEUES_FOLDER "/%s/ledger", queue).text, error) &&
-           remove_if_empty(spool, disk_place(QUEUES_FOLDER "/%s", queue).text, error);
+    return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
+           remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+           disk_remove(spool, disk_path(QUEUES_DIRECTORY "/%s/ledger", queue).text, error) &&
+           remove_if_empty(spool, disk_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

@@ -10,14 +10,14 @@ enum {
     ENDPOINT_NAME_LIMIT = 64
 };
 
-enum shelf {
-    SHELF_READY,
-    SHELF_ASIDE,
-    SHELF_COUNT,
+enum queue_subdir {
+    SUBDIR_READY,
+    SUBDIR_QUARANTINE,
+    SUBDIR_COUNT,
 };
 
 /* What a shelf holds. Times are 0 if it is empty. */
-struct tally {
+struct queue_totals {
     uint64_t files;
     uint64_t points;
     uint64_t bytes;
@@ -26,7 +26,7 @@ struct tally {
 };
 
 enum fetch_result {
-    FETCH_WHOLE,
+    FETCH_OK,
     FETCH_GONE, /* delivered, joined or evicted since it was listed */
     FETCH_DAMAGED,
     FETCH_FAILED,
@@ -36,32 +36,33 @@ enum fetch_result {
 bool queue_endpoint_is_valid(struct span endpoint);
 
 /* The name of an endpoint's queue for a lane. The caller frees it. */
-char *queue_name(const char *endpoint, enum lane lane);
+char *queue_name(const char *endpoint, enum stream stream);
 
 /* The inverse: whether a name is one that queue_name gives, and for what. */
 bool queue_name_is_valid(const char *queue);
-enum lane queue_lane(const char *queue);
+enum stream queue_stream(const char *queue);
 struct span queue_endpoint(const char *queue);
 
 /* Where a shelf is, and a batch on it. */
-struct place queue_shelf_place(const char *queue, enum shelf shelf);
-struct place queue_batch_place(const char *queue, enum shelf shelf, const struct batch *batch);
+struct spool_path queue_subdir_path(const char *queue, enum queue_subdir subdir);
+struct spool_path queue_batch_path(const char *queue, enum queue_subdir subdir,
+                                   const struct batch *batch);
 
 /* Makes whatever is missing of a queue. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error);
 
 /* Calls `visit` for each batch on a shelf, in no set order. Foreign files are passed over. */
-bool queue_walk(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_walk(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 void (*visit)(const struct batch *batch, void *context), void *context,
                 struct error *error);
 
 /* Replaces `list` with the batches on a shelf, oldest first. */
-bool queue_list(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 struct batch_list *list, struct error *error);
 
 /* Counts a shelf. */
-bool queue_tally(const struct spool *spool, const char *queue, enum shelf shelf,
-                 struct tally *tally, struct error *error);
+bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
+                 struct queue_totals *totals, struct error *error);
 
 /*
  * Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong.
@@ -70,11 +71,11 @@ enum fetch_result queue_fetch(const struct spool *spool, const char *path,
                               const struct batch *batch, struct buf *out, struct error *error);
 
 /* Links the file at `path` onto a shelf, making the queue if need be. It may be there already. */
-bool queue_link(const struct spool *spool, const char *path, const char *queue, enum shelf shelf,
-                const struct batch *batch, struct error *error);
+bool queue_link(const struct spool *spool, const char *path, const char *queue,
+                enum queue_subdir subdir, const struct batch *batch, struct error *error);
 
 /* Takes a batch off a shelf, with its reason if it was set aside. It may be gone already. */
-bool queue_remove(const struct spool *spool, const char *queue, enum shelf shelf,
+bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                   const struct batch *batch, struct error *error);
 
 /* Removes waiting batches and counts them as lost. `*points` grows by what was really removed. */
@@ -82,7 +83,7 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
                    enum loss loss, const char *why, uint64_t *points, struct error *error);
 
 /* Where the reason for setting a batch aside is kept. */
-struct place queue_reason_place(const char *queue, const struct batch *batch);
+struct spool_path queue_reason_path(const char *queue, const struct batch *batch);
 
 /* Removes an empty queue with its ledger. Folders that hold foreign files stay. */
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error);

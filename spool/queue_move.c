@@ -3,32 +3,32 @@
 #include "spool/queue.h"
 
 static bool link_batch(const struct spool *spool, const char *from, const char *to,
-                       enum shelf shelf, const struct batch *batch, struct error *error)
+                       enum queue_subdir subdir, const struct batch *batch, struct error *error)
 {
-    if (!queue_link(spool, queue_batch_place(from, shelf, batch).text, to, shelf, batch, error))
+    if (!queue_link(spool, queue_batch_path(from, subdir, batch).text, to, subdir, batch, error))
         return error->code == ENOENT;
-    return shelf != SHELF_ASIDE ||
-           disk_link(spool, queue_reason_place(from, batch).text,
-                     queue_reason_place(to, batch).text, error) ||
+    return subdir != SUBDIR_QUARANTINE ||
+           disk_link(spool, queue_reason_path(from, batch).text, queue_reason_path(to, batch).text,
+                     error) ||
            error->code == ENOENT || error->code == EEXIST;
 }
 
 /* The janitor may join files meanwhile, so this goes on until the shelf is empty. */
-static bool move_shelf(const struct spool *spool, const char *from, const char *to,
-                       enum shelf shelf, uint64_t *points, struct error *error)
+static bool move_subdir(const struct spool *spool, const char *from, const char *to,
+                        enum queue_subdir subdir, uint64_t *points, struct error *error)
 {
     struct batch_list batches = {0};
-    bool ok = queue_list(spool, from, shelf, &batches, error);
+    bool ok = queue_list(spool, from, subdir, &batches, error);
 
     while (ok && batches.count > 0) {
         for (size_t i = 0; ok && i < batches.count; i++)
-            ok = link_batch(spool, from, to, shelf, &batches.items[i], error);
-        ok = ok && disk_sync(spool, queue_shelf_place(to, shelf).text, error);
+            ok = link_batch(spool, from, to, subdir, &batches.items[i], error);
+        ok = ok && disk_sync(spool, queue_subdir_path(to, subdir).text, error);
         for (size_t i = 0; ok && i < batches.count; i++) {
-            ok = queue_remove(spool, from, shelf, &batches.items[i], error);
+            ok = queue_remove(spool, from, subdir, &batches.items[i], error);
             *points += batches.items[i].points;
         }
-        ok = ok && queue_list(spool, from, shelf, &batches, error);
+        ok = ok && queue_list(spool, from, subdir, &batches, error);
     }
     batch_list_free(&batches);
     return ok;
@@ -54,11 +54,11 @@ static bool move_counts(const struct spool *spool, const char *from, const char 
     return ok;
 }
 
-bool move_queue(const struct spool *spool, const char *from, const char *to, uint64_t *points,
+bool queue_move(const struct spool *spool, const char *from, const char *to, uint64_t *points,
                 struct error *error)
 {
     return queue_create(spool, to, error) &&
-           move_shelf(spool, from, to, SHELF_READY, points, error) &&
-           move_shelf(spool, from, to, SHELF_ASIDE, points, error) &&
+           move_subdir(spool, from, to, SUBDIR_READY, points, error) &&
+           move_subdir(spool, from, to, SUBDIR_QUARANTINE, points, error) &&
            move_counts(spool, from, to, error) && queue_delete(spool, from, error);
 }

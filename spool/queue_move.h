@@ -4,5 +4,5 @@
 #include "spool/spool.h"
 
 /* Moves all batches and counts of `from` to `to`, and removes `from`. Adds to `*points`. */
-bool move_queue(const struct spool *spool, const char *from, const char *to, uint64_t *points,
+bool queue_move(const struct spool *spool, const char *from, const char *to, uint64_t *points,
                 struct error *error);

@@ -1,59 +1,58 @@
 #include "spool/scan.h"
 
 /* The reading of one shelf. */
-struct pass {
-    struct census *census;
-    struct census_queue *queue;
-    enum shelf shelf;
-    size_t known;         /* files from earlier shelves, which are sorted */
-    struct holder *alone; /* the list of this shelf alone */
+struct subdir_scan {
+    struct spool_scan *scan;
+    struct scan_queue *queue;
+    enum queue_subdir subdir;
+    size_t known;            /* files from earlier shelves, which are sorted */
+    struct scan_link *alone; /* the list of this shelf alone */
 };
 
-static struct holder *extend(struct pass *pass, struct holder *list)
+static struct scan_link *extend(struct subdir_scan *pass, struct scan_link *list)
 {
-    struct census *census = pass->census;
-    struct holder **made = list != NULL ? &list->extended : &pass->alone;
+    struct spool_scan *scan = pass->scan;
+    struct scan_link **made = list != NULL ? &list->extended : &pass->alone;
 
-    if (*made == NULL || (*made)->queue != pass->queue || (*made)->shelf != pass->shelf) {
+    if (*made == NULL || (*made)->queue != pass->queue || (*made)->subdir != pass->subdir) {
         *made = xcalloc(1, sizeof **made);
-        **made = (struct holder){.queue = pass->queue, .shelf = pass->shelf, .next = list};
-        census->holders = xgrow(census->holders, census->holder_count, &census->holder_capacity,
-                                sizeof(struct holder *));
-        census->holders[census->holder_count++] = *made;
+        **made = (struct scan_link){.queue = pass->queue, .subdir = pass->subdir, .next = list};
+        scan->links =
+            xgrow(scan->links, scan->link_count, &scan->link_capacity, sizeof(struct scan_link *));
+        scan->links[scan->link_count++] = *made;
     }
     return *made;
 }
 
 static void count_file(const struct batch *batch, void *context)
 {
-    struct pass *pass = context;
-    struct census *census = pass->census;
-    struct census_file *file =
-        pass->known > 0 ? bsearch(batch, census->files, pass->known, sizeof *file, batch_compare)
+    struct subdir_scan *pass = context;
+    struct spool_scan *scan = pass->scan;
+    struct scan_file *file =
+        pass->known > 0 ? bsearch(batch, scan->files, pass->known, sizeof *file, batch_compare)
                         : NULL;
 
     if (file == NULL) {
-        census->files =
-            xgrow(census->files, census->file_count, &census->file_capacity, sizeof *file);
-        file = &census->files[census->file_count++];
-        *file = (struct census_file){.batch = *batch};
+        scan->files = xgrow(scan->files, scan->file_count, &scan->file_capacity, sizeof *file);
+        file = &scan->files[scan->file_count++];
+        *file = (struct scan_file){.batch = *batch};
     }
-    file->holders = extend(pass, file->holders);
+    file->links = extend(pass, file->links);
     pass->queue->files++;
-    if (pass->shelf == SHELF_READY)
+    if (pass->subdir == SUBDIR_READY)
         pass->queue->oldest = MIN(pass->queue->oldest, batch->time);
 }
 
-static bool count_queue(struct census *census, const struct spool *spool,
-                        struct census_queue *queue, struct error *error)
+static bool count_queue(struct spool_scan *scan, const struct spool *spool,
+                        struct scan_queue *queue, struct error *error)
 {
     bool ok = true;
 
-    for (enum shelf shelf = 0; ok && shelf < SHELF_COUNT; shelf++) {
-        struct pass pass = {census, queue, shelf, census->file_count, NULL};
-        ok = queue_walk(spool, queue->name, shelf, count_file, &pass, error);
-        if (census->file_count > pass.known)
-            qsort(census->files, census->file_count, sizeof *census->files, batch_compare);
+    for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++) {
+        struct subdir_scan pass = {scan, queue, subdir, scan->file_count, NULL};
+        ok = queue_walk(spool, queue->name, subdir, count_file, &pass, error);
+        if (scan->file_count > pass.known)
+            qsort(scan->files, scan->file_count, sizeof *scan->files, batch_compare);
     }
     if (ok && (queue->files > 0 || queue->orphan))
         ok = ledger_read(spool, queue->name, &queue->ledger, error);
@@ -61,20 +60,20 @@ static bool count_queue(struct census *census, const struct spool *spool,
     return ok;
 }
 
-bool census_take(struct census *census, const struct spool *spool, const struct routes *routes,
-                 struct error *error)
+bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
+                struct error *error)
 {
     struct error problem;
 
-    *census = (struct census){0};
-    bool ok = spool_list_queues(spool, &census->names, error);
-    census->queues = xcalloc(census->names.count, sizeof *census->queues);
-    for (size_t i = 0; i < census->names.count; i++) {
-        struct census_queue *queue = &census->queues[i];
-        queue->name = census->names.items[i];
+    *scan = (struct spool_scan){0};
+    bool ok = spool_list_queues(spool, &scan->names, error);
+    scan->queues = xcalloc(scan->names.count, sizeof *scan->queues);
+    for (size_t i = 0; i < scan->names.count; i++) {
+        struct scan_queue *queue = &scan->queues[i];
+        queue->name = scan->names.items[i];
         queue->orphan = !routes_have(routes, queue->name);
         queue->oldest = INT64_MAX;
-        if (!count_queue(census, spool, queue, &problem)) {
+        if (!count_queue(scan, spool, queue, &problem)) {
             *error = problem;
             ok = false;
         }
@@ -82,12 +81,12 @@ bool census_take(struct census *census, const struct spool *spool, const struct 
     return ok;
 }
 
-void census_free(struct census *census)
+void scan_free(struct spool_scan *scan)
 {
-    for (size_t i = 0; i < census->holder_count; i++)
-        free(census->holders[i]);
-    free(census->holders);
-    free(census->files);
-    free(census->queues);
-    strlist_free(&census->names);
+    for (size_t i = 0; i < scan->link_count; i++)
+        free(scan->links[i]);
+    free(scan->links);
+    free(scan->files);
+    free(scan->queues);
+    strlist_free(&scan->names);
 }

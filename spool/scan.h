@@ -3,7 +3,7 @@
 
 #include "spool/queue.h"
 
-struct census_queue {
+struct scan_queue {
     const char *name;
     struct ledger ledger;
     bool orphan;    /* no endpoint takes from it */
@@ -14,33 +14,33 @@ struct census_queue {
 };
 
 /* A list of shelves. Files that lie on the same shelves share one, so pointers can be compared. */
-struct holder {
-    const struct census_queue *queue;
-    enum shelf shelf;
-    struct holder *next;
-    struct holder *extended; /* while counting: this list plus the shelf being read */
+struct scan_link {
+    const struct scan_queue *queue;
+    enum queue_subdir subdir;
+    struct scan_link *next;
+    struct scan_link *extended; /* while counting: this list plus the shelf being read */
 };
 
-struct census_file {
+struct scan_file {
     struct batch batch;
-    struct holder *holders; /* NULL once the file is removed */
-    uint32_t weight;        /* for the caller's use */
-    uint32_t rank;          /* likewise */
+    struct scan_link *links; /* NULL once the file is removed */
+    uint32_t weight;         /* for the caller's use */
+    uint32_t rank;           /* likewise */
 };
 
-struct census {
+struct spool_scan {
     struct strlist names;
-    struct census_queue *queues; /* one for each name */
-    struct census_file *files;   /* oldest first */
+    struct scan_queue *queues; /* one for each name */
+    struct scan_file *files;   /* oldest first */
     size_t file_count;
     size_t file_capacity;
-    struct holder **holders; /* each distinct list */
-    size_t holder_count;
-    size_t holder_capacity;
+    struct scan_link **links; /* each distinct list */
+    size_t link_count;
+    size_t link_capacity;
 };
 
 /* Reads every queue. One that cannot be read is an error, but the rest are still counted. */
-bool census_take(struct census *census, const struct spool *spool, const struct routes *routes,
-                 struct error *error);
+bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
+                struct error *error);
 
-void census_free(struct census *census);
+void scan_free(struct spool_scan *scan);

@@ -30,25 +30,25 @@ static bool read_version(const struct spool *spool, uint64_t *version, struct er
 
 static bool declare_version(const struct spool *spool, struct error *error)
 {
-    const struct place draft = disk_place(TMP_FOLDER "/format.%016" PRIx64, random_u64());
+    const struct spool_path builder = disk_path(TMP_DIRECTORY "/format.%016" PRIx64, random_u64());
     char *text = xformat(FORMAT_PREFIX "%d\n", SPOOL_VERSION);
-    const bool ok = disk_make_folder(spool, TMP_FOLDER, error) &&
-                    disk_write(spool, draft.text, span_of(text), error) &&
-                    disk_rename(spool, draft.text, FORMAT_FILE, error) &&
+    const bool ok = disk_make_directory(spool, TMP_DIRECTORY, error) &&
+                    disk_write(spool, builder.text, span_of(text), error) &&
+                    disk_rename(spool, builder.text, FORMAT_FILE, error) &&
                     disk_sync(spool, ".", error);
 
     free(text);
     return ok;
 }
 
-static bool open_folder(struct spool *spool, enum spool_access access, struct error *error)
+static bool open_directory(struct spool *spool, enum spool_access access, struct error *error)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     struct stat status;
 
     spool->dir = open(spool->path, flags);
     if (spool->dir < 0 && errno == ENOENT && access == SPOOL_CREATE) {
-        if (!file_make_folders(spool->path, FOLDER_MODE, error))
+        if (!file_make_directories(spool->path, DIRECTORY_MODE, error))
             return false;
         spool->dir = open(spool->path, flags);
     }
@@ -66,7 +66,7 @@ bool spool_open(struct spool *spool, const char *path, enum spool_access access,
     uint64_t version = 0;
 
     *spool = (struct spool){.dir = -1, .path = path};
-    if (!open_folder(spool, access, error) || !read_version(spool, &version, error))
+    if (!open_directory(spool, access, error) || !read_version(spool, &version, error))
         return false;
     if (version > SPOOL_VERSION) {
         error_set(error, 0,
@@ -76,7 +76,7 @@ bool spool_open(struct spool *spool, const char *path, enum spool_access access,
         error->code = SPOOL_TOO_NEW;
         return false;
     }
-    return version != 0 || access == SPOOL_LOOK || declare_version(spool, error);
+    return version != 0 || access == SPOOL_EXISTING || declare_version(spool, error);
 }
 
 void spool_close(struct spool *spool)
@@ -104,7 +104,7 @@ static void add_queue(const char *name, unsigned char type, void *names)
 
 bool spool_list_queues(const struct spool *spool, struct strlist *names, struct error *error)
 {
-    const bool ok = disk_walk(spool, QUEUES_FOLDER, add_queue, names, error);
+    const bool ok = disk_walk(spool, QUEUES_DIRECTORY, add_queue, names, error);
 
     strlist_sort(names);
     return ok;
@@ -112,11 +112,11 @@ bool spool_list_queues(const struct spool *spool, struct strlist *names, struct 
 
 bool routes_have(const struct routes *routes, const char *queue)
 {
-    return strlist_has(&routes->queues[queue_lane(queue)], queue);
+    return strlist_has(&routes->queues[queue_stream(queue)], queue);
 }
 
 void routes_free(struct routes *routes)
 {
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        strlist_free(&routes->queues[lane]);
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        strlist_free(&routes->queues[stream]);
 }

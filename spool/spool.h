@@ -29,20 +29,20 @@ struct spool {
 };
 
 /* The two kinds of data. Each endpoint has a queue for each kind that it takes. */
-enum lane {
-    LANE_POINTS,
-    LANE_ROLLUPS,
-    LANE_COUNT,
+enum stream {
+    STREAM_POINTS,
+    STREAM_ROLLUPS,
+    STREAM_COUNT,
 };
 
 /* The names of the queues that each kind of data goes to. */
 struct routes {
-    struct strlist queues[LANE_COUNT];
+    struct strlist queues[STREAM_COUNT];
 };
 
 enum spool_access {
-    SPOOL_LOOK,   /* change nothing; fails with ENOENT if there is no folder */
-    SPOOL_CREATE, /* make what is missing */
+    SPOOL_EXISTING, /* change nothing; fails with ENOENT if there is no folder */
+    SPOOL_CREATE,   /* make what is missing */
 };
 
 /* Opens the spool in the folder `path`. spool_close is safe after a failure too. */

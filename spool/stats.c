@@ -1,12 +1,12 @@
 #include "spool/stats.h"
 
-static void add_queue(struct survey *survey, const char *name, bool orphan)
+static void add_queue(struct spool_stats *stats, const char *name, bool orphan)
 {
-    survey->queues = xrealloc(survey->queues, survey->count + 1, sizeof *survey->queues);
-    survey->queues[survey->count++] = (struct queue_survey){xstrdup(name), orphan};
+    stats->queues = xrealloc(stats->queues, stats->count + 1, sizeof *stats->queues);
+    stats->queues[stats->count++] = (struct queue_stats){xstrdup(name), orphan};
 }
 
-static bool read_queues(struct survey *survey, const struct spool *spool,
+static bool read_queues(struct spool_stats *stats, const struct spool *spool,
                         const struct routes *routes, struct error *error)
 {
     struct strlist names = {0};
@@ -14,44 +14,44 @@ static bool read_queues(struct survey *survey, const struct spool *spool,
 
     for (size_t i = 0; i < names.count; i++)
         if (!routes_have(routes, names.items[i]))
-            add_queue(survey, names.items[i], true);
-    for (size_t i = 0; ok && i < survey->count; i++) {
-        struct queue_survey *queue = &survey->queues[i];
-        for (enum shelf shelf = 0; ok && shelf < SHELF_COUNT; shelf++)
-            ok = queue_tally(spool, queue->name, shelf, &queue->shelves[shelf], error);
+            add_queue(stats, names.items[i], true);
+    for (size_t i = 0; ok && i < stats->count; i++) {
+        struct queue_stats *queue = &stats->queues[i];
+        for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++)
+            ok = queue_count(spool, queue->name, subdir, &queue->subdirs[subdir], error);
         ok = ok && ledger_read(spool, queue->name, &queue->ledger, error);
     }
     strlist_free(&names);
     return ok;
 }
 
-bool survey_take(struct survey *survey, const char *spool_path, const struct routes *routes,
-                 struct error *error)
+bool stats_read(struct spool_stats *stats, const char *spool_dir, const struct routes *routes,
+                struct error *error)
 {
     struct spool spool;
 
-    *survey = (struct survey){0};
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        for (size_t i = 0; i < routes->queues[lane].count; i++)
-            add_queue(survey, routes->queues[lane].items[i], false);
-    const bool ok = spool_open(&spool, spool_path, SPOOL_LOOK, error)
-                        ? read_queues(survey, &spool, routes, error)
+    *stats = (struct spool_stats){0};
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        for (size_t i = 0; i < routes->queues[stream].count; i++)
+            add_queue(stats, routes->queues[stream].items[i], false);
+    const bool ok = spool_open(&spool, spool_dir, SPOOL_EXISTING, error)
+                        ? read_queues(stats, &spool, routes, error)
                         : error->code == ENOENT;
     spool_close(&spool);
     return ok;
 }
 
-void survey_free(struct survey *survey)
+void stats_free(struct spool_stats *stats)
 {
-    for (size_t i = 0; i < survey->count; i++)
-        free(survey->queues[i].name);
-    free(survey->queues);
-    *survey = (struct survey){0};
+    for (size_t i = 0; i < stats->count; i++)
+        free(stats->queues[i].name);
+    free(stats->queues);
+    *stats = (struct spool_stats){0};
 }
 
-int64_t survey_age(const struct queue_survey *queue, int64_t now)
+int64_t stats_backlog_age(const struct queue_stats *queue, int64_t now)
 {
-    const struct tally *ready = &queue->shelves[SHELF_READY];
+    const struct queue_totals *ready = &queue->subdirs[SUBDIR_READY];
 
     return ready->files > 0 ? MAX(now - ready->oldest, 0) : 0;
 }

@@ -5,22 +5,22 @@
 
 #include "spool/queue.h"
 
-struct queue_survey {
+struct queue_stats {
     char *name;
     bool orphan; /* no endpoint takes from it */
-    struct tally shelves[SHELF_COUNT];
+    struct queue_totals subdirs[SUBDIR_COUNT];
     struct ledger ledger;
 };
 
-struct survey {
-    struct queue_survey *queues; /* those of `routes`, then the orphans */
+struct spool_stats {
+    struct queue_stats *queues; /* those of `routes`, then the orphans */
     size_t count;
 };
 
 /* Reads a spool, which need not exist yet. Free the result in any case. */
-bool survey_take(struct survey *survey, const char *spool_path, const struct routes *routes,
-                 struct error *error);
-void survey_free(struct survey *survey);
+bool stats_read(struct spool_stats *stats, const char *spool_dir, const struct routes *routes,
+                struct error *error);
+void stats_free(struct spool_stats *stats);
 
 /* How long the oldest waiting batch has waited at wall time `now`, or 0. */
-int64_t survey_age(const struct queue_survey *queue, int64_t now);
+int64_t stats_backlog_age(const struct queue_stats *queue, int64_t now);

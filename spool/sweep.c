@@ -6,52 +6,53 @@
 #include "spool/publish.h"
 
 /* ext4 never shrinks a folder, and a sender would list the empty husk of a backlog for ever. */
-#define BLOATED_FOLDER ((off_t)(64 * KIB))
+#define BLOATED_DIRECTORY ((off_t)(64 * KIB))
 
 /* Whoever next needs the shelf makes it again. If a file has arrived meanwhile, rmdir refuses. */
-static bool drop_bloated_shelf(const struct spool *spool, const char *queue, struct error *error)
+static bool remove_bloated_subdir(const struct spool *spool, const char *queue, struct error *error)
 {
-    const struct place shelf = queue_shelf_place(queue, SHELF_READY);
+    const struct spool_path subdir = queue_subdir_path(queue, SUBDIR_READY);
     struct stat status;
 
-    return (disk_stat(spool, shelf.text, &status, error) &&
-            (status.st_size < BLOATED_FOLDER || disk_rmdir(spool, shelf.text, error))) ||
+    return (disk_stat(spool, subdir.text, &status, error) &&
+            (status.st_size < BLOATED_DIRECTORY || disk_rmdir(spool, subdir.text, error))) ||
            error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
 /* An orphan stays in sight for a while after its last loss, so that its losses can be read. */
-static bool is_forgotten(const struct sweep *sweep, const struct census_queue *queue)
+static bool is_forgotten(const struct sweep *sweep, const struct scan_queue *queue)
 {
     return queue->orphan && queue->files == 0 &&
-           sweep->now - queue->ledger.lost_at > MAX(sweep->limits->max_age[LANE_POINTS], DAY);
+           sweep->now - queue->ledger.lost_at > MAX(sweep->limits->max_age[STREAM_POINTS], DAY);
 }
 
-static bool tidy_queues(const struct sweep *sweep, const struct census *census, struct error *error)
+static bool tidy_queues(const struct sweep *sweep, const struct spool_scan *scan,
+                        struct error *error)
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < census->names.count; i++) {
-        const struct census_queue *queue = &census->queues[i];
+    for (size_t i = 0; ok && i < scan->names.count; i++) {
+        const struct scan_queue *queue = &scan->queues[i];
         if (is_forgotten(sweep, queue))
             ok = queue_delete(sweep->spool, queue->name, error);
         else if (queue->oldest == INT64_MAX)
-            ok = drop_bloated_shelf(sweep->spool, queue->name, error);
+            ok = remove_bloated_subdir(sweep->spool, queue->name, error);
     }
     return ok;
 }
 
 bool sweep_spool(struct sweep *sweep, struct error *error)
 {
-    struct census census;
+    struct spool_scan scan;
     struct error later;
 
     /* Each step reports into `error` only until one has failed. */
-    bool ok = publish_leftovers(sweep->spool, sweep->routes, error);
-    ok = census_take(&census, sweep->spool, sweep->routes, ok ? error : &later) && ok;
-    ok = evict_expired(sweep, &census, ok ? error : &later) && ok;
-    ok = evict_for_space(sweep, &census, ok ? error : &later) && ok;
-    ok = (sweep->short_of_space || join_small_files(sweep, &census, ok ? error : &later)) && ok;
-    ok = tidy_queues(sweep, &census, ok ? error : &later) && ok;
-    census_free(&census);
+    bool ok = publish_recover(sweep->spool, sweep->routes, error);
+    ok = scan_spool(&scan, sweep->spool, sweep->routes, ok ? error : &later) && ok;
+    ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
+    ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
+    ok = (sweep->short_of_space || join_small_files(sweep, &scan, ok ? error : &later)) && ok;
+    ok = tidy_queues(sweep, &scan, ok ? error : &later) && ok;
+    scan_free(&scan);
     return ok;
 }

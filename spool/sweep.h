@@ -10,7 +10,7 @@ struct disk_share {
 };
 
 struct spool_limits {
-    int64_t max_age[LANE_COUNT];
+    int64_t max_age[STREAM_COUNT];
     int64_t max_size;
     struct disk_share min_free;
 };

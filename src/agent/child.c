@@ -14,7 +14,7 @@
 #include "base/text.h"
 
 #define STOP_LIMIT (10 * SECOND)
-#define LONGEST_PULSE_INTERVAL (5 * SECOND)
+#define MAX_HEARTBEAT_INTERVAL (5 * SECOND)
 
 /* A child that has lived this long is restarted at once. */
 #define STEADY_TIME (5 * SECOND)
@@ -25,38 +25,38 @@
 #define TOPIC "process"
 
 enum {
-    PULSES_PER_TIMEOUT = 4,
+    HEARTBEATS_PER_TIMEOUT = 4,
 };
 
 /* In the child */
 
-struct pulse {
-    struct record *record;
+struct heartbeat {
+    struct status_slot *status;
     pid_t supervisor;
     int64_t interval;
     int64_t started;
     int64_t trimmed;
 };
 
-int64_t child_pulse_interval(int64_t hang_timeout)
+int64_t child_heartbeat_interval(int64_t hang_timeout)
 {
-    return MIN(hang_timeout / PULSES_PER_TIMEOUT, LONGEST_PULSE_INTERVAL);
+    return MIN(hang_timeout / HEARTBEATS_PER_TIMEOUT, MAX_HEARTBEAT_INTERVAL);
 }
 
-static void on_pulse(uv_timer_t *timer)
+static void on_heartbeat(uv_timer_t *timer)
 {
-    struct pulse *pulse = timer->data;
+    struct heartbeat *heartbeat = timer->data;
 
-    if (getppid() != pulse->supervisor)
+    if (getppid() != heartbeat->supervisor)
         _exit(EXIT_FAILURE);
-    pulse->record->pulse = clock_mono();
-    if (pulse->record->pulse - pulse->started >= STEADY_TIME)
-        record_fine(pulse->record, TOPIC);
-    if (pulse->record->pulse - pulse->trimmed >= TRIM_INTERVAL) {
+    heartbeat->status->heartbeat = clock_mono();
+    if (heartbeat->status->heartbeat - heartbeat->started >= STEADY_TIME)
+        status_clear(heartbeat->status, TOPIC);
+    if (heartbeat->status->heartbeat - heartbeat->trimmed >= TRIM_INTERVAL) {
         malloc_trim(0);
-        pulse->trimmed = pulse->record->pulse;
+        heartbeat->trimmed = heartbeat->status->heartbeat;
     }
-    loop_after(timer, pulse->interval, on_pulse);
+    loop_after(timer, heartbeat->interval, on_heartbeat);
 }
 
 /* The spool's lock above all must end with the supervisor. */
@@ -81,7 +81,7 @@ static void take_name(const char *name)
     char *brief = xformat("sp:%s", last_word != NULL ? last_word + 1 : name);
 
     log_set_name(name);
-    title_set(full, brief);
+    proctitle_set(full, brief);
     free(brief);
     free(full);
 }
@@ -89,23 +89,24 @@ static void take_name(const char *name)
 /* The supervisor's signals stay blocked, so a terminal's SIGINT or SIGHUP reaches only it. */
 static _Noreturn void run(const struct child *child, pid_t supervisor)
 {
-    const struct role *role = child->role;
-    struct pulse pulse = {child->record, supervisor,
-                          child_pulse_interval(role->config->hang_timeout), child->started};
+    const struct child_spec *spec = child->spec;
+    struct heartbeat heartbeat = {child->status, supervisor,
+                                  child_heartbeat_interval(spec->config->hang_timeout),
+                                  child->started};
     sigset_t set;
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_FAILURE);
-    take_name(role->name);
+    take_name(spec->name);
     close_inherited();
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     if (unsetenv("NOTIFY_SOCKET") != 0 || sigprocmask(SIG_UNBLOCK, &set, NULL) != 0)
         log_fatal("cannot start: %s", strerror(errno));
 
-    uv_timer_t *timer = loop_timer(&pulse);
-    loop_after(timer, pulse.interval, on_pulse);
-    const bool ok = role->work(role, child->record);
+    uv_timer_t *timer = loop_timer(&heartbeat);
+    loop_after(timer, heartbeat.interval, on_heartbeat);
+    const bool ok = spec->main_function(spec, child->status);
     loop_close(timer);
     loop_finish();
     exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -115,19 +116,19 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
 
 static bool runs_once(const struct child *child)
 {
-    return child->role != NULL && child->role->once;
+    return child->spec != NULL && child->spec->once;
 }
 
 /* The note is the child's, but it is not running, and the log should carry its name. */
 static void note_end(struct child *child, const char *how, const char *detail, int64_t now)
 {
     if (runs_once(child)) {
-        log_warning("%s: %s%s", child->record->name, how, detail);
-        child->role = NULL;
+        log_warning("%s: %s%s", child->status->name, how, detail);
+        child->spec = NULL;
         return;
     }
-    log_set_name(child->record->name);
-    record_trouble(child->record, TOPIC, "%s%s; restarting it", how, detail);
+    log_set_name(child->status->name);
+    status_alert(child->status, TOPIC, "%s%s; restarting it", how, detail);
     log_set_name("");
     if (now - child->started >= STEADY_TIME && !child->killed)
         child->backoff = (struct backoff){0};
@@ -138,8 +139,8 @@ static void start(struct child *child, int64_t now)
 {
     const pid_t supervisor = getpid();
 
-    child->record->restarts += child->backoff.failures > 0 ? 1 : 0;
-    child->record->pulse = now;
+    child->status->restarts += child->backoff.failures > 0 ? 1 : 0;
+    child->status->heartbeat = now;
     child->started = now;
     const pid_t pid = fork();
     if (pid == 0)
@@ -153,22 +154,22 @@ static void start(struct child *child, int64_t now)
 void child_signal(const struct child *child, int signal)
 {
     if (child->pid > 0 && kill(child->pid, signal) != 0)
-        log_warning("cannot signal %s: %s", child->record->name, strerror(errno));
+        log_warning("cannot signal %s: %s", child->status->name, strerror(errno));
 }
 
 /* One that is stuck in the kernel may take long to die. It is not replaced until it has. */
-int64_t child_tend(struct child *child, int64_t now)
+int64_t child_check(struct child *child, int64_t now)
 {
-    if (child->pid == 0 && child->role != NULL && now >= child->backoff.until)
+    if (child->pid == 0 && child->spec != NULL && now >= child->backoff.until)
         start(child, now);
     if (child->pid == 0)
-        return child->role != NULL ? child->backoff.until : INT64_MAX;
+        return child->spec != NULL ? child->backoff.until : INT64_MAX;
     if (child->killed)
         return INT64_MAX;
 
     const int64_t deadline = child->kill_at != 0
                                  ? child->kill_at
-                                 : child->record->pulse + child->role->config->hang_timeout;
+                                 : child->status->heartbeat + child->spec->config->hang_timeout;
     if (now < deadline)
         return deadline;
     child_signal(child, SIGKILL);
@@ -185,24 +186,26 @@ void child_stop(struct child *child, int64_t now)
     child->kill_at = now + STOP_LIMIT;
 }
 
-void child_ended(struct child *child, int status, int64_t now)
+void child_ended(struct child *child, int wait_status, int64_t now)
 {
-    char *detail = WIFSIGNALED(status) ? xformat("by a signal (%s)", strsignal(WTERMSIG(status)))
-                                       : xformat("with status %d", WEXITSTATUS(status));
+    char *detail = WIFSIGNALED(wait_status)
+                       ? xformat("by a signal (%s)", strsignal(WTERMSIG(wait_status)))
+                       : xformat("with status %d", WEXITSTATUS(wait_status));
 
-    if (runs_once(child) && status == 0)
-        child->role = NULL;
+    if (runs_once(child) && wait_status == 0)
+        child->spec = NULL;
     else if (child->kill_at == 0 && child->killed)
-        note_end(child, "hung for ", text_rough_duration(now - child->record->pulse).text, now);
+        note_end(child, "hung for ", text_approx_duration(now - child->status->heartbeat).text,
+                 now);
     else if (child->kill_at == 0)
         note_end(child, "ended ", detail, now);
     else if (child->killed)
-        log_warning("%s did not stop in time, and was killed", child->record->name);
-    else if (status != 0)
-        log_warning("%s ended %s", child->record->name, detail);
+        log_warning("%s did not stop in time, and was killed", child->status->name);
+    else if (wait_status != 0)
+        log_warning("%s ended %s", child->status->name, detail);
     /* Troubles under the old settings may have no meaning under the new. */
     if (child->kill_at != 0)
-        child->record->note_count = 0;
+        child->status->note_count = 0;
     child->pid = 0;
     child->kill_at = 0;
     child->killed = false;

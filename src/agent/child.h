@@ -8,9 +8,9 @@
 
 struct child {
     struct child *next;
-    const struct role *role; /* NULL once it is no longer wanted */
-    enum rank rank;
-    struct record *record;
+    const struct child_spec *spec; /* NULL once it is no longer wanted */
+    enum stop_order stop_order;
+    struct status_slot *status;
     pid_t pid; /* 0 while it does not run */
     int64_t started;
     struct backoff backoff;
@@ -19,10 +19,10 @@ struct child {
 };
 
 /* How often a child shows that its loop turns, and the supervisor looks. */
-int64_t child_pulse_interval(int64_t hang_timeout);
+int64_t child_heartbeat_interval(int64_t hang_timeout);
 
 /* Does what is due: starts it, or kills it if it hangs. Returns when to call this again. */
-int64_t child_tend(struct child *child, int64_t now);
+int64_t child_check(struct child *child, int64_t now);
 
 /* Sends a signal if it runs. */
 void child_signal(const struct child *child, int signal);
@@ -31,4 +31,4 @@ void child_signal(const struct child *child, int signal);
 void child_stop(struct child *child, int64_t now);
 
 /* Takes the news of its end, with the status from waitpid. */
-void child_ended(struct child *child, int status, int64_t now);
+void child_ended(struct child *child, int wait_status, int64_t now);

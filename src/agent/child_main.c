@@ -13,35 +13,35 @@
 #define START_TOPIC "start"
 
 struct senders {
-    struct sender *lanes[LANE_COUNT];
+    struct sender *streams[STREAM_COUNT];
     int64_t deadline;
     bool drained;
 };
 
 /* Closing the handle brings the default action back, which must not cut the clean-up short. */
-void work_stop_listening(uv_signal_t *signal)
+void child_close_signal(uv_signal_t *signal)
 {
     sigset_t set;
 
     sigemptyset(&set);
     sigaddset(&set, signal->signum);
-    loop_must(-pthread_sigmask(SIG_BLOCK, &set, NULL));
+    loop_check(-pthread_sigmask(SIG_BLOCK, &set, NULL));
     loop_close(signal);
 }
 
-void work_until(bool *done)
+void child_run_until(bool *done)
 {
     uv_signal_t *terminate = loop_signal(SIGTERM, loop_set_flag, done);
 
     loop_run_until(done);
-    work_stop_listening(terminate);
+    child_close_signal(terminate);
 }
 
-void work_until_stopped(void)
+void child_run_until_stopped(void)
 {
     bool stopped = false;
 
-    work_until(&stopped);
+    child_run_until(&stopped);
 }
 
 static void on_publish_now(uv_signal_t *signal, int number)
@@ -50,54 +50,56 @@ static void on_publish_now(uv_signal_t *signal, int number)
     publisher_flush(signal->data);
 }
 
-static bool collect_into(struct sink *sink, const struct role *role, struct record *record)
+static bool collect_into(struct sink *sink, const struct child_spec *spec,
+                         struct status_slot *status)
 {
-    struct root root = {.path = role->config->node.root};
+    struct root root = {.path = spec->config->node.root};
     struct runner runner = {
-        .collector = {.spec = role->subject, .root = &root, .record = record, .sink = sink},
+        .collector = {.spec = spec->subject, .root = &root, .status = status, .sink = sink},
     };
     struct error error;
     const bool started = runner_start(&runner, &error);
 
     if (started) {
-        record_fine(record, START_TOPIC);
-        work_until_stopped();
+        status_clear(status, START_TOPIC);
+        child_run_until_stopped();
     } else {
-        record_trouble(record, START_TOPIC, "%s", error.text);
+        status_alert(status, START_TOPIC, "%s", error.text);
     }
     runner_stop(&runner);
     return started;
 }
 
-static bool collect_and_roll_up(struct sink *sink, const struct role *role, struct record *record)
+static bool collect_and_roll_up(struct sink *sink, const struct child_spec *spec,
+                                struct status_slot *status)
 {
-    if (role->config->routes.queues[LANE_ROLLUPS].count == 0)
-        return collect_into(sink, role, record);
-    struct keeper *keeper = keeper_start(sink, role->config->spool_dir, role->name);
-    const bool ok = collect_into(keeper_sink(keeper), role, record);
-    keeper_stop(keeper);
+    if (spec->config->routes.queues[STREAM_ROLLUPS].count == 0)
+        return collect_into(sink, spec, status);
+    struct rollup_state *keeper = rollup_state_start(sink, spec->config->spool_dir, spec->name);
+    const bool ok = collect_into(rollup_state_sink(keeper), spec, status);
+    rollup_state_stop(keeper);
     return ok;
 }
 
-bool work_collect(const struct role *role, struct record *record)
+bool collector_main(const struct child_spec *spec, struct status_slot *status)
 {
-    const struct config *config = role->config;
+    const struct config *config = spec->config;
     const struct publisher_options options = {config->spool_dir, &config->routes,
-                                              config->flush_interval, record};
+                                              config->flush_interval, status};
     struct publisher *publisher = publisher_new(&options);
     uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, publisher);
-    const bool ok = collect_and_roll_up(publisher_sink(publisher), role, record);
+    const bool ok = collect_and_roll_up(publisher_sink(publisher), spec, status);
 
-    work_stop_listening(publish_now);
+    child_close_signal(publish_now);
     publisher_finish(publisher);
     return ok;
 }
 
 static void hurry(struct senders *senders)
 {
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (senders->lanes[lane] != NULL)
-            sender_hurry(senders->lanes[lane]);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (senders->streams[stream] != NULL)
+            sender_hurry(senders->streams[stream]);
 }
 
 static void on_send_now(uv_signal_t *signal, int number)
@@ -111,8 +113,9 @@ static void on_drain_poll(uv_timer_t *timer)
     struct senders *senders = timer->data;
     bool resting = true;
 
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        resting = resting && (senders->lanes[lane] == NULL || sender_resting(senders->lanes[lane]));
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        resting = resting &&
+                  (senders->streams[stream] == NULL || sender_resting(senders->streams[stream]));
     senders->drained = resting || clock_mono() >= senders->deadline;
     loop_after(timer, DRAIN_POLL, on_drain_poll);
 }
@@ -129,35 +132,36 @@ static void drain(struct senders *senders)
 }
 
 /* The minutes that the collectors have just saved go out too, in case the agent never returns. */
-static void drain_and_stop(struct senders *senders, const struct role *role)
+static void drain_and_stop(struct senders *senders, const struct child_spec *spec)
 {
-    const struct endpoint *endpoint = role->subject;
-    char *queue = queue_name(endpoint->name, LANE_ROLLUPS);
+    const struct endpoint *endpoint = spec->subject;
+    char *queue = queue_name(endpoint->name, STREAM_ROLLUPS);
     struct routes own = {0};
 
-    if (endpoint_takes(endpoint, LANE_ROLLUPS))
-        strlist_add(&own.queues[LANE_ROLLUPS], queue);
-    struct loan loan = keeper_lend(role->config->spool_dir, &own);
+    if (endpoint_takes(endpoint, STREAM_ROLLUPS))
+        strlist_add(&own.queues[STREAM_ROLLUPS], queue);
+    struct rollup_copies loan = rollup_state_queue_copies(spec->config->spool_dir, &own);
     drain(senders);
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (senders->lanes[lane] != NULL)
-            sender_stop(senders->lanes[lane]);
-    keeper_recall(&loan);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (senders->streams[stream] != NULL)
+            sender_stop(senders->streams[stream]);
+    rollup_state_remove_copies(&loan);
     routes_free(&own);
     free(queue);
 }
 
-bool work_send(const struct role *role, struct record *record)
+bool sender_main(const struct child_spec *spec, struct status_slot *status)
 {
-    const struct endpoint *endpoint = role->subject;
+    const struct endpoint *endpoint = spec->subject;
     struct senders senders = {0};
 
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (endpoint_takes(endpoint, lane))
-            senders.lanes[lane] = sender_start(endpoint, lane, role->config->spool_dir, record);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (endpoint_takes(endpoint, stream))
+            senders.streams[stream] =
+                sender_start(endpoint, stream, spec->config->spool_dir, status);
     uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
-    work_until_stopped();
-    work_stop_listening(send_now);
-    drain_and_stop(&senders, role);
+    child_run_until_stopped();
+    child_close_signal(send_now);
+    drain_and_stop(&senders, spec);
     return true;
 }

@@ -5,16 +5,16 @@
 #include "base/loop.h"
 
 /* For a role whose subject is a collector's spec. */
-bool work_collect(const struct role *role, struct record *record);
+bool collector_main(const struct child_spec *spec, struct status_slot *status);
 
 /* For a role whose subject is an endpoint. */
-bool work_send(const struct role *role, struct record *record);
+bool sender_main(const struct child_spec *spec, struct status_slot *status);
 
 /* Runs the loop until SIGTERM. */
-void work_until_stopped(void);
+void child_run_until_stopped(void);
 
 /* The same, or until a callback has set `*done`, as SIGTERM does. */
-void work_until(bool *done);
+void child_run_until(bool *done);
 
 /* Closes a signal's handle, and leaves the signal blocked. */
-void work_stop_listening(uv_signal_t *signal);
+void child_close_signal(uv_signal_t *signal);

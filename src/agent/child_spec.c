@@ -12,8 +12,8 @@ static void add_settings(struct buf *print, struct settings settings)
 
 static void add_routes(struct buf *print, const struct routes *routes)
 {
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        strlist_join(&routes->queues[lane], " ", print);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        strlist_join(&routes->queues[stream], " ", print);
         buf_add_char(print, '\n');
     }
 }
@@ -37,15 +37,16 @@ static void add_node(struct buf *print, const struct node *node)
     strlist_join(&node->tag_values, "\n", print);
 }
 
-static void add_role(struct roles *roles, struct role role, struct buf *print)
+static void add_role(struct child_specs *child_specs, struct child_spec spec, struct buf *print)
 {
-    buf_format(print, "%" PRId64, role.config->hang_timeout);
-    role.fingerprint = buf_release(print);
-    roles->items = xrealloc(roles->items, roles->count + 1, sizeof role);
-    roles->items[roles->count++] = role;
+    buf_format(print, "%" PRId64, spec.config->hang_timeout);
+    spec.fingerprint = buf_release(print);
+    child_specs->items = xrealloc(child_specs->items, child_specs->count + 1, sizeof spec);
+    child_specs->items[child_specs->count++] = spec;
 }
 
-static void add_collector(struct roles *roles, struct config *config, struct collector_spec *spec)
+static void add_collector(struct child_specs *child_specs, struct config *config,
+                          struct collector_spec *spec)
 {
     struct buf print = {0};
 
@@ -55,58 +56,63 @@ static void add_collector(struct roles *roles, struct config *config, struct col
         add_settings(&print, config_ceph_settings(config));
     add_routes(&print, &config->routes);
     buf_format(&print, "%" PRId64 "\n", config->flush_interval);
-    add_role(
-        roles,
-        (struct role){xstrdup(spec->section), NULL, RANK_COLLECTOR, work_collect, config, spec},
-        &print);
+    add_role(child_specs,
+             (struct child_spec){xstrdup(spec->section), NULL, STOP_ORDER_COLLECTOR, collector_main,
+                                 config, spec},
+             &print);
 }
 
-static void add_sender(struct roles *roles, const struct config *config, struct endpoint *endpoint)
+static void add_sender(struct child_specs *child_specs, const struct config *config,
+                       struct endpoint *endpoint)
 {
     struct buf print = {0};
     char *name = xformat("sender %s", endpoint->name);
 
     add_settings(&print, endpoint_settings(endpoint));
-    add_role(roles, (struct role){name, NULL, RANK_SERVICE, work_send, config, endpoint}, &print);
+    add_role(child_specs,
+             (struct child_spec){name, NULL, STOP_ORDER_SERVICE, sender_main, config, endpoint},
+             &print);
 }
 
-static void add_janitor(struct roles *roles, struct config *config)
+static void add_janitor(struct child_specs *child_specs, struct config *config)
 {
     struct buf print = {0};
 
     add_settings(&print, config_spool_settings(config));
     add_routes(&print, &config->routes);
-    add_role(roles, (struct role){xstrdup("janitor"), NULL, RANK_SERVICE, janitor_work, config},
-             &print);
+    add_role(
+        child_specs,
+        (struct child_spec){xstrdup("janitor"), NULL, STOP_ORDER_SERVICE, janitor_main, config},
+        &print);
 }
 
-struct roles roles_make(struct config *config)
+struct child_specs child_specs_make(struct config *config)
 {
-    struct roles roles = {0};
+    struct child_specs child_specs = {0};
 
-    add_janitor(&roles, config);
+    add_janitor(&child_specs, config);
     for (size_t i = 0; i < config->endpoint_count; i++)
-        add_sender(&roles, config, config->endpoints[i]);
+        add_sender(&child_specs, config, config->endpoints[i]);
     for (size_t i = 0; i < config->spec_count; i++)
         if (config->specs[i]->enabled)
-            add_collector(&roles, config, config->specs[i]);
-    return roles;
+            add_collector(&child_specs, config, config->specs[i]);
+    return child_specs;
 }
 
-void roles_free(struct roles *roles)
+void child_specs_free(struct child_specs *child_specs)
 {
-    for (size_t i = 0; i < roles->count; i++) {
-        free(roles->items[i].name);
-        free(roles->items[i].fingerprint);
+    for (size_t i = 0; i < child_specs->count; i++) {
+        free(child_specs->items[i].name);
+        free(child_specs->items[i].fingerprint);
     }
-    free(roles->items);
-    *roles = (struct roles){0};
+    free(child_specs->items);
+    *child_specs = (struct child_specs){0};
 }
 
-const struct role *roles_find(const struct roles *roles, const char *name)
+const struct child_spec *child_specs_find(const struct child_specs *child_specs, const char *name)
 {
-    for (size_t i = 0; i < roles->count; i++)
-        if (strcmp(roles->items[i].name, name) == 0)
-            return &roles->items[i];
+    for (size_t i = 0; i < child_specs->count; i++)
+        if (strcmp(child_specs->items[i].name, name) == 0)
+            return &child_specs->items[i];
     return NULL;
 }

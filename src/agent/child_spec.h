@@ -4,32 +4,32 @@
 #include "agent/config.h"
 
 /* In the order in which they are stopped, so that the last points can still be sent. */
-enum rank {
-    RANK_COLLECTOR,
-    RANK_SERVICE,
-    RANK_COUNT,
+enum stop_order {
+    STOP_ORDER_COLLECTOR,
+    STOP_ORDER_SERVICE,
+    STOP_ORDER_COUNT,
 };
 
-struct role {
+struct child_spec {
     char *name;        /* "collector cpustat" */
     char *fingerprint; /* all settings that affect it, secrets too: never print it */
-    enum rank rank;
+    enum stop_order stop_order;
 
     /* The child's work. It ends at SIGTERM; SIGUSR1 asks it to publish or send now. */
-    bool (*work)(const struct role *role, struct record *record);
+    bool (*main_function)(const struct child_spec *spec, struct status_slot *status);
     const struct config *config;
     const void *subject; /* its spec or its endpoint */
     bool once; /* it comes from a request, not the settings: never restarted, even by a reload */
 };
 
-struct roles {
-    struct role *items;
+struct child_specs {
+    struct child_spec *items;
     size_t count;
 };
 
 /* The roles for `config`, which must outlive them. */
-struct roles roles_make(struct config *config);
-void roles_free(struct roles *roles);
+struct child_specs child_specs_make(struct config *config);
+void child_specs_free(struct child_specs *child_specs);
 
 /* The role of this name, or NULL. */
-const struct role *roles_find(const struct roles *roles, const char *name);
+const struct child_spec *child_specs_find(const struct child_specs *child_specs, const char *name);

@@ -18,8 +18,8 @@ static const struct setting NODE_SETTINGS[] = {
 
 static const struct setting AGENT_SETTINGS[] = {
     {SETTING(config, self_metrics, SWITCH_TYPE), "yes"},
-    {SETTING(config, flush_interval, DURATION_TYPE), "5s", .most = HOUR},
-    {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .least = SECOND, .most = HOUR},
+    {SETTING(config, flush_interval, DURATION_TYPE), "5s", .max = HOUR},
+    {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .min = SECOND, .max = HOUR},
     {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
     {SETTING(config, storpool_feed, SWITCH_TYPE), "yes"},
     {SETTING(config, admin_socket, OPTIONAL_TYPE)},
@@ -28,10 +28,10 @@ static const struct setting AGENT_SETTINGS[] = {
 
 static const struct setting SPOOL_SETTINGS[] = {
     {IN_CONFIG("dir", spool_dir, OPTIONAL_TYPE), "/var/spool/statspool"},
-    {IN_CONFIG("max_age", limits.max_age[LANE_POINTS], DURATION_TYPE), "2d", .least = MILLISECOND},
-    {IN_CONFIG("rollup_max_age", limits.max_age[LANE_ROLLUPS], DURATION_TYPE), "30d",
-     .least = MILLISECOND},
-    {IN_CONFIG("max_size", limits.max_size, SIZE_TYPE), "8GiB", .least = 1},
+    {IN_CONFIG("max_age", limits.max_age[STREAM_POINTS], DURATION_TYPE), "2d", .min = MILLISECOND},
+    {IN_CONFIG("rollup_max_age", limits.max_age[STREAM_ROLLUPS], DURATION_TYPE), "30d",
+     .min = MILLISECOND},
+    {IN_CONFIG("max_size", limits.max_size, SIZE_TYPE), "8GiB", .min = 1},
     {IN_CONFIG("min_free", limits.min_free, SHARE_TYPE), "5%"},
     {0},
 };
@@ -99,7 +99,7 @@ struct collector_spec *config_find_spec(const struct config *config,
 struct endpoint *config_find_endpoint(const struct config *config, struct span name)
 {
     for (size_t i = 0; i < config->endpoint_count; i++)
-        if (span_is_word(name, config->endpoints[i]->name))
+        if (span_is_nocase(name, config->endpoints[i]->name))
             return config->endpoints[i];
     return NULL;
 }

@@ -14,7 +14,7 @@
 
 /* Each child takes a status record, and live probes need some too. */
 enum {
-    CHILD_LIMIT = BOARD_RECORDS / 2,
+    CHILD_LIMIT = STATUS_SLOT_LIMIT / 2,
 };
 
 /* The sections that take no name. Others depend on them, so they are read first. */
@@ -247,14 +247,14 @@ static bool read_section(struct config *config, const struct section *section, s
 /* Sorted, so that reordering the sections changes nothing. */
 static void make_routes(struct config *config)
 {
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         for (size_t i = 0; i < config->endpoint_count; i++) {
-            char *queue = queue_name(config->endpoints[i]->name, lane);
-            if (endpoint_takes(config->endpoints[i], lane))
-                strlist_add(&config->routes.queues[lane], queue);
+            char *queue = queue_name(config->endpoints[i]->name, stream);
+            if (endpoint_takes(config->endpoints[i], stream))
+                strlist_add(&config->routes.queues[stream], queue);
             free(queue);
         }
-        strlist_sort(&config->routes.queues[lane]);
+        strlist_sort(&config->routes.queues[stream]);
     }
 }
 

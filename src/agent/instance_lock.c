@@ -2,58 +2,58 @@
 
 #include "spool/disk.h"
 
-static bool is_passing(const struct error *error)
+static bool is_transient(const struct error *error)
 {
     return error->code == ENOSPC || error->code == EDQUOT || error->code == EROFS ||
            error->code == EIO;
 }
 
-static bool holds_folder(const struct seat *seat)
+static bool holds_directory(const struct instance_lock *lock)
 {
     struct stat held;
     struct stat named;
 
-    return seat->spool.dir >= 0 && fstat(seat->spool.dir, &held) == 0 &&
-           stat(seat->spool_path, &named) == 0 && held.st_ino == named.st_ino &&
+    return lock->spool.dir >= 0 && fstat(lock->spool.dir, &held) == 0 &&
+           stat(lock->spool_dir, &named) == 0 && held.st_ino == named.st_ino &&
            held.st_dev == named.st_dev;
 }
 
 /* A folder that opens can be locked even if nothing can be written in it. */
-static bool take_lock(struct seat *seat, struct error *error)
+static bool take_lock(struct instance_lock *lock, struct error *error)
 {
-    seat_leave(seat);
-    const bool usable = spool_open(&seat->spool, seat->spool_path, SPOOL_CREATE, error) ||
-                        (seat->spool.dir >= 0 && is_passing(error));
+    instance_lock_release(lock);
+    const bool usable = spool_open(&lock->spool, lock->spool_dir, SPOOL_CREATE, error) ||
+                        (lock->spool.dir >= 0 && is_transient(error));
 
-    if (usable && spool_lock(&seat->spool, error))
+    if (usable && spool_lock(&lock->spool, error))
         return true;
-    spool_close(&seat->spool);
+    spool_close(&lock->spool);
     return false;
 }
 
-static bool take_socket(struct seat *seat, struct error *error)
+static bool take_socket(struct instance_lock *lock, struct error *error)
 {
-    admin_close(seat->admin);
-    seat->admin = admin_listen(seat->socket_path, &seat->spool, seat->handler, seat->owner, error);
-    return seat->admin != NULL;
+    admin_close(lock->admin);
+    lock->admin = admin_listen(lock->socket_path, &lock->spool, lock->handler, lock->owner, error);
+    return lock->admin != NULL;
 }
 
-bool seat_keep(struct seat *seat, struct error *error)
+bool instance_lock_acquire(struct instance_lock *lock, struct error *error)
 {
-    if (seat->admin != NULL && admin_is_reachable(seat->admin) && holds_folder(seat))
+    if (lock->admin != NULL && admin_is_reachable(lock->admin) && holds_directory(lock))
         return true;
-    if ((holds_folder(seat) || take_lock(seat, error)) && take_socket(seat, error)) {
-        record_fine(seat->record, SEAT_TOPIC);
+    if ((holds_directory(lock) || take_lock(lock, error)) && take_socket(lock, error)) {
+        status_clear(lock->status, INSTANCE_LOCK_TOPIC);
         return true;
     }
-    if (is_passing(error))
-        record_trouble(seat->record, SEAT_TOPIC, "%s", error->text);
-    return is_passing(error);
+    if (is_transient(error))
+        status_alert(lock->status, INSTANCE_LOCK_TOPIC, "%s", error->text);
+    return is_transient(error);
 }
 
-void seat_leave(struct seat *seat)
+void instance_lock_release(struct instance_lock *lock)
 {
-    admin_close(seat->admin);
-    seat->admin = NULL;
-    spool_close(&seat->spool);
+    admin_close(lock->admin);
+    lock->admin = NULL;
+    spool_close(&lock->spool);
 }

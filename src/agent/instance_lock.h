@@ -4,15 +4,15 @@
 #include "agent/admin/protocol.h"
 #include "base/status.h"
 
-#define SEAT_TOPIC "lock and socket"
+#define INSTANCE_LOCK_TOPIC "lock and socket"
 
-struct seat {
+struct instance_lock {
     /* Set by the caller, with `spool.dir` as -1. */
-    const char *spool_path;
+    const char *spool_dir;
     const char *socket_path;
     admin_handler *handler;
     void *owner;
-    struct record *record; /* for what cannot be had for now */
+    struct status_slot *status; /* for what cannot be had for now */
 
     struct spool spool;
     struct admin *admin; /* NULL while there is no socket */
@@ -22,6 +22,6 @@ struct seat {
  * Takes the lock and the socket, or takes them again if the folder was replaced. False if the agent
  * must not run. A full or read-only disk is only noted, and a later call tries again.
  */
-bool seat_keep(struct seat *seat, struct error *error);
+bool instance_lock_acquire(struct instance_lock *lock, struct error *error);
 
-void seat_leave(struct seat *seat);
+void instance_lock_release(struct instance_lock *lock);

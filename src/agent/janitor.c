@@ -19,10 +19,10 @@ static const struct {
 
 struct janitor {
     const struct config *config;
-    struct record *record;
+    struct status_slot *status;
 };
 
-static void note_losses(const struct sweep *sweep, struct record *record)
+static void note_losses(const struct sweep *sweep, struct status_slot *status)
 {
     static int64_t last_loss[COUNT_OF(LIMITS)];
     const int64_t now = clock_mono();
@@ -31,59 +31,60 @@ static void note_losses(const struct sweep *sweep, struct record *record)
         const uint64_t points = sweep->lost[LIMITS[i].loss];
         if (points > 0) {
             last_loss[i] = now;
-            record_trouble(record, LIMITS[i].limit,
-                           "undelivered points are removed to keep this limit (%" PRIu64
-                           " just now); \"statspool status\" counts them",
-                           points);
+            status_alert(status, LIMITS[i].limit,
+                         "undelivered points are removed to keep this limit (%" PRIu64
+                         " just now); \"statspool status\" counts them",
+                         points);
         } else if (now - last_loss[i] > QUIET_TIME) {
-            record_fine(record, LIMITS[i].limit);
+            status_clear(status, LIMITS[i].limit);
         }
     }
 }
 
-static void sweep_once(const struct config *config, bool sending, struct record *record)
+static void sweep_once(const struct config *config, bool sending, struct status_slot *status)
 {
     struct spool spool;
     struct sweep sweep = {&spool, &config->routes, &config->limits, clock_wall(), sending};
     struct error error;
 
     if (spool_open(&spool, config->spool_dir, SPOOL_CREATE, &error) &&
-        sweep_spool(&sweep, &error) && keeper_release(&spool, &config->routes, sweep.now, &error))
-        record_fine(record, "spool");
+        sweep_spool(&sweep, &error) &&
+        rollup_state_queue_abandoned(&spool, &config->routes, sweep.now, &error))
+        status_clear(status, "spool");
     else
-        record_trouble(record, "spool", "%s", error.text);
+        status_alert(status, "spool", "%s", error.text);
     spool_close(&spool);
-    note_losses(&sweep, record);
+    note_losses(&sweep, status);
     if (sweep.short_of_space)
-        record_trouble(record, "disk", "less than min_free is free, so no backlog is kept");
+        status_alert(status, "disk", "less than min_free is free, so no backlog is kept");
     else
-        record_fine(record, "disk");
+        status_clear(status, "disk");
 }
 
-void janitor_sweep_alone(const struct config *config)
+void janitor_sweep_once(const struct config *config)
 {
-    struct record *record = xcalloc(1, sizeof *record);
+    struct status_slot *status = xcalloc(1, sizeof *status);
 
-    sweep_once(config, false, record);
-    free(record);
+    sweep_once(config, false, status);
+    free(status);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     const struct janitor *janitor = timer->data;
 
-    sweep_once(janitor->config, true, janitor->record);
+    sweep_once(janitor->config, true, janitor->status);
     loop_after(timer, SWEEP_INTERVAL, on_timer);
 }
 
-bool janitor_work(const struct role *role, struct record *record)
+bool janitor_main(const struct child_spec *spec, struct status_slot *status)
 {
-    struct janitor janitor = {role->config, record};
+    struct janitor janitor = {spec->config, status};
     uv_timer_t *timer = loop_timer(&janitor);
 
-    lease_recover(&role->config->node.ceph);
+    config_override_recover(&spec->config->node.ceph);
     loop_after(timer, 0, on_timer);
-    work_until_stopped();
+    child_run_until_stopped();
     loop_close(timer);
     return true;
 }

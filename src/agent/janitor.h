@@ -4,7 +4,7 @@
 #include "agent/child_spec.h"
 
 /* One round, for a command that finds no agent running. Losses and failures are logged. */
-void janitor_sweep_alone(const struct config *config);
+void janitor_sweep_once(const struct config *config);
 
 /* The child's work. */
-bool janitor_work(const struct role *role, struct record *record);
+bool janitor_main(const struct child_spec *spec, struct status_slot *status);

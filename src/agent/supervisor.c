@@ -15,68 +15,69 @@
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)
 
-struct child *supervisor_child(const struct supervisor *supervisor, const struct role *role)
+struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec)
 {
     struct child *child = supervisor->children;
 
-    while (child != NULL && child->role != role)
+    while (child != NULL && child->spec != spec)
         child = child->next;
     return child;
 }
 
-bool supervisor_add_child(struct supervisor *supervisor, const struct role *role)
+bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec *spec)
 {
-    struct record *record = board_take(role->name);
+    struct status_slot *status = status_slot_acquire(spec->name);
     struct child **end = &supervisor->children;
 
-    if (record == NULL) {
-        log_error("%s is not started: there are too many children", role->name);
+    if (status == NULL) {
+        log_error("%s is not started: there are too many children", spec->name);
         return false;
     }
     while (*end != NULL)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
-    **end = (struct child){.role = role, .rank = role->rank, .record = record};
+    **end = (struct child){.spec = spec, .stop_order = spec->stop_order, .status = status};
     return true;
 }
 
 /* Makes the children fit `config`, which it takes. Only those that it affects are restarted. */
 static void adopt(struct supervisor *supervisor, struct config *config)
 {
-    const struct roles roles = roles_make(config);
+    const struct child_specs child_specs = child_specs_make(config);
 
     for (struct child *child = supervisor->children; child != NULL; child = child->next) {
-        if (child->role != NULL && child->role->once)
+        if (child->spec != NULL && child->spec->once)
             continue;
-        const struct role *role = roles_find(&roles, child->record->name);
-        if (role == NULL || child->role == NULL ||
-            strcmp(role->fingerprint, child->role->fingerprint) != 0)
+        const struct child_spec *spec = child_specs_find(&child_specs, child->status->name);
+        if (spec == NULL || child->spec == NULL ||
+            strcmp(spec->fingerprint, child->spec->fingerprint) != 0)
             child_stop(child, clock_mono());
-        child->role = role;
+        child->spec = spec;
     }
-    for (struct added_probe *probe = supervisor->added; probe != NULL; probe = probe->next)
-        probe->role.config = config;
-    roles_free(&supervisor->roles);
+    for (struct adhoc_probe *probe = supervisor->added; probe != NULL; probe = probe->next)
+        probe->spec.config = config;
+    child_specs_free(&supervisor->child_specs);
     config_free(supervisor->config);
-    supervisor->roles = roles;
+    supervisor->child_specs = child_specs;
     supervisor->config = config;
-    for (size_t i = 0; i < roles.count; i++)
-        if (supervisor_child(supervisor, &roles.items[i]) == NULL)
-            supervisor_add_child(supervisor, &roles.items[i]);
+    for (size_t i = 0; i < child_specs.count; i++)
+        if (supervisor_child(supervisor, &child_specs.items[i]) == NULL)
+            supervisor_add_child(supervisor, &child_specs.items[i]);
     if (config->endpoint_count == 0)
         log_warning("no endpoint is configured, so points go nowhere");
 }
 
-void supervisor_hurry(const struct supervisor *supervisor)
+void supervisor_flush(const struct supervisor *supervisor)
 {
     for (const struct child *child = supervisor->children; child != NULL; child = child->next)
         child_signal(child, SIGUSR1);
 }
 
-static bool can_adopt(const struct seat *seat, const struct config *config, struct error *error)
+static bool can_adopt(const struct instance_lock *lock, const struct config *config,
+                      struct error *error)
 {
-    return (strcmp(config->spool_dir, seat->spool_path) == 0 &&
-            strcmp(config->admin_socket, seat->socket_path) == 0) ||
+    return (strcmp(config->spool_dir, lock->spool_dir) == 0 &&
+            strcmp(config->admin_socket, lock->socket_path) == 0) ||
            fail(error, "the spool's dir and admin_socket change only with a restart");
 }
 
@@ -85,52 +86,52 @@ static void reload(struct supervisor *supervisor)
     char *state = xformat("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_mono() / MICROSECOND);
     struct error error;
 
-    notify_manager(state);
+    systemd_notify(state);
     free(state);
     struct config *config = config_load(supervisor->config->path, &error);
-    if (config != NULL && can_adopt(&supervisor->seat, config, &error)) {
+    if (config != NULL && can_adopt(&supervisor->lock, config, &error)) {
         adopt(supervisor, config);
-        record_fine(supervisor->record, "reload");
+        status_clear(supervisor->status, "reload");
         log_info("reloaded");
     } else {
         /* Each attempt deserves its own complaint. */
-        if (record_troubled(supervisor->record))
+        if (status_has_alert(supervisor->status))
             log_warning("reload: the old settings stay in force: %s", error.text);
-        record_trouble(supervisor->record, "reload", "the old settings stay in force: %s",
-                       error.text);
+        status_alert(supervisor->status, "reload", "the old settings stay in force: %s",
+                     error.text);
         config_free(config);
     }
-    supervisor_hurry(supervisor);
-    notify_manager("READY=1");
+    supervisor_flush(supervisor);
+    systemd_notify("READY=1");
 }
 
 static void begin_stopping(struct supervisor *supervisor)
 {
     if (supervisor->give_up_at == 0)
         supervisor->give_up_at = clock_mono() + STOP_LIMIT;
-    notify_manager("STOPPING=1");
+    systemd_notify("STOPPING=1");
 }
 
-static void stop_next_rank(struct supervisor *supervisor, int64_t now)
+static void stop_next_group(struct supervisor *supervisor, int64_t now)
 {
-    enum rank lowest = RANK_COUNT;
+    enum stop_order lowest = STOP_ORDER_COUNT;
 
     for (const struct child *child = supervisor->children; child != NULL; child = child->next)
         if (child->pid != 0 && !child->killed)
-            lowest = MIN(lowest, child->rank);
+            lowest = MIN(lowest, child->stop_order);
     for (struct child *child = supervisor->children; child != NULL; child = child->next) {
-        if (child->rank <= lowest) {
+        if (child->stop_order <= lowest) {
             child_stop(child, now);
-            child->role = NULL;
+            child->spec = NULL;
         }
     }
 }
 
 static void reap(struct supervisor *supervisor)
 {
-    int status = 0;
+    int wait_status = 0;
 
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
         struct child *child = supervisor->children;
         while (child != NULL && child->pid != pid)
             child = child->next;
@@ -138,7 +139,7 @@ static void reap(struct supervisor *supervisor)
             continue;
         /* A SIGTERM to the whole process group stops children before they are asked. */
         child->kill_at = MAX(child->kill_at, supervisor->give_up_at);
-        child_ended(child, status, clock_mono());
+        child_ended(child, wait_status, clock_mono());
     }
 }
 
@@ -150,7 +151,7 @@ static void take_signals(struct supervisor *supervisor)
         if (signal.ssi_signo == SIGCHLD)
             reap(supervisor);
         else if (signal.ssi_signo == SIGUSR1)
-            supervisor_hurry(supervisor);
+            supervisor_flush(supervisor);
         else if (signal.ssi_signo != SIGHUP)
             begin_stopping(supervisor);
         else if (supervisor->give_up_at == 0)
@@ -163,21 +164,21 @@ static void forget(struct child **link)
     struct child *child = *link;
 
     *link = child->next;
-    board_release(child->record);
+    status_slot_release(child->status);
     free(child);
 }
 
 /* Returns the monotonic time at which a child next needs attention. */
-static int64_t tend_children(struct supervisor *supervisor, int64_t now)
+static int64_t check_children(struct supervisor *supervisor, int64_t now)
 {
-    int64_t due = now + child_pulse_interval(supervisor->config->hang_timeout);
+    int64_t due = now + child_heartbeat_interval(supervisor->config->hang_timeout);
 
     if (supervisor->give_up_at != 0)
-        stop_next_rank(supervisor, now);
+        stop_next_group(supervisor, now);
     for (struct child **link = &supervisor->children; *link != NULL;) {
-        const int64_t child_due = child_tend(*link, now);
+        const int64_t child_due = child_check(*link, now);
         due = MIN(due, child_due);
-        if ((*link)->pid == 0 && (*link)->role == NULL)
+        if ((*link)->pid == 0 && (*link)->spec == NULL)
             forget(link);
         else
             link = &(*link)->next;
@@ -187,7 +188,7 @@ static int64_t tend_children(struct supervisor *supervisor, int64_t now)
 
 static void wait_until(struct supervisor *supervisor, int64_t due)
 {
-    struct admin *admin = supervisor->seat.admin;
+    struct admin *admin = supervisor->lock.admin;
     struct pollfd polls[1 + ADMIN_POLL_COUNT] = {{.fd = supervisor->signals, .events = POLLIN}};
 
     if (admin != NULL)
@@ -203,41 +204,42 @@ static void wait_until(struct supervisor *supervisor, int64_t due)
 }
 
 /* What held the supervisor up, such as Ctrl-Z or a frozen cgroup, held its children up too. */
-static void excuse_pause(const struct supervisor *supervisor, int64_t due, int64_t now)
+static void reset_heartbeats_after_pause(const struct supervisor *supervisor, int64_t due,
+                                         int64_t now)
 {
-    if (now - due < child_pulse_interval(supervisor->config->hang_timeout))
+    if (now - due < child_heartbeat_interval(supervisor->config->hang_timeout))
         return;
     for (struct child *child = supervisor->children; child != NULL; child = child->next)
-        child->record->pulse = now;
+        child->status->heartbeat = now;
 }
 
 /* Once running, only a rival for the spool ends the agent. Anything else may mend. */
-static bool keep_seat(struct supervisor *supervisor, struct error *error)
+static bool renew_lock(struct supervisor *supervisor, struct error *error)
 {
-    if (seat_keep(&supervisor->seat, error))
+    if (instance_lock_acquire(&supervisor->lock, error))
         return true;
-    record_trouble(supervisor->record, SEAT_TOPIC, "%s", error->text);
+    status_alert(supervisor->status, INSTANCE_LOCK_TOPIC, "%s", error->text);
     return error->code != EWOULDBLOCK;
 }
 
 static bool serve(struct supervisor *supervisor, struct error *error)
 {
-    int64_t due = tend_children(supervisor, clock_mono());
-    bool seated = true;
+    int64_t due = check_children(supervisor, clock_mono());
+    bool locked = true;
 
     log_info("version " PACKAGE_VERSION " is running");
-    notify_manager("READY=1");
+    systemd_notify("READY=1");
     while (supervisor->give_up_at == 0 ||
            (supervisor->children != NULL && clock_mono() < supervisor->give_up_at)) {
         wait_until(supervisor, due);
         const int64_t now = clock_mono();
-        excuse_pause(supervisor, due, now);
-        due = tend_children(supervisor, now);
-        if (supervisor->give_up_at == 0 && !(seated = keep_seat(supervisor, error)))
+        reset_heartbeats_after_pause(supervisor, due, now);
+        due = check_children(supervisor, now);
+        if (supervisor->give_up_at == 0 && !(locked = renew_lock(supervisor, error)))
             begin_stopping(supervisor);
-        notify_manager("WATCHDOG=1");
+        systemd_notify("WATCHDOG=1");
     }
-    return seated;
+    return locked;
 }
 
 static bool catch_signals(struct supervisor *supervisor, struct error *error)
@@ -256,32 +258,32 @@ static bool catch_signals(struct supervisor *supervisor, struct error *error)
 
 bool supervise(struct config **config, struct error *error)
 {
-    char *spool_path = xstrdup((*config)->spool_dir);
+    char *spool_dir = xstrdup((*config)->spool_dir);
     char *socket_path = xstrdup((*config)->admin_socket);
     struct supervisor supervisor = {.signals = -1, .started = clock_wall()};
 
     /* A publisher's thread allocates little, and an arena of its own would only take memory. */
     mallopt(M_ARENA_MAX, 1);
     http_prepare();
-    board_create();
-    supervisor.record = board_take("supervisor");
-    supervisor.seat = (struct seat){spool_path,  socket_path,       requests_answer,
-                                    &supervisor, supervisor.record, {.dir = -1}};
-    bool ok = catch_signals(&supervisor, error) && seat_keep(&supervisor.seat, error);
+    status_table_create();
+    supervisor.status = status_slot_acquire("supervisor");
+    supervisor.lock = (struct instance_lock){spool_dir,   socket_path,       requests_answer,
+                                             &supervisor, supervisor.status, {.dir = -1}};
+    bool ok = catch_signals(&supervisor, error) && instance_lock_acquire(&supervisor.lock, error);
     if (ok) {
         adopt(&supervisor, *config);
         ok = serve(&supervisor, error);
         *config = supervisor.config;
     }
     while (supervisor.children != NULL) {
-        log_warning("%s is stuck in the kernel", supervisor.children->record->name);
+        log_warning("%s is stuck in the kernel", supervisor.children->status->name);
         forget(&supervisor.children);
     }
-    added_free(supervisor.added);
-    roles_free(&supervisor.roles);
-    seat_leave(&supervisor.seat);
+    adhoc_free(supervisor.added);
+    child_specs_free(&supervisor.child_specs);
+    instance_lock_release(&supervisor.lock);
     file_close(&supervisor.signals);
     free(socket_path);
-    free(spool_path);
+    free(spool_dir);
     return ok;
 }

@@ -9,11 +9,11 @@
 
 struct supervisor {
     struct config *config;
-    struct roles roles;
+    struct child_specs child_specs;
     struct child *children;
-    struct added_probe *added;
-    struct seat seat;
-    struct record *record; /* its own troubles */
+    struct adhoc_probe *added;
+    struct instance_lock lock;
+    struct status_slot *status; /* its own troubles */
     int signals;
     int64_t started;    /* wall time */
     int64_t give_up_at; /* monotonic time, once it is stopping; otherwise 0 */
@@ -22,11 +22,11 @@ struct supervisor {
 /* Runs the agent until SIGTERM or SIGINT. `*config` is replaced at each reload. */
 bool supervise(struct config **config, struct error *error);
 
-/* The child that has `role`, or NULL. */
-struct child *supervisor_child(const struct supervisor *supervisor, const struct role *role);
+/* The child that has `spec`, or NULL. */
+struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec);
 
-/* Has a child started for `role`, which must outlive its tie to it. False if there are too many. */
-bool supervisor_add_child(struct supervisor *supervisor, const struct role *role);
+/* Has a child started for `spec`, which must outlive its tie to it. False if there are too many. */
+bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec *spec);
 
 /* Has the collectors publish now, and the senders send. */
-void supervisor_hurry(const struct supervisor *supervisor);
+void supervisor_flush(const struct supervisor *supervisor);

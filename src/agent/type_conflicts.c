@@ -12,7 +12,7 @@
 /* Long enough for every CPU's counters to move. */
 #define SAMPLE_GAP (100 * MILLISECOND)
 
-static void learn_line(struct own_fields *own, struct line *line, struct buf *name)
+static void learn_line(struct written_fields *own, struct line *line, struct buf *name)
 {
     struct field field;
 
@@ -31,7 +31,7 @@ static void learn_line(struct own_fields *own, struct line *line, struct buf *na
     }
 }
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     struct buf name = {0};
     struct line line;
@@ -40,25 +40,25 @@ static void take(struct sink *sink, enum lines_kind kind, struct span text, size
     (void)kind;
     (void)points;
     while (text.length > 0 && line_parse(&text, &line, &problem) == LINE_POINT)
-        learn_line(CONTAINER_OF(sink, struct own_fields, sink), &line, &name);
+        learn_line(CONTAINER_OF(sink, struct written_fields, sink), &line, &name);
     buf_free(&name);
 }
 
-static bool sample_twice(struct offline *offline, struct error *error)
+static bool sample_twice(struct collector_set *set, struct error *error)
 {
-    if (!offline_sample(offline, (struct tick){.mono = clock_mono(), .priming = true}, error))
+    if (!collector_set_sample(set, (struct tick){.mono = clock_mono(), .priming = true}, error))
         return false;
     clock_sleep(SAMPLE_GAP);
-    return offline_sample(offline, (struct tick){.mono = clock_mono()}, error);
+    return collector_set_sample(set, (struct tick){.mono = clock_mono()}, error);
 }
 
-void own_fields_learn(struct own_fields *own, const struct config *config)
+void written_fields_sample(struct written_fields *own, const struct config *config)
 {
-    struct offline offline = {{.path = config->node.root}};
+    struct collector_set set = {{.path = config->node.root}};
     struct error error;
 
     own->sink = *output_sink();
-    own->sink.take = take;
+    own->sink.write_lines = write_lines;
     for (size_t i = 0; i < config->spec_count; i++) {
         const struct collector_spec *spec = config->specs[i];
         char *name =
@@ -67,29 +67,29 @@ void own_fields_learn(struct own_fields *own, const struct config *config)
             strlist_add(&own->measurements, name);
         free(name);
     }
-    if (!offline_open(&offline, config, &own->sink, &error) || !sample_twice(&offline, &error))
+    if (!collector_set_open(&set, config, &own->sink, &error) || !sample_twice(&set, &error))
         log_warning("%s", error.text);
-    offline_close(&offline);
+    collector_set_close(&set);
 }
 
 /* Of a measurement that has no points yet, any field may turn out to be ours. */
-static bool writes(const struct own_fields *own, enum lane lane, const char *measurement,
+static bool writes(const struct written_fields *own, enum stream stream, const char *measurement,
                    const char *field)
 {
     const struct strlist *fields = map_get(&own->fields, span_of(measurement));
     struct span name = span_of(field);
     const bool is_rollup = span_strip_prefix(&name, "mean_") || span_strip_prefix(&name, "max_");
 
-    if (is_rollup != (lane == LANE_ROLLUPS))
+    if (is_rollup != (stream == STREAM_ROLLUPS))
         return false;
     return fields != NULL ? strlist_has(fields, name.data)
                           : strlist_has(&own->measurements, measurement);
 }
 
-static void warn_of_series(const struct own_fields *own, const struct endpoint *endpoint,
-                           enum lane lane, const json_t *series)
+static void warn_of_series(const struct written_fields *own, const struct endpoint *endpoint,
+                           enum stream stream, const json_t *series)
 {
-    const char *measurement = jsonread_string(series, "name");
+    const char *measurement = json_get_string(series, "name");
     const json_t *row = NULL;
     size_t i = 0;
 
@@ -99,29 +99,29 @@ static void warn_of_series(const struct own_fields *own, const struct endpoint *
         const char *field = json_string_value(influxql_value(series, row, "fieldKey"));
         const char *type = json_string_value(influxql_value(series, row, "fieldType"));
         if (field != NULL && type != NULL && strcmp(type, "float") != 0 &&
-            writes(own, lane, measurement, field))
+            writes(own, stream, measurement, field))
             log_warning("endpoint %s: the field %s of %s exists there as %s, so points with our "
                         "float may be rejected; set a prefix, or use another database",
                         endpoint->name, field, measurement, type);
     }
 }
 
-void own_fields_compare(const struct own_fields *own, const struct endpoint *endpoint,
-                        enum lane lane)
+void written_fields_warn_of_conflicts(const struct written_fields *own,
+                                      const struct endpoint *endpoint, enum stream stream)
 {
     struct http_target target = endpoint->target;
     struct error may_not_query;
     const json_t *series = NULL;
     size_t i = 0;
 
-    target.url = endpoint_url(endpoint, lane);
+    target.url = endpoint_url(endpoint, stream);
     char *database = url_parameter(target.url, "db");
     struct influxql *client = influxql_new(&target);
     json_t *results = database != NULL && endpoint_api(target.url) == WRITE_API_V1
                           ? influxql_run(client, database, "SHOW FIELD KEYS", &may_not_query)
                           : NULL;
     json_array_foreach(json_object_get(json_array_get(results, 0), "series"), i, series)
-        warn_of_series(own, endpoint, lane, series);
+        warn_of_series(own, endpoint, stream, series);
     json_decref(results);
     influxql_free(client);
     free(database);
@@ -134,7 +134,7 @@ static void free_fields(void *fields)
     free(fields);
 }
 
-void own_fields_free(struct own_fields *own)
+void written_fields_free(struct written_fields *own)
 {
     map_free(&own->fields, free_fields);
     strlist_free(&own->measurements);

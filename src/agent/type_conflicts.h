@@ -6,17 +6,17 @@
 #include "agent/config.h"
 #include "base/map.h"
 
-struct own_fields {
+struct written_fields {
     struct sink sink;
     struct strlist measurements; /* that the settings call for */
     struct map fields;           /* from a measurement that gave points to a struct strlist */
 };
 
 /* Fills a zeroed one from two quick samples of the collectors that read the kernel. */
-void own_fields_learn(struct own_fields *own, const struct config *config);
+void written_fields_sample(struct written_fields *own, const struct config *config);
 
 /* Logs a warning for each conflict. It is silent where the endpoint allows no such query. */
-void own_fields_compare(const struct own_fields *own, const struct endpoint *endpoint,
-                        enum lane lane);
+void written_fields_warn_of_conflicts(const struct written_fields *own,
+                                      const struct endpoint *endpoint, enum stream stream);
 
-void own_fields_free(struct own_fields *own);
+void written_fields_free(struct written_fields *own);

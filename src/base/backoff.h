@@ -4,7 +4,7 @@
 #include "base/clock.h"
 
 #define BACKOFF_FIRST (250 * MILLISECOND)
-#define BACKOFF_LONGEST (30 * SECOND)
+#define BACKOFF_MAX (30 * SECOND)
 
 struct backoff {
     unsigned failures; /* in a row */
@@ -12,7 +12,7 @@ struct backoff {
 };
 
 /*
- * Notes a failure at monotonic time `now`. The wait doubles each time, and is at least `least`.
+ * Notes a failure at monotonic time `now`. The wait doubles each time, and is at least `min`.
  * A random part of it is taken off, so that a fleet does not return to a database all at once.
  */
-void backoff_fail(struct backoff *backoff, int64_t now, int64_t least);
+void backoff_fail(struct backoff *backoff, int64_t now, int64_t min);

@@ -23,7 +23,7 @@ void buf_format(struct buf *buf, const char *format, ...)
     va_start(arguments, format);
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    buf_add(buf, must_have(length < 0 ? NULL : text), (size_t)length);
+    buf_add(buf, check_alloc(length < 0 ? NULL : text), (size_t)length);
     free(text);
 }
 

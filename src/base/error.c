@@ -15,10 +15,10 @@ static void compose(struct error *error, const char *cause, const char *format, 
 
     const int length = vasprintf(&head, format, arguments);
     struct buf text = {0};
-    buf_add_text(&text, must_have(length < 0 ? NULL : head));
+    buf_add_text(&text, check_alloc(length < 0 ? NULL : head));
     if (cause != NULL)
         buf_format(&text, ": %s", cause);
-    text_abridge(error->text, sizeof error->text, buf_span(&text));
+    text_copy_truncated(error->text, sizeof error->text, buf_span(&text));
     buf_free(&text);
     free(head);
 }

@@ -78,7 +78,7 @@ bool file_replace(const char *path, struct span bytes, mode_t mode, struct error
     return ok;
 }
 
-bool file_make_folders(const char *path, mode_t mode, struct error *error)
+bool file_make_directories(const char *path, mode_t mode, struct error *error)
 {
     struct span rest = span_of(path);
     struct span name;
@@ -87,12 +87,12 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error)
     while (ok && span_next(&rest, '/', &name)) {
         if (name.length == 0)
             continue;
-        char *folder = xstrndup(path, (size_t)(span_end(name) - path));
+        char *directory = xstrndup(path, (size_t)(span_end(name) - path));
         /* Parents stay open to all, since they may be shared, as /var/spool is. */
-        if (mkdir(folder, rest.length > 0 ? 0755 : mode) == 0 ? !sync_parent(folder)
-                                                              : errno != EEXIST)
-            ok = fail_errno(error, "cannot create %s", folder);
-        free(folder);
+        if (mkdir(directory, rest.length > 0 ? 0755 : mode) == 0 ? !sync_parent(directory)
+                                                                 : errno != EEXIST)
+            ok = fail_errno(error, "cannot create %s", directory);
+        free(directory);
     }
     return ok;
 }
@@ -132,14 +132,14 @@ bool file_walk(int dir, void (*visit)(const char *name, unsigned char type, void
     return cause == 0;
 }
 
-struct listing {
+struct name_filter {
     unsigned char type;
     struct strlist *names;
 };
 
 static void list_name(const char *name, unsigned char type, void *context)
 {
-    const struct listing *listing = context;
+    const struct name_filter *listing = context;
 
     if (listing->type == DT_UNKNOWN || listing->type == type)
         strlist_add(listing->names, name);
@@ -148,7 +148,7 @@ static void list_name(const char *name, unsigned char type, void *context)
 bool file_list(int dir, const char *path, unsigned char type, struct strlist *names,
                struct error *error)
 {
-    struct listing listing = {type, names};
+    struct name_filter listing = {type, names};
     int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const bool ok = (fd >= 0 && file_walk(fd, list_name, &listing)) ||
                     fail_errno(error, "cannot list %s", path);

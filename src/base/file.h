@@ -21,7 +21,7 @@ bool file_write_fd(int fd, struct span bytes);
 bool file_replace(const char *path, struct span bytes, mode_t mode, struct error *error);
 
 /* Creates a folder and any missing parents. */
-bool file_make_folders(const char *path, mode_t mode, struct error *error);
+bool file_make_directories(const char *path, mode_t mode, struct error *error);
 
 /* Calls `visit` with each name in the open folder `dir` and its DT_ type. Sets errno on failure. */
 bool file_walk(int dir, void (*visit)(const char *name, unsigned char type, void *context),

@@ -13,26 +13,26 @@ void gzip_add(struct buf *out, struct span text)
     static struct libdeflate_compressor *compressor;
 
     if (compressor == NULL)
-        compressor = must_have(libdeflate_alloc_compressor(LEVEL));
+        compressor = check_alloc(libdeflate_alloc_compressor(LEVEL));
     const size_t bound = libdeflate_gzip_compress_bound(compressor, text.length);
     char *room = buf_room(out, bound);
     out->length += libdeflate_gzip_compress(compressor, text.data, text.length, room, bound);
 }
 
-bool gzip_inflate(struct span packed, size_t limit, struct buf *out)
+bool gzip_inflate(struct span compressed, size_t limit, struct buf *out)
 {
-    struct libdeflate_decompressor *decompressor = must_have(libdeflate_alloc_decompressor());
+    struct libdeflate_decompressor *decompressor = check_alloc(libdeflate_alloc_decompressor());
     enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
 
     buf_room(out, limit);
-    while (packed.length > 0) {
+    while (compressed.length > 0) {
         size_t taken = 0;
         size_t made = 0;
-        result = libdeflate_gzip_decompress_ex(decompressor, packed.data, packed.length,
+        result = libdeflate_gzip_decompress_ex(decompressor, compressed.data, compressed.length,
                                                out->data + out->length, limit, &taken, &made);
         if (result != LIBDEFLATE_SUCCESS)
             break;
-        packed = span_after(packed, taken);
+        compressed = span_after(compressed, taken);
         out->length += made;
         limit -= made;
     }

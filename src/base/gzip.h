@@ -7,10 +7,10 @@
 void gzip_add(struct buf *out, struct span text);
 
 /*
- * Appends the text of every member of `packed` to `out`. Sets errno on failure: EFBIG past `limit`
- * bytes, EBADMSG for damage.
+ * Appends the text of every member of `compressed` to `out`. Sets errno on failure: EFBIG past
+ * `limit` bytes, EBADMSG for damage.
  */
-bool gzip_inflate(struct span packed, size_t limit, struct buf *out);
+bool gzip_inflate(struct span compressed, size_t limit, struct buf *out);
 
 /* The CRC-32 of `bytes`. */
 uint32_t gzip_crc(struct span bytes);

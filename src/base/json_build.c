@@ -2,21 +2,21 @@
 
 #include "base/text.h"
 
-json_t *jsonmake_text(const char *text)
+json_t *json_printable(const char *text)
 {
     char *printable = text_printable(text);
-    json_t *string = must_have(json_string(printable));
+    json_t *string = check_alloc(json_string(printable));
 
     free(printable);
     return string;
 }
 
-void jsonmake_append(json_t *array, json_t *value)
+void json_append_new(json_t *array, json_t *value)
 {
-    must_have(json_array_append_new(array, value) == 0 ? array : NULL);
+    check_alloc(json_array_append_new(array, value) == 0 ? array : NULL);
 }
 
-void jsonmake_set(json_t *object, const char *key, json_t *value)
+void json_set_new(json_t *object, const char *key, json_t *value)
 {
-    must_have(json_object_set_new(object, key, value) == 0 ? object : NULL);
+    check_alloc(json_object_set_new(object, key, value) == 0 ? object : NULL);
 }

@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 /* A new string with the printable form of any text. */
-json_t *jsonmake_text(const char *text);
+json_t *json_printable(const char *text);
 
 /* Each puts a value that was just made, and may be NULL for that reason, in its new owner. */
-void jsonmake_append(json_t *array, json_t *value);
-void jsonmake_set(json_t *object, const char *key, json_t *value);
+void json_append_new(json_t *array, json_t *value);
+void json_set_new(json_t *object, const char *key, json_t *value);

@@ -1,6 +1,6 @@
 #include "base/json_read.h"
 
-json_t *jsonread_parse(struct span text, size_t flags, json_error_t *problem)
+json_t *json_parse_span(struct span text, size_t flags, json_error_t *problem)
 {
     json_t *json = json_loadb(text.data, text.length, flags, problem);
 

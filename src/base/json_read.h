@@ -6,25 +6,25 @@
 #include "base/span.h"
 
 /* Like json_loadb. Where an integer is past jansson's 63 bits, all integers are read as reals. */
-json_t *jsonread_parse(struct span text, size_t flags, json_error_t *problem);
+json_t *json_parse_span(struct span text, size_t flags, json_error_t *problem);
 
 /* The member `key` if it is a string, or NULL. */
-static inline const char *jsonread_string(const json_t *object, const char *key)
+static inline const char *json_get_string(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
 
 /* The same, with `otherwise` in place of NULL. */
-static inline const char *jsonread_text_or(const json_t *object, const char *key,
+static inline const char *json_get_text_or(const json_t *object, const char *key,
                                            const char *otherwise)
 {
-    const char *text = jsonread_string(object, key);
+    const char *text = json_get_string(object, key);
 
     return text != NULL ? text : otherwise;
 }
 
 /* The same, with "" in place of NULL. */
-static inline const char *jsonread_text(const json_t *object, const char *key)
+static inline const char *json_get_text(const json_t *object, const char *key)
 {
-    return jsonread_text_or(object, key, "");
+    return json_get_text_or(object, key, "");
 }

@@ -8,6 +8,7 @@ libstatspool_a_SOURCES += \
 	%D%/json_build.c %D%/json_build.h \
 	%D%/json_read.c %D%/json_read.h \
 	%D%/log.c %D%/log.h \
+	%D%/lookup.h \
 	%D%/loop.c %D%/loop.h \
 	%D%/map.c %D%/map.h \
 	%D%/mem.c %D%/mem.h \

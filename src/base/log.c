@@ -14,7 +14,7 @@ static char process_name[NAME_SIZE];
 
 void log_set_name(const char *name)
 {
-    text_abridge(process_name, sizeof process_name, span_of(name));
+    text_copy_truncated(process_name, sizeof process_name, span_of(name));
 }
 
 static void emit(const char *level, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
@@ -28,7 +28,7 @@ static void emit(const char *level, const char *format, va_list arguments)
     const int length = vasprintf(&message, format, arguments);
     buf_format(&line, "statspool: %s%s%s", process_name, process_name[0] != '\0' ? ": " : "",
                level);
-    text_add_printable(&line, span_of(must_have(length < 0 ? NULL : message)));
+    text_add_printable(&line, span_of(check_alloc(length < 0 ? NULL : message)));
     buf_add_char(&line, '\n');
     fwrite(line.data, 1, line.length, stderr);
     buf_free(&line);

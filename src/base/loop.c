@@ -10,7 +10,7 @@ enum {
 static uv_loop_t *the_loop;
 static unsigned files_closing;
 
-void loop_must(int result)
+void loop_check(int result)
 {
     if (result < 0)
         log_fatal("event loop: %s", uv_strerror(result));
@@ -20,7 +20,7 @@ uv_loop_t *loop_get(void)
 {
     if (the_loop == NULL) {
         the_loop = xcalloc(1, sizeof *the_loop);
-        loop_must(uv_loop_init(the_loop));
+        loop_check(uv_loop_init(the_loop));
     }
     return the_loop;
 }
@@ -35,9 +35,9 @@ void loop_run_until(const bool *done)
 {
     uv_prepare_t *before_waiting = xcalloc(1, sizeof *before_waiting);
 
-    loop_must(uv_prepare_init(loop_get(), before_waiting));
+    loop_check(uv_prepare_init(loop_get(), before_waiting));
     before_waiting->data = (void *)done;
-    loop_must(uv_prepare_start(before_waiting, stop_if_done));
+    loop_check(uv_prepare_start(before_waiting, stop_if_done));
     while (!*done)
         uv_run(loop_get(), UV_RUN_DEFAULT);
     loop_close(before_waiting);
@@ -58,7 +58,7 @@ uv_timer_t *loop_timer(void *owner)
 {
     uv_timer_t *timer = xcalloc(1, sizeof *timer);
 
-    loop_must(uv_timer_init(loop_get(), timer));
+    loop_check(uv_timer_init(loop_get(), timer));
     timer->data = owner;
     return timer;
 }
@@ -70,12 +70,12 @@ void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback)
      * early. It also keeps a timer that restarts itself from starving the loop's descriptors.
      */
     uv_update_time(timer->loop);
-    loop_must(uv_timer_start(timer, callback, clock_timeout(wait) + 1, 0));
+    loop_check(uv_timer_start(timer, callback, clock_timeout(wait) + 1, 0));
 }
 
 void loop_soon(uv_timer_t *timer, uv_timer_cb callback)
 {
-    loop_must(uv_timer_start(timer, callback, 0, 0));
+    loop_check(uv_timer_start(timer, callback, 0, 0));
 }
 
 static void on_file_closed(uv_fs_t *request)
@@ -97,18 +97,18 @@ void loop_close_file(int fd)
     files_closing++;
     /* The first call starts libuv's threads, which must not be the ones to take a signal. */
     sigfillset(&all);
-    loop_must(-pthread_sigmask(SIG_BLOCK, &all, &before));
-    loop_must(uv_fs_close(loop_get(), xcalloc(1, sizeof(uv_fs_t)), fd, on_file_closed));
-    loop_must(-pthread_sigmask(SIG_SETMASK, &before, NULL));
+    loop_check(-pthread_sigmask(SIG_BLOCK, &all, &before));
+    loop_check(uv_fs_close(loop_get(), xcalloc(1, sizeof(uv_fs_t)), fd, on_file_closed));
+    loop_check(-pthread_sigmask(SIG_SETMASK, &before, NULL));
 }
 
 uv_poll_t *loop_watch(int fd, int events, uv_poll_cb callback, void *owner)
 {
     uv_poll_t *watch = xcalloc(1, sizeof *watch);
 
-    loop_must(uv_poll_init(loop_get(), watch, fd));
+    loop_check(uv_poll_init(loop_get(), watch, fd));
     watch->data = owner;
-    loop_must(uv_poll_start(watch, events, callback));
+    loop_check(uv_poll_start(watch, events, callback));
     return watch;
 }
 
@@ -117,13 +117,13 @@ uv_signal_t *loop_signal(int signal, uv_signal_cb callback, void *owner)
     uv_signal_t *handle = xcalloc(1, sizeof *handle);
     sigset_t set;
 
-    loop_must(uv_signal_init(loop_get(), handle));
+    loop_check(uv_signal_init(loop_get(), handle));
     handle->data = owner;
-    loop_must(uv_signal_start(handle, callback, signal));
+    loop_check(uv_signal_start(handle, callback, signal));
     uv_unref((uv_handle_t *)handle);
     sigemptyset(&set);
     sigaddset(&set, signal);
-    loop_must(-pthread_sigmask(SIG_UNBLOCK, &set, NULL));
+    loop_check(-pthread_sigmask(SIG_UNBLOCK, &set, NULL));
     return handle;
 }
 

@@ -19,7 +19,7 @@ void loop_run_until(const bool *done);
 void loop_finish(void);
 
 /* Ends the process if `result`, of a libuv call that has no reason to fail, is an error. */
-void loop_must(int result);
+void loop_check(int result);
 
 /* A stopped timer whose `data` is `owner`. */
 uv_timer_t *loop_timer(void *owner);

@@ -10,7 +10,7 @@ enum {
     FIRST_CAPACITY = 8
 };
 
-void *must_have(void *pointer)
+void *check_alloc(void *pointer)
 {
     if (pointer == NULL)
         log_fatal("out of memory");
@@ -19,12 +19,12 @@ void *must_have(void *pointer)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return must_have(calloc(MAX(count, 1), MAX(size, 1)));
+    return check_alloc(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
 void *xrealloc(void *items, size_t count, size_t size)
 {
-    return must_have(reallocarray(items, MAX(count, 1), size));
+    return check_alloc(reallocarray(items, MAX(count, 1), size));
 }
 
 void *xgrow(void *items, size_t count, size_t *capacity, size_t size)
@@ -37,12 +37,12 @@ void *xgrow(void *items, size_t count, size_t *capacity, size_t size)
 
 char *xstrdup(const char *text)
 {
-    return must_have(strdup(text));
+    return check_alloc(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t length)
 {
-    return must_have(strndup(text, length));
+    return check_alloc(strndup(text, length));
 }
 
 char *xformat(const char *format, ...)
@@ -53,5 +53,5 @@ char *xformat(const char *format, ...)
     va_start(arguments, format);
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return must_have(length < 0 ? NULL : text);
+    return check_alloc(length < 0 ? NULL : text);
 }

@@ -15,7 +15,7 @@
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* Returns `pointer`, the result of some library's allocation, or ends the process if it is NULL. */
-void *must_have(void *pointer) __attribute__((returns_nonnull));
+void *check_alloc(void *pointer) __attribute__((returns_nonnull));
 
 /* Zeroed room for `count` items. The caller frees the result, here and below. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -29,7 +29,7 @@ static void move_out(char *const *strings, struct strlist *copies)
     }
 }
 
-char **title_prepare(int argc, char **argv)
+char **proctitle_init(int argc, char **argv)
 {
     if (argc == 0)
         return argv;
@@ -42,12 +42,12 @@ char **title_prepare(int argc, char **argv)
     return arguments.items;
 }
 
-void title_set(const char *full, const char *brief)
+void proctitle_set(const char *full, const char *brief)
 {
     if (prctl(PR_SET_NAME, brief) != 0)
         log_warning("cannot name the process: %s", strerror(errno));
     if (room_size < SMALLEST_ROOM)
         return;
     memset(room, 0, arguments_size);
-    text_abridge(room, room_size, span_of(full));
+    text_copy_truncated(room, room_size, span_of(full));
 }

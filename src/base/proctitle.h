@@ -2,7 +2,7 @@
 #pragma once
 
 /* Call first in main. Moves the arguments and environment out of the title's way; returns argv. */
-char **title_prepare(int argc, char **argv);
+char **proctitle_init(int argc, char **argv);
 
 /* Shows `full` as the command line and `brief` as the command. The kernel limits both. */
-void title_set(const char *full, const char *brief);
+void proctitle_set(const char *full, const char *brief);

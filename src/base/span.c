@@ -17,7 +17,7 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
 
-bool span_is_word(struct span span, const char *word)
+bool span_is_nocase(struct span span, const char *word)
 {
     return span.length == strlen(word) && strncasecmp(span.data, word, span.length) == 0;
 }
@@ -106,11 +106,11 @@ static bool next_number(struct span *rest, uint64_t *number)
     return true;
 }
 
-size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t most)
+size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max)
 {
     size_t count = 0;
 
-    while (count < most && next_number(rest, &numbers[count]))
+    while (count < max && next_number(rest, &numbers[count]))
         count++;
     return count;
 }

@@ -45,7 +45,7 @@ static inline bool span_is(struct span span, const char *text)
 }
 
 /* Like span_is, in any letter case. */
-bool span_is_word(struct span span, const char *word);
+bool span_is_nocase(struct span span, const char *word);
 
 /* Whether `text` occurs in `span`. */
 bool span_contains(struct span span, const char *text);
@@ -66,8 +66,8 @@ bool span_next(struct span *rest, char separator, struct span *piece);
 /* Takes the next blank-separated word from `rest`. False if there is none. */
 bool span_next_word(struct span *rest, struct span *word);
 
-/* Takes up to `most` blank-separated unsigned numbers from `rest`. Returns how many there were. */
-size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t most);
+/* Takes up to `max` blank-separated unsigned numbers from `rest`. Returns how many there were. */
+size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max);
 
 /* Reads `span`, which must be a decimal number that fits and nothing else. */
 bool span_to_u64(struct span span, uint64_t *number);

@@ -9,7 +9,7 @@ static char *heading_of(const char *kind, unsigned version, struct span body)
     return xformat("# statspool %s %u %08" PRIx32, kind, version, gzip_crc(body));
 }
 
-void seal_add(struct buf *out, const char *kind, unsigned version, struct span body)
+void statefile_encode(struct buf *out, const char *kind, unsigned version, struct span body)
 {
     char *heading = heading_of(kind, version, body);
 
@@ -18,7 +18,7 @@ void seal_add(struct buf *out, const char *kind, unsigned version, struct span b
     free(heading);
 }
 
-bool seal_open(struct span *text, const char *kind, unsigned version, struct error *error)
+bool statefile_decode(struct span *text, const char *kind, unsigned version, struct error *error)
 {
     struct span found;
 

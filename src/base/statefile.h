@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 /* Appends the first line and `body`. */
-void seal_add(struct buf *out, const char *kind, unsigned version, struct span body);
+void statefile_encode(struct buf *out, const char *kind, unsigned version, struct span body);
 
 /* Reduces `text` to its body, if that is whole and of this kind and version. */
-bool seal_open(struct span *text, const char *kind, unsigned version, struct error *error);
+bool statefile_decode(struct span *text, const char *kind, unsigned version, struct error *error);

@@ -11,68 +11,68 @@
 #include "base/mem.h"
 
 enum {
-    RECORD_NAME_SIZE = 128,
+    STATUS_NAME_SIZE = 128,
     NOTE_TOPIC_SIZE = 64,
     NOTE_TEXT_SIZE = 768,
-    RECORD_NOTES = 32, /* further troubles share the last note */
-    BOARD_RECORDS = 512,
+    STATUS_NOTE_LIMIT = 32, /* further troubles share the last note */
+    STATUS_SLOT_LIMIT = 512,
 };
 
 #define NOTE_REMINDER_INTERVAL HOUR
 
-struct note {
+struct status_note {
     int64_t since;  /* wall time; 0 marks a free note */
     int64_t logged; /* monotonic time */
-    bool trouble;   /* false: only information */
+    bool is_alert;  /* false: only information */
     char topic[NOTE_TOPIC_SIZE];
     char text[NOTE_TEXT_SIZE];
 };
 
-struct record {
-    char name[RECORD_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free record */
-    _Atomic int64_t pulse;       /* monotonic time at which its loop last turned */
+struct status_slot {
+    char name[STATUS_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free record */
+    _Atomic int64_t heartbeat;   /* monotonic time at which its loop last turned */
     _Atomic uint64_t restarts;
     _Atomic uint64_t points; /* made */
     _Atomic uint64_t late;   /* samples taken late or not at all */
     _Atomic uint64_t lost;   /* points that could not be spooled */
     _Atomic size_t note_count;
-    struct note notes[RECORD_NOTES];
+    struct status_note notes[STATUS_NOTE_LIMIT];
 };
 
 /* All records. Only the pages of those in use take memory. */
-struct board {
+struct status_table {
     _Atomic size_t count; /* no record past this has been used */
-    struct record records[BOARD_RECORDS];
+    struct status_slot slots[STATUS_SLOT_LIMIT];
 };
 
 /* Makes the board, which later children share. It lasts as long as the process. */
-void board_create(void);
+void status_table_create(void);
 
 /* The board, or NULL outside a running agent. */
-const struct board *board_get(void);
+const struct status_table *status_table_get(void);
 
 /* Takes a free record and names it. NULL if none is left. */
-struct record *board_take(const char *name);
+struct status_slot *status_slot_acquire(const char *name);
 
 /* Gives a record back. */
-void board_release(struct record *record);
+void status_slot_release(struct status_slot *status);
 
 /*
  * Notes a trouble with `topic`. The log gets one complaint, then rare reminders, however often this
  * is called; `status` shows the latest text.
  */
-void record_trouble(struct record *record, const char *topic, const char *format, ...)
+void status_alert(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Ends any trouble with `topic`, and logs the recovery. It is cheap when there is none. */
-void record_fine(struct record *record, const char *topic);
+void status_clear(struct status_slot *status, const char *topic);
 
 /* Notes a fact for `status`, and logs it when it changes. */
-void record_fact(struct record *record, const char *topic, const char *format, ...)
+void status_info(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Whether any trouble is noted. */
-bool record_troubled(const struct record *record);
+bool status_has_alert(const struct status_slot *status);
 
 /* Copies a note that another process may be changing. False if it is free. */
-bool record_read_note(const struct record *record, size_t index, struct note *note);
+bool status_read_note(const struct status_slot *status, size_t index, struct status_note *note);

@@ -21,8 +21,8 @@ struct stream {
     struct buf held;
 };
 
-struct program {
-    struct program_options options;
+struct subprocess {
+    struct subprocess_options options;
     char *name;
     uv_process_t *process;
     pid_t group;
@@ -31,7 +31,7 @@ struct program {
     bool in_callback;
     uv_timer_t *timer;
     struct stream streams[STREAM_COUNT];
-    struct program_result result;
+    struct subprocess_result result;
 };
 
 static void close_stream(struct stream *stream)
@@ -48,13 +48,13 @@ static void on_orphan_exit(uv_process_t *process, int64_t status, int signal)
     loop_close(process);
 }
 
-static void end_group(const struct program *program)
+static void end_group(const struct subprocess *program)
 {
     if (program->group > 0)
         kill(-program->group, SIGKILL);
 }
 
-static void release(struct program *program)
+static void release(struct subprocess *program)
 {
     if (program->exited) {
         loop_close(program->process);
@@ -75,8 +75,8 @@ static void release(struct program *program)
 
 static void on_over(uv_timer_t *timer)
 {
-    struct program *program = timer->data;
-    struct program_result *result = &program->result;
+    struct subprocess *program = timer->data;
+    struct subprocess_result *result = &program->result;
 
     result->ok = result->failure.text[0] == '\0';
     result->output = buf_span(&program->streams[OUTPUT].held);
@@ -87,7 +87,7 @@ static void on_over(uv_timer_t *timer)
 }
 
 /* Stops listening, and reports from the timer, where nothing further up the stack uses the run. */
-static void conclude(struct program *program)
+static void conclude(struct subprocess *program)
 {
     for (size_t i = 0; i < STREAM_COUNT; i++)
         close_stream(&program->streams[i]);
@@ -96,16 +96,16 @@ static void conclude(struct program *program)
 
 static void on_deadline(uv_timer_t *timer)
 {
-    struct program *program = timer->data;
+    struct subprocess *program = timer->data;
 
     error_set(&program->result.failure, 0, "%s was ended after %s", program->name,
               text_duration(program->options.deadline).text);
     conclude(program);
 }
 
-static void deliver(struct program *program, struct stream *stream)
+static void deliver(struct subprocess *program, struct stream *stream)
 {
-    const struct program_options *options = &program->options;
+    const struct subprocess_options *options = &program->options;
 
     program->in_callback = true;
     if (stream == &program->streams[ERRORS]) {
@@ -119,7 +119,7 @@ static void deliver(struct program *program, struct stream *stream)
 }
 
 /* Reads once from a stream. Returns whether there may be more right now. */
-static bool read_stream(struct program *program, struct stream *stream)
+static bool read_stream(struct subprocess *program, struct stream *stream)
 {
     if (stream->fd < 0)
         return false;
@@ -142,7 +142,7 @@ static bool read_stream(struct program *program, struct stream *stream)
 
 static void on_readable(uv_poll_t *watch, int status, int events)
 {
-    struct program *program = watch->data;
+    struct subprocess *program = watch->data;
 
     (void)status;
     (void)events;
@@ -152,7 +152,7 @@ static void on_readable(uv_poll_t *watch, int status, int events)
 
 static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 {
-    struct program *program = process->data;
+    struct subprocess *program = process->data;
     struct error *failure = &program->result.failure;
 
     program->exited = true;
@@ -172,7 +172,7 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 }
 
 /* Returns 0 or a negative errno. */
-static int spawn(struct program *program, const int write_ends[STREAM_COUNT])
+static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
 {
     uv_stdio_container_t stdio[] = {
         {.flags = UV_IGNORE},
@@ -195,9 +195,9 @@ static int spawn(struct program *program, const int write_ends[STREAM_COUNT])
     return result;
 }
 
-struct program *program_start(const struct program_options *options)
+struct subprocess *subprocess_start(const struct subprocess_options *options)
 {
-    struct program *program = xcalloc(1, sizeof *program);
+    struct subprocess *program = xcalloc(1, sizeof *program);
     int write_ends[STREAM_COUNT] = {-1, -1};
     int result = 0;
 
@@ -229,13 +229,13 @@ struct program *program_start(const struct program_options *options)
     return program;
 }
 
-void program_describe(const struct program_result *result, struct error *error)
+void subprocess_describe(const struct subprocess_result *result, struct error *error)
 {
     error_set(error, 0, "%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
               SPAN_ARGS(result->errors));
 }
 
-void program_cancel(struct program *program)
+void subprocess_cancel(struct subprocess *program)
 {
     if (program == NULL)
         return;

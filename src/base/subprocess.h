@@ -7,16 +7,16 @@
 #include "base/buf.h"
 #include "base/error.h"
 
-struct program;
+struct subprocess;
 
-struct program_result {
+struct subprocess_result {
     bool ok;              /* it exited with status 0, within its limits */
     struct error failure; /* otherwise why not; `code` is ENOENT if there is no such program */
     struct span output;   /* standard output, unless `on_output` took it */
     struct span errors;   /* the end of standard error */
 };
 
-struct program_options {
+struct subprocess_options {
     char *const *argv;   /* argv[0] is looked up in PATH */
     int64_t deadline;    /* how long it may run; 0 for ever */
     size_t output_limit; /* the most output that may be held */
@@ -25,16 +25,16 @@ struct program_options {
     void (*on_output)(struct buf *output, void *owner);
     /* Optional. Gets the end of standard error whenever there is more. */
     void (*on_errors)(struct span errors, void *owner);
-    /* Called once, never before program_start returns. The run is freed afterwards. */
-    void (*on_done)(const struct program_result *result, void *owner);
+    /* Called once, never before subprocess_start returns. The run is freed afterwards. */
+    void (*on_done)(const struct subprocess_result *result, void *owner);
     void *owner;
 };
 
 /* Starts a run. A failure to start is reported through `on_done` like any other. */
-struct program *program_start(const struct program_options *options);
+struct subprocess *subprocess_start(const struct subprocess_options *options);
 
 /* Says why a run failed, followed by the end of what it wrote to standard error. */
-void program_describe(const struct program_result *result, struct error *error);
+void subprocess_describe(const struct subprocess_result *result, struct error *error);
 
 /* Ends and frees a run that is not done, with no further callback. NULL is allowed. */
-void program_cancel(struct program *program);
+void subprocess_cancel(struct subprocess *program);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 
-void notify_manager(const char *state)
+void systemd_notify(const char *state)
 {
     const char *path = getenv("NOTIFY_SOCKET");
     struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -2,4 +2,4 @@
 #pragma once
 
 /* Sends assignments such as "READY=1", as in sd_notify(3). */
-void notify_manager(const char *state);
+void systemd_notify(const char *state);

@@ -71,7 +71,7 @@ char *text_printable(const char *text)
     return buf_release(&out);
 }
 
-struct span text_head(struct span text, size_t most, size_t *width)
+struct span text_head(struct span text, size_t max, size_t *width)
 {
     struct span rest = text;
 
@@ -81,7 +81,7 @@ struct span text_head(struct span text, size_t most, size_t *width)
         const size_t size = mbrtowc(&character, rest.data, rest.length, &(mbstate_t){0});
         const bool whole = size > 0 && size <= rest.length;
         const size_t columns = whole ? (size_t)abs(wcwidth(character)) : 1;
-        if (*width + columns > most)
+        if (*width + columns > max)
             break;
         *width += columns;
         rest = span_after(rest, whole ? size : 1);
@@ -97,7 +97,7 @@ size_t text_width(struct span text)
     return width;
 }
 
-void text_abridge(char *out, size_t size, struct span text)
+void text_copy_truncated(char *out, size_t size, struct span text)
 {
     const size_t length = MIN(text.length, size - 1);
 
@@ -119,7 +119,7 @@ static struct span take_while(struct span *rest, int (*belongs)(int))
 
 static int64_t scale_of(struct span name, const struct unit *units)
 {
-    while (units->name != NULL && !span_is_word(name, units->name))
+    while (units->name != NULL && !span_is_nocase(name, units->name))
         units++;
     return units->scale;
 }
@@ -168,9 +168,9 @@ bool text_to_size(struct span text, int64_t *size)
     return take_quantity(&text, SIZE_UNITS, OTHER_SIZE_UNITS, size) && text.length == 0;
 }
 
-static struct phrase exactly(int64_t quantity, const struct unit *unit)
+static struct short_text exactly(int64_t quantity, const struct unit *unit)
 {
-    struct phrase phrase;
+    struct short_text phrase;
 
     while (quantity % unit->scale != 0)
         unit++;
@@ -179,20 +179,20 @@ static struct phrase exactly(int64_t quantity, const struct unit *unit)
     return phrase;
 }
 
-struct phrase text_duration(int64_t duration)
+struct short_text text_duration(int64_t duration)
 {
     return exactly(duration, TIME_UNITS);
 }
 
-struct phrase text_size(int64_t size)
+struct short_text text_size(int64_t size)
 {
     return exactly(size, SIZE_UNITS);
 }
 
-struct phrase text_rough_duration(int64_t duration)
+struct short_text text_approx_duration(int64_t duration)
 {
     const struct unit *unit = TIME_UNITS;
-    struct phrase phrase;
+    struct short_text phrase;
 
     while (unit->scale > SECOND && duration < unit->scale)
         unit++;
@@ -205,10 +205,10 @@ struct phrase text_rough_duration(int64_t duration)
     return phrase;
 }
 
-struct phrase text_rough_size(uint64_t size)
+struct short_text text_approx_size(uint64_t size)
 {
     const struct unit *unit = SIZE_UNITS;
-    struct phrase phrase;
+    struct short_text phrase;
 
     while (unit->scale > 1 && size < (uint64_t)unit->scale)
         unit++;
@@ -217,10 +217,10 @@ struct phrase text_rough_size(uint64_t size)
     return phrase;
 }
 
-struct phrase text_time(int64_t wall)
+struct short_text text_time(int64_t wall)
 {
     const time_t seconds = (time_t)(wall / SECOND);
-    struct phrase phrase = {""};
+    struct short_text phrase = {""};
     struct tm parts;
 
     if (gmtime_r(&seconds, &parts) != NULL)

@@ -4,7 +4,7 @@
 #include "base/buf.h"
 
 /* A short text by value, so that it can stand in a printf argument as `text_size(n).text`. */
-struct phrase {
+struct short_text {
     char text[48];
 };
 
@@ -17,11 +17,11 @@ char *text_printable(const char *text);
 /* How many of a terminal's columns printable `text` takes. */
 size_t text_width(struct span text);
 
-/* The longest start of it that takes at most `most` columns, and how many it takes. */
-struct span text_head(struct span text, size_t most, size_t *width);
+/* The longest start of it that takes at most `max` columns, and how many it takes. */
+struct span text_head(struct span text, size_t max, size_t *width);
 
 /* Copies `text` to `out` as a C string. If `size` is too small for it, the copy ends in "...". */
-void text_abridge(char *out, size_t size, struct span text);
+void text_copy_truncated(char *out, size_t size, struct span text);
 
 /* Reads "250ms", "1.5 h" or "1h30m" as nanoseconds. Only zero needs no unit. */
 bool text_to_duration(struct span text, int64_t *duration);
@@ -30,12 +30,12 @@ bool text_to_duration(struct span text, int64_t *duration);
 bool text_to_size(struct span text, int64_t *size);
 
 /* Exactly, in the largest unit that divides it: what text_to_duration and text_to_size read. */
-struct phrase text_duration(int64_t duration);
-struct phrase text_size(int64_t size);
+struct short_text text_duration(int64_t duration);
+struct short_text text_size(int64_t size);
 
 /* Rounded for reading: "3h 12m", "1.4 MiB". */
-struct phrase text_rough_duration(int64_t duration);
-struct phrase text_rough_size(uint64_t size);
+struct short_text text_approx_duration(int64_t duration);
+struct short_text text_approx_size(uint64_t size);
 
 /* A wall time in nanoseconds as "2026-03-01T12:00:00Z". */
-struct phrase text_time(int64_t wall);
+struct short_text text_time(int64_t wall);

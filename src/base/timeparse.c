@@ -60,7 +60,7 @@ static bool to_wall(struct tm parts, const char *zone, int64_t *wall)
     return true;
 }
 
-bool moment_parse(const char *text, int64_t now, int64_t *wall)
+bool timeparse_time(const char *text, int64_t now, int64_t *wall)
 {
     const time_t yesterday = (time_t)((now - DAY) / SECOND);
     struct tm parts = {0};
@@ -81,7 +81,7 @@ bool moment_parse(const char *text, int64_t now, int64_t *wall)
     return true;
 }
 
-bool moment_parse_date(const char *text, const char *default_zone, int64_t *wall)
+bool timeparse_date(const char *text, const char *default_zone, int64_t *wall)
 {
     struct tm parts = {0};
     int64_t fraction = 0;

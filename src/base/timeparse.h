@@ -7,10 +7,10 @@
  * Reads "2026-03-01T12:00[:00[.5]]" (a blank may stand for the T) or "12:00[:00]" as wall time.
  * It is local time unless "Z" or an offset follows. A time of day is the next one after `now`.
  */
-bool moment_parse(const char *text, int64_t now, int64_t *wall);
+bool timeparse_time(const char *text, int64_t now, int64_t *wall);
 
 /*
  * Reads a date with an optional time, in the same forms. If no "Z" or offset follows, it is taken
  * to have `default_zone`, or is refused if that is NULL.
  */
-bool moment_parse_date(const char *text, const char *default_zone, int64_t *wall);
+bool timeparse_date(const char *text, const char *default_zone, int64_t *wall);

@@ -18,25 +18,25 @@ static bool attach(int fd, const char *path, bool listening)
     char *copies[] = {xstrdup(path), xstrdup(path)};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const struct sockaddr *generic = (const struct sockaddr *)&address;
-    int folder = open(dirname(copies[0]), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int directory = open(dirname(copies[0]), O_PATH | O_DIRECTORY | O_CLOEXEC);
     const int length = snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s",
-                                folder, basename(copies[1]));
+                                directory, basename(copies[1]));
     int result = -1;
 
     if (length < 0 || (size_t)length >= sizeof address.sun_path)
         errno = ENAMETOOLONG;
-    else if (folder >= 0)
+    else if (directory >= 0)
         result =
             listening ? bind(fd, generic, sizeof address) : connect(fd, generic, sizeof address);
     const int cause = errno;
-    file_close(&folder);
+    file_close(&directory);
     free(copies[0]);
     free(copies[1]);
     errno = cause;
     return result == 0;
 }
 
-int socket_connect(const char *path, int64_t timeout, struct error *error)
+int unix_socket_connect(const char *path, int64_t timeout, struct error *error)
 {
     const struct timeval limit = {timeout / SECOND, timeout % SECOND / MICROSECOND};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -50,7 +50,7 @@ int socket_connect(const char *path, int64_t timeout, struct error *error)
     return fd;
 }
 
-int socket_listen(const char *path, struct error *error)
+int unix_socket_listen(const char *path, struct error *error)
 {
     const mode_t mask = umask(OWNER_ONLY_MASK);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

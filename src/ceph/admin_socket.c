@@ -33,7 +33,7 @@ enum progress {
 
 struct asok_call {
     int fd;
-    uv_poll_t *watch;
+    uv_poll_t *set;
     uv_timer_t *timer;
     struct asok_callbacks callbacks;
     bool has_length;
@@ -70,9 +70,9 @@ void asok_find(const struct strlist *patterns, struct strlist *paths)
     map_free(&met, NULL);
 }
 
-static int stop_if_denied(const char *folder, int code)
+static int stop_if_denied(const char *directory, int code)
 {
-    (void)folder;
+    (void)directory;
     return code == EACCES;
 }
 
@@ -110,7 +110,7 @@ bool asok_is_gone(const struct error *error)
 json_t *asok_parse(struct span text)
 {
     json_error_t problem;
-    json_t *json = jsonread_parse(text, 0, &problem);
+    json_t *json = json_parse_span(text, 0, &problem);
 
     if (json != NULL || json_error_code(&problem) != json_error_invalid_utf8)
         return json;
@@ -146,8 +146,8 @@ static bool connect_to(struct asok_call *call, const char *path)
 /* A request is far smaller than a socket's buffer, so it goes in one piece. */
 static bool send_request(struct asok_call *call, const char *path, json_t *request)
 {
-    jsonmake_set(must_have(request), "format", json_string("json"));
-    char *text = must_have(json_dumps(request, JSON_COMPACT));
+    json_set_new(check_alloc(request), "format", json_string("json"));
+    char *text = check_alloc(json_dumps(request, JSON_COMPACT));
     const size_t size = strlen(text) + 1;
     const bool ok =
         connect_to(call, path) && (send(call->fd, text, size, MSG_NOSIGNAL) == (ssize_t)size ||
@@ -205,7 +205,7 @@ static enum progress decode(struct asok_call *call, json_t **reply)
     *reply = body.length > 0 ? asok_parse(body) : NULL;
     if (body.length == 0 || *reply != NULL)
         return COMPLETE;
-    text_abridge(quoted, sizeof quoted, body);
+    text_copy_truncated(quoted, sizeof quoted, body);
     error_set(&call->error, 0, "it answered: %s", quoted);
     call->error.code = EBADMSG;
     return BROKEN;
@@ -220,7 +220,7 @@ void asok_cancel(struct asok_call *call)
 {
     if (call == NULL)
         return;
-    loop_close(call->watch);
+    loop_close(call->set);
     loop_close(call->timer);
     file_close(&call->fd);
     buf_free(&call->held);
@@ -240,7 +240,7 @@ static void finish(struct asok_call *call, enum progress progress)
     json_decref(reply);
 }
 
-static void on_readable(uv_poll_t *watch, int status, int events);
+static void on_readable(uv_poll_t *set, int status, int events);
 
 static void on_timer(uv_timer_t *timer)
 {
@@ -248,18 +248,18 @@ static void on_timer(uv_timer_t *timer)
     struct pollfd ready = {.fd = call->fd, .events = POLLIN};
 
     /* The silence may have been this process's own, if it was stopped or waited for another. */
-    if (call->watch != NULL && poll(&ready, 1, 0) > 0) {
-        on_readable(call->watch, 0, UV_READABLE);
+    if (call->set != NULL && poll(&ready, 1, 0) > 0) {
+        on_readable(call->set, 0, UV_READABLE);
         return;
     }
-    if (call->watch != NULL)
+    if (call->set != NULL)
         note_silence(call);
     finish(call, BROKEN);
 }
 
-static void on_readable(uv_poll_t *watch, int status, int events)
+static void on_readable(uv_poll_t *set, int status, int events)
 {
-    struct asok_call *call = watch->data;
+    struct asok_call *call = set->data;
     const enum progress progress = read_some(call);
 
     (void)status;
@@ -285,8 +285,8 @@ struct asok_call *asok_start(const char *path, json_t *request, struct asok_call
 
     call->timer = loop_timer(call);
     if (send_request(call, path, request))
-        call->watch = loop_watch(call->fd, UV_READABLE, on_readable, call);
-    loop_after(call->timer, call->watch != NULL ? SILENCE_LIMIT : 0, on_timer);
+        call->set = loop_watch(call->fd, UV_READABLE, on_readable, call);
+    loop_after(call->timer, call->set != NULL ? SILENCE_LIMIT : 0, on_timer);
     return call;
 }
 

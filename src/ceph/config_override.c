@@ -33,11 +33,11 @@ const struct tuning TUNINGS[TUNABLE_COUNT] = {
     [TUNE_MDS_LOG] = {"debug_ms", "1/1", true},
 };
 
-char *lease_read_setting(const char *socket, const char *setting, struct error *error)
+char *config_override_read_setting(const char *socket, const char *setting, struct error *error)
 {
     json_t *reply =
         asok_ask(socket, json_pack("{ssss}", "prefix", "config get", "var", setting), error);
-    const char *text = jsonread_string(reply, setting);
+    const char *text = json_get_string(reply, setting);
     char *value = text != NULL ? xstrdup(text) : NULL;
 
     if (reply != NULL && value == NULL)
@@ -54,7 +54,7 @@ static bool write_setting(const char *socket, const char *setting, struct span v
     if (request == NULL)
         return fail(error, "the value for %s is damaged", setting);
     json_t *reply = asok_ask(socket, request, error);
-    const char *refusal = jsonread_string(reply, "error");
+    const char *refusal = json_get_string(reply, "error");
     const bool ok = reply != NULL && (refusal == NULL || fail(error, "it answered: %s", refusal));
 
     json_decref(reply);
@@ -62,66 +62,67 @@ static bool write_setting(const char *socket, const char *setting, struct span v
 }
 
 /* A lock of the open file, not of the process, so that probes in one process count apart. */
-static bool lock(const struct lease *lease, short type, off_t byte)
+static bool lock(const struct config_override *override, short type, off_t byte)
 {
     const struct flock range = {.l_type = type, .l_start = byte, .l_len = 1};
 
-    return fcntl(lease->fd, F_OFD_SETLK, &range) == 0;
+    return fcntl(override->fd, F_OFD_SETLK, &range) == 0;
 }
 
-static bool wait_for_turn(const struct lease *lease, struct error *error)
+static bool wait_for_turn(const struct config_override *override, struct error *error)
 {
     const int64_t deadline = clock_mono() + TURN_WAIT;
 
-    while (!lock(lease, F_WRLCK, TURN_BYTE)) {
+    while (!lock(override, F_WRLCK, TURN_BYTE)) {
         if (errno != EAGAIN || clock_mono() > deadline)
-            return fail_errno(error, "cannot lock %s", lease->path);
+            return fail_errno(error, "cannot lock %s", override->path);
         clock_sleep(TURN_RETRY);
     }
     return true;
 }
 
 /* The folder is the daemon's user's, who must not be able to aim root at another file. */
-static bool open_with_turn(struct lease *lease, int flags, struct error *error)
+static bool open_with_turn(struct config_override *override, int flags, struct error *error)
 {
     struct stat status = {0};
 
     /* The last holder may remove the file while this one waits for its turn. */
     while (status.st_nlink == 0) {
-        file_close(&lease->fd);
-        lease->fd = open(lease->path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-                         S_IRUSR | S_IWUSR);
-        if (lease->fd < 0)
-            return fail_errno(error, "cannot open %s", lease->path);
-        if (!wait_for_turn(lease, error))
+        file_close(&override->fd);
+        override->fd = open(override->path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+                            S_IRUSR | S_IWUSR);
+        if (override->fd < 0)
+            return fail_errno(error, "cannot open %s", override->path);
+        if (!wait_for_turn(override, error))
             return false;
-        if (fstat(lease->fd, &status) != 0)
-            return fail_errno(error, "cannot examine %s", lease->path);
+        if (fstat(override->fd, &status) != 0)
+            return fail_errno(error, "cannot examine %s", override->path);
     }
     return (S_ISREG(status.st_mode) && status.st_nlink == 1) ||
-           fail(error, "%s is no ordinary file", lease->path);
+           fail(error, "%s is no ordinary file", override->path);
 }
 
 /* Root's probes and those of the daemon's user must be able to share the file. */
-static bool give_to_daemon(const struct lease *lease, struct error *error)
+static bool give_to_daemon(const struct config_override *override, struct error *error)
 {
     struct stat socket;
 
     return geteuid() != 0 ||
-           (stat(lease->socket, &socket) == 0 &&
-            fchown(lease->fd, socket.st_uid, socket.st_gid) == 0) ||
-           fail_errno(error, "cannot hand %s to the daemon's user", lease->path);
+           (stat(override->socket, &socket) == 0 &&
+            fchown(override->fd, socket.st_uid, socket.st_gid) == 0) ||
+           fail_errno(error, "cannot hand %s to the daemon's user", override->path);
 }
 
 /* The file has two lines: the value before, and the value that was set. */
-static bool remember(const struct lease *lease, const char *before, struct error *error)
+static bool remember(const struct config_override *override, const char *before,
+                     struct error *error)
 {
-    char *record = xformat("%s\n%s\n", before, TUNINGS[lease->tunable].wanted);
-    const bool ok = (ftruncate(lease->fd, 0) == 0 && lseek(lease->fd, 0, SEEK_SET) == 0 &&
-                     file_write_fd(lease->fd, span_of(record))) ||
-                    fail_errno(error, "cannot write %s", lease->path);
+    char *status = xformat("%s\n%s\n", before, TUNINGS[override->tunable].wanted);
+    const bool ok = (ftruncate(override->fd, 0) == 0 && lseek(override->fd, 0, SEEK_SET) == 0 &&
+                     file_write_fd(override->fd, span_of(status))) ||
+                    fail_errno(error, "cannot write %s", override->path);
 
-    free(record);
+    free(status);
     return ok;
 }
 
@@ -131,140 +132,144 @@ static bool serves(const struct tuning *tuning, const char *value)
            (tuning->at_least && strtod(value, NULL) >= strtod(tuning->wanted, NULL));
 }
 
-static bool change(const struct lease *lease, struct error *error)
+static bool change(const struct config_override *override, struct error *error)
 {
-    const struct tuning *tuning = &TUNINGS[lease->tunable];
-    char *value = lease_read_setting(lease->socket, tuning->setting, error);
+    const struct tuning *tuning = &TUNINGS[override->tunable];
+    char *value = config_override_read_setting(override->socket, tuning->setting, error);
     const bool ok =
-        value != NULL && (serves(tuning, value) || (remember(lease, value, error) &&
-                                                    write_setting(lease->socket, tuning->setting,
+        value != NULL && (serves(tuning, value) || (remember(override, value, error) &&
+                                                    write_setting(override->socket, tuning->setting,
                                                                   span_of(tuning->wanted), error)));
 
     free(value);
     return ok;
 }
 
-static void name_lease(struct lease *lease, const char *socket, enum tunable tunable)
+static void name_lease(struct config_override *override, const char *socket, enum tunable tunable)
 {
-    *lease = (struct lease){socket, tunable,
-                            xformat("%s.%s.statspool", socket, TUNINGS[tunable].setting), -1};
+    *override = (struct config_override){
+        socket, tunable, xformat("%s.%s.statspool", socket, TUNINGS[tunable].setting), -1};
 }
 
-static void forget(struct lease *lease)
+static void forget(struct config_override *override)
 {
-    file_close(&lease->fd);
-    free(lease->path);
-    *lease = (struct lease){0};
+    file_close(&override->fd);
+    free(override->path);
+    *override = (struct config_override){0};
 }
 
-bool lease_take(struct lease *lease, const char *socket, enum tunable tunable, struct error *error)
+bool config_override_apply(struct config_override *override, const char *socket,
+                           enum tunable tunable, struct error *error)
 {
     /* The file is opened anew, since a service manager may have emptied the folder. */
-    if (lease->path != NULL)
-        forget(lease);
-    name_lease(lease, socket, tunable);
-    if (!open_with_turn(lease, O_CREAT, error) || !give_to_daemon(lease, error)) {
-        forget(lease);
+    if (override->path != NULL)
+        forget(override);
+    name_lease(override, socket, tunable);
+    if (!open_with_turn(override, O_CREAT, error) || !give_to_daemon(override, error)) {
+        forget(override);
         return false;
     }
-    const bool ok =
-        (lock(lease, F_RDLCK, HOLDERS_BYTE) || fail_errno(error, "cannot lock %s", lease->path)) &&
-        change(lease, error);
-    return (lock(lease, F_UNLCK, TURN_BYTE) ||
-            fail_errno(error, "cannot unlock %s", lease->path)) &&
+    const bool ok = (lock(override, F_RDLCK, HOLDERS_BYTE) ||
+                     fail_errno(error, "cannot lock %s", override->path)) &&
+                    change(override, error);
+    return (lock(override, F_UNLCK, TURN_BYTE) ||
+            fail_errno(error, "cannot unlock %s", override->path)) &&
            ok;
 }
 
-static bool setting_is(const struct lease *lease, struct span text, bool *same, struct error *error)
+static bool setting_is(const struct config_override *override, struct span text, bool *same,
+                       struct error *error)
 {
-    char *value = lease_read_setting(lease->socket, TUNINGS[lease->tunable].setting, error);
+    char *value =
+        config_override_read_setting(override->socket, TUNINGS[override->tunable].setting, error);
 
     *same = value != NULL && span_is(text, value);
     free(value);
     return value != NULL;
 }
 
-static bool put_back(const struct lease *lease, struct span record, struct error *error)
+static bool put_back(const struct config_override *override, struct span status,
+                     struct error *error)
 {
-    const char *setting = TUNINGS[lease->tunable].setting;
+    const char *setting = TUNINGS[override->tunable].setting;
     struct span before;
     struct span set;
     bool same = false;
 
-    if (!span_next(&record, '\n', &before) || !span_next(&record, '\n', &set))
+    if (!span_next(&status, '\n', &before) || !span_next(&status, '\n', &set))
         return true;
-    if (!setting_is(lease, set, &same, error))
+    if (!setting_is(override, set, &same, error))
         return asok_is_gone(error);
     /* Otherwise the daemon has restarted, or the operator has chosen a value. */
     if (!same)
         return true;
     /* A value that is set would go on hiding the monitors' configuration, so first try without. */
-    json_decref(asok_ask(lease->socket,
+    json_decref(asok_ask(override->socket,
                          json_pack("{ssss}", "prefix", "config unset", "var", setting), error));
-    return setting_is(lease, before, &same, error) &&
-           (same || write_setting(lease->socket, setting, before, error));
+    return setting_is(override, before, &same, error) &&
+           (same || write_setting(override->socket, setting, before, error));
 }
 
-static bool is_in_place(const struct lease *lease)
+static bool is_in_place(const struct config_override *override)
 {
     struct stat status;
 
-    return fstat(lease->fd, &status) == 0 && status.st_nlink > 0;
+    return fstat(override->fd, &status) == 0 && status.st_nlink > 0;
 }
 
 /* With the turn: unless another holds the lease, undoes the change and removes the file. */
-static bool leave(const struct lease *lease, struct error *error)
+static bool leave(const struct config_override *override, struct error *error)
 {
-    struct buf record = {0};
+    struct buf status = {0};
 
-    if (!lock(lease, F_WRLCK, HOLDERS_BYTE))
-        return errno == EAGAIN || fail_errno(error, "cannot lock %s", lease->path);
-    const bool ok =
-        ((lseek(lease->fd, 0, SEEK_SET) == 0 && file_read_fd(lease->fd, RECORD_LIMIT, &record)) ||
-         fail_errno(error, "cannot read %s", lease->path)) &&
-        put_back(lease, buf_span(&record), error) &&
-        (!is_in_place(lease) || unlink(lease->path) == 0 ||
-         fail_errno(error, "cannot remove %s", lease->path));
-    buf_free(&record);
+    if (!lock(override, F_WRLCK, HOLDERS_BYTE))
+        return errno == EAGAIN || fail_errno(error, "cannot lock %s", override->path);
+    const bool ok = ((lseek(override->fd, 0, SEEK_SET) == 0 &&
+                      file_read_fd(override->fd, RECORD_LIMIT, &status)) ||
+                     fail_errno(error, "cannot read %s", override->path)) &&
+                    put_back(override, buf_span(&status), error) &&
+                    (!is_in_place(override) || unlink(override->path) == 0 ||
+                     fail_errno(error, "cannot remove %s", override->path));
+    buf_free(&status);
     return ok;
 }
 
-static bool complain(const struct lease *lease, const struct error *error)
+static bool complain(const struct config_override *override, const struct error *error)
 {
     log_warning("%s of %s is not put back until the next start: %s",
-                TUNINGS[lease->tunable].setting, lease->socket, error->text);
+                TUNINGS[override->tunable].setting, override->socket, error->text);
     return false;
 }
 
-void lease_release(struct lease leases[TUNABLE_COUNT])
+void config_override_release(struct config_override overrides[TUNABLE_COUNT])
 {
     struct error error;
     bool ok = true;
 
     for (size_t i = TUNABLE_COUNT; i > 0; i--) {
-        struct lease *lease = &leases[i - 1];
-        if (lease->path == NULL)
+        struct config_override *override = &overrides[i - 1];
+        if (override->path == NULL)
             continue;
-        if (ok && !(wait_for_turn(lease, &error) && leave(lease, &error)))
-            ok = complain(lease, &error);
-        forget(lease);
+        if (ok && !(wait_for_turn(override, &error) && leave(override, &error)))
+            ok = complain(override, &error);
+        forget(override);
     }
 }
 
 static bool recover(const char *socket, enum tunable tunable)
 {
-    struct lease lease;
+    struct config_override override;
     struct error error;
 
-    name_lease(&lease, socket, tunable);
+    name_lease(&override, socket, tunable);
     /* A user who may not open the file may not use the socket either. */
-    const bool ok = (open_with_turn(&lease, 0, &error) && leave(&lease, &error)) ||
-                    error.code == ENOENT || error.code == EACCES || complain(&lease, &error);
-    forget(&lease);
+    const bool ok = (open_with_turn(&override, 0, &error) && leave(&override, &error)) ||
+                    error.code == ENOENT || error.code == EACCES || complain(&override, &error);
+    forget(&override);
     return ok;
 }
 
-void lease_recover(const struct ceph_settings *settings)
+void config_override_recover(const struct ceph_settings *settings)
 {
     const int64_t deadline = clock_mono() + RECOVERY_TIME;
     struct strlist sockets = {0};

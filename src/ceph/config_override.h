@@ -32,7 +32,7 @@ struct tuning {
 extern const struct tuning TUNINGS[TUNABLE_COUNT];
 
 /* A zeroed one is not held. */
-struct lease {
+struct config_override {
     const char *socket; /* borrowed */
     enum tunable tunable;
     char *path;
@@ -42,13 +42,15 @@ struct lease {
 /* These block until the daemon has answered. */
 
 /* A setting's value, which the caller frees, or NULL. */
-char *lease_read_setting(const char *socket, const char *setting, struct error *error);
+char *config_override_read_setting(const char *socket, const char *setting, struct error *error);
 
 /* Gives the setting its wanted value. Repeat it if the daemon restarts; release it in any case. */
-bool lease_take(struct lease *lease, const char *socket, enum tunable tunable, struct error *error);
+bool config_override_apply(struct config_override *override, const char *socket,
+                           enum tunable tunable, struct error *error);
 
-/* Lets go of a daemon's leases. What cannot be put back is logged, and left to lease_recover. */
-void lease_release(struct lease leases[TUNABLE_COUNT]);
+/* Lets go of a daemon's leases. What cannot be put back is logged, and left to
+ * config_override_recover. */
+void config_override_release(struct config_override overrides[TUNABLE_COUNT]);
 
 /* Puts back what crashed probes left changed. With none, it talks to no daemon. */
-void lease_recover(const struct ceph_settings *settings);
+void config_override_recover(const struct ceph_settings *settings);

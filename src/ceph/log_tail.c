@@ -9,7 +9,7 @@
 #define CALL_LIMIT (64 * MIB)
 #define LINE_LIMIT MIB
 
-static bool reopen(struct tail *tail, int whence, struct error *error)
+static bool reopen(struct log_tail *tail, int whence, struct error *error)
 {
     struct stat status;
 
@@ -23,9 +23,9 @@ static bool reopen(struct tail *tail, int whence, struct error *error)
     return lseek(tail->fd, 0, whence) >= 0 || fail_errno(error, "cannot seek in %s", tail->path);
 }
 
-bool tail_open(struct tail *tail, const char *path, struct error *error)
+bool log_tail_open(struct log_tail *tail, const char *path, struct error *error)
 {
-    *tail = (struct tail){.path = xstrdup(path), .fd = -1};
+    *tail = (struct log_tail){.path = xstrdup(path), .fd = -1};
     return reopen(tail, SEEK_END, error);
 }
 
@@ -46,7 +46,7 @@ static void pass_lines(struct buf *held, void (*on_line)(struct span line, void 
 }
 
 /* Whether the path now names another file, or the file has been emptied. */
-static bool was_rotated(const struct tail *tail)
+static bool was_rotated(const struct log_tail *tail)
 {
     struct stat named;
     struct stat opened;
@@ -55,8 +55,8 @@ static bool was_rotated(const struct tail *tail)
            (named.st_ino != opened.st_ino || opened.st_size < lseek(tail->fd, 0, SEEK_CUR));
 }
 
-bool tail_read(struct tail *tail, void (*on_line)(struct span line, void *owner), void *owner,
-               struct error *error)
+bool log_tail_read(struct log_tail *tail, void (*on_line)(struct span line, void *owner),
+                   void *owner, struct error *error)
 {
     for (size_t total = 0; total < CALL_LIMIT; total += READ_STEP) {
         const ssize_t count =
@@ -73,12 +73,12 @@ bool tail_read(struct tail *tail, void (*on_line)(struct span line, void *owner)
     return true;
 }
 
-void tail_close(struct tail *tail)
+void log_tail_close(struct log_tail *tail)
 {
     if (tail->path == NULL)
         return;
     file_close(&tail->fd);
     buf_free(&tail->held);
     free(tail->path);
-    *tail = (struct tail){0};
+    *tail = (struct log_tail){0};
 }

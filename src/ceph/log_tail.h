@@ -5,17 +5,17 @@
 #include "base/error.h"
 
 /* A zeroed one is closed. */
-struct tail {
+struct log_tail {
     char *path;
     int fd;
     struct buf held; /* a line that has not ended yet */
 };
 
 /* Starts at the file's present end. Close the tail in any case. */
-bool tail_open(struct tail *tail, const char *path, struct error *error);
+bool log_tail_open(struct log_tail *tail, const char *path, struct error *error);
 
 /* Calls `on_line` for each line that has been added, up to a limit for one call. */
-bool tail_read(struct tail *tail, void (*on_line)(struct span line, void *owner), void *owner,
-               struct error *error);
+bool log_tail_read(struct log_tail *tail, void (*on_line)(struct span line, void *owner),
+                   void *owner, struct error *error);
 
-void tail_close(struct tail *tail);
+void log_tail_close(struct log_tail *tail);

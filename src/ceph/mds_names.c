@@ -23,35 +23,35 @@ static void ask_for_inode(struct mds_names *names)
 static void on_inode(json_t *reply, const struct error *error, void *owner)
 {
     struct mds_names *names = owner;
-    struct catalog *catalog = &names->top_dirs;
-    const char *path = jsonread_string(reply, "path");
+    struct name_cache *cache = &names->top_dirs;
+    const char *path = json_get_string(reply, "path");
 
     names->inode_call = NULL;
     if (path != NULL && path[0] == '/')
-        catalog_put(catalog, span_of(catalog->asked.items[names->next_inode]),
-                    (struct span){path + 1, strcspn(path + 1, "/")});
+        name_cache_put(cache, span_of(cache->asked.items[names->next_inode]),
+                       (struct span){path + 1, strcspn(path + 1, "/")});
     /* Some releases answer an unknown inode with an error's text. */
     if (error != NULL && error->code != EBADMSG)
-        catalog_fetched(catalog, error->text);
-    else if (++names->next_inode == catalog->asked.count)
-        catalog_fetched(catalog, NULL);
+        name_cache_fetched(cache, error->text);
+    else if (++names->next_inode == cache->asked.count)
+        name_cache_fetched(cache, NULL);
     else
         ask_for_inode(names);
 }
 
-static bool fetch_inodes(struct catalog *catalog)
+static bool fetch_inodes(struct name_cache *cache)
 {
-    struct mds_names *names = CONTAINER_OF(catalog, struct mds_names, top_dirs);
+    struct mds_names *names = CONTAINER_OF(cache, struct mds_names, top_dirs);
 
     names->next_inode = 0;
     ask_for_inode(names);
     return true;
 }
 
-static void put_session(struct catalog *catalog, const json_t *session)
+static void put_session(struct name_cache *cache, const json_t *session)
 {
     const json_t *address = json_object_get(json_object_get(session, "entity"), "addr");
-    const char *host = jsonread_string(address, "addr");
+    const char *host = json_get_string(address, "addr");
 
     if (host == NULL)
         return;
@@ -59,7 +59,7 @@ static void put_session(struct catalog *catalog, const json_t *session)
                         json_integer_value(json_object_get(address, "nonce")));
     char *name =
         xformat("client.%" JSON_INTEGER_FORMAT, json_integer_value(json_object_get(session, "id")));
-    catalog_put(catalog, span_of(key), span_of(name));
+    name_cache_put(cache, span_of(key), span_of(name));
     free(name);
     free(key);
 }
@@ -71,12 +71,12 @@ static void on_sessions(json_t *reply, const struct error *error, void *owner)
     names->session_call = NULL;
     for (size_t i = 0; i < json_array_size(reply); i++)
         put_session(&names->clients, json_array_get(reply, i));
-    catalog_fetched(&names->clients, error != NULL ? error->text : NULL);
+    name_cache_fetched(&names->clients, error != NULL ? error->text : NULL);
 }
 
-static bool fetch_sessions(struct catalog *catalog)
+static bool fetch_sessions(struct name_cache *cache)
 {
-    struct mds_names *names = CONTAINER_OF(catalog, struct mds_names, clients);
+    struct mds_names *names = CONTAINER_OF(cache, struct mds_names, clients);
 
     names->session_call = asok_start(names->socket, json_pack("{ss}", "prefix", "session ls"),
                                      (struct asok_callbacks){NULL, on_sessions, names});
@@ -92,25 +92,25 @@ void mds_names_init(struct mds_names *names, const char *socket)
     };
 }
 
-enum derived mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
-                               struct span *name)
-{
-    struct phrase key;
-
-    snprintf(key.text, sizeof key.text, "%" PRIu64, inode);
-    return catalog_get(&names->top_dirs, span_of(key.text), urgent, name);
-}
-
-enum derived mds_names_client(struct mds_names *names, struct span address, bool urgent,
+enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
                               struct span *name)
 {
-    return catalog_get(&names->clients, address, urgent, name);
+    struct short_text key;
+
+    snprintf(key.text, sizeof key.text, "%" PRIu64, inode);
+    return name_cache_get(&names->top_dirs, span_of(key.text), urgent, name);
+}
+
+enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
+                             struct span *name)
+{
+    return name_cache_get(&names->clients, address, urgent, name);
 }
 
 void mds_names_free(struct mds_names *names)
 {
     asok_cancel(names->inode_call);
     asok_cancel(names->session_call);
-    catalog_free(&names->top_dirs);
-    catalog_free(&names->clients);
+    name_cache_free(&names->top_dirs);
+    name_cache_free(&names->clients);
 }

@@ -1,4 +1,4 @@
-/* What an MDS can tell of its inodes and its clients. See catalog_get. */
+/* What an MDS can tell of its inodes and its clients. See name_cache_get. */
 #pragma once
 
 #include "ceph/admin_socket.h"
@@ -6,21 +6,21 @@
 
 struct mds_names {
     const char *socket; /* borrowed */
-    struct catalog top_dirs;
+    struct name_cache top_dirs;
     struct asok_call *inode_call;
     size_t next_inode; /* among those asked for */
-    struct catalog clients;
+    struct name_cache clients;
     struct asok_call *session_call;
 };
 
 void mds_names_init(struct mds_names *names, const char *socket);
 
 /* The entry of the file system's root that an inode is, or lies under. */
-enum derived mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
-                               struct span *name);
+enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
+                              struct span *name);
 
 /* "client.4168" for a client's address. */
-enum derived mds_names_client(struct mds_names *names, struct span address, bool urgent,
-                              struct span *name);
+enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
+                             struct span *name);
 
 void mds_names_free(struct mds_names *names);

@@ -22,79 +22,80 @@ static void free_name(void *value)
     free(name);
 }
 
-static struct name *meet(struct catalog *catalog, struct span key)
+static struct name *meet(struct name_cache *cache, struct span key)
 {
-    struct name *name = map_get(&catalog->entries, key);
+    struct name *name = map_get(&cache->entries, key);
 
     if (name != NULL)
         return name;
-    if (catalog->entries.count == ENTRY_LIMIT) {
-        map_free(&catalog->entries, free_name);
-        strlist_free(&catalog->wanted);
+    if (cache->entries.count == ENTRY_LIMIT) {
+        map_free(&cache->entries, free_name);
+        strlist_free(&cache->wanted);
     }
     name = xcalloc(1, sizeof *name);
-    map_put(&catalog->entries, key, name);
+    map_put(&cache->entries, key, name);
     return name;
 }
 
-static void start_fetch(struct catalog *catalog)
+static void start_fetch(struct name_cache *cache)
 {
-    catalog->asked = catalog->wanted;
-    catalog->wanted = (struct strlist){0};
-    if (catalog->fetch(catalog))
+    cache->asked = cache->wanted;
+    cache->wanted = (struct strlist){0};
+    if (cache->fetch(cache))
         return;
-    catalog->wanted = catalog->asked;
-    catalog->asked = (struct strlist){0};
+    cache->wanted = cache->asked;
+    cache->asked = (struct strlist){0};
 }
 
-enum derived catalog_get(struct catalog *catalog, struct span key, bool urgent, struct span *name)
+enum lookup name_cache_get(struct name_cache *cache, struct span key, bool urgent,
+                           struct span *name)
 {
-    struct name *entry = meet(catalog, key);
+    struct name *entry = meet(cache, key);
     const int64_t now = clock_mono();
 
     if (entry->fresh_until <= now && !entry->requested) {
         entry->requested = true;
-        strlist_add_span(&catalog->wanted, key);
+        strlist_add_span(&cache->wanted, key);
     }
-    if (catalog->wanted.count > 0 && catalog->asked.count == 0 && now >= catalog->rest_until)
-        start_fetch(catalog);
+    if (cache->wanted.count > 0 && cache->asked.count == 0 && now >= cache->rest_until)
+        start_fetch(cache);
     if (entry->text != NULL) {
         *name = span_of(entry->text);
-        return DERIVED;
+        return LOOKUP_FOUND;
     }
     /* Nobody waits for what has just failed. */
-    return entry->fresh_until == 0 && catalog->problem == NULL && !urgent ? DERIVED_LATER
-                                                                          : DERIVED_NONE;
+    return entry->fresh_until == 0 && cache->problem == NULL && !urgent ? LOOKUP_PENDING
+                                                                        : LOOKUP_NONE;
 }
 
-void catalog_put(struct catalog *catalog, struct span key, struct span name)
+void name_cache_put(struct name_cache *cache, struct span key, struct span name)
 {
-    struct name *entry = meet(catalog, key);
+    struct name *entry = meet(cache, key);
 
     free(entry->text);
     entry->text = xstrndup(name.data, name.length);
     entry->fresh_until = clock_mono() + FRESH_FOR;
 }
 
-void catalog_fetched(struct catalog *catalog, const char *problem)
+void name_cache_fetched(struct name_cache *cache, const char *problem)
 {
     const int64_t now = clock_mono();
 
-    catalog->rest_until = now + (problem != NULL ? REST_AFTER_FAILURE : REST_AFTER_SUCCESS);
-    for (size_t i = 0; i < catalog->asked.count; i++) {
-        struct name *entry = meet(catalog, span_of(catalog->asked.items[i]));
+    cache->rest_until = now + (problem != NULL ? REST_AFTER_FAILURE : REST_AFTER_SUCCESS);
+    for (size_t i = 0; i < cache->asked.count; i++) {
+        struct name *entry = meet(cache, span_of(cache->asked.items[i]));
         entry->requested = false;
-        entry->fresh_until = problem != NULL ? catalog->rest_until : now + FRESH_FOR;
+        entry->fresh_until = problem != NULL ? cache->rest_until : now + FRESH_FOR;
     }
-    strlist_free(&catalog->asked);
-    free(catalog->problem);
-    catalog->problem = problem != NULL ? xstrdup(problem) : NULL;
+    strlist_free(&cache->asked);
+    free(cache->problem);
+    cache->problem = problem != NULL ? xstrdup(problem) : NULL;
 }
 
-void catalog_free(struct catalog *catalog)
+void name_cache_free(struct name_cache *cache)
 {
-    map_free(&catalog->entries, free_name);
-    strlist_free(&catalog->asked);
-    strlist_free(&catalog->wanted);
-    free(catalog->problem);
+    map_free(&cache->entries, free_name);
+    strlist_free(&cache->asked);
+    strlist_free(&cache->wanted);
+    free(cache->problem);
 }

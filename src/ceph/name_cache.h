@@ -4,14 +4,15 @@
  */
 #pragma once
 
+#include "base/lookup.h"
 #include "base/map.h"
 #include "base/strlist.h"
-#include "probe/engine/event.h"
 
 /* Set `fetch` in a zeroed one. */
-struct catalog {
-    /* Starts to look up `asked`, and later calls catalog_fetched. False if it cannot just now. */
-    bool (*fetch)(struct catalog *catalog);
+struct name_cache {
+    /* Starts to look up `asked`, and later calls name_cache_fetched. False if it cannot just now.
+     */
+    bool (*fetch)(struct name_cache *cache);
     struct strlist asked; /* the keys of the look-up that is under way */
     char *problem;        /* why the last one failed, or NULL */
 
@@ -21,15 +22,16 @@ struct catalog {
 };
 
 /*
- * Finds a key's name, valid until the next call. DERIVED_NONE means that it has none or that the
- * look-up failed, and takes the place of DERIVED_LATER if it is `urgent`.
+ * Finds a key's name, valid until the next call. LOOKUP_NONE means that it has none or that the
+ * look-up failed, and takes the place of LOOKUP_PENDING if it is `urgent`.
  */
-enum derived catalog_get(struct catalog *catalog, struct span key, bool urgent, struct span *name);
+enum lookup name_cache_get(struct name_cache *cache, struct span key, bool urgent,
+                           struct span *name);
 
 /* Stores a name, asked for or not. */
-void catalog_put(struct catalog *catalog, struct span key, struct span name);
+void name_cache_put(struct name_cache *cache, struct span key, struct span name);
 
 /* Ends a look-up, with NULL or with why it failed. */
-void catalog_fetched(struct catalog *catalog, const char *problem);
+void name_cache_fetched(struct name_cache *cache, const char *problem);
 
-void catalog_free(struct catalog *catalog);
+void name_cache_free(struct name_cache *cache);

@@ -12,7 +12,7 @@
 #define OP_LIMIT MIB
 #define FRAME_LIMIT (4 * KIB)
 #define KNOWN_LIMIT ((size_t)1000000)
-#define LONGEST_OP_SECONDS 1e6
+#define MAX_OP_SECONDS 1e6
 
 enum {
     OP_DEPTH = 3, /* {"ops": [{ */
@@ -37,7 +37,7 @@ static struct span raw_string(struct span object, const char *quoted_key)
     return span_between(start, at);
 }
 
-static void age_known(struct history *history)
+static void age_known(struct op_history *history)
 {
     map_free(&history->known[1], NULL);
     history->known[1] = history->known[0];
@@ -45,7 +45,7 @@ static void age_known(struct history *history)
 }
 
 /* The description holds the request's id; a request that is sent again has another start. */
-static bool is_new(struct history *history, struct span text)
+static bool is_new(struct op_history *history, struct span text)
 {
     const uint64_t identity[] = {span_hash(raw_string(text, "\"description\"")),
                                  span_hash(raw_string(text, "\"initiated_at\""))};
@@ -61,9 +61,9 @@ static bool is_new(struct history *history, struct span text)
 
 static bool read_time(const json_t *object, const char *key, int64_t *wall)
 {
-    const char *text = jsonread_string(object, key);
+    const char *text = json_get_string(object, key);
 
-    return text != NULL && moment_parse(text, 0, wall);
+    return text != NULL && timeparse_time(text, 0, wall);
 }
 
 /* An MDS answers an update early, and the op then lasts until its journal commits. */
@@ -74,7 +74,7 @@ static int64_t latency_of(const json_t *json, const struct past_op *op)
 
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
-        const char *name = jsonread_string(event, "event");
+        const char *name = json_get_string(event, "event");
         if (name != NULL && strcmp(name, "early_replied") == 0 &&
             read_time(event, "time", &replied))
             return MAX(MIN(replied, op->ended) - op->started, 0);
@@ -82,25 +82,25 @@ static int64_t latency_of(const json_t *json, const struct past_op *op)
     return op->ended - op->started;
 }
 
-static void take_op(struct history *history)
+static void take_op(struct op_history *history)
 {
     history->count++;
     if (history->op.length > OP_LIMIT || !is_new(history, buf_span(&history->op)))
         return;
     json_t *json = asok_parse(buf_span(&history->op));
     const double seconds = json_number_value(json_object_get(json, "duration"));
-    struct past_op op = {.description = jsonread_string(json, "description")};
+    struct past_op op = {.description = json_get_string(json, "description")};
 
     if (op.description != NULL && read_time(json, "initiated_at", &op.started) &&
         !__builtin_add_overflow(
-            op.started, llround(fmin(fmax(seconds, 0), LONGEST_OP_SECONDS) * SECOND), &op.ended)) {
+            op.started, llround(fmin(fmax(seconds, 0), MAX_OP_SECONDS) * SECOND), &op.ended)) {
         op.latency = latency_of(json, &op);
         history->on_op(&op, history->owner);
     }
     json_decref(json);
 }
 
-static void step(struct history *history, char byte)
+static void step(struct op_history *history, char byte)
 {
     if (history->escaped)
         history->escaped = false;
@@ -115,7 +115,7 @@ static void step(struct history *history, char byte)
 }
 
 /* Takes bytes until the op ends or the piece does. */
-static void feed_op(struct history *history, struct span *piece)
+static void feed_op(struct op_history *history, struct span *piece)
 {
     size_t length = 0;
 
@@ -129,7 +129,7 @@ static void feed_op(struct history *history, struct span *piece)
 }
 
 /* The frame gets all but what stands in the list of ops, so that it stays valid JSON. */
-static void feed_frame(struct history *history, struct span *piece)
+static void feed_frame(struct op_history *history, struct span *piece)
 {
     const char byte = piece->data[0];
     const size_t before = history->depth;
@@ -144,7 +144,7 @@ static void feed_frame(struct history *history, struct span *piece)
     }
 }
 
-void history_begin(struct history *history)
+void history_begin(struct op_history *history)
 {
     history->frame.length = 0;
     history->depth = 0;
@@ -153,7 +153,7 @@ void history_begin(struct history *history)
     history->escaped = false;
 }
 
-void history_feed(struct history *history, struct span piece)
+void history_feed(struct op_history *history, struct span piece)
 {
     while (piece.length > 0) {
         if (history->depth >= OP_DEPTH)
@@ -163,7 +163,7 @@ void history_feed(struct history *history, struct span piece)
     }
 }
 
-bool history_end(struct history *history, struct error *error)
+bool history_end(struct op_history *history, struct error *error)
 {
     json_t *frame = asok_parse(buf_span(&history->frame));
     const bool ok = json_is_array(json_object_get(frame, "ops"));
@@ -176,11 +176,11 @@ bool history_end(struct history *history, struct error *error)
         age_known(history);
         return true;
     }
-    text_abridge(quoted, sizeof quoted, span_trim(buf_span(&history->frame)));
+    text_copy_truncated(quoted, sizeof quoted, span_trim(buf_span(&history->frame)));
     return fail(error, "it gave no op history, but: %s", quoted);
 }
 
-void history_free(struct history *history)
+void history_free(struct op_history *history)
 {
     map_free(&history->known[0], NULL);
     map_free(&history->known[1], NULL);

@@ -17,7 +17,7 @@ struct past_op {
 };
 
 /* Set `on_op` and `owner` in a zeroed one. */
-struct history {
+struct op_history {
     void (*on_op)(const struct past_op *op, void *owner);
     void *owner;
 
@@ -35,12 +35,12 @@ struct history {
 };
 
 /* Begins a dump, whether or not the last one was ended. */
-void history_begin(struct history *history);
+void history_begin(struct op_history *history);
 
 /* Takes the next piece of it, and calls `on_op` for each op not met before. */
-void history_feed(struct history *history, struct span piece);
+void history_feed(struct op_history *history, struct span piece);
 
 /* Ends it. False if it was no dump, but an error message, for instance. */
-bool history_end(struct history *history, struct error *error);
+bool history_end(struct op_history *history, struct error *error);
 
-void history_free(struct history *history);
+void history_free(struct op_history *history);

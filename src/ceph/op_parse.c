@@ -11,7 +11,7 @@ enum {
 };
 
 /* How much an op says about a request. The first of those that say the most is its main op. */
-enum role {
+enum child_spec {
     ROLE_NONE,
     ROLE_HINT,
     ROLE_GUARD,
@@ -22,7 +22,7 @@ enum role {
 
 static const struct {
     const char *type;
-    enum role role;
+    enum child_spec role;
 } ROLES[] = {
     {"read", ROLE_READ},           {"sparse-read", ROLE_READ},     {"sync_read", ROLE_READ},
     {"write", ROLE_WRITE},         {"writefull", ROLE_WRITE},      {"append", ROLE_WRITE},
@@ -30,7 +30,7 @@ static const struct {
     {"cmpxattr", ROLE_GUARD},      {"assert-version", ROLE_GUARD},
 };
 
-bool description_hex(struct span digits, uint64_t *number)
+bool op_parse_hex(struct span digits, uint64_t *number)
 {
     *number = 0;
     for (size_t i = 0; i < digits.length; i++) {
@@ -52,12 +52,12 @@ static bool cut_at(struct span *text, const char *at, const char *mark, struct s
     return true;
 }
 
-bool description_cut(struct span *text, const char *mark, struct span *after)
+bool op_parse_cut(struct span *text, const char *mark, struct span *after)
 {
     return cut_at(text, memmem(text->data, text->length, mark, strlen(mark)), mark, after);
 }
 
-bool description_cut_last(struct span *text, const char *mark, struct span *after)
+bool op_parse_cut_last(struct span *text, const char *mark, struct span *after)
 {
     const size_t length = strlen(mark);
 
@@ -67,13 +67,13 @@ bool description_cut_last(struct span *text, const char *mark, struct span *afte
     return false;
 }
 
-struct span description_unescape(struct span escaped, struct buf *out)
+struct span op_parse_unescape(struct span escaped, struct buf *out)
 {
     out->length = 0;
     for (size_t i = 0; i < escaped.length; i++) {
         uint64_t byte = 0;
         if (escaped.data[i] == '%' && i + 2 < escaped.length &&
-            description_hex((struct span){escaped.data + i + 1, 2}, &byte) && byte != 0) {
+            op_parse_hex((struct span){escaped.data + i + 1, 2}, &byte) && byte != 0) {
             buf_add_char(out, (char)byte);
             i += 2;
         } else {
@@ -83,7 +83,7 @@ struct span description_unescape(struct span escaped, struct buf *out)
     return buf_span(out);
 }
 
-static enum role role_of(struct span type)
+static enum child_spec role_of(struct span type)
 {
     for (size_t i = 0; i < COUNT_OF(ROLES); i++)
         if (span_is(type, ROLES[i].type))
@@ -92,7 +92,7 @@ static enum role role_of(struct span type)
 }
 
 /* "write 1187840~4096 [fadvise_random] in=4096b" */
-static void add_step(struct span step, struct osd_op *op, enum role *main_role)
+static void add_step(struct span step, struct osd_op *op, enum child_spec *main_role)
 {
     struct span type;
     struct span extent;
@@ -101,19 +101,19 @@ static void add_step(struct span step, struct osd_op *op, enum role *main_role)
 
     if (!span_next_word(&step, &type))
         return;
-    const enum role role = role_of(type);
+    const enum child_spec role = role_of(type);
     if (role > *main_role) {
         *main_role = role;
         op->type = type;
     }
     if (role >= ROLE_READ && span_next_word(&step, &extent) &&
-        description_cut(&extent, "~", &length) && span_to_u64(length, &bytes))
+        op_parse_cut(&extent, "~", &length) && span_to_u64(length, &bytes))
         *(role == ROLE_READ ? &op->read_bytes : &op->write_bytes) += bytes;
 }
 
 static void read_steps(struct span list, struct osd_op *op)
 {
-    enum role main_role = ROLE_NONE;
+    enum child_spec main_role = ROLE_NONE;
     const char *start = list.data;
     size_t depth = 0;
 
@@ -139,17 +139,17 @@ static void read_object(struct span rest, struct osd_op *op)
 
     for (size_t i = 0; i < OBJECT_FIELDS; i++) {
         fields[i] = rest;
-        if (!description_cut(&fields[i], ":", &rest))
+        if (!op_parse_cut(&fields[i], ":", &rest))
             return;
     }
     op->namespace = fields[2];
     op->object = fields[4];
-    if (description_cut(&rest, " [", &list) && description_cut_last(&list, "] snapc ", &tail))
+    if (op_parse_cut(&rest, " [", &list) && op_parse_cut_last(&list, "] snapc ", &tail))
         read_steps(list, op);
 }
 
 /* "osd_op(client.4300.0:18 1.7 OBJECT AND OPS snapc 0=[] ondisk+read e43)" */
-bool description_read_osd_op(struct span line, struct osd_op *op)
+bool op_parse_osd_op(struct span line, struct osd_op *op)
 {
     const struct span empty = span_of("");
     struct span unused;
@@ -159,8 +159,8 @@ bool description_read_osd_op(struct span line, struct osd_op *op)
         return false;
     if (span_next_word(&line, &op->client) && span_next_word(&line, &op->pool))
         read_object(line, op);
-    description_cut_last(&op->client, ".", &unused);
-    description_cut(&op->pool, ".", &unused);
+    op_parse_cut_last(&op->client, ".", &unused);
+    op_parse_cut(&op->pool, ".", &unused);
     return true;
 }
 
@@ -169,10 +169,9 @@ static void strip_tail(struct span *line)
 {
     struct span word;
 
-    if (!description_cut_last(line, " caller_uid=", &word))
+    if (!op_parse_cut_last(line, " caller_uid=", &word))
         span_strip_suffix(line, ")");
-    for (struct span before = *line;
-         description_cut_last(&before, " ", &word) && word.length > 0;) {
+    for (struct span before = *line; op_parse_cut_last(&before, " ", &word) && word.length > 0;) {
         if (isdigit((unsigned char)word.data[0]) && span_contains(word, ":"))
             *line = before;
         if (!isupper((unsigned char)word.data[0]))
@@ -186,17 +185,17 @@ static void strip_second_path(struct span type, struct span *path)
     struct span unused;
 
     if (span_is(type, "symlink")) {
-        description_cut(path, " ", &unused);
+        op_parse_cut(path, " ", &unused);
     } else if (span_is(type, "link")) {
-        description_cut_last(path, INODE_MARK, &unused);
+        op_parse_cut_last(path, INODE_MARK, &unused);
     } else if (span_is(type, "rename") || span_is(type, "renamesnap")) {
-        description_cut_last(path, "/", &unused);
-        description_cut_last(path, INODE_MARK, &unused);
+        op_parse_cut_last(path, "/", &unused);
+        op_parse_cut_last(path, INODE_MARK, &unused);
     }
 }
 
 /* "client_request(client.4168:2 mkdir #0x1/proj STAMP caller_uid=0, caller_gid=0{})" */
-bool description_read_request(struct span line, struct mds_op *op)
+bool op_parse_request(struct span line, struct mds_op *op)
 {
     const struct span empty = span_of("");
     struct span target;
@@ -206,10 +205,10 @@ bool description_read_request(struct span line, struct mds_op *op)
     if (!span_strip_prefix(&line, MDS_REQUEST_PREFIX))
         return false;
     strip_tail(&line);
-    const bool has_target = description_cut(&line, INODE_MARK, &target);
+    const bool has_target = op_parse_cut(&line, INODE_MARK, &target);
     if (span_next_word(&line, &op->client))
         span_next_word(&line, &op->type);
-    description_cut(&op->client, ":", &unused);
+    op_parse_cut(&op->client, ":", &unused);
     if (!has_target)
         return true;
 
@@ -217,7 +216,7 @@ bool description_read_request(struct span line, struct mds_op *op)
     while (digits.length < target.length && isxdigit((unsigned char)target.data[digits.length]))
         digits.length++;
     target = span_after(target, digits.length);
-    if (!description_hex(digits, &op->base))
+    if (!op_parse_hex(digits, &op->base))
         op->base = 0;
     while (span_strip_prefix(&target, "/"))
         op->path = target;
@@ -226,7 +225,7 @@ bool description_read_request(struct span line, struct mds_op *op)
 }
 
 /* "STAMP THREAD  1 -- OWN --> 127.0.0.1:0/3919226959 -- client_caps(grant ino 0x10000000003 ..." */
-bool description_read_grant(struct span log_line, struct mds_op *op)
+bool op_parse_grant(struct span log_line, struct mds_op *op)
 {
     const struct span empty = span_of("");
     struct span rest;
@@ -234,11 +233,11 @@ bool description_read_grant(struct span log_line, struct mds_op *op)
 
     *op = (struct mds_op){empty, empty, empty, 0, empty};
     /* A line that comes in can quote anything, in a file's name. */
-    if (!description_cut(&log_line, " --> ", &rest) || span_contains(log_line, " <== ") ||
+    if (!op_parse_cut(&log_line, " --> ", &rest) || span_contains(log_line, " <== ") ||
         !span_next(&rest, ' ', &op->address) ||
         !span_strip_prefix(&rest, "-- client_caps(grant ino 0x"))
         return false;
     if (!span_strip_prefix(&op->address, "v1:"))
         span_strip_prefix(&op->address, "v2:");
-    return span_next_word(&rest, &digits) && description_hex(digits, &op->base);
+    return span_next_word(&rest, &digits) && op_parse_hex(digits, &op->base);
 }

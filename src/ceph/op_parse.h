@@ -27,16 +27,16 @@ struct mds_op {
 };
 
 /* Each is false if the line is of another kind. */
-bool description_read_osd_op(struct span line, struct osd_op *op);
-bool description_read_request(struct span line, struct mds_op *op);
-bool description_read_grant(struct span log_line, struct mds_op *op);
+bool op_parse_osd_op(struct span line, struct osd_op *op);
+bool op_parse_request(struct span line, struct mds_op *op);
+bool op_parse_grant(struct span log_line, struct mds_op *op);
 
 /* Replaces the contents of `out` with `escaped`, decoded. "%00" stays as it is. */
-struct span description_unescape(struct span escaped, struct buf *out);
+struct span op_parse_unescape(struct span escaped, struct buf *out);
 
 /* Reads 1 to 16 hexadecimal digits and nothing else. */
-bool description_hex(struct span digits, uint64_t *number);
+bool op_parse_hex(struct span digits, uint64_t *number);
 
 /* Cuts `text` at the first or last `mark`, and gives what followed. False if there is none. */
-bool description_cut(struct span *text, const char *mark, struct span *after);
-bool description_cut_last(struct span *text, const char *mark, struct span *after);
+bool op_parse_cut(struct span *text, const char *mark, struct span *after);
+bool op_parse_cut_last(struct span *text, const char *mark, struct span *after);

@@ -17,46 +17,46 @@ enum {
 };
 
 /* A catalog that one run of a program fills. */
-struct listing {
-    struct catalog catalog;
+struct name_listing {
+    struct name_cache cache;
     struct names *names;
     struct strlist argv;
-    struct program *program;
-    void (*read)(struct span output, struct catalog *catalog);
+    struct subprocess *program;
+    void (*read)(struct span output, struct name_cache *cache);
 };
 
 struct names {
     const struct ceph_settings *settings;
-    struct listing *pools;
+    struct name_listing *pools;
     struct map directories; /* listings, by pool and namespace */
     size_t running;
     struct buf key;
 };
 
-static void on_listed(const struct program_result *result, void *owner)
+static void on_listed(const struct subprocess_result *result, void *owner)
 {
-    struct listing *listing = owner;
+    struct name_listing *listing = owner;
     char *problem = NULL;
 
     listing->program = NULL;
     listing->names->running--;
     if (result->ok)
-        listing->read(result->output, &listing->catalog);
+        listing->read(result->output, &listing->cache);
     else
         problem = xformat("%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
                           SPAN_ARGS(result->errors));
-    catalog_fetched(&listing->catalog, problem);
+    name_cache_fetched(&listing->cache, problem);
     free(problem);
 }
 
-static bool run_listing(struct catalog *catalog)
+static bool run_listing(struct name_cache *cache)
 {
-    struct listing *listing = CONTAINER_OF(catalog, struct listing, catalog);
+    struct name_listing *listing = CONTAINER_OF(cache, struct name_listing, cache);
 
     if (listing->names->running == RUNNING_LIMIT)
         return false;
     listing->names->running++;
-    listing->program = program_start(&(struct program_options){
+    listing->program = subprocess_start(&(struct subprocess_options){
         .argv = listing->argv.items,
         .deadline = LOOKUP_DEADLINE,
         .output_limit = OUTPUT_LIMIT,
@@ -67,7 +67,7 @@ static bool run_listing(struct catalog *catalog)
 }
 
 /* As one word, so that a name that starts with a dash is no option. */
-static void add_option(struct listing *listing, const char *option, struct span value)
+static void add_option(struct name_listing *listing, const char *option, struct span value)
 {
     char *word = xformat("--%s=%.*s", option, SPAN_ARGS(value));
 
@@ -75,7 +75,7 @@ static void add_option(struct listing *listing, const char *option, struct span 
     free(word);
 }
 
-static void add_words(struct listing *listing, const char *words)
+static void add_words(struct name_listing *listing, const char *words)
 {
     struct span word;
 
@@ -83,12 +83,12 @@ static void add_words(struct listing *listing, const char *words)
         strlist_add_span(&listing->argv, word);
 }
 
-static struct listing *new_listing(struct names *names, const char *program)
+static struct name_listing *new_listing(struct names *names, const char *program)
 {
-    struct listing *listing = xcalloc(1, sizeof *listing);
+    struct name_listing *listing = xcalloc(1, sizeof *listing);
 
     listing->names = names;
-    listing->catalog.fetch = run_listing;
+    listing->cache.fetch = run_listing;
     strlist_add(&listing->argv, program);
     add_option(listing, "conf", span_of(names->settings->conf));
     if (names->settings->user != NULL)
@@ -98,30 +98,30 @@ static struct listing *new_listing(struct names *names, const char *program)
 
 static void free_listing(void *value)
 {
-    struct listing *listing = value;
+    struct name_listing *listing = value;
 
-    program_cancel(listing->program);
-    catalog_free(&listing->catalog);
+    subprocess_cancel(listing->program);
+    name_cache_free(&listing->cache);
     strlist_free(&listing->argv);
     free(listing);
 }
 
-static void read_pools(struct span output, struct catalog *catalog)
+static void read_pools(struct span output, struct name_cache *cache)
 {
     json_t *pools = asok_parse(output);
 
     for (size_t i = 0; i < json_array_size(pools); i++) {
         const json_t *pool = json_array_get(pools, i);
         const json_t *id = json_object_get(pool, "pool_id");
-        const char *name = jsonread_string(pool, "pool_name");
+        const char *name = json_get_string(pool, "pool_name");
         const json_t *use =
             json_object_get(json_object_get(pool, "application_metadata"), "cephfs");
         if (!json_is_integer(id) || name == NULL)
             continue;
         char *key = xformat(FILES_PREFIX "%" JSON_INTEGER_FORMAT, json_integer_value(id));
         const bool has_files = use != NULL && json_object_get(use, "metadata") == NULL;
-        catalog_put(catalog, span_of(key + strlen(FILES_PREFIX)), span_of(name));
-        catalog_put(catalog, span_of(key), span_of(has_files ? "yes" : "no"));
+        name_cache_put(cache, span_of(key + strlen(FILES_PREFIX)), span_of(name));
+        name_cache_put(cache, span_of(key), span_of(has_files ? "yes" : "no"));
         free(key);
     }
     json_decref(pools);
@@ -138,18 +138,18 @@ struct names *names_new(const struct ceph_settings *settings)
     return names;
 }
 
-enum derived names_pool(struct names *names, struct span pool, bool urgent, struct span *name)
+enum lookup names_pool(struct names *names, struct span pool, bool urgent, struct span *name)
 {
-    return catalog_get(&names->pools->catalog, pool, urgent, name);
+    return name_cache_get(&names->pools->cache, pool, urgent, name);
 }
 
-enum derived names_pool_has_files(struct names *names, struct span pool, bool urgent, bool *has)
+enum lookup names_pool_has_files(struct names *names, struct span pool, bool urgent, bool *has)
 {
     struct span answer = span_of("");
 
     names->key.length = 0;
     buf_format(&names->key, FILES_PREFIX "%.*s", SPAN_ARGS(pool));
-    const enum derived derived = names_pool(names, buf_span(&names->key), urgent, &answer);
+    const enum lookup derived = names_pool(names, buf_span(&names->key), urgent, &answer);
     *has = span_is(answer, "yes");
     return derived;
 }
@@ -160,14 +160,14 @@ static void add_dumped_bytes(struct span line, struct buf *value)
     struct span word;
     uint64_t byte = 0;
 
-    if (!span_next_word(&line, &word) || !description_hex(word, &byte))
+    if (!span_next_word(&line, &word) || !op_parse_hex(word, &byte))
         return;
-    while (span_next_word(&line, &word) && word.length == 2 && description_hex(word, &byte))
+    while (span_next_word(&line, &word) && word.length == 2 && op_parse_hex(word, &byte))
         buf_add_char(value, (char)byte);
 }
 
 /* Each entry is its key, "value (N bytes) :", a hex dump and an empty line. */
-void names_read_directory(struct span listing, struct catalog *catalog)
+void names_read_directory(struct span listing, struct name_cache *cache)
 {
     struct buf value = {0};
     struct span key;
@@ -178,19 +178,20 @@ void names_read_directory(struct span listing, struct catalog *catalog)
         while (key.length > 0 && span_next(&listing, '\n', &line) && line.length > 0)
             add_dumped_bytes(line, &value);
         if (span_strip_prefix(&key, "id_") && value.length > LENGTH_BYTES)
-            catalog_put(catalog, key, span_after(buf_span(&value), LENGTH_BYTES));
+            name_cache_put(cache, key, span_after(buf_span(&value), LENGTH_BYTES));
     }
     buf_free(&value);
 }
 
 /* `rbd ls --long` has the ids too, but opens every image, which would show as load on each. */
-static struct listing *directory_of(struct names *names, struct span pool, struct span namespace)
+static struct name_listing *directory_of(struct names *names, struct span pool,
+                                         struct span namespace)
 {
     names->key.length = 0;
     buf_add_span(&names->key, pool);
     buf_add_char(&names->key, '\0');
     buf_add_span(&names->key, namespace);
-    struct listing *listing = map_get(&names->directories, buf_span(&names->key));
+    struct name_listing *listing = map_get(&names->directories, buf_span(&names->key));
     if (listing != NULL || names->directories.count == DIRECTORY_LIMIT)
         return listing;
     listing = new_listing(names, "rados");
@@ -202,32 +203,32 @@ static struct listing *directory_of(struct names *names, struct span pool, struc
     return listing;
 }
 
-enum derived names_image(struct names *names, struct span pool, struct span namespace,
-                         struct span image, bool urgent, struct span *name)
+enum lookup names_image(struct names *names, struct span pool, struct span namespace,
+                        struct span image, bool urgent, struct span *name)
 {
     struct span pool_name;
-    const enum derived derived = names_pool(names, pool, urgent, &pool_name);
+    const enum lookup derived = names_pool(names, pool, urgent, &pool_name);
 
-    if (derived != DERIVED)
+    if (derived != LOOKUP_FOUND)
         return derived;
-    struct listing *directory = directory_of(names, pool_name, namespace);
-    return directory != NULL ? catalog_get(&directory->catalog, image, urgent, name) : DERIVED_NONE;
+    struct name_listing *directory = directory_of(names, pool_name, namespace);
+    return directory != NULL ? name_cache_get(&directory->cache, image, urgent, name) : LOOKUP_NONE;
 }
 
 static bool find_problem(struct span key, void *value, void *context)
 {
-    const struct listing *listing = value;
+    const struct name_listing *listing = value;
     const char **problem = context;
 
     (void)key;
     if (*problem == NULL)
-        *problem = listing->catalog.problem;
+        *problem = listing->cache.problem;
     return true;
 }
 
 void names_report(struct names *names, struct strlist *notes)
 {
-    const char *problem = names->pools->catalog.problem;
+    const char *problem = names->pools->cache.problem;
 
     map_filter(&names->directories, find_problem, (void *)&problem);
     if (problem == NULL)

@@ -7,36 +7,36 @@
 #include "cli/output.h"
 #include "send/endpoint_test.h"
 
-static bool try_lane(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
-                     const struct own_fields *own)
+static bool test_stream(struct http_client *client, const struct endpoint *endpoint,
+                        enum stream stream, const struct written_fields *own)
 {
-    const char *key = lane == LANE_ROLLUPS ? "rollup_url" : "url";
+    const char *key = stream == STREAM_ROLLUPS ? "rollup_url" : "url";
     struct error error;
 
-    if (!trial_write(client, endpoint, lane, &error)) {
+    if (!endpoint_test(client, endpoint, stream, &error)) {
         log_error("endpoint %s: %s: %s", endpoint->name, key, error.text);
         return false;
     }
     printf("# endpoint %s: %s: ok\n", endpoint->name, key);
     output_flush();
-    own_fields_compare(own, endpoint, lane);
+    written_fields_warn_of_conflicts(own, endpoint, stream);
     return true;
 }
 
 static bool try_endpoints(const struct config *config)
 {
     struct http_client *client = http_client_new();
-    struct own_fields own = {0};
+    struct written_fields own = {0};
     bool ok = true;
 
-    own_fields_learn(&own, config);
+    written_fields_sample(&own, config);
     putchar('\n');
     output_flush();
     for (size_t i = 0; i < config->endpoint_count; i++)
-        for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-            if (endpoint_takes(config->endpoints[i], lane))
-                ok = try_lane(client, config->endpoints[i], lane, &own) && ok;
-    own_fields_free(&own);
+        for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+            if (endpoint_takes(config->endpoints[i], stream))
+                ok = test_stream(client, config->endpoints[i], stream, &own) && ok;
+    written_fields_free(&own);
     http_client_free(client);
     return ok;
 }

@@ -91,9 +91,9 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv, stru
         strlist_add(&invocation->operands, argv[i]);
     if (invocation->wants_help)
         return true;
-    if (argc - optind < command->least_operands)
+    if (argc - optind < command->min_operands)
         return fail(error, "%s needs %s", command->name, command->operands);
-    if (command->most_operands != ANY_NUMBER && argc - optind > command->most_operands)
+    if (command->max_operands != ANY_NUMBER && argc - optind > command->max_operands)
         return fail(error, "too many arguments: %s takes %s", command->name,
                     command->operands != NULL ? command->operands : "none");
     return true;

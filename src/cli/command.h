@@ -27,8 +27,8 @@ struct command {
     const char *name;     /* one word, or two as in "spool ls" */
     const char *operands; /* for the usage line, such as "[FILE...]"; may be NULL */
     const char *summary;
-    int least_operands;
-    int most_operands;             /* or ANY_NUMBER */
+    int min_operands;
+    int max_operands;              /* or ANY_NUMBER */
     struct flag flags[FLAG_LIMIT]; /* besides -c and --help */
 
     /* Sets `error` unless the result is EXIT_DONE. An empty text says that all is said. */

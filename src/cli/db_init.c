@@ -9,8 +9,8 @@
 static bool read_setup(const struct invocation *invocation, struct setup *setup,
                        struct error *error)
 {
-    static const struct setting RESAMPLE = {"resample", &DURATION_TYPE, .least = 2 * MINUTE,
-                                            .most = DAY};
+    static const struct setting RESAMPLE = {"resample", &DURATION_TYPE, .min = 2 * MINUTE,
+                                            .max = DAY};
 
     setup->database = flag_value(invocation, "db");
     if (setup->database == NULL)

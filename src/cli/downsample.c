@@ -12,7 +12,7 @@
 
 enum {
     DEFAULT_JOBS = 4,
-    MOST_JOBS = 64,
+    MAX_JOBS = 64,
 };
 
 /* An age such as "30h", or a date with an optional time and zone. */
@@ -24,7 +24,7 @@ static bool parse_time(const char *text, int64_t *time)
         *time = MAX(clock_wall() - age, 0);
         return true;
     }
-    return moment_parse_date(text, "Z", time);
+    return timeparse_date(text, "Z", time);
 }
 
 static bool read_time(const struct invocation *invocation, const char *flag, int64_t *time,
@@ -54,9 +54,8 @@ static bool read_range(const struct invocation *invocation, struct period *perio
 static bool read_options(const struct invocation *invocation, struct scheduler_options *options,
                          struct error *error)
 {
-    static const struct setting JOBS = {"jobs", &NUMBER_TYPE, .least = 1, .most = MOST_JOBS};
-    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .least = SECOND,
-                                            .most = DAY};
+    static const struct setting JOBS = {"jobs", &NUMBER_TYPE, .min = 1, .max = MAX_JOBS};
+    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .min = SECOND, .max = DAY};
     const char *state = flag_value(invocation, "state");
     const bool backfill =
         flag_value(invocation, "from") != NULL || flag_value(invocation, "to") != NULL;
@@ -73,7 +72,7 @@ static bool read_options(const struct invocation *invocation, struct scheduler_o
         options->interval = 0;
     if (backfill)
         return read_range(invocation, &options->period, error);
-    options->state_folder = state != NULL ? state : DEFAULT_STATE;
+    options->state_directory = state != NULL ? state : DEFAULT_STATE;
     return true;
 }
 

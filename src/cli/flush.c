@@ -26,17 +26,17 @@ enum {
 
 /* A configured queue. */
 struct flushed {
-    const struct queue_survey *before;
+    const struct queue_stats *before;
     struct sender *sender; /* NULL if the agent sends */
-    struct record record;
+    struct status_slot status;
     uint64_t left;    /* points that were queued at the start, and still are */
     uint64_t removed; /* removed_by_limits at the start */
 };
 
 struct flush {
     const struct config *config;
-    struct survey before;
-    struct loan open_minutes;
+    struct spool_stats before;
+    struct rollup_copies open_minutes;
     struct flushed *queues;
     size_t count;
     int64_t timeout;  /* 0 to be patient */
@@ -54,20 +54,20 @@ static void count_if_old(const struct batch *batch, void *context)
 {
     struct flushed *queue = context;
 
-    if (batch->time <= queue->before->shelves[SHELF_READY].newest)
+    if (batch->time <= queue->before->subdirs[SUBDIR_READY].newest)
         queue->left += batch->points;
 }
 
 static bool count_left(const struct flush *flush, uint64_t *left)
 {
     struct spool spool;
-    bool ok = spool_open(&spool, flush->config->spool_dir, SPOOL_LOOK, flush->error);
+    bool ok = spool_open(&spool, flush->config->spool_dir, SPOOL_EXISTING, flush->error);
 
     for (size_t i = 0; ok && i < flush->count; i++) {
         struct flushed *queue = &flush->queues[i];
         queue->left = 0;
-        ok =
-            queue_walk(&spool, queue->before->name, SHELF_READY, count_if_old, queue, flush->error);
+        ok = queue_walk(&spool, queue->before->name, SUBDIR_READY, count_if_old, queue,
+                        flush->error);
         *left += queue->left;
     }
     spool_close(&spool);
@@ -99,7 +99,7 @@ static void start_sender(const struct config *config, struct flushed *queue)
     const char *name = queue->before->name;
 
     queue->sender = sender_start(config_find_endpoint(config, queue_endpoint(name)),
-                                 queue_lane(name), config->spool_dir, &queue->record);
+                                 queue_stream(name), config->spool_dir, &queue->status);
 }
 
 static bool wait_for_queues(struct flush *flush, bool send)
@@ -144,7 +144,7 @@ static bool report_queue(const struct flushed *queue, const struct ledger *now)
     buf_free(&line);
     if (queue->left > 0)
         log_error("%s: %" PRIu64 " points are still queued: %s", name, queue->left,
-                  now->state != QUEUE_OK ? now->trouble : "the time is up");
+                  now->state != QUEUE_OK ? now->error : "the time is up");
     const bool removed = removed_by_limits(now) > queue->removed;
     if (removed)
         log_error("%s: the spool's limits removed points before they were delivered", name);
@@ -153,18 +153,18 @@ static bool report_queue(const struct flushed *queue, const struct ledger *now)
 
 static bool report(const struct flush *flush, bool *settled)
 {
-    struct survey after;
+    struct spool_stats after;
     const bool ok =
-        survey_take(&after, flush->config->spool_dir, &flush->config->routes, flush->error);
+        stats_read(&after, flush->config->spool_dir, &flush->config->routes, flush->error);
 
     for (size_t i = 0; ok && i < after.count; i++) {
-        const struct queue_survey *queue = &after.queues[i];
+        const struct queue_stats *queue = &after.queues[i];
         if (!queue->orphan)
             *settled = report_queue(&flush->queues[i], &queue->ledger) && *settled;
-        else if (queue->shelves[SHELF_READY].points > 0)
+        else if (queue->subdirs[SUBDIR_READY].points > 0)
             log_warning("%s has points but no endpoint; see \"statspool spool move\"", queue->name);
     }
-    survey_free(&after);
+    stats_free(&after);
     return ok;
 }
 
@@ -174,28 +174,28 @@ static bool report(const struct flush *flush, bool *settled)
 static bool take_stock(struct flush *flush, bool sweep)
 {
     const struct config *config = flush->config;
-    struct survey swept = {0};
-    bool ok = survey_take(&flush->before, config->spool_dir, &config->routes, flush->error);
+    struct spool_stats swept = {0};
+    bool ok = stats_read(&flush->before, config->spool_dir, &config->routes, flush->error);
 
     if (ok && sweep) {
-        janitor_sweep_alone(config);
-        flush->open_minutes = keeper_lend(config->spool_dir, &config->routes);
+        janitor_sweep_once(config);
+        flush->open_minutes = rollup_state_queue_copies(config->spool_dir, &config->routes);
     }
-    ok = ok && survey_take(&swept, config->spool_dir, &config->routes, flush->error);
+    ok = ok && stats_read(&swept, config->spool_dir, &config->routes, flush->error);
     flush->queues = xcalloc(swept.count, sizeof *flush->queues);
     for (size_t i = 0; ok && i < swept.count && !swept.queues[i].orphan; i++) {
-        flush->before.queues[i].shelves[SHELF_READY] = swept.queues[i].shelves[SHELF_READY];
+        flush->before.queues[i].subdirs[SUBDIR_READY] = swept.queues[i].subdirs[SUBDIR_READY];
         flush->queues[flush->count].removed = removed_by_limits(&swept.queues[i].ledger);
         flush->queues[flush->count++].before = &flush->before.queues[i];
     }
-    survey_free(&swept);
+    stats_free(&swept);
     return ok;
 }
 
 static enum exit_status run_flush(struct invocation *invocation, struct error *error)
 {
-    static const struct setting TIMEOUT = {"timeout", &DURATION_TYPE, .least = MILLISECOND,
-                                           .most = 365 * DAY};
+    static const struct setting TIMEOUT = {"timeout", &DURATION_TYPE, .min = MILLISECOND,
+                                           .max = 365 * DAY};
     const struct config *config = invocation->config;
     struct flush flush = {.config = config, .error = error};
     bool settled = true;
@@ -214,11 +214,11 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
          report(&flush, &settled);
     if (ok)
         error->text[0] = '\0';
-    keeper_recall(&flush.open_minutes);
+    rollup_state_remove_copies(&flush.open_minutes);
     loop_release_stop(&signals);
     json_decref(hurried);
     json_decref(agent);
-    survey_free(&flush.before);
+    stats_free(&flush.before);
     free(flush.queues);
     return exit_status_of(ok && settled);
 }

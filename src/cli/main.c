@@ -145,7 +145,7 @@ static enum exit_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    argv = title_prepare(argc, argv);
+    argv = proctitle_init(argc, argv);
     /* Text is UTF-8 whatever the environment says, and numbers keep their decimal point. */
     if (setlocale(LC_CTYPE, "C.UTF-8") == NULL)
         log_warning("the locale C.UTF-8 is missing, so only ASCII is shown as it is");

@@ -40,7 +40,7 @@ void output_json(json_t *value)
     enum {
         DIGITS = 15,
     };
-    char *text = must_have(
+    char *text = check_alloc(
         json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS)));
 
     puts(text);
@@ -61,7 +61,7 @@ void output_progress(const char *format, ...)
     fputs(ERASE_TO_END "\r", stderr);
 }
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     (void)sink;
     (void)kind;
@@ -84,7 +84,7 @@ static const char *refusal(struct sink *sink, enum lines_kind kind)
 
 struct sink *output_sink(void)
 {
-    static struct sink sink = {take, commit, refusal};
+    static struct sink sink = {write_lines, commit, refusal};
 
     return &sink;
 }

@@ -39,7 +39,7 @@ static bool read_tick(struct root *root, struct tick *tick, struct error *error)
     if (ok && !find_boot_time(buf_span(&stat), &boot))
         ok = fail(error, "%s/proc/stat has no btime, so its time is unknown", root->path);
     if (ok && (!span_next_word(&numbers, &word) || !parse_seconds(word, &tick->mono) ||
-               __builtin_add_overflow(boot, tick->mono, &tick->stamp)))
+               __builtin_add_overflow(boot, tick->mono, &tick->timestamp)))
         ok = fail(error, "%s/proc/uptime does not start with a number of seconds", root->path);
     buf_free(&uptime);
     buf_free(&stat);
@@ -48,22 +48,22 @@ static bool read_tick(struct root *root, struct tick *tick, struct error *error)
 
 static bool replay_into(struct sink *sink, const struct invocation *invocation, struct error *error)
 {
-    const struct strlist *folders = &invocation->operands;
-    struct offline offline = {{.path = folders->items[0], .replaying = true}};
-    bool ok = offline_open(&offline, invocation->config, sink, error);
+    const struct strlist *directories = &invocation->operands;
+    struct collector_set set = {{.path = directories->items[0], .replaying = true}};
+    bool ok = collector_set_open(&set, invocation->config, sink, error);
     struct tick tick = {0};
 
-    for (size_t i = 0; ok && i < folders->count; i++) {
+    for (size_t i = 0; ok && i < directories->count; i++) {
         const struct tick before = tick;
-        offline.root.path = folders->items[i];
-        offline.root.generation++;
-        ok = read_tick(&offline.root, &tick, error) && offline_sample(&offline, tick, error);
+        set.root.path = directories->items[i];
+        set.root.generation++;
+        ok = read_tick(&set.root, &tick, error) && collector_set_sample(&set, tick, error);
         /* A shell sorts snapshot 10 before 2. After a reboot, only the uptime would have fallen. */
-        if (ok && i > 0 && tick.mono <= before.mono && tick.stamp <= before.stamp)
-            log_warning("%s is no later than %s, so it gives no rates", folders->items[i],
-                        folders->items[i - 1]);
+        if (ok && i > 0 && tick.mono <= before.mono && tick.timestamp <= before.timestamp)
+            log_warning("%s is no later than %s, so it gives no rates", directories->items[i],
+                        directories->items[i - 1]);
     }
-    offline_close(&offline);
+    collector_set_close(&set);
     return ok;
 }
 
@@ -79,7 +79,7 @@ static bool replay_rollups(const struct invocation *invocation, struct error *er
 {
     struct sink printer = *output_sink();
 
-    printer.take = print_rollups;
+    printer.write_lines = print_rollups;
     struct rollup *rollup = rollup_new(&printer);
     const bool ok = replay_into(rollup_sink(rollup), invocation, error);
     rollup_drain(rollup);
@@ -98,8 +98,8 @@ const struct command REPLAY_COMMAND = {
     .name = "replay",
     .operands = "DIR...",
     .summary = "Print the points for a series of snapshots",
-    .least_operands = 1,
-    .most_operands = ANY_NUMBER,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
     .flags = {{"rollup", NULL, "print their minute rollups instead"}},
     .run = run_replay,
 };

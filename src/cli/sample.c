@@ -20,7 +20,7 @@ struct sampler {
     struct collector collector;
     struct session *session;
     struct root root;
-    struct record record;
+    struct status_slot status;
     uv_timer_t *timer;
     int64_t left; /* samples, with the first */
 };
@@ -59,7 +59,7 @@ static void on_due(uv_timer_t *timer)
     struct sampler *sampler = timer->data;
     struct collector *collector = &sampler->collector;
     const struct instant now = clock_now();
-    const struct tick tick = {.stamp = now.wall - now.wall % collector->spec->interval,
+    const struct tick tick = {.timestamp = now.wall - now.wall % collector->spec->interval,
                               .mono = now.mono,
                               .priming = collector->tick.mono == 0};
 
@@ -76,7 +76,7 @@ static void start_sampler(struct session *session, const struct collector_spec *
     sampler->timer = loop_timer(sampler);
     sampler->left = count + 1;
     sampler->collector = (struct collector){
-        .spec = spec, .root = &sampler->root, .record = &sampler->record, .sink = output_sink()};
+        .spec = spec, .root = &sampler->root, .status = &sampler->status, .sink = output_sink()};
     session->running++;
     session->done = false;
     if (collector_open(&sampler->collector, &error)) {
@@ -150,7 +150,7 @@ static bool take_samples(const struct config *config, const struct strlist *name
 
 static enum exit_status run_sample(struct invocation *invocation, struct error *error)
 {
-    static const struct setting COUNT = {"count", &NUMBER_TYPE, .least = 1, .most = INT32_MAX};
+    static const struct setting COUNT = {"count", &NUMBER_TYPE, .min = 1, .max = INT32_MAX};
     const struct strlist *names = &invocation->operands;
     int64_t count = 1;
 
@@ -166,7 +166,7 @@ const struct command SAMPLE_COMMAND = {
     .name = "sample",
     .operands = "[NAME...]",
     .summary = "Sample collectors an interval apart, and print their points",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .flags = {{"count", "N", "how many intervals (1)"}},
     .run = run_sample,
 };

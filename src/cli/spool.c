@@ -16,8 +16,8 @@ struct tour {
     struct spool spool;
     const struct strlist *wanted;
     size_t *matches; /* for each of `wanted` */
-    bool shelves[SHELF_COUNT];
-    bool (*visit)(struct tour *tour, const char *queue, enum shelf shelf,
+    bool subdirs[SUBDIR_COUNT];
+    bool (*visit)(struct tour *tour, const char *queue, enum queue_subdir subdir,
                   const struct batch *batch);
     uint64_t files;
     uint64_t damaged;
@@ -25,10 +25,10 @@ struct tour {
 };
 
 /* An operand names a queue, an endpoint, or a file by its name or path. `batch` may be NULL. */
-static bool is_wanted(const struct tour *tour, const char *queue, enum shelf shelf,
+static bool is_wanted(const struct tour *tour, const char *queue, enum queue_subdir subdir,
                       const struct batch *batch)
 {
-    bool wanted = tour->wanted->count == 0 && tour->shelves[shelf];
+    bool wanted = tour->wanted->count == 0 && tour->subdirs[subdir];
 
     for (size_t i = 0; i < tour->wanted->count; i++) {
         const char *operand = tour->wanted->items[i];
@@ -38,9 +38,9 @@ static bool is_wanted(const struct tour *tour, const char *queue, enum shelf she
             batch != NULL && !by_queue &&
             (span_is(path, batch_name(batch).text)
                  ? tour->matches[i] == 0 /* other queues hold the same bytes */
-                 : span_strip_suffix(&path, queue_batch_place(queue, shelf, batch).text));
+                 : span_strip_suffix(&path, queue_batch_path(queue, subdir, batch).text));
         tour->matches[i] += by_queue || by_file ? 1 : 0;
-        wanted = wanted || by_file || (by_queue && tour->shelves[shelf]);
+        wanted = wanted || by_file || (by_queue && tour->subdirs[subdir]);
     }
     return wanted;
 }
@@ -50,12 +50,12 @@ static bool tour_queue(struct tour *tour, const char *queue)
     struct batch_list batches = {0};
     bool ok = true;
 
-    is_wanted(tour, queue, SHELF_READY, NULL);
-    for (enum shelf shelf = 0; ok && shelf < SHELF_COUNT; shelf++) {
-        ok = queue_list(&tour->spool, queue, shelf, &batches, tour->error);
+    is_wanted(tour, queue, SUBDIR_READY, NULL);
+    for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++) {
+        ok = queue_list(&tour->spool, queue, subdir, &batches, tour->error);
         for (size_t i = 0; ok && i < batches.count; i++)
-            if (is_wanted(tour, queue, shelf, &batches.items[i]))
-                ok = tour->visit(tour, queue, shelf, &batches.items[i]);
+            if (is_wanted(tour, queue, subdir, &batches.items[i]))
+                ok = tour->visit(tour, queue, subdir, &batches.items[i]);
     }
     batch_list_free(&batches);
     return ok;
@@ -67,7 +67,7 @@ static bool go_round(struct tour *tour, const struct invocation *invocation,
 {
     const struct config *config = invocation->config;
     struct strlist queues = {0};
-    bool ok = spool_open(&tour->spool, config->spool_dir, SPOOL_LOOK, tour->error)
+    bool ok = spool_open(&tour->spool, config->spool_dir, SPOOL_EXISTING, tour->error)
                   ? spool_list_queues(&tour->spool, &queues, tour->error)
                   : tour->error->code == ENOENT;
 
@@ -84,13 +84,13 @@ static bool go_round(struct tour *tour, const struct invocation *invocation,
     return ok;
 }
 
-static bool list_batch(struct tour *tour, const char *queue, enum shelf shelf,
+static bool list_batch(struct tour *tour, const char *queue, enum queue_subdir subdir,
                        const struct batch *batch)
 {
     printf("%s %8" PRIu32 " points %10s  %s\n", text_time(batch->time).text, batch->points,
-           text_rough_size(batch->size).text, queue_batch_place(queue, shelf, batch).text);
-    if (shelf == SHELF_ASIDE) {
-        char *reason = aside_reason(&tour->spool, queue, batch);
+           text_approx_size(batch->size).text, queue_batch_path(queue, subdir, batch).text);
+    if (subdir == SUBDIR_QUARANTINE) {
+        char *reason = quarantine_reason(&tour->spool, queue, batch);
         printf("    set aside: %s\n", reason);
         free(reason);
     }
@@ -100,7 +100,7 @@ static bool list_batch(struct tour *tour, const char *queue, enum shelf shelf,
 static enum exit_status run_ls(struct invocation *invocation, struct error *error)
 {
     const bool all = flag_value(invocation, "aside") == NULL;
-    struct tour tour = {.shelves = {all, true}, .visit = list_batch, .error = error};
+    struct tour tour = {.subdirs = {all, true}, .visit = list_batch, .error = error};
 
     return exit_status_of(go_round(&tour, invocation, tour_queue));
 }
@@ -112,7 +112,7 @@ static bool read_batch(struct tour *tour, const char *path, const struct batch *
     struct buf stored = {0};
     enum fetch_result result = queue_fetch(&tour->spool, path, batch, &stored, tour->error);
 
-    if (result == FETCH_WHOLE && !gzip_inflate(buf_span(&stored), batch->text_size, text)) {
+    if (result == FETCH_OK && !gzip_inflate(buf_span(&stored), batch->text_size, text)) {
         error_set(tour->error, 0, "it does not inflate");
         text->length = 0;
         result = FETCH_DAMAGED;
@@ -125,22 +125,22 @@ static bool read_batch(struct tour *tour, const char *path, const struct batch *
     return result != FETCH_FAILED;
 }
 
-static bool print_batch(struct tour *tour, const char *queue, enum shelf shelf,
+static bool print_batch(struct tour *tour, const char *queue, enum queue_subdir subdir,
                         const struct batch *batch)
 {
     struct buf text = {0};
-    const bool ok = read_batch(tour, queue_batch_place(queue, shelf, batch).text, batch, &text);
+    const bool ok = read_batch(tour, queue_batch_path(queue, subdir, batch).text, batch, &text);
 
     output_lines(buf_span(&text));
     buf_free(&text);
     return ok;
 }
 
-static bool verify_batch(struct tour *tour, const char *queue, enum shelf shelf,
+static bool verify_batch(struct tour *tour, const char *queue, enum queue_subdir subdir,
                          const struct batch *batch)
 {
     struct buf text = {0};
-    const bool ok = read_batch(tour, queue_batch_place(queue, shelf, batch).text, batch, &text);
+    const bool ok = read_batch(tour, queue_batch_path(queue, subdir, batch).text, batch, &text);
 
     buf_free(&text);
     return ok;
@@ -156,14 +156,14 @@ static bool read_all(struct tour *tour, const struct invocation *invocation)
 static enum exit_status run_cat(struct invocation *invocation, struct error *error)
 {
     const bool aside = flag_value(invocation, "aside") != NULL;
-    struct tour tour = {.shelves = {!aside, aside}, .visit = print_batch, .error = error};
+    struct tour tour = {.subdirs = {!aside, aside}, .visit = print_batch, .error = error};
 
     return exit_status_of(read_all(&tour, invocation));
 }
 
 static enum exit_status run_verify(struct invocation *invocation, struct error *error)
 {
-    struct tour tour = {.shelves = {true, true}, .visit = verify_batch, .error = error};
+    struct tour tour = {.subdirs = {true, true}, .visit = verify_batch, .error = error};
 
     if (!read_all(&tour, invocation))
         return EXIT_FAILED;
@@ -176,9 +176,9 @@ static bool requeue(struct tour *tour, const char *queue)
     uint64_t requeued = 0;
     uint64_t damaged = 0;
 
-    if (!is_wanted(tour, queue, SHELF_ASIDE, NULL))
+    if (!is_wanted(tour, queue, SUBDIR_QUARANTINE, NULL))
         return true;
-    if (!aside_requeue(&tour->spool, queue, &requeued, &damaged, tour->error))
+    if (!quarantine_requeue(&tour->spool, queue, &requeued, &damaged, tour->error))
         return false;
     printf("%s: %" PRIu64 " points are back in the queue\n", queue, requeued);
     if (damaged > 0)
@@ -188,13 +188,13 @@ static bool requeue(struct tour *tour, const char *queue)
 
 static enum exit_status run_requeue(struct invocation *invocation, struct error *error)
 {
-    struct tour tour = {.shelves = {true, true}, .error = error};
+    struct tour tour = {.subdirs = {true, true}, .error = error};
 
     return exit_status_of(go_round(&tour, invocation, requeue));
 }
 
-static bool move_lanes(const struct spool *spool, const char *from, const char *to,
-                       struct error *error)
+static bool move_streams(const struct spool *spool, const char *from, const char *to,
+                         struct error *error)
 {
     struct strlist queues = {0};
     bool found = false;
@@ -203,10 +203,10 @@ static bool move_lanes(const struct spool *spool, const char *from, const char *
     for (size_t i = 0; ok && i < queues.count; i++) {
         if (!span_is(queue_endpoint(queues.items[i]), from))
             continue;
-        char *heir = queue_name(to, queue_lane(queues.items[i]));
+        char *heir = queue_name(to, queue_stream(queues.items[i]));
         uint64_t points = 0;
         found = true;
-        ok = move_queue(spool, queues.items[i], heir, &points, error);
+        ok = queue_move(spool, queues.items[i], heir, &points, error);
         printf("%" PRIu64 " points moved from %s to %s\n", points, queues.items[i], heir);
         free(heir);
     }
@@ -226,12 +226,12 @@ static enum exit_status run_move(struct invocation *invocation, struct error *er
         error_set(error, 0, "there is no [endpoint %s] to take the queue", to);
         return EXIT_USAGE;
     }
-    if (strlist_has(&config->routes.queues[LANE_POINTS], from)) {
+    if (strlist_has(&config->routes.queues[STREAM_POINTS], from)) {
         error_set(error, 0, "[endpoint %s] is still configured, and needs its queue", from);
         return EXIT_USAGE;
     }
-    const bool ok = spool_open(&spool, config->spool_dir, SPOOL_LOOK, error) &&
-                    move_lanes(&spool, from, heir->name, error);
+    const bool ok = spool_open(&spool, config->spool_dir, SPOOL_EXISTING, error) &&
+                    move_streams(&spool, from, heir->name, error);
     spool_close(&spool);
     return exit_status_of(ok);
 }
@@ -240,7 +240,7 @@ const struct command SPOOL_LS_COMMAND = {
     .name = "spool ls",
     .operands = "[ENDPOINT...]",
     .summary = "List the files that wait or are set aside, and why",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .flags = {{"aside", NULL, "only those set aside"}},
     .run = run_ls,
 };
@@ -249,7 +249,7 @@ const struct command SPOOL_CAT_COMMAND = {
     .name = "spool cat",
     .operands = "[ENDPOINT|FILE...]",
     .summary = "Print the lines that wait",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .flags = {{"aside", NULL, "those set aside instead"}},
     .run = run_cat,
 };
@@ -258,7 +258,7 @@ const struct command SPOOL_VERIFY_COMMAND = {
     .name = "spool verify",
     .operands = "[ENDPOINT|FILE...]",
     .summary = "Check that every file is whole",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .run = run_verify,
 };
 
@@ -266,7 +266,7 @@ const struct command SPOOL_REQUEUE_COMMAND = {
     .name = "spool requeue",
     .operands = "[ENDPOINT...]",
     .summary = "Put data that was set aside back in its queue",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .run = run_requeue,
 };
 
@@ -274,7 +274,7 @@ const struct command SPOOL_MOVE_COMMAND = {
     .name = "spool move",
     .operands = "OLD NEW",
     .summary = "Hand the queues of an endpoint that was renamed to its new name",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .run = run_move,
 };

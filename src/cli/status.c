@@ -17,38 +17,38 @@ static json_t *time_or_null(int64_t wall)
 
 static json_t *text_or_null(const char *text)
 {
-    return text[0] != '\0' ? jsonmake_text(text) : NULL;
+    return text[0] != '\0' ? json_printable(text) : NULL;
 }
 
-static json_t *describe_url(const struct config *config, const struct queue_survey *queue)
+static json_t *describe_url(const struct config *config, const struct queue_stats *queue)
 {
     if (queue->orphan)
         return NULL;
     const struct endpoint *endpoint = config_find_endpoint(config, queue_endpoint(queue->name));
-    char *masked = url_masked(queue_lane(queue->name) == LANE_ROLLUPS ? endpoint->rollup_url
-                                                                      : endpoint->target.url);
-    json_t *url = jsonmake_text(masked);
+    char *masked = url_masked(queue_stream(queue->name) == STREAM_ROLLUPS ? endpoint->rollup_url
+                                                                          : endpoint->target.url);
+    json_t *url = json_printable(masked);
     free(masked);
     return url;
 }
 
-static json_t *describe_shelf(const struct tally *tally)
+static json_t *describe_totals(const struct queue_totals *totals)
 {
-    return json_pack("{s:I, s:I, s:I, s:o?}", "files", (json_int_t)tally->files, "points",
-                     (json_int_t)tally->points, "bytes", (json_int_t)tally->bytes, "oldest",
-                     time_or_null(tally->oldest));
+    return json_pack("{s:I, s:I, s:I, s:o?}", "files", (json_int_t)totals->files, "points",
+                     (json_int_t)totals->points, "bytes", (json_int_t)totals->bytes, "oldest",
+                     time_or_null(totals->oldest));
 }
 
 static json_t *describe_losses(const struct ledger *ledger)
 {
-    json_t *losses = must_have(json_object());
+    json_t *losses = check_alloc(json_object());
 
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        jsonmake_set(losses, LOSS_NAMES[loss], json_integer((json_int_t)ledger->lost[loss]));
+        json_set_new(losses, LOSS_NAMES[loss], json_integer((json_int_t)ledger->lost[loss]));
     return losses;
 }
 
-static json_t *describe_queue(const struct config *config, const struct queue_survey *queue)
+static json_t *describe_queue(const struct config *config, const struct queue_stats *queue)
 {
     const struct ledger *ledger = &queue->ledger;
 
@@ -58,10 +58,10 @@ static json_t *describe_queue(const struct config *config, const struct queue_su
         "url", describe_url(config, queue),
         "state", queue->orphan ? "orphan" : QUEUE_STATE_NAMES[ledger->state],
         "since", time_or_null(ledger->since),
-        "error", text_or_null(ledger->trouble),
-        "behind_seconds", (json_int_t)(survey_age(queue, clock_wall()) / SECOND),
-        "backlog", describe_shelf(&queue->shelves[SHELF_READY]),
-        "aside", describe_shelf(&queue->shelves[SHELF_ASIDE]),
+        "error", text_or_null(ledger->error),
+        "behind_seconds", (json_int_t)(stats_backlog_age(queue, clock_wall()) / SECOND),
+        "backlog", describe_totals(&queue->subdirs[SUBDIR_READY]),
+        "aside", describe_totals(&queue->subdirs[SUBDIR_QUARANTINE]),
         "sent", (json_int_t)ledger->sent,
         "sent_at", time_or_null(ledger->sent_at),
         "lost", describe_losses(ledger),
@@ -71,20 +71,20 @@ static json_t *describe_queue(const struct config *config, const struct queue_su
 }
 
 /* It takes the reference to `agent`, which is NULL if none runs. */
-static json_t *describe(const struct config *config, json_t *agent, const struct survey *survey)
+static json_t *describe(const struct config *config, json_t *agent, const struct spool_stats *stats)
 {
-    json_t *status = must_have(json_pack("{s:b, s:o}", "running", agent != NULL, "spool",
-                                         jsonmake_text(config->spool_dir)));
-    json_t *endpoints = must_have(json_array());
+    json_t *status = check_alloc(json_pack("{s:b, s:o}", "running", agent != NULL, "spool",
+                                           json_printable(config->spool_dir)));
+    json_t *endpoints = check_alloc(json_array());
     const char *key = NULL;
     json_t *value = NULL;
 
-    jsonmake_set(status, "children", json_array());
+    json_set_new(status, "children", json_array());
     json_object_foreach(agent, key, value)
-        jsonmake_set(status, key, json_incref(value));
-    for (size_t i = 0; i < survey->count; i++)
-        jsonmake_append(endpoints, describe_queue(config, &survey->queues[i]));
-    jsonmake_set(status, "endpoints", endpoints);
+        json_set_new(status, key, json_incref(value));
+    for (size_t i = 0; i < stats->count; i++)
+        json_append_new(endpoints, describe_queue(config, &stats->queues[i]));
+    json_set_new(status, "endpoints", endpoints);
     json_decref(agent);
     return status;
 }
@@ -92,18 +92,18 @@ static json_t *describe(const struct config *config, json_t *agent, const struct
 static enum exit_status run_status(struct invocation *invocation, struct error *error)
 {
     const struct config *config = invocation->config;
-    struct survey survey = {0};
+    struct spool_stats stats = {0};
     json_t *agent = admin_request(config->admin_socket, "status", error);
     const bool ok = (agent != NULL || error->code == ESRCH) &&
-                    survey_take(&survey, config->spool_dir, &config->routes, error);
-    json_t *status = describe(config, agent, &survey);
+                    stats_read(&stats, config->spool_dir, &config->routes, error);
+    json_t *status = describe(config, agent, &stats);
 
     if (ok && flag_value(invocation, "json") != NULL)
         output_json(json_incref(status));
     else if (ok)
         status_print(status);
     json_decref(status);
-    survey_free(&survey);
+    stats_free(&stats);
     return exit_status_of(ok);
 }
 

@@ -20,10 +20,10 @@ static void print_notes(const json_t *owner)
 
     json_array_foreach(json_object_get(owner, "notes"), i, note) {
         if (json_is_true(json_object_get(note, "trouble")))
-            printf("  ! %s, since %s: %s\n", jsonread_text(note, "topic"),
-                   jsonread_text(note, "since"), jsonread_text(note, "text"));
+            printf("  ! %s, since %s: %s\n", json_get_text(note, "topic"),
+                   json_get_text(note, "since"), json_get_text(note, "text"));
         else
-            printf("    %s: %s\n", jsonread_text(note, "topic"), jsonread_text(note, "text"));
+            printf("    %s: %s\n", json_get_text(note, "topic"), json_get_text(note, "text"));
     }
 }
 
@@ -34,22 +34,22 @@ static void print_children(const json_t *children)
     int width = 0;
 
     json_array_foreach(children, i, child)
-        width = MAX(width, (int)strlen(jsonread_text(child, "name")));
+        width = MAX(width, (int)strlen(json_get_text(child, "name")));
     printf("\n%-*s  %-10s %8s %8s %12s %6s %9s\n", width, "CHILD", "STATE", "PID", "RESTARTS",
            "POINTS", "LATE", "UNSPOOLED");
     json_array_foreach(children, i, child) {
-        printf("%-*s  %-10s %8lld %8lld %12lld %6lld %9lld\n", width, jsonread_text(child, "name"),
-               jsonread_text(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
+        printf("%-*s  %-10s %8lld %8lld %12lld %6lld %9lld\n", width, json_get_text(child, "name"),
+               json_get_text(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
                number_at(child, "points"), number_at(child, "late_samples"),
                number_at(child, "unspooled"));
         print_notes(child);
     }
 }
 
-static void print_shelf(const char *label, const json_t *shelf)
+static void print_totals(const char *label, const json_t *subdir)
 {
-    printf("  %-8s %lld points in %lld files, %s", label, number_at(shelf, "points"),
-           number_at(shelf, "files"), text_rough_size((uint64_t)number_at(shelf, "bytes")).text);
+    printf("  %-8s %lld points in %lld files, %s", label, number_at(subdir, "points"),
+           number_at(subdir, "files"), text_approx_size((uint64_t)number_at(subdir, "bytes")).text);
 }
 
 static void print_losses(const json_t *endpoint)
@@ -65,19 +65,19 @@ static void print_losses(const json_t *endpoint)
         any = any || points > 0;
     }
     if (any)
-        printf("; last at %s: %s\n", jsonread_text(endpoint, "lost_at"),
-               jsonread_text(endpoint, "last_loss"));
+        printf("; last at %s: %s\n", json_get_text(endpoint, "lost_at"),
+               json_get_text(endpoint, "last_loss"));
     else
         puts(" nothing");
 }
 
 static void print_state(const json_t *endpoint)
 {
-    printf("  state    %s", jsonread_text(endpoint, "state"));
-    if (jsonread_text(endpoint, "url")[0] == '\0')
+    printf("  state    %s", json_get_text(endpoint, "state"));
+    if (json_get_text(endpoint, "url")[0] == '\0')
         printf(": no endpoint takes from this queue, so it expires; see \"statspool spool move\"");
-    else if (jsonread_text(endpoint, "since")[0] != '\0')
-        printf(" since %s: %s", jsonread_text(endpoint, "since"), jsonread_text(endpoint, "error"));
+    else if (json_get_text(endpoint, "since")[0] != '\0')
+        printf(" since %s: %s", json_get_text(endpoint, "since"), json_get_text(endpoint, "error"));
     putchar('\n');
 }
 
@@ -86,21 +86,21 @@ static void print_endpoint(const json_t *endpoint)
     const json_t *backlog = json_object_get(endpoint, "backlog");
     const json_t *aside = json_object_get(endpoint, "aside");
 
-    printf("\nendpoint %s  %s\n", jsonread_text(endpoint, "name"), jsonread_text(endpoint, "url"));
+    printf("\nendpoint %s  %s\n", json_get_text(endpoint, "name"), json_get_text(endpoint, "url"));
     print_state(endpoint);
     if (number_at(backlog, "files") > 0) {
-        print_shelf("backlog", backlog);
+        print_totals("backlog", backlog);
         printf(", %s behind\n",
-               text_rough_duration(number_at(endpoint, "behind_seconds") * SECOND).text);
+               text_approx_duration(number_at(endpoint, "behind_seconds") * SECOND).text);
     } else {
         puts("  backlog  none");
     }
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
-           jsonread_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
-           jsonread_text(endpoint, "sent_at"));
+           json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
+           json_get_text(endpoint, "sent_at"));
     print_losses(endpoint);
     if (number_at(aside, "files") > 0) {
-        print_shelf("aside", aside);
+        print_totals("aside", aside);
         puts("; see \"statspool spool ls\"");
     }
 }
@@ -112,12 +112,12 @@ void status_print(const json_t *status)
     size_t i = 0;
 
     if (json_is_true(json_object_get(status, "running"))) {
-        printf("statspool %s, pid %lld, running since %s\n", jsonread_text(status, "version"),
-               number_at(status, "pid"), jsonread_text(status, "since"));
+        printf("statspool %s, pid %lld, running since %s\n", json_get_text(status, "version"),
+               number_at(status, "pid"), json_get_text(status, "since"));
         print_notes(status);
         print_children(json_object_get(status, "children"));
     } else {
-        printf("no agent is running on %s\n", jsonread_text(status, "spool"));
+        printf("no agent is running on %s\n", json_get_text(status, "spool"));
     }
     json_array_foreach(endpoints, i, endpoint)
         print_endpoint(endpoint);

@@ -12,9 +12,9 @@
 #define READ_SIZE (256 * KIB)
 
 struct writing {
-    struct intake intake;
+    struct ingest ingest;
     struct stage stage;
-    struct draft draft;
+    struct batch_builder builder;
     const char *file; /* the one being read */
     struct error *error;
 };
@@ -28,39 +28,39 @@ static const char *hint_for(struct span line)
                                                 : "";
 }
 
-static bool on_bad(struct intake *intake, struct span line, const char *problem)
+static bool on_bad(struct ingest *ingest, struct span line, const char *problem)
 {
-    struct writing *writing = intake->owner;
+    struct writing *writing = ingest->owner;
 
-    return fail(writing->error, "%s:%zu: %s%s", writing->file, intake->line_number, problem,
+    return fail(writing->error, "%s:%zu: %s%s", writing->file, ingest->line_number, problem,
                 hint_for(line));
 }
 
 static bool stage_draft(struct writing *writing)
 {
-    const struct batch batch = draft_seal(&writing->draft, clock_wall());
+    const struct batch batch = batch_builder_finish(&writing->builder, clock_wall());
     const bool ok =
         batch.points == 0 ||
-        stage_add(&writing->stage, &batch, buf_span(&writing->draft.packed), writing->error);
+        stage_add(&writing->stage, &batch, buf_span(&writing->builder.compressed), writing->error);
 
-    draft_free(&writing->draft);
+    batch_builder_free(&writing->builder);
     return ok;
 }
 
 static bool take_piece(struct writing *writing, struct buf *input, bool last)
 {
-    struct intake *intake = &writing->intake;
+    struct ingest *ingest = &writing->ingest;
     struct span rest = buf_span(input);
 
-    if (!intake_feed(intake, &rest, last))
+    if (!ingest_feed(ingest, &rest, last))
         return false;
     buf_drop(input, input->length - rest.length);
-    if (intake->text.length < READ_SIZE && !last)
+    if (ingest->text.length < READ_SIZE && !last)
         return true;
-    draft_add(&writing->draft, buf_span(&intake->text), intake->points);
-    intake->text.length = 0;
-    intake->points = 0;
-    return writing->draft.text_size < BATCH_TEXT_TARGET || stage_draft(writing);
+    batch_builder_add(&writing->builder, buf_span(&ingest->text), ingest->points);
+    ingest->text.length = 0;
+    ingest->points = 0;
+    return writing->builder.text_size < BATCH_TEXT_TARGET || stage_draft(writing);
 }
 
 static bool take_stream(struct writing *writing, int fd)
@@ -68,7 +68,7 @@ static bool take_stream(struct writing *writing, int fd)
     struct buf input = {0};
     bool ok = true;
 
-    writing->intake.line_number = 0;
+    writing->ingest.line_number = 0;
     for (ssize_t count = 1; ok && count > 0;) {
         count = TEMP_FAILURE_RETRY(read(fd, buf_room(&input, READ_SIZE), READ_SIZE));
         input.length += (size_t)MAX(count, 0);
@@ -112,8 +112,8 @@ static bool spool_files(const struct spool *spool, const struct invocation *invo
                                           : "nothing was spooled");
     }
     stage_end(&writing.stage);
-    draft_free(&writing.draft);
-    buf_free(&writing.intake.text);
+    batch_builder_free(&writing.builder);
+    buf_free(&writing.ingest.text);
     return ok;
 }
 
@@ -123,7 +123,7 @@ static void sweep_unless_agent_runs(const struct config *config)
     json_t *reply = admin_request(config->admin_socket, "status", &error);
 
     if (reply == NULL && error.code == ESRCH)
-        janitor_sweep_alone(config);
+        janitor_sweep_once(config);
     json_decref(reply);
 }
 
@@ -131,7 +131,7 @@ static enum exit_status run_write(struct invocation *invocation, struct error *e
 {
     const struct config *config = invocation->config;
     const char *unit = flag_value(invocation, "precision");
-    const int64_t precision = intake_precision(span_of(unit != NULL ? unit : "ns"));
+    const int64_t precision = ingest_precision(span_of(unit != NULL ? unit : "ns"));
     struct spool spool;
 
     if (precision == 0) {
@@ -154,7 +154,7 @@ const struct command WRITE_COMMAND = {
     .name = "write",
     .operands = "[FILE...]",
     .summary = "Spool line protocol from files or standard input for every endpoint",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .flags = {{"precision", "UNIT", "of the stamps: ns (default), us, ms or s"}},
     .run = run_write,
 };

@@ -22,19 +22,19 @@ static bool read_one(const char *path, bool required, dropin_reader *read, void 
     return ok;
 }
 
-bool dropin_read_all(const char *path, const char *folder, bool required, dropin_reader *read,
+bool dropin_read_all(const char *path, const char *directory, bool required, dropin_reader *read,
                      void *context, struct error *error)
 {
     struct strlist names = {0};
     bool ok = read_one(path, required, read, context, error) &&
-              (file_list(AT_FDCWD, folder, DT_UNKNOWN, &names, error) || error->code == ENOENT ||
+              (file_list(AT_FDCWD, directory, DT_UNKNOWN, &names, error) || error->code == ENOENT ||
                error->code == ENOTDIR);
 
     for (size_t i = 0; ok && i < names.count; i++) {
         struct span name = span_of(names.items[i]);
         if (name.data[0] == '.' || !span_strip_suffix(&name, ".conf"))
             continue;
-        char *dropin = xformat("%s/%s", folder, names.items[i]);
+        char *dropin = xformat("%s/%s", directory, names.items[i]);
         ok = read_one(dropin, true, read, context, error);
         free(dropin);
     }

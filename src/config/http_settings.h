@@ -16,7 +16,7 @@
     {SETTING(http_target, key_file, FILE_TYPE)}, \
     {SETTING(http_target, proxy, PROXY_TYPE)}, \
     {SETTING(http_target, timeout, DURATION_TYPE), "30s", \
-     .least = 10 * MILLISECOND, .most = HOUR}
+     .min = 10 * MILLISECOND, .max = HOUR}
 /* clang-format on */
 
 /* A table of those alone. */

@@ -14,7 +14,7 @@ enum {
     ENTRY_LIMIT = 1000
 };
 
-struct reader {
+struct section_reader {
     struct sections *sections;
     struct span rest;
     struct origin origin;
@@ -26,8 +26,8 @@ struct reader {
 static struct section *find(const struct sections *sections, struct span kind, struct span name)
 {
     for (size_t i = 0; i < sections->count; i++)
-        if (span_is_word(kind, sections->items[i].kind) &&
-            span_is_word(name, sections->items[i].name))
+        if (span_is_nocase(kind, sections->items[i].kind) &&
+            span_is_nocase(name, sections->items[i].name))
             return &sections->items[i];
     return NULL;
 }
@@ -38,7 +38,7 @@ const struct section *sections_find(const struct sections *sections, const char 
     return find(sections, span_of(kind), span_of(name));
 }
 
-static bool open_section(struct reader *reader, struct span header)
+static bool open_section(struct section_reader *reader, struct span header)
 {
     struct sections *sections = reader->sections;
     struct span kind;
@@ -81,7 +81,7 @@ static bool has_colon_in_key(struct span line)
  */
 static char *next_line(char *out, int size, void *context)
 {
-    struct reader *reader = context;
+    struct section_reader *reader = context;
     struct span line;
 
     if (reader->failed || !span_next(&reader->rest, '\n', &line))
@@ -111,7 +111,7 @@ static bool has_no_break_edge(const char *text)
     return span_strip_prefix(&span, NO_BREAK_SPACE) || span_strip_suffix(&span, NO_BREAK_SPACE);
 }
 
-static bool add_entry(struct reader *reader, const char *key, const char *value)
+static bool add_entry(struct section_reader *reader, const char *key, const char *value)
 {
     struct section *section = reader->section;
 
@@ -130,7 +130,7 @@ static bool add_entry(struct reader *reader, const char *key, const char *value)
 
 static int on_entry(void *context, const char *section, const char *key, const char *value)
 {
-    struct reader *reader = context;
+    struct section_reader *reader = context;
 
     (void)section;
     reader->failed = !add_entry(reader, key, value);
@@ -154,7 +154,7 @@ bool sections_parse(struct sections *sections, const char *path, struct span tex
                     struct error *error)
 {
     strlist_add(&sections->files, path);
-    struct reader reader = {
+    struct section_reader reader = {
         .sections = sections,
         .rest = text,
         .origin = {sections->files.items[sections->files.count - 1], 0},
@@ -176,10 +176,10 @@ static bool parse_file(const char *path, struct span text, void *sections, struc
 bool sections_read(struct sections *sections, const char *path, bool required, struct error *error)
 {
     char *copy = xstrdup(path);
-    char *folder = xformat("%s/statspool.conf.d", dirname(copy));
-    const bool ok = dropin_read_all(path, folder, required, parse_file, sections, error);
+    char *directory = xformat("%s/statspool.conf.d", dirname(copy));
+    const bool ok = dropin_read_all(path, directory, required, parse_file, sections, error);
 
-    free(folder);
+    free(directory);
     free(copy);
     return ok;
 }

@@ -10,18 +10,18 @@
 
 /* An unknown key longer than this may be a secret that slipped onto a line of its own. */
 enum {
-    LONGEST_QUOTED_KEY = 32
+    MAX_QUOTED_KEY = 32
 };
 
 /* A row, with where its value is. */
-struct slot {
+struct bound_setting {
     const struct setting *row;
     void *value;
     size_t part;
 };
 
 /* Steps through the rows of all parts, from a zeroed slot. */
-static bool next_slot(const struct settings *settings, struct slot *slot)
+static bool next_slot(const struct settings *settings, struct bound_setting *slot)
 {
     slot->row = slot->row != NULL ? slot->row + 1 : settings->parts[0].rows;
     while (slot->row == NULL || slot->row->key == NULL) {
@@ -46,21 +46,21 @@ static bool is_key_of(const struct setting *row, const char *key)
     return strcasecmp(key, row->key) == 0 || is_twin(row, key);
 }
 
-static bool find_slot(const struct settings *settings, const char *key, struct slot *slot,
+static bool find_slot(const struct settings *settings, const char *key, struct bound_setting *slot,
                       struct error *error)
 {
     struct buf keys = {0};
 
-    for (*slot = (struct slot){0}; next_slot(settings, slot);)
+    for (*slot = (struct bound_setting){0}; next_slot(settings, slot);)
         if (is_key_of(slot->row, key))
             return true;
-    for (struct slot other = {0}; next_slot(settings, &other);) {
+    for (struct bound_setting other = {0}; next_slot(settings, &other);) {
         buf_format(&keys, "%s%s", keys.length > 0 ? ", " : "", other.row->key);
         if (other.row->type->has_file_twin)
             buf_format(&keys, ", %s" TWIN_SUFFIX, other.row->key);
     }
     error_set(error, 0, "unknown key \"%s\"; accepted here: %s",
-              strlen(key) <= LONGEST_QUOTED_KEY ? key : "...", buf_text(&keys));
+              strlen(key) <= MAX_QUOTED_KEY ? key : "...", buf_text(&keys));
     buf_free(&keys);
     return false;
 }
@@ -69,13 +69,13 @@ void settings_init(const struct settings *settings)
 {
     struct error error;
 
-    for (struct slot slot = {0}; next_slot(settings, &slot);)
-        if (slot.row->fallback != NULL &&
-            !slot.row->type->parse(slot.row, slot.row->fallback, slot.value, &error))
+    for (struct bound_setting slot = {0}; next_slot(settings, &slot);)
+        if (slot.row->default_text != NULL &&
+            !slot.row->type->parse(slot.row, slot.row->default_text, slot.value, &error))
             log_fatal("the default of %s: %s", slot.row->key, error.text);
 }
 
-static bool parse_from_file(const struct slot *slot, const char *path, struct error *error)
+static bool parse_from_file(const struct bound_setting *slot, const char *path, struct error *error)
 {
     struct buf contents = {0};
     bool ok = file_read(AT_FDCWD, path, SECRET_FILE_LIMIT, &contents, error);
@@ -92,7 +92,7 @@ static bool parse_from_file(const struct slot *slot, const char *path, struct er
     return ok;
 }
 
-static bool set_slot(const struct slot *slot, const char *key, const char *text,
+static bool set_slot(const struct bound_setting *slot, const char *key, const char *text,
                      struct error *error)
 {
     if (is_twin(slot->row, key) && text[0] != '\0')
@@ -105,7 +105,7 @@ static bool set_slot(const struct slot *slot, const char *key, const char *text,
 bool settings_set(const struct settings *settings, const char *key, const char *text,
                   struct error *error)
 {
-    struct slot slot;
+    struct bound_setting slot;
 
     return find_slot(settings, key, &slot, error) && set_slot(&slot, key, text, error);
 }
@@ -126,7 +126,7 @@ bool settings_apply(const struct settings *settings, const struct section *secti
 {
     for (size_t i = 0; section != NULL && i < section->count; i++) {
         const struct entry *entry = &section->entries[i];
-        struct slot slot;
+        struct bound_setting slot;
         if (!find_slot(settings, entry->key, &slot, error) ||
             !is_first_in_file(section, entry, slot.row, error) ||
             !set_slot(&slot, entry->key, entry->value, error))
@@ -139,7 +139,7 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
 {
     struct buf text = {0};
 
-    for (struct slot slot = {0}; next_slot(settings, &slot);) {
+    for (struct bound_setting slot = {0}; next_slot(settings, &slot);) {
         text.length = 0;
         if (slot.row->type->print(slot.row, slot.value, reveal, &text))
             buf_format(out, "%s =%s%s\n", slot.row->key, text.length > 0 ? " " : "",
@@ -150,7 +150,7 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
 
 void settings_free(const struct settings *settings)
 {
-    for (struct slot slot = {0}; next_slot(settings, &slot);)
+    for (struct bound_setting slot = {0}; next_slot(settings, &slot);)
         if (slot.row->type->release != NULL)
             slot.row->type->release(slot.value);
 }

@@ -25,9 +25,9 @@ struct setting {
     const char *key;
     const struct setting_type *type;
     size_t offset;            /* of the value in the module's struct */
-    const char *fallback;     /* the default as it would be written; NULL leaves the value zeroed */
-    int64_t least;            /* for numbers, durations and sizes */
-    int64_t most;             /* likewise; 0 for no limit */
+    const char *default_text; /* the default as it would be written; NULL leaves the value zeroed */
+    int64_t min;              /* for numbers, durations and sizes */
+    int64_t max;              /* likewise; 0 for no limit */
     const char *const *words; /* for choices; ends in NULL */
 };
 

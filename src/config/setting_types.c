@@ -113,7 +113,7 @@ static bool find_word(const char *const *words, struct span text, int *index, st
     struct buf accepted = {0};
 
     for (*index = 0; words[*index] != NULL; ++*index)
-        if (span_is_word(text, words[*index]))
+        if (span_is_nocase(text, words[*index]))
             return true;
     for (const char *const *word = words; *word != NULL; word++)
         buf_format(&accepted, "%s%s", word > words ? ", " : "", *word);
@@ -179,11 +179,11 @@ static bool refuse_quantity(const struct setting *setting, const char *text, con
 {
     struct buf range = {0};
 
-    buf_add_text(&range, setting->most != 0 ? "from " : "at least ");
-    add_quantity(setting, setting->least, &range);
-    if (setting->most != 0) {
+    buf_add_text(&range, setting->max != 0 ? "from " : "at least ");
+    add_quantity(setting, setting->min, &range);
+    if (setting->max != 0) {
         buf_add_text(&range, " to ");
-        add_quantity(setting, setting->most, &range);
+        add_quantity(setting, setting->max, &range);
     }
     error_set(error, 0, "\"%s\" is not accepted; give %s, %s", text, kind, buf_text(&range));
     buf_free(&range);
@@ -204,8 +204,8 @@ static bool parse_quantity(const struct setting *setting, const char *text, void
         read = text_to_size;
         kind = "a size (in B, KiB, MiB, GiB or TiB)";
     }
-    if (!read(span_of(text), &quantity) || quantity < setting->least ||
-        (setting->most != 0 && quantity > setting->most))
+    if (!read(span_of(text), &quantity) || quantity < setting->min ||
+        (setting->max != 0 && quantity > setting->max))
         return refuse_quantity(setting, text, kind, error);
     *(int64_t *)value = quantity;
     return true;
@@ -225,8 +225,8 @@ static bool parse_real(const struct setting *setting, const char *text, void *va
     char *end = NULL;
     const double real = strtod(text, &end);
 
-    if (end == text || *end != '\0' || !isfinite(real) || real < (double)setting->least ||
-        (setting->most != 0 && real > (double)setting->most))
+    if (end == text || *end != '\0' || !isfinite(real) || real < (double)setting->min ||
+        (setting->max != 0 && real > (double)setting->max))
         return refuse_quantity(setting, text, "a number", error);
     *(double *)value = real;
     return true;
@@ -313,7 +313,7 @@ static bool print_list(const struct setting *setting, const void *value, bool re
 {
     (void)reveal;
     strlist_join(value, " ", out);
-    return ((const struct strlist *)value)->count > 0 || setting->fallback != NULL;
+    return ((const struct strlist *)value)->count > 0 || setting->default_text != NULL;
 }
 
 /* Takes one word. Inside single quotes a backslash is itself; elsewhere it escapes. */

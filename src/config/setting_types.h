@@ -26,12 +26,12 @@ extern const struct setting_type SWITCH_TYPE;
 /* An enum: the index of one of the row's `words`. */
 extern const struct setting_type CHOICE_TYPE;
 
-/* int64_t, from the row's `least` to its `most`. */
+/* int64_t, from the row's `min` to its `max`. */
 extern const struct setting_type NUMBER_TYPE;
 extern const struct setting_type DURATION_TYPE; /* nanoseconds */
 extern const struct setting_type SIZE_TYPE;     /* bytes */
 
-/* double, from the row's `least` to its `most`. */
+/* double, from the row's `min` to its `max`. */
 extern const struct setting_type REAL_TYPE;
 
 /* struct disk_share: a size or a percentage. */

@@ -13,7 +13,7 @@ static const struct {
     [SP_AUTH_TOKEN] = {"SP_AUTH_TOKEN", true},
 };
 
-struct reader {
+struct storpool_reader {
     struct storpool_conf *conf;
     const char *host;
     const char *path;
@@ -31,7 +31,7 @@ static void set(struct storpool_conf *conf, enum storpool_key key, struct span v
 }
 
 /* Takes a line that is no comment, with those that a final backslash appends to it. */
-static bool next_statement(struct reader *reader, struct span *rest, struct buf *statement)
+static bool next_statement(struct storpool_reader *reader, struct span *rest, struct buf *statement)
 {
     struct span line;
 
@@ -53,7 +53,7 @@ static bool next_statement(struct reader *reader, struct span *rest, struct buf 
     return statement->length > 0;
 }
 
-static bool apply(struct reader *reader, struct span statement, struct error *error)
+static bool apply(struct storpool_reader *reader, struct span statement, struct error *error)
 {
     struct span key;
 
@@ -76,7 +76,7 @@ static bool apply(struct reader *reader, struct span statement, struct error *er
 bool storpool_conf_parse(struct storpool_conf *conf, const char *path, struct span text,
                          const char *host, struct error *error)
 {
-    struct reader reader = {.conf = conf, .host = host, .path = path, .applies = true};
+    struct storpool_reader reader = {.conf = conf, .host = host, .path = path, .applies = true};
     struct buf statement = {0};
     bool ok = true;
 
@@ -89,7 +89,7 @@ bool storpool_conf_parse(struct storpool_conf *conf, const char *path, struct sp
 
 static bool parse_file(const char *path, struct span text, void *context, struct error *error)
 {
-    const struct reader *reader = context;
+    const struct storpool_reader *reader = context;
 
     return storpool_conf_parse(reader->conf, path, text, reader->host, error);
 }
@@ -97,16 +97,16 @@ static bool parse_file(const char *path, struct span text, void *context, struct
 bool storpool_conf_read(struct storpool_conf *conf, const char *path, const char *host,
                         struct error *error)
 {
-    struct reader reader = {.conf = conf, .host = host};
-    char *folder = xformat("%s.d", path);
-    const bool ok = dropin_read_all(path, folder, false, parse_file, &reader, error);
+    struct storpool_reader reader = {.conf = conf, .host = host};
+    char *directory = xformat("%s.d", path);
+    const bool ok = dropin_read_all(path, directory, false, parse_file, &reader, error);
 
     for (enum storpool_key i = 0; i < STORPOOL_KEY_COUNT; i++) {
         const char *value = KEYS[i].from_environment ? getenv(KEYS[i].name) : NULL;
         if (value != NULL)
             set(conf, i, span_of(value), xstrdup("the environment"));
     }
-    free(folder);
+    free(directory);
     return ok;
 }
 

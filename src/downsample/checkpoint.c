@@ -20,24 +20,24 @@ static struct span key_of(const struct period *period)
     return (struct span){(const char *)period, sizeof *period};
 }
 
-const struct mark *memo_get(const struct memo *memo, struct period period)
+const struct mark *checkpoint_get(const struct checkpoint *checkpoint, struct period period)
 {
     static const struct mark NONE;
-    const struct mark *mark = map_get(&memo->marks, key_of(&period));
+    const struct mark *mark = map_get(&checkpoint->marks, key_of(&period));
 
     return mark != NULL ? mark : &NONE;
 }
 
-struct mark *memo_edit(struct memo *memo, struct period period)
+struct mark *checkpoint_edit(struct checkpoint *checkpoint, struct period period)
 {
-    struct mark *mark = map_get(&memo->marks, key_of(&period));
+    struct mark *mark = map_get(&checkpoint->marks, key_of(&period));
 
     if (mark == NULL) {
         mark = xcalloc(1, sizeof *mark);
         mark->period = period;
-        map_put(&memo->marks, key_of(&period), mark);
+        map_put(&checkpoint->marks, key_of(&period), mark);
     }
-    memo->changed = true;
+    checkpoint->changed = true;
     return mark;
 }
 
@@ -48,54 +48,53 @@ static bool take_time(struct span *rest, int64_t *time)
     return span_next_word(rest, &word) && span_to_i64(word, time);
 }
 
-static bool read_mark(struct memo *memo, struct span line)
+static bool read_mark(struct checkpoint *checkpoint, struct span line)
 {
     struct period period;
 
     if (!take_time(&line, &period.from) || !take_time(&line, &period.until))
         return false;
-    struct mark *mark = memo_edit(memo, period);
+    struct mark *mark = checkpoint_edit(checkpoint, period);
     return span_next_numbers(&line, &mark->plan, 1) == 1 &&
            span_next_numbers(&line, mark->counts, SLICE_MINUTES) == SLICE_MINUTES;
 }
 
-static bool read_body(struct memo *memo, struct span text, struct error *error)
+static bool read_body(struct checkpoint *checkpoint, struct span text, struct error *error)
 {
     struct span line;
-    bool ok = span_next(&text, '\n', &line) && take_time(&line, &memo->witness);
+    bool ok = span_next(&text, '\n', &line) && take_time(&line, &checkpoint->sentinel);
 
     while (ok && span_next(&text, '\n', &line))
-        ok = read_mark(memo, line);
+        ok = read_mark(checkpoint, line);
     return ok || fail(error, "it holds something else");
 }
 
-static bool load(struct memo *memo, struct error *error)
+static bool load(struct checkpoint *checkpoint, struct error *error)
 {
     struct buf contents = {0};
-    const bool found = file_read(AT_FDCWD, memo->path, STATE_SIZE_LIMIT, &contents, error);
+    const bool found = file_read(AT_FDCWD, checkpoint->path, STATE_SIZE_LIMIT, &contents, error);
     struct span text = buf_span(&contents);
-    const bool ok =
-        found &&
-        ((seal_open(&text, FORMAT_KIND, FORMAT_VERSION, error) && read_body(memo, text, error)) ||
-         fail_within(error, "%s", memo->path));
+    const bool ok = found && ((statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, error) &&
+                               read_body(checkpoint, text, error)) ||
+                              fail_within(error, "%s", checkpoint->path));
 
     buf_free(&contents);
     return ok;
 }
 
-void memo_open(struct memo *memo, const char *folder, struct span identity)
+void checkpoint_open(struct checkpoint *checkpoint, const char *directory, struct span identity)
 {
     struct error error;
 
-    *memo = (struct memo){0};
-    if (folder == NULL)
+    *checkpoint = (struct checkpoint){0};
+    if (directory == NULL)
         return;
-    memo->path = xformat("%s/%016" PRIx64, folder, span_hash(identity));
-    if (load(memo, &error)) {
-        memo->changed = false;
+    checkpoint->path = xformat("%s/%016" PRIx64, directory, span_hash(identity));
+    if (load(checkpoint, &error)) {
+        checkpoint->changed = false;
     } else if (error.code != ENOENT) {
         log_warning("%s; its work is done again", error.text);
-        memo_clear(memo);
+        checkpoint_clear(checkpoint);
     }
 }
 
@@ -110,16 +109,16 @@ static bool keep_if_later(struct span key, void *value, void *horizon)
     return keep;
 }
 
-void memo_prune(struct memo *memo, int64_t horizon)
+void checkpoint_prune(struct checkpoint *checkpoint, int64_t horizon)
 {
-    map_filter(&memo->marks, keep_if_later, &horizon);
+    map_filter(&checkpoint->marks, keep_if_later, &horizon);
 }
 
-void memo_clear(struct memo *memo)
+void checkpoint_clear(struct checkpoint *checkpoint)
 {
-    map_free(&memo->marks, free);
-    memo->witness = 0;
-    memo->changed = true;
+    map_free(&checkpoint->marks, free);
+    checkpoint->sentinel = 0;
+    checkpoint->changed = true;
 }
 
 static bool add_mark(struct span key, void *value, void *out)
@@ -135,24 +134,24 @@ static bool add_mark(struct span key, void *value, void *out)
     return true;
 }
 
-bool memo_save(struct memo *memo, struct error *error)
+bool checkpoint_save(struct checkpoint *checkpoint, struct error *error)
 {
     struct buf body = {0};
     struct buf contents = {0};
 
-    if (memo->path == NULL || !memo->changed)
+    if (checkpoint->path == NULL || !checkpoint->changed)
         return true;
-    buf_format(&body, "%" PRId64 "\n", memo->witness);
-    map_filter(&memo->marks, add_mark, &body);
-    seal_add(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
-    memo->changed = !file_replace(memo->path, buf_span(&contents), STATE_MODE, error);
+    buf_format(&body, "%" PRId64 "\n", checkpoint->sentinel);
+    map_filter(&checkpoint->marks, add_mark, &body);
+    statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
+    checkpoint->changed = !file_replace(checkpoint->path, buf_span(&contents), STATE_MODE, error);
     buf_free(&contents);
     buf_free(&body);
-    return !memo->changed;
+    return !checkpoint->changed;
 }
 
-void memo_close(struct memo *memo)
+void checkpoint_close(struct checkpoint *checkpoint)
 {
-    map_free(&memo->marks, free);
-    free(memo->path);
+    map_free(&checkpoint->marks, free);
+    free(checkpoint->path);
 }

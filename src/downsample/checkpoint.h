@@ -13,29 +13,30 @@ struct mark {
     uint64_t counts[SLICE_MINUTES]; /* of a slice: each minute's digest when it was rolled up */
 };
 
-struct memo {
-    char *path;      /* NULL if it is not kept on disk */
-    int64_t witness; /* the start of the newest slice that gave points to m1, or 0 */
+struct checkpoint {
+    char *path;       /* NULL if it is not kept on disk */
+    int64_t sentinel; /* the start of the newest slice that gave points to m1, or 0 */
     struct map marks;
     bool changed; /* since it was saved */
 };
 
-/* Starts from the file in `folder` for this `identity`, if it is whole. `folder` may be NULL. */
-void memo_open(struct memo *memo, const char *folder, struct span identity);
+/* Starts from the file in `directory` for this `identity`, if it is whole. `directory` may be NULL.
+ */
+void checkpoint_open(struct checkpoint *checkpoint, const char *directory, struct span identity);
 
 /* The mark of a period, for reading. It is zeroed if there is none. */
-const struct mark *memo_get(const struct memo *memo, struct period period);
+const struct mark *checkpoint_get(const struct checkpoint *checkpoint, struct period period);
 
 /* The mark of a period, for changing. */
-struct mark *memo_edit(struct memo *memo, struct period period);
+struct mark *checkpoint_edit(struct checkpoint *checkpoint, struct period period);
 
 /* Forgets the periods that ended by `horizon`. */
-void memo_prune(struct memo *memo, int64_t horizon);
+void checkpoint_prune(struct checkpoint *checkpoint, int64_t horizon);
 
 /* Forgets everything. */
-void memo_clear(struct memo *memo);
+void checkpoint_clear(struct checkpoint *checkpoint);
 
 /* Replaces the file atomically, if anything has changed. */
-bool memo_save(struct memo *memo, struct error *error);
+bool checkpoint_save(struct checkpoint *checkpoint, struct error *error);
 
-void memo_close(struct memo *memo);
+void checkpoint_close(struct checkpoint *checkpoint);

@@ -7,14 +7,14 @@
 #define SURVEY "SHOW RETENTION POLICIES;\nSHOW MEASUREMENTS"
 
 /* A long walk starts again from the top after this, so that new minutes do not wait for old. */
-#define LONGEST_WALK (5 * MINUTE)
+#define MAX_WALK (5 * MINUTE)
 
 /* The most work that a kill can undo. */
 #define SAVE_INTERVAL (2 * SECOND)
 
-struct table {
+struct measurement_state {
     struct database *database;
-    struct walk walk;
+    struct measurement_pass walk;
     char *topic;
     bool wanted;   /* a walk is to begin once none is under way */
     int64_t began; /* monotonic times */
@@ -23,83 +23,83 @@ struct table {
     bool listed; /* by the survey that is being read */
 };
 
-struct database *database_new(const char *name, struct charter *charter)
+struct database *database_new(const char *name, struct downsample_context *context)
 {
     struct database *database = xcalloc(1, sizeof *database);
 
     database->name = xstrdup(name);
-    database->charter = charter;
+    database->context = context;
     return database;
 }
 
 static void complain(struct database *database, const char *topic, const char *text)
 {
-    database->charter->failed = true;
-    record_trouble(&database->record, topic, "%s", text);
+    database->context->failed = true;
+    status_alert(&database->status, topic, "%s", text);
 }
 
-static struct table *add_table(struct database *database, const char *measurement)
+static struct measurement_state *add_table(struct database *database, const char *measurement)
 {
-    struct charter *charter = database->charter;
-    struct table *table = xcalloc(1, sizeof *table);
-    char *identity = xformat("%s\n%s\n%s", charter->address, database->name, measurement);
+    struct downsample_context *context = database->context;
+    struct measurement_state *table = xcalloc(1, sizeof *table);
+    char *identity = xformat("%s\n%s\n%s", context->address, database->name, measurement);
 
     table->database = database;
     table->topic = xformat("%s in %s", measurement, database->name);
     table->walk.measurement = xstrdup(measurement);
-    table->walk.progress = &charter->progress;
-    memo_open(&table->walk.memo, charter->state_folder, span_of(identity));
+    table->walk.progress = &context->progress;
+    checkpoint_open(&table->walk.checkpoint, context->state_directory, span_of(identity));
     map_put(&database->tables, span_of(measurement), table);
     free(identity);
     return table;
 }
 
 /* A failure here costs only time, so it does not fail the run. */
-static void save(struct table *table)
+static void save(struct measurement_state *table)
 {
-    struct record *record = &table->database->charter->record;
+    struct status_slot *status = &table->database->context->status;
     struct error error;
 
     table->saved = clock_mono();
-    if (!table->walk.memo.changed)
+    if (!table->walk.checkpoint.changed)
         return;
-    if (memo_save(&table->walk.memo, &error))
-        record_fine(record, "state");
+    if (checkpoint_save(&table->walk.checkpoint, &error))
+        status_clear(status, "state");
     else
-        record_trouble(record, "state", "%s", error.text);
+        status_alert(status, "state", "%s", error.text);
 }
 
 static void free_table(void *value)
 {
-    struct table *table = value;
+    struct measurement_state *table = value;
 
     walk_abandon(&table->walk);
     save(table);
-    memo_close(&table->walk.memo);
+    checkpoint_close(&table->walk.checkpoint);
     free(table->walk.measurement);
     free(table->topic);
     free(table);
 }
 
-static void begin_if_wanted(struct table *table)
+static void begin_if_wanted(struct measurement_state *table)
 {
     if (!table->wanted || table->walk.active)
         return;
     table->wanted = false;
     table->began = clock_mono();
     table->saved = table->began;
-    walk_begin(&table->walk, table->database->charter->period, table->retention);
+    walk_begin(&table->walk, table->database->context->period, table->retention);
 }
 
 /* Follows whatever may have moved a walk on. */
-static void settle(struct table *table)
+static void settle(struct measurement_state *table)
 {
-    const struct walk *walk = &table->walk;
+    const struct measurement_pass *walk = &table->walk;
 
     if (walk->failures > 0)
         complain(table->database, table->topic, walk->failure.text);
     else if (!walk->active)
-        record_fine(&table->database->record, table->topic);
+        status_clear(&table->database->status, table->topic);
     if (!walk->active || clock_mono() - table->saved > SAVE_INTERVAL)
         save(table);
     begin_if_wanted(table);
@@ -107,28 +107,28 @@ static void settle(struct table *table)
 
 static void want_walk(struct database *database, const char *measurement, int64_t retention)
 {
-    struct table *table = map_get(&database->tables, span_of(measurement));
+    struct measurement_state *table = map_get(&database->tables, span_of(measurement));
 
     if (table == NULL)
         table = add_table(database, measurement);
     table->listed = true;
     table->wanted = true;
     table->retention = retention;
-    if (table->walk.active && clock_mono() - table->began > LONGEST_WALK)
+    if (table->walk.active && clock_mono() - table->began > MAX_WALK)
         walk_abandon(&table->walk);
     begin_if_wanted(table);
 }
 
 static bool keep_if_listed(struct span measurement, void *value, void *context)
 {
-    struct table *table = value;
+    struct measurement_state *table = value;
     const bool keep = table->listed || table->walk.active;
 
     (void)measurement;
     (void)context;
     table->listed = false;
     if (!keep) {
-        record_fine(&table->database->record, table->topic);
+        status_clear(&table->database->status, table->topic);
         free_table(table);
     }
     return keep;
@@ -136,7 +136,7 @@ static bool keep_if_listed(struct span measurement, void *value, void *context)
 
 static void warn_if_expired(const struct database *database, int64_t retention)
 {
-    const int64_t from = database->charter->period.from;
+    const int64_t from = database->context->period.from;
 
     if (from > 0 && from < clock_wall() - retention)
         log_warning("%s: minutes more than %s old are past its retention, and are left as they are",
@@ -150,12 +150,12 @@ static void take_survey(struct database *database, const json_t *results)
     struct strlist measurements = {0};
 
     database->served = retention > 0;
-    if (!database->served && database->charter->named)
+    if (!database->served && database->context->named)
         complain(database, database->name,
                  "it needs the retention policies " SECONDS_POLICY " and " MINUTES_POLICY
                  ", which `statspool db init` adds");
     else
-        record_fine(&database->record, database->name);
+        status_clear(&database->status, database->name);
     if (database->served) {
         warn_if_expired(database, retention);
         influxql_names(results, 1, &measurements);
@@ -174,8 +174,8 @@ void database_begin_pass(struct database *database)
 
 static bool note_if_more_urgent(struct span measurement, void *value, void *context)
 {
-    struct table *table = value;
-    struct table **best = context;
+    struct measurement_state *table = value;
+    struct measurement_state **best = context;
 
     (void)measurement;
     if (walk_urgency(&table->walk) > (*best != NULL ? walk_urgency(&(*best)->walk) : 0))
@@ -183,9 +183,9 @@ static bool note_if_more_urgent(struct span measurement, void *value, void *cont
     return true;
 }
 
-static struct table *most_urgent(struct database *database)
+static struct measurement_state *most_urgent(struct database *database)
 {
-    struct table *best = NULL;
+    struct measurement_state *best = NULL;
 
     map_filter(&database->tables, note_if_more_urgent, &best);
     return best;

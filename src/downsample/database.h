@@ -5,19 +5,19 @@
 #include "downsample/measurement_pass.h"
 
 /* What all databases share. */
-struct charter {
-    const char *address;      /* the server's */
-    const char *state_folder; /* NULL to remember nothing on disk */
+struct downsample_context {
+    const char *address;         /* the server's */
+    const char *state_directory; /* NULL to remember nothing on disk */
     struct period period;
     bool named; /* the user chose the databases, so one that lacks a policy is a failure */
     struct progress progress;
     bool failed; /* something has, at some time */
-    struct record record;
+    struct status_slot status;
 };
 
 struct database {
     char *name;
-    struct charter *charter;
+    struct downsample_context *context;
     bool served;    /* it has both policies */
     size_t running; /* turns under way */
     int64_t spent;  /* the server's time that it has had in this pass */
@@ -26,17 +26,17 @@ struct database {
     bool survey_wanted;
     bool surveying;
     struct map tables; /* by measurement */
-    struct record record;
+    struct status_slot status;
 };
 
 /* One request's worth of work. */
 struct turn {
     struct database *database;
-    struct table *table; /* NULL for a survey of the policies and measurements */
+    struct measurement_state *table; /* NULL for a survey of the policies and measurements */
     struct step *step;
 };
 
-struct database *database_new(const char *name, struct charter *charter);
+struct database *database_new(const char *name, struct downsample_context *context);
 
 /* Has it surveyed and its measurements walked. One whose walk is under way goes on with that. */
 void database_begin_pass(struct database *database);

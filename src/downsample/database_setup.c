@@ -18,7 +18,7 @@ struct policy {
 static const struct policy SECONDS = {SECONDS_POLICY, 48 * HOUR, "48h"};
 static const struct policy MINUTES = {MINUTES_POLICY, 365 * DAY, "365d"};
 
-struct session {
+struct setup_run {
     const struct setup *setup;
     struct influxql *client;
     struct buf *report;
@@ -67,7 +67,7 @@ void setup_print(const struct setup *setup, struct buf *out)
 }
 
 /* Runs the statement that has been built, and clears it. */
-static bool execute(struct session *session, struct error *error)
+static bool execute(struct setup_run *session, struct error *error)
 {
     json_t *results = influxql_run(session->client, session->setup->database,
                                    buf_text(&session->statement), error);
@@ -78,7 +78,7 @@ static bool execute(struct session *session, struct error *error)
     return ok;
 }
 
-static bool ensure_database(struct session *session, struct error *error)
+static bool ensure_database(struct setup_run *session, struct error *error)
 {
     const char *database = session->setup->database;
     json_t *results = influxql_run(session->client, NULL, "SHOW DATABASES", error);
@@ -99,7 +99,7 @@ static bool ensure_database(struct session *session, struct error *error)
     return true;
 }
 
-static bool ensure_policy(struct session *session, const struct policy *policy, int64_t found,
+static bool ensure_policy(struct setup_run *session, const struct policy *policy, int64_t found,
                           bool make_default, struct error *error)
 {
     if (found == 0) {
@@ -117,7 +117,7 @@ static bool ensure_policy(struct session *session, const struct policy *policy, 
     return true;
 }
 
-static bool ensure_policies(struct session *session, struct error *error)
+static bool ensure_policies(struct setup_run *session, struct error *error)
 {
     json_t *results =
         influxql_run(session->client, session->setup->database, "SHOW RETENTION POLICIES", error);
@@ -138,7 +138,7 @@ static bool ensure_policies(struct session *session, struct error *error)
 }
 
 /* The server accepts the same query again, and refuses another under the same name. */
-static bool ensure_continuous_query(struct session *session, struct error *error)
+static bool ensure_continuous_query(struct setup_run *session, struct error *error)
 {
     add_continuous_query(&session->statement, session->setup);
     if (execute(session, error))
@@ -155,7 +155,7 @@ static bool ensure_continuous_query(struct session *session, struct error *error
 bool setup_apply(const struct setup *setup, struct influxql *client, struct buf *report,
                  struct error *error)
 {
-    struct session session = {setup, client, report};
+    struct setup_run session = {setup, client, report};
     const bool ok = ensure_database(&session, error) && ensure_policies(&session, error) &&
                     (setup->resample == 0 || ensure_continuous_query(&session, error));
 

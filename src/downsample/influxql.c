@@ -100,7 +100,7 @@ static enum influxql_outcome refuse(const struct influxql *client, const char *w
 /* VictoriaMetrics answers any statement with a list of databases. */
 static bool is_imitation(const struct influxql_call *call, const json_t *series)
 {
-    const char *name = jsonread_string(series, "name");
+    const char *name = json_get_string(series, "name");
 
     return !call->lists_databases && name != NULL && strcmp(name, "databases") == 0 &&
            json_array_size(json_object_get(series, "columns")) == 1;
@@ -110,7 +110,7 @@ static enum influxql_outcome judge_result(const struct influxql_call *call, cons
                                           struct error *error)
 {
     const struct influxql *client = call->client;
-    const char *problem = jsonread_string(result, "error");
+    const char *problem = json_get_string(result, "error");
     const json_t *series = json_array_get(json_object_get(result, "series"), 0);
 
     if (problem != NULL)
@@ -129,7 +129,7 @@ static enum influxql_outcome judge(const struct influxql_call *call, const struc
 {
     const struct influxql *client = call->client;
     const json_t *results = json_object_get(document, "results");
-    const char *problem = jsonread_string(document, "error");
+    const char *problem = json_get_string(document, "error");
     enum influxql_outcome outcome = INFLUXQL_DONE;
 
     if (problem != NULL && (http->status == STATUS_OK || http->status == STATUS_BAD_REQUEST))

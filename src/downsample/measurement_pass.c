@@ -51,7 +51,7 @@ static struct period overlap(struct period one, struct period other)
 }
 
 /* The first minute that the server still has whole. */
-static int64_t horizon(const struct walk *walk)
+static int64_t horizon(const struct measurement_pass *walk)
 {
     const int64_t oldest = clock_wall() - walk->retention;
 
@@ -59,19 +59,19 @@ static int64_t horizon(const struct walk *walk)
 }
 
 /* What may be rolled up of a step's period now. A long walk sees the horizon move. */
-static struct period usable(const struct walk *walk, const struct step *step)
+static struct period usable(const struct measurement_pass *walk, const struct step *step)
 {
     return overlap(step->period,
                    (struct period){MAX(walk->period.from, horizon(walk)), walk->period.until});
 }
 
 /* Ends a step, and each enclosing one that waited only for it. */
-static void close_step(struct walk *walk, struct step *step)
+static void close_step(struct measurement_pass *walk, struct step *step)
 {
     while (step != NULL && step->open_parts == 0) {
         struct step *parent = step->parent;
         if (!step->incomplete && step->plan != 0)
-            memo_edit(&walk->memo, step->period)->plan = step->plan;
+            checkpoint_edit(&walk->checkpoint, step->period)->plan = step->plan;
         if (parent != NULL) {
             parent->incomplete = parent->incomplete || step->incomplete;
             parent->open_parts--;
@@ -83,7 +83,7 @@ static void close_step(struct walk *walk, struct step *step)
 }
 
 /* Ends a step that was not split. */
-static void finish(struct walk *walk, struct step *step, bool complete)
+static void finish(struct measurement_pass *walk, struct step *step, bool complete)
 {
     walk->progress->covered +=
         (uint64_t)(MAX(width_of(overlap(step->period, walk->period)), 0) / MINUTE);
@@ -91,7 +91,7 @@ static void finish(struct walk *walk, struct step *step, bool complete)
     close_step(walk, step);
 }
 
-static void enqueue(struct walk *walk, struct step *step, enum action action)
+static void enqueue(struct measurement_pass *walk, struct step *step, enum action action)
 {
     struct step **link = &walk->waiting;
 
@@ -103,7 +103,7 @@ static void enqueue(struct walk *walk, struct step *step, enum action action)
 }
 
 /* Oldest first, so that each part goes in ahead of the last. */
-static void split(struct walk *walk, struct step *step)
+static void split(struct measurement_pass *walk, struct step *step)
 {
     const struct period wanted = overlap(step->period, walk->period);
     size_t level = 0;
@@ -119,7 +119,7 @@ static void split(struct walk *walk, struct step *step)
     }
 }
 
-void walk_begin(struct walk *walk, struct period period, int64_t retention)
+void walk_begin(struct measurement_pass *walk, struct period period, int64_t retention)
 {
     walk->retention = retention;
     walk->period =
@@ -130,29 +130,30 @@ void walk_begin(struct walk *walk, struct period period, int64_t retention)
     if (!walk->active)
         return;
     walk->progress->planned += (uint64_t)(width_of(walk->period) / MINUTE);
-    memo_prune(&walk->memo, walk->period.from);
+    checkpoint_prune(&walk->checkpoint, walk->period.from);
 
     struct step *whole = xcalloc(1, sizeof *whole);
     whole->period = walk->period;
-    if (walk->memo.witness != 0)
+    if (walk->checkpoint.sentinel != 0)
         enqueue(walk, whole, CHECK_WITNESS);
     else
         split(walk, whole);
 }
 
-int64_t walk_urgency(const struct walk *walk)
+int64_t walk_urgency(const struct measurement_pass *walk)
 {
     return walk->waiting != NULL ? walk->waiting->period.until : 0;
 }
 
 /* Asking */
 
-static bool reaches_ahead(const struct walk *walk, const struct step *step)
+static bool reaches_ahead(const struct measurement_pass *walk, const struct step *step)
 {
     return step->period.until > walk->period.until;
 }
 
-static void ask_for_plan(const struct walk *walk, const struct step *step, struct buf *out)
+static void ask_for_plan(const struct measurement_pass *walk, const struct step *step,
+                         struct buf *out)
 {
     statement_add_plan(out, SECONDS_POLICY, walk->measurement, step->period);
     if (reaches_ahead(walk, step))
@@ -161,9 +162,9 @@ static void ask_for_plan(const struct walk *walk, const struct step *step, struc
 }
 
 /* One statement for each run of minutes that have changed. */
-static void ask_for_rollups(const struct walk *walk, struct step *step, struct buf *out)
+static void ask_for_rollups(const struct measurement_pass *walk, struct step *step, struct buf *out)
 {
-    const struct mark *mark = memo_get(&walk->memo, step->period);
+    const struct mark *mark = checkpoint_get(&walk->checkpoint, step->period);
     const int64_t start = step->period.from;
     const int64_t oldest = usable(walk, step).from;
 
@@ -181,15 +182,16 @@ static void ask_for_rollups(const struct walk *walk, struct step *step, struct b
     }
 }
 
-struct step *walk_take(struct walk *walk, struct buf *statements)
+struct step *walk_take(struct measurement_pass *walk, struct buf *statements)
 {
     struct step *step = walk->waiting;
 
     walk->waiting = step->next;
     switch (step->action) {
     case CHECK_WITNESS:
-        statement_add_plan(statements, MINUTES_POLICY, walk->measurement,
-                           (struct period){walk->memo.witness, walk->memo.witness + SLICE});
+        statement_add_plan(
+            statements, MINUTES_POLICY, walk->measurement,
+            (struct period){walk->checkpoint.sentinel, walk->checkpoint.sentinel + SLICE});
         break;
     case READ_PLAN:
         ask_for_plan(walk, step, statements);
@@ -214,14 +216,15 @@ struct step *walk_take(struct walk *walk, struct buf *statements)
  * A plan is worth noting only if it covers no point of a minute that has yet to end. The retention
  * is mixed in, since a longer one uncovers minutes that earlier walks left alone.
  */
-static void take_plan(struct walk *walk, struct step *step, const json_t *results)
+static void take_plan(struct measurement_pass *walk, struct step *step, const json_t *results)
 {
     const struct plan plan = statement_read_plan(results, 0);
     const bool conclusive =
         plan.digest != 0 && (!reaches_ahead(walk, step) || statement_read_plan(results, 1).empty);
     const uint64_t digest = conclusive ? plan.digest ^ (uint64_t)walk->retention : 0;
 
-    if (plan.empty || (digest != 0 && digest == memo_get(&walk->memo, step->period)->plan)) {
+    if (plan.empty ||
+        (digest != 0 && digest == checkpoint_get(&walk->checkpoint, step->period)->plan)) {
         finish(walk, step, true);
         return;
     }
@@ -232,14 +235,14 @@ static void take_plan(struct walk *walk, struct step *step, const json_t *result
         enqueue(walk, step, COUNT);
 }
 
-static void give_up(struct walk *walk, struct step *step, const struct error *why)
+static void give_up(struct measurement_pass *walk, struct step *step, const struct error *why)
 {
     if (walk->failures++ == 0)
         walk->failure = *why;
     finish(walk, step, false);
 }
 
-static void take_rollups(struct walk *walk, struct step *step, const json_t *results)
+static void take_rollups(struct measurement_pass *walk, struct step *step, const json_t *results)
 {
     static const struct error UNCONFIRMED = {.text = "the server did not say what it wrote"};
     uint64_t points = 0;
@@ -251,21 +254,21 @@ static void take_rollups(struct walk *walk, struct step *step, const json_t *res
     for (size_t i = 0; i < SLICE_MINUTES; i++) {
         if (!step->stale[i])
             continue;
-        memo_edit(&walk->memo, step->period)->counts[i] = step->counts[i];
+        checkpoint_edit(&walk->checkpoint, step->period)->counts[i] = step->counts[i];
         walk->progress->minutes++;
     }
     if (points > 0)
-        walk->memo.witness = MAX(walk->memo.witness, step->period.from);
+        walk->checkpoint.sentinel = MAX(walk->checkpoint.sentinel, step->period.from);
     walk->progress->points += points;
     finish(walk, step, true);
 }
 
-static void take_results(struct walk *walk, struct step *step, const json_t *results)
+static void take_results(struct measurement_pass *walk, struct step *step, const json_t *results)
 {
     switch (step->action) {
     case CHECK_WITNESS:
         if (statement_read_plan(results, 0).empty)
-            memo_clear(&walk->memo);
+            checkpoint_clear(&walk->checkpoint);
         split(walk, step);
         break;
     case READ_PLAN:
@@ -282,7 +285,8 @@ static void take_results(struct walk *walk, struct step *step, const json_t *res
 }
 
 /* A refusal may be about one slice alone, so the others go on. With no answer, none would work. */
-void walk_answer(struct walk *walk, struct step *step, const struct influxql_reply *reply)
+void walk_answer(struct measurement_pass *walk, struct step *step,
+                 const struct influxql_reply *reply)
 {
     if (reply == NULL)
         finish(walk, step, false);
@@ -295,7 +299,7 @@ void walk_answer(struct walk *walk, struct step *step, const struct influxql_rep
         walk_abandon(walk);
 }
 
-void walk_abandon(struct walk *walk)
+void walk_abandon(struct measurement_pass *walk)
 {
     walk->abandoned = true;
     while (walk->waiting != NULL) {

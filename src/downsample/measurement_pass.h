@@ -20,10 +20,10 @@ struct progress {
     uint64_t points;  /* written */
 };
 
-struct walk {
+struct measurement_pass {
     /* Set by the caller. */
     char *measurement;
-    struct memo memo;
+    struct checkpoint checkpoint;
     struct progress *progress;
 
     bool active;
@@ -38,16 +38,17 @@ struct walk {
 };
 
 /* Starts on the minutes of `period` that have ended, and that `retention` still keeps whole. */
-void walk_begin(struct walk *walk, struct period period, int64_t retention);
+void walk_begin(struct measurement_pass *walk, struct period period, int64_t retention);
 
 /* The end of the period that the next step is about, or 0 if no step is ready. */
-int64_t walk_urgency(const struct walk *walk);
+int64_t walk_urgency(const struct measurement_pass *walk);
 
 /* Takes the next step and appends its statements. NULL if nothing was left of it to do. */
-struct step *walk_take(struct walk *walk, struct buf *statements);
+struct step *walk_take(struct measurement_pass *walk, struct buf *statements);
 
 /* Ends a step with its reply, or with NULL if it was cancelled. The last one clears `active`. */
-void walk_answer(struct walk *walk, struct step *step, const struct influxql_reply *reply);
+void walk_answer(struct measurement_pass *walk, struct step *step,
+                 const struct influxql_reply *reply);
 
 /* Starts no more steps. What is done stays done. */
-void walk_abandon(struct walk *walk);
+void walk_abandon(struct measurement_pass *walk);

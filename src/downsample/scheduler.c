@@ -19,7 +19,7 @@
 /* A pass starts this far into its interval, when agents have sent the end of the last minute. */
 #define PASS_DELAY (15 * SECOND)
 
-struct job {
+struct scheduler_job {
     struct scheduler *scheduler;
     struct influxql_call *call; /* NULL while the job is free */
     struct turn turn;
@@ -28,11 +28,11 @@ struct job {
 struct scheduler {
     const struct scheduler_options *options;
     struct influxql *client;
-    struct charter charter;
+    struct downsample_context context;
     struct database **databases;
     size_t count;
     size_t capacity;
-    struct job *jobs;
+    struct scheduler_job *jobs;
     size_t running;
     struct influxql_call *listing;
     uv_timer_t *timer;
@@ -76,7 +76,7 @@ static influxql_callback on_turn_done;
 
 static void start_turn(struct scheduler *scheduler, struct database *database)
 {
-    struct job *job = scheduler->jobs;
+    struct scheduler_job *job = scheduler->jobs;
     struct buf statements = {0};
 
     while (job->call != NULL)
@@ -92,18 +92,18 @@ static void start_turn(struct scheduler *scheduler, struct database *database)
 
 static void end_pass(struct scheduler *scheduler)
 {
-    struct charter *charter = &scheduler->charter;
-    bool serves = charter->named;
+    struct downsample_context *context = &scheduler->context;
+    bool serves = context->named;
 
     for (size_t i = 0; i < scheduler->count; i++)
         serves = serves || scheduler->databases[i]->served;
-    if (!serves && !charter->failed)
-        record_fact(&charter->record, "nothing to do", NOTHING_TO_SERVE);
+    if (!serves && !context->failed)
+        status_info(&context->status, "nothing to do", NOTHING_TO_SERVE);
     if (scheduler->options->interval == 0) {
         scheduler->finished = true;
         scheduler->stopped = true;
     } else {
-        charter->progress = (struct progress){0};
+        context->progress = (struct progress){0};
     }
 }
 
@@ -116,7 +116,7 @@ static void dispatch(struct scheduler *scheduler)
         start_turn(scheduler, database);
     }
     if (scheduler->running > 0)
-        scheduler->options->show(&scheduler->charter.progress);
+        scheduler->options->show(&scheduler->context.progress);
     else if (!scheduler->stopped && scheduler->listing == NULL)
         end_pass(scheduler);
 }
@@ -126,7 +126,7 @@ static bool admit(struct scheduler *scheduler, const struct influxql_reply *repl
 {
     scheduler->options->show(NULL);
     if (reply->outcome == INFLUXQL_UNSUPPORTED && !scheduler->unsupported) {
-        log_error("%s: %s; " USE_ROLLUPS, scheduler->charter.address, reply->error.text);
+        log_error("%s: %s; " USE_ROLLUPS, scheduler->context.address, reply->error.text);
         scheduler->unsupported = true;
         scheduler->stopped = true;
     }
@@ -135,7 +135,7 @@ static bool admit(struct scheduler *scheduler, const struct influxql_reply *repl
 
 static void on_turn_done(const struct influxql_reply *reply, void *owner)
 {
-    struct job *job = owner;
+    struct scheduler_job *job = owner;
     struct scheduler *scheduler = job->scheduler;
 
     job->call = NULL;
@@ -151,7 +151,7 @@ static struct database *find_or_add(struct scheduler *scheduler, const char *nam
             return scheduler->databases[i];
     scheduler->databases = xgrow(scheduler->databases, scheduler->count, &scheduler->capacity,
                                  sizeof(struct database *));
-    scheduler->databases[scheduler->count] = database_new(name, &scheduler->charter);
+    scheduler->databases[scheduler->count] = database_new(name, &scheduler->context);
     return scheduler->databases[scheduler->count++];
 }
 
@@ -180,12 +180,12 @@ static void on_listed(const struct influxql_reply *reply, void *owner)
     if (!admit(scheduler, reply))
         return;
     if (reply->outcome == INFLUXQL_DONE) {
-        record_fine(&scheduler->charter.record, LISTING_TOPIC);
+        status_clear(&scheduler->context.status, LISTING_TOPIC);
         influxql_names(reply->results, 0, &names);
         begin_pass(scheduler, &names);
     } else {
-        record_trouble(&scheduler->charter.record, LISTING_TOPIC, "%s", reply->error.text);
-        scheduler->charter.failed = true;
+        status_alert(&scheduler->context.status, LISTING_TOPIC, "%s", reply->error.text);
+        scheduler->context.failed = true;
     }
     strlist_free(&names);
     dispatch(scheduler);
@@ -199,7 +199,7 @@ static void on_pass_due(uv_timer_t *timer)
     scheduler->options->show(NULL);
     if (interval > 0)
         loop_after(timer, interval - (clock_wall() - PASS_DELAY) % interval, on_pass_due);
-    if (scheduler->charter.named)
+    if (scheduler->context.named)
         begin_pass(scheduler, scheduler->options->databases);
     else if (scheduler->listing == NULL)
         scheduler->listing =
@@ -209,7 +209,7 @@ static void on_pass_due(uv_timer_t *timer)
 
 static void on_watchdog_due(uv_timer_t *timer)
 {
-    notify_manager("WATCHDOG=1");
+    systemd_notify("WATCHDOG=1");
     loop_after(timer, WATCHDOG_INTERVAL, on_watchdog_due);
 }
 
@@ -221,12 +221,12 @@ static void on_stop_signal(uv_signal_t *handle, int signal)
     scheduler->stopped = true;
 }
 
-static const char *usable_state_folder(const char *folder)
+static const char *usable_state_folder(const char *directory)
 {
     struct error error;
 
-    if (folder == NULL || file_make_folders(folder, STATE_FOLDER_MODE, &error))
-        return folder;
+    if (directory == NULL || file_make_directories(directory, STATE_FOLDER_MODE, &error))
+        return directory;
     log_warning("%s; with no state, the next start does all the work again", error.text);
     return NULL;
 }
@@ -250,8 +250,8 @@ static void wind_down(struct scheduler *scheduler)
 
 static bool conclude(const struct scheduler *scheduler)
 {
-    const struct progress *progress = &scheduler->charter.progress;
-    const bool complete = scheduler->finished && !scheduler->charter.failed;
+    const struct progress *progress = &scheduler->context.progress;
+    const bool complete = scheduler->finished && !scheduler->context.failed;
 
     if (scheduler->unsupported || scheduler->options->interval > 0)
         return !scheduler->unsupported;
@@ -266,13 +266,13 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_stop_signal, &scheduler);
     uv_timer_t *watchdog = loop_timer(NULL);
 
-    scheduler.charter.address = influxql_address(client);
-    scheduler.charter.state_folder = usable_state_folder(options->state_folder);
-    scheduler.charter.period = options->period;
-    scheduler.charter.named = options->databases->count > 0;
+    scheduler.context.address = influxql_address(client);
+    scheduler.context.state_directory = usable_state_folder(options->state_directory);
+    scheduler.context.period = options->period;
+    scheduler.context.named = options->databases->count > 0;
     scheduler.jobs = xcalloc(options->jobs, sizeof *scheduler.jobs);
     scheduler.timer = loop_timer(&scheduler);
-    notify_manager("READY=1");
+    systemd_notify("READY=1");
     on_watchdog_due(watchdog);
     on_pass_due(scheduler.timer);
     loop_run_until(&scheduler.stopped);

@@ -6,8 +6,8 @@
 struct scheduler_options {
     const struct strlist *databases; /* if empty, all that have both policies */
     size_t jobs;
-    const char *state_folder; /* NULL to do all the work, and note none of it */
-    int64_t interval;         /* between passes; 0 for one pass */
+    const char *state_directory; /* NULL to do all the work, and note none of it */
+    int64_t interval;            /* between passes; 0 for one pass */
     struct period period;
 
     /* Shows how far it is. NULL removes what was shown, so that the log can have the line. */

@@ -33,7 +33,7 @@ static char *prepare_copy(struct root *root, const char *path)
         return NULL;
     char *copy = xformat("%s/%s", root->copy_to, path);
     char *parent = xstrdup(copy);
-    file_make_folders(dirname(parent), SNAPSHOT_FOLDER_MODE, &root->copy_error);
+    file_make_directories(dirname(parent), SNAPSHOT_FOLDER_MODE, &root->copy_error);
     free(parent);
     return copy;
 }
@@ -43,7 +43,7 @@ static void copy_folder(struct root *root, const char *path)
     char *copy = prepare_copy(root, path);
 
     if (is_copying(root))
-        file_make_folders(copy, SNAPSHOT_FOLDER_MODE, &root->copy_error);
+        file_make_directories(copy, SNAPSHOT_FOLDER_MODE, &root->copy_error);
     free(copy);
 }
 
@@ -63,10 +63,10 @@ void root_copy(struct root *root, const char *path, struct span contents)
 
 bool root_read(struct root *root, const char *path, struct buf *out, struct error *error)
 {
-    struct kept_file kept = {0};
+    struct cached_file kept = {0};
     const bool ok = root_reread(root, &kept, path, out, error);
 
-    root_forget(root, &kept);
+    root_close_cached(root, &kept);
     return ok;
 }
 
@@ -80,7 +80,7 @@ static bool is_kernel_file(int fd)
             system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
 }
 
-bool root_reread(struct root *root, struct kept_file *kept, const char *path, struct buf *out,
+bool root_reread(struct root *root, struct cached_file *kept, const char *path, struct buf *out,
                  struct error *error)
 {
     out->length = 0;
@@ -89,16 +89,16 @@ bool root_reread(struct root *root, struct kept_file *kept, const char *path, st
         return true;
 
     /* A cgroup that was removed and made again has new files under the old names. */
-    root_forget(root, kept);
+    root_close_cached(root, kept);
     out->length = 0;
     char *located = locate(root, path);
     int fd = open(located, O_RDONLY | O_CLOEXEC);
     const bool ok = (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out)) ||
                     fail_errno(error, "cannot read %s", located);
     free(located);
-    if (ok && !root->replaying && root->kept_count < KEPT_LIMIT && is_kernel_file(fd)) {
-        *kept = (struct kept_file){true, fd};
-        root->kept_count++;
+    if (ok && !root->replaying && root->cached_count < KEPT_LIMIT && is_kernel_file(fd)) {
+        *kept = (struct cached_file){true, fd};
+        root->cached_count++;
     } else {
         file_close(&fd);
     }
@@ -107,13 +107,13 @@ bool root_reread(struct root *root, struct kept_file *kept, const char *path, st
     return ok;
 }
 
-void root_forget(struct root *root, struct kept_file *kept)
+void root_close_cached(struct root *root, struct cached_file *kept)
 {
     if (!kept->open)
         return;
     file_close(&kept->fd);
     kept->open = false;
-    root->kept_count--;
+    root->cached_count--;
 }
 
 /*
@@ -148,7 +148,7 @@ bool root_stat(struct root *root, const char *path, struct stat *status)
     return found;
 }
 
-bool root_has_folder(struct root *root, const char *path)
+bool root_has_directory(struct root *root, const char *path)
 {
     struct stat status;
     const bool found = root_stat(root, path, &status) && S_ISDIR(status.st_mode);

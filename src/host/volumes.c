@@ -10,11 +10,11 @@
 static const char *const FOLDERS[] = {"dev/storpool", "dev/rbd", "dev/zvol", "dev/mapper"};
 
 /* Mixes the state of a folder, or its absence, into a signature. */
-static void sign(struct root *root, const char *folder, uint64_t *signature, bool *unsettled)
+static void sign(struct root *root, const char *directory, uint64_t *signature, bool *unsettled)
 {
     struct stat status = {0};
 
-    root_stat(root, folder, &status);
+    root_stat(root, directory, &status);
     const int64_t changed = status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec;
     const uint64_t parts[] = {*signature, status.st_ino, (uint64_t)changed};
     *signature = span_hash((struct span){(const char *)parts, sizeof parts});
@@ -64,14 +64,14 @@ static void add_link(struct volumes *volumes, struct root *root, const char *pat
 }
 
 /* Lists the entries of one type as whole paths. */
-static void list_paths(struct root *root, const char *folder, unsigned char type,
+static void list_paths(struct root *root, const char *directory, unsigned char type,
                        struct strlist *paths)
 {
     struct strlist names = {0};
 
-    root_list(root, folder, type, &names);
+    root_list(root, directory, type, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *path = xformat("%s/%s", folder, names.items[i]);
+        char *path = xformat("%s/%s", directory, names.items[i]);
         strlist_add(paths, path);
         free(path);
     }
@@ -85,12 +85,12 @@ static void read_links(struct volumes *volumes, struct root *root)
     volumes_free(volumes);
     volumes->generation = root->generation;
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
-        strlist_add(&volumes->folders, FOLDERS[i]);
-    for (size_t i = 0; i < volumes->folders.count; i++) {
-        const char *folder = volumes->folders.items[i];
-        sign(root, folder, &volumes->signature, &volumes->unsettled);
-        list_paths(root, folder, DT_LNK, &links);
-        list_paths(root, folder, DT_DIR, &volumes->folders);
+        strlist_add(&volumes->directories, FOLDERS[i]);
+    for (size_t i = 0; i < volumes->directories.count; i++) {
+        const char *directory = volumes->directories.items[i];
+        sign(root, directory, &volumes->signature, &volumes->unsettled);
+        list_paths(root, directory, DT_LNK, &links);
+        list_paths(root, directory, DT_DIR, &volumes->directories);
     }
     for (size_t i = 0; i < links.count; i++)
         add_link(volumes, root, links.items[i]);
@@ -100,11 +100,11 @@ static void read_links(struct volumes *volumes, struct root *root)
 bool volumes_refresh(struct volumes *volumes, struct root *root)
 {
     uint64_t signature = 0;
-    bool stale = volumes->folders.count == 0 || volumes->unsettled ||
+    bool stale = volumes->directories.count == 0 || volumes->unsettled ||
                  volumes->generation != root->generation;
 
-    for (size_t i = 0; !stale && i < volumes->folders.count; i++)
-        sign(root, volumes->folders.items[i], &signature, &stale);
+    for (size_t i = 0; !stale && i < volumes->directories.count; i++)
+        sign(root, volumes->directories.items[i], &signature, &stale);
     if (!stale && signature == volumes->signature)
         return false;
     read_links(volumes, root);
@@ -119,6 +119,6 @@ const char *volumes_name(const struct volumes *volumes, const char *device)
 void volumes_free(struct volumes *volumes)
 {
     map_free(&volumes->by_device, free);
-    strlist_free(&volumes->folders);
+    strlist_free(&volumes->directories);
     *volumes = (struct volumes){0};
 }

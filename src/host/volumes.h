@@ -6,10 +6,10 @@
 
 /* A zeroed one has not been read yet. */
 struct volumes {
-    struct map by_device;   /* from a kernel name such as "dm-3" to the volume's */
-    struct strlist folders; /* all that were looked at */
-    uint64_t signature;     /* of their times */
-    bool unsettled;         /* one changed so lately that its time may not show another change */
+    struct map by_device;       /* from a kernel name such as "dm-3" to the volume's */
+    struct strlist directories; /* all that were looked at */
+    uint64_t signature;         /* of their times */
+    bool unsettled; /* one changed so lately that its time may not show another change */
     unsigned generation;
 };
 

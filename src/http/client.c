@@ -150,7 +150,7 @@ static void on_socket_ready(uv_poll_t *poll, int status, int events)
 
     /* libuv stops watching after an error, and libcurl may need more than one turn to finish. */
     if (failed)
-        loop_must(uv_poll_start(poll, UV_READABLE | UV_WRITABLE, on_socket_ready));
+        loop_check(uv_poll_start(poll, UV_READABLE | UV_WRITABLE, on_socket_ready));
     drive(watch->client, watch->socket,
           (failed || (events & UV_READABLE) != 0 ? CURL_CSELECT_IN : 0) |
               (failed || (events & UV_WRITABLE) != 0 ? CURL_CSELECT_OUT : 0));
@@ -168,7 +168,7 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *ow
         loop_close(watch != NULL ? watch->poll : NULL);
         free(watch);
     } else if (watch != NULL) {
-        loop_must(uv_poll_start(watch->poll, events, on_socket_ready));
+        loop_check(uv_poll_start(watch->poll, events, on_socket_ready));
     } else {
         watch = xcalloc(1, sizeof *watch);
         *watch = (struct socket_watch){client, socket,
@@ -189,7 +189,7 @@ static int on_timer_change(CURLM *multi, long milliseconds, void *owner)
 
     (void)multi;
     if (milliseconds < 0)
-        loop_must(uv_timer_stop(client->timer));
+        loop_check(uv_timer_stop(client->timer));
     else if (milliseconds == 0)
         loop_soon(client->timer, on_timer);
     else
@@ -202,7 +202,7 @@ struct http_client *http_client_new(void)
     struct http_client *client = xcalloc(1, sizeof *client);
 
     http_prepare();
-    client->multi = must_have(curl_multi_init());
+    client->multi = check_alloc(curl_multi_init());
     client->timer = loop_timer(client);
     must_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change));
     must_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client));
@@ -238,7 +238,7 @@ static size_t on_body(const char *data, size_t size, size_t count, void *owner)
 
 static void add_header(struct http_call *call, const char *header)
 {
-    call->headers = must_have(curl_slist_append(call->headers, header));
+    call->headers = check_alloc(curl_slist_append(call->headers, header));
 }
 
 static void set_text(const struct http_call *call, CURLoption option, const char *value)
@@ -300,7 +300,7 @@ struct http_call *http_start(struct http_client *client, const struct http_reque
     call->client = client;
     call->request = *request;
     call->url = xstrdup(request->url != NULL ? request->url : request->target->url);
-    call->easy = must_have(curl_easy_init());
+    call->easy = check_alloc(curl_easy_init());
     call->started = clock_mono();
     set_target(call, request->target);
     set_request(call, request);

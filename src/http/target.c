@@ -12,7 +12,7 @@ enum {
 /* What follows these is a secret in an encoding of its own. */
 static const char *const SCHEMES[] = {"Basic ", "Bearer "};
 enum {
-    SHORTEST_ENCODED_SECRET = 8
+    MIN_ENCODED_SECRET = 8
 };
 
 static void add_secret(struct strlist *secrets, const char *secret)
@@ -41,7 +41,7 @@ static size_t credentials_length(struct span text)
         while (length < rest.length && isgraph((unsigned char)rest.data[length]) &&
                rest.data[length] != '"')
             length++;
-        if (length >= SHORTEST_ENCODED_SECRET)
+        if (length >= MIN_ENCODED_SECRET)
             return strlen(SCHEMES[i]) + length;
     }
     return 0;

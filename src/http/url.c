@@ -31,7 +31,7 @@ static void set_part(CURLU *handle, CURLUPart part, const char *value)
 
 static CURLU *parse(const char *url)
 {
-    CURLU *handle = must_have(curl_url());
+    CURLU *handle = check_alloc(curl_url());
 
     set_part(handle, CURLUPART_URL, url);
     return handle;
@@ -81,7 +81,7 @@ static bool hides_a_password(CURLU *handle, const char *url)
 
 static bool check(const char *url, const char *const *schemes, struct error *error)
 {
-    CURLU *handle = must_have(curl_url());
+    CURLU *handle = check_alloc(curl_url());
     const CURLUcode code = curl_url_set(handle, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
     char *scheme = get_part(handle, CURLUPART_SCHEME);
     bool ok = true;
@@ -169,7 +169,7 @@ static char *decode(struct span text)
 {
     if (text.length == 0)
         return xstrdup("");
-    char *decoded = must_have(curl_easy_unescape(NULL, text.data, (int)text.length, NULL));
+    char *decoded = check_alloc(curl_easy_unescape(NULL, text.data, (int)text.length, NULL));
     char *copy = xstrdup(decoded);
     curl_free(decoded);
     return copy;
@@ -282,7 +282,7 @@ char *url_with_parameter(const char *url, const char *name, const char *value)
 
 void url_add_encoded(struct buf *out, const char *text)
 {
-    char *encoded = must_have(curl_easy_escape(NULL, text, 0));
+    char *encoded = check_alloc(curl_easy_escape(NULL, text, 0));
 
     buf_add_text(out, encoded);
     curl_free(encoded);

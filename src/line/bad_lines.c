@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 enum {
-    MOST_QUOTED = 10,
+    MAX_QUOTED = 10,
     QUOTATION_LENGTH = 256
 };
 
@@ -22,23 +22,23 @@ static void add_quotation(struct buf *out, struct span line)
     buf_add_text(out, length < line.length ? "..." : "");
 }
 
-bool rejects_note(struct intake *intake, struct span line, const char *problem)
+bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
 {
-    struct rejects *rejects = intake->owner;
+    struct bad_lines *bad_lines = ingest->owner;
 
-    if (++rejects->count > MOST_QUOTED)
+    if (++bad_lines->count > MAX_QUOTED)
         return true;
-    buf_format(&rejects->quoted, "%sunable to parse '", rejects->count > 1 ? "; " : "");
-    add_quotation(&rejects->quoted, line);
-    buf_format(&rejects->quoted, "': %s", problem);
+    buf_format(&bad_lines->quoted, "%sunable to parse '", bad_lines->count > 1 ? "; " : "");
+    add_quotation(&bad_lines->quoted, line);
+    buf_format(&bad_lines->quoted, "': %s", problem);
     return true;
 }
 
-void rejects_describe(struct rejects *rejects, struct buf *out)
+void bad_lines_describe(struct bad_lines *bad_lines, struct buf *out)
 {
-    buf_add_span(out, buf_span(&rejects->quoted));
-    if (rejects->count > MOST_QUOTED)
-        buf_format(out, "; and %zu more lines", rejects->count - MOST_QUOTED);
-    buf_free(&rejects->quoted);
-    rejects->count = 0;
+    buf_add_span(out, buf_span(&bad_lines->quoted));
+    if (bad_lines->count > MAX_QUOTED)
+        buf_format(out, "; and %zu more lines", bad_lines->count - MAX_QUOTED);
+    buf_free(&bad_lines->quoted);
+    bad_lines->count = 0;
 }

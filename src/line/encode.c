@@ -138,20 +138,20 @@ void line_add_exact(struct buf *out, double value)
     out->length += (size_t)((is_round ? line_put_rounded : put_exact)(start, value) - start);
 }
 
-void line_add_stamp(struct buf *out, int64_t stamp)
+void line_add_timestamp(struct buf *out, int64_t timestamp)
 {
     char *start = buf_room(out, LINE_NUMBER_SIZE);
     char *at = start;
 
     *at++ = ' ';
-    if (stamp < 0)
+    if (timestamp < 0)
         *at++ = '-';
-    at = line_put_whole(at, stamp < 0 ? -(uint64_t)stamp : (uint64_t)stamp);
+    at = line_put_unsigned(at, timestamp < 0 ? -(uint64_t)timestamp : (uint64_t)timestamp);
     *at++ = '\n';
     out->length += (size_t)(at - start);
 }
 
-char *line_put_whole(char *out, uint64_t value)
+char *line_put_unsigned(char *out, uint64_t value)
 {
     char *end = out + 1;
 
@@ -177,7 +177,7 @@ char *line_put_rounded(char *out, double value)
     const uint64_t thousandths = (uint64_t)llrint(fabs(value) * 1000);
     if (value < 0 && thousandths > 0)
         *out++ = '-';
-    out = line_put_whole(out, thousandths / 1000);
+    out = line_put_unsigned(out, thousandths / 1000);
     unsigned fraction = (unsigned)(thousandths % 1000);
     if (fraction > 0)
         *out++ = '.';

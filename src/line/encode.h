@@ -6,7 +6,7 @@
 /* InfluxDB refuses a point whose measurement, tags and a field's name come to more than 65535. */
 #define LINE_KEY_LIMIT ((size_t)64000)
 
-/* The most bytes that line_put_rounded or line_put_whole writes. */
+/* The most bytes that line_put_rounded or line_put_unsigned writes. */
 enum {
     LINE_NUMBER_SIZE = 32
 };
@@ -35,10 +35,10 @@ void line_add_string(struct buf *out, struct span text);
 void line_add_exact(struct buf *out, double value);
 
 /* Appends a space, the stamp and the line's end. */
-void line_add_stamp(struct buf *out, int64_t stamp);
+void line_add_timestamp(struct buf *out, int64_t timestamp);
 
 /* Writes a finite number, rounded to three decimals, at `out`. Returns the end. */
 char *line_put_rounded(char *out, double value);
 
 /* Writes a whole number at `out`. With no "i" after it, it is a float field. Returns the end. */
-char *line_put_whole(char *out, uint64_t value);
+char *line_put_unsigned(char *out, uint64_t value);

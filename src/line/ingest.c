@@ -4,32 +4,33 @@
 #include "line/encode.h"
 
 /* InfluxDB keeps the outermost values for itself. */
-#define EARLIEST_STAMP (INT64_MIN + 2)
-#define LATEST_STAMP (INT64_MAX - 1)
+#define MIN_TIMESTAMP (INT64_MIN + 2)
+#define MAX_TIMESTAMP (INT64_MAX - 1)
 
-int64_t intake_precision(struct span name)
+int64_t ingest_precision(struct span name)
 {
-    if (span_is_word(name, "ns"))
+    if (span_is_nocase(name, "ns"))
         return 1;
-    if (span_is_word(name, "us"))
+    if (span_is_nocase(name, "us"))
         return MICROSECOND;
-    if (span_is_word(name, "ms"))
+    if (span_is_nocase(name, "ms"))
         return MILLISECOND;
-    return span_is_word(name, "s") ? SECOND : 0;
+    return span_is_nocase(name, "s") ? SECOND : 0;
 }
 
-static bool add_point(struct intake *intake, const struct line *line)
+static bool add_point(struct ingest *ingest, const struct line *line)
 {
-    int64_t stamp = intake->now - intake->now % intake->precision;
+    int64_t timestamp = ingest->now - ingest->now % ingest->precision;
 
-    if (line->stamped && (__builtin_mul_overflow(line->stamp, intake->precision, &stamp) ||
-                          stamp < EARLIEST_STAMP || stamp > LATEST_STAMP))
-        return intake->on_bad(intake, line->text, "time outside range");
-    buf_add_span(&intake->text, line->key);
-    buf_add_char(&intake->text, ' ');
-    buf_add_span(&intake->text, line->fields);
-    line_add_stamp(&intake->text, stamp);
-    intake->points++;
+    if (line->has_timestamp &&
+        (__builtin_mul_overflow(line->timestamp, ingest->precision, &timestamp) ||
+         timestamp < MIN_TIMESTAMP || timestamp > MAX_TIMESTAMP))
+        return ingest->on_bad(ingest, line->text, "time outside range");
+    buf_add_span(&ingest->text, line->key);
+    buf_add_char(&ingest->text, ' ');
+    buf_add_span(&ingest->text, line->fields);
+    line_add_timestamp(&ingest->text, timestamp);
+    ingest->points++;
     return true;
 }
 
@@ -62,22 +63,22 @@ static enum skipping skip_byte(enum skipping state, char byte)
 }
 
 /* Goes on to a line end outside any string, since the text in one must not be read as points. */
-static void skip_long_line(struct intake *intake, struct span *input)
+static void skip_long_line(struct ingest *ingest, struct span *input)
 {
-    for (; intake->skipping != SKIP_NOTHING && input->length > 0; *input = span_after(*input, 1)) {
+    for (; ingest->skipping != SKIP_NOTHING && input->length > 0; *input = span_after(*input, 1)) {
         const bool ends_line = input->data[0] == '\n';
-        intake->skipping = ends_line && intake->quote_is_stray
+        ingest->skipping = ends_line && ingest->quote_is_stray
                                ? SKIP_NOTHING
-                               : skip_byte(intake->skipping, input->data[0]);
-        intake->line_number += ends_line && intake->skipping != SKIP_NOTHING ? 1 : 0;
-        intake->awaits_quote =
-            intake->skipping >= SKIP_STRING && (intake->awaits_quote || ends_line);
-        intake->quote_is_stray = intake->quote_is_stray && intake->awaits_quote;
+                               : skip_byte(ingest->skipping, input->data[0]);
+        ingest->line_number += ends_line && ingest->skipping != SKIP_NOTHING ? 1 : 0;
+        ingest->awaits_quote =
+            ingest->skipping >= SKIP_STRING && (ingest->awaits_quote || ends_line);
+        ingest->quote_is_stray = ingest->quote_is_stray && ingest->awaits_quote;
     }
 }
 
 /* Takes lines from `rest` until only `leave` bytes are left, or a string may go on beyond it. */
-static bool take_lines(struct intake *intake, struct span *rest, size_t leave, bool last)
+static bool take_lines(struct ingest *ingest, struct span *rest, size_t leave, bool last)
 {
     bool go_on = true;
 
@@ -88,48 +89,48 @@ static bool take_lines(struct intake *intake, struct span *rest, size_t leave, b
         span_strip_bom(&behind); /* files that were joined have one each */
         const enum line_kind kind =
             behind.length > 0 ? line_parse(&behind, &line, &problem) : LINE_BLANK;
-        intake->awaits_quote = kind == LINE_OPEN && !last && !intake->quote_is_stray;
-        if (intake->awaits_quote)
+        ingest->awaits_quote = kind == LINE_OPEN && !last && !ingest->quote_is_stray;
+        if (ingest->awaits_quote)
             break;
         *rest = behind;
-        intake->quote_is_stray = false;
-        intake->line_number++;
+        ingest->quote_is_stray = false;
+        ingest->line_number++;
         if (kind == LINE_POINT)
-            go_on = add_point(intake, &line);
+            go_on = add_point(ingest, &line);
         else if (kind != LINE_BLANK)
-            go_on = intake->on_bad(intake, line.text, problem);
+            go_on = ingest->on_bad(ingest, line.text, problem);
         else if (span_contains(span_trim(line.text), "\r"))
-            go_on = intake->on_bad(intake, line.text, "comment may hide points");
-        intake->line_number += count_line_ends(line.text);
+            go_on = ingest->on_bad(ingest, line.text, "comment may hide points");
+        ingest->line_number += count_line_ends(line.text);
     }
     return go_on;
 }
 
-bool intake_feed(struct intake *intake, struct span *input, bool last)
+bool ingest_feed(struct ingest *ingest, struct span *input, bool last)
 {
-    skip_long_line(intake, input);
+    skip_long_line(ingest, input);
     struct span lines = last ? *input : whole_lines(*input);
-    const bool go_on = take_lines(intake, &lines, 0, last);
+    const bool go_on = take_lines(ingest, &lines, 0, last);
 
     *input = span_between(lines.data, span_end(*input));
     if (!go_on || input->length <= LINE_LENGTH_LIMIT + strlen("\r"))
         return go_on;
-    intake->line_number++;
-    intake->skipping = SKIP_TEXT;
-    if (!intake->on_bad(intake, *input,
-                        intake->awaits_quote ? "unbalanced quotes, or a line longer than 1 MiB"
+    ingest->line_number++;
+    ingest->skipping = SKIP_TEXT;
+    if (!ingest->on_bad(ingest, *input,
+                        ingest->awaits_quote ? "unbalanced quotes, or a line longer than 1 MiB"
                                              : "line longer than 1 MiB"))
         return false;
-    skip_long_line(intake, input);
+    skip_long_line(ingest, input);
     return true;
 }
 
-void intake_stop_waiting(struct intake *intake)
+void ingest_stop_waiting(struct ingest *ingest)
 {
-    intake->quote_is_stray = intake->awaits_quote;
+    ingest->quote_is_stray = ingest->awaits_quote;
 }
 
-bool intake_take(struct intake *intake, struct span *input, size_t size)
+bool ingest_chunk(struct ingest *ingest, struct span *input, size_t size)
 {
-    return take_lines(intake, input, input->length - MIN(size, input->length), true);
+    return take_lines(ingest, input, input->length - MIN(size, input->length), true);
 }

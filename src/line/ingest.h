@@ -15,12 +15,12 @@ enum skipping {
     SKIP_ESCAPED,
 };
 
-struct intake {
+struct ingest {
     /* Set by the caller. */
     int64_t precision; /* nanoseconds in one unit of the input's stamps */
     int64_t now;       /* the stamp for lines that have none */
     /* Told of each bad line. Returns whether to go on. */
-    bool (*on_bad)(struct intake *intake, struct span line, const char *problem);
+    bool (*on_bad)(struct ingest *ingest, struct span line, const char *problem);
     void *owner;
 
     /* The clean lines. The caller takes them, resets both, and frees `text` at the end. */
@@ -38,16 +38,16 @@ struct intake {
  * to offer again with more behind it; this is never much over LINE_LENGTH_LIMIT. With `last`, the
  * input ends here. False if `on_bad` said to stop.
  */
-bool intake_feed(struct intake *intake, struct span *input, bool last);
+bool ingest_feed(struct ingest *ingest, struct span *input, bool last);
 
 /* Has the next feed take the quote that is open for a mistake, which costs only its own line. */
-void intake_stop_waiting(struct intake *intake);
+void ingest_stop_waiting(struct ingest *ingest);
 
 /*
- * In place of intake_feed, for input that is all in hand: takes lines until it has passed `size`
+ * In place of ingest_feed, for input that is all in hand: takes lines until it has passed `size`
  * bytes. It sees where each string ends, however far off that is.
  */
-bool intake_take(struct intake *intake, struct span *input, size_t size);
+bool ingest_chunk(struct ingest *ingest, struct span *input, size_t size);
 
 /* The precision that "ns", "us", "ms" or "s" stands for, or 0. */
-int64_t intake_precision(struct span name);
+int64_t ingest_precision(struct span name);

@@ -171,17 +171,17 @@ static const char *check_fields(struct span *rest, size_t key_length)
     return has_field ? NULL : "invalid field name: time";
 }
 
-static const char *check_stamp(struct span *rest, struct line *line)
+static const char *check_timestamp(struct span *rest, struct line *line)
 {
     skip_blanks(rest);
-    line->stamped = peek(rest) != '\n';
-    if (!line->stamped)
+    line->has_timestamp = peek(rest) != '\n';
+    if (!line->has_timestamp)
         return NULL;
     const char *start = rest->data;
     skip(rest, '-');
     skip_digits(rest);
     line->text = span_between(line->text.data, rest->data);
-    if (!span_to_i64(span_between(start, rest->data), &line->stamp))
+    if (!span_to_i64(span_between(start, rest->data), &line->timestamp))
         return "bad timestamp";
     skip_blanks(rest);
     return peek(rest) == '\n' ? NULL : "bad timestamp";
@@ -207,7 +207,7 @@ static const char *check_point(struct span *rest, struct line *line)
         return problem;
     line->fields = span_between(fields, rest->data);
     line->text = span_between(start, rest->data);
-    problem = check_stamp(rest, line);
+    problem = check_timestamp(rest, line);
     if (problem == NULL && line->text.length > LINE_LENGTH_LIMIT)
         return "line longer than 1 MiB";
     return problem;

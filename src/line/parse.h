@@ -12,8 +12,8 @@ struct line {
     struct span key;         /* the measurement and the tags */
     struct span measurement; /* the start of `key` */
     struct span fields;
-    bool stamped;
-    int64_t stamp;
+    bool has_timestamp;
+    int64_t timestamp;
 };
 
 enum line_kind {
@@ -47,7 +47,7 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
 bool line_next(struct span *rest, struct span *line);
 
 /* The same, taken apart without a check, for lines as we write them: single spaces, a stamp. */
-bool line_next_stamped(struct span *rest, struct line *line);
+bool line_next_spooled(struct span *rest, struct line *line);
 
 /* Takes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);

@@ -29,7 +29,7 @@ bool line_next(struct span *rest, struct span *line)
     return true;
 }
 
-bool line_next_stamped(struct span *rest, struct line *line)
+bool line_next_spooled(struct span *rest, struct line *line)
 {
     if (!line_next(rest, &line->text))
         return false;
@@ -45,8 +45,9 @@ bool line_next_stamped(struct span *rest, struct line *line)
     line->key = span_between(start, key_end);
     line->measurement = line_measurement(line->key);
     line->fields = span_between(MIN(key_end + 1, last_space), last_space);
-    line->stamped = span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->stamp);
-    return line->stamped;
+    line->has_timestamp =
+        span_to_i64(span_between(last_space + 1, span_end(line->text)), &line->timestamp);
+    return line->has_timestamp;
 }
 
 struct span line_measurement(struct span line)

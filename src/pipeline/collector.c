@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "pipeline/point.h"
 
-#define INTERVAL_SETTING                                                                         \
-    {                                                                                            \
-        SETTING(collector_spec, interval, DURATION_TYPE), .least = 10 * MILLISECOND, .most = DAY \
+#define INTERVAL_SETTING                                                                      \
+    {                                                                                         \
+        SETTING(collector_spec, interval, DURATION_TYPE), .min = 10 * MILLISECOND, .max = DAY \
     }
 #define PREFIX_SETTING                             \
     {                                              \
@@ -116,8 +116,8 @@ void collector_forward(struct collector *collector, enum lines_kind kind, struct
 {
     if (points == 0)
         return;
-    collector->record->points += points;
-    collector->sink->take(collector->sink, kind, text, points);
+    collector->status->points += points;
+    collector->sink->write_lines(collector->sink, kind, text, points);
 }
 
 void collector_close(struct collector *collector)

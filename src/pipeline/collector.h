@@ -70,9 +70,9 @@ struct collector_spec {
 
 /* The moment of a sample. */
 struct tick {
-    int64_t stamp; /* for its points: wall time, aligned to the interval */
-    int64_t mono;  /* for its rates */
-    bool priming;  /* the first, which only sets baselines: its points are dropped */
+    int64_t timestamp; /* for its points: wall time, aligned to the interval */
+    int64_t mono;      /* for its rates */
+    bool priming;      /* the first, which only sets baselines: its points are dropped */
 };
 
 /* A collector at work. */
@@ -80,7 +80,7 @@ struct collector {
     const struct collector_spec *spec;
     void *state;
     struct root *root;
-    struct record *record; /* for troubles that do not fail a whole sample */
+    struct status_slot *status; /* for troubles that do not fail a whole sample */
     struct sink *sink;
     struct tick tick;
 
@@ -113,7 +113,7 @@ struct collector_spec *collector_spec_new(const struct collector_type *type, con
 struct settings collector_spec_settings(struct collector_spec *spec);
 void collector_spec_free(struct collector_spec *spec);
 
-/* Opens a collector whose `spec`, `root`, `record` and `sink` are set. Close it in any case. */
+/* Opens a collector whose `spec`, `root`, `status` and `sink` are set. Close it in any case. */
 bool collector_open(struct collector *collector, struct error *error);
 
 /* Takes a sample. `on_finished` is called when it ends, which may be before this returns. */

@@ -2,25 +2,25 @@
 
 #include "base/loop.h"
 
-struct offline_collector {
+struct set_member {
     struct collector collector;
-    struct record record;
+    struct status_slot status;
     bool finished;
     bool failed;
     struct error error;
 };
 
-bool offline_open(struct offline *offline, const struct config *config, struct sink *sink,
-                  struct error *error)
+bool collector_set_open(struct collector_set *set, const struct config *config, struct sink *sink,
+                        struct error *error)
 {
-    offline->collectors = xcalloc(config->spec_count, sizeof *offline->collectors);
+    set->collectors = xcalloc(config->spec_count, sizeof *set->collectors);
     for (size_t i = 0; i < config->spec_count; i++) {
         const struct collector_spec *spec = config->specs[i];
         if (!spec->enabled || !spec->type->reads_root)
             continue;
-        struct offline_collector *one = &offline->collectors[offline->count++];
+        struct set_member *one = &set->collectors[set->count++];
         one->collector = (struct collector){
-            .spec = spec, .root = &offline->root, .record = &one->record, .sink = sink};
+            .spec = spec, .root = &set->root, .status = &one->status, .sink = sink};
         if (!collector_open(&one->collector, error))
             return fail_within(error, "%s", spec->name);
     }
@@ -29,7 +29,7 @@ bool offline_open(struct offline *offline, const struct config *config, struct s
 
 static void on_finished(struct collector *collector, const struct error *error)
 {
-    struct offline_collector *one = CONTAINER_OF(collector, struct offline_collector, collector);
+    struct set_member *one = CONTAINER_OF(collector, struct set_member, collector);
 
     one->finished = true;
     one->failed = error != NULL && error->code != ENOENT;
@@ -37,10 +37,10 @@ static void on_finished(struct collector *collector, const struct error *error)
         one->error = *error;
 }
 
-bool offline_sample(struct offline *offline, struct tick tick, struct error *error)
+bool collector_set_sample(struct collector_set *set, struct tick tick, struct error *error)
 {
-    for (size_t i = 0; i < offline->count; i++) {
-        struct offline_collector *one = &offline->collectors[i];
+    for (size_t i = 0; i < set->count; i++) {
+        struct set_member *one = &set->collectors[i];
         one->finished = false;
         collector_sample(&one->collector, tick, on_finished);
         loop_run_until(&one->finished);
@@ -50,9 +50,9 @@ bool offline_sample(struct offline *offline, struct tick tick, struct error *err
     return true;
 }
 
-void offline_close(struct offline *offline)
+void collector_set_close(struct collector_set *set)
 {
-    for (size_t i = 0; i < offline->count; i++)
-        collector_close(&offline->collectors[i].collector);
-    free(offline->collectors);
+    for (size_t i = 0; i < set->count; i++)
+        collector_close(&set->collectors[i].collector);
+    free(set->collectors);
 }

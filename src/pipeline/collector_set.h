@@ -3,17 +3,17 @@
 
 #include "agent/config.h"
 
-struct offline {
+struct collector_set {
     struct root root; /* the caller sets it, and may change it between samples */
-    struct offline_collector *collectors;
+    struct set_member *collectors;
     size_t count;
 };
 
 /* Opens those of them that are enabled, writing to `sink`. Close it in any case. */
-bool offline_open(struct offline *offline, const struct config *config, struct sink *sink,
-                  struct error *error);
+bool collector_set_open(struct collector_set *set, const struct config *config, struct sink *sink,
+                        struct error *error);
 
 /* Samples each. One whose source is missing is passed over. */
-bool offline_sample(struct offline *offline, struct tick tick, struct error *error);
+bool collector_set_sample(struct collector_set *set, struct tick tick, struct error *error);
 
-void offline_close(struct offline *offline);
+void collector_set_close(struct collector_set *set);

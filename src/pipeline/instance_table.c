@@ -2,78 +2,80 @@
 
 #include "base/clock.h"
 
-static struct span name_of(const struct member *member)
+static struct span name_of(const struct instance_entry *entry)
 {
-    return (struct span){member->name, member->name_length};
+    return (struct span){entry->name, entry->name_length};
 }
 
-void roster_begin(struct roster *roster, int64_t mono)
+void instance_table_begin(struct instance_table *instance_table, int64_t mono)
 {
-    roster->met = 0;
-    if (mono <= roster->mono)
-        roster_end(roster);
-    roster->elapsed = (double)(mono - roster->mono) / SECOND;
-    roster->mono = mono;
+    instance_table->seen = 0;
+    if (mono <= instance_table->mono)
+        instance_table_end(instance_table);
+    instance_table->elapsed = (double)(mono - instance_table->mono) / SECOND;
+    instance_table->mono = mono;
 }
 
-static struct member *enrol(struct roster *roster, struct span name)
+static struct instance_entry *enrol(struct instance_table *instance_table, struct span name)
 {
-    struct member *member = xcalloc(1, roster->member_size + name.length + 1);
+    struct instance_entry *entry = xcalloc(1, instance_table->entry_size + name.length + 1);
 
     /* Every listing compares the name, so it lies right behind its member. */
-    member->name = (char *)member + roster->member_size;
-    member->name_length = name.length;
-    memcpy(member->name, name.data, name.length);
-    member->index = roster->count;
-    roster->members =
-        xgrow(roster->members, roster->count, &roster->capacity, sizeof(struct member *));
-    roster->members[roster->count++] = member;
-    map_put(&roster->by_name, name, member);
-    return member;
+    entry->name = (char *)entry + instance_table->entry_size;
+    entry->name_length = name.length;
+    memcpy(entry->name, name.data, name.length);
+    entry->index = instance_table->count;
+    instance_table->entries = xgrow(instance_table->entries, instance_table->count,
+                                    &instance_table->capacity, sizeof(struct instance_entry *));
+    instance_table->entries[instance_table->count++] = entry;
+    map_put(&instance_table->by_name, name, entry);
+    return entry;
 }
 
-static void swap(struct roster *roster, size_t one, size_t other)
+static void swap(struct instance_table *instance_table, size_t one, size_t other)
 {
-    struct member *member = roster->members[one];
+    struct instance_entry *entry = instance_table->entries[one];
 
-    roster->members[one] = roster->members[other];
-    roster->members[one]->index = one;
-    roster->members[other] = member;
-    member->index = other;
+    instance_table->entries[one] = instance_table->entries[other];
+    instance_table->entries[one]->index = one;
+    instance_table->entries[other] = entry;
+    entry->index = other;
 }
 
-void *roster_meet(struct roster *roster, struct span name)
+void *instance_table_get(struct instance_table *instance_table, struct span name)
 {
-    struct member *member = roster->met < roster->count ? roster->members[roster->met] : NULL;
+    struct instance_entry *entry = instance_table->seen < instance_table->count
+                                       ? instance_table->entries[instance_table->seen]
+                                       : NULL;
 
-    if (member == NULL || !span_equal(name_of(member), name))
-        member = map_get(&roster->by_name, name);
-    if (member == NULL)
-        member = enrol(roster, name);
-    else if (member->index < roster->met)
+    if (entry == NULL || !span_equal(name_of(entry), name))
+        entry = map_get(&instance_table->by_name, name);
+    if (entry == NULL)
+        entry = enrol(instance_table, name);
+    else if (entry->index < instance_table->seen)
         return NULL;
     else
-        member->known = true;
-    swap(roster, member->index, roster->met++);
-    return member;
+        entry->known = true;
+    swap(instance_table, entry->index, instance_table->seen++);
+    return entry;
 }
 
-void roster_end(struct roster *roster)
+void instance_table_end(struct instance_table *instance_table)
 {
-    while (roster->count > roster->met) {
-        struct member *member = roster->members[--roster->count];
-        map_remove(&roster->by_name, name_of(member));
-        if (roster->release != NULL)
-            roster->release(member, roster->context);
-        buf_free(&member->key);
-        free(member);
+    while (instance_table->count > instance_table->seen) {
+        struct instance_entry *entry = instance_table->entries[--instance_table->count];
+        map_remove(&instance_table->by_name, name_of(entry));
+        if (instance_table->release != NULL)
+            instance_table->release(entry, instance_table->context);
+        buf_free(&entry->key);
+        free(entry);
     }
 }
 
-void roster_free(struct roster *roster)
+void instance_table_free(struct instance_table *instance_table)
 {
-    roster->met = 0;
-    roster_end(roster);
-    free(roster->members);
-    map_free(&roster->by_name, NULL);
+    instance_table->seen = 0;
+    instance_table_end(instance_table);
+    free(instance_table->entries);
+    map_free(&instance_table->by_name, NULL);
 }

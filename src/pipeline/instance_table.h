@@ -8,7 +8,7 @@
 #include "base/map.h"
 
 /* The first member of a collector's own struct, which starts out zeroed. */
-struct member {
+struct instance_entry {
     char *name;
     struct buf key; /* its series key, if it has one */
     bool known;     /* it was in the previous listing too */
@@ -16,29 +16,30 @@ struct member {
     size_t index;
 };
 
-struct roster {
+struct instance_table {
     /* Set once by the collector. */
-    size_t member_size;
-    void (*release)(void *member, void *context); /* optional */
+    size_t entry_size;
+    void (*release)(void *entry, void *context); /* optional */
     void *context;
 
     double elapsed; /* seconds from the previous listing to this one */
 
-    struct member **members; /* in the order of the last listing, which is the likely next one */
+    struct instance_entry *
+        *entries; /* in the order of the last listing, which is the likely next one */
     size_t count;
     size_t capacity;
-    size_t met;
+    size_t seen;
     struct map by_name;
     int64_t mono;
 };
 
 /* Starts a listing made at monotonic time `mono`. If time has not advanced, all is forgotten. */
-void roster_begin(struct roster *roster, int64_t mono);
+void instance_table_begin(struct instance_table *instance_table, int64_t mono);
 
 /* The member of this name, new if need be. NULL if the listing has had it already. */
-void *roster_meet(struct roster *roster, struct span name);
+void *instance_table_get(struct instance_table *instance_table, struct span name);
 
 /* Ends a listing, and forgets those that it lacked. */
-void roster_end(struct roster *roster);
+void instance_table_end(struct instance_table *instance_table);
 
-void roster_free(struct roster *roster);
+void instance_table_free(struct instance_table *instance_table);

@@ -28,8 +28,8 @@ void point_key(struct collector *collector, struct buf *key, const char *measure
     key->length = 0;
     line_add_key(key, name, all, total);
     if (key->length > LINE_KEY_LIMIT) {
-        record_trouble(collector->record, "series",
-                       "one of %s is left out: its tags pass %zu bytes", name, LINE_KEY_LIMIT);
+        status_alert(collector->status, "series", "one of %s is left out: its tags pass %zu bytes",
+                     name, LINE_KEY_LIMIT);
         key->length = 0;
     }
     free(name);
@@ -60,7 +60,7 @@ void point_end(struct collector *collector)
         collector->text.length = collector->line_start;
         return;
     }
-    line_add_stamp(&collector->text, collector->tick.stamp);
+    line_add_timestamp(&collector->text, collector->tick.timestamp);
     collector->points++;
     if (collector->text.length >= FLUSH_SIZE)
         point_flush(collector);

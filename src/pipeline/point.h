@@ -53,11 +53,11 @@ static inline void point_rounded(struct collector *collector, const char *name, 
 }
 
 /* A whole number, with all of its digits. */
-static inline void point_whole(struct collector *collector, const char *name, uint64_t value)
+static inline void point_unsigned(struct collector *collector, const char *name, uint64_t value)
 {
     char *at = point_field(collector, name);
 
-    collector->text.length += (size_t)(line_put_whole(at, value) - at);
+    collector->text.length += (size_t)(line_put_unsigned(at, value) - at);
 }
 
 /* A number with all the digits that a double has. One that is not finite is left out. */

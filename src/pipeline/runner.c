@@ -5,9 +5,9 @@
 static void on_finished(struct collector *collector, const struct error *error)
 {
     if (error != NULL)
-        record_trouble(collector->record, TOPIC, "%s", error->text);
+        status_alert(collector->status, TOPIC, "%s", error->text);
     else
-        record_fine(collector->record, TOPIC);
+        status_clear(collector->status, TOPIC);
 }
 
 static void on_due(uv_timer_t *timer)
@@ -23,7 +23,7 @@ static void on_due(uv_timer_t *timer)
         else
             collector_sample(collector, tick, on_finished);
     }
-    collector->record->late += late;
+    collector->status->late += late;
     loop_after(timer, runner->schedule.due - clock_mono(), on_due);
 }
 

@@ -5,8 +5,8 @@
 
 struct schedule {
     int64_t interval;
-    int64_t due;        /* monotonic time of the next sample */
-    int64_t last_stamp; /* of the previous one */
+    int64_t due;            /* monotonic time of the next sample */
+    int64_t last_timestamp; /* of the previous one */
 };
 
 /* Starts a schedule, and returns the priming tick, which is due at once. */

@@ -3,12 +3,12 @@
 
 #include "probe/remote.h"
 
-struct live;
+struct periodic_probe;
 
 /* It outlives what is started with it. */
-struct live_options {
+struct periodic_probe_options {
     struct probe_context context;
-    struct hosts_options hosts; /* with no names, the query runs here; the interval holds anyway */
+    struct remote_options hosts; /* with no names, the query runs here; the interval holds anyway */
 
     /* Takes `result` over. `ending` is NULL, or says why no more will come. */
     void (*on_result)(struct result *result, const char *ending, void *owner);
@@ -16,8 +16,9 @@ struct live_options {
 };
 
 /* NULL if the query cannot start here. */
-struct live *live_start(const struct query *query, const struct live_options *options,
-                        struct error *error);
+struct periodic_probe *periodic_probe_start(const struct query *query,
+                                            const struct periodic_probe_options *options,
+                                            struct error *error);
 
 /* NULL is allowed. */
-void live_free(struct live *live);
+void periodic_probe_free(struct periodic_probe *live);

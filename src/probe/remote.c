@@ -19,9 +19,9 @@
 #define LIVE_IN_QUOTES "'\\!"
 
 struct host {
-    struct hosts *hosts;
+    struct remote *hosts;
     const char *name;
-    struct program *ssh; /* NULL once it has ended or failed */
+    struct subprocess *ssh; /* NULL once it has ended or failed */
     uv_timer_t *timer;
     size_t scanned; /* bytes of its output that are known to hold no line end */
     struct result latest;
@@ -30,15 +30,15 @@ struct host {
     char *failure; /* or NULL */
 };
 
-struct hosts {
-    struct hosts_options options;
+struct remote {
+    struct remote_options options;
     struct query query;
     char *command_line;
     size_t count;
     struct host items[];
 };
 
-bool hosts_check_names(const struct strlist *names, struct error *error)
+bool remote_check_names(const struct strlist *names, struct error *error)
 {
     static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                   "0123456789.-_@:/[]%+";
@@ -50,14 +50,14 @@ bool hosts_check_names(const struct strlist *names, struct error *error)
         if (name[0] == '\0' || name[0] == '-' || name[strspn(name, ALLOWED)] != '\0')
             return fail(error, "\"%.100s\" is no host; give each its own --host [USER@]NAME", name);
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (span_is_word(span_of(name), names->items[earlier]))
+            if (span_is_nocase(span_of(name), names->items[earlier]))
                 return fail(error, "the host %s is named twice, and would count twice", name);
     }
     return true;
 }
 
 /* ssh hands the remote shell one string, in which the query must stay a single word. */
-static char *make_command_line(const struct query *query, const struct hosts_options *options)
+static char *make_command_line(const struct query *query, const struct remote_options *options)
 {
     struct query wide;
     struct buf text = {0};
@@ -90,9 +90,9 @@ static void on_retry(uv_timer_t *timer)
 /* `failure` is NULL if its probe has ended as it should. */
 static void hang_up(struct host *host, const char *failure)
 {
-    const struct hosts *hosts = host->hosts;
+    const struct remote *hosts = host->hosts;
 
-    program_cancel(host->ssh);
+    subprocess_cancel(host->ssh);
     host->ssh = NULL;
     host->finished = failure == NULL;
     free(host->failure);
@@ -101,7 +101,7 @@ static void hang_up(struct host *host, const char *failure)
         host->heard = 0;
         loop_after(host->timer, RETRY_PAUSE, on_retry);
     } else {
-        loop_must(uv_timer_stop(host->timer));
+        loop_check(uv_timer_stop(host->timer));
     }
     for (size_t i = 0; i < hosts->count; i++)
         if (hosts->items[i].ssh != NULL)
@@ -173,7 +173,7 @@ static void on_output(struct buf *output, void *owner)
     }
 }
 
-static void on_ssh_done(const struct program_result *result, void *owner)
+static void on_ssh_done(const struct subprocess_result *result, void *owner)
 {
     struct host *host = owner;
     struct error error;
@@ -181,7 +181,7 @@ static void on_ssh_done(const struct program_result *result, void *owner)
     if (result->ok)
         error_set(&error, 0, "ssh ended without a final result");
     else
-        program_describe(result, &error);
+        subprocess_describe(result, &error);
     host->ssh = NULL;
     hang_up(host, error.text);
 }
@@ -199,18 +199,18 @@ static void call(struct host *host)
                           NULL};
 
     host->scanned = 0;
-    host->ssh = program_start(&(struct program_options){.argv = argv,
-                                                        .output_limit = LINE_LIMIT,
-                                                        .on_output = on_output,
-                                                        .on_done = on_ssh_done,
-                                                        .owner = host});
+    host->ssh = subprocess_start(&(struct subprocess_options){.argv = argv,
+                                                              .output_limit = LINE_LIMIT,
+                                                              .on_output = on_output,
+                                                              .on_done = on_ssh_done,
+                                                              .owner = host});
     expect_line(host);
 }
 
-struct hosts *hosts_start(const struct query *query, const struct hosts_options *options)
+struct remote *remote_start(const struct query *query, const struct remote_options *options)
 {
     const size_t count = options->names->count;
-    struct hosts *hosts = xcalloc(1, sizeof *hosts + count * sizeof *hosts->items);
+    struct remote *hosts = xcalloc(1, sizeof *hosts + count * sizeof *hosts->items);
 
     hosts->options = *options;
     hosts->count = count;
@@ -226,7 +226,7 @@ struct hosts *hosts_start(const struct query *query, const struct hosts_options 
 
 static bool has_result(const struct host *host)
 {
-    const struct hosts_options *options = &host->hosts->options;
+    const struct remote_options *options = &host->hosts->options;
 
     return host->heard != 0 && (options->take == PROBE_SO_FAR || host->finished ||
                                 clock_mono() - host->heard < options->interval + STALE_AFTER);
@@ -248,7 +248,7 @@ static void add_note(struct strlist *notes, const char *host, const char *verb, 
     free(note);
 }
 
-static void add_notes(const struct hosts *hosts, struct strlist *notes)
+static void add_notes(const struct remote *hosts, struct strlist *notes)
 {
     const struct host *const end = hosts->items + hosts->count;
 
@@ -263,7 +263,7 @@ static void add_notes(const struct hosts *hosts, struct strlist *notes)
             add_note(notes, host->name, "", host->latest.notes.items[i]);
 }
 
-size_t hosts_take(const struct hosts *hosts, struct result *result)
+size_t remote_take(const struct remote *hosts, struct result *result)
 {
     const struct result *parts[HOST_LIMIT];
     size_t count = 0;
@@ -280,7 +280,7 @@ size_t hosts_take(const struct hosts *hosts, struct result *result)
     return count;
 }
 
-bool hosts_finished(const struct hosts *hosts)
+bool remote_finished(const struct remote *hosts)
 {
     for (size_t i = 0; i < hosts->count; i++)
         if (!hosts->items[i].finished)
@@ -288,25 +288,25 @@ bool hosts_finished(const struct hosts *hosts)
     return true;
 }
 
-json_t *hosts_to_json(const struct hosts *hosts)
+json_t *remote_to_json(const struct remote *hosts)
 {
-    json_t *list = must_have(json_array());
+    json_t *list = check_alloc(json_array());
 
     for (const struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
         const char *trouble = trouble_of(host);
-        jsonmake_append(list, json_pack("{s:s, s:b, s:o?}", "host", host->name, "answered",
+        json_append_new(list, json_pack("{s:s, s:b, s:o?}", "host", host->name, "answered",
                                         trouble == NULL, "error",
-                                        trouble != NULL ? jsonmake_text(trouble) : NULL));
+                                        trouble != NULL ? json_printable(trouble) : NULL));
     }
     return list;
 }
 
-void hosts_free(struct hosts *hosts)
+void remote_free(struct remote *hosts)
 {
     if (hosts == NULL)
         return;
     for (struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
-        program_cancel(host->ssh);
+        subprocess_cancel(host->ssh);
         loop_close(host->timer);
         result_free(&host->latest);
         free(host->failure);

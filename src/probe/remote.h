@@ -10,10 +10,10 @@ enum {
     HOST_LIMIT = 256,
 };
 
-struct hosts;
+struct remote;
 
 /* What it points to outlives the hosts. */
-struct hosts_options {
+struct remote_options {
     const struct strlist *names;
     const char *command; /* what starts statspool there, for the remote shell */
     int64_t interval;
@@ -27,22 +27,22 @@ struct hosts_options {
 };
 
 /* Refuses too many names, one that is there twice, and one that ssh could misread. */
-bool hosts_check_names(const struct strlist *names, struct error *error);
+bool remote_check_names(const struct strlist *names, struct error *error);
 
 /* Starts the query, of which it keeps a copy. */
-struct hosts *hosts_start(const struct query *query, const struct hosts_options *options);
+struct remote *remote_start(const struct query *query, const struct remote_options *options);
 
 /*
  * Fills `result` with the sum of each host's latest. A host that has none lowers the coverage and
  * gets a note. Returns how many have one.
  */
-size_t hosts_take(const struct hosts *hosts, struct result *result);
+size_t remote_take(const struct remote *hosts, struct result *result);
 
 /* Whether every host's probe has run to its end. */
-bool hosts_finished(const struct hosts *hosts);
+bool remote_finished(const struct remote *hosts);
 
 /* A new array with {"host", "answered", "error"} for each. */
-json_t *hosts_to_json(const struct hosts *hosts);
+json_t *remote_to_json(const struct remote *hosts);
 
 /* Hangs up, which ends the probes there at their next line. NULL is allowed. */
-void hosts_free(struct hosts *hosts);
+void remote_free(struct remote *hosts);

@@ -25,22 +25,22 @@ static void recall_state(struct channel *channel)
     struct ledger stored;
     struct error reported_at_first_use;
 
-    if (spool_open(&spool, channel->spool_path, SPOOL_LOOK, &reported_at_first_use) &&
+    if (spool_open(&spool, channel->spool_dir, SPOOL_EXISTING, &reported_at_first_use) &&
         ledger_read(&spool, channel->queue, &stored, &reported_at_first_use))
-        ledger_set_state(&channel->ledger, stored.state, stored.trouble);
+        ledger_set_state(&channel->ledger, stored.state, stored.error);
     spool_close(&spool);
 }
 
-void channel_init(struct channel *channel, const struct endpoint *endpoint, enum lane lane,
-                  const char *spool_path, struct record *record)
+void channel_init(struct channel *channel, const struct endpoint *endpoint, enum stream stream,
+                  const char *spool_dir, struct status_slot *status)
 {
     *channel = (struct channel){
         .endpoint = endpoint,
-        .spool_path = spool_path,
-        .record = record,
+        .spool_dir = spool_dir,
+        .status = status,
         .client = http_client_new(),
-        .queue = queue_name(endpoint->name, lane),
-        .url = endpoint_url(endpoint, lane),
+        .queue = queue_name(endpoint->name, stream),
+        .url = endpoint_url(endpoint, stream),
     };
     channel->delivery_topic = xformat("delivery to %s", channel->queue);
     channel->loss_topic = xformat("losses at %s", channel->queue);
@@ -58,21 +58,21 @@ void channel_free(struct channel *channel)
 
 bool channel_visit(const struct channel *channel, struct visit *visit, struct error *error)
 {
-    visit->claims.fd = -1;
-    return spool_open(&visit->spool, channel->spool_path, SPOOL_LOOK, error) &&
-           claims_open(&visit->claims, &visit->spool, error);
+    visit->locks.fd = -1;
+    return spool_open(&visit->spool, channel->spool_dir, SPOOL_EXISTING, error) &&
+           filelocks_open(&visit->locks, &visit->spool, error);
 }
 
 void channel_leave(struct visit *visit)
 {
-    claims_close(&visit->claims);
+    filelocks_close(&visit->locks);
     spool_close(&visit->spool);
 }
 
 void channel_note_aside(struct channel *channel, const char *why)
 {
     channel->ledger.lost_at = clock_wall();
-    record_trouble(channel->record, channel->loss_topic, "set aside: %s", why);
+    status_alert(channel->status, channel->loss_topic, "set aside: %s", why);
 }
 
 static enum fetch_result discard_damaged(struct channel *channel, const struct visit *visit,
@@ -80,7 +80,7 @@ static enum fetch_result discard_damaged(struct channel *channel, const struct v
                                          struct error *error)
 {
     char *why = xformat("%s is damaged: %s", batch_name(batch).text, damage);
-    const bool ok = aside_damaged(&visit->spool, channel->queue, batch, why, error);
+    const bool ok = quarantine_damaged(&visit->spool, channel->queue, batch, why, error);
 
     if (ok)
         channel_note_aside(channel, why);
@@ -91,11 +91,11 @@ static enum fetch_result discard_damaged(struct channel *channel, const struct v
 enum fetch_result channel_fetch(struct channel *channel, const struct visit *visit,
                                 const struct batch *batch, struct buf *out, struct error *error)
 {
-    const struct place place = queue_batch_place(channel->queue, SHELF_READY, batch);
+    const struct spool_path location = queue_batch_path(channel->queue, SUBDIR_READY, batch);
 
-    if (!claims_take(&visit->claims, channel->queue, batch->id))
+    if (!filelocks_try(&visit->locks, channel->queue, batch->id))
         return FETCH_GONE;
-    const enum fetch_result result = queue_fetch(&visit->spool, place.text, batch, out, error);
+    const enum fetch_result result = queue_fetch(&visit->spool, location.text, batch, out, error);
     return result == FETCH_DAMAGED ? discard_damaged(channel, visit, batch, error->text, error)
                                    : result;
 }
@@ -108,21 +108,21 @@ enum fetch_result channel_fetch_text(struct channel *channel, const struct visit
     struct buf text = {0};
     enum fetch_result result = channel_fetch(channel, visit, batch, &stored, error);
 
-    if (result == FETCH_WHOLE && !gzip_inflate(buf_span(&stored), batch->text_size, &text))
+    if (result == FETCH_OK && !gzip_inflate(buf_span(&stored), batch->text_size, &text))
         result = discard_damaged(channel, visit, batch, "it does not inflate", error);
-    if (result == FETCH_WHOLE)
+    if (result == FETCH_OK)
         *points += endpoint_select(channel->endpoint, buf_span(&text), out);
     buf_free(&text);
     buf_free(&stored);
     return result;
 }
 
-struct http_call *channel_post(const struct channel *channel, const struct draft *draft,
+struct http_call *channel_post(const struct channel *channel, const struct batch_builder *builder,
                                void (*on_done)(const struct http_reply *reply, void *owner),
                                void *owner)
 {
     struct http_request request =
-        endpoint_request(channel->endpoint, channel->url, buf_span(&draft->packed));
+        endpoint_request(channel->endpoint, channel->url, buf_span(&builder->compressed));
 
     request.on_done = on_done;
     request.owner = owner;
@@ -146,8 +146,7 @@ static void complain(struct channel *channel, enum queue_state state, const char
     channel->relapsed = clock_mono() < channel->shaky_until;
     if (channel->relapsed)
         channel->shaky_until = clock_mono() + RELAPSE_TIME;
-    record_trouble(channel->record, channel->delivery_topic, "%s: %s", QUEUE_STATE_NAMES[state],
-                   why);
+    status_alert(channel->status, channel->delivery_topic, "%s: %s", QUEUE_STATE_NAMES[state], why);
 }
 
 /* An endpoint that fails every other request is one outage, and must not flood the log. */
@@ -159,7 +158,7 @@ static void note_recovery(struct channel *channel)
         channel->shaky_until = clock_mono() + RELAPSE_TIME;
     channel->complained = false;
     channel->relapsed = false;
-    record_fine(channel->record, channel->delivery_topic);
+    status_clear(channel->status, channel->delivery_topic);
 }
 
 static void set_state(struct channel *channel, enum queue_state state, const char *why)
@@ -177,8 +176,8 @@ static void count_dropped(struct channel *channel, enum loss loss, uint64_t poin
     const bool odd = loss == LOSS_TOO_OLD && clock_wall() - time < FRESH_AGE;
 
     ledger_add_loss(&channel->ledger, loss, points, why);
-    record_trouble(channel->record, channel->loss_topic, "%s%s", why,
-                   odd ? " (the data is fresh: check the clocks, and the stamps' precision)" : "");
+    status_alert(channel->status, channel->loss_topic, "%s%s", why,
+                 odd ? " (the data is fresh: check the clocks, and the stamps' precision)" : "");
 }
 
 static void count_delivery(struct channel *channel, uint64_t points)
@@ -187,7 +186,7 @@ static void count_delivery(struct channel *channel, uint64_t points)
     channel->ledger.sent += points;
     channel->ledger.sent_at = clock_wall();
     if (channel->ledger.sent_at - channel->ledger.lost_at > QUIET_TIME)
-        record_fine(channel->record, channel->loss_topic);
+        status_clear(channel->status, channel->loss_topic);
     if (channel->holding)
         channel->ledger.state = QUEUE_HOLDING;
     else
@@ -195,17 +194,17 @@ static void count_delivery(struct channel *channel, uint64_t points)
 }
 
 struct verdict channel_judge(struct channel *channel, const struct http_reply *reply,
-                             const struct draft *draft, int64_t time)
+                             const struct batch_builder *builder, int64_t time)
 {
     const struct verdict verdict = verdict_on(reply);
-    const uint64_t dropped = MIN(verdict.dropped, draft->points);
+    const uint64_t dropped = MIN(verdict.dropped, builder->points);
 
-    if (verdict.action == ACTION_SHRINK && draft->points > 1)
-        lower_ceiling(channel, draft->text_size);
+    if (verdict.action == ACTION_SHRINK && builder->points > 1)
+        lower_ceiling(channel, builder->text_size);
     if (dropped > 0)
         count_dropped(channel, verdict.loss, dropped, reply->summary, time);
     if (verdict.action == ACTION_DONE)
-        count_delivery(channel, draft->points - dropped);
+        count_delivery(channel, builder->points - dropped);
     else
         channel->resume_at = MAX(channel->resume_at, clock_mono() + reply->retry_after);
     return verdict;
@@ -233,14 +232,15 @@ void channel_save(struct channel *channel)
     struct spool spool;
     struct ledger_edit edit = {.fd = -1};
     struct error tried_again_later;
-    const bool locked = spool_open(&spool, channel->spool_path, SPOOL_LOOK, &tried_again_later) &&
-                        ledger_begin(&edit, &spool, channel->queue, &tried_again_later);
+    const bool locked =
+        spool_open(&spool, channel->spool_dir, SPOOL_EXISTING, &tried_again_later) &&
+        ledger_begin(&edit, &spool, channel->queue, &tried_again_later);
 
     edit.ledger.sent += news->sent;
     edit.ledger.sent_at = MAX(edit.ledger.sent_at, news->sent_at);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         ledger_add_loss(&edit.ledger, loss, news->lost[loss], news->last_loss);
-    ledger_set_state(&edit.ledger, news->state, news->trouble);
+    ledger_set_state(&edit.ledger, news->state, news->error);
     /* A loss must be on disk before its file goes. The count of what was sent needs no sync. */
     if (locked && ledger_save(&edit, ledger_lost(news) > 0, &tried_again_later)) {
         news->sent = 0;

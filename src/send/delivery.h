@@ -13,8 +13,8 @@
 
 struct channel {
     const struct endpoint *endpoint;
-    const char *spool_path;
-    struct record *record;
+    const char *spool_dir;
+    struct status_slot *status;
     struct http_client *client;
     char *queue;
     char *url;
@@ -35,11 +35,11 @@ struct channel {
 /* The spool, opened for one piece of work, with the claims on its files. */
 struct visit {
     struct spool spool;
-    struct claims claims;
+    struct filelocks locks;
 };
 
-void channel_init(struct channel *channel, const struct endpoint *endpoint, enum lane lane,
-                  const char *spool_path, struct record *record);
+void channel_init(struct channel *channel, const struct endpoint *endpoint, enum stream stream,
+                  const char *spool_dir, struct status_slot *status);
 void channel_free(struct channel *channel);
 
 /* Opens the spool. channel_leave is safe after a failure too, and more than once. */
@@ -59,13 +59,13 @@ enum fetch_result channel_fetch_text(struct channel *channel, const struct visit
                                      struct error *error);
 
 /* Posts a draft, which must stay as it is until the call has ended. */
-struct http_call *channel_post(const struct channel *channel, const struct draft *draft,
+struct http_call *channel_post(const struct channel *channel, const struct batch_builder *builder,
                                void (*on_done)(const struct http_reply *reply, void *owner),
                                void *owner);
 
 /* Judges the reply to a draft published at wall time `time`, learns from it, and counts it. */
 struct verdict channel_judge(struct channel *channel, const struct http_reply *reply,
-                             const struct draft *draft, int64_t time);
+                             const struct batch_builder *builder, int64_t time);
 
 /* The most text that a request may hold now. */
 size_t channel_ceiling(const struct channel *channel);

@@ -67,9 +67,9 @@ bool endpoint_check(const struct endpoint *endpoint, struct error *error)
            check_path("rollup_url", endpoint->rollup_url, error);
 }
 
-bool endpoint_takes(const struct endpoint *endpoint, enum lane lane)
+bool endpoint_takes(const struct endpoint *endpoint, enum stream stream)
 {
-    return lane == LANE_POINTS || endpoint->rollup_url != NULL;
+    return stream == STREAM_POINTS || endpoint->rollup_url != NULL;
 }
 
 /* Replaces `*url` with itself with a parameter set or removed. */
@@ -93,10 +93,11 @@ static void inherit_parameter(char **url, const char *from, const char *name)
     free(own);
 }
 
-char *endpoint_url(const struct endpoint *endpoint, enum lane lane)
+char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
 {
-    char *url = url_with_credentials(
-        lane == LANE_ROLLUPS ? endpoint->rollup_url : endpoint->target.url, endpoint->target.url);
+    char *url =
+        url_with_credentials(stream == STREAM_ROLLUPS ? endpoint->rollup_url : endpoint->target.url,
+                             endpoint->target.url);
 
     inherit_parameter(&url, endpoint->target.url, "u");
     inherit_parameter(&url, endpoint->target.url, "p");
@@ -106,7 +107,7 @@ char *endpoint_url(const struct endpoint *endpoint, enum lane lane)
 }
 
 struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
-                                     struct span packed)
+                                     struct span compressed)
 {
     static const char *const HEADERS[] = {"Content-Type: text/plain; charset=utf-8",
                                           "Content-Encoding: gzip", NULL};
@@ -116,7 +117,7 @@ struct http_request endpoint_request(const struct endpoint *endpoint, const char
         .url = url,
         .token_prefix = endpoint_api(url) == WRITE_API_V3 ? "Bearer " : "Token ",
         .headers = HEADERS,
-        .body = packed,
+        .body = compressed,
         .reply_limit = ENDPOINT_REPLY_LIMIT,
     };
 }

@@ -37,12 +37,12 @@ enum write_api endpoint_api(const char *url);
 /*
  * Whether it takes a lane's data, and where: a URL for nanosecond stamps, which the caller frees.
  */
-bool endpoint_takes(const struct endpoint *endpoint, enum lane lane);
-char *endpoint_url(const struct endpoint *endpoint, enum lane lane);
+bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
+char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
 
 /* A request that posts gzipped lines to a URL from endpoint_url. The caller adds `on_done`. */
 struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
-                                     struct span packed);
+                                     struct span compressed);
 
 /* Whether a measurement passes the `measurements` filter. */
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement);

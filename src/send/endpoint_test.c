@@ -46,10 +46,10 @@ static void on_reply(const struct http_reply *reply, void *owner)
     trial->passed = meaning == NULL || fail(trial->error, "%s (%s)", meaning, reply->summary);
 }
 
-bool trial_write(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
-                 struct error *error)
+bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
+                   struct error *error)
 {
-    char *url = endpoint_url(endpoint, lane);
+    char *url = endpoint_url(endpoint, stream);
     struct http_request request = endpoint_request(endpoint, url, span_of(""));
     struct trial trial = {.error = error};
 

@@ -4,5 +4,5 @@
 #include "send/endpoint.h"
 
 /* Posts no lines, which meets every check but those on the data. The error says what to mend. */
-bool trial_write(struct http_client *client, const struct endpoint *endpoint, enum lane lane,
-                 struct error *error);
+bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
+                   struct error *error);

@@ -53,7 +53,7 @@ int64_t listing_due(const struct listing *listing)
 static bool watch(const struct listing *listing)
 {
     char *path =
-        xformat("%s/%s", listing->spool_path, queue_shelf_place(listing->queue, SHELF_READY).text);
+        xformat("%s/%s", listing->spool_dir, queue_subdir_path(listing->queue, SUBDIR_READY).text);
     const bool watched = inotify_add_watch(listing->notify_fd, path, IN_CREATE | IN_MOVED_TO) >= 0;
 
     free(path);
@@ -69,7 +69,7 @@ static bool read_queue(struct listing *listing, const struct spool *spool, struc
         (errno == ENOENT && queue_create(spool, listing->queue, &the_publisher_will_report) &&
          watch(listing));
     listing->first = 0;
-    return queue_list(spool, listing->queue, SHELF_READY, &listing->batches, error);
+    return queue_list(spool, listing->queue, SUBDIR_READY, &listing->batches, error);
 }
 
 bool listing_refresh(struct listing *listing, struct error *error)
@@ -79,7 +79,7 @@ bool listing_refresh(struct listing *listing, struct error *error)
 
     if (start < listing_due(listing))
         return true;
-    const bool ok = spool_open(&spool, listing->spool_path, SPOOL_LOOK, error) &&
+    const bool ok = spool_open(&spool, listing->spool_dir, SPOOL_EXISTING, error) &&
                     read_queue(listing, &spool, error);
     spool_close(&spool);
     listing->stale = false;

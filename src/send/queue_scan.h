@@ -14,7 +14,7 @@ enum end {
 };
 
 struct listing {
-    const char *spool_path;
+    const char *spool_dir;
     const char *queue;
     void (*on_change)(void *owner);
     void *owner;

@@ -32,7 +32,7 @@ struct clinic {
     struct buf text;
     size_t points;
     struct bisection bisection;
-    struct draft request;
+    struct batch_builder request;
     struct http_call *call;
 };
 
@@ -71,7 +71,7 @@ static void end_turn(struct clinic *clinic)
     clinic->patient = NULL;
     bisect_free(&clinic->bisection);
     buf_free(&clinic->text);
-    draft_free(&clinic->request);
+    batch_builder_free(&clinic->request);
     channel_leave(&clinic->visit);
 }
 
@@ -103,7 +103,7 @@ static void postpone_for_disk(struct clinic *clinic, const struct error *error)
 }
 
 /* Packs the parts that are rejected, or the others, and appends their replies to `why`. */
-static void gather(const struct bisection *bisection, bool rejected, struct draft *draft,
+static void gather(const struct bisection *bisection, bool rejected, struct batch_builder *builder,
                    struct buf *why)
 {
     struct strlist reasons = {0};
@@ -112,7 +112,7 @@ static void gather(const struct bisection *bisection, bool rejected, struct draf
         const struct part *part = &bisection->parts[i];
         if (bisect_rejects(bisection, part) != rejected)
             continue;
-        draft_add(draft, part->text, part->points);
+        batch_builder_add(builder, part->text, part->points);
         if (part->why != NULL && reasons.count < REASON_LIMIT && !strlist_has(&reasons, part->why))
             strlist_add(&reasons, part->why);
     }
@@ -122,33 +122,33 @@ static void gather(const struct bisection *bisection, bool rejected, struct draf
 
 static bool set_aside_rejected(struct clinic *clinic, struct error *error)
 {
-    struct draft lines = {0};
+    struct batch_builder lines = {0};
     struct buf why = {0};
 
     gather(&clinic->bisection, true, &lines, &why);
-    const bool ok =
-        lines.points == 0 || aside_refused(&clinic->visit.spool, clinic->channel->queue, &lines,
-                                           clinic->patient->batch.time, buf_text(&why), error);
+    const bool ok = lines.points == 0 ||
+                    quarantine_refused(&clinic->visit.spool, clinic->channel->queue, &lines,
+                                       clinic->patient->batch.time, buf_text(&why), error);
     if (ok && lines.points > 0)
         channel_note_aside(clinic->channel, buf_text(&why));
     buf_free(&why);
-    draft_free(&lines);
+    batch_builder_free(&lines);
     return ok;
 }
 
 /* Replaces the patient's file with `rest`, which keeps its time and so expires when it would. */
-static bool replace_file(struct clinic *clinic, const struct draft *rest, struct batch *batch,
-                         struct error *error)
+static bool replace_file(struct clinic *clinic, const struct batch_builder *rest,
+                         struct batch *batch, struct error *error)
 {
     const struct spool *spool = &clinic->visit.spool;
     const struct batch *old = &clinic->patient->batch;
     struct strlist queues = {0};
 
-    *batch = draft_seal(rest, old->time);
+    *batch = batch_builder_finish(rest, old->time);
     strlist_add(&queues, clinic->channel->queue);
-    const bool ok = (rest->points == 0 || publish_rewrite(spool, &queues, SHELF_READY, batch,
-                                                          buf_span(&rest->packed), error)) &&
-                    queue_remove(spool, clinic->channel->queue, SHELF_READY, old, error);
+    const bool ok = (rest->points == 0 || publish_rewrite(spool, &queues, SUBDIR_READY, batch,
+                                                          buf_span(&rest->compressed), error)) &&
+                    queue_remove(spool, clinic->channel->queue, SUBDIR_READY, old, error);
     strlist_free(&queues);
     return ok;
 }
@@ -167,7 +167,7 @@ static void note_leftover(struct clinic *clinic, const char *why)
 static void conclude(struct clinic *clinic)
 {
     struct batch batch = clinic->patient->batch;
-    struct draft rest = {0};
+    struct batch_builder rest = {0};
     struct buf why = {0};
     struct error error;
 
@@ -186,7 +186,7 @@ static void conclude(struct clinic *clinic)
         discharge(clinic);
     }
     buf_free(&why);
-    draft_free(&rest);
+    batch_builder_free(&rest);
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)
@@ -222,7 +222,7 @@ static void begin_turn(struct clinic *clinic)
     if (channel_visit(channel, &clinic->visit, &error))
         result = channel_fetch_text(channel, &clinic->visit, &patient->batch, &clinic->text,
                                     &clinic->points, &error);
-    if (result == FETCH_WHOLE)
+    if (result == FETCH_OK)
         bisect_start(&clinic->bisection, buf_span(&clinic->text), clinic->points,
                      patient->first_refusal, channel->accepted);
     else if (result == FETCH_FAILED)
@@ -241,8 +241,8 @@ static void continue_turn(struct clinic *clinic)
         conclude(clinic);
         return;
     }
-    draft_free(&clinic->request);
-    draft_add(&clinic->request, part->text, part->points);
+    batch_builder_free(&clinic->request);
+    batch_builder_add(&clinic->request, part->text, part->points);
     clinic->call = channel_post(channel, &clinic->request, on_reply, clinic);
 }
 

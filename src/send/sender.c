@@ -6,7 +6,7 @@
 
 /* Text in a request. The most fits two full files, and InfluxDB 3's default limit of 10 MB. */
 #define FIRST_BUDGET MIB
-#define MOST_BUDGET (9 * MIB)
+#define MAX_BUDGET (9 * MIB)
 
 #define LARGE_FILE (256 * KIB)
 
@@ -18,8 +18,8 @@ enum {
     SLOW_PART_OF_TIMEOUT = 4,
     FILES_IN_REQUEST = 1000, /* the kernel keeps claims in a list, so very many are slow */
     PERSISTENT = 4, /* failures in a row, after which other data, or less of it, gets a turn */
-    MOST_HISTORIES = 10000, /* forgetting them only costs each file another failure */
-    FREE_REFUSALS = 2,      /* in a row, before refusals seem to describe the endpoint */
+    MAX_HISTORIES = 10000, /* forgetting them only costs each file another failure */
+    FREE_REFUSALS = 2,     /* in a row, before refusals seem to describe the endpoint */
 };
 
 /* Of a file that has been in a failed request: the channel's `accepted` at two moments. */
@@ -42,7 +42,7 @@ struct sender {
     /* The request under way, if there is a `call`. */
     struct visit visit;
     struct batch_list files;
-    struct draft request;
+    struct batch_builder request;
     struct http_call *call;
 };
 
@@ -68,7 +68,7 @@ static void end_request(struct sender *sender)
 {
     sender->call = NULL;
     batch_list_free(&sender->files);
-    draft_free(&sender->request);
+    batch_builder_free(&sender->request);
     channel_leave(&sender->visit);
 }
 
@@ -85,12 +85,12 @@ static void return_files(struct sender *sender)
 static bool remove_file(const struct sender *sender, const struct batch *batch, struct error *error)
 {
     const struct spool *spool = &sender->visit.spool;
-    const struct place place = queue_batch_place(sender->channel.queue, SHELF_READY, batch);
+    const struct spool_path location = queue_batch_path(sender->channel.queue, SUBDIR_READY, batch);
     const bool is_draining = listing_peek(&sender->listing, sender->end) != NULL;
     const int held = is_draining && batch->size >= LARGE_FILE
-                         ? disk_open(spool, place.text, O_RDONLY, error)
+                         ? disk_open(spool, location.text, O_RDONLY, error)
                          : -1;
-    const bool ok = queue_remove(spool, sender->channel.queue, SHELF_READY, batch, error);
+    const bool ok = queue_remove(spool, sender->channel.queue, SUBDIR_READY, batch, error);
 
     if (held >= 0)
         loop_close_file(held);
@@ -121,7 +121,7 @@ static void adjust_budget(struct sender *sender, int64_t elapsed)
     if (elapsed > MIN(SLOW_REPLY, timeout / SLOW_PART_OF_TIMEOUT))
         *budget = sent / 2;
     else
-        *budget = MIN(MAX(*budget, sent * BUDGET_GROWTH), MOST_BUDGET);
+        *budget = MIN(MAX(*budget, sent * BUDGET_GROWTH), MAX_BUDGET);
 }
 
 static void on_delivered(struct sender *sender, const struct http_reply *reply, bool was_stalled)
@@ -161,7 +161,7 @@ static bool is_suspect(const struct sender *sender, struct verdict verdict)
 
 static void note_failure(struct sender *sender, struct verdict verdict)
 {
-    if (sender->histories.count > MOST_HISTORIES)
+    if (sender->histories.count > MAX_HISTORIES)
         map_free(&sender->histories, free);
     for (size_t i = 0; verdict.action != ACTION_WAIT && i < sender->files.count; i++) {
         struct history *history = history_of(sender, &sender->files.items[i]);
@@ -223,7 +223,7 @@ static enum fetch_result add_selection(struct sender *sender, const struct batch
     const enum fetch_result result =
         channel_fetch_text(&sender->channel, &sender->visit, batch, &text, &points, error);
 
-    draft_add(&sender->request, buf_span(&text), points);
+    batch_builder_add(&sender->request, buf_span(&text), points);
     buf_free(&text);
     return result;
 }
@@ -231,13 +231,13 @@ static enum fetch_result add_selection(struct sender *sender, const struct batch
 static enum fetch_result add_file(struct sender *sender, const struct batch *batch,
                                   struct error *error)
 {
-    struct draft *request = &sender->request;
+    struct batch_builder *request = &sender->request;
 
     if (sender->channel.endpoint->measurements.count > 0)
         return add_selection(sender, batch, error);
     const enum fetch_result result =
-        channel_fetch(&sender->channel, &sender->visit, batch, &request->packed, error);
-    if (result == FETCH_WHOLE) {
+        channel_fetch(&sender->channel, &sender->visit, batch, &request->compressed, error);
+    if (result == FETCH_OK) {
         request->text_size += batch->text_size;
         request->points += batch->points;
     }
@@ -263,7 +263,7 @@ static void fill_request(struct sender *sender)
             batch->text_size > ceiling ? FETCH_FAILED : add_file(sender, batch, &error);
         if (result == FETCH_FAILED)
             admit(sender, batch);
-        if (result == FETCH_WHOLE) {
+        if (result == FETCH_OK) {
             batch_list_add(&sender->files, batch);
             text_size += batch->text_size;
         }
@@ -300,13 +300,13 @@ static void on_timer(uv_timer_t *timer)
     schedule(sender);
 }
 
-struct sender *sender_start(const struct endpoint *endpoint, enum lane lane, const char *spool_path,
-                            struct record *record)
+struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
+                            const char *spool_dir, struct status_slot *status)
 {
     struct sender *sender = xcalloc(1, sizeof *sender);
 
-    channel_init(&sender->channel, endpoint, lane, spool_path, record);
-    sender->listing = (struct listing){spool_path, sender->channel.queue, schedule, sender};
+    channel_init(&sender->channel, endpoint, stream, spool_dir, status);
+    sender->listing = (struct listing){spool_dir, sender->channel.queue, schedule, sender};
     listing_open(&sender->listing);
     sender->clinic = clinic_new(&sender->channel);
     sender->timer = loop_timer(sender);

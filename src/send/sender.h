@@ -11,8 +11,8 @@
 struct sender;
 
 /* Starts sending. The arguments must outlive the sender. */
-struct sender *sender_start(const struct endpoint *endpoint, enum lane lane, const char *spool_path,
-                            struct record *record);
+struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
+                            const char *spool_dir, struct status_slot *status);
 
 /* Ends any back-off, though not a wait that the endpoint asked for, and looks at the queue. */
 void sender_hurry(struct sender *sender);

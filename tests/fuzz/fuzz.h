@@ -21,7 +21,8 @@ static inline void require_points(struct span text, size_t points)
     for (struct span one; line_next(&text, &one); points--) {
         struct line line;
         const char *problem = NULL;
-        require(line_parse(&one, &line, &problem) == LINE_POINT && line.stamped && one.length == 0);
+        require(line_parse(&one, &line, &problem) == LINE_POINT && line.has_timestamp &&
+                one.length == 0);
     }
     require(points == 0);
 }

@@ -16,8 +16,8 @@ static void derive_all(const struct plugin *plugin, const struct osd_detail *det
     for (const struct attribute *attribute = plugin->attributes; attribute->name != NULL;
          attribute++) {
         struct datum datum = {0};
-        const enum derived derived = attribute->derive(NULL, &event, &datum);
-        require(derived != DERIVED_LATER);
+        const enum lookup derived = attribute->derive(NULL, &event, &datum);
+        require(derived != LOOKUP_PENDING);
         require_within(datum.text, detail->object);
     }
 }
@@ -28,14 +28,14 @@ static void read_line(struct span line)
     struct mds_op op;
     struct buf object = {0};
 
-    if (description_read_osd_op(line, &detail.op)) {
+    if (op_parse_osd_op(line, &detail.op)) {
         require_within(detail.op.object, line);
         require_within(detail.op.type, line);
-        detail.object = description_unescape(detail.op.object, &object);
+        detail.object = op_parse_unescape(detail.op.object, &object);
         /* The other plugins would run Ceph's programs. */
         derive_all(&RGW_PLUGIN, &detail);
     }
-    if (description_read_request(line, &op) || description_read_grant(line, &op)) {
+    if (op_parse_request(line, &op) || op_parse_grant(line, &op)) {
         require_within(op.path, line);
         require_within(op.address, line);
     }
@@ -52,7 +52,7 @@ static void on_op(const struct past_op *op, void *owner)
 static size_t count_ops(struct span dump, size_t cut)
 {
     size_t count = 0;
-    struct history history = {.on_op = on_op, .owner = &count};
+    struct op_history history = {.on_op = on_op, .owner = &count};
     struct error error;
 
     history_begin(&history);
@@ -66,11 +66,11 @@ static size_t count_ops(struct span dump, size_t cut)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct span input = {(const char *)data, size};
-    struct catalog images = {0};
+    struct name_cache images = {0};
 
     read_line(input);
     require(count_ops(input, 0) == count_ops(input, size / 2));
     names_read_directory(input, &images);
-    catalog_free(&images);
+    name_cache_free(&images);
     return 0;
 }

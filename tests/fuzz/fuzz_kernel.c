@@ -13,7 +13,7 @@
 #include "collectors/linux/linux.h"
 
 enum {
-    MOST_READINGS = 4,
+    MAX_READINGS = 4,
     WALK_DEPTH = 8
 };
 
@@ -33,7 +33,7 @@ static const char *const FILES[] = {
     "sys/fs/cgroup/storpool.slice/server/cpuset.cpus",
 };
 
-static char folder[] = "/tmp/statspool-fuzz-XXXXXX";
+static char directory[] = "/tmp/statspool-fuzz-XXXXXX";
 static int reading_fd = -1;
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
@@ -46,16 +46,16 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void remove_root(void)
 {
-    nftw(folder, remove_entry, WALK_DEPTH, FTW_DEPTH | FTW_PHYS);
+    nftw(directory, remove_entry, WALK_DEPTH, FTW_DEPTH | FTW_PHYS);
 }
 
 static void add_link(const char *name, const char *target)
 {
     struct error error;
-    char *path = xformat("%s/%s", folder, name);
+    char *path = xformat("%s/%s", directory, name);
     char *parent = xstrdup(path);
 
-    require(file_make_folders(dirname(parent), S_IRWXU, &error) && symlink(target, path) == 0);
+    require(file_make_directories(dirname(parent), S_IRWXU, &error) && symlink(target, path) == 0);
     free(path);
     free(parent);
 }
@@ -63,7 +63,7 @@ static void add_link(const char *name, const char *target)
 static void make_root(void)
 {
     reading_fd = memfd_create("reading", MFD_CLOEXEC);
-    require(reading_fd >= 0 && mkdtemp(folder) != NULL && atexit(remove_root) == 0);
+    require(reading_fd >= 0 && mkdtemp(directory) != NULL && atexit(remove_root) == 0);
     char *reading = xformat("/proc/self/fd/%d", reading_fd);
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         add_link(FILES[i], reading);
@@ -71,7 +71,7 @@ static void make_root(void)
     free(reading);
 }
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     (void)sink;
     (void)kind;
@@ -86,16 +86,16 @@ static void on_finished(struct collector *collector, const struct error *error)
 
 static void replay(const struct collector_type *type, struct span readings)
 {
-    static struct record record;
+    static struct status_slot status;
     const struct node node = {.prefix = (char[]){""}};
     struct collector_spec *spec = collector_spec_new(type, NULL, &node);
-    struct root root = {.path = folder, .replaying = true};
-    struct sink sink = {.take = take};
-    struct collector collector = {.spec = spec, .root = &root, .record = &record, .sink = &sink};
+    struct root root = {.path = directory, .replaying = true};
+    struct sink sink = {.write_lines = write_lines};
+    struct collector collector = {.spec = spec, .root = &root, .status = &status, .sink = &sink};
     struct error error;
 
     require(collector_open(&collector, &error));
-    for (struct span text; root.generation < MOST_READINGS && span_next(&readings, '~', &text);) {
+    for (struct span text; root.generation < MAX_READINGS && span_next(&readings, '~', &text);) {
         require(ftruncate(reading_fd, 0) == 0 &&
                 pwrite(reading_fd, text.data, text.length, 0) == (ssize_t)text.length);
         root.generation++;

@@ -3,30 +3,30 @@
 
 #include "line/ingest.h"
 
-static bool go_on(struct intake *intake, struct span line, const char *problem)
+static bool go_on(struct ingest *ingest, struct span line, const char *problem)
 {
-    (void)intake;
+    (void)ingest;
     (void)line;
     require(problem != NULL);
     return true;
 }
 
-static struct intake take_in(struct span input, size_t cut)
+static struct ingest take_in(struct span input, size_t cut)
 {
-    struct intake intake = {.precision = 1000, .now = 1, .on_bad = go_on};
+    struct ingest ingest = {.precision = 1000, .now = 1, .on_bad = go_on};
     struct span offered = {input.data, cut};
 
-    intake_feed(&intake, &offered, false);
+    ingest_feed(&ingest, &offered, false);
     offered = span_between(offered.data, span_end(input));
-    intake_feed(&intake, &offered, true);
-    return intake;
+    ingest_feed(&ingest, &offered, true);
+    return ingest;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct span input = {(const char *)data, size};
-    struct intake whole = take_in(input, 0);
-    struct intake halves = take_in(input, size / 2);
+    struct ingest whole = take_in(input, 0);
+    struct ingest halves = take_in(input, size / 2);
 
     require_points(buf_span(&whole.text), whole.points);
     require(span_equal(buf_span(&whole.text), buf_span(&halves.text)));

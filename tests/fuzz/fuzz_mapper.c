@@ -21,11 +21,11 @@ static void check_lines(struct sink *sink, enum lines_kind kind, struct span tex
 /* The second run has rates. */
 static void map_twice(const struct mapping *mapping, json_t *documents)
 {
-    static struct record record;
+    static struct status_slot status;
     const struct node node = {.hostname = "node1", .prefix = ""};
     const struct collector_spec spec = {.node = &node};
-    struct sink sink = {.take = check_lines};
-    struct collector collector = {.spec = &spec, .record = &record, .sink = &sink};
+    struct sink sink = {.write_lines = check_lines};
+    struct collector collector = {.spec = &spec, .status = &status, .sink = &sink};
     struct mapper mapper = {&collector, mapping};
     struct error error;
 
@@ -55,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .fields = (const char *const *)lists[FIELDS].items,
         .rates = (const char *const *)lists[RATES].items,
     };
-    json_t *documents = source_parse(rest, &error);
+    json_t *documents = json_source_parse(rest, &error);
     if (documents != NULL && mapping_check(&mapping, &error))
         map_twice(&mapping, documents);
     json_decref(documents);

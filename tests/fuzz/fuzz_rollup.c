@@ -15,9 +15,9 @@ static void check_lines(struct sink *sink, enum lines_kind kind, struct span tex
             abort();
 }
 
-static bool go_on(struct intake *intake, struct span line, const char *problem)
+static bool go_on(struct ingest *ingest, struct span line, const char *problem)
 {
-    (void)intake;
+    (void)ingest;
     (void)line;
     (void)problem;
     return true;
@@ -26,15 +26,15 @@ static bool go_on(struct intake *intake, struct span line, const char *problem)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span input = {(const char *)data, size};
-    struct intake intake = {.precision = SECOND, .now = MINUTE, .on_bad = go_on};
-    struct sink checker = {.take = check_lines};
+    struct ingest ingest = {.precision = SECOND, .now = MINUTE, .on_bad = go_on};
+    struct sink checker = {.write_lines = check_lines};
     struct rollup *first = rollup_new(&checker);
     struct rollup *second = rollup_new(&checker);
     struct buf saved = {0};
 
-    intake_feed(&intake, &input, true);
-    rollup_sink(first)->take(rollup_sink(first), LINES_COLLECTED, buf_span(&intake.text),
-                             intake.points);
+    ingest_feed(&ingest, &input, true);
+    rollup_sink(first)->write_lines(rollup_sink(first), LINES_COLLECTED, buf_span(&ingest.text),
+                                    ingest.points);
     rollup_save(first, &saved);
     if (!rollup_restore(second, buf_span(&saved)))
         abort();
@@ -42,6 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rollup_free(first);
     rollup_free(second);
     buf_free(&saved);
-    buf_free(&intake.text);
+    buf_free(&ingest.text);
     return 0;
 }

@@ -24,7 +24,7 @@ static const struct setting SETTINGS[] = {
     {SETTING(example, number, NUMBER_TYPE)},
     {SETTING(example, wait, DURATION_TYPE)},
     {SETTING(example, size, SIZE_TYPE)},
-    {SETTING(example, real, REAL_TYPE), .most = 1000},
+    {SETTING(example, real, REAL_TYPE), .max = 1000},
     {SETTING(example, share, SHARE_TYPE)},
     {SETTING(example, list, LIST_TYPE)},
     {SETTING(example, command, COMMAND_TYPE)},

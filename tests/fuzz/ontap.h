@@ -36,20 +36,20 @@ static inline bool play(struct script *script, struct inquiry *inquiry, struct o
     return ok;
 }
 
-static inline void play_polls(struct script *script, struct subject *subject)
+static inline void play_polls(struct script *script, struct object_poll *poll)
 {
     struct ontap_fault fault;
 
     for (size_t left = SIZE_MAX; script->replies.length < left;) {
         struct diagnosis diagnosis = {0};
         left = script->replies.length;
-        subject_begin(subject, script->now);
-        for (struct inquiry *inquiry; (inquiry = subject_inquiry(subject)) != NULL;)
-            subject_settle(subject, play(script, inquiry, &fault) ? NULL : &fault);
-        if (subject->sheet != NULL)
-            diagnosis_add_sheet(&diagnosis, subject->sheet);
-        subject->sheet = NULL;
-        diagnosis_make(&diagnosis, &subject->settings->limits);
+        object_poll_begin(poll, script->now);
+        for (struct inquiry *inquiry; (inquiry = object_poll_inquiry(poll)) != NULL;)
+            object_poll_settle(poll, play(script, inquiry, &fault) ? NULL : &fault);
+        if (poll->sheet != NULL)
+            diagnosis_add_table(&diagnosis, poll->sheet);
+        poll->sheet = NULL;
+        diagnosis_make(&diagnosis, &poll->settings->limits);
         diagnosis_free(&diagnosis);
     }
 }
@@ -63,7 +63,7 @@ static inline int fuzz_interface(const struct ontap_interface *interface, const 
     struct ontap_catalog *catalog = &settings.definitions.catalog;
     struct ontap_system system = {0};
     struct inquiry identity = {.exchange = &interface->identify, .system = &system};
-    struct subject subject = {0};
+    struct object_poll poll = {0};
     struct ontap_fault fault;
 
     if (size == 0)
@@ -72,10 +72,10 @@ static inline int fuzz_interface(const struct ontap_interface *interface, const 
         require(ontap_catalog_read(catalog, NULL, false, &fault.error));
     struct script script = {{(const char *)data + 1, size - 1}, SECOND};
     if (play(&script, &identity, &fault)) {
-        subject_init(&subject, ontap_catalog_find(catalog, OBJECTS[data[0] % COUNT_OF(OBJECTS)]),
-                     interface, &system, &settings);
-        play_polls(&script, &subject);
-        subject_free(&subject);
+        object_poll_init(&poll, ontap_catalog_find(catalog, OBJECTS[data[0] % COUNT_OF(OBJECTS)]),
+                         interface, &system, &settings);
+        play_polls(&script, &poll);
+        object_poll_free(&poll);
     }
     inquiry_reset(&identity);
     ontap_system_free(&system);

@@ -125,8 +125,8 @@ TEST(durations)
     }
     for (size_t i = 0; i < COUNT_OF(BAD); i++)
         assert_false(text_to_duration(span_of(BAD[i]), &value));
-    assert_string_equal(text_rough_duration(3 * HOUR + 12 * MINUTE + SECOND).text, "3h 12m");
-    assert_string_equal(text_rough_duration(-HOUR).text, "0s");
+    assert_string_equal(text_approx_duration(3 * HOUR + 12 * MINUTE + SECOND).text, "3h 12m");
+    assert_string_equal(text_approx_duration(-HOUR).text, "0s");
     assert_string_equal(text_time(1700000040 * SECOND).text, "2023-11-14T22:14:00Z");
 }
 
@@ -140,7 +140,7 @@ TEST(sizes)
     assert_true(text_to_size(span_of("4096"), &size) && size == 4096);
     assert_false(text_to_size(span_of("8GiB 1"), &size));
     assert_false(text_to_size(span_of("99999999TiB"), &size));
-    assert_string_equal(text_rough_size(1536).text, "1.5 KiB");
+    assert_string_equal(text_approx_size(1536).text, "1.5 KiB");
 }
 
 TEST(text_is_made_safe_for_a_terminal)
@@ -150,9 +150,9 @@ TEST(text_is_made_safe_for_a_terminal)
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     assert_string_freed(text_printable("диск\x1b[2J\n\xff\xc2\x9b"),
                         "диск\\x1b[2J\\x0a\\xff\\xc2\\x9b");
-    text_abridge(brief, sizeof brief, span_of("1234567"));
+    text_copy_truncated(brief, sizeof brief, span_of("1234567"));
     assert_string_equal(brief, "1234567");
-    text_abridge(brief, sizeof brief, span_of("12345678"));
+    text_copy_truncated(brief, sizeof brief, span_of("12345678"));
     assert_string_equal(brief, "1234...");
 }
 
@@ -168,18 +168,18 @@ TEST(an_error_gains_context)
 
 TEST(gzip_members_concatenate_and_damage_is_found)
 {
-    struct buf packed = {0};
+    struct buf compressed = {0};
     struct buf text = {0};
 
-    gzip_add(&packed, span_of("one\n"));
-    gzip_add(&packed, span_of("two\n"));
-    assert_true(gzip_inflate(buf_span(&packed), 8, &text));
+    gzip_add(&compressed, span_of("one\n"));
+    gzip_add(&compressed, span_of("two\n"));
+    assert_true(gzip_inflate(buf_span(&compressed), 8, &text));
     assert_span(buf_span(&text), "one\ntwo\n");
-    assert_false(gzip_inflate(buf_span(&packed), 7, &text));
-    assert_false(gzip_inflate((struct span){packed.data, packed.length - 1}, 8, &text));
+    assert_false(gzip_inflate(buf_span(&compressed), 7, &text));
+    assert_false(gzip_inflate((struct span){compressed.data, compressed.length - 1}, 8, &text));
     assert_false(gzip_inflate(span_of(""), 8, &text));
     assert_int_equal(gzip_crc(span_of("123456789")), 0xcbf43926);
-    buf_free(&packed);
+    buf_free(&compressed);
     buf_free(&text);
 }
 
@@ -187,8 +187,7 @@ TEST(back_off_doubles_up_to_its_limit)
 {
     struct backoff backoff = {0};
 
-    for (int64_t full = BACKOFF_FIRST; backoff.failures < 100;
-         full = MIN(2 * full, BACKOFF_LONGEST)) {
+    for (int64_t full = BACKOFF_FIRST; backoff.failures < 100; full = MIN(2 * full, BACKOFF_MAX)) {
         backoff_fail(&backoff, HOUR, 0);
         assert_in_range(backoff.until - HOUR, full / 2, full);
     }
@@ -198,13 +197,13 @@ TEST(back_off_doubles_up_to_its_limit)
 
 TEST(files_are_replaced_and_read_within_a_limit)
 {
-    char folder[] = "/tmp/statspool-XXXXXX";
+    char directory[] = "/tmp/statspool-XXXXXX";
     struct buf text = {0};
     struct error error;
 
-    assert_non_null(mkdtemp(folder));
-    assert_int_equal(chdir(folder), 0);
-    assert_true(file_make_folders("a//b/", 0700, &error));
+    assert_non_null(mkdtemp(directory));
+    assert_int_equal(chdir(directory), 0);
+    assert_true(file_make_directories("a//b/", 0700, &error));
     assert_true(file_replace("a/b/file", span_of("old contents"), 0600, &error));
     assert_true(file_replace("a/b/file", span_of("new"), 0600, &error));
     assert_true(file_read(AT_FDCWD, "a/b/file", 3, &text, &error));
@@ -213,27 +212,27 @@ TEST(files_are_replaced_and_read_within_a_limit)
     assert_contains(error.text, "over the limit of 2 bytes");
     assert_false(file_read(AT_FDCWD, "absent", 2, &text, &error));
     assert_int_equal(error.code, ENOENT);
-    assert_int_equal(unlink("a/b/file") | rmdir("a/b") | rmdir("a") | rmdir(folder), 0);
+    assert_int_equal(unlink("a/b/file") | rmdir("a/b") | rmdir("a") | rmdir(directory), 0);
     assert_int_equal(chdir("/"), 0);
     buf_free(&text);
 }
 
 TEST(a_trouble_keeps_one_note_until_it_ends)
 {
-    struct note note;
+    struct status_note note;
 
-    board_create();
-    struct record *record = board_take("test");
-    record_trouble(record, "disk", "first");
-    record_trouble(record, "disk", "second");
-    assert_int_equal(record->note_count, 1);
-    assert_true(record_troubled(record));
-    assert_true(record_read_note(record, 0, &note));
+    status_table_create();
+    struct status_slot *status = status_slot_acquire("test");
+    status_alert(status, "disk", "first");
+    status_alert(status, "disk", "second");
+    assert_int_equal(status->note_count, 1);
+    assert_true(status_has_alert(status));
+    assert_true(status_read_note(status, 0, &note));
     assert_string_equal(note.text, "second");
-    record_fine(record, "disk");
-    assert_false(record_troubled(record));
-    board_release(record);
-    assert_ptr_equal(board_take("next"), record);
+    status_clear(status, "disk");
+    assert_false(status_has_alert(status));
+    status_slot_release(status);
+    assert_ptr_equal(status_slot_acquire("next"), status);
 }
 
 int main(void)

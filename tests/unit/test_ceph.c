@@ -16,9 +16,9 @@ static char *read_osd_op(const char *middle)
     struct buf name = {0};
     struct osd_op op;
 
-    assert_true(description_read_osd_op(span_of(line), &op));
+    assert_true(op_parse_osd_op(span_of(line), &op));
     assert_span(op.client, "client.43");
-    description_unescape(op.object, &name);
+    op_parse_unescape(op.object, &name);
     char *text = xformat("%.*s|%.*s|%s|%.*s|%" PRIu64 "|%" PRIu64, SPAN_ARGS(op.pool),
                          SPAN_ARGS(op.namespace), buf_text(&name), SPAN_ARGS(op.type),
                          op.read_bytes, op.write_bytes);
@@ -44,7 +44,7 @@ TEST(osd_ops_give_their_object_main_op_and_bytes)
 
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         assert_string_freed(read_osd_op(CASES[i][0]), CASES[i][1]);
-    assert_false(description_read_osd_op(span_of("osd_repop(client.4264.0:1 12.6 e41/39)"), &op));
+    assert_false(op_parse_osd_op(span_of("osd_repop(client.4264.0:1 12.6 e41/39)"), &op));
 }
 
 static char *read_request(const char *rest)
@@ -52,7 +52,7 @@ static char *read_request(const char *rest)
     char *line = xformat("client_request(client.41:2 %s", rest);
     struct mds_op op;
 
-    assert_true(description_read_request(span_of(line), &op));
+    assert_true(op_parse_request(span_of(line), &op));
     assert_span(op.client, "client.41");
     char *text = xformat("%.*s|%" PRIx64 "|%.*s", SPAN_ARGS(op.type), op.base, SPAN_ARGS(op.path));
     free(line);
@@ -83,13 +83,12 @@ TEST(only_grants_that_go_out_are_cap_issues)
 {
     struct mds_op op;
 
-    assert_true(description_read_grant(
+    assert_true(op_parse_grant(
         span_of("T 1 -- v2:own --> v1:10.0.0.7:0/39 -- client_caps(grant ino 0x1f 1 seq 2"), &op));
     assert_span(op.address, "10.0.0.7:0/39");
     assert_int_equal(op.base, 0x1f);
-    assert_false(description_read_grant(span_of("T --> a -- client_caps(revoke ino 0x1 2"), &op));
-    assert_false(
-        description_read_grant(span_of("T <== c #0x1/ --> a -- client_caps(grant ino 0x1 "), &op));
+    assert_false(op_parse_grant(span_of("T --> a -- client_caps(revoke ino 0x1 2"), &op));
+    assert_false(op_parse_grant(span_of("T <== c #0x1/ --> a -- client_caps(grant ino 0x1 "), &op));
 }
 
 static void note_op(const struct past_op *op, void *owner)
@@ -108,7 +107,7 @@ TEST(a_history_yields_each_op_once_however_it_is_cut)
         "{\"ops\": [" OP("b", "1") "," OP("b", "2") "," OP("\xc3\xa9\xff", "1") "], \"size\": 3}",
     };
     struct buf met = {0};
-    struct history history = {.on_op = note_op, .owner = &met};
+    struct op_history history = {.on_op = note_op, .owner = &met};
     struct error error;
 
     for (size_t i = 0; i < COUNT_OF(DUMPS); i++) {

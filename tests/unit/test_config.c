@@ -22,7 +22,7 @@ static const struct setting SETTINGS[] = {
     {SETTING(example, password, SECRET_TYPE)},
     {SETTING(example, on, SWITCH_TYPE), "no"},
     {SETTING(example, colour, CHOICE_TYPE), "red", .words = COLOURS},
-    {SETTING(example, wait, DURATION_TYPE), "5s", .least = SECOND, .most = HOUR},
+    {SETTING(example, wait, DURATION_TYPE), "5s", .min = SECOND, .max = HOUR},
     {SETTING(example, share, SHARE_TYPE), "5%"},
     {SETTING(example, items, LIST_TYPE)},
     {SETTING(example, command, COMMAND_TYPE)},

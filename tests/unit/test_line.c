@@ -67,7 +67,7 @@ TEST(numbers_are_rounded_to_thousandths)
 
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
         assert_span(span_between(text, line_put_rounded(text, CASES[i].value)), CASES[i].text);
-    assert_span(span_between(text, line_put_whole(text, UINT64_MAX)), "18446744073709551615");
+    assert_span(span_between(text, line_put_unsigned(text, UINT64_MAX)), "18446744073709551615");
 }
 
 TEST(whole_numbers_of_every_length_are_written)
@@ -79,9 +79,9 @@ TEST(whole_numbers_of_every_length_are_written)
 
     for (size_t zeros = 1; zeros < strlen(POWER); zeros++) {
         power *= 10;
-        assert_int_equal(line_put_whole(text, power) - text, zeros + 1);
+        assert_int_equal(line_put_unsigned(text, power) - text, zeros + 1);
         assert_memory_equal(text, POWER, zeros + 1);
-        assert_int_equal(line_put_whole(text, power - 1) - text, zeros);
+        assert_int_equal(line_put_unsigned(text, power - 1) - text, zeros);
         assert_memory_equal(text, NINES, zeros);
     }
 }
@@ -171,7 +171,7 @@ struct sample {
     char measurement[NAME_SIZE], key[NAME_SIZE], value[NAME_SIZE];
     char field[NAME_SIZE], string[NAME_SIZE];
     double number;
-    int64_t stamp;
+    int64_t timestamp;
 };
 
 static void encode_sample(struct sample *sample, struct buf *out)
@@ -181,7 +181,7 @@ static void encode_sample(struct sample *sample, struct buf *out)
     make_name(sample->value);
     make_name(sample->field);
     make_name(sample->string);
-    sample->stamp = (int64_t)next_random();
+    sample->timestamp = (int64_t)next_random();
     do
         memcpy(&sample->number, &(uint64_t){next_random()}, sizeof sample->number);
     while (!isfinite(sample->number));
@@ -193,7 +193,7 @@ static void encode_sample(struct sample *sample, struct buf *out)
     line_add_exact(out, sample->number);
     buf_add_text(out, ",s=");
     line_add_string(out, span_of(sample->string));
-    line_add_stamp(out, sample->stamp);
+    line_add_timestamp(out, sample->timestamp);
 }
 
 /* `tags` is ",KEY=VALUE", where a backslash stands before each = within the key. */
@@ -226,7 +226,7 @@ static void assert_sample(const struct sample *sample, struct span text)
     assert_true(line_next_field(&line.fields, &field));
     assert_string_field(field.value, sample->string);
     assert_int_equal(line.fields.length, 0);
-    assert_int_equal(line.stamp, sample->stamp);
+    assert_int_equal(line.timestamp, sample->timestamp);
 }
 
 TEST(parsing_gives_back_what_was_encoded)
@@ -242,27 +242,27 @@ TEST(parsing_gives_back_what_was_encoded)
     buf_free(&text);
 }
 
-static bool note_bad(struct intake *intake, struct span line, const char *problem)
+static bool note_bad(struct ingest *ingest, struct span line, const char *problem)
 {
     (void)line;
-    buf_format(&intake->text, "<%zu: %s>\n", intake->line_number, problem);
+    buf_format(&ingest->text, "<%zu: %s>\n", ingest->line_number, problem);
     return true;
 }
 
 static char *take_in(struct span input, size_t piece)
 {
-    struct intake intake = {.precision = SECOND, .now = 7 * SECOND + 5, .on_bad = note_bad};
+    struct ingest ingest = {.precision = SECOND, .now = 7 * SECOND + 5, .on_bad = note_bad};
     struct span offered = {input.data, 0};
 
     for (bool last = false; !last;) {
         offered.length = MIN(offered.length + piece, (size_t)(span_end(input) - offered.data));
         last = span_end(offered) == span_end(input);
-        assert_true(intake_feed(&intake, &offered, last));
+        assert_true(ingest_feed(&ingest, &offered, last));
     }
-    return buf_release(&intake.text);
+    return buf_release(&ingest.text);
 }
 
-TEST(intake_cleans_input_however_it_is_cut)
+TEST(ingest_cleans_input_however_it_is_cut)
 {
     const struct span input = span_of("\xEF\xBB\xBF# comment\r\n\r\n  a f=1  2 \r\n"
                                       "b s=\"x\ny\"\nbad\nc f=1 99999999999\nd f=t");
@@ -273,7 +273,7 @@ TEST(intake_cleans_input_however_it_is_cut)
                             "<7: time outside range>\nd f=t 7000000000\n");
 }
 
-TEST(intake_refuses_an_endless_line_and_goes_on)
+TEST(ingest_refuses_an_endless_line_and_goes_on)
 {
     char *text = xformat("a f=%0*d\nb f=1 1\n", (int)(3 * LINE_LENGTH_LIMIT), 1);
 
@@ -300,18 +300,18 @@ TEST(the_text_in_an_overlong_string_is_never_read_as_points)
 TEST(a_stray_quote_is_given_up_when_the_caller_says)
 {
     char *text = xformat("a s=\"\n%0*d", (int)(2 * LINE_LENGTH_LIMIT), 1);
-    struct intake intake = {.precision = 1, .on_bad = note_bad};
+    struct ingest ingest = {.precision = 1, .on_bad = note_bad};
     struct span input = span_of(text);
 
-    assert_true(intake_feed(&intake, &input, false) && intake.awaits_quote);
-    intake_stop_waiting(&intake);
+    assert_true(ingest_feed(&ingest, &input, false) && ingest.awaits_quote);
+    ingest_stop_waiting(&ingest);
     input = span_of("\nb f=1 1\nc s=\"\nd f=1 1\n");
-    assert_true(intake_feed(&intake, &input, false) && intake.awaits_quote);
-    assert_int_equal(intake.points, 1);
-    intake_stop_waiting(&intake);
-    assert_true(intake_feed(&intake, &input, false) && !intake.awaits_quote);
-    assert_int_equal(intake.points, 2);
-    buf_free(&intake.text);
+    assert_true(ingest_feed(&ingest, &input, false) && ingest.awaits_quote);
+    assert_int_equal(ingest.points, 1);
+    ingest_stop_waiting(&ingest);
+    assert_true(ingest_feed(&ingest, &input, false) && !ingest.awaits_quote);
+    assert_int_equal(ingest.points, 2);
+    buf_free(&ingest.text);
     free(text);
 }
 
@@ -325,8 +325,8 @@ int main(void)
         cmocka_unit_test(whole_numbers_of_every_length_are_written),
         cmocka_unit_test(a_bad_line_names_its_cause_and_costs_only_itself),
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
-        cmocka_unit_test(intake_cleans_input_however_it_is_cut),
-        cmocka_unit_test(intake_refuses_an_endless_line_and_goes_on),
+        cmocka_unit_test(ingest_cleans_input_however_it_is_cut),
+        cmocka_unit_test(ingest_refuses_an_endless_line_and_goes_on),
         cmocka_unit_test(the_text_in_an_overlong_string_is_never_read_as_points),
         cmocka_unit_test(a_stray_quote_is_given_up_when_the_caller_says),
     };

@@ -20,7 +20,7 @@ static void assert_rates(const char *samples, const char *expected)
     struct span word;
 
     for (struct span rest = span_of(samples); span_next_word(&rest, &word);) {
-        struct value value = {.kind = VALUE_ABSENT};
+        struct counter_value value = {.kind = VALUE_ABSENT};
         uint64_t sample = 0;
         if (span_to_u64(word, &sample))
             value = counter_value(&RATE, track_advance(&track, sample), NO_BASE, 60);
@@ -35,7 +35,7 @@ static void assert_rates(const char *samples, const char *expected)
     assert_string_freed(buf_release(&rates), expected);
 }
 
-static void assert_value(struct value value, double expected)
+static void assert_value(struct counter_value value, double expected)
 {
     assert_int_equal(value.kind, VALUE_KNOWN);
     assert_true(fabs(value.number - expected) <= 1e-12 * expected);
@@ -113,17 +113,17 @@ TEST(merging_weighs_latencies_by_their_operations)
 {
     const struct formula latency = {COUNTER_AVERAGE, true, 10};
     const uint64_t members[][2] = {{5, 9000}, {1000, 100}, {3000, 500}, {8000, 0}};
-    struct value whole = {0};
+    struct counter_value whole = {0};
 
     for (size_t i = 0; i < COUNT_OF(members); i++)
         value_merge(
             &whole,
             counter_value(&latency, rise(members[i][0] * members[i][1]), rise(members[i][0]), 60),
             COUNTER_AVERAGE);
-    value_merge(&whole, (struct value){VALUE_ABSENT}, COUNTER_AVERAGE);
+    value_merge(&whole, (struct counter_value){VALUE_ABSENT}, COUNTER_AVERAGE);
     assert_value(whole, 400);
-    value_merge(&whole, (struct value){VALUE_WITHHELD}, COUNTER_AVERAGE);
-    value_merge(&whole, (struct value){VALUE_KNOWN, 1, 1}, COUNTER_AVERAGE);
+    value_merge(&whole, (struct counter_value){VALUE_WITHHELD}, COUNTER_AVERAGE);
+    value_merge(&whole, (struct counter_value){VALUE_KNOWN, 1, 1}, COUNTER_AVERAGE);
     assert_int_equal(whole.kind, VALUE_WITHHELD);
 }
 

@@ -32,15 +32,15 @@ static const char TEST_OBJECTS[] =
 struct replay {
     struct ontap_settings settings;
     struct ontap_system system;
-    struct subject subject;
-    const char *folder;
+    struct object_poll poll;
+    const char *directory;
     const char *files[STAGE_OVER]; /* the answer at each stage: a file, or JSON itself */
     int64_t now;
 };
 
-static void load(const char *folder, const char *file, struct buf *body)
+static void load(const char *directory, const char *file, struct buf *body)
 {
-    char *path = xformat("%s/%s/%s", getenv(VARIABLE), folder, file);
+    char *path = xformat("%s/%s/%s", getenv(VARIABLE), directory, file);
     struct buf contents = {0};
     struct error error;
 
@@ -66,7 +66,7 @@ static void answer(const struct replay *replay, struct inquiry *inquiry, const c
     struct buf body = {0};
 
     if (inquiry->exchange->ask(inquiry, &request)) {
-        load(replay->folder, file, &body);
+        load(replay->directory, file, &body);
         inquiry->exchange->read(inquiry, &(struct ontap_reply){200, buf_span(&body), replay->now},
                                 &fault);
         assert_string_equal(fault.error.text, "");
@@ -76,8 +76,8 @@ static void answer(const struct replay *replay, struct inquiry *inquiry, const c
     buf_free(&body);
 }
 
-/* Starts on the recordings in `folder`, with a built-in object or one of TEST_OBJECTS. */
-static void start(struct replay *replay, enum ontap_api api, const char *folder, bool built_in,
+/* Starts on the recordings in `directory`, with a built-in object or one of TEST_OBJECTS. */
+static void start(struct replay *replay, enum ontap_api api, const char *directory, bool built_in,
                   const char *object, double latency_io_reqd)
 {
     struct ontap_catalog *catalog = &replay->settings.definitions.catalog;
@@ -85,37 +85,37 @@ static void start(struct replay *replay, enum ontap_api api, const char *folder,
 
     *replay = (struct replay){
         .settings = {.latency_io_reqd = latency_io_reqd, .batch_size = USUAL_BATCH},
-        .folder = folder,
+        .directory = directory,
         .files = {[STAGE_SCHEMA] = api == API_ZAPI ? "schema.xml" : "schema.json",
                   [STAGE_LOOKUP] = "workloads.json",
                   [STAGE_INSTANCES] = "instances.xml"},
     };
     assert_true(built_in ? ontap_catalog_read(catalog, NULL, false, &error)
                          : ontap_catalog_parse(catalog, "test", span_of(TEST_OBJECTS), &error));
-    subject_init(&replay->subject, ontap_catalog_find(catalog, object), ONTAP_INTERFACES[api],
-                 &replay->system, &replay->settings);
+    object_poll_init(&replay->poll, ontap_catalog_find(catalog, object), ONTAP_INTERFACES[api],
+                     &replay->system, &replay->settings);
 }
 
 static void stop(struct replay *replay)
 {
-    subject_free(&replay->subject);
+    object_poll_free(&replay->poll);
     ontap_catalog_free(&replay->settings.definitions.catalog);
 }
 
 /* Takes a poll `seconds` after the last. Returns how many values it gave, besides queue lengths. */
 static size_t take_poll(struct replay *replay, const char *rows, int seconds)
 {
-    struct subject *subject = &replay->subject;
+    struct object_poll *poll = &replay->poll;
     size_t count = 0;
 
     replay->files[STAGE_ROWS] = rows;
     replay->now += seconds * SECOND;
-    subject_begin(subject, replay->now);
-    for (struct inquiry *inquiry; (inquiry = subject_inquiry(subject)) != NULL;) {
-        answer(replay, inquiry, replay->files[subject->stage]);
-        subject_settle(subject, NULL);
+    object_poll_begin(poll, replay->now);
+    for (struct inquiry *inquiry; (inquiry = object_poll_inquiry(poll)) != NULL;) {
+        answer(replay, inquiry, replay->files[poll->stage]);
+        object_poll_settle(poll, NULL);
     }
-    const struct sheet *sheet = must_have(subject->sheet);
+    const struct value_table *sheet = check_alloc(poll->sheet);
     for (size_t i = 0; i < sheet->count; i++)
         for (size_t j = 0; j < sheet->width; j++)
             count += sheet->lines[i].values[j].kind == VALUE_KNOWN &&
@@ -127,12 +127,12 @@ static size_t take_poll(struct replay *replay, const char *rows, int seconds)
 static void assert_field(const struct replay *replay, const char *tag, const char *label,
                          const char *field, double expected)
 {
-    const struct sheet *sheet = replay->subject.sheet;
+    const struct value_table *sheet = replay->poll.sheet;
     size_t index = 0;
 
-    while (tag != NULL && strcmp(sheet_label(sheet, &sheet->lines[index], tag), label) != 0)
+    while (tag != NULL && strcmp(table_label(sheet, &sheet->lines[index], tag), label) != 0)
         assert_true(++index < sheet->count);
-    const struct value value = sheet_value(sheet, &sheet->lines[index], field);
+    const struct counter_value value = table_value(sheet, &sheet->lines[index], field);
     assert_int_equal(value.kind, VALUE_KNOWN);
     assert_true(fabs(value.number - expected) <= 1e-9 * expected);
 }
@@ -140,17 +140,17 @@ static void assert_field(const struct replay *replay, const char *tag, const cha
 /* The sum of a field's known values, each cut to a whole number. */
 static int64_t truncated_sum(const struct replay *replay, const char *field)
 {
-    const struct sheet *sheet = replay->subject.sheet;
+    const struct value_table *sheet = replay->poll.sheet;
     int64_t sum = 0;
 
     for (size_t i = 0; i < sheet->count; i++)
-        sum += (int64_t)sheet_value(sheet, &sheet->lines[i], field).number;
+        sum += (int64_t)table_value(sheet, &sheet->lines[i], field).number;
     return sum;
 }
 
 TEST(rest_cluster)
 {
-    struct replay replay = {.folder = "rest"};
+    struct replay replay = {.directory = "rest"};
     struct inquiry inquiry = {.exchange = &REST_INTERFACE.identify, .system = &replay.system};
 
     answer(&replay, &inquiry, "cluster.json");
@@ -237,8 +237,7 @@ TEST(partial_aggregation)
 
     start(&replay, API_REST, "rest/qos", true, "qos", 0);
     assert_counts(&replay, "poll-complete.json", "poll-partial.json", " 0 48 0 0 0 48 0");
-    assert_string_equal(sheet_label(replay.subject.sheet, replay.subject.sheet->lines, "wid"),
-                        "9168");
+    assert_string_equal(table_label(replay.poll.sheet, replay.poll.sheet->lines, "wid"), "9168");
     stop(&replay);
     start(&replay, API_ZAPI, "zapi/workload", false, "workload", 0);
     assert_counts(&replay, "poll-complete.xml", "poll-partial.xml", " 0 48 0 0 0 48 0");
@@ -284,7 +283,7 @@ TEST(zapi_lun)
         assert_int_equal(take_poll(&replay, "poll-1.xml", 61), 12 * 6);
         replay.files[STAGE_INSTANCES] = "instances-2.xml";
         assert_int_equal(take_poll(&replay, "poll-2.xml", 61), 12 * 6);
-        assert_int_equal(replay.subject.sheet->count, 13);
+        assert_int_equal(replay.poll.sheet->count, 13);
         assert_field(&replay, "lun", ACTIVE_LUN, "avg_read_latency", threshold > 0 ? 0 : 123);
         assert_field(&replay, "lun", ACTIVE_LUN, "avg_write_latency",
                      threshold > 0 ? 0 : 455.9495268);
@@ -324,9 +323,9 @@ int main(void)
         cmocka_unit_test(zapi_lun),
         cmocka_unit_test(keyperf_volume),
     };
-    const char *folder = getenv(VARIABLE);
+    const char *directory = getenv(VARIABLE);
 
-    if (folder == NULL || folder[0] == '\0') {
+    if (directory == NULL || directory[0] == '\0') {
         printf("[  SKIPPED ] " VARIABLE " is not set: %zu test(s).\n", COUNT_OF(tests));
         return AUTOMAKE_SKIP;
     }

@@ -127,20 +127,20 @@ TEST(a_time_of_day_is_the_next_one_in_local_time)
 
     assert_int_equal(setenv("TZ", "EET-2", 1), 0);
     tzset();
-    assert_true(moment_parse("14:30", noon, &wall));
+    assert_true(timeparse_time("14:30", noon, &wall));
     assert_int_equal(wall, noon + 30 * MINUTE);
-    assert_true(moment_parse("13:59:59", noon, &wall));
+    assert_true(timeparse_time("13:59:59", noon, &wall));
     assert_int_equal(wall, noon + DAY - SECOND);
-    assert_true(moment_parse("13:00Z", noon, &wall));
+    assert_true(timeparse_time("13:00Z", noon, &wall));
     assert_int_equal(wall, noon + HOUR);
-    assert_true(moment_parse("1970-01-02T00:00:01.000250+0000", noon, &wall));
+    assert_true(timeparse_time("1970-01-02T00:00:01.000250+0000", noon, &wall));
     assert_int_equal(wall, DAY + SECOND + 250 * MICROSECOND);
-    assert_false(moment_parse("25:00", noon, &wall));
-    assert_true(moment_parse_date("1970-01-02", "Z", &wall) && wall == DAY);
-    assert_true(moment_parse_date("1970-01-02 02:00+02:00", "Z", &wall) && wall == DAY);
-    assert_true(moment_parse_date("1970-01-01T00:00:00.5Z", NULL, &wall) && wall == SECOND / 2);
-    assert_false(moment_parse_date("1970-01-02T00:00:00", NULL, &wall));
-    assert_false(moment_parse_date("2026-02-30", "Z", &wall));
+    assert_false(timeparse_time("25:00", noon, &wall));
+    assert_true(timeparse_date("1970-01-02", "Z", &wall) && wall == DAY);
+    assert_true(timeparse_date("1970-01-02 02:00+02:00", "Z", &wall) && wall == DAY);
+    assert_true(timeparse_date("1970-01-01T00:00:00.5Z", NULL, &wall) && wall == SECOND / 2);
+    assert_false(timeparse_date("1970-01-02T00:00:00", NULL, &wall));
+    assert_false(timeparse_date("2026-02-30", "Z", &wall));
 }
 
 int main(void)

@@ -17,7 +17,7 @@ struct bench {
     struct rollup *rollup;
 };
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     size_t lines = 0;
 
@@ -31,7 +31,7 @@ static int set_up(void **state)
 {
     struct bench *bench = xcalloc(1, sizeof *bench);
 
-    bench->sink.take = take;
+    bench->sink.write_lines = write_lines;
     bench->rollup = rollup_new(&bench->sink);
     *state = bench;
     return 0;
@@ -54,8 +54,8 @@ static void feed(struct bench *bench, enum lines_kind kind, const char *point, i
     struct buf line = {0};
 
     buf_add_text(&line, point);
-    line_add_stamp(&line, second * SECOND);
-    sink->take(sink, kind, buf_span(&line), 1);
+    line_add_timestamp(&line, second * SECOND);
+    sink->write_lines(sink, kind, buf_span(&line), 1);
     buf_free(&line);
 }
 

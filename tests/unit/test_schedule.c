@@ -37,8 +37,8 @@ TEST(stamps_are_aligned_and_do_not_drift)
     for (int64_t i = 1; i <= 1000; i++) {
         assert_true(wake(&bench, 7 * MILLISECOND));
         assert_false(bench.tick.priming);
-        assert_int_equal(bench.tick.stamp, START + i * 10 * SECOND);
-        assert_int_equal(bench.now.wall - bench.tick.stamp, 7 * MILLISECOND);
+        assert_int_equal(bench.tick.timestamp, START + i * 10 * SECOND);
+        assert_int_equal(bench.now.wall - bench.tick.timestamp, 7 * MILLISECOND);
     }
     assert_int_equal(bench.late, 0);
 }
@@ -48,7 +48,7 @@ TEST(the_first_interval_is_never_a_sliver)
     struct bench bench = start_at(START + 990 * MILLISECOND, SECOND);
 
     assert_true(wake(&bench, 0));
-    assert_int_equal(bench.tick.stamp, START + 2 * SECOND);
+    assert_int_equal(bench.tick.timestamp, START + 2 * SECOND);
 }
 
 TEST(a_clock_step_costs_neither_alignment_nor_rates)
@@ -61,11 +61,11 @@ TEST(a_clock_step_costs_neither_alignment_nor_rates)
         bench.now.wall += STEPS[i];
         assert_true(wake(&bench, 0));
         assert_int_equal(bench.tick.mono, HOUR + SECOND);
-        assert_int_equal(bench.tick.stamp, (START + SECOND + STEPS[i]) / SECOND * SECOND);
-        const int64_t stamp = bench.tick.stamp;
+        assert_int_equal(bench.tick.timestamp, (START + SECOND + STEPS[i]) / SECOND * SECOND);
+        const int64_t timestamp = bench.tick.timestamp;
         assert_true(wake(&bench, 0));
-        assert_int_equal(bench.tick.stamp, stamp + SECOND);
-        assert_int_equal(bench.now.wall, bench.tick.stamp);
+        assert_int_equal(bench.tick.timestamp, timestamp + SECOND);
+        assert_int_equal(bench.now.wall, bench.tick.timestamp);
         assert_int_equal(bench.late, 0);
     }
 }
@@ -78,7 +78,7 @@ TEST(a_small_step_back_repeats_no_stamp)
     bench.now.wall -= 500 * MILLISECOND;
     assert_false(wake(&bench, 0));
     assert_true(wake(&bench, 0));
-    assert_int_equal(bench.tick.stamp, START + 2 * SECOND);
+    assert_int_equal(bench.tick.timestamp, START + 2 * SECOND);
 }
 
 TEST(a_slewed_clock_skips_no_stamp)
@@ -88,7 +88,7 @@ TEST(a_slewed_clock_skips_no_stamp)
     for (int64_t i = 1; i <= 100; i++) {
         bench.now.wall -= 500 * MICROSECOND;
         assert_true(wake(&bench, 0));
-        assert_int_equal(bench.tick.stamp, START + i * SECOND);
+        assert_int_equal(bench.tick.timestamp, START + i * SECOND);
     }
 }
 
@@ -97,7 +97,7 @@ TEST(missed_samples_are_counted_and_not_made_up)
     struct bench bench = start_at(START, SECOND);
 
     assert_true(wake(&bench, 3200 * MILLISECOND));
-    assert_int_equal(bench.tick.stamp, START + 4 * SECOND);
+    assert_int_equal(bench.tick.timestamp, START + 4 * SECOND);
     assert_int_equal(bench.late, 3);
 }
 

@@ -86,54 +86,55 @@ static struct routes routes;
 static struct spool spool;
 static struct batch old[OLD_BATCHES];
 static struct error error;
-static char *folder;
+static char *directory;
 
-static struct batch draft_line(struct draft *draft, const char *name, int number, int64_t time)
+static struct batch draft_line(struct batch_builder *builder, const char *name, int number,
+                               int64_t time)
 {
     char *line = xformat("%s%d v=1 1\n", name, number);
 
-    draft_free(draft);
-    draft_add(draft, span_of(line), 1);
+    batch_builder_free(builder);
+    batch_builder_add(builder, span_of(line), 1);
     free(line);
-    return draft_seal(draft, time);
+    return batch_builder_finish(builder, time);
 }
 
 static bool publish_line(const char *name, int number, int64_t time, struct batch *batch)
 {
-    struct draft draft = {0};
+    struct batch_builder builder = {0};
 
-    *batch = draft_line(&draft, name, number, time);
+    *batch = draft_line(&builder, name, number, time);
     const bool ok =
-        publish_batch(&spool, &routes, LANE_POINTS, batch, buf_span(&draft.packed), &error);
-    draft_free(&draft);
+        publish_batch(&spool, &routes, STREAM_POINTS, batch, buf_span(&builder.compressed), &error);
+    batch_builder_free(&builder);
     return ok;
 }
 
 /* The last old batch is too far from the others to join them, which ends their run. */
 static void make_spool(void)
 {
-    folder = xstrdup("spool-faults-XXXXXX");
-    assert_non_null(mkdtemp(folder));
-    assert_true(spool_open(&spool, folder, SPOOL_CREATE, &error));
+    directory = xstrdup("spool-faults-XXXXXX");
+    assert_non_null(mkdtemp(directory));
+    assert_true(spool_open(&spool, directory, SPOOL_CREATE, &error));
     for (int i = 0; i < OLD_BATCHES; i++)
         assert_true(
             publish_line("old", i, clock_wall() - (i < OLD_BATCHES - 1 ? 2 : 1) * HOUR, &old[i]));
     trace.length = 0;
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *location)
 {
     (void)status;
     (void)type;
-    (void)place;
+    (void)location;
     return remove(path);
 }
 
 static void remove_spool(void)
 {
     spool_close(&spool);
-    assert_int_equal(nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS), 0);
-    free(folder);
+    assert_int_equal(nftw(directory, remove_one, 8, FTW_DEPTH | FTW_PHYS), 0);
+    free(directory);
 }
 
 static bool sweep_with(int64_t max_age)
@@ -156,16 +157,16 @@ static bool publish(void)
 static bool stage_two(void)
 {
     struct stage stage;
-    struct draft draft = {0};
+    struct batch_builder builder = {0};
     bool ok = stage_begin(&stage, &spool, &error);
 
     for (int i = 0; ok && i < 2; i++) {
-        const struct batch batch = draft_line(&draft, "new", i, clock_wall());
-        ok = stage_add(&stage, &batch, buf_span(&draft.packed), &error);
+        const struct batch batch = draft_line(&builder, "new", i, clock_wall());
+        ok = stage_add(&stage, &batch, buf_span(&builder.compressed), &error);
     }
     ok = ok && stage_commit(&stage, &routes, &error);
     stage_end(&stage);
-    draft_free(&draft);
+    batch_builder_free(&builder);
     return ok;
 }
 
@@ -181,14 +182,14 @@ static bool expire(void)
 
 static bool refuse_and_requeue(void)
 {
-    struct draft draft = {0};
+    struct batch_builder builder = {0};
     uint64_t points = 0;
 
-    draft_line(&draft, "old", 0, old[0].time);
-    const bool ok = aside_refused(&spool, "a", &draft, old[0].time, "why", &error) &&
-                    queue_remove(&spool, "a", SHELF_READY, &old[0], &error) &&
-                    aside_requeue(&spool, "a", &points, &points, &error);
-    draft_free(&draft);
+    draft_line(&builder, "old", 0, old[0].time);
+    const bool ok = quarantine_refused(&spool, "a", &builder, old[0].time, "why", &error) &&
+                    queue_remove(&spool, "a", SUBDIR_READY, &old[0], &error) &&
+                    quarantine_requeue(&spool, "a", &points, &points, &error);
+    batch_builder_free(&builder);
     return ok;
 }
 
@@ -196,8 +197,8 @@ static bool move_away_and_back(void)
 {
     uint64_t points = 0;
 
-    return move_queue(&spool, "a", "renamed", &points, &error) &&
-           move_queue(&spool, "renamed", "a", &points, &error);
+    return queue_move(&spool, "a", "renamed", &points, &error) &&
+           queue_move(&spool, "renamed", "a", &points, &error);
 }
 
 /* The checks */
@@ -206,14 +207,14 @@ static void read_queue(const char *queue, struct buf *text)
 {
     struct batch_list batches = {0};
 
-    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
-        assert_true(queue_list(&spool, queue, shelf, &batches, &error));
+    for (enum queue_subdir subdir = 0; subdir < SUBDIR_COUNT; subdir++) {
+        assert_true(queue_list(&spool, queue, subdir, &batches, &error));
         for (size_t i = 0; i < batches.count; i++) {
             const struct batch *batch = &batches.items[i];
             struct buf stored = {0};
-            assert_int_equal(queue_fetch(&spool, queue_batch_place(queue, shelf, batch).text, batch,
+            assert_int_equal(queue_fetch(&spool, queue_batch_path(queue, subdir, batch).text, batch,
                                          &stored, &error),
-                             FETCH_WHOLE);
+                             FETCH_OK);
             assert_true(gzip_inflate(buf_span(&stored), MIB, text));
             buf_free(&stored);
         }
@@ -244,8 +245,8 @@ static void check_spool(int new_lines, bool acknowledged)
     struct strlist leftovers = {0};
     struct ledger ledger;
 
-    assert_true(publish_leftovers(&spool, &routes, &error));
-    assert_true(file_list(spool.dir, TMP_FOLDER, DT_UNKNOWN, &leftovers, &error));
+    assert_true(publish_recover(&spool, &routes, &error));
+    assert_true(file_list(spool.dir, TMP_DIRECTORY, DT_UNKNOWN, &leftovers, &error));
     assert_int_equal(leftovers.count, 0);
 
     const int arrived = count_lines("a", "new", new_lines);
@@ -353,6 +354,6 @@ int main(void)
     };
 
     for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
-        strlist_add(&routes.queues[LANE_POINTS], QUEUES[i]);
+        strlist_add(&routes.queues[STREAM_POINTS], QUEUES[i]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

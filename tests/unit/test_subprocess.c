@@ -8,7 +8,7 @@ struct outcome {
     struct buf text; /* "OUTPUT|ERRORS|FAILURE" */
 };
 
-static void on_done(const struct program_result *result, void *owner)
+static void on_done(const struct subprocess_result *result, void *owner)
 {
     struct outcome *outcome = owner;
 
@@ -22,7 +22,7 @@ static char *run(const char *program, const char *script, int64_t deadline)
 {
     struct outcome outcome = {0};
 
-    program_start(&(struct program_options){
+    subprocess_start(&(struct subprocess_options){
         .argv = (char *const[]){(char *)program, (char[]){"-c"}, (char *)script, NULL},
         .deadline = deadline,
         .output_limit = KIB,

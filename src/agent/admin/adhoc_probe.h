@@ -11,28 +11,28 @@
 
 struct supervisor;
 
-struct added_probe {
-    struct added_probe *next;
+struct adhoc_probe {
+    struct adhoc_probe *next;
     char *name;
     char *query;
-    int64_t since;    /* wall time */
-    struct role role; /* whose subject is this probe */
-    struct bulletin *bulletin;
+    int64_t since;          /* wall time */
+    struct child_spec spec; /* whose subject is this probe */
+    struct probe_shm *shm;
 };
 
 /* Refuses what cannot name a probe. */
-bool added_check_name(const char *name, struct error *error);
+bool adhoc_check_name(const char *name, struct error *error);
 
 /* Answers on the admin socket. A request has "name", and to add, "query" and perhaps no name. */
-json_t *added_answer_add(struct supervisor *supervisor, const json_t *request, struct error *error);
-json_t *added_answer_list(struct supervisor *supervisor, const json_t *request,
+json_t *adhoc_answer_add(struct supervisor *supervisor, const json_t *request, struct error *error);
+json_t *adhoc_answer_list(struct supervisor *supervisor, const json_t *request,
                           struct error *error);
-json_t *added_answer_show(struct supervisor *supervisor, const json_t *request,
+json_t *adhoc_answer_show(struct supervisor *supervisor, const json_t *request,
                           struct error *error);
-json_t *added_answer_rm(struct supervisor *supervisor, const json_t *request, struct error *error);
+json_t *adhoc_answer_rm(struct supervisor *supervisor, const json_t *request, struct error *error);
 
 /* The child's work. SIGUSR1 has it post its result so far. */
-bool added_work(const struct role *role, struct record *record);
+bool adhoc_probe_main(const struct child_spec *spec, struct status_slot *status);
 
 /* Frees a list, once no child has any of its roles. */
-void added_free(struct added_probe *probes);
+void adhoc_free(struct adhoc_probe *probes);

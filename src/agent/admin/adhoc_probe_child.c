@@ -5,8 +5,8 @@
 #include "base/loop.h"
 #include "probe/probe.h"
 
-struct job {
-    struct bulletin *bulletin;
+struct adhoc_run {
+    struct probe_shm *shm;
     struct probe *probe;
     bool ended;
 };
@@ -16,9 +16,9 @@ static char *encode(struct result *result)
 {
     for (bool cut = false;; cut = true) {
         json_t *json = result_to_json(result, RESULT_MERGEABLE);
-        char *text = must_have(json_dumps(json, JSON_COMPACT));
+        char *text = check_alloc(json_dumps(json, JSON_COMPACT));
         json_decref(json);
-        if (strlen(text) <= BULLETIN_LIMIT)
+        if (strlen(text) <= PROBE_SHM_LIMIT)
             return text;
         free(text);
         if (!cut)
@@ -29,53 +29,53 @@ static char *encode(struct result *result)
     }
 }
 
-static void post_result(const struct job *job, enum bulletin_state state)
+static void post_result(const struct adhoc_run *job, enum probe_shm_state state)
 {
     struct result result;
 
     probe_take(job->probe, PROBE_SO_FAR, &result);
     char *text = encode(&result);
-    bulletin_post(job->bulletin, state, span_of(text));
+    probe_shm_write(job->shm, state, span_of(text));
     free(text);
     result_free(&result);
 }
 
-static void post_failure(const struct job *job, const struct error *error)
+static void post_failure(const struct adhoc_run *job, const struct error *error)
 {
     log_warning("%s", error->text);
-    bulletin_post(job->bulletin, BULLETIN_FAILED, span_of(error->text));
+    probe_shm_write(job->shm, PROBE_FAILED, span_of(error->text));
 }
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    struct job *job = owner;
+    struct adhoc_run *job = owner;
 
     (void)probe;
     if (error != NULL)
         post_failure(job, error);
     else
-        post_result(job, BULLETIN_FINISHED);
+        post_result(job, PROBE_FINISHED);
     job->ended = true;
 }
 
 static void on_post_now(uv_signal_t *signal, int number)
 {
-    const struct job *job = signal->data;
+    const struct adhoc_run *job = signal->data;
 
     (void)number;
     if (!job->ended)
-        post_result(job, BULLETIN_RUNNING);
+        post_result(job, PROBE_RUNNING);
 }
 
-bool added_work(const struct role *role, struct record *record)
+bool adhoc_probe_main(const struct child_spec *spec, struct status_slot *status)
 {
-    const struct added_probe *added = role->subject;
-    const struct node *node = &role->config->node;
-    struct job job = {.bulletin = added->bulletin};
+    const struct adhoc_probe *added = spec->subject;
+    const struct node *node = &spec->config->node;
+    struct adhoc_run job = {.shm = added->shm};
     struct query query;
     struct error error;
 
-    (void)record;
+    (void)status;
     if (query_parse(&query, span_of(added->query), &error))
         job.probe = probe_start(&query, &(struct probe_context){node->root, &node->ceph}, on_end,
                                 &job, &error);
@@ -84,10 +84,10 @@ bool added_work(const struct role *role, struct record *record)
         post_failure(&job, &error);
         return true;
     }
-    post_result(&job, BULLETIN_RUNNING);
+    post_result(&job, PROBE_RUNNING);
     uv_signal_t *post_now = loop_signal(SIGUSR1, on_post_now, &job);
-    work_until(&job.ended);
-    work_stop_listening(post_now);
+    child_run_until(&job.ended);
+    child_close_signal(post_now);
     probe_free(job.probe);
     return true;
 }

@@ -6,53 +6,53 @@
 
 #include "base/log.h"
 
-struct bulletin {
-    _Atomic uint64_t edition; /* odd while a posting is under way */
-    _Atomic enum bulletin_state state;
+struct probe_shm {
+    _Atomic uint64_t sequence; /* odd while a posting is under way */
+    _Atomic enum probe_shm_state state;
     _Atomic size_t length;
-    char text[BULLETIN_LIMIT];
+    char text[PROBE_SHM_LIMIT];
 };
 
-struct bulletin *bulletin_new(void)
+struct probe_shm *probe_shm_new(void)
 {
-    void *memory = mmap(NULL, sizeof(struct bulletin), PROT_READ | PROT_WRITE,
+    void *memory = mmap(NULL, sizeof(struct probe_shm), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     return memory != MAP_FAILED ? memory : NULL;
 }
 
-void bulletin_post(struct bulletin *bulletin, enum bulletin_state state, struct span text)
+void probe_shm_write(struct probe_shm *shm, enum probe_shm_state state, struct span text)
 {
-    bulletin->edition++;
+    shm->sequence++;
     atomic_thread_fence(memory_order_release);
-    memcpy(bulletin->text, text.data, text.length);
-    bulletin->length = text.length;
-    bulletin->state = state;
-    bulletin->edition++;
+    memcpy(shm->text, text.data, text.length);
+    shm->length = text.length;
+    shm->state = state;
+    shm->sequence++;
 }
 
-enum bulletin_state bulletin_state(const struct bulletin *bulletin)
+enum probe_shm_state probe_shm_state(const struct probe_shm *shm)
 {
-    return bulletin->state;
+    return shm->state;
 }
 
-uint64_t bulletin_edition(const struct bulletin *bulletin)
+uint64_t probe_shm_sequence(const struct probe_shm *shm)
 {
-    return bulletin->edition;
+    return shm->sequence;
 }
 
-bool bulletin_read(const struct bulletin *bulletin, uint64_t edition, struct buf *text)
+bool probe_shm_read(const struct probe_shm *shm, uint64_t sequence, struct buf *text)
 {
-    buf_add(text, bulletin->text, bulletin->length);
+    buf_add(text, shm->text, shm->length);
     atomic_thread_fence(memory_order_acquire);
-    return edition % 2 == 0 && bulletin->edition == edition;
+    return sequence % 2 == 0 && shm->sequence == sequence;
 }
 
-void bulletin_free(struct bulletin *bulletin)
+void probe_shm_free(struct probe_shm *shm)
 {
     /* Every child forked since has it mapped too, so unmapping alone would free no pages. */
-    if (madvise(bulletin, sizeof *bulletin, MADV_REMOVE) != 0)
+    if (madvise(shm, sizeof *shm, MADV_REMOVE) != 0)
         log_warning("cannot release a probe's result: %s", strerror(errno));
-    if (munmap(bulletin, sizeof *bulletin) != 0)
+    if (munmap(shm, sizeof *shm) != 0)
         log_warning("cannot unmap a probe's result: %s", strerror(errno));
 }

@@ -7,30 +7,30 @@
 #include "base/buf.h"
 
 /* Only the pages that are written take memory. */
-#define BULLETIN_LIMIT (24 * MIB)
+#define PROBE_SHM_LIMIT (24 * MIB)
 
-enum bulletin_state {
-    BULLETIN_STARTING,
-    BULLETIN_RUNNING,
-    BULLETIN_FINISHED,
-    BULLETIN_FAILED,
+enum probe_shm_state {
+    PROBE_STARTING,
+    PROBE_RUNNING,
+    PROBE_FINISHED,
+    PROBE_FAILED,
 };
 
-struct bulletin;
+struct probe_shm;
 
 /* One that is STARTING, for children forked later to share. NULL, with errno, on failure. */
-struct bulletin *bulletin_new(void);
+struct probe_shm *probe_shm_new(void);
 
 /* For the child. `text` is the result as JSON or why it FAILED, and has at most the limit. */
-void bulletin_post(struct bulletin *bulletin, enum bulletin_state state, struct span text);
+void probe_shm_write(struct probe_shm *shm, enum probe_shm_state state, struct span text);
 
 /* That of the last whole posting. */
-enum bulletin_state bulletin_state(const struct bulletin *bulletin);
+enum probe_shm_state probe_shm_state(const struct probe_shm *shm);
 
 /* A number that grows with each posting. */
-uint64_t bulletin_edition(const struct bulletin *bulletin);
+uint64_t probe_shm_sequence(const struct probe_shm *shm);
 
 /* Appends the text of an edition. False if that is not whole, or no longer the latest. */
-bool bulletin_read(const struct bulletin *bulletin, uint64_t edition, struct buf *text);
+bool probe_shm_read(const struct probe_shm *shm, uint64_t sequence, struct buf *text);
 
-void bulletin_free(struct bulletin *bulletin);
+void probe_shm_free(struct probe_shm *shm);

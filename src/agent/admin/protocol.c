@@ -36,7 +36,7 @@ struct admin {
 /* Consumes `message`. */
 static void add_line(struct buf *out, json_t *message)
 {
-    char *text = must_have(json_dumps(message, JSON_COMPACT));
+    char *text = check_alloc(json_dumps(message, JSON_COMPACT));
 
     buf_format(out, "%s\n", text);
     free(text);
@@ -48,7 +48,7 @@ static void remove_dead_socket(const char *path)
 {
     struct stat status;
     struct error error;
-    int fd = socket_connect(path, SECOND, &error);
+    int fd = unix_socket_connect(path, SECOND, &error);
 
     if (fd < 0 && error.code == ECONNREFUSED && lstat(path, &status) == 0 &&
         S_ISSOCK(status.st_mode) && unlink(path) != 0)
@@ -66,7 +66,7 @@ struct admin *admin_listen(const char *path, const struct spool *spool, admin_ha
         admin->clients[i].fd = -1;
     disk_become_owner(spool);
     remove_dead_socket(path);
-    admin->fd = socket_listen(path, error);
+    admin->fd = unix_socket_listen(path, error);
     disk_become_self(spool);
     if (admin->fd >= 0 &&
         (lstat(path, &admin->identity) == 0 || fail_errno(error, "cannot find %s", path)))
@@ -138,7 +138,7 @@ static void answer(const struct admin *admin, struct client *client)
     else if (is_permitted(admin, client->fd, &error))
         reply = admin->handler(request, admin->owner, &error);
     if (reply == NULL)
-        reply = must_have(json_pack("{s:o}", "error", jsonmake_text(error.text)));
+        reply = check_alloc(json_pack("{s:o}", "error", json_printable(error.text)));
     client->bytes.length = 0;
     client->answered = true;
     add_line(&client->bytes, reply);
@@ -200,7 +200,7 @@ static json_t *exchange(int fd, struct span request, struct error *error)
         error_set(error, 0, "the agent ended before it had answered");
     buf_free(&bytes);
 
-    const char *refusal = jsonread_string(reply, "error");
+    const char *refusal = json_get_string(reply, "error");
     if (refusal == NULL)
         return reply;
     error_set(error, 0, "%s", refusal);
@@ -208,13 +208,13 @@ static json_t *exchange(int fd, struct span request, struct error *error)
     return NULL;
 }
 
-json_t *admin_ask(const char *path, json_t *request, struct error *error)
+json_t *admin_call(const char *path, json_t *request, struct error *error)
 {
     struct buf line = {0};
-    int fd = socket_connect(path, TIME_LIMIT, error);
+    int fd = unix_socket_connect(path, TIME_LIMIT, error);
     json_t *reply = NULL;
 
-    add_line(&line, must_have(request));
+    add_line(&line, check_alloc(request));
     if (fd >= 0) {
         reply = exchange(fd, buf_span(&line), error);
     } else if (error->code == ENOENT || error->code == ECONNREFUSED) {
@@ -228,5 +228,5 @@ json_t *admin_ask(const char *path, json_t *request, struct error *error)
 
 json_t *admin_request(const char *path, const char *command, struct error *error)
 {
-    return admin_ask(path, json_pack("{s:s}", "command", command), error);
+    return admin_call(path, json_pack("{s:s}", "command", command), error);
 }

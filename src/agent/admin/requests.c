@@ -8,16 +8,16 @@
 #include "base/json_read.h"
 #include "base/text.h"
 
-static json_t *describe_notes(const struct record *record)
+static json_t *describe_notes(const struct status_slot *status)
 {
-    json_t *notes = must_have(json_array());
-    struct note note;
+    json_t *notes = check_alloc(json_array());
+    struct status_note note;
 
-    for (size_t i = 0; i < MIN(record->note_count, RECORD_NOTES); i++)
-        if (record_read_note(record, i, &note))
-            jsonmake_append(notes,
-                            json_pack("{s:o, s:o, s:b, s:s}", "topic", jsonmake_text(note.topic),
-                                      "text", jsonmake_text(note.text), "trouble", note.trouble,
+    for (size_t i = 0; i < MIN(status->note_count, STATUS_NOTE_LIMIT); i++)
+        if (status_read_note(status, i, &note))
+            json_append_new(notes,
+                            json_pack("{s:o, s:o, s:b, s:s}", "topic", json_printable(note.topic),
+                                      "text", json_printable(note.text), "trouble", note.is_alert,
                                       "since", text_time(note.since).text));
     return notes;
 }
@@ -33,34 +33,35 @@ static const char *state_of(const struct child *child)
 
 static json_t *describe_child(const struct child *child)
 {
-    const struct record *record = child->record;
+    const struct status_slot *status = child->status;
 
     return json_pack("{s:o, s:o?, s:s, s:I, s:I, s:I, s:I, s:o}", "name",
-                     jsonmake_text(record->name), "pid",
+                     json_printable(status->name), "pid",
                      child->pid != 0 ? json_integer(child->pid) : NULL, "state", state_of(child),
-                     "restarts", (json_int_t)record->restarts, "points", (json_int_t)record->points,
-                     "late_samples", (json_int_t)record->late, "unspooled",
-                     (json_int_t)record->lost, "notes", describe_notes(record));
+                     "restarts", (json_int_t)status->restarts, "points", (json_int_t)status->points,
+                     "late_samples", (json_int_t)status->late, "unspooled",
+                     (json_int_t)status->lost, "notes", describe_notes(status));
 }
 
 static json_t *answer_status(struct supervisor *supervisor, const json_t *request,
                              struct error *error)
 {
-    json_t *children = must_have(json_array());
+    json_t *children = check_alloc(json_array());
 
     (void)request;
     (void)error;
     for (const struct child *child = supervisor->children; child != NULL; child = child->next)
-        jsonmake_append(children, describe_child(child));
-    return must_have(json_pack("{s:i, s:s, s:s, s:o, s:o}", "pid", getpid(), "version",
-                               PACKAGE_VERSION, "since", text_time(supervisor->started).text,
-                               "notes", describe_notes(supervisor->record), "children", children));
+        json_append_new(children, describe_child(child));
+    return check_alloc(json_pack("{s:i, s:s, s:s, s:o, s:o}", "pid", getpid(), "version",
+                                 PACKAGE_VERSION, "since", text_time(supervisor->started).text,
+                                 "notes", describe_notes(supervisor->status), "children",
+                                 children));
 }
 
 static json_t *answer_flush(struct supervisor *supervisor, const json_t *request,
                             struct error *error)
 {
-    supervisor_hurry(supervisor);
+    supervisor_flush(supervisor);
     return answer_status(supervisor, request, error);
 }
 
@@ -69,13 +70,13 @@ static const struct {
     json_t *(*answer)(struct supervisor *supervisor, const json_t *request, struct error *error);
 } REQUESTS[] = {
     {"status", answer_status},         {"flush", answer_flush},
-    {"probe add", added_answer_add},   {"probe list", added_answer_list},
-    {"probe show", added_answer_show}, {"probe rm", added_answer_rm},
+    {"probe add", adhoc_answer_add},   {"probe list", adhoc_answer_list},
+    {"probe show", adhoc_answer_show}, {"probe rm", adhoc_answer_rm},
 };
 
 json_t *requests_answer(const json_t *request, void *supervisor, struct error *error)
 {
-    const char *command = jsonread_string(request, "command");
+    const char *command = json_get_string(request, "command");
 
     for (size_t i = 0; command != NULL && i < COUNT_OF(REQUESTS); i++)
         if (strcmp(command, REQUESTS[i].command) == 0)

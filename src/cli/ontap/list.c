@@ -17,8 +17,8 @@ enum {
 
 struct browser {
     const struct ontap_settings *settings;
-    struct filer filer;
-    struct greeting greeting;
+    struct ontap_client client;
+    struct discovery discovery;
     struct error *error;
     bool done;
     bool ok;
@@ -43,8 +43,8 @@ static bool await(struct browser *browser)
 
 static bool inquire(struct browser *browser, struct inquiry inquiry)
 {
-    inquiry.system = &browser->greeting.system;
-    filer_inquire(&browser->filer, &inquiry, on_done, browser);
+    inquiry.system = &browser->discovery.system;
+    ontap_client_run(&browser->client, &inquiry, on_done, browser);
     const bool ok = await(browser);
     inquiry_reset(&inquiry);
     return ok;
@@ -60,13 +60,13 @@ static void print_cell(const char *text, int width)
 }
 
 /* Where this system keeps an object. The subject is never polled, so it needs no freeing. */
-static struct subject locate(struct browser *browser, const struct ontap_object *object)
+static struct object_poll locate(struct browser *browser, const struct ontap_object *object)
 {
-    struct subject subject = {0};
+    struct object_poll poll = {0};
 
-    subject_init(&subject, object, browser->greeting.interface, &browser->greeting.system,
-                 browser->settings);
-    return subject;
+    object_poll_init(&poll, object, browser->discovery.interface, &browser->discovery.system,
+                     browser->settings);
+    return poll;
 }
 
 /* The object that is read from `table`, or NULL. */
@@ -75,9 +75,9 @@ static const struct ontap_object *object_of(struct browser *browser, const char 
     const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
 
     for (size_t i = 0; i < catalog->count; i++) {
-        const struct subject subject = locate(browser, &catalog->objects[i]);
-        if (subject.table != NULL && strcmp(subject.table, table) == 0)
-            return subject.object;
+        const struct object_poll poll = locate(browser, &catalog->objects[i]);
+        if (poll.table != NULL && strcmp(poll.table, table) == 0)
+            return poll.object;
     }
     return NULL;
 }
@@ -88,15 +88,15 @@ static void add_keyperf_paths(struct browser *browser, struct strlist *tables)
     const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
 
     for (size_t i = 0; i < catalog->count; i++) {
-        const struct subject subject = locate(browser, &catalog->objects[i]);
-        if (subject.table != NULL && subject.interface->api == API_KEYPERF)
-            strlist_add(tables, subject.table);
+        const struct object_poll poll = locate(browser, &catalog->objects[i]);
+        if (poll.table != NULL && poll.interface->api == API_KEYPERF)
+            strlist_add(tables, poll.table);
     }
 }
 
 static bool list_tables(struct browser *browser)
 {
-    const struct exchange *exchange = &browser->greeting.interface->tables;
+    const struct exchange *exchange = &browser->discovery.interface->tables;
     struct strlist tables = {0};
     const bool ok = exchange->ask == NULL ||
                     inquire(browser, (struct inquiry){.exchange = exchange, .names = &tables});
@@ -143,17 +143,17 @@ static const struct ontap_object *object_named(struct browser *browser, const ch
 static bool list_counters(struct browser *browser, const char *name)
 {
     const struct ontap_object *object = object_named(browser, name);
-    struct subject subject = {.interface = browser->greeting.interface, .table = name};
+    struct object_poll poll = {.interface = browser->discovery.interface, .table = name};
     struct schema schema = {0};
 
     if (object != NULL)
-        subject = locate(browser, object);
-    if (subject.source == NULL && subject.interface->api == API_KEYPERF)
+        poll = locate(browser, object);
+    if (poll.source == NULL && poll.interface->api == API_KEYPERF)
         return fail(browser->error, "keyperf has no object \"%s\"", name);
     const bool ok = inquire(browser, (struct inquiry){
-                                         .exchange = &subject.interface->schema,
-                                         .source = subject.source,
-                                         .table = subject.table != NULL ? subject.table : name,
+                                         .exchange = &poll.interface->schema,
+                                         .source = poll.source,
+                                         .table = poll.table != NULL ? poll.table : name,
                                          .schema = &schema,
                                      });
     if (ok)
@@ -170,18 +170,18 @@ static enum exit_status run_list(struct invocation *invocation, struct error *er
     if (spec == NULL)
         return EXIT_USAGE;
     struct browser browser = {.settings = spec->settings, .error = error};
-    filer_open(&browser.filer, &browser.settings->target);
-    greeting_start(&browser.greeting, &browser.filer, browser.settings->api, on_done, &browser);
+    ontap_client_open(&browser.client, &browser.settings->target);
+    discovery_start(&browser.discovery, &browser.client, browser.settings->api, on_done, &browser);
     bool ok = await(&browser);
     if (ok) {
-        char *description = greeting_describe(&browser.greeting);
+        char *description = discovery_describe(&browser.discovery);
         log_info("%s", description);
         free(description);
         ok = operands->count > 1 ? list_counters(&browser, operands->items[1])
                                  : list_tables(&browser);
     }
-    filer_close(&browser.filer);
-    greeting_free(&browser.greeting);
+    ontap_client_close(&browser.client);
+    discovery_free(&browser.discovery);
     return exit_status_of(ok);
 }
 
@@ -189,7 +189,7 @@ const struct command ONTAP_LIST_COMMAND = {
     .name = "ontap list",
     .operands = "NAME [OBJECT]",
     .summary = "List the objects of an ONTAP system, or the counters of one",
-    .least_operands = 1,
-    .most_operands = 2,
+    .min_operands = 1,
+    .max_operands = 2,
     .run = run_list,
 };

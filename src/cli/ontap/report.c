@@ -15,17 +15,17 @@
 
 struct examination {
     struct diagnosis diagnosis;
-    struct record record;
+    struct status_slot status;
     struct error *error;
     bool done;
     bool ok;
 };
 
-static void on_sheet(struct sheet *sheet, void *owner)
+static void on_table(struct value_table *sheet, void *owner)
 {
     struct examination *examination = owner;
 
-    diagnosis_add_sheet(&examination->diagnosis, sheet);
+    diagnosis_add_table(&examination->diagnosis, sheet);
 }
 
 static void on_done(const struct error *error, void *owner)
@@ -52,65 +52,66 @@ static bool take_poll(struct examination *examination, struct poller *poller)
 static json_t *describe_suspect(struct suspect suspect)
 {
     const struct bindings *labels = suspect.sheet->labels;
-    json_t *tags = must_have(json_object());
+    json_t *tags = check_alloc(json_object());
 
     for (size_t i = 0; i < labels->count; i++) {
         char *key = text_printable(labels->items[i].name);
         if (!labels->items[i].is_text && suspect.line->labels.items[i][0] != '\0')
-            jsonmake_set(tags, key, jsonmake_text(suspect.line->labels.items[i]));
+            json_set_new(tags, key, json_printable(suspect.line->labels.items[i]));
         free(key);
     }
-    return must_have(json_pack("{s:o, s:o}", "measurement",
-                               jsonmake_text(suspect.sheet->measurement), "tags", tags));
+    return check_alloc(json_pack("{s:o, s:o}", "measurement",
+                                 json_printable(suspect.sheet->measurement), "tags", tags));
 }
 
 static json_t *describe_finding(const struct finding *finding)
 {
     json_t *json = describe_suspect(finding->suspect);
 
-    jsonmake_set(json, "check", json_string(CHECKS[finding->check].name));
-    jsonmake_set(json, "figure", jsonmake_text(finding->figure));
-    jsonmake_set(json, "value", json_real(finding->value));
-    jsonmake_set(json, "threshold", json_real(finding->threshold));
-    jsonmake_set(json, "unit", json_string(finding->unit));
-    jsonmake_set(json, "advice", json_string(finding->advice));
+    json_set_new(json, "check", json_string(CHECKS[finding->check].name));
+    json_set_new(json, "figure", json_printable(finding->figure));
+    json_set_new(json, "value", json_real(finding->value));
+    json_set_new(json, "threshold", json_real(finding->threshold));
+    json_set_new(json, "unit", json_string(finding->unit));
+    json_set_new(json, "advice", json_string(finding->advice));
     return json;
 }
 
-static json_t *describe_troubles(const struct record *record)
+static json_t *describe_troubles(const struct status_slot *status)
 {
-    json_t *troubles = must_have(json_object());
-    struct note note;
+    json_t *troubles = check_alloc(json_object());
+    struct status_note note;
 
-    for (size_t i = 0; i < record->note_count; i++)
-        if (record_read_note(record, i, &note) && note.trouble)
-            jsonmake_set(troubles, note.topic, jsonmake_text(note.text));
+    for (size_t i = 0; i < status->note_count; i++)
+        if (status_read_note(status, i, &note) && note.is_alert)
+            json_set_new(troubles, note.topic, json_printable(note.text));
     return troubles;
 }
 
-static json_t *describe(const struct examination *examination, const struct greeting *greeting,
+static json_t *describe(const struct examination *examination, const struct discovery *discovery,
                         int64_t interval)
 {
     const struct diagnosis *diagnosis = &examination->diagnosis;
-    json_t *checked = must_have(json_object());
-    json_t *findings = must_have(json_array());
-    json_t *queues = must_have(json_array());
+    json_t *checked = check_alloc(json_object());
+    json_t *findings = check_alloc(json_array());
+    json_t *queues = check_alloc(json_array());
 
     for (size_t i = 0; i < CHECK_COUNT; i++)
-        jsonmake_set(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
+        json_set_new(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
     for (size_t i = 0; i < diagnosis->count; i++)
-        jsonmake_append(findings, describe_finding(&diagnosis->findings[i]));
+        json_append_new(findings, describe_finding(&diagnosis->findings[i]));
     for (size_t i = 0; i < diagnosis->queue_count; i++) {
         json_t *queue = describe_suspect(diagnosis->queues[i].suspect);
-        jsonmake_set(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
-        jsonmake_append(queues, queue);
+        json_set_new(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
+        json_append_new(queues, queue);
     }
-    return must_have(json_pack(
-        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster", jsonmake_text(greeting->system.name),
-        "version", jsonmake_text(greeting->system.version), "api",
-        ONTAP_API_NAMES[greeting->interface->api], "seconds", (double)interval / SECOND, "checked",
-        checked, "findings", findings, "queues", queues, "troubles",
-        describe_troubles(&examination->record)));
+    return check_alloc(json_pack("{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster",
+                                 json_printable(discovery->system.name), "version",
+                                 json_printable(discovery->system.version), "api",
+                                 ONTAP_API_NAMES[discovery->interface->api], "seconds",
+                                 (double)interval / SECOND, "checked", checked, "findings",
+                                 findings, "queues", queues, "troubles",
+                                 describe_troubles(&examination->status)));
 }
 
 static double number_at(const json_t *json, const char *key)
@@ -123,7 +124,7 @@ static void print_suspect(const json_t *suspect)
     const char *key = NULL;
     const json_t *value = NULL;
 
-    fputs(jsonread_string(suspect, "measurement"), stdout);
+    fputs(json_get_string(suspect, "measurement"), stdout);
     json_object_foreach(json_object_get(suspect, "tags"), key, value)
         printf(" %s=%s", key, json_string_value(value));
 }
@@ -136,15 +137,15 @@ static void print_check(const json_t *report, const struct check_info *check)
     printf("\n%s\n", check->title);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *unit = jsonread_string(finding, "unit");
-        if (strcmp(jsonread_string(finding, "check"), check->name) != 0)
+        const char *unit = json_get_string(finding, "unit");
+        if (strcmp(json_get_string(finding, "check"), check->name) != 0)
             continue;
         any = true;
         fputs("  ", stdout);
         print_suspect(finding);
         printf(": %s is %.2f %s, over the threshold of %g %s\n    %s\n",
-               jsonread_string(finding, "figure"), number_at(finding, "value"), unit,
-               number_at(finding, "threshold"), unit, jsonread_string(finding, "advice"));
+               json_get_string(finding, "figure"), number_at(finding, "value"), unit,
+               number_at(finding, "threshold"), unit, json_get_string(finding, "advice"));
     }
     if (!json_is_true(json_object_get(json_object_get(report, "checked"), check->name)))
         puts("  " NOT_CHECKED);
@@ -158,9 +159,9 @@ static void print_report(const json_t *report)
     const char *topic = NULL;
     const json_t *text = NULL;
 
-    printf("%s, ONTAP %s, over %g s by %s\n", jsonread_string(report, "cluster"),
-           jsonread_string(report, "version"), number_at(report, "seconds"),
-           jsonread_string(report, "api"));
+    printf("%s, ONTAP %s, over %g s by %s\n", json_get_string(report, "cluster"),
+           json_get_string(report, "version"), number_at(report, "seconds"),
+           json_get_string(report, "api"));
     json_object_foreach(json_object_get(report, "troubles"), topic, text)
         printf("  %s could not be read: %s\n", topic, json_string_value(text));
     for (size_t i = 0; i < CHECK_COUNT; i++)
@@ -188,8 +189,8 @@ static json_t *examine(const struct ontap_settings *settings, int64_t interval, 
         .settings = settings,
         .objects = &objects,
         .interval = interval,
-        .record = &examination.record,
-        .on_sheet = on_sheet,
+        .status = &examination.status,
+        .on_table = on_table,
         .on_done = on_done,
         .owner = &examination,
     });
@@ -201,7 +202,7 @@ static json_t *examine(const struct ontap_settings *settings, int64_t interval, 
     }
     if (primed && take_poll(&examination, poller)) {
         diagnosis_make(&examination.diagnosis, &settings->limits);
-        report = describe(&examination, poller_greeting(poller), interval);
+        report = describe(&examination, poller_discovery(poller), interval);
     }
     diagnosis_free(&examination.diagnosis);
     poller_free(poller);
@@ -211,8 +212,8 @@ static json_t *examine(const struct ontap_settings *settings, int64_t interval, 
 
 static enum exit_status run_report(struct invocation *invocation, struct error *error)
 {
-    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .least = 10 * MILLISECOND,
-                                            .most = DAY};
+    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .min = 10 * MILLISECOND,
+                                            .max = DAY};
     const struct collector_spec *spec = ontap_named_spec(invocation, error);
 
     if (spec == NULL)
@@ -236,8 +237,8 @@ const struct command ONTAP_REPORT_COMMAND = {
     .name = "ontap report",
     .operands = "NAME",
     .summary = "Poll an ONTAP system twice, and diagnose its bottlenecks",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = {{"interval", "DURATION", "the time between the polls (the section's interval)"},
               {"json", NULL, "print JSON"}},
     .run = run_report,

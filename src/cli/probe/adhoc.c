@@ -17,10 +17,10 @@
 static json_t *ask_about(const struct invocation *invocation, const char *command, const char *name,
                          json_t *after, struct error *error)
 {
-    return admin_ask(invocation->config->admin_socket,
-                     json_pack("{s:s, s:o, s:o*}", "command", command, "name", jsonmake_text(name),
-                               "after", after),
-                     error);
+    return admin_call(invocation->config->admin_socket,
+                      json_pack("{s:s, s:o, s:o*}", "command", command, "name",
+                                json_printable(name), "after", after),
+                      error);
 }
 
 /* The first reply to "probe show" with a result or a failure that is later than edition `after`. */
@@ -62,7 +62,7 @@ static bool see_it_start(const struct invocation *invocation, const char *name, 
     } else if (ok) {
         print_line(name);
     } else if (reply != NULL) {
-        error_set(error, 0, "%s", jsonread_text(reply, "failure"));
+        error_set(error, 0, "%s", json_get_text(reply, "failure"));
         json_decref(ask_about(invocation, "probe rm", name, NULL, &removal));
     }
     json_decref(reply);
@@ -76,7 +76,7 @@ static const char *name_among(const struct strlist *operands)
     struct span word = rest;
 
     span_next_word(&rest, &word);
-    return operands->count == 1 || span_is_word(word, "SELECT") || span_strip_prefix(&word, "{")
+    return operands->count == 1 || span_is_nocase(word, "SELECT") || span_strip_prefix(&word, "{")
                ? NULL
                : operands->items[0];
 }
@@ -87,15 +87,15 @@ static enum exit_status run_add(struct invocation *invocation, struct error *err
     struct buf text = {0};
     struct query query;
 
-    if ((name != NULL && !added_check_name(name, error)) ||
-        !probing_read_query(invocation, name != NULL ? 1 : 0, &query, error))
+    if ((name != NULL && !adhoc_check_name(name, error)) ||
+        !probe_cli_read_query(invocation, name != NULL ? 1 : 0, &query, error))
         return EXIT_USAGE;
     query_print(&query, &text);
-    json_t *reply = admin_ask(invocation->config->admin_socket,
-                              json_pack("{s:s, s:s*, s:s}", "command", "probe add", "name", name,
-                                        "query", buf_text(&text)),
-                              error);
-    const bool ok = reply != NULL && see_it_start(invocation, jsonread_text(reply, "name"), error);
+    json_t *reply = admin_call(invocation->config->admin_socket,
+                               json_pack("{s:s, s:s*, s:s}", "command", "probe add", "name", name,
+                                         "query", buf_text(&text)),
+                               error);
+    const bool ok = reply != NULL && see_it_start(invocation, json_get_text(reply, "name"), error);
     json_decref(reply);
     buf_free(&text);
     query_free(&query);
@@ -109,13 +109,13 @@ static void print_probes(const json_t *probes)
     size_t width = strlen("name");
 
     for (size_t i = 0; i < json_array_size(probes); i++)
-        width = MAX(width, strlen(jsonread_text(json_array_get(probes, i), "name")));
+        width = MAX(width, strlen(json_get_text(json_array_get(probes, i), "name")));
     buf_format(&table, FORMAT, (int)width, "name", "state", "added", "query");
     for (size_t i = 0; i < json_array_size(probes); i++) {
         const json_t *probe = json_array_get(probes, i);
-        buf_format(&table, FORMAT, (int)width, jsonread_text(probe, "name"),
-                   jsonread_text(probe, "state"), jsonread_text(probe, "added"),
-                   jsonread_text(probe, "query"));
+        buf_format(&table, FORMAT, (int)width, json_get_text(probe, "name"),
+                   json_get_text(probe, "state"), json_get_text(probe, "added"),
+                   json_get_text(probe, "query"));
     }
     output_lines(buf_span(&table));
     buf_free(&table);
@@ -138,19 +138,19 @@ static enum exit_status run_list(struct invocation *invocation, struct error *er
 static bool show_posting(const struct invocation *invocation, json_t *reply, struct error *error)
 {
     if (json_object_get(reply, "failure") != NULL)
-        return fail(error, "the probe %s has failed: %s", jsonread_text(reply, "name"),
-                    jsonread_text(reply, "failure"));
+        return fail(error, "the probe %s has failed: %s", json_get_text(reply, "name"),
+                    json_get_text(reply, "failure"));
 
-    json_t *json = json_loads(jsonread_text(reply, "result"), 0, NULL);
+    json_t *json = json_loads(json_get_text(reply, "result"), 0, NULL);
     struct result result;
     const bool ok = result_from_json(&result, json, error);
 
     if (ok) {
         json_object_del(reply, "result");
         json_object_del(reply, "edition");
-        if (strcmp(jsonread_text(reply, "state"), "finished") != 0)
+        if (strcmp(json_get_text(reply, "state"), "finished") != 0)
             strlist_add(&result.notes, "the probe is still running");
-        probing_show(invocation, &result, reply);
+        probe_cli_show(invocation, &result, reply);
     }
     result_free(&result);
     json_decref(json);
@@ -163,9 +163,9 @@ static enum exit_status run_show(struct invocation *invocation, struct error *er
     json_t *reply = ask_about(invocation, "probe show", name, NULL, error);
 
     if (reply != NULL && json_object_get(reply, "result") == NULL) {
-        const json_int_t edition = json_integer_value(json_object_get(reply, "edition"));
+        const json_int_t sequence = json_integer_value(json_object_get(reply, "edition"));
         json_decref(reply);
-        reply = await_posting(invocation, name, edition, error);
+        reply = await_posting(invocation, name, sequence, error);
     }
     const bool ok = reply != NULL && show_posting(invocation, reply, error);
     json_decref(reply);
@@ -192,8 +192,8 @@ const struct command PROBE_ADD_COMMAND = {
     .name = "probe add",
     .operands = "[NAME] QUERY",
     .summary = "Start a query in the running agent, and print its name",
-    .least_operands = 1,
-    .most_operands = ANY_NUMBER,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
     .flags = {{"json", NULL, "print JSON"}},
     .run = run_add,
 };
@@ -209,8 +209,8 @@ const struct command PROBE_SHOW_COMMAND = {
     .name = "probe show",
     .operands = "NAME",
     .summary = "Print an added probe's totals, so far or final",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = {{"json", NULL, "print JSON in place of a table"}},
     .run = run_show,
 };
@@ -219,7 +219,7 @@ const struct command PROBE_RM_COMMAND = {
     .name = "probe rm",
     .operands = "NAME...",
     .summary = "End added probes, and drop their results",
-    .least_operands = 1,
-    .most_operands = ANY_NUMBER,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
     .run = run_rm,
 };

@@ -3,8 +3,8 @@
 #include "cli/output.h"
 #include "config/setting_types.h"
 
-bool probing_read_query(const struct invocation *invocation, size_t first, struct query *query,
-                        struct error *error)
+bool probe_cli_read_query(const struct invocation *invocation, size_t first, struct query *query,
+                          struct error *error)
 {
     struct buf text = {0};
 
@@ -15,8 +15,8 @@ bool probing_read_query(const struct invocation *invocation, size_t first, struc
     return ok;
 }
 
-bool probing_read_hosts(const struct invocation *invocation, struct hosts_options *options,
-                        struct error *error)
+bool probe_cli_read_hosts(const struct invocation *invocation, struct remote_options *options,
+                          struct error *error)
 {
     const char *command = flag_value(invocation, "remote-command");
 
@@ -24,27 +24,27 @@ bool probing_read_hosts(const struct invocation *invocation, struct hosts_option
     options->command = command != NULL ? command : "statspool";
     if (command != NULL && options->names->count == 0)
         return fail(error, "--remote-command needs --host");
-    return hosts_check_names(options->names, error);
+    return remote_check_names(options->names, error);
 }
 
-bool probing_read_interval(const struct invocation *invocation, int64_t *interval,
-                           struct error *error)
+bool probe_cli_read_interval(const struct invocation *invocation, int64_t *interval,
+                             struct error *error)
 {
-    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .least = 100 * MILLISECOND,
-                                            .most = MINUTE};
+    static const struct setting INTERVAL = {"interval", &DURATION_TYPE, .min = 100 * MILLISECOND,
+                                            .max = MINUTE};
 
     *interval = SECOND;
     return flag_parse(invocation, &INTERVAL, interval, error);
 }
 
-void probing_show(const struct invocation *invocation, const struct result *result, json_t *extra)
+void probe_cli_show(const struct invocation *invocation, const struct result *result, json_t *extra)
 {
     struct buf text = {0};
 
     if (flag_value(invocation, "json") != NULL) {
         json_t *json = result_to_json(result, RESULT_PLAIN);
         if (extra != NULL && json_object_update_missing(json, extra) != 0)
-            must_have(NULL);
+            check_alloc(NULL);
         output_json(json);
         return;
     }

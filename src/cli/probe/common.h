@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "probe/remote.h"
 
-/* The flags that probing_read_hosts reads. */
+/* The flags that probe_cli_read_hosts reads. */
 // clang-format off
 #define HOST_FLAGS \
     {"host", "[USER@]HOST", "run the query there over ssh, and merge; may be repeated", true}, \
@@ -16,16 +16,17 @@
 // clang-format on
 
 /* Reads the operands from `first` on as one query. After a failure there is nothing to free. */
-bool probing_read_query(const struct invocation *invocation, size_t first, struct query *query,
-                        struct error *error);
+bool probe_cli_read_query(const struct invocation *invocation, size_t first, struct query *query,
+                          struct error *error);
 
 /* Sets the names, of which there may be none, and the command. */
-bool probing_read_hosts(const struct invocation *invocation, struct hosts_options *options,
-                        struct error *error);
+bool probe_cli_read_hosts(const struct invocation *invocation, struct remote_options *options,
+                          struct error *error);
 
 /* Reads --interval, which is a second if it is not given. */
-bool probing_read_interval(const struct invocation *invocation, int64_t *interval,
-                           struct error *error);
+bool probe_cli_read_interval(const struct invocation *invocation, int64_t *interval,
+                             struct error *error);
 
 /* Prints a table or, under --json, an object that also has the members of `extra`, or NULL. */
-void probing_show(const struct invocation *invocation, const struct result *result, json_t *extra);
+void probe_cli_show(const struct invocation *invocation, const struct result *result,
+                    json_t *extra);

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/probe/common.h"
 
-struct feed {
+struct probe_feed {
     struct probe *probe;
     enum probe_take take;
     int64_t interval;
@@ -15,14 +15,14 @@ struct feed {
 };
 
 /* Not by way of output.h: when the reader has gone, the probe must still put settings back. */
-static void send_result(struct feed *feed, bool final)
+static void send_result(struct probe_feed *feed, bool final)
 {
     struct result result;
 
     probe_take(feed->probe, feed->take, &result);
-    json_t *json = must_have(json_pack("{s:b, s:o}", "final", final, "result",
-                                       result_to_json(&result, RESULT_MERGEABLE)));
-    char *text = must_have(json_dumps(json, JSON_COMPACT));
+    json_t *json = check_alloc(json_pack("{s:b, s:o}", "final", final, "result",
+                                         result_to_json(&result, RESULT_MERGEABLE)));
+    char *text = check_alloc(json_dumps(json, JSON_COMPACT));
     feed->ok = (file_write_fd(STDOUT_FILENO, span_of(text)) &&
                 file_write_fd(STDOUT_FILENO, span_of("\n"))) ||
                fail_errno(feed->error, "cannot write to standard output");
@@ -34,7 +34,7 @@ static void send_result(struct feed *feed, bool final)
 
 static void on_tick(uv_timer_t *timer)
 {
-    struct feed *feed = timer->data;
+    struct probe_feed *feed = timer->data;
 
     loop_after(timer, feed->interval, on_tick);
     if (!feed->done)
@@ -43,7 +43,7 @@ static void on_tick(uv_timer_t *timer)
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    struct feed *feed = owner;
+    struct probe_feed *feed = owner;
 
     (void)probe;
     if (error == NULL) {
@@ -57,7 +57,7 @@ static void on_end(struct probe *probe, const struct error *error, void *owner)
 
 static void on_signal(uv_signal_t *handle, int signal)
 {
-    const struct feed *feed = handle->data;
+    const struct probe_feed *feed = handle->data;
 
     (void)signal;
     probe_stop(feed->probe);
@@ -67,11 +67,11 @@ static enum exit_status run_feed(struct invocation *invocation, struct error *er
 {
     const struct node *node = &invocation->config->node;
     const bool totals = flag_value(invocation, "totals") != NULL;
-    struct feed feed = {.take = totals ? PROBE_SO_FAR : PROBE_INTERVAL, .error = error};
+    struct probe_feed feed = {.take = totals ? PROBE_SO_FAR : PROBE_INTERVAL, .error = error};
     struct query query;
 
-    if (!probing_read_interval(invocation, &feed.interval, error) ||
-        !probing_read_query(invocation, 0, &query, error))
+    if (!probe_cli_read_interval(invocation, &feed.interval, error) ||
+        !probe_cli_read_query(invocation, 0, &query, error))
         return EXIT_USAGE;
 
     struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &feed);
@@ -93,8 +93,8 @@ const struct command PROBE_FEED_COMMAND = {
     .name = "probe feed",
     .operands = "QUERY",
     .summary = "Print a query's result as a line of JSON each interval; --host runs this over ssh",
-    .least_operands = 1,
-    .most_operands = ANY_NUMBER,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
     .flags = {{"interval", "DURATION", "the time between lines (default: 1s)"},
               {"totals", NULL, "count from the start, not from the line before"}},
     .run = run_feed,

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/probe/common.h"
 
-struct run {
+struct probe_run {
     struct probe *probe;
     bool interrupted;
     bool done;
@@ -15,7 +15,7 @@ struct run {
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    struct run *run = owner;
+    struct probe_run *run = owner;
 
     (void)probe;
     run->done = true;
@@ -27,7 +27,7 @@ static void on_end(struct probe *probe, const struct error *error, void *owner)
 /* The first waits for the last events; a second does not. */
 static void on_signal(uv_signal_t *handle, int signal)
 {
-    struct run *run = handle->data;
+    struct probe_run *run = handle->data;
 
     (void)signal;
     run->done = run->done || run->interrupted;
@@ -45,7 +45,7 @@ static bool run_here(const struct invocation *invocation, const struct query *qu
                      struct error *error)
 {
     const struct node *node = &invocation->config->node;
-    struct run run = {.ok = true, .error = error};
+    struct probe_run run = {.ok = true, .error = error};
     struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &run);
     struct result result = {0};
 
@@ -60,7 +60,7 @@ static bool run_here(const struct invocation *invocation, const struct query *qu
     probe_free(run.probe);
     loop_release_stop(&signals);
     if (ok)
-        probing_show(invocation, &result, NULL);
+        probe_cli_show(invocation, &result, NULL);
     result_free(&result);
     return ok;
 }
@@ -71,7 +71,7 @@ static void on_hosts_end(void *done)
 }
 
 static bool run_on_hosts(const struct invocation *invocation, const struct query *query,
-                         struct hosts_options options, struct error *error)
+                         struct remote_options options, struct error *error)
 {
     bool done = false;
     struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &done);
@@ -79,14 +79,14 @@ static bool run_on_hosts(const struct invocation *invocation, const struct query
 
     options.on_end = on_hosts_end;
     options.owner = &done;
-    struct hosts *hosts = hosts_start(query, &options);
+    struct remote *hosts = remote_start(query, &options);
     announce(query);
     loop_run_until(&done);
-    const size_t answers = hosts_take(hosts, &result);
-    json_t *extra = must_have(json_pack("{s:o}", "hosts", hosts_to_json(hosts)));
-    hosts_free(hosts);
+    const size_t answers = remote_take(hosts, &result);
+    json_t *extra = check_alloc(json_pack("{s:o}", "hosts", remote_to_json(hosts)));
+    remote_free(hosts);
     loop_release_stop(&signals);
-    probing_show(invocation, &result, extra);
+    probe_cli_show(invocation, &result, extra);
     json_decref(extra);
     result_free(&result);
     return answers > 0 || fail(error, "no host has answered");
@@ -94,11 +94,11 @@ static bool run_on_hosts(const struct invocation *invocation, const struct query
 
 static enum exit_status run_query(struct invocation *invocation, struct error *error)
 {
-    struct hosts_options options = {.interval = SECOND, .take = PROBE_SO_FAR};
+    struct remote_options options = {.interval = SECOND, .take = PROBE_SO_FAR};
     struct query query;
 
-    if (!probing_read_hosts(invocation, &options, error) ||
-        !probing_read_query(invocation, 0, &query, error))
+    if (!probe_cli_read_hosts(invocation, &options, error) ||
+        !probe_cli_read_query(invocation, 0, &query, error))
         return EXIT_USAGE;
     const bool ok = options.names->count > 0 ? run_on_hosts(invocation, &query, options, error)
                                              : run_here(invocation, &query, error);
@@ -110,8 +110,8 @@ const struct command PROBE_RUN_COMMAND = {
     .name = "probe run",
     .operands = "QUERY",
     .summary = "Count live I/O as a query says, until it ends or Ctrl-C, and print the totals",
-    .least_operands = 1,
-    .most_operands = ANY_NUMBER,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
     .flags = {{"json", NULL, "print JSON in place of a table"}, HOST_FLAGS},
     .run = run_query,
 };

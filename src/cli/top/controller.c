@@ -16,62 +16,63 @@ static void set_text(char **text, const char *value)
 
 static void on_result(struct result *result, const char *ending, void *owner)
 {
-    struct picture *picture = &((struct session *)owner)->picture;
+    struct screen *screen = &((struct controller *)owner)->screen;
 
-    set_text(&picture->ending, ending);
-    if (picture->paused) {
+    set_text(&screen->ending, ending);
+    if (screen->paused) {
         result_free(result);
     } else {
-        result_free(&picture->result);
-        picture->result = *result;
+        result_free(&screen->result);
+        screen->result = *result;
     }
-    picture_draw(picture);
+    screen_draw(screen);
 }
 
 /* If `query` cannot start, the one before goes on. */
-static bool switch_to(struct session *session, const struct query *query, struct error *error)
+static bool switch_to(struct controller *controller, const struct query *query, struct error *error)
 {
-    struct live *live = live_start(query, &session->options, error);
+    struct periodic_probe *live = periodic_probe_start(query, &controller->options, error);
 
     if (live == NULL)
         return false;
-    live_free(session->live);
-    session->live = live;
-    session->picture.paused = false;
-    session->picture.cursor = 0;
-    set_text(&session->picture.ending, NULL);
+    periodic_probe_free(controller->live);
+    controller->live = live;
+    controller->screen.paused = false;
+    controller->screen.cursor = 0;
+    set_text(&controller->screen.ending, NULL);
     return true;
 }
 
-static bool show_query(struct session *session, const struct query *query, struct error *error)
+static bool show_query(struct controller *controller, const struct query *query,
+                       struct error *error)
 {
-    if (!switch_to(session, query, error))
+    if (!switch_to(controller, query, error))
         return false;
-    result_free(&session->picture.result);
-    query_copy(&session->picture.result.query, query);
+    result_free(&controller->screen.result);
+    query_copy(&controller->screen.result.query, query);
     return true;
 }
 
-bool session_start(struct session *session, const struct query *query, struct error *error)
+bool controller_start(struct controller *controller, const struct query *query, struct error *error)
 {
-    session->options.on_result = on_result;
-    session->options.owner = session;
-    return show_query(session, query, error);
+    controller->options.on_result = on_result;
+    controller->options.owner = controller;
+    return show_query(controller, query, error);
 }
 
-static void forget_trail(struct session *session)
+static void forget_trail(struct controller *controller)
 {
-    while (session->depth > 0)
-        query_free(&session->trail[--session->depth]);
+    while (controller->depth > 0)
+        query_free(&controller->trail[--controller->depth]);
 }
 
-static bool show_text(struct session *session, struct span text, struct error *error)
+static bool show_text(struct controller *controller, struct span text, struct error *error)
 {
     struct query query;
-    const bool ok = view_parse(&query, text, error) && show_query(session, &query, error);
+    const bool ok = view_parse(&query, text, error) && show_query(controller, &query, error);
 
     if (ok)
-        forget_trail(session);
+        forget_trail(controller);
     query_free(&query);
     return ok;
 }
@@ -80,20 +81,20 @@ static bool show_text(struct session *session, struct span text, struct error *e
  * The engine keeps the groups that lead by the sort value, so another one needs a fresh start. The
  * rows at hand stand in meanwhile, and are all there is while the picture stands still.
  */
-static bool move_sort(struct session *session, int step, struct error *error)
+static bool move_sort(struct controller *controller, int step, struct error *error)
 {
-    struct picture *picture = &session->picture;
-    struct result *result = &picture->result;
+    struct screen *screen = &controller->screen;
+    struct result *result = &screen->result;
     const struct value before = result->query.sort;
 
     view_move_sort(&result->query, step);
-    if (picture->ending == NULL) {
-        const bool paused = picture->paused;
-        if (!switch_to(session, &result->query, error)) {
+    if (screen->ending == NULL) {
+        const bool paused = screen->paused;
+        if (!switch_to(controller, &result->query, error)) {
             result->query.sort = before;
             return false;
         }
-        picture->paused = paused;
+        screen->paused = paused;
     }
     for (size_t i = 0; i < result->count; i++)
         result->rows[i].average = result_value(result, &result->rows[i], &result->query.sort);
@@ -101,44 +102,44 @@ static bool move_sort(struct session *session, int step, struct error *error)
     return true;
 }
 
-static bool narrow(struct session *session, struct error *error)
+static bool narrow(struct controller *controller, struct error *error)
 {
-    const struct picture *picture = &session->picture;
+    const struct screen *screen = &controller->screen;
     struct query narrowed;
 
-    if (picture->cursor >= picture->result.count)
+    if (screen->cursor >= screen->result.count)
         return fail(error, "there is no row to narrow to");
-    if (session->depth == TRAIL_LIMIT)
+    if (controller->depth == TRAIL_LIMIT)
         return fail(error, "it cannot be narrowed more than %d times", TRAIL_LIMIT);
-    query_copy(&session->trail[session->depth], &picture->result.query);
-    query_copy(&narrowed, &picture->result.query);
-    const bool ok = view_narrow(&narrowed, &picture->result.rows[picture->cursor], error) &&
-                    show_query(session, &narrowed, error);
+    query_copy(&controller->trail[controller->depth], &screen->result.query);
+    query_copy(&narrowed, &screen->result.query);
+    const bool ok = view_narrow(&narrowed, &screen->result.rows[screen->cursor], error) &&
+                    show_query(controller, &narrowed, error);
     if (ok)
-        session->depth++;
+        controller->depth++;
     else
-        query_free(&session->trail[session->depth]);
+        query_free(&controller->trail[controller->depth]);
     query_free(&narrowed);
     return ok;
 }
 
-static bool go_back(struct session *session, struct error *error)
+static bool go_back(struct controller *controller, struct error *error)
 {
-    if (session->depth == 0)
+    if (controller->depth == 0)
         return true;
-    if (!show_query(session, &session->trail[session->depth - 1], error))
+    if (!show_query(controller, &controller->trail[controller->depth - 1], error))
         return false;
-    query_free(&session->trail[--session->depth]);
+    query_free(&controller->trail[--controller->depth]);
     return true;
 }
 
-static bool regroup(struct session *session, struct error *error)
+static bool regroup(struct controller *controller, struct error *error)
 {
     struct query query;
 
-    query_copy(&query, &session->picture.result.query);
+    query_copy(&query, &controller->screen.result.query);
     view_regroup(&query);
-    const bool ok = show_query(session, &query, error);
+    const bool ok = show_query(controller, &query, error);
     query_free(&query);
     return ok;
 }
@@ -150,100 +151,100 @@ static void erase_character(struct buf *typed)
 }
 
 /* A query that is refused stays, to be mended. */
-static bool type(struct session *session, int key, struct error *error)
+static bool type(struct controller *controller, int key, struct error *error)
 {
-    struct picture *picture = &session->picture;
+    struct screen *screen = &controller->screen;
 
-    if (key == PRESS_ENTER && !show_text(session, buf_span(&picture->typed), error))
+    if (key == PRESS_ENTER && !show_text(controller, buf_span(&screen->typed), error))
         return false;
     if (key == PRESS_ENTER || key == PRESS_ESCAPE)
-        picture->typing = false;
+        screen->typing = false;
     else if (key == PRESS_ERASE)
-        erase_character(&picture->typed);
+        erase_character(&screen->typed);
     else if (key == PRESS_CLEAR)
-        picture->typed.length = 0;
+        screen->typed.length = 0;
     else if ((key >= ' ' && key < PRESS_OTHER) || key == '\t')
-        buf_add_char(&picture->typed, (char)key);
+        buf_add_char(&screen->typed, (char)key);
     return true;
 }
 
-static void move_cursor(struct picture *picture, int key)
+static void move_cursor(struct screen *screen, int key)
 {
     if (key == PRESS_UP || key == 'k')
-        picture->cursor -= MIN(picture->cursor, 1);
+        screen->cursor -= MIN(screen->cursor, 1);
     else if (key == PRESS_DOWN || key == 'j')
-        picture->cursor++;
+        screen->cursor++;
     else if (key == PRESS_PAGE_UP)
-        picture->cursor -= MIN(picture->cursor, picture->page);
+        screen->cursor -= MIN(screen->cursor, screen->page);
     else if (key == PRESS_PAGE_DOWN)
-        picture->cursor += picture->page;
+        screen->cursor += screen->page;
     else if (key == PRESS_HOME)
-        picture->cursor = 0;
+        screen->cursor = 0;
     else if (key == PRESS_END)
-        picture->cursor = SIZE_MAX;
-    picture->cursor = MIN(picture->cursor, MAX(picture->result.count, 1) - 1);
+        screen->cursor = SIZE_MAX;
+    screen->cursor = MIN(screen->cursor, MAX(screen->result.count, 1) - 1);
 }
 
-static bool obey(struct session *session, int key, struct error *error)
+static bool obey(struct controller *controller, int key, struct error *error)
 {
-    struct picture *picture = &session->picture;
+    struct screen *screen = &controller->screen;
 
     if (key >= '1' && key < '1' + VIEW_COUNT)
-        return show_text(session, span_of(VIEWS[key - '1'].name), error);
+        return show_text(controller, span_of(VIEWS[key - '1'].name), error);
     switch (key) {
     case '<':
     case PRESS_LEFT:
-        return move_sort(session, -1, error);
+        return move_sort(controller, -1, error);
     case '>':
     case 's':
     case PRESS_RIGHT:
-        return move_sort(session, 1, error);
+        return move_sort(controller, 1, error);
     case PRESS_ENTER:
-        return narrow(session, error);
+        return narrow(controller, error);
     case PRESS_ESCAPE:
     case PRESS_ERASE:
-        return go_back(session, error);
+        return go_back(controller, error);
     case 'g':
-        return regroup(session, error);
+        return regroup(controller, error);
     case '/':
-        picture->typing = true;
-        picture->typed.length = 0;
-        query_print(&picture->result.query, &picture->typed);
+        screen->typing = true;
+        screen->typed.length = 0;
+        query_print(&screen->result.query, &screen->typed);
         break;
     case 'p':
-        picture->paused = !picture->paused;
+        screen->paused = !screen->paused;
         break;
     case '?':
     case 'h':
-        picture->helping = true;
+        screen->helping = true;
         break;
     case 'q':
-        session->done = true;
+        controller->done = true;
         break;
     default:
-        move_cursor(picture, key);
+        move_cursor(screen, key);
     }
     return true;
 }
 
-void session_press(struct session *session, int key)
+void controller_press(struct controller *controller, int key)
 {
-    struct picture *picture = &session->picture;
+    struct screen *screen = &controller->screen;
     const bool leaves_help =
-        picture->helping && (key == '?' || key == 'h' || key == PRESS_ESCAPE || key == PRESS_ENTER);
+        screen->helping && (key == '?' || key == 'h' || key == PRESS_ESCAPE || key == PRESS_ENTER);
     struct error error;
 
-    picture->helping = false;
-    set_text(&picture->complaint, NULL);
+    screen->helping = false;
+    set_text(&screen->complaint, NULL);
     if (key == PRESS_REDRAW)
         terminal_reset();
-    else if (!leaves_help && !(picture->typing ? type : obey)(session, key, &error))
-        set_text(&picture->complaint, error.text);
+    else if (!leaves_help && !(screen->typing ? type : obey)(controller, key, &error))
+        set_text(&screen->complaint, error.text);
 }
 
-void session_free(struct session *session)
+void controller_free(struct controller *controller)
 {
-    live_free(session->live);
-    forget_trail(session);
-    picture_free(&session->picture);
+    periodic_probe_free(controller->live);
+    forget_trail(controller);
+    screen_free(&controller->screen);
 }

@@ -55,17 +55,17 @@ static void put_below(struct canvas *canvas, enum style style, const char *text)
         put_at(canvas, --canvas->bottom, style, text);
 }
 
-static void draw_title(struct canvas *canvas, const struct picture *picture)
+static void draw_title(struct canvas *canvas, const struct screen *screen)
 {
-    const struct result *result = &picture->result;
+    const struct result *result = &screen->result;
     struct buf title = {0};
 
     buf_add_text(&title, "statspool top on ");
-    if (picture->hosts->count > 1)
-        buf_format(&title, "%zu hosts", picture->hosts->count);
+    if (screen->hosts->count > 1)
+        buf_format(&title, "%zu hosts", screen->hosts->count);
     else
-        text_add_printable(&title, span_of(picture->hosts->count > 0 ? picture->hosts->items[0]
-                                                                     : picture->hostname));
+        text_add_printable(
+            &title, span_of(screen->hosts->count > 0 ? screen->hosts->items[0] : screen->hostname));
     if (result->duration > 0)
         buf_format(&title, ": %.0f events/s, %" PRIu64 " group%s, coverage %.1f %%",
                    (double)result->events * (double)result->query.sample * SECOND /
@@ -74,28 +74,28 @@ static void draw_title(struct canvas *canvas, const struct picture *picture)
                    floor(result->coverage.share * 1000) / 10);
     else
         buf_add_text(&title, ": waiting for a result");
-    buf_add_text(&title, picture->paused ? " (paused)" : "");
+    buf_add_text(&title, screen->paused ? " (paused)" : "");
     put_above(canvas, STYLE_BOLD, buf_text(&title));
     buf_free(&title);
 }
 
-static void draw_query(struct canvas *canvas, const struct query *query, size_t most)
+static void draw_query(struct canvas *canvas, const struct query *query, size_t max)
 {
     struct strlist lines = {0};
     struct buf text = {0};
 
     query_print(query, &text);
     fit_wrap(&lines, buf_text(&text), canvas->width);
-    for (size_t i = 0; i < MIN(lines.count, most); i++)
+    for (size_t i = 0; i < MIN(lines.count, max); i++)
         put_above(canvas, STYLE_PLAIN, lines.items[i]);
     strlist_free(&lines);
     buf_free(&text);
 }
 
 /* If it is too long, its end is what must be seen. */
-static void draw_prompt(struct canvas *canvas, const struct picture *picture)
+static void draw_prompt(struct canvas *canvas, const struct screen *screen)
 {
-    char *text = xformat("query: %.*s_", SPAN_ARGS(buf_span(&picture->typed)));
+    char *text = xformat("query: %.*s_", SPAN_ARGS(buf_span(&screen->typed)));
     struct strlist lines = {0};
 
     fit_wrap(&lines, text, canvas->width);
@@ -105,25 +105,25 @@ static void draw_prompt(struct canvas *canvas, const struct picture *picture)
     free(text);
 }
 
-static void draw_notes(struct canvas *canvas, const struct picture *picture, size_t most)
+static void draw_notes(struct canvas *canvas, const struct screen *screen, size_t max)
 {
-    const struct result *result = &picture->result;
+    const struct result *result = &screen->result;
     struct strlist notes = {0};
     struct strlist lines = {0};
 
-    if (picture->complaint != NULL)
-        strlist_add(&notes, picture->complaint);
-    if (picture->ending != NULL)
-        strlist_add(&notes, picture->ending);
+    if (screen->complaint != NULL)
+        strlist_add(&notes, screen->complaint);
+    if (screen->ending != NULL)
+        strlist_add(&notes, screen->ending);
     result_list_notes(result, &notes);
     for (size_t i = 0; i < notes.count; i++)
         fit_wrap(&lines, notes.items[i], canvas->width);
-    if (lines.count > most && most > 1) {
-        char *rest = xformat("(%zu more lines need a larger window)", lines.count - --most);
+    if (lines.count > max && max > 1) {
+        char *rest = xformat("(%zu more lines need a larger window)", lines.count - --max);
         put_below(canvas, STYLE_PLAIN, rest);
         free(rest);
     }
-    for (size_t i = MIN(lines.count, most); i > 0; i--)
+    for (size_t i = MIN(lines.count, max); i > 0; i--)
         put_below(canvas, STYLE_BOLD, lines.items[i - 1]);
     strlist_free(&lines);
     strlist_free(&notes);
@@ -140,57 +140,56 @@ static void draw_help(struct canvas *canvas)
         put_above(canvas, STYLE_PLAIN, HELP[i]);
 }
 
-static void scroll_to_cursor(struct picture *picture, size_t page)
+static void scroll_to_cursor(struct screen *screen, size_t page)
 {
-    const size_t count = picture->result.count;
+    const size_t count = screen->result.count;
 
-    picture->page = page;
-    picture->cursor = MIN(picture->cursor, MAX(count, 1) - 1);
-    picture->first_row = MIN(picture->first_row, MIN(picture->cursor, count - MIN(count, page)));
-    if (picture->cursor >= picture->first_row + page)
-        picture->first_row = picture->cursor + 1 - page;
+    screen->page = page;
+    screen->cursor = MIN(screen->cursor, MAX(count, 1) - 1);
+    screen->first_row = MIN(screen->first_row, MIN(screen->cursor, count - MIN(count, page)));
+    if (screen->cursor >= screen->first_row + page)
+        screen->first_row = screen->cursor + 1 - page;
 }
 
-static void draw_rows(struct canvas *canvas, struct picture *picture)
+static void draw_rows(struct canvas *canvas, struct screen *screen)
 {
     struct strlist lines = {0};
 
-    scroll_to_cursor(picture, MAX(canvas->bottom - canvas->top, 2) - 1);
-    table_lay_out(&lines, &picture->result, picture->first_row, picture->page, canvas->width);
+    scroll_to_cursor(screen, MAX(canvas->bottom - canvas->top, 2) - 1);
+    table_lay_out(&lines, &screen->result, screen->first_row, screen->page, canvas->width);
     put_above(canvas, STYLE_BOLD, lines.items[0]);
     for (size_t i = 1; i < lines.count; i++)
-        put_above(canvas,
-                  picture->first_row + i - 1 == picture->cursor ? STYLE_REVERSE : STYLE_PLAIN,
+        put_above(canvas, screen->first_row + i - 1 == screen->cursor ? STYLE_REVERSE : STYLE_PLAIN,
                   lines.items[i]);
     strlist_free(&lines);
 }
 
-void picture_draw(struct picture *picture)
+void screen_draw(struct screen *screen)
 {
     const struct extent extent = terminal_begin();
     struct canvas canvas = {.width = extent.width, .bottom = extent.height};
 
-    if (picture->typing)
-        draw_prompt(&canvas, picture);
+    if (screen->typing)
+        draw_prompt(&canvas, screen);
     else
         put_below(&canvas, STYLE_REVERSE, KEY_LINE);
-    draw_title(&canvas, picture);
-    if (picture->helping) {
+    draw_title(&canvas, screen);
+    if (screen->helping) {
         draw_help(&canvas);
     } else {
-        draw_notes(&canvas, picture, MAX(extent.height / TEXT_SHARE, 1));
-        draw_query(&canvas, &picture->result.query, extent.height / TEXT_SHARE);
+        draw_notes(&canvas, screen, MAX(extent.height / TEXT_SHARE, 1));
+        draw_query(&canvas, &screen->result.query, extent.height / TEXT_SHARE);
         if (extent.height > 2 * TEXT_SHARE)
             put_above(&canvas, STYLE_PLAIN, "");
-        draw_rows(&canvas, picture);
+        draw_rows(&canvas, screen);
     }
     terminal_show();
 }
 
-void picture_free(struct picture *picture)
+void screen_free(struct screen *screen)
 {
-    result_free(&picture->result);
-    buf_free(&picture->typed);
-    free(picture->ending);
-    free(picture->complaint);
+    result_free(&screen->result);
+    buf_free(&screen->typed);
+    free(screen->ending);
+    free(screen->complaint);
 }

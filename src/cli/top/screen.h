@@ -4,7 +4,7 @@
 #include "probe/result/result.h"
 
 /* It owns all but the names. */
-struct picture {
+struct screen {
     const char *hostname;
     const struct strlist *hosts; /* those that are asked in its place */
     struct result result;        /* with a duration of 0 until the first has come */
@@ -16,12 +16,12 @@ struct picture {
     char *ending;    /* why no more results come, or NULL */
     char *complaint; /* about the last key, or NULL */
 
-    /* Kept by picture_draw. */
+    /* Kept by screen_draw. */
     size_t first_row;
     size_t page; /* how many rows fit */
 };
 
 /* Draws it at the terminal's present size, with the cursor on a row and in sight. */
-void picture_draw(struct picture *picture);
+void screen_draw(struct screen *screen);
 
-void picture_free(struct picture *picture);
+void screen_free(struct screen *screen);

@@ -13,20 +13,20 @@ enum {
     READABLE_NAME = 16, /* a name keeps this much for as long as a value can give way */
 };
 
-struct column {
+struct top_column {
     struct strlist cells; /* the heading first */
     size_t width;         /* 0 if it is left out */
 };
 
-struct table {
-    struct column columns[COLUMN_LIMIT]; /* the keys, and then the values */
+struct top_table {
+    struct top_column columns[COLUMN_LIMIT]; /* the keys, and then the values */
     size_t key_count;
     size_t count;
     size_t sorted; /* a column, or `count` if none shows the sort value */
 };
 
 /* Takes `text` over. */
-static void add_cell(struct column *column, char *text)
+static void add_cell(struct top_column *column, char *text)
 {
     strlist_add(&column->cells, text);
     column->width = MAX(column->width, text_width(span_of(text)));
@@ -43,14 +43,14 @@ static char *rate_of(const struct result *result, const struct row *row, const s
     return xstrdup(value_phrase(value, number * SECOND / (double)result->duration).text);
 }
 
-static void add_heading(struct table *table, const struct query *query)
+static void add_heading(struct top_table *table, const struct query *query)
 {
     for (size_t i = 0; i < query->group_count; i++)
         add_cell(&table->columns[i], xstrdup(query->groups[i]->name));
     for (size_t i = 0; i < query->value_count; i++) {
         const struct value *value = &query->values[i];
         const bool sorted = strcmp(value->name.text, query->sort.name.text) == 0;
-        struct column *column = &table->columns[table->key_count + i];
+        struct top_column *column = &table->columns[table->key_count + i];
         column->width = VALUE_WIDTH;
         add_cell(column, xformat("%s%s%s", sorted ? SORT_MARK : " ", value->name.text,
                                  value_is_total(value) ? "/s" : ""));
@@ -59,7 +59,7 @@ static void add_heading(struct table *table, const struct query *query)
     }
 }
 
-static void add_row(struct table *table, const struct result *result, const struct row *row)
+static void add_row(struct top_table *table, const struct result *result, const struct row *row)
 {
     for (size_t i = 0; i < table->key_count; i++)
         add_cell(&table->columns[i], text_printable(row->keys[i] != NULL ? row->keys[i] : "-"));
@@ -68,7 +68,7 @@ static void add_row(struct table *table, const struct result *result, const stru
                  rate_of(result, row, &result->query.values[i]));
 }
 
-static bool is_wider(const struct table *table, size_t width)
+static bool is_wider(const struct top_table *table, size_t width)
 {
     size_t total = 0;
 
@@ -79,20 +79,20 @@ static bool is_wider(const struct table *table, size_t width)
 }
 
 /* Takes from the longest first. */
-static void shorten_names(struct table *table, size_t width, size_t least)
+static void shorten_names(struct top_table *table, size_t width, size_t min)
 {
     while (table->key_count > 0 && is_wider(table, width)) {
-        struct column *widest = &table->columns[0];
+        struct top_column *widest = &table->columns[0];
         for (size_t i = 1; i < table->key_count; i++)
             if (table->columns[i].width > widest->width)
                 widest = &table->columns[i];
-        if (widest->width <= least)
+        if (widest->width <= min)
             return;
         widest->width--;
     }
 }
 
-static void squeeze(struct table *table, size_t width)
+static void squeeze(struct top_table *table, size_t width)
 {
     shorten_names(table, width, READABLE_NAME);
     for (size_t i = table->count; i > table->key_count && is_wider(table, width); i--)
@@ -101,12 +101,12 @@ static void squeeze(struct table *table, size_t width)
     shorten_names(table, width, 1);
 }
 
-static void print_line(const struct table *table, size_t line, struct strlist *lines)
+static void print_line(const struct top_table *table, size_t line, struct strlist *lines)
 {
     struct buf text = {0};
 
     for (size_t i = 0; i < table->count; i++) {
-        const struct column *column = &table->columns[i];
+        const struct top_column *column = &table->columns[i];
         if (column->width == 0)
             continue;
         buf_add_text(&text, text.length > 0 ? GAP : "");
@@ -119,14 +119,15 @@ static void print_line(const struct table *table, size_t line, struct strlist *l
     buf_free(&text);
 }
 
-void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t most,
+void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t max,
                    size_t width)
 {
     const size_t count = result->query.group_count + result->query.value_count;
-    struct table table = {.key_count = result->query.group_count, .count = count, .sorted = count};
+    struct top_table table = {
+        .key_count = result->query.group_count, .count = count, .sorted = count};
 
     add_heading(&table, &result->query);
-    for (size_t i = first; i < MIN(result->count, first + most); i++)
+    for (size_t i = first; i < MIN(result->count, first + max); i++)
         add_row(&table, result, &result->rows[i]);
     squeeze(&table, width);
     for (size_t line = 0; line < table.columns[0].cells.count; line++)

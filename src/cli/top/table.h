@@ -4,8 +4,8 @@
 #include "probe/result/result.h"
 
 /*
- * Appends a heading, and at most `most` rows from `first` on, as printable lines. To fit `width`,
+ * Appends a heading, and at most `max` rows from `first` on, as printable lines. To fit `width`,
  * long names are shortened, and then values left out, though never the one that it is sorted by.
  */
-void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t most,
+void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t max,
                    size_t width);

@@ -12,36 +12,36 @@
 
 static void on_keys(uv_poll_t *watch, int status, int events)
 {
-    struct session *session = watch->data;
+    struct controller *controller = watch->data;
 
     (void)events;
     /* A terminal that has hung up stays readable for ever. */
-    session->done = session->done || status < 0 || !isatty(STDIN_FILENO);
-    for (int key; !session->done && (key = terminal_key()) != PRESS_NONE;)
-        session_press(session, key);
-    picture_draw(&session->picture);
+    controller->done = controller->done || status < 0 || !isatty(STDIN_FILENO);
+    for (int key; !controller->done && (key = terminal_key()) != PRESS_NONE;)
+        controller_press(controller, key);
+    screen_draw(&controller->screen);
 }
 
 static void on_resize(uv_signal_t *handle, int signal)
 {
     (void)signal;
     terminal_reset();
-    picture_draw(handle->data);
+    screen_draw(handle->data);
 }
 
-static bool interact(struct session *session, struct error *error)
+static bool interact(struct controller *controller, struct error *error)
 {
     const int flags = fcntl(STDIN_FILENO, F_GETFL);
-    uv_poll_t *keys = loop_watch(STDIN_FILENO, UV_READABLE, on_keys, session);
-    uv_signal_t *resize = loop_signal(SIGWINCH, on_resize, &session->picture);
+    uv_poll_t *keys = loop_watch(STDIN_FILENO, UV_READABLE, on_keys, controller);
+    uv_signal_t *resize = loop_signal(SIGWINCH, on_resize, &controller->screen);
 
     /* libuv has made the terminal non-blocking, which neither ncurses nor the shell expects. */
     const bool ok = ((flags >= 0 && fcntl(STDIN_FILENO, F_SETFL, flags) == 0) ||
                      fail_errno(error, "cannot set up the terminal")) &&
                     terminal_open(error);
     if (ok) {
-        picture_draw(&session->picture);
-        loop_run_until(&session->done);
+        screen_draw(&controller->screen);
+        loop_run_until(&controller->done);
         terminal_close();
     }
     loop_close(resize);
@@ -63,21 +63,22 @@ static bool read_view(const struct strlist *operands, struct query *query, struc
 static enum exit_status run_top(struct invocation *invocation, struct error *error)
 {
     const struct node *node = &invocation->config->node;
-    struct session session = {
+    struct controller controller = {
         .options = {.context = {node->root, &node->ceph}, .hosts.take = PROBE_INTERVAL},
-        .picture = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
+        .screen = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
     };
     struct query query;
 
-    if (!probing_read_hosts(invocation, &session.options.hosts, error) ||
-        !probing_read_interval(invocation, &session.options.hosts.interval, error) ||
+    if (!probe_cli_read_hosts(invocation, &controller.options.hosts, error) ||
+        !probe_cli_read_interval(invocation, &controller.options.hosts.interval, error) ||
         !read_view(&invocation->operands, &query, error))
         return EXIT_USAGE;
 
-    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &session.done);
-    const bool ok = terminal_check(error) && session_start(&session, &query, error) &&
-                    interact(&session, error);
-    session_free(&session);
+    struct stop_signals signals =
+        loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &controller.done);
+    const bool ok = terminal_check(error) && controller_start(&controller, &query, error) &&
+                    interact(&controller, error);
+    controller_free(&controller);
     loop_release_stop(&signals);
     query_free(&query);
     return exit_status_of(ok);
@@ -87,7 +88,7 @@ const struct command TOP_COMMAND = {
     .name = "top",
     .operands = "[processes|devices|images|clients|folders|QUERY]",
     .summary = "Show who is loading the disks, or any query, live on the whole screen",
-    .most_operands = ANY_NUMBER,
+    .max_operands = ANY_NUMBER,
     .flags = {{"interval", "DURATION", "the time between results (default: 1s)"}, HOST_FLAGS},
     .run = run_top,
 };

@@ -25,7 +25,7 @@ bool view_parse(struct query *query, struct span text, struct error *error)
     struct buf list = {0};
 
     for (size_t i = 0; i < VIEW_COUNT; i++)
-        if (span_is_word(word, VIEWS[i].name))
+        if (span_is_nocase(word, VIEWS[i].name))
             return query_parse(query, span_of(VIEWS[i].query), error);
     if (query_parse(query, text, error))
         return true;

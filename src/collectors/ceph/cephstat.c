@@ -7,14 +7,14 @@
 #include "pipeline/point.h"
 
 /* One daemon's part of a sample. */
-struct reading {
+struct daemon_sample {
     struct collector *collector;
     char *daemon;
     struct asok_call *call;
 };
 
 struct cephstat {
-    struct reading *readings;
+    struct daemon_sample *readings;
     size_t count;
     size_t pending;
     struct buf key;
@@ -33,12 +33,12 @@ static void add_field(struct collector *collector, const char *counter, const ch
     line_add_field_name(&cephstat->field, span_of(counter));
     buf_add_text(&cephstat->field, suffix);
     if (json_is_integer(value) && json_integer_value(value) >= 0)
-        point_whole(collector, buf_text(&cephstat->field), (uint64_t)json_integer_value(value));
+        point_unsigned(collector, buf_text(&cephstat->field), (uint64_t)json_integer_value(value));
     else
         point_exact(collector, buf_text(&cephstat->field), json_number_value(value));
 }
 
-static void add_group(const struct reading *reading, const char *group, json_t *counters)
+static void add_group(const struct daemon_sample *reading, const char *group, json_t *counters)
 {
     struct collector *collector = reading->collector;
     struct cephstat *cephstat = collector->state;
@@ -58,7 +58,7 @@ static void add_group(const struct reading *reading, const char *group, json_t *
 
 static void on_dump(json_t *reply, const struct error *error, void *owner)
 {
-    struct reading *reading = owner;
+    struct daemon_sample *reading = owner;
     struct collector *collector = reading->collector;
     struct cephstat *cephstat = collector->state;
     const char *group = NULL;
@@ -66,9 +66,9 @@ static void on_dump(json_t *reply, const struct error *error, void *owner)
 
     reading->call = NULL;
     if (error != NULL)
-        record_trouble(collector->record, reading->daemon, "%s", error->text);
+        status_alert(collector->status, reading->daemon, "%s", error->text);
     else
-        record_fine(collector->record, reading->daemon);
+        status_clear(collector->status, reading->daemon);
     json_object_foreach(reply, group, counters) {
         if (collector_selects(collector, group))
             add_group(reading, group, counters);
@@ -94,8 +94,8 @@ static char *daemon_of(const char *socket)
         free(name);
         return NULL;
     }
-    if (description_cut_last(&stem, ".", &last) && span_to_u64(last, &number) &&
-        description_cut_last(&stem, ".", &last) && span_to_u64(last, &number))
+    if (op_parse_cut_last(&stem, ".", &last) && span_to_u64(last, &number) &&
+        op_parse_cut_last(&stem, ".", &last) && span_to_u64(last, &number))
         name[span_end(stem) - name] = '\0';
     return name;
 }
@@ -118,8 +118,8 @@ static void start_reading(struct collector *collector, const char *socket)
 
     if (daemon == NULL)
         return;
-    struct reading *reading = &cephstat->readings[cephstat->count++];
-    *reading = (struct reading){collector, daemon};
+    struct daemon_sample *reading = &cephstat->readings[cephstat->count++];
+    *reading = (struct daemon_sample){collector, daemon};
     reading->call = asok_start(socket, json_pack("{ss}", "prefix", "perf dump"),
                                (struct asok_callbacks){NULL, on_dump, reading});
 }

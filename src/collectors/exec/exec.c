@@ -32,16 +32,16 @@ static const struct setting SETTINGS[] = {
     {SETTING(exec_settings, command, COMMAND_TYPE)},
     {SETTING(exec_settings, keep_running, SWITCH_TYPE), "no"},
     {SETTING(exec_settings, precision, CHOICE_TYPE), "ns", .words = PRECISIONS},
-    {SETTING(exec_settings, timeout, DURATION_TYPE), "0", .most = DAY},
-    {SETTING(exec_settings, max_output, SIZE_TYPE), "16MiB", .least = KIB, .most = 64 * MIB},
+    {SETTING(exec_settings, timeout, DURATION_TYPE), "0", .max = DAY},
+    {SETTING(exec_settings, max_output, SIZE_TYPE), "16MiB", .min = KIB, .max = 64 * MIB},
     {0},
 };
 
 struct exec {
     const struct exec_settings *settings;
-    struct program *program;
-    struct intake intake;
-    struct rejects rejects;
+    struct subprocess *program;
+    struct ingest ingest;
+    struct bad_lines bad_lines;
 
     /* For one that is kept running. */
     uv_timer_t *timer; /* while it runs, for its silence; otherwise for its next start */
@@ -56,12 +56,12 @@ struct exec {
 /* Forwards the whole lines at the start of `output`, and returns what is left. */
 static struct span take_lines(struct collector *collector, struct span output, bool last)
 {
-    struct intake *intake = &((struct exec *)collector->state)->intake;
+    struct ingest *ingest = &((struct exec *)collector->state)->ingest;
 
-    intake_feed(intake, &output, last);
-    collector_forward(collector, LINES_FORWARDED, buf_span(&intake->text), intake->points);
-    intake->text.length = 0;
-    intake->points = 0;
+    ingest_feed(ingest, &output, last);
+    collector_forward(collector, LINES_FORWARDED, buf_span(&ingest->text), ingest->points);
+    ingest->text.length = 0;
+    ingest->points = 0;
     return output;
 }
 
@@ -71,43 +71,43 @@ static bool report_bad_lines(struct collector *collector)
     struct exec *exec = collector->state;
     struct buf text = {0};
 
-    if (exec->rejects.count == 0)
+    if (exec->bad_lines.count == 0)
         return false;
-    rejects_describe(&exec->rejects, &text);
-    record_trouble(collector->record, LINES_TOPIC, "%s", buf_text(&text));
+    bad_lines_describe(&exec->bad_lines, &text);
+    status_alert(collector->status, LINES_TOPIC, "%s", buf_text(&text));
     buf_free(&text);
     return true;
 }
 
 /* A line that a failure cut short could read as a valid one with a wrong value. */
-static void take_last_lines(struct collector *collector, const struct program_result *result)
+static void take_last_lines(struct collector *collector, const struct subprocess_result *result)
 {
     struct exec *exec = collector->state;
     const struct span rest = span_trim(take_lines(collector, result->output, result->ok));
 
     if (!result->ok && rest.length > 0)
-        rejects_note(&exec->intake, rest, "the program failed before the line's end");
+        bad_lines_add(&exec->ingest, rest, "the program failed before the line's end");
 }
 
-static void start(struct collector *collector, struct program_options options)
+static void start(struct collector *collector, struct subprocess_options options)
 {
     struct exec *exec = collector->state;
 
-    exec->intake = (struct intake){
-        .precision = intake_precision(span_of(PRECISIONS[exec->settings->precision])),
-        .now = collector->tick.stamp,
-        .on_bad = rejects_note,
-        .owner = &exec->rejects,
-        .text = exec->intake.text,
+    exec->ingest = (struct ingest){
+        .precision = ingest_precision(span_of(PRECISIONS[exec->settings->precision])),
+        .now = collector->tick.timestamp,
+        .on_bad = bad_lines_add,
+        .owner = &exec->bad_lines,
+        .text = exec->ingest.text,
     };
     options.argv = exec->settings->command.items;
     options.owner = collector;
-    exec->program = program_start(&options);
+    exec->program = subprocess_start(&options);
 }
 
 /* A run at each interval */
 
-static void on_run_done(const struct program_result *result, void *owner)
+static void on_run_done(const struct subprocess_result *result, void *owner)
 {
     struct collector *collector = owner;
     struct exec *exec = collector->state;
@@ -115,14 +115,14 @@ static void on_run_done(const struct program_result *result, void *owner)
 
     exec->program = NULL;
     take_last_lines(collector, result);
-    buf_free(&exec->intake.text);
+    buf_free(&exec->ingest.text);
     if (!report_bad_lines(collector))
-        record_fine(collector->record, LINES_TOPIC);
-    program_describe(result, &failure);
-    record_fact(collector->record, PROGRAM_TOPIC, "%s",
+        status_clear(collector->status, LINES_TOPIC);
+    subprocess_describe(result, &failure);
+    status_info(collector->status, PROGRAM_TOPIC, "%s",
                 result->ok ? "exited with status 0" : result->failure.text);
     if (result->ok && result->errors.length > 0)
-        record_fact(collector->record, ERRORS_TOPIC, "%.*s", SPAN_ARGS(result->errors));
+        status_info(collector->status, ERRORS_TOPIC, "%.*s", SPAN_ARGS(result->errors));
     collector_finish(collector, result->ok ? NULL : &failure);
 }
 
@@ -136,7 +136,7 @@ static void restart_later(struct collector *collector, const char *reason)
     const int64_t now = clock_mono();
 
     exec->program = NULL;
-    record_trouble(collector->record, PROGRAM_TOPIC, "%s", reason);
+    status_alert(collector->status, PROGRAM_TOPIC, "%s", reason);
     if (now - exec->started >= STEADY_TIME)
         exec->backoff = (struct backoff){0};
     backoff_fail(&exec->backoff, now, 0);
@@ -148,7 +148,7 @@ static void on_silence(uv_timer_t *timer)
     struct collector *collector = timer->data;
     struct exec *exec = collector->state;
 
-    program_cancel(exec->program);
+    subprocess_cancel(exec->program);
     restart_later(collector, "it was ended for printing nothing within its timeout");
 }
 
@@ -163,15 +163,15 @@ static void on_kept_output(struct buf *output, void *owner)
     struct collector *collector = owner;
     struct exec *exec = collector->state;
     const struct instant now = clock_now();
-    const bool was_waiting = exec->intake.awaits_quote;
-    const size_t lines_before = exec->intake.line_number;
+    const bool was_waiting = exec->ingest.awaits_quote;
+    const size_t lines_before = exec->ingest.line_number;
 
     if (now.mono - exec->quote_opened >= QUOTE_PATIENCE)
-        intake_stop_waiting(&exec->intake);
-    exec->intake.now = now.wall;
+        ingest_stop_waiting(&exec->ingest);
+    exec->ingest.now = now.wall;
     buf_drop(output, output->length - take_lines(collector, buf_span(output), false).length);
     if (!was_waiting ||
-        (exec->intake.line_number > lines_before && exec->intake.skipping == SKIP_NOTHING))
+        (exec->ingest.line_number > lines_before && exec->ingest.skipping == SKIP_NOTHING))
         exec->quote_opened = now.mono;
     if (report_bad_lines(collector))
         exec->last_bad = now.mono;
@@ -185,16 +185,16 @@ static void on_kept_errors(struct span errors, void *owner)
 
     if (line_end != NULL)
         errors = span_between(line_end + 1, span_end(errors));
-    record_fact(collector->record, ERRORS_TOPIC, "%.*s", SPAN_ARGS(errors));
+    status_info(collector->status, ERRORS_TOPIC, "%.*s", SPAN_ARGS(errors));
 }
 
-static void on_kept_done(const struct program_result *result, void *owner)
+static void on_kept_done(const struct subprocess_result *result, void *owner)
 {
     struct error failure;
 
     take_last_lines(owner, result);
     report_bad_lines(owner);
-    program_describe(result, &failure);
+    subprocess_describe(result, &failure);
     restart_later(owner, result->ok ? "it exited with status 0" : failure.text);
 }
 
@@ -205,7 +205,7 @@ static void on_start_due(uv_timer_t *timer)
 
     exec->started = clock_mono();
     /* The intake skips a line that is too long, so no more than one is ever held. */
-    start(collector, (struct program_options){
+    start(collector, (struct subprocess_options){
                          .output_limit = 2 * LINE_LENGTH_LIMIT,
                          .on_output = on_kept_output,
                          .on_errors = on_kept_errors,
@@ -219,9 +219,9 @@ static void review_troubles(struct collector *collector)
     const struct exec *exec = collector->state;
 
     if (collector->tick.mono - exec->last_bad >= STEADY_TIME)
-        record_fine(collector->record, LINES_TOPIC);
+        status_clear(collector->status, LINES_TOPIC);
     if (exec->program != NULL && collector->tick.mono - exec->started >= STEADY_TIME)
-        record_fine(collector->record, PROGRAM_TOPIC);
+        status_clear(collector->status, PROGRAM_TOPIC);
 }
 
 /* The collector */
@@ -229,7 +229,7 @@ static void review_troubles(struct collector *collector)
 static enum sample_result sample_exec(struct collector *collector, struct error *error)
 {
     const struct exec_settings *settings = collector->spec->settings;
-    const struct program_options run = {
+    const struct subprocess_options run = {
         .deadline = settings->timeout,
         .output_limit = (size_t)settings->max_output,
         .on_done = on_run_done,
@@ -269,9 +269,9 @@ static void close_exec(struct collector *collector)
 {
     struct exec *exec = collector->state;
 
-    program_cancel(exec->program);
+    subprocess_cancel(exec->program);
     loop_close(exec->timer);
-    buf_free(&exec->intake.text);
+    buf_free(&exec->ingest.text);
 }
 
 const struct collector_type EXEC = {

@@ -21,7 +21,7 @@ static const struct setting SETTINGS[] = {
     HTTP_SETTING_ROWS,
     {SETTING(json_settings, command, COMMAND_TYPE)},
     {SETTING(json_settings, file, OPTIONAL_TYPE)},
-    {SETTING(json_settings, max_size, SIZE_TYPE), "16MiB", .least = KIB, .most = 256 * MIB},
+    {SETTING(json_settings, max_size, SIZE_TYPE), "16MiB", .min = KIB, .max = 256 * MIB},
     {SETTING(json_settings, measurement, OPTIONAL_TYPE)},
     {SETTING(json_settings, rows, OPTIONAL_TYPE)},
     {SETTING(json_settings, tags, LIST_TYPE)},
@@ -32,7 +32,7 @@ static const struct setting SETTINGS[] = {
 };
 
 struct json_state {
-    struct source source;
+    struct json_source source;
     struct mapping mapping;
     struct mapper mapper;
 };
@@ -73,7 +73,7 @@ static bool map_documents(struct mapper *mapper, json_t *documents, struct error
             fail(error, "no row has a number where fields or rates say"));
 }
 
-static void on_read(struct source *source, const struct reading *reading)
+static void on_read(struct json_source *source, const struct json_reading *reading)
 {
     struct mapper *mapper = &CONTAINER_OF(source, struct json_state, source)->mapper;
     const struct error *failure = reading->failure;
@@ -95,7 +95,7 @@ static bool open_json(struct collector *collector, struct error *error)
     (void)error;
     state->mapping = mapping_of(collector->spec);
     state->mapper = (struct mapper){collector, &state->mapping};
-    state->source = (struct source){
+    state->source = (struct json_source){
         .target = &settings->target,
         .client = settings->target.url != NULL ? http_client_new() : NULL,
         .url = settings->target.url,
@@ -112,7 +112,7 @@ static enum sample_result sample_json(struct collector *collector, struct error 
     struct json_state *state = collector->state;
 
     (void)error;
-    source_read(&state->source);
+    json_source_read(&state->source);
     return SAMPLE_PENDING;
 }
 
@@ -120,7 +120,7 @@ static void close_json(struct collector *collector)
 {
     struct json_state *state = collector->state;
 
-    source_cancel(&state->source);
+    json_source_cancel(&state->source);
     http_client_free(state->source.client);
     mapper_free(&state->mapper);
 }

@@ -16,13 +16,13 @@ struct counter {
     int64_t mono; /* when it was read */
 };
 
-struct series {
-    struct member member;
+struct mapped_series {
+    struct instance_entry member;
     struct map counters; /* by field */
 };
 
 /* One pass over the documents. */
-struct run {
+struct mapping_run {
     struct mapper *mapper;
     struct error *error;
     bool ok;
@@ -34,7 +34,7 @@ struct run {
     /* The row in hand. */
     struct buf identity; /* the value of each tag, with a NUL behind it */
     struct buf state;    /* what the mapping's `up` looks at */
-    struct series *series;
+    struct mapped_series *series;
     bool as_rates;
     size_t fields;
 };
@@ -42,7 +42,7 @@ struct run {
 /* Fields */
 
 /* Takes a name for the row in hand. False if it is taken. */
-static bool claim_name(struct run *run, struct span name)
+static bool claim_name(struct mapping_run *run, struct span name)
 {
     size_t *last_row = map_get(&run->names, name);
 
@@ -56,14 +56,14 @@ static bool claim_name(struct run *run, struct span name)
 }
 
 /* A name that is a tag's is never a field's, so that "*" can stand for the other members. */
-static void reserve_name(struct run *run, struct span name)
+static void reserve_name(struct mapping_run *run, struct span name)
 {
     claim_name(run, name);
     *(size_t *)map_get(&run->names, name) = SIZE_MAX;
 }
 
 /* Not a number at first, or after a fall: the width at which the counter wraps is not known. */
-static double rate_of(struct run *run, struct span name, long double value)
+static double rate_of(struct mapping_run *run, struct span name, long double value)
 {
     struct counter *counter = map_get(&run->series->counters, name);
     double rate = NAN;
@@ -78,7 +78,7 @@ static double rate_of(struct run *run, struct span name, long double value)
     return rate;
 }
 
-static void write_field(struct run *run, struct span name, long double number)
+static void write_field(struct mapping_run *run, struct span name, long double number)
 {
     struct collector *collector = run->mapper->collector;
 
@@ -91,14 +91,14 @@ static void write_field(struct run *run, struct span name, long double number)
     if (run->as_rates)
         point_exact(collector, escaped.data, rate_of(run, escaped, number));
     else if (number >= 0 && number <= (long double)INT64_MAX && floorl(number) == number)
-        point_whole(collector, escaped.data, (uint64_t)number);
+        point_unsigned(collector, escaped.data, (uint64_t)number);
     else
         point_exact(collector, escaped.data, (double)number);
 }
 
 static bool take_number(struct span name, long double number, void *context)
 {
-    struct run *run = context;
+    struct mapping_run *run = context;
 
     if (name.length > NAME_LIMIT)
         run->ok = fail(run->error, "a field is left out: its name passes %d bytes", NAME_LIMIT);
@@ -109,17 +109,17 @@ static bool take_number(struct span name, long double number, void *context)
     return true;
 }
 
-static void write_fields(struct run *run, const struct place *row, const char *const *list,
-                         bool as_rates)
+static void write_fields(struct mapping_run *run, const struct json_cursor *row,
+                         const char *const *list, bool as_rates)
 {
     run->as_rates = as_rates;
     for (; list != NULL && *list != NULL; list++)
-        item_each_number(item_parse(*list), row, &run->name, take_number, run);
+        selector_each_number(selector_parse(*list), row, &run->name, take_number, run);
 }
 
 /* Rows */
 
-static void make_key(struct run *run)
+static void make_key(struct mapping_run *run)
 {
     const struct mapping *mapping = run->mapper->mapping;
     const char *value = run->identity.data;
@@ -133,33 +133,33 @@ static void make_key(struct run *run)
               mapping->scope, tags, run->tag_names.count);
 }
 
-static void identify(struct run *run, const struct place *row)
+static void identify(struct mapping_run *run, const struct json_cursor *row)
 {
     const struct mapping *mapping = run->mapper->mapping;
 
     run->identity.length = 0;
     for (const char *const *tag = mapping->tags; tag != NULL && *tag != NULL; tag++) {
-        item_add_tag_value(&run->identity, item_parse(*tag), row);
+        selector_add_tag_value(&run->identity, selector_parse(*tag), row);
         buf_add_char(&run->identity, '\0');
     }
     for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++) {
-        buf_add_text(&run->identity, item_parse(*tag).path);
+        buf_add_text(&run->identity, selector_parse(*tag).path);
         buf_add_char(&run->identity, '\0');
     }
     run->state.length = 0;
     if (mapping->up.path != NULL)
-        item_add_tag_value(&run->state, item_parse(mapping->up.path), row);
+        selector_add_tag_value(&run->state, selector_parse(mapping->up.path), row);
 }
 
-static bool is_down(const struct run *run)
+static bool is_down(const struct mapping_run *run)
 {
     return run->state.length > 0 && !span_is(buf_span(&run->state), run->mapper->mapping->up.value);
 }
 
 static bool keep_if_current(struct span name, void *value, void *context)
 {
-    const struct roster *roster = context;
-    const bool is_current = ((struct counter *)value)->mono == roster->mono;
+    const struct instance_table *instance_table = context;
+    const bool is_current = ((struct counter *)value)->mono == instance_table->mono;
 
     (void)name;
     if (!is_current)
@@ -167,7 +167,7 @@ static bool keep_if_current(struct span name, void *value, void *context)
     return is_current;
 }
 
-static void write_row(struct run *run, const struct place *row)
+static void write_row(struct mapping_run *run, const struct json_cursor *row)
 {
     struct mapper *mapper = run->mapper;
 
@@ -178,15 +178,15 @@ static void write_row(struct run *run, const struct place *row)
     write_fields(run, row, mapper->mapping->rates, true);
     write_fields(run, row, mapper->mapping->fields, false);
     if (run->state.length > 0)
-        point_whole(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
+        point_unsigned(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
     point_end(mapper->collector);
     map_filter(&run->series->counters, keep_if_current, &mapper->series);
     mapper->blank_rows += run->fields == 0 ? 1 : 0;
 }
 
-static bool take_row(const struct place *row, void *context)
+static bool take_row(const struct json_cursor *row, void *context)
 {
-    struct run *run = context;
+    struct mapping_run *run = context;
 
     /* A pattern for the rows also finds what stands beside them, such as their count. */
     if (!json_is_object(row->value) && !json_is_array(row->value))
@@ -199,7 +199,8 @@ static bool take_row(const struct place *row, void *context)
     identify(run, row);
     if (run->identity.length > LINE_KEY_LIMIT)
         run->ok = fail(run->error, "a row is left out: its tags pass %zu bytes", LINE_KEY_LIMIT);
-    else if ((run->series = roster_meet(&run->mapper->series, buf_span(&run->identity))) != NULL)
+    else if ((run->series = instance_table_get(&run->mapper->series, buf_span(&run->identity))) !=
+             NULL)
         write_row(run, row);
     else if (is_down(run)) /* Such a row may have lost the tags that told it from another. */
         run->mapper->blank_rows++;
@@ -209,12 +210,12 @@ static bool take_row(const struct place *row, void *context)
     return true;
 }
 
-static bool take_rows(const struct place *place, void *context)
+static bool take_rows(const struct json_cursor *place, void *context)
 {
-    struct run *run = context;
+    struct mapping_run *run = context;
 
     if (json_is_array(place->value))
-        return place_each(place, take_row, run);
+        return cursor_each(place, take_row, run);
     if (!json_is_object(place->value) && !json_is_null(place->value) && !place->by_pattern)
         run->ok = fail(run->error, "the rows are neither an object nor an array");
     return take_row(place, run);
@@ -223,24 +224,24 @@ static bool take_rows(const struct place *place, void *context)
 static void release_series(void *member, void *context)
 {
     (void)context;
-    map_free(&((struct series *)member)->counters, free);
+    map_free(&((struct mapped_series *)member)->counters, free);
 }
 
-static void begin_run(struct run *run)
+static void begin_run(struct mapping_run *run)
 {
     struct mapper *mapper = run->mapper;
 
     mapper->rows = 0;
     mapper->blank_rows = 0;
-    mapper->series.member_size = sizeof(struct series);
+    mapper->series.entry_size = sizeof(struct mapped_series);
     mapper->series.release = release_series;
-    roster_begin(&mapper->series, mapper->collector->tick.mono);
+    instance_table_begin(&mapper->series, mapper->collector->tick.mono);
     mapping_tag_names(mapper->mapping, &run->tag_names);
     reserve_name(run, span_of(RESERVED_NAME));
     for (const char *const *tag = mapper->mapping->tags; tag != NULL && *tag != NULL; tag++) {
-        const struct item unnamed = {span_of(""), item_parse(*tag).path};
+        const struct selector unnamed = {span_of(""), selector_parse(*tag).path};
         run->name.length = 0;
-        item_add_tag_name(&run->name, unnamed);
+        selector_add_tag_name(&run->name, unnamed);
         if (strchr("^@", unnamed.path[0]) == NULL)
             reserve_name(run, buf_span(&run->name));
     }
@@ -248,9 +249,9 @@ static void begin_run(struct run *run)
         reserve_name(run, span_of(run->tag_names.items[i]));
 }
 
-static void end_run(struct run *run)
+static void end_run(struct mapping_run *run)
 {
-    roster_end(&run->mapper->series);
+    instance_table_end(&run->mapper->series);
     strlist_free(&run->tag_names);
     map_free(&run->names, free);
     buf_free(&run->name);
@@ -262,12 +263,12 @@ static void end_run(struct run *run)
 bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)
 {
     const char *rows = mapper->mapping->rows != NULL ? mapper->mapping->rows : "";
-    struct run run = {.mapper = mapper, .error = error, .ok = true};
+    struct mapping_run run = {.mapper = mapper, .error = error, .ok = true};
     bool found = true;
 
     begin_run(&run);
     for (size_t i = 0; i < json_array_size(documents); i++) {
-        const struct place document = {json_array_get(documents, i), ""};
+        const struct json_cursor document = {json_array_get(documents, i), ""};
         found = path_follow(&document, rows, take_rows, &run) && found;
     }
     end_run(&run);
@@ -282,5 +283,5 @@ void mapper_finish_sample(struct collector *collector, const struct error *failu
 
 void mapper_free(struct mapper *mapper)
 {
-    roster_free(&mapper->series);
+    instance_table_free(&mapper->series);
 }

@@ -15,7 +15,7 @@ struct mapper {
     size_t rows;
     size_t blank_rows; /* with none of the fields and rates */
 
-    struct roster series;
+    struct instance_table series;
 };
 
 /*

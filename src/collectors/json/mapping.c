@@ -8,7 +8,7 @@ static void add_tag_names(struct strlist *names, const char *const *list)
 
     for (; list != NULL && *list != NULL; list++) {
         name.length = 0;
-        item_add_tag_name(&name, item_parse(*list));
+        selector_add_tag_name(&name, selector_parse(*list));
         strlist_add(names, buf_text(&name));
     }
     buf_free(&name);
@@ -23,7 +23,7 @@ void mapping_tag_names(const struct mapping *mapping, struct strlist *names)
 static bool check_items(const char *setting, const char *const *list, struct error *error)
 {
     for (; list != NULL && *list != NULL; list++) {
-        const struct item item = item_parse(*list);
+        const struct selector item = selector_parse(*list);
         if (**list == '=' || *item.path == '\0')
             return fail(error, "%s: write NAME=PATH with no blank beside the \"=\"", setting);
         if (span_is(item.name, RESERVED_NAME) || strcmp(*list, RESERVED_NAME) == 0)
@@ -59,7 +59,7 @@ bool mapping_check(const struct mapping *mapping, struct error *error)
     if (mapping->rows != NULL && (mapping->rows[0] == '^' || !path_check(mapping->rows, error)))
         return fail(error, "rows: write a path as names with one dot between them, such as a.b");
     for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++)
-        if (item_parse(*tag).name.length == 0 || *item_parse(*tag).path == '\0')
+        if (selector_parse(*tag).name.length == 0 || *selector_parse(*tag).path == '\0')
             return fail(error, "fixed_tags: write NAME=VALUE with no blank beside the \"=\"");
     if (mapping->fields == NULL && mapping->rates == NULL)
         return fail(error, "fields and rates are both empty");

@@ -8,11 +8,11 @@
 
 enum {
     STEP_SIZE = 256,
-    MOST_STEPS = 32
+    MAX_STEPS = 32
 };
 
 struct search {
-    place_visitor *visit;
+    cursor_visitor *visit;
     void *context;
     bool missed;
 };
@@ -34,14 +34,13 @@ bool path_check(const char *path, struct error *error)
     for (size_t count = 1; span_next(&rest, '.', &step); count++) {
         if (step.length == 0 || span_is(step, "$"))
             return fail(error, "write a path as names with one dot between them, such as a.b");
-        if (step.length >= STEP_SIZE || count > MOST_STEPS)
-            return fail(error, "a path has at most %d steps of %d bytes", MOST_STEPS,
-                        STEP_SIZE - 1);
+        if (step.length >= STEP_SIZE || count > MAX_STEPS)
+            return fail(error, "a path has at most %d steps of %d bytes", MAX_STEPS, STEP_SIZE - 1);
     }
     return true;
 }
 
-const struct place *path_start(const struct place *from, const char **path)
+const struct json_cursor *path_start(const struct json_cursor *from, const char **path)
 {
     for (; from != NULL && **path == '^'; ++*path) {
         from = from->parent;
@@ -51,9 +50,9 @@ const struct place *path_start(const struct place *from, const char **path)
     return from;
 }
 
-bool place_each(const struct place *container, place_visitor *visit, void *context)
+bool cursor_each(const struct json_cursor *container, cursor_visitor *visit, void *context)
 {
-    struct place member = {.parent = container};
+    struct json_cursor member = {.parent = container};
     char index[LINE_NUMBER_SIZE];
 
     json_object_foreach(container->value, member.key, member.value)
@@ -61,7 +60,7 @@ bool place_each(const struct place *container, place_visitor *visit, void *conte
             return false;
     member.key = index;
     for (size_t i = 0; i < json_array_size(container->value); i++) {
-        *line_put_whole(index, i) = '\0';
+        *line_put_unsigned(index, i) = '\0';
         member.value = json_array_get(container->value, i);
         if (!visit(&member, context))
             return false;
@@ -78,12 +77,12 @@ static json_t *member_named(const json_t *container, const char *name)
     return json_object_get(container, name);
 }
 
-static bool descend(struct search *search, const struct place *from, const char *path);
+static bool descend(struct search *search, const struct json_cursor *from, const char *path);
 
-static bool descend_if_matching(const struct place *place, void *context)
+static bool descend_if_matching(const struct json_cursor *place, void *context)
 {
     const struct descent *descent = context;
-    struct place match = *place;
+    struct json_cursor match = *place;
 
     match.by_pattern = true;
     return fnmatch(descent->step, place->key, 0) != 0 ||
@@ -91,7 +90,7 @@ static bool descend_if_matching(const struct place *place, void *context)
 }
 
 /* This recurses once for each step of a path, which path_check bounds. */
-static bool descend(struct search *search, const struct place *from, const char *path)
+static bool descend(struct search *search, const struct json_cursor *from, const char *path)
 {
     const size_t length = strcspn(path, ".");
     struct descent descent;
@@ -102,14 +101,15 @@ static bool descend(struct search *search, const struct place *from, const char 
     descent.rest = path + length + (path[length] == '.' ? 1 : 0);
     *(char *)mempcpy(descent.step, path, length) = '\0';
     if (strpbrk(descent.step, PATTERN_SIGNS) != NULL)
-        return place_each(from, descend_if_matching, &descent);
+        return cursor_each(from, descend_if_matching, &descent);
 
-    const struct place next = {member_named(from->value, descent.step), descent.step, from};
+    const struct json_cursor next = {member_named(from->value, descent.step), descent.step, from};
     search->missed = search->missed || next.value == NULL;
     return next.value == NULL || descend(search, &next, descent.rest);
 }
 
-bool path_follow(const struct place *from, const char *path, place_visitor *visit, void *context)
+bool path_follow(const struct json_cursor *from, const char *path, cursor_visitor *visit,
+                 void *context)
 {
     struct search search = {visit, context};
 
@@ -117,11 +117,12 @@ bool path_follow(const struct place *from, const char *path, place_visitor *visi
     return !search.missed;
 }
 
-void place_add_name(struct buf *out, const struct place *from, const struct place *place)
+void cursor_add_name(struct buf *out, const struct json_cursor *from,
+                     const struct json_cursor *place)
 {
     if (place == from)
         return;
-    place_add_name(out, from, place->parent);
+    cursor_add_name(out, from, place->parent);
     if (out->length > 0)
         buf_add_char(out, '_');
     buf_add_text(out, place->key);

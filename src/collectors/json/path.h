@@ -13,30 +13,32 @@
 #define PATH_KEY "@key"
 
 /* A value, and the way back from it. */
-struct place {
+struct json_cursor {
     json_t *value;
-    const char *key;            /* its name or index in `parent`; "" if there is none */
-    const struct place *parent; /* NULL for a document */
-    bool by_pattern;            /* it was reached by a step that is a pattern */
+    const char *key;                  /* its name or index in `parent`; "" if there is none */
+    const struct json_cursor *parent; /* NULL for a document */
+    bool by_pattern;                  /* it was reached by a step that is a pattern */
 };
 
 /* Gets each place that is found, valid during the call only. Returns whether to go on. */
-typedef bool place_visitor(const struct place *place, void *context);
+typedef bool cursor_visitor(const struct json_cursor *place, void *context);
 
 /* Checks a path as a user wrote it. */
 bool path_check(const char *path, struct error *error);
 
 /* Applies the "^"s of `*path` to `from`, and removes them. NULL if that leaves the document. */
-const struct place *path_start(const struct place *from, const char **path);
+const struct json_cursor *path_start(const struct json_cursor *from, const char **path);
 
 /*
  * Visits what a `path` with no "^" leads to; an empty one leads to `from`. False if it ran into a
  * name that is not there. A pattern that matches nothing is no such fault.
  */
-bool path_follow(const struct place *from, const char *path, place_visitor *visit, void *context);
+bool path_follow(const struct json_cursor *from, const char *path, cursor_visitor *visit,
+                 void *context);
 
 /* Visits the members of an object or array. False if the visitor said to stop. */
-bool place_each(const struct place *container, place_visitor *visit, void *context);
+bool cursor_each(const struct json_cursor *container, cursor_visitor *visit, void *context);
 
 /* Appends the keys after `from` that lead to `place`, each behind a "_" unless `out` is empty. */
-void place_add_name(struct buf *out, const struct place *from, const struct place *place);
+void cursor_add_name(struct buf *out, const struct json_cursor *from,
+                     const struct json_cursor *place);

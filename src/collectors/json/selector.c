@@ -5,25 +5,25 @@
 #include "line/encode.h"
 
 struct flattening {
-    struct item item;
-    const struct place *start;
+    struct selector item;
+    const struct json_cursor *start;
     struct buf *name;
     number_visitor *visit;
     void *context;
 };
 
-struct item item_parse(const char *text)
+struct selector selector_parse(const char *text)
 {
     const char *sign = strchr(text, '=');
 
     if (sign == NULL)
-        return (struct item){span_of(""), text};
-    return (struct item){span_between(text, sign), sign + 1};
+        return (struct selector){span_of(""), text};
+    return (struct selector){span_between(text, sign), sign + 1};
 }
 
 /* Tags */
 
-void item_add_tag_name(struct buf *out, struct item item)
+void selector_add_tag_name(struct buf *out, struct selector item)
 {
     struct span steps = span_of(item.path + strspn(item.path, "^@"));
     struct span step;
@@ -49,7 +49,7 @@ static void add_string(struct buf *out, const json_t *string)
 }
 
 /* Stops at the first value that can be a tag. */
-static bool add_as_text(const struct place *place, void *out)
+static bool add_as_text(const struct json_cursor *place, void *out)
 {
     const json_t *value = place->value;
 
@@ -66,9 +66,9 @@ static bool add_as_text(const struct place *place, void *out)
     return false;
 }
 
-void item_add_tag_value(struct buf *out, struct item item, const struct place *row)
+void selector_add_tag_value(struct buf *out, struct selector item, const struct json_cursor *row)
 {
-    const struct place *start = path_start(row, &item.path);
+    const struct json_cursor *start = path_start(row, &item.path);
 
     if (start != NULL && strcmp(item.path, PATH_KEY) == 0)
         buf_add_text(out, start->key);
@@ -97,7 +97,7 @@ static bool read_number(const json_t *value, long double *number)
     return text == NULL || (end > text && *end == '\0' && isfinite((double)*number));
 }
 
-static bool flatten(const struct place *place, void *context)
+static bool flatten(const struct json_cursor *place, void *context)
 {
     const struct flattening *flattening = context;
     struct buf *name = flattening->name;
@@ -107,35 +107,35 @@ static bool flatten(const struct place *place, void *context)
 
     /* The name of a match is whole already. Those of the values inside it add their keys. */
     if (place != flattening->start)
-        place_add_name(name, place->parent, place);
+        cursor_add_name(name, place->parent, place);
     if (read_number(place->value, &number))
         go_on = flattening->visit(buf_span(name), number, flattening->context);
     else
-        go_on = place_each(place, flatten, context);
+        go_on = cursor_each(place, flatten, context);
     name->length = outer_length;
     return go_on;
 }
 
 /* A NAME stands for the steps in front of the path's first pattern. */
-static bool flatten_match(const struct place *match, void *context)
+static bool flatten_match(const struct json_cursor *match, void *context)
 {
     struct flattening inner = *(const struct flattening *)context;
-    const struct place *named = match;
+    const struct json_cursor *named = match;
 
-    for (const struct place *place = match; place != inner.start; place = place->parent)
+    for (const struct json_cursor *place = match; place != inner.start; place = place->parent)
         if (place->by_pattern || inner.item.name.length == 0)
             named = place->parent;
     inner.name->length = 0;
     buf_add_span(inner.name, inner.item.name);
-    place_add_name(inner.name, named, match);
+    cursor_add_name(inner.name, named, match);
     inner.start = match;
     return flatten(match, &inner);
 }
 
-void item_each_number(struct item item, const struct place *row, struct buf *name,
-                      number_visitor *visit, void *context)
+void selector_each_number(struct selector item, const struct json_cursor *row, struct buf *name,
+                          number_visitor *visit, void *context)
 {
-    const struct place *start = path_start(row, &item.path);
+    const struct json_cursor *start = path_start(row, &item.path);
     struct flattening flattening = {item, start, name, visit, context};
 
     if (start != NULL)

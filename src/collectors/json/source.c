@@ -18,30 +18,30 @@ static void describe_problem(const json_error_t *problem, struct span before, st
         problem->text);
 }
 
-json_t *source_parse(struct span text, struct error *error)
+json_t *json_source_parse(struct span text, struct error *error)
 {
-    json_t *documents = must_have(json_array());
+    json_t *documents = check_alloc(json_array());
     json_error_t problem;
 
     span_strip_bom(&text);
     for (struct span rest = span_trim(text); rest.length > 0;) {
-        json_t *document = jsonread_parse(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
+        json_t *document = json_parse_span(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
         if (document == NULL) {
             describe_problem(&problem, span_between(text.data, rest.data), error);
             json_decref(documents);
             return NULL;
         }
-        jsonmake_append(documents, document);
+        json_append_new(documents, document);
         rest = span_trim(span_after(rest, (size_t)problem.position));
     }
     return documents;
 }
 
-static void deliver(struct source *source, struct span text, struct reading reading)
+static void deliver(struct json_source *source, struct span text, struct json_reading reading)
 {
     struct error error;
 
-    reading.documents = source_parse(text, &error);
+    reading.documents = json_source_parse(text, &error);
     if (reading.documents == NULL && reading.failure == NULL)
         reading.failure = &error;
     source->on_read(source, &reading);
@@ -50,41 +50,41 @@ static void deliver(struct source *source, struct span text, struct reading read
 
 static void on_reply(const struct http_reply *reply, void *owner)
 {
-    struct source *source = owner;
+    struct json_source *source = owner;
     const bool ok = reply->outcome == HTTP_ANSWERED && reply->status / 100 == 2;
     struct error failure;
 
     source->call = NULL;
     error_set(&failure, 0, "%s", reply->summary);
     deliver(source, reply->outcome == HTTP_ANSWERED ? reply->body : span_of(""),
-            (struct reading){
+            (struct json_reading){
                 .failure = ok ? NULL : &failure,
                 .interrupted = reply->outcome == HTTP_UNREACHABLE || reply->outcome == HTTP_BROKEN,
             });
 }
 
-static void on_program_done(const struct program_result *result, void *owner)
+static void on_program_done(const struct subprocess_result *result, void *owner)
 {
-    struct source *source = owner;
+    struct json_source *source = owner;
     struct error failure;
 
     source->program = NULL;
-    program_describe(result, &failure);
-    deliver(source, result->output, (struct reading){.failure = result->ok ? NULL : &failure});
+    subprocess_describe(result, &failure);
+    deliver(source, result->output, (struct json_reading){.failure = result->ok ? NULL : &failure});
 }
 
-static void read_file(struct source *source)
+static void read_file(struct json_source *source)
 {
     struct buf text = {0};
     struct error failure;
     const bool ok = file_read(AT_FDCWD, source->file, source->size_limit, &text, &failure);
 
     deliver(source, ok ? buf_span(&text) : span_of(""),
-            (struct reading){.failure = ok ? NULL : &failure});
+            (struct json_reading){.failure = ok ? NULL : &failure});
     buf_free(&text);
 }
 
-void source_read(struct source *source)
+void json_source_read(struct json_source *source)
 {
     static const char *const HEADERS[] = {"Accept: application/json", NULL};
     const struct http_request request = {
@@ -97,7 +97,7 @@ void source_read(struct source *source)
         .on_done = on_reply,
         .owner = source,
     };
-    const struct program_options run = {
+    const struct subprocess_options run = {
         .argv = source->argv,
         .deadline = source->target->timeout,
         .output_limit = source->size_limit,
@@ -108,15 +108,15 @@ void source_read(struct source *source)
     if (source->url != NULL)
         source->call = http_start(source->client, &request);
     else if (source->argv != NULL)
-        source->program = program_start(&run);
+        source->program = subprocess_start(&run);
     else
         read_file(source);
 }
 
-void source_cancel(struct source *source)
+void json_source_cancel(struct json_source *source)
 {
     http_cancel(source->call);
-    program_cancel(source->program);
+    subprocess_cancel(source->program);
     source->call = NULL;
     source->program = NULL;
 }

@@ -7,13 +7,13 @@
 #include "http/client.h"
 
 /* Valid during the callback only. */
-struct reading {
+struct json_reading {
     json_t *documents;           /* an array; NULL if it was no JSON. A failure may have some too */
     const struct error *failure; /* NULL if all went well */
     bool interrupted;            /* the server was out of reach, or broke off */
 };
 
-struct source {
+struct json_source {
     /* Set by the owner, in a zeroed one. Its `url`, `argv` or `file` says which kind it is. */
     const struct http_target *target; /* its timeout holds for a program too */
     struct http_client *client;
@@ -22,17 +22,17 @@ struct source {
     char *const *argv;
     const char *file;
     size_t size_limit;
-    void (*on_read)(struct source *source, const struct reading *reading);
+    void (*on_read)(struct json_source *source, const struct json_reading *reading);
 
     struct http_call *call;
-    struct program *program;
+    struct subprocess *program;
 };
 
 /* Reads it once. For a file, `on_read` is called before this returns. */
-void source_read(struct source *source);
+void json_source_read(struct json_source *source);
 
 /* Ends any read that is under way, with no callback. */
-void source_cancel(struct source *source);
+void json_source_cancel(struct json_source *source);
 
 /* An array of the documents that follow one another in `text`, for the caller to free; or NULL. */
-json_t *source_parse(struct span text, struct error *error);
+json_t *json_source_parse(struct span text, struct error *error);

@@ -35,8 +35,8 @@ static double average(double total, double count)
     return count > 0 ? total / count : 0;
 }
 
-bool blockrate_between(const struct block_counters *before, const struct block_counters *after,
-                       double elapsed, struct block_rates *rates)
+bool block_rates_between(const struct block_counters *before, const struct block_counters *after,
+                         double elapsed, struct block_rates *rates)
 {
     const double elapsed_ms = elapsed * MS_PER_SECOND;
     double rise[BLOCK_COLUMN_COUNT] = {0};

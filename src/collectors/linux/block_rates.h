@@ -33,5 +33,5 @@ struct block_rates {
 };
 
 /* The rates between two readings. False if the device was reset or replaced between them. */
-bool blockrate_between(const struct block_counters *before, const struct block_counters *after,
-                       double elapsed, struct block_rates *rates);
+bool block_rates_between(const struct block_counters *before, const struct block_counters *after,
+                         double elapsed, struct block_rates *rates);

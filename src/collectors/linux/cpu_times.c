@@ -6,10 +6,10 @@
 #define TICKS_PER_SECOND 100.0
 
 /* Time is booked in lumps, so an interval may hold more than its share; but not this much more. */
-#define MOST_TICKS(elapsed) ((2 * (elapsed) + 1) * TICKS_PER_SECOND)
+#define MAX_TICKS(elapsed) ((2 * (elapsed) + 1) * TICKS_PER_SECOND)
 
-bool cputime_shares(const struct cpu_times *before, const struct cpu_times *after, double elapsed,
-                    double shares[CPU_STATE_COUNT])
+bool cpu_times_percentages(const struct cpu_times *before, const struct cpu_times *after,
+                           double elapsed, double shares[CPU_STATE_COUNT])
 {
     double net = 0;
     double total = 0;
@@ -31,7 +31,7 @@ bool cputime_shares(const struct cpu_times *before, const struct cpu_times *afte
     for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++)
         total += shares[state];
     const bool was_reset = net < -total;
-    if (total == 0 || total > MOST_TICKS(elapsed) || was_reset)
+    if (total == 0 || total > MAX_TICKS(elapsed) || was_reset)
         return false;
     for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++)
         shares[state] *= 100 / total;

@@ -25,5 +25,5 @@ struct cpu_times {
 };
 
 /* Each state's percent of the time between two readings. False if they tell nothing true. */
-bool cputime_shares(const struct cpu_times *before, const struct cpu_times *after, double elapsed,
-                    double shares[CPU_STATE_COUNT]);
+bool cpu_times_percentages(const struct cpu_times *before, const struct cpu_times *after,
+                           double elapsed, double shares[CPU_STATE_COUNT]);

@@ -31,19 +31,19 @@ struct sched_times {
 };
 
 struct cpu {
-    struct member member;
+    struct instance_entry entry;
     struct cpu_times times;
     struct sched_times sched;
 };
 
 struct cpustat {
-    struct roster cpus;
-    struct kept_file stat_file;
-    struct kept_file sched_file;
+    struct instance_table cpus;
+    struct cached_file stat_file;
+    struct cached_file sched_file;
     struct buf stat;
     struct buf sched;
     bool has_sched;
-    struct pinning pinning;
+    struct cpusets cpusets;
     bool repinned;
     int64_t next_look; /* at the pinning, and for a schedstat that was missing */
     unsigned generation;
@@ -93,11 +93,11 @@ static void name_series(struct collector *collector, struct cpu *cpu, uint64_t n
     const struct cpustat *cpustat = collector->state;
     struct buf labels = {0};
 
-    if (!collector_selects(collector, cpu->member.name))
+    if (!collector_selects(collector, cpu->entry.name))
         return;
-    pinning_add_labels(&cpustat->pinning, number, &labels);
-    const struct tag tags[] = {{"cpu", cpu->member.name}, {"labels", buf_text(&labels)}};
-    point_key(collector, &cpu->member.key, "cpustat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    cpusets_add_labels(&cpustat->cpusets, number, &labels);
+    const struct tag tags[] = {{"cpu", cpu->entry.name}, {"labels", buf_text(&labels)}};
+    point_key(collector, &cpu->entry.key, "cpustat", TAGS_OF_NODE, tags, COUNT_OF(tags));
     buf_free(&labels);
 }
 
@@ -108,15 +108,17 @@ static void take_row(struct collector *collector, struct span name, uint64_t num
     struct cpu_times times = {0};
     double shares[CPU_STATE_COUNT];
     const size_t columns = span_next_numbers(&row, times.ticks, CPU_STATE_COUNT);
-    struct cpu *cpu = columns >= LEAST_STAT_COLUMNS ? roster_meet(&cpustat->cpus, name) : NULL;
+    struct cpu *cpu =
+        columns >= LEAST_STAT_COLUMNS ? instance_table_get(&cpustat->cpus, name) : NULL;
 
     if (cpu == NULL)
         return;
     const struct sched_times sched = take_sched_times(sched_rows, number);
-    if (!cpu->member.known || cpustat->repinned)
+    if (!cpu->entry.known || cpustat->repinned)
         name_series(collector, cpu, number);
-    if (cpu->member.known && cputime_shares(&cpu->times, &times, cpustat->cpus.elapsed, shares)) {
-        point_begin(collector, &cpu->member.key);
+    if (cpu->entry.known &&
+        cpu_times_percentages(&cpu->times, &times, cpustat->cpus.elapsed, shares)) {
+        point_begin(collector, &cpu->entry.key);
         for (size_t state = 0; state < columns; state++)
             point_rounded(collector, FIELDS[state], shares[state]);
         report_sched(collector, &cpu->sched, &sched, cpustat->cpus.elapsed);
@@ -134,7 +136,7 @@ static void look_around(struct collector *collector, struct cpustat *cpustat)
         return;
     cpustat->next_look = collector->tick.mono + PINNING_INTERVAL;
     cpustat->generation = collector->root->generation;
-    cpustat->repinned = pinning_refresh(&cpustat->pinning, collector->root);
+    cpustat->repinned = cpusets_refresh(&cpustat->cpusets, collector->root);
     cpustat->has_sched = true;
 }
 
@@ -153,11 +155,11 @@ static enum sample_result sample_cpustat(struct collector *collector, struct err
                                           &cpustat->sched, error);
     struct span sched_rows = cpustat->has_sched ? buf_span(&cpustat->sched) : span_of("");
 
-    cpustat->cpus.member_size = sizeof(struct cpu);
-    roster_begin(&cpustat->cpus, collector->tick.mono);
+    cpustat->cpus.entry_size = sizeof(struct cpu);
+    instance_table_begin(&cpustat->cpus, collector->tick.mono);
     for (struct span rows = buf_span(&cpustat->stat); next_cpu_row(&rows, &name, &number, &row);)
         take_row(collector, name, number, row, &sched_rows);
-    roster_end(&cpustat->cpus);
+    instance_table_end(&cpustat->cpus);
     return SAMPLE_DONE;
 }
 
@@ -165,12 +167,12 @@ static void close_cpustat(struct collector *collector)
 {
     struct cpustat *cpustat = collector->state;
 
-    roster_free(&cpustat->cpus);
-    root_forget(collector->root, &cpustat->stat_file);
-    root_forget(collector->root, &cpustat->sched_file);
+    instance_table_free(&cpustat->cpus);
+    root_close_cached(collector->root, &cpustat->stat_file);
+    root_close_cached(collector->root, &cpustat->sched_file);
     buf_free(&cpustat->stat);
     buf_free(&cpustat->sched);
-    pinning_free(&cpustat->pinning);
+    cpusets_free(&cpustat->cpusets);
 }
 
 const struct collector_type CPUSTAT = {

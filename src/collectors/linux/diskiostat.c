@@ -12,8 +12,8 @@
 #define LISTING_DEADLINE (10 * SECOND)
 
 /* The program reads every drive. It runs when one arrives, but only so often; and else rarely. */
-#define SHORTEST_LISTING_INTERVAL (10 * SECOND)
-#define LONGEST_LISTING_INTERVAL (10 * MINUTE)
+#define MIN_LISTING_INTERVAL (10 * SECOND)
+#define MAX_LISTING_INTERVAL (10 * MINUTE)
 
 struct diskiostat_settings {
     struct strlist initdisk;
@@ -27,15 +27,15 @@ static const struct setting SETTINGS[] = {
 struct diskiostat {
     struct diskstats diskstats;
     struct buf listing;
-    struct program *lister;
+    struct subprocess *lister;
     int64_t listed_at;
     bool listing_stale;
 };
 
 /* "true", "false", or NULL if sysfs does not say. */
-static const char *ssd_tag(struct root *root, const char *folder)
+static const char *ssd_tag(struct root *root, const char *directory)
 {
-    char *path = xformat("%s/queue/rotational", folder);
+    char *path = xformat("%s/queue/rotational", directory);
     struct buf text = {0};
     struct error unknown;
     uint64_t rotational = 0;
@@ -49,34 +49,34 @@ static const char *ssd_tag(struct root *root, const char *folder)
     return rotational != 0 ? "false" : "true";
 }
 
-static void name_drive(struct collector *collector, struct block_device *device)
+static void name_drive(struct collector *collector, struct disk *device)
 {
     const struct diskiostat *state = collector->state;
-    const char *name = device->member.name;
+    const char *name = device->entry.name;
     struct buf ids = {0};
 
-    device->member.key.length = 0;
+    device->entry.key.length = 0;
     if (!collector_selects(collector, name) ||
         volumes_name(&state->diskstats.volumes, name) != NULL)
         return;
     /* sysfs writes the "/" of a name such as cciss/c0d0 as "!". */
-    char *folder = xformat("sys/block/%s", name);
-    for (char *slash = folder + strlen("sys/block/"); (slash = strchr(slash, '/')) != NULL;)
+    char *directory = xformat("sys/block/%s", name);
+    for (char *slash = directory + strlen("sys/block/"); (slash = strchr(slash, '/')) != NULL;)
         *slash = '!';
-    if (root_has_folder(collector->root, folder)) {
+    if (root_has_directory(collector->root, directory)) {
         initdisk_add_ids(buf_span(&state->listing), name, &ids);
         const struct tag tags[] = {
             {"device", name},
-            {"ssd", ssd_tag(collector->root, folder)},
+            {"ssd", ssd_tag(collector->root, directory)},
             {"sp_id", buf_text(&ids)},
         };
-        point_key(collector, &device->member.key, "diskiostat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+        point_key(collector, &device->entry.key, "diskiostat", TAGS_OF_NODE, tags, COUNT_OF(tags));
     }
     buf_free(&ids);
-    free(folder);
+    free(directory);
 }
 
-static void on_listed(const struct program_result *result, void *owner)
+static void on_listed(const struct subprocess_result *result, void *owner)
 {
     struct collector *collector = owner;
     struct diskiostat *state = collector->state;
@@ -84,14 +84,14 @@ static void on_listed(const struct program_result *result, void *owner)
 
     state->lister = NULL;
     if (result->ok) {
-        record_fine(collector->record, "sp_id");
+        status_clear(collector->status, "sp_id");
         root_copy(collector->root, LISTING_IN_SNAPSHOT, result->output);
         state->diskstats.renamed |= !span_equal(result->output, buf_span(&state->listing));
         state->listing.length = 0;
         buf_add_span(&state->listing, result->output);
     } else if (result->failure.code != ENOENT || settings->initdisk.count > 0) {
-        record_trouble(collector->record, "sp_id", "%s%s%.*s", result->failure.text,
-                       result->errors.length > 0 ? ": " : "", SPAN_ARGS(result->errors));
+        status_alert(collector->status, "sp_id", "%s%s%.*s", result->failure.text,
+                     result->errors.length > 0 ? ": " : "", SPAN_ARGS(result->errors));
     }
     if (collector->pending)
         collector_finish(collector, NULL);
@@ -108,7 +108,7 @@ static void start_listing(struct collector *collector, struct diskiostat *state)
 
     state->listed_at = collector->tick.mono;
     state->listing_stale = false;
-    state->lister = program_start(&(struct program_options){
+    state->lister = subprocess_start(&(struct subprocess_options){
         .argv = settings->initdisk.count > 0 ? settings->initdisk.items : usual,
         .deadline = LISTING_DEADLINE,
         .output_limit = LISTING_LIMIT,
@@ -120,8 +120,7 @@ static void start_listing(struct collector *collector, struct diskiostat *state)
 
 static bool listing_is_due(const struct collector *collector, const struct diskiostat *state)
 {
-    const int64_t interval =
-        state->listing_stale ? SHORTEST_LISTING_INTERVAL : LONGEST_LISTING_INTERVAL;
+    const int64_t interval = state->listing_stale ? MIN_LISTING_INTERVAL : MAX_LISTING_INTERVAL;
 
     return !collector->root->replaying && state->lister == NULL &&
            (collector->tick.priming || collector->tick.mono - state->listed_at >= interval);
@@ -152,7 +151,7 @@ static void close_diskiostat(struct collector *collector)
 {
     struct diskiostat *state = collector->state;
 
-    program_cancel(state->lister);
+    subprocess_cancel(state->lister);
     buf_free(&state->listing);
     diskstats_free(&state->diskstats, collector->root);
 }

@@ -23,15 +23,15 @@ static void add_fields(struct collector *collector, const struct block_rates *ra
 }
 
 /* False if the counters are not those of the device that gave the baseline. */
-static bool report(struct collector *collector, const struct block_device *device,
+static bool report(struct collector *collector, const struct disk *device,
                    const struct block_counters *counters, double elapsed)
 {
     const bool idle = memcmp(counters, &device->counters, sizeof *counters) == 0;
     struct block_rates rates;
 
-    if (!idle && !blockrate_between(&device->counters, counters, elapsed, &rates))
+    if (!idle && !block_rates_between(&device->counters, counters, elapsed, &rates))
         return false;
-    point_begin(collector, &device->member.key);
+    point_begin(collector, &device->entry.key);
     if (idle)
         point_fields(collector, span_of(IDLE_FIELDS));
     else
@@ -41,7 +41,7 @@ static bool report(struct collector *collector, const struct block_device *devic
 }
 
 static void start_over(struct diskstats *diskstats, struct collector *collector,
-                       struct block_device *device)
+                       struct disk *device)
 {
     device->has_baseline = false;
     device->is_new = true;
@@ -58,10 +58,10 @@ static void take_row(struct diskstats *diskstats, struct collector *collector, s
     if (span_next_numbers(&row, number, COUNT_OF(number)) < COUNT_OF(number) ||
         !span_next_word(&row, &name))
         return;
-    struct block_device *device = roster_meet(&diskstats->devices, name);
+    struct disk *device = instance_table_get(&diskstats->devices, name);
     if (device == NULL)
         return;
-    if (!device->member.known || memcmp(device->number, number, sizeof number) != 0) {
+    if (!device->entry.known || memcmp(device->number, number, sizeof number) != 0) {
         memcpy(device->number, number, sizeof number);
         start_over(diskstats, collector, device);
     } else if (diskstats->renamed || device->is_new) {
@@ -69,7 +69,7 @@ static void take_row(struct diskstats *diskstats, struct collector *collector, s
         diskstats->name_series(collector, device);
     }
 
-    if (device->member.key.length == 0 ||
+    if (device->entry.key.length == 0 ||
         span_next_numbers(&row, counters.column, BLOCK_COLUMN_COUNT) < BLOCK_COLUMN_COUNT) {
         device->has_baseline = false;
         return;
@@ -87,24 +87,24 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, 
     if (!root_reread(collector->root, &diskstats->file, "proc/diskstats", &diskstats->text, error))
         return false;
     diskstats->arrived = false;
-    diskstats->devices.member_size = sizeof(struct block_device);
-    roster_begin(&diskstats->devices, collector->tick.mono);
+    diskstats->devices.entry_size = sizeof(struct disk);
+    instance_table_begin(&diskstats->devices, collector->tick.mono);
     for (struct span rows = buf_span(&diskstats->text); span_next(&rows, '\n', &row);)
         take_row(diskstats, collector, row);
-    roster_end(&diskstats->devices);
+    instance_table_end(&diskstats->devices);
     diskstats->renamed = false;
     return true;
 }
 
 void diskstats_forget(struct diskstats *diskstats)
 {
-    roster_begin(&diskstats->devices, 0);
+    instance_table_begin(&diskstats->devices, 0);
 }
 
 void diskstats_free(struct diskstats *diskstats, struct root *root)
 {
-    roster_free(&diskstats->devices);
+    instance_table_free(&diskstats->devices);
     volumes_free(&diskstats->volumes);
-    root_forget(root, &diskstats->file);
+    root_close_cached(root, &diskstats->file);
     buf_free(&diskstats->text);
 }

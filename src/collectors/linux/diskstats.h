@@ -6,10 +6,10 @@
 #include "pipeline/collector.h"
 #include "pipeline/instance_table.h"
 
-struct block_device {
-    struct member member; /* it is reported while it has a key */
-    uint64_t number[2];   /* major and minor */
-    bool is_new;          /* at the last sample, when sysfs may not have shown it yet */
+struct disk {
+    struct instance_entry entry; /* it is reported while it has a key */
+    uint64_t number[2];          /* major and minor */
+    bool is_new;                 /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
     struct block_counters counters;
 };
@@ -18,13 +18,13 @@ struct diskstats {
     /*
      * Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
      */
-    void (*name_series)(struct collector *collector, struct block_device *device);
+    void (*name_series)(struct collector *collector, struct disk *device);
     bool renamed; /* names may have changed */
     bool arrived; /* the last sample found a new or replaced device */
 
-    struct roster devices;
+    struct instance_table devices;
     struct volumes volumes;
-    struct kept_file file;
+    struct cached_file file;
     struct buf text;
 };
 

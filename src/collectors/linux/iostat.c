@@ -3,19 +3,19 @@
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
-static void name_volume(struct collector *collector, struct block_device *device)
+static void name_volume(struct collector *collector, struct disk *device)
 {
     const struct diskstats *diskstats = collector->state;
-    const struct tag volume = {"volume", volumes_name(&diskstats->volumes, device->member.name)};
+    const struct tag volume = {"volume", volumes_name(&diskstats->volumes, device->entry.name)};
     struct buf key = {0};
 
     if (volume.value != NULL && collector_selects(collector, volume.value))
         point_key(collector, &key, "iostat", TAGS_OF_NODE, &volume, 1);
     /* Device numbers are reused, so an interval that spans two names may hold both volumes' I/O. */
-    if (!span_equal(buf_span(&key), buf_span(&device->member.key)))
+    if (!span_equal(buf_span(&key), buf_span(&device->entry.key)))
         device->has_baseline = false;
-    buf_free(&device->member.key);
-    device->member.key = key;
+    buf_free(&device->entry.key);
+    device->entry.key = key;
 }
 
 static enum sample_result sample_iostat(struct collector *collector, struct error *error)

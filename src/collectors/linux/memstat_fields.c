@@ -49,7 +49,7 @@ static const char *v2_field(struct span key)
     return NULL;
 }
 
-void memfields_add(struct collector *collector, enum cgroup_version version, struct span stat)
+void memstat_fields_add(struct collector *collector, enum cgroup_version version, struct span stat)
 {
     for (struct span line, key; span_next(&stat, '\n', &line);) {
         uint64_t value = 0;
@@ -57,11 +57,11 @@ void memfields_add(struct collector *collector, enum cgroup_version version, str
             continue;
         const char *field = version == CGROUP_V1 ? v1_field(key) : v2_field(key);
         if (field != NULL && span_next_numbers(&line, &value, 1) == 1)
-            point_whole(collector, field, value);
+            point_unsigned(collector, field, value);
     }
 }
 
-bool memfields_read_amount(struct span text, uint64_t *amount)
+bool memstat_fields_read_amount(struct span text, uint64_t *amount)
 {
     text = span_trim(text);
     *amount = MEMORY_UNLIMITED;

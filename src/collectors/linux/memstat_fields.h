@@ -12,7 +12,7 @@ enum cgroup_version {
 };
 
 /* Adds to the current point the fields that a memory.stat holds. Other keys are passed over. */
-void memfields_add(struct collector *collector, enum cgroup_version version, struct span stat);
+void memstat_fields_add(struct collector *collector, enum cgroup_version version, struct span stat);
 
 /* Reads a v2 file that holds a number or "max". */
-bool memfields_read_amount(struct span text, uint64_t *amount);
+bool memstat_fields_read_amount(struct span text, uint64_t *amount);

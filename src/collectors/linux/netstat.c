@@ -14,13 +14,13 @@ static const char *const FIELDS[COLUMNS] = {
 };
 
 struct interface {
-    struct member member;
+    struct instance_entry entry;
     uint64_t counters[COLUMNS];
 };
 
 struct netstat {
-    struct roster interfaces;
-    struct kept_file file;
+    struct instance_table interfaces;
+    struct cached_file file;
     struct buf text;
 };
 
@@ -31,7 +31,7 @@ static void report(struct collector *collector, const struct interface *interfac
     for (size_t i = 0; i < COLUMNS; i++)
         if (FIELDS[i] != NULL && counters[i] < interface->counters[i])
             return;
-    point_begin(collector, &interface->member.key);
+    point_begin(collector, &interface->entry.key);
     for (size_t i = 0; i < COLUMNS; i++)
         if (FIELDS[i] != NULL)
             point_rounded(collector, FIELDS[i],
@@ -39,21 +39,22 @@ static void report(struct collector *collector, const struct interface *interfac
     point_end(collector);
 }
 
-static void take_row(struct collector *collector, struct roster *interfaces, struct span row)
+static void take_row(struct collector *collector, struct instance_table *interfaces,
+                     struct span row)
 {
     uint64_t counters[COLUMNS];
     struct span name;
 
     if (!span_next(&row, ':', &name) || span_next_numbers(&row, counters, COLUMNS) < COLUMNS)
         return;
-    struct interface *interface = roster_meet(interfaces, span_trim(name));
+    struct interface *interface = instance_table_get(interfaces, span_trim(name));
     if (interface == NULL)
         return;
-    struct member *member = &interface->member;
-    if (!member->known && collector_selects(collector, member->name)) {
-        const struct tag tags[] = {{"network", member->name}, {"service", "kernel"}};
-        point_key(collector, &member->key, "netstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    } else if (member->key.length > 0) {
+    struct instance_entry *entry = &interface->entry;
+    if (!entry->known && collector_selects(collector, entry->name)) {
+        const struct tag tags[] = {{"network", entry->name}, {"service", "kernel"}};
+        point_key(collector, &entry->key, "netstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    } else if (entry->key.length > 0) {
         report(collector, interface, counters, interfaces->elapsed);
     }
     memcpy(interface->counters, counters, sizeof counters);
@@ -66,11 +67,11 @@ static enum sample_result sample_netstat(struct collector *collector, struct err
 
     if (!root_reread(collector->root, &netstat->file, "proc/net/dev", &netstat->text, error))
         return SAMPLE_FAILED;
-    netstat->interfaces.member_size = sizeof(struct interface);
-    roster_begin(&netstat->interfaces, collector->tick.mono);
+    netstat->interfaces.entry_size = sizeof(struct interface);
+    instance_table_begin(&netstat->interfaces, collector->tick.mono);
     for (struct span rows = buf_span(&netstat->text); span_next(&rows, '\n', &row);)
         take_row(collector, &netstat->interfaces, row);
-    roster_end(&netstat->interfaces);
+    instance_table_end(&netstat->interfaces);
     return SAMPLE_DONE;
 }
 
@@ -78,8 +79,8 @@ static void close_netstat(struct collector *collector)
 {
     struct netstat *netstat = collector->state;
 
-    roster_free(&netstat->interfaces);
-    root_forget(collector->root, &netstat->file);
+    instance_table_free(&netstat->interfaces);
+    root_close_cached(collector->root, &netstat->file);
     buf_free(&netstat->text);
 }
 

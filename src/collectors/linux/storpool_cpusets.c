@@ -8,10 +8,10 @@ static const char *const SLICES[] = {
 };
 
 /* Under v2 the group of the service "server_1" is storpool_server_1.service. */
-static void add_service(struct root *root, const char *folder, const char *group,
+static void add_service(struct root *root, const char *directory, const char *group,
                         struct strlist *services)
 {
-    char *path = xformat("%s/%s/cpuset.cpus", folder, group);
+    char *path = xformat("%s/%s/cpuset.cpus", directory, group);
     struct span name = span_of(group);
     struct buf cpus = {0};
     struct error not_pinned;
@@ -30,26 +30,26 @@ static void add_service(struct root *root, const char *folder, const char *group
 }
 
 /* Adds the services in a slice, and its inner slices to `slices`. */
-static void read_slice(struct root *root, const char *folder, struct strlist *slices,
+static void read_slice(struct root *root, const char *directory, struct strlist *slices,
                        struct strlist *services)
 {
     struct strlist groups = {0};
 
-    root_list(root, folder, DT_DIR, &groups);
+    root_list(root, directory, DT_DIR, &groups);
     for (size_t i = 0; i < groups.count; i++) {
         struct span name = span_of(groups.items[i]);
         if (span_strip_suffix(&name, ".slice")) {
-            char *inner = xformat("%s/%s", folder, groups.items[i]);
+            char *inner = xformat("%s/%s", directory, groups.items[i]);
             strlist_add(slices, inner);
             free(inner);
         } else {
-            add_service(root, folder, groups.items[i], services);
+            add_service(root, directory, groups.items[i], services);
         }
     }
     strlist_free(&groups);
 }
 
-bool pinning_refresh(struct pinning *pinning, struct root *root)
+bool cpusets_refresh(struct cpusets *cpusets, struct root *root)
 {
     struct strlist slices = {0};
     struct strlist services = {0};
@@ -61,11 +61,11 @@ bool pinning_refresh(struct pinning *pinning, struct root *root)
     strlist_free(&slices);
     strlist_sort(&services);
 
-    bool changed = services.count != pinning->services.count;
+    bool changed = services.count != cpusets->services.count;
     for (size_t i = 0; !changed && i < services.count; i++)
-        changed = strcmp(services.items[i], pinning->services.items[i]) != 0;
-    pinning_free(pinning);
-    pinning->services = services;
+        changed = strcmp(services.items[i], cpusets->services.items[i]) != 0;
+    cpusets_free(cpusets);
+    cpusets->services = services;
     return changed;
 }
 
@@ -83,10 +83,10 @@ static bool list_holds(struct span list, uint64_t cpu)
     return false;
 }
 
-void pinning_add_labels(const struct pinning *pinning, uint64_t cpu, struct buf *out)
+void cpusets_add_labels(const struct cpusets *cpusets, uint64_t cpu, struct buf *out)
 {
-    for (size_t i = 0; i < pinning->services.count; i++) {
-        const char *service = pinning->services.items[i];
+    for (size_t i = 0; i < cpusets->services.count; i++) {
+        const char *service = cpusets->services.items[i];
         const char *space = strrchr(service, ' ');
         if (!list_holds(span_of(space + 1), cpu))
             continue;
@@ -95,7 +95,7 @@ void pinning_add_labels(const struct pinning *pinning, uint64_t cpu, struct buf 
     }
 }
 
-void pinning_free(struct pinning *pinning)
+void cpusets_free(struct cpusets *cpusets)
 {
-    strlist_free(&pinning->services);
+    strlist_free(&cpusets->services);
 }

@@ -10,8 +10,8 @@ struct ontap {
     struct buf field;
 };
 
-static void begin_point(struct collector *collector, const struct sheet *sheet,
-                        const struct sheet_line *line)
+static void begin_point(struct collector *collector, const struct value_table *sheet,
+                        const struct table_row *line)
 {
     struct ontap *ontap = collector->state;
     struct tag *tags = xcalloc(sheet->labels->count + 1, sizeof *tags);
@@ -20,14 +20,14 @@ static void begin_point(struct collector *collector, const struct sheet *sheet,
     for (size_t i = 0; i < sheet->labels->count; i++)
         if (!sheet->labels->items[i].is_text)
             tags[count++] = (struct tag){sheet->labels->items[i].name, line->labels.items[i]};
-    tags[count++] = (struct tag){"cluster", poller_greeting(ontap->poller)->system.name};
+    tags[count++] = (struct tag){"cluster", poller_discovery(ontap->poller)->system.name};
     point_key(collector, &ontap->key, sheet->measurement, TAGS_OF_CLUSTER, tags, count);
     point_begin(collector, &ontap->key);
     free(tags);
 }
 
-static void add_texts(struct collector *collector, const struct sheet *sheet,
-                      const struct sheet_line *line)
+static void add_texts(struct collector *collector, const struct value_table *sheet,
+                      const struct table_row *line)
 {
     struct buf *field = &((struct ontap *)collector->state)->field;
 
@@ -43,8 +43,8 @@ static void add_texts(struct collector *collector, const struct sheet *sheet,
 }
 
 /* `names` are the headings', escaped. A line with no number makes no point. */
-static void write_line(struct collector *collector, const struct sheet *sheet,
-                       const struct sheet_line *line, const struct strlist *names)
+static void write_line(struct collector *collector, const struct value_table *sheet,
+                       const struct table_row *line, const struct strlist *names)
 {
     bool begun = false;
 
@@ -62,7 +62,7 @@ static void write_line(struct collector *collector, const struct sheet *sheet,
     point_end(collector);
 }
 
-static void on_sheet(struct sheet *sheet, void *owner)
+static void on_table(struct value_table *sheet, void *owner)
 {
     struct collector *collector = owner;
     struct buf *field = &((struct ontap *)collector->state)->field;
@@ -77,7 +77,7 @@ static void on_sheet(struct sheet *sheet, void *owner)
         write_line(collector, sheet, &sheet->lines[i], &names);
     point_flush(collector);
     strlist_free(&names);
-    sheet_free(sheet);
+    table_free(sheet);
 }
 
 static void on_done(const struct error *error, void *owner)
@@ -106,8 +106,8 @@ static bool open_ontap(struct collector *collector, struct error *error)
         .objects = &settings->objects,
         .objects_are_required = settings->objects.count > 0,
         .interval = collector->spec->interval,
-        .record = collector->record,
-        .on_sheet = on_sheet,
+        .status = collector->status,
+        .on_table = on_table,
         .on_done = on_done,
         .owner = collector,
     });

@@ -105,9 +105,9 @@ static void send_interval(struct collector *collector)
     strlist_join(&result.notes, "; ", &notes);
     /* What one interval lacks is often only late, and turns up in the next. */
     if (notes.length > 0 && standing->noted)
-        record_trouble(collector->record, NOTES_TOPIC, "%s", buf_text(&notes));
+        status_alert(collector->status, NOTES_TOPIC, "%s", buf_text(&notes));
     else
-        record_fine(collector->record, NOTES_TOPIC);
+        status_clear(collector->status, NOTES_TOPIC);
     standing->noted = notes.length > 0;
     buf_free(&notes);
     result_free(&result);
@@ -133,8 +133,8 @@ static void retire(struct collector *collector)
     probe_free(standing->probe);
     standing->probe = NULL;
     standing->over = true;
-    record_fine(collector->record, NOTES_TOPIC);
-    record_fact(collector->record, "query", "it has reached its MAX, FOR or UNTIL");
+    status_clear(collector->status, NOTES_TOPIC);
+    status_info(collector->status, "query", "it has reached its MAX, FOR or UNTIL");
 }
 
 /* A probe that fails is started again at each sample: Ceph may come up after the agent. */

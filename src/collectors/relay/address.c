@@ -10,7 +10,7 @@ static bool parse_host(struct span host, int port, union address *address)
 
     if (bracketed && !span_strip_suffix(&host, "]"))
         return false;
-    if (host.length == 0 || span_is_word(host, "localhost"))
+    if (host.length == 0 || span_is_nocase(host, "localhost"))
         host = span_of("127.0.0.1");
     char *text = xstrndup(host.data, host.length);
     const int result =

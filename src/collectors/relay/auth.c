@@ -2,7 +2,7 @@
 
 #include "base/span.h"
 
-bool access_is_open(const struct credentials *credentials)
+bool auth_is_open(const struct credentials *credentials)
 {
     return credentials->password == NULL && credentials->token == NULL;
 }
@@ -50,7 +50,7 @@ static bool allows_token(const struct credentials *credentials, struct MHD_Conne
     struct span user;
 
     if (!span_next_word(&token, &scheme) ||
-        !(span_is_word(scheme, "Token") || span_is_word(scheme, "Bearer")))
+        !(span_is_nocase(scheme, "Token") || span_is_nocase(scheme, "Bearer")))
         return false;
     token = span_trim(token);
     return matches(token, credentials->token) ||
@@ -67,8 +67,8 @@ static bool allows_parameters(const struct credentials *credentials,
            allows_user(credentials, span_of(user != NULL ? user : ""), span_of(password));
 }
 
-bool access_allows(const struct credentials *credentials, struct MHD_Connection *connection)
+bool auth_allows(const struct credentials *credentials, struct MHD_Connection *connection)
 {
-    return access_is_open(credentials) || allows_token(credentials, connection) ||
+    return auth_is_open(credentials) || allows_token(credentials, connection) ||
            allows_basic(credentials, connection) || allows_parameters(credentials, connection);
 }

@@ -12,7 +12,7 @@ struct credentials {
 };
 
 /* Whether none are set, so that anyone may. */
-bool access_is_open(const struct credentials *credentials);
+bool auth_is_open(const struct credentials *credentials);
 
 /* Whether a request has the password or the token, in any form that InfluxDB 1, 2 or 3 takes. */
-bool access_allows(const struct credentials *credentials, struct MHD_Connection *connection);
+bool auth_allows(const struct credentials *credentials, struct MHD_Connection *connection);

@@ -15,10 +15,10 @@
 #define PEM_LIMIT MIB
 #define TOPIC "connections"
 
-struct server {
-    const struct server_settings *settings;
+struct http_server {
+    const struct http_server_settings *settings;
     struct service service;
-    struct record *record;
+    struct status_slot *status;
     struct MHD_Daemon *daemon;
     int64_t connections;
     struct buf cert;
@@ -30,7 +30,7 @@ struct server {
     uv_idle_t *again;  /* for work that the library has in hand, which no descriptor shows */
 };
 
-static void drive(struct server *server);
+static void drive(struct http_server *server);
 
 static void on_ready(uv_poll_t *watch, int status, int events)
 {
@@ -49,43 +49,43 @@ static void on_again(uv_idle_t *again)
     drive(again->data);
 }
 
-static void run_daemon(struct server *server)
+static void run_daemon(struct http_server *server)
 {
     if (MHD_run(server->daemon) != MHD_YES)
         log_fatal("libmicrohttpd cannot run");
 }
 
-static void drive(struct server *server)
+static void drive(struct http_server *server)
 {
     MHD_UNSIGNED_LONG_LONG wait = 0;
 
-    loop_must(uv_idle_stop(server->again));
+    loop_check(uv_idle_stop(server->again));
     run_daemon(server);
     if (MHD_get_timeout(server->daemon, &wait) != MHD_YES)
         return;
     if (wait == 0)
-        loop_must(uv_idle_start(server->again, on_again));
+        loop_check(uv_idle_start(server->again, on_again));
     else
         loop_after(server->timer, (int64_t)wait * MILLISECOND, on_timer);
 }
 
-void server_resume(struct server *server, struct MHD_Connection *connection)
+void http_server_resume(struct http_server *server, struct MHD_Connection *connection)
 {
     MHD_resume_connection(connection);
-    loop_must(uv_idle_start(server->again, on_again));
+    loop_check(uv_idle_start(server->again, on_again));
 }
 
 /* At its own limit the library would leave clients waiting, unanswered, in the kernel's backlog. */
 static enum MHD_Result admit(void *context, const struct sockaddr *address, socklen_t length)
 {
-    struct server *server = context;
+    struct http_server *server = context;
 
     (void)address;
     (void)length;
     if (server->connections < server->settings->max_connections)
         return MHD_YES;
-    record_trouble(server->record, TOPIC, "clients are refused: max_connections is %" PRId64,
-                   server->settings->max_connections);
+    status_alert(server->status, TOPIC, "clients are refused: max_connections is %" PRId64,
+                 server->settings->max_connections);
     return MHD_NO;
 }
 
@@ -99,7 +99,7 @@ static void on_overdue(uv_timer_t *deadline)
 }
 
 /* The library does not tell when a request's first byte comes, so the idle time is allowed too. */
-static void await_request(const struct server *server, uv_timer_t *deadline)
+static void await_request(const struct http_server *server, uv_timer_t *deadline)
 {
     loop_after(deadline, server->settings->idle_timeout + server->settings->request_timeout,
                on_overdue);
@@ -108,7 +108,7 @@ static void await_request(const struct server *server, uv_timer_t *deadline)
 static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_RequestTerminationCode how)
 {
-    const struct server *server = context;
+    const struct http_server *server = context;
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
 
@@ -121,7 +121,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode event)
 {
-    struct server *server = context;
+    struct http_server *server = context;
 
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         server->connections++;
@@ -133,7 +133,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     loop_close(*slot);
     *slot = NULL;
     if (server->connections <= server->settings->max_connections / 2)
-        record_fine(server->record, TOPIC);
+        status_clear(server->status, TOPIC);
 }
 
 static void keep_complaint(void *context, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
@@ -141,16 +141,16 @@ static void keep_complaint(void *context, const char *format, va_list arguments)
 /* Later ones are about clients, who could fill the log with them. */
 static void keep_complaint(void *context, const char *format, va_list arguments)
 {
-    struct server *server = context;
+    struct http_server *server = context;
 
     if (server->complaint[0] == '\0' &&
         vsnprintf(server->complaint, sizeof server->complaint, format, arguments) < 0)
         server->complaint[0] = '\0';
 }
 
-static bool start_daemon(struct server *server, struct error *error)
+static bool start_daemon(struct http_server *server, struct error *error)
 {
-    const struct server_settings *settings = server->settings;
+    const struct http_server_settings *settings = server->settings;
     const bool tls = settings->cert_file != NULL;
 
     if (tls && (!file_read(AT_FDCWD, settings->cert_file, PEM_LIMIT, &server->cert, error) ||
@@ -180,16 +180,17 @@ static bool start_daemon(struct server *server, struct error *error)
                 SPAN_ARGS(span_trim(span_of(server->complaint))));
 }
 
-struct server *server_start(const struct server_settings *settings, const struct service *service,
-                            struct record *record, struct error *error)
+struct http_server *http_server_start(const struct http_server_settings *settings,
+                                      const struct service *service, struct status_slot *status,
+                                      struct error *error)
 {
-    struct server *server = xcalloc(1, sizeof *server);
+    struct http_server *server = xcalloc(1, sizeof *server);
 
     server->settings = settings;
     server->service = *service;
-    server->record = record;
+    server->status = status;
     if (!start_daemon(server, error)) {
-        server_stop(server);
+        http_server_stop(server);
         return NULL;
     }
     const union MHD_DaemonInfo *info =
@@ -197,13 +198,13 @@ struct server *server_start(const struct server_settings *settings, const struct
     server->watch = loop_watch(info->epoll_fd, UV_READABLE, on_ready, server);
     server->timer = loop_timer(server);
     server->again = xcalloc(1, sizeof *server->again);
-    loop_must(uv_idle_init(loop_get(), server->again));
+    loop_check(uv_idle_init(loop_get(), server->again));
     server->again->data = server;
-    loop_must(uv_idle_start(server->again, on_again));
+    loop_check(uv_idle_start(server->again, on_again));
     return server;
 }
 
-void server_stop(struct server *server)
+void http_server_stop(struct http_server *server)
 {
     if (server == NULL)
         return;

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/status.h"
 
-struct server_settings {
+struct http_server_settings {
     char *address;
     char *cert_file; /* NULL for plain HTTP */
     char *key_file;
@@ -22,16 +22,17 @@ struct service {
     void *owner;
 };
 
-struct server;
+struct http_server;
 
-/* Starts to listen, or returns NULL. `settings` and `record` must outlive the server. */
-struct server *server_start(const struct server_settings *settings, const struct service *service,
-                            struct record *record, struct error *error);
+/* Starts to listen, or returns NULL. `settings` and `status` must outlive the server. */
+struct http_server *http_server_start(const struct http_server_settings *settings,
+                                      const struct service *service, struct status_slot *status,
+                                      struct error *error);
 
 /* Has `on_request` called again for a suspended connection. */
-void server_resume(struct server *server, struct MHD_Connection *connection);
+void http_server_resume(struct http_server *server, struct MHD_Connection *connection);
 
 /*
  * Sends the replies that are ready, and frees it. No connection may be suspended. NULL is allowed.
  */
-void server_stop(struct server *server);
+void http_server_stop(struct http_server *server);

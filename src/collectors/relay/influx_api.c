@@ -12,7 +12,7 @@ enum route {
     ROUTE_WRITE,
 };
 
-struct request {
+struct relay_request {
     struct relay *relay;
     struct MHD_Connection *connection;
     enum route route;
@@ -21,24 +21,25 @@ struct request {
 };
 
 /* Each is empty if the request lacks it. */
-static struct span lookup(const struct request *request, enum MHD_ValueKind kind, const char *name)
+static struct span lookup(const struct relay_request *request, enum MHD_ValueKind kind,
+                          const char *name)
 {
     const char *value = MHD_lookup_connection_value(request->connection, kind, name);
 
     return span_trim(span_of(value != NULL ? value : ""));
 }
 
-static struct span header(const struct request *request, const char *name)
+static struct span header(const struct relay_request *request, const char *name)
 {
     return lookup(request, MHD_HEADER_KIND, name);
 }
 
-static struct span parameter(const struct request *request, const char *name)
+static struct span parameter(const struct relay_request *request, const char *name)
 {
     return lookup(request, MHD_GET_ARGUMENT_KIND, name);
 }
 
-static void decide(struct request *request, unsigned status, const char *text)
+static void decide(struct relay_request *request, unsigned status, const char *text)
 {
     request->upload.status = status;
     buf_add_text(&request->upload.reason, text);
@@ -57,12 +58,12 @@ static int64_t precision_of(struct span name)
     };
 
     for (size_t i = 0; i < COUNT_OF(OLDER); i++)
-        if (span_is_word(name, OLDER[i].name))
+        if (span_is_nocase(name, OLDER[i].name))
             return OLDER[i].unit;
-    return intake_precision(name);
+    return ingest_precision(name);
 }
 
-static bool names_rollups(const struct request *request)
+static bool names_rollups(const struct relay_request *request)
 {
     struct span bucket = parameter(request, "bucket");
 
@@ -72,12 +73,12 @@ static bool names_rollups(const struct request *request)
 
 static void on_settled(struct upload *upload)
 {
-    const struct request *request = CONTAINER_OF(upload, struct request, upload);
+    const struct relay_request *request = CONTAINER_OF(upload, struct relay_request, upload);
 
-    server_resume(request->relay->server, request->connection);
+    http_server_resume(request->relay->server, request->connection);
 }
 
-static void prepare_write(struct request *request)
+static void prepare_write(struct relay_request *request)
 {
     const struct span encoding = header(request, MHD_HTTP_HEADER_CONTENT_ENCODING);
     struct upload *upload = &request->upload;
@@ -85,11 +86,11 @@ static void prepare_write(struct request *request)
     upload->kind = names_rollups(request) ? LINES_ROLLUP : LINES_FORWARDED;
     upload->precision = precision_of(parameter(request, "precision"));
     upload->arrival = clock_wall();
-    upload->gzipped = span_is_word(encoding, "gzip");
+    upload->gzipped = span_is_nocase(encoding, "gzip");
     upload->on_settled = on_settled;
     if (upload->precision == 0)
         decide(request, MHD_HTTP_BAD_REQUEST, "invalid precision: use n, ns, u, us, ms, s, m or h");
-    else if (!upload->gzipped && encoding.length > 0 && !span_is_word(encoding, "identity"))
+    else if (!upload->gzipped && encoding.length > 0 && !span_is_nocase(encoding, "identity"))
         decide(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding is gzip");
 }
 
@@ -116,11 +117,11 @@ static bool creates_database(struct span query)
 {
     struct span word;
 
-    return span_next_word(&query, &word) && span_is_word(word, "CREATE") &&
-           span_next_word(&query, &word) && span_is_word(word, "DATABASE");
+    return span_next_word(&query, &word) && span_is_nocase(word, "CREATE") &&
+           span_next_word(&query, &word) && span_is_nocase(word, "DATABASE");
 }
 
-static void answer_query(struct request *request)
+static void answer_query(struct relay_request *request)
 {
     char *posted = query_in_form(buf_span(&request->upload.body));
 
@@ -142,7 +143,7 @@ static enum route route_of(struct span path)
     return span_is(path, "/ping") ? ROUTE_PING : ROUTE_UNKNOWN;
 }
 
-static void judge_headers(struct request *request, const char *method)
+static void judge_headers(struct relay_request *request, const char *method)
 {
     uint64_t length = 0;
 
@@ -150,7 +151,7 @@ static void judge_headers(struct request *request, const char *method)
         decide(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
     else if (request->route == ROUTE_PING)
         decide(request, MHD_HTTP_NO_CONTENT, "");
-    else if (!access_allows(&request->relay->settings->credentials, request->connection))
+    else if (!auth_allows(&request->relay->settings->credentials, request->connection))
         decide(request, MHD_HTTP_UNAUTHORIZED, "authorization failed");
     else if (request->route == ROUTE_WRITE && strcmp(method, MHD_HTTP_METHOD_POST) != 0)
         decide(request, MHD_HTTP_METHOD_NOT_ALLOWED, "a write must be a POST");
@@ -158,10 +159,10 @@ static void judge_headers(struct request *request, const char *method)
         prepare_write(request);
     if (request->upload.status == 0 &&
         span_to_u64(header(request, MHD_HTTP_HEADER_CONTENT_LENGTH), &length))
-        inbox_expect(request->relay->inbox, &request->upload, length);
+        upload_queue_expect(request->relay->upload_queue, &request->upload, length);
 }
 
-static enum MHD_Result send_verdict(struct request *request)
+static enum MHD_Result send_verdict(struct relay_request *request)
 {
     return reply_send(request->connection, request->upload.status,
                       buf_text(&request->upload.reason));
@@ -171,7 +172,7 @@ static enum MHD_Result send_verdict(struct request *request)
  * A reply before the body ends the connection, and a client that is still sending may then see
  * only a reset. So a refused body is read, unless it is too large or has not been sent yet.
  */
-static enum MHD_Result take_headers(struct request *request, const char *method)
+static enum MHD_Result take_headers(struct relay_request *request, const char *method)
 {
     judge_headers(request, method);
     if (request->upload.status == STATUS_TOO_LARGE ||
@@ -181,24 +182,24 @@ static enum MHD_Result take_headers(struct request *request, const char *method)
 }
 
 /* The library cannot reply in the middle of a body, so one that goes on and on is cut off. */
-static enum MHD_Result take_piece(struct request *request, struct span piece)
+static enum MHD_Result take_piece(struct relay_request *request, struct span piece)
 {
     const struct relay *relay = request->relay;
 
-    inbox_receive(relay->inbox, &request->upload, piece);
+    upload_queue_receive(relay->upload_queue, &request->upload, piece);
     request->received += piece.length;
     return request->received <= 2 * (uint64_t)relay->settings->limits.max_body ? MHD_YES : MHD_NO;
 }
 
 /* Called again once a write is settled. */
-static enum MHD_Result take_end(struct request *request)
+static enum MHD_Result take_end(struct relay_request *request)
 {
     if (request->upload.status == 0 && request->route == ROUTE_QUERY)
         answer_query(request);
     if (request->upload.status != 0)
         return send_verdict(request);
     MHD_suspend_connection(request->connection);
-    inbox_submit(request->relay->inbox, &request->upload);
+    upload_queue_submit(request->relay->upload_queue, &request->upload);
     return MHD_YES;
 }
 
@@ -212,8 +213,8 @@ static enum MHD_Result on_request(void *relay, struct MHD_Connection *connection
     *size = 0;
     if (*slot != NULL)
         return piece.length > 0 ? take_piece(*slot, piece) : take_end(*slot);
-    struct request *request = xcalloc(1, sizeof *request);
-    *request = (struct request){relay, connection, route_of(span_of(path))};
+    struct relay_request *request = xcalloc(1, sizeof *request);
+    *request = (struct relay_request){relay, connection, route_of(span_of(path))};
     *slot = request;
     return take_headers(request, method);
 }
@@ -222,17 +223,17 @@ static void on_completed(void *owner, struct MHD_Connection *connection, void **
                          enum MHD_RequestTerminationCode how)
 {
     const struct relay *relay = owner;
-    struct request *request = *slot;
+    struct relay_request *request = *slot;
 
     (void)connection;
     (void)how;
     if (request != NULL)
-        inbox_forget(relay->inbox, &request->upload);
+        upload_queue_forget(relay->upload_queue, &request->upload);
     free(request);
     *slot = NULL;
 }
 
-struct service request_service(struct relay *relay)
+struct service influx_api_service(struct relay *relay)
 {
     return (struct service){on_request, on_completed, relay};
 }

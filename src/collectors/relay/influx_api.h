@@ -6,17 +6,17 @@
 #include "collectors/relay/upload_queue.h"
 
 struct relay_settings {
-    struct server_settings server;
+    struct http_server_settings server;
     struct credentials credentials;
     bool allow_anonymous;
-    struct inbox_limits limits;
+    struct upload_queue_limits limits;
 };
 
 struct relay {
     const struct relay_settings *settings;
-    struct server *server;
-    struct inbox *inbox;
+    struct http_server *server;
+    struct upload_queue *upload_queue;
 };
 
 /* The callbacks that serve a relay's requests. */
-struct service request_service(struct relay *relay);
+struct service influx_api_service(struct relay *relay);

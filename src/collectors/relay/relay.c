@@ -7,13 +7,13 @@
 #define PART(part, part_type, member, kind) \
     .key = #member, .type = &(kind),        \
     .offset = offsetof(struct relay_settings, part) + offsetof(struct part_type, member)
-#define SERVER(member, kind) PART(server, server_settings, member, kind)
+#define SERVER(member, kind) PART(server, http_server_settings, member, kind)
 #define CREDENTIAL(member, kind) PART(credentials, credentials, member, kind)
-#define LIMIT(member, kind) PART(limits, inbox_limits, member, kind)
+#define LIMIT(member, kind) PART(limits, upload_queue_limits, member, kind)
 
 /* A process may have 1024 descriptors unless someone raises that, and the spool needs a few. */
 enum {
-    MOST_CONNECTIONS = 960
+    MAX_CONNECTIONS = 960
 };
 
 static const struct setting SETTINGS[] = {
@@ -24,11 +24,11 @@ static const struct setting SETTINGS[] = {
     {SETTING(relay_settings, allow_anonymous, SWITCH_TYPE), "no"},
     {SERVER(cert_file, FILE_TYPE)},
     {SERVER(key_file, FILE_TYPE)},
-    {LIMIT(max_body, SIZE_TYPE), "32MiB", .least = KIB, .most = GIB},
-    {LIMIT(max_pending, SIZE_TYPE), "128MiB", .least = KIB, .most = GIB},
-    {SERVER(max_connections, NUMBER_TYPE), "512", .least = 1, .most = MOST_CONNECTIONS},
-    {SERVER(idle_timeout, DURATION_TYPE), "2m", .least = SECOND, .most = DAY},
-    {SERVER(request_timeout, DURATION_TYPE), "5m", .least = SECOND, .most = DAY},
+    {LIMIT(max_body, SIZE_TYPE), "32MiB", .min = KIB, .max = GIB},
+    {LIMIT(max_pending, SIZE_TYPE), "128MiB", .min = KIB, .max = GIB},
+    {SERVER(max_connections, NUMBER_TYPE), "512", .min = 1, .max = MAX_CONNECTIONS},
+    {SERVER(idle_timeout, DURATION_TYPE), "2m", .min = SECOND, .max = DAY},
+    {SERVER(request_timeout, DURATION_TYPE), "5m", .min = SECOND, .max = DAY},
     {0},
 };
 
@@ -46,9 +46,9 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
         return fail(error, "give both cert_file and key_file, or neither");
     if (settings->limits.max_pending < settings->limits.max_body)
         return fail(error, "max_pending must be at least max_body");
-    if (settings->allow_anonymous && !access_is_open(credentials))
+    if (settings->allow_anonymous && !auth_is_open(credentials))
         return fail(error, "give credentials or allow_anonymous = yes, not both");
-    if (!settings->allow_anonymous && access_is_open(credentials) && !address_is_loopback(&address))
+    if (!settings->allow_anonymous && auth_is_open(credentials) && !address_is_loopback(&address))
         return fail(error,
                     "anyone who can reach %s could write: give a username and password, "
                     "a token, or allow_anonymous = yes",
@@ -59,11 +59,11 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
 static bool open_listen(struct collector *collector, struct error *error)
 {
     struct relay *relay = collector->state;
-    const struct service service = request_service(relay);
+    const struct service service = influx_api_service(relay);
 
     relay->settings = collector->spec->settings;
-    relay->inbox = inbox_new(collector, &relay->settings->limits);
-    relay->server = server_start(&relay->settings->server, &service, collector->record, error);
+    relay->upload_queue = upload_queue_new(collector, &relay->settings->limits);
+    relay->server = http_server_start(&relay->settings->server, &service, collector->status, error);
     return relay->server != NULL;
 }
 
@@ -71,9 +71,9 @@ static void close_listen(struct collector *collector)
 {
     struct relay *relay = collector->state;
 
-    inbox_shut(relay->inbox);
-    server_stop(relay->server);
-    inbox_free(relay->inbox);
+    upload_queue_shut(relay->upload_queue);
+    http_server_stop(relay->server);
+    upload_queue_free(relay->upload_queue);
 }
 
 const struct collector_type LISTEN = {

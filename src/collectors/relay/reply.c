@@ -33,9 +33,9 @@ static const char *code_of(unsigned status)
 /* Clients of InfluxDB 1 read "error"; those of InfluxDB 2 read the other two. */
 static char *error_body(unsigned status, const char *reason)
 {
-    json_t *object = must_have(
+    json_t *object = check_alloc(
         json_pack("{ss ss ss}", "error", reason, "code", code_of(status), "message", reason));
-    char *body = must_have(json_dumps(object, JSON_COMPACT));
+    char *body = check_alloc(json_dumps(object, JSON_COMPACT));
 
     json_decref(object);
     return body;
@@ -50,7 +50,7 @@ static bool add_error_headers(struct MHD_Response *response, unsigned status, co
 {
     char brief[ERROR_HEADER_SIZE];
 
-    text_abridge(brief, sizeof brief, span_of(reason));
+    text_copy_truncated(brief, sizeof brief, span_of(reason));
     return add_header(response, "X-Influxdb-Error", brief) &&
            (status != MHD_HTTP_UNAUTHORIZED ||
             add_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"statspool\"")) &&
@@ -63,7 +63,7 @@ enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status, c
     const bool failed = status >= MHD_HTTP_MULTIPLE_CHOICES;
     char *body = failed ? error_body(status, text) : xstrdup(text);
     struct MHD_Response *response =
-        must_have(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
+        check_alloc(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
     const bool ok = add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json") &&
                     add_header(response, "X-Influxdb-Build", "statspool") &&
                     add_header(response, "X-Influxdb-Version", INFLUXDB_VERSION) &&

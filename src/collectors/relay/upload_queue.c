@@ -14,9 +14,9 @@
 /* The text for one commit. It is well within what a sink may hold, even if it does not compress. */
 #define ROUND_SIZE (4 * MIB)
 
-struct inbox {
+struct upload_queue {
     struct collector *collector;
-    const struct inbox_limits *limits;
+    const struct upload_queue_limits *limits;
     size_t pending; /* bytes in all bodies */
 
     struct upload_list arriving; /* each list has its oldest first */
@@ -27,8 +27,8 @@ struct inbox {
     struct upload *current;
     struct buf inflated;
     struct span unread;
-    struct intake intake;
-    struct rejects rejects;
+    struct ingest ingest;
+    struct bad_lines bad_lines;
     size_t good_lines;
 
     size_t round_size;
@@ -47,152 +47,158 @@ static void move(struct upload *upload, struct upload_list *list)
         TAILQ_INSERT_TAIL(list, upload, link);
 }
 
-static void drop_body(struct inbox *inbox, struct upload *upload)
+static void drop_body(struct upload_queue *upload_queue, struct upload *upload)
 {
-    inbox->pending -= upload->body.length;
+    upload_queue->pending -= upload->body.length;
     buf_free(&upload->body);
 }
 
-static void refuse(struct inbox *inbox, struct upload *upload, unsigned status, const char *reason)
+static void refuse(struct upload_queue *upload_queue, struct upload *upload, unsigned status,
+                   const char *reason)
 {
     upload->status = status;
     upload->reason.length = 0;
     buf_add_text(&upload->reason, reason);
-    drop_body(inbox, upload);
+    drop_body(upload_queue, upload);
     move(upload, NULL);
 }
 
 /* Receiving */
 
-void inbox_expect(struct inbox *inbox, struct upload *upload, uint64_t size)
+void upload_queue_expect(struct upload_queue *upload_queue, struct upload *upload, uint64_t size)
 {
-    if (size <= (uint64_t)inbox->limits->max_body)
+    if (size <= (uint64_t)upload_queue->limits->max_body)
         return;
-    refuse(inbox, upload, STATUS_TOO_LARGE, "Request Entity Too Large");
+    refuse(upload_queue, upload, STATUS_TOO_LARGE, "Request Entity Too Large");
     buf_format(&upload->reason, ": max_body is %s, as sent and once inflated",
-               text_size(inbox->limits->max_body).text);
+               text_size(upload_queue->limits->max_body).text);
 }
 
-void inbox_receive(struct inbox *inbox, struct upload *upload, struct span piece)
+void upload_queue_receive(struct upload_queue *upload_queue, struct upload *upload,
+                          struct span piece)
 {
     if (upload->status == 0)
-        inbox_expect(inbox, upload, upload->body.length + piece.length);
+        upload_queue_expect(upload_queue, upload, upload->body.length + piece.length);
     if (upload->status == 0 && upload->list == NULL)
-        move(upload, &inbox->arriving);
+        move(upload, &upload_queue->arriving);
     /* The oldest give way, so that clients which stall cannot keep the room from the others. */
     while (upload->status == 0 &&
-           inbox->pending + piece.length > (size_t)inbox->limits->max_pending)
-        refuse(inbox, TAILQ_FIRST(&inbox->arriving), MHD_HTTP_SERVICE_UNAVAILABLE,
+           upload_queue->pending + piece.length > (size_t)upload_queue->limits->max_pending)
+        refuse(upload_queue, TAILQ_FIRST(&upload_queue->arriving), MHD_HTTP_SERVICE_UNAVAILABLE,
                "the requests under way hold more than max_pending");
     if (upload->status != 0)
         return;
     buf_add_span(&upload->body, piece);
-    inbox->pending += piece.length;
+    upload_queue->pending += piece.length;
 }
 
-void inbox_forget(struct inbox *inbox, struct upload *upload)
+void upload_queue_forget(struct upload_queue *upload_queue, struct upload *upload)
 {
-    drop_body(inbox, upload);
+    drop_body(upload_queue, upload);
     move(upload, NULL);
     buf_free(&upload->reason);
 }
 
 /* Reading */
 
-static void ask_sink(struct inbox *inbox, struct upload *upload)
+static void ask_sink(struct upload_queue *upload_queue, struct upload *upload)
 {
-    struct sink *sink = inbox->collector->sink;
+    struct sink *sink = upload_queue->collector->sink;
     const char *refusal = sink->refusal(sink, upload->kind);
 
     if (refusal == NULL)
         return;
     if (upload->kind == LINES_ROLLUP && strcmp(refusal, SINK_NO_ROUTE) == 0)
-        refuse(inbox, upload, MHD_HTTP_INTERNAL_SERVER_ERROR, "retention policy not found: m1");
+        refuse(upload_queue, upload, MHD_HTTP_INTERNAL_SERVER_ERROR,
+               "retention policy not found: m1");
     else
-        refuse(inbox, upload, MHD_HTTP_SERVICE_UNAVAILABLE, refusal);
+        refuse(upload_queue, upload, MHD_HTTP_SERVICE_UNAVAILABLE, refusal);
 }
 
-static void inflate_body(struct inbox *inbox, struct upload *upload)
+static void inflate_body(struct upload_queue *upload_queue, struct upload *upload)
 {
-    inbox->inflated.length = 0;
-    if (gzip_inflate(buf_span(&upload->body), (size_t)inbox->limits->max_body, &inbox->inflated)) {
-        inbox->unread = buf_span(&inbox->inflated);
-        drop_body(inbox, upload);
+    upload_queue->inflated.length = 0;
+    if (gzip_inflate(buf_span(&upload->body), (size_t)upload_queue->limits->max_body,
+                     &upload_queue->inflated)) {
+        upload_queue->unread = buf_span(&upload_queue->inflated);
+        drop_body(upload_queue, upload);
         return;
     }
     if (errno == EFBIG)
-        inbox_expect(inbox, upload, UINT64_MAX);
+        upload_queue_expect(upload_queue, upload, UINT64_MAX);
     else
-        refuse(inbox, upload, MHD_HTTP_BAD_REQUEST, "gzip: the body is damaged or cut short");
-    buf_free(&inbox->inflated);
-    inbox->round_size += ROUND_SIZE;
+        refuse(upload_queue, upload, MHD_HTTP_BAD_REQUEST,
+               "gzip: the body is damaged or cut short");
+    buf_free(&upload_queue->inflated);
+    upload_queue->round_size += ROUND_SIZE;
 }
 
-static void begin_reading(struct inbox *inbox, struct upload *upload)
+static void begin_reading(struct upload_queue *upload_queue, struct upload *upload)
 {
-    inbox->unread = buf_span(&upload->body);
-    ask_sink(inbox, upload);
+    upload_queue->unread = buf_span(&upload->body);
+    ask_sink(upload_queue, upload);
     if (upload->gzipped && upload->body.length > 0)
-        inflate_body(inbox, upload);
+        inflate_body(upload_queue, upload);
     if (upload->status != 0) {
         upload->on_settled(upload);
         return;
     }
-    inbox->current = upload;
-    inbox->good_lines = 0;
-    inbox->intake = (struct intake){
+    upload_queue->current = upload;
+    upload_queue->good_lines = 0;
+    upload_queue->ingest = (struct ingest){
         .precision = upload->precision,
         .now = upload->arrival,
-        .on_bad = rejects_note,
-        .owner = &inbox->rejects,
-        .text = inbox->intake.text,
+        .on_bad = bad_lines_add,
+        .owner = &upload_queue->bad_lines,
+        .text = upload_queue->ingest.text,
     };
 }
 
 /* Gives the verdict that will stand if the commit succeeds. */
-static void end_reading(struct inbox *inbox)
+static void end_reading(struct upload_queue *upload_queue)
 {
-    struct upload *upload = inbox->current;
-    const bool is_partial = inbox->rejects.count > 0 && inbox->good_lines > 0;
+    struct upload *upload = upload_queue->current;
+    const bool is_partial = upload_queue->bad_lines.count > 0 && upload_queue->good_lines > 0;
 
-    upload->status = inbox->rejects.count > 0 ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NO_CONTENT;
+    upload->status = upload_queue->bad_lines.count > 0 ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NO_CONTENT;
     /* InfluxDB's count leaves out the lines that it cannot parse, and clients know it so. */
     buf_add_text(&upload->reason, is_partial ? "partial write: " : "");
-    rejects_describe(&inbox->rejects, &upload->reason);
+    bad_lines_describe(&upload_queue->bad_lines, &upload->reason);
     buf_add_text(&upload->reason, is_partial ? " dropped=0" : "");
-    drop_body(inbox, upload);
-    move(upload, &inbox->syncing);
-    inbox->current = NULL;
-    if (inbox->inflated.length > ROUND_SIZE)
-        buf_free(&inbox->inflated);
+    drop_body(upload_queue, upload);
+    move(upload, &upload_queue->syncing);
+    upload_queue->current = NULL;
+    if (upload_queue->inflated.length > ROUND_SIZE)
+        buf_free(&upload_queue->inflated);
 }
 
-static void read_slice(struct inbox *inbox)
+static void read_slice(struct upload_queue *upload_queue)
 {
-    struct intake *intake = &inbox->intake;
-    const struct span unread = inbox->unread;
+    struct ingest *ingest = &upload_queue->ingest;
+    const struct span unread = upload_queue->unread;
 
-    intake_take(intake, &inbox->unread, SLICE_SIZE);
-    inbox->round_size += MAX(unread.length - inbox->unread.length, intake->text.length);
-    collector_forward(inbox->collector, inbox->current->kind, buf_span(&intake->text),
-                      intake->points);
-    inbox->good_lines += intake->points;
-    intake->text.length = 0;
-    intake->points = 0;
-    if (inbox->unread.length == 0)
-        end_reading(inbox);
+    ingest_chunk(ingest, &upload_queue->unread, SLICE_SIZE);
+    upload_queue->round_size +=
+        MAX(unread.length - upload_queue->unread.length, ingest->text.length);
+    collector_forward(upload_queue->collector, upload_queue->current->kind, buf_span(&ingest->text),
+                      ingest->points);
+    upload_queue->good_lines += ingest->points;
+    ingest->text.length = 0;
+    ingest->points = 0;
+    if (upload_queue->unread.length == 0)
+        end_reading(upload_queue);
 }
 
 /* Committing */
 
 /* Settles those that wait for a commit: as they were judged or, given a reason, as not stored. */
-static void settle_round(struct inbox *inbox, const char *failure)
+static void settle_round(struct upload_queue *upload_queue, const char *failure)
 {
-    if (failure != NULL && inbox->current != NULL)
-        end_reading(inbox);
-    for (struct upload *upload; (upload = TAILQ_FIRST(&inbox->syncing)) != NULL;) {
+    if (failure != NULL && upload_queue->current != NULL)
+        end_reading(upload_queue);
+    for (struct upload *upload; (upload = TAILQ_FIRST(&upload_queue->syncing)) != NULL;) {
         if (failure != NULL)
-            refuse(inbox, upload, MHD_HTTP_SERVICE_UNAVAILABLE, failure);
+            refuse(upload_queue, upload, MHD_HTTP_SERVICE_UNAVAILABLE, failure);
         move(upload, NULL);
         upload->on_settled(upload);
     }
@@ -202,33 +208,34 @@ static void on_next_round(uv_timer_t *timer);
 
 static void on_committed(bool safe, void *owner)
 {
-    struct inbox *inbox = owner;
+    struct upload_queue *upload_queue = owner;
 
-    inbox->committing = false;
-    if (inbox->abandoned) {
-        free(inbox);
+    upload_queue->committing = false;
+    if (upload_queue->abandoned) {
+        free(upload_queue);
         return;
     }
-    settle_round(inbox, safe ? NULL : "the spool cannot be written");
-    if (!TAILQ_EMPTY(&inbox->waiting))
-        loop_after(inbox->timer, 0, on_next_round);
+    settle_round(upload_queue, safe ? NULL : "the spool cannot be written");
+    if (!TAILQ_EMPTY(&upload_queue->waiting))
+        loop_after(upload_queue->timer, 0, on_next_round);
 }
 
-static void run_round(struct inbox *inbox)
+static void run_round(struct upload_queue *upload_queue)
 {
-    struct sink *sink = inbox->collector->sink;
+    struct sink *sink = upload_queue->collector->sink;
 
-    for (inbox->round_size = 0; inbox->round_size < ROUND_SIZE && !TAILQ_EMPTY(&inbox->waiting);) {
-        if (inbox->current == NULL)
-            begin_reading(inbox, TAILQ_FIRST(&inbox->waiting));
-        if (inbox->current != NULL)
-            read_slice(inbox);
+    for (upload_queue->round_size = 0;
+         upload_queue->round_size < ROUND_SIZE && !TAILQ_EMPTY(&upload_queue->waiting);) {
+        if (upload_queue->current == NULL)
+            begin_reading(upload_queue, TAILQ_FIRST(&upload_queue->waiting));
+        if (upload_queue->current != NULL)
+            read_slice(upload_queue);
     }
-    inbox->committing = true;
-    if (inbox->current == NULL && TAILQ_EMPTY(&inbox->syncing))
-        on_committed(true, inbox);
+    upload_queue->committing = true;
+    if (upload_queue->current == NULL && TAILQ_EMPTY(&upload_queue->syncing))
+        on_committed(true, upload_queue);
     else
-        sink->commit(sink, on_committed, inbox);
+        sink->commit(sink, on_committed, upload_queue);
 }
 
 static void on_next_round(uv_timer_t *timer)
@@ -236,42 +243,43 @@ static void on_next_round(uv_timer_t *timer)
     run_round(timer->data);
 }
 
-void inbox_submit(struct inbox *inbox, struct upload *upload)
+void upload_queue_submit(struct upload_queue *upload_queue, struct upload *upload)
 {
-    move(upload, &inbox->waiting);
-    if (inbox->shut)
-        inbox_shut(inbox);
-    else if (!inbox->committing && !uv_is_active((uv_handle_t *)inbox->timer))
-        run_round(inbox);
+    move(upload, &upload_queue->waiting);
+    if (upload_queue->shut)
+        upload_queue_shut(upload_queue);
+    else if (!upload_queue->committing && !uv_is_active((uv_handle_t *)upload_queue->timer))
+        run_round(upload_queue);
 }
 
-struct inbox *inbox_new(struct collector *collector, const struct inbox_limits *limits)
+struct upload_queue *upload_queue_new(struct collector *collector,
+                                      const struct upload_queue_limits *limits)
 {
-    struct inbox *inbox = xcalloc(1, sizeof *inbox);
+    struct upload_queue *upload_queue = xcalloc(1, sizeof *upload_queue);
 
-    inbox->collector = collector;
-    inbox->limits = limits;
-    inbox->timer = loop_timer(inbox);
-    TAILQ_INIT(&inbox->arriving);
-    TAILQ_INIT(&inbox->waiting);
-    TAILQ_INIT(&inbox->syncing);
-    return inbox;
+    upload_queue->collector = collector;
+    upload_queue->limits = limits;
+    upload_queue->timer = loop_timer(upload_queue);
+    TAILQ_INIT(&upload_queue->arriving);
+    TAILQ_INIT(&upload_queue->waiting);
+    TAILQ_INIT(&upload_queue->syncing);
+    return upload_queue;
 }
 
-void inbox_shut(struct inbox *inbox)
+void upload_queue_shut(struct upload_queue *upload_queue)
 {
-    inbox->shut = true;
-    while (!TAILQ_EMPTY(&inbox->waiting))
-        move(TAILQ_FIRST(&inbox->waiting), &inbox->syncing);
-    settle_round(inbox, "the relay is stopping");
+    upload_queue->shut = true;
+    while (!TAILQ_EMPTY(&upload_queue->waiting))
+        move(TAILQ_FIRST(&upload_queue->waiting), &upload_queue->syncing);
+    settle_round(upload_queue, "the relay is stopping");
 }
 
-void inbox_free(struct inbox *inbox)
+void upload_queue_free(struct upload_queue *upload_queue)
 {
-    loop_close(inbox->timer);
-    buf_free(&inbox->inflated);
-    buf_free(&inbox->intake.text);
-    inbox->abandoned = true;
-    if (!inbox->committing)
-        free(inbox);
+    loop_close(upload_queue->timer);
+    buf_free(&upload_queue->inflated);
+    buf_free(&upload_queue->ingest.text);
+    upload_queue->abandoned = true;
+    if (!upload_queue->committing)
+        free(upload_queue);
 }

@@ -11,7 +11,7 @@
 
 #include "pipeline/collector.h"
 
-struct inbox_limits {
+struct upload_queue_limits {
     int64_t max_body;    /* one body, as sent and once inflated */
     int64_t max_pending; /* all bodies together, as sent */
 };
@@ -35,25 +35,27 @@ struct upload {
     TAILQ_ENTRY(upload) link;
 };
 
-struct inbox;
+struct upload_queue;
 
 /* Both arguments must outlive it. */
-struct inbox *inbox_new(struct collector *collector, const struct inbox_limits *limits);
+struct upload_queue *upload_queue_new(struct collector *collector,
+                                      const struct upload_queue_limits *limits);
 
 /* Refuses an upload whose body would have this size, if that is too large. */
-void inbox_expect(struct inbox *inbox, struct upload *upload, uint64_t size);
+void upload_queue_expect(struct upload_queue *upload_queue, struct upload *upload, uint64_t size);
 
 /* Adds to a body, unless it has a verdict. This may refuse it, or others that are incomplete. */
-void inbox_receive(struct inbox *inbox, struct upload *upload, struct span piece);
+void upload_queue_receive(struct upload_queue *upload_queue, struct upload *upload,
+                          struct span piece);
 
 /* Takes a whole upload that has no verdict. `on_settled` may be called before this returns. */
-void inbox_submit(struct inbox *inbox, struct upload *upload);
+void upload_queue_submit(struct upload_queue *upload_queue, struct upload *upload);
 
 /* Frees what an upload holds. It must be settled, or never have been submitted. */
-void inbox_forget(struct inbox *inbox, struct upload *upload);
+void upload_queue_forget(struct upload_queue *upload_queue, struct upload *upload);
 
 /* Settles all that were submitted, now and later, with a request to try again. */
-void inbox_shut(struct inbox *inbox);
+void upload_queue_shut(struct upload_queue *upload_queue);
 
 /* Frees an inbox that is shut, and whose uploads are forgotten. */
-void inbox_free(struct inbox *inbox);
+void upload_queue_free(struct upload_queue *upload_queue);

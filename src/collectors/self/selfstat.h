@@ -7,5 +7,5 @@
 extern const struct collector_type SELFSTAT;
 
 /* Tells a spec of this type which spool to report on. The arguments must outlive it. */
-void selfstat_watch(struct collector_spec *spec, const char *spool_path,
+void selfstat_watch(struct collector_spec *spec, const char *spool_dir,
                     const struct routes *routes);

@@ -17,7 +17,7 @@
 #define REPLY_LIMIT (64 * MIB)
 
 enum {
-    MOST_RETRIES = 5
+    MAX_RETRIES = 5
 };
 
 struct storpool_settings {
@@ -42,8 +42,8 @@ static const struct setting SETTINGS[] = {
      "disk task template iscsisession bridgestatus", .words = MEASUREMENTS},
     {SETTING(storpool_settings, url, URL_TYPE)},
     {SETTING(storpool_settings, token, SECRET_TYPE)},
-    {SETTING(storpool_settings, timeout, DURATION_TYPE), "30s", .least = 10 * MILLISECOND,
-     .most = HOUR},
+    {SETTING(storpool_settings, timeout, DURATION_TYPE), "30s", .min = 10 * MILLISECOND,
+     .max = HOUR},
     {COMMAND_OF("bridgestatus", TABLE_BRIDGESTATUS), "storpool -B -j remoteBridge status"},
     {COMMAND_OF("diskstat", TABLE_DISKSTAT)},
     {COMMAND_OF("servicestat", TABLE_SERVICESTAT)},
@@ -52,9 +52,9 @@ static const struct setting SETTINGS[] = {
 };
 
 /* One measurement. Each is read by itself, so that one which fails or hangs costs no other. */
-struct feed {
-    const struct table *table;
-    struct source source;
+struct storpool_poll {
+    const struct storpool_table *table;
+    struct json_source source;
     struct mapper mapper;
     char *url;
     uv_timer_t *retry;
@@ -65,7 +65,7 @@ struct feed {
 struct storpool {
     struct http_target target; /* owns its `url` alone */
     struct http_client *client;
-    struct feed feeds[TABLE_COUNT];
+    struct storpool_poll feeds[TABLE_COUNT];
     size_t feed_count;
 
     /* The sample under way. */
@@ -114,7 +114,7 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
     const struct storpool_settings *settings = spec->settings;
 
     for (size_t id = 0; id < TABLE_COUNT; id++) {
-        const struct table *table = &STORPOOL_TABLES[id];
+        const struct storpool_table *table = &STORPOOL_TABLES[id];
         const char *name = table->mapping.measurement;
         const bool wanted = strlist_has(&settings->measurements, name);
         const bool has_command = settings->commands[id].count > 0;
@@ -132,20 +132,21 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
 /* Replies */
 
 /* StorPool's account of a failure, which may come with status 200; or NULL. */
-static const json_t *complaint_in(const struct reading *reading)
+static const json_t *complaint_in(const struct json_reading *reading)
 {
     const json_t *complaint = json_object_get(json_array_get(reading->documents, 0), "error");
 
     return json_is_null(complaint) ? NULL : complaint;
 }
 
-static bool quote_complaint(const struct feed *feed, const json_t *complaint, struct error *error)
+static bool quote_complaint(const struct storpool_poll *feed, const json_t *complaint,
+                            struct error *error)
 {
     const struct http_target *target = feed->source.target;
     char *text =
-        xformat("%s: %s", jsonread_text_or(complaint, "name", "error"),
+        xformat("%s: %s", json_get_text_or(complaint, "name", "error"),
                 json_is_string(complaint) ? json_string_value(complaint)
-                                          : jsonread_text_or(complaint, "descr", "no description"));
+                                          : json_get_text_or(complaint, "descr", "no description"));
     struct buf quotation = {0};
 
     http_add_quotation(&quotation, target, target->url, span_of(text));
@@ -155,7 +156,7 @@ static bool quote_complaint(const struct feed *feed, const json_t *complaint, st
     return false;
 }
 
-static bool account_for_blank_rows(struct feed *feed, struct error *error)
+static bool account_for_blank_rows(struct storpool_poll *feed, struct error *error)
 {
     const struct mapper *mapper = &feed->mapper;
 
@@ -163,13 +164,14 @@ static bool account_for_blank_rows(struct feed *feed, struct error *error)
         return mapper->blank_rows == 0 || fail(error, "%zu of %zu rows have none of its fields",
                                                mapper->blank_rows, mapper->rows);
     if (mapper->blank_rows > 0 || feed->had_blank_rows)
-        record_fact(mapper->collector->record, mapper->mapping->measurement, "%zu of %zu %s",
+        status_info(mapper->collector->status, mapper->mapping->measurement, "%zu of %zu %s",
                     mapper->blank_rows, mapper->rows, feed->table->blank_rows);
     feed->had_blank_rows = mapper->blank_rows > 0;
     return true;
 }
 
-static bool take_reading(struct feed *feed, const struct reading *reading, struct error *error)
+static bool take_reading(struct storpool_poll *feed, const struct json_reading *reading,
+                         struct error *error)
 {
     const json_t *complaint = complaint_in(reading);
 
@@ -185,11 +187,11 @@ static bool take_reading(struct feed *feed, const struct reading *reading, struc
 
 static void on_retry_due(uv_timer_t *timer)
 {
-    source_read(timer->data);
+    json_source_read(timer->data);
 }
 
 /* Has a passing failure tried again, unless the next sample would come first. */
-static bool retry(struct feed *feed, const struct reading *reading)
+static bool retry(struct storpool_poll *feed, const struct json_reading *reading)
 {
     const struct collector *collector = feed->mapper.collector;
     const int64_t now = clock_mono();
@@ -197,16 +199,16 @@ static bool retry(struct feed *feed, const struct reading *reading)
     if (!reading->interrupted && !json_is_true(json_object_get(complaint_in(reading), "transient")))
         return false;
     backoff_fail(&feed->backoff, now, 0);
-    if (feed->backoff.failures > MOST_RETRIES ||
+    if (feed->backoff.failures > MAX_RETRIES ||
         feed->backoff.until >= collector->tick.mono + collector->spec->interval)
         return false;
     loop_after(feed->retry, feed->backoff.until - now, on_retry_due);
     return true;
 }
 
-static void on_read(struct source *source, const struct reading *reading)
+static void on_read(struct json_source *source, const struct json_reading *reading)
 {
-    struct feed *feed = CONTAINER_OF(source, struct feed, source);
+    struct storpool_poll *feed = CONTAINER_OF(source, struct storpool_poll, source);
     struct collector *collector = feed->mapper.collector;
     struct storpool *storpool = collector->state;
     struct error error;
@@ -239,17 +241,17 @@ static char *call_url(const char *base, const char *call)
     return url;
 }
 
-static void add_feed(struct collector *collector, const struct table *table,
+static void add_feed(struct collector *collector, const struct storpool_table *table,
                      const struct strlist *command)
 {
     struct storpool *storpool = collector->state;
-    struct feed *feed = &storpool->feeds[storpool->feed_count++];
+    struct storpool_poll *feed = &storpool->feeds[storpool->feed_count++];
 
     feed->table = table;
     feed->url = table->call != NULL ? call_url(storpool->target.url, table->call) : NULL;
     feed->mapper = (struct mapper){collector, &table->mapping};
     feed->retry = loop_timer(&feed->source);
-    feed->source = (struct source){
+    feed->source = (struct json_source){
         .target = &storpool->target,
         .client = storpool->client,
         .url = feed->url,
@@ -288,7 +290,7 @@ static enum sample_result sample_storpool(struct collector *collector, struct er
     storpool->partly_good = false;
     for (size_t i = 0; i < storpool->feed_count; i++) {
         storpool->feeds[i].backoff = (struct backoff){0};
-        source_read(&storpool->feeds[i].source);
+        json_source_read(&storpool->feeds[i].source);
     }
     return SAMPLE_PENDING;
 }
@@ -298,8 +300,8 @@ static void close_storpool(struct collector *collector)
     struct storpool *storpool = collector->state;
 
     for (size_t i = 0; i < storpool->feed_count; i++) {
-        struct feed *feed = &storpool->feeds[i];
-        source_cancel(&feed->source);
+        struct storpool_poll *feed = &storpool->feeds[i];
+        json_source_cancel(&feed->source);
         loop_close(feed->retry);
         mapper_free(&feed->mapper);
         free(feed->url);

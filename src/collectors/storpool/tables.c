@@ -121,7 +121,7 @@ static const char *const NETSTAT_FIELDS[] = {
 #define OF_CLUSTER(name, rows, lists) name, TAGS_OF_CLUSTER, rows, lists##_TAGS, lists##_FIELDS
 #define OF_NODE(name, lists) name, TAGS_OF_NODE, NULL, lists##_TAGS, lists##_FIELDS
 
-const struct table STORPOOL_TABLES[TABLE_COUNT] = {
+const struct storpool_table STORPOOL_TABLES[TABLE_COUNT] = {
     [TABLE_DISK] = {{OF_CLUSTER("disk", "data.*", DISK), .up = {"generationLeft", "-1"}},
                     "DisksList", "disks are down"},
     [TABLE_TASK] = {{OF_CLUSTER("task", "data", TASK)}, "TasksList"},

@@ -15,10 +15,10 @@ enum table_id {
     TABLE_COUNT,
 };
 
-struct table {
+struct storpool_table {
     struct mapping mapping;
     const char *call;       /* of the API; NULL if a command gives the JSON */
     const char *blank_rows; /* what rows with no field are; NULL if there should be none */
 };
 
-extern const struct table STORPOOL_TABLES[TABLE_COUNT];
+extern const struct storpool_table STORPOOL_TABLES[TABLE_COUNT];

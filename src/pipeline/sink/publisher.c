@@ -13,18 +13,18 @@
 #define TOPIC "spool"
 
 /* A sealed batch that waits for the worker. */
-struct parcel {
-    struct parcel *next;
-    enum lane lane;
+struct pending_batch {
+    struct pending_batch *next;
+    enum stream stream;
     struct batch batch;
     struct buf stored;
 };
 
 /* Lines that are not sealed yet. */
-struct tray {
+struct open_batch {
     struct buf text; /* not compressed yet */
     size_t points;
-    struct draft draft;
+    struct batch_builder builder;
 };
 
 struct waiter {
@@ -35,9 +35,9 @@ struct waiter {
 };
 
 /* The worker's alone from the moment it is handed over until `job_done` fires. */
-struct job {
-    struct parcel *parcel;          /* may be NULL */
-    uint64_t unspooled[LANE_COUNT]; /* losses that the ledgers lack; zeroed once they have them */
+struct publish_job {
+    struct pending_batch *pending;    /* may be NULL */
+    uint64_t unspooled[STREAM_COUNT]; /* losses that the ledgers lack; zeroed once they have them */
     bool ok;
     struct error error;
 };
@@ -45,20 +45,20 @@ struct job {
 struct publisher {
     struct sink sink;
     struct publisher_options options;
-    struct tray trays[LANE_COUNT];
-    struct parcel *backlog; /* oldest first */
+    struct open_batch open_batches[STREAM_COUNT];
+    struct pending_batch *backlog; /* oldest first */
     size_t backlog_size;
-    uint64_t sealed; /* parcels so far */
+    uint64_t finished; /* parcels so far */
     uint64_t done;
     struct waiter *waiters;
-    uint64_t unspooled[LANE_COUNT];
+    uint64_t unspooled[STREAM_COUNT];
     bool overflowed; /* since the last commit */
     bool flush_wanted;
     bool failing;
     bool idle; /* nothing more can be done without waiting for a timer */
     uv_timer_t *timer;
 
-    struct job job;
+    struct publish_job job;
     bool busy;
     bool quitting;
     uv_thread_t worker;
@@ -80,19 +80,19 @@ static bool count_unspooled(const struct spool *spool, const struct strlist *que
     return true;
 }
 
-static void do_job(const struct publisher_options *options, struct job *job)
+static void do_job(const struct publisher_options *options, struct publish_job *job)
 {
-    const struct parcel *parcel = job->parcel;
+    const struct pending_batch *pending = job->pending;
     struct spool spool;
     struct error retried_later;
-    const bool opened = spool_open(&spool, options->spool_path, SPOOL_CREATE, &job->error);
+    const bool opened = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error);
 
-    for (size_t lane = 0; opened && lane < LANE_COUNT; lane++)
-        count_unspooled(&spool, &options->routes->queues[lane], &job->unspooled[lane],
+    for (size_t stream = 0; opened && stream < STREAM_COUNT; stream++)
+        count_unspooled(&spool, &options->routes->queues[stream], &job->unspooled[stream],
                         &retried_later);
-    job->ok = opened && (parcel == NULL ||
-                         publish_batch(&spool, options->routes, parcel->lane, &parcel->batch,
-                                       buf_span(&parcel->stored), &job->error));
+    job->ok = opened && (pending == NULL ||
+                         publish_batch(&spool, options->routes, pending->stream, &pending->batch,
+                                       buf_span(&pending->stored), &job->error));
     spool_close(&spool);
 }
 
@@ -105,54 +105,55 @@ static void work(void *context)
         if (publisher->quitting)
             return;
         do_job(&publisher->options, &publisher->job);
-        loop_must(uv_async_send(publisher->job_done));
+        loop_check(uv_async_send(publisher->job_done));
     }
 }
 
 /* The loop's side */
 
-static void free_parcel(struct parcel *parcel)
+static void free_pending(struct pending_batch *pending)
 {
-    buf_free(&parcel->stored);
-    free(parcel);
+    buf_free(&pending->stored);
+    free(pending);
 }
 
-static void lose(struct publisher *publisher, enum lane lane, uint64_t points)
+static void lose(struct publisher *publisher, enum stream stream, uint64_t points)
 {
-    publisher->unspooled[lane] += points;
-    publisher->options.record->lost += points;
+    publisher->unspooled[stream] += points;
+    publisher->options.status->lost += points;
 }
 
-static void compress(struct tray *tray)
+static void compress(struct open_batch *open_batch)
 {
-    draft_add(&tray->draft, buf_span(&tray->text), tray->points);
-    tray->text.length = 0;
-    tray->points = 0;
+    batch_builder_add(&open_batch->builder, buf_span(&open_batch->text), open_batch->points);
+    open_batch->text.length = 0;
+    open_batch->points = 0;
 }
 
-static void seal(struct publisher *publisher, enum lane lane)
+static void finish_batch(struct publisher *publisher, enum stream stream)
 {
-    struct draft *draft = &publisher->trays[lane].draft;
-    struct parcel **end = &publisher->backlog;
+    struct batch_builder *builder = &publisher->open_batches[stream].builder;
+    struct pending_batch **end = &publisher->backlog;
 
-    compress(&publisher->trays[lane]);
-    if (draft->points == 0)
+    compress(&publisher->open_batches[stream]);
+    if (builder->points == 0)
         return;
-    if (publisher->backlog_size + draft->packed.length > PUBLISHER_BACKLOG_LIMIT) {
-        lose(publisher, lane, draft->points);
+    if (publisher->backlog_size + builder->compressed.length > PUBLISHER_BACKLOG_LIMIT) {
+        lose(publisher, stream, builder->points);
         publisher->overflowed = true;
-        record_trouble(publisher->options.record, "backlog",
-                       "points are being lost, since the spool does not take them");
-        draft_free(draft);
+        status_alert(publisher->options.status, "backlog",
+                     "points are being lost, since the spool does not take them");
+        batch_builder_free(builder);
         return;
     }
     while (*end != NULL)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
-    **end = (struct parcel){NULL, lane, draft_seal(draft, clock_wall()), draft->packed};
-    *draft = (struct draft){0};
+    **end = (struct pending_batch){NULL, stream, batch_builder_finish(builder, clock_wall()),
+                                   builder->compressed};
+    *builder = (struct batch_builder){0};
     publisher->backlog_size += (*end)->stored.length;
-    publisher->sealed++;
+    publisher->finished++;
 }
 
 /* Answers the waiters whose parcels are done or, if not `safe`, all of them. */
@@ -178,18 +179,18 @@ static void answer_waiters(struct publisher *publisher, bool safe)
     }
 }
 
-static void seal_trays(struct publisher *publisher)
+static void finish_open_batches(struct publisher *publisher)
 {
     publisher->flush_wanted = false;
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        seal(publisher, lane);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        finish_batch(publisher, stream);
     for (struct waiter *waiter = publisher->waiters; waiter != NULL; waiter = waiter->next)
-        waiter->needs = MIN(waiter->needs, publisher->sealed);
+        waiter->needs = MIN(waiter->needs, publisher->finished);
 }
 
 static void hand_over(struct publisher *publisher)
 {
-    publisher->job.parcel = publisher->backlog;
+    publisher->job.pending = publisher->backlog;
     memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
     memset(publisher->unspooled, 0, sizeof publisher->unspooled);
     publisher->busy = true;
@@ -203,7 +204,7 @@ static void advance(struct publisher *publisher)
     if (publisher->busy)
         return;
     if (publisher->backlog == NULL && publisher->flush_wanted)
-        seal_trays(publisher);
+        finish_open_batches(publisher);
     if (publisher->backlog != NULL)
         hand_over(publisher);
     else
@@ -218,29 +219,29 @@ static void on_timer(uv_timer_t *timer)
 static void on_job_done(uv_async_t *async)
 {
     struct publisher *publisher = async->data;
-    struct record *record = publisher->options.record;
-    struct parcel *parcel = publisher->job.parcel;
+    struct status_slot *status = publisher->options.status;
+    struct pending_batch *pending = publisher->job.pending;
 
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        publisher->unspooled[lane] += publisher->job.unspooled[lane];
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        publisher->unspooled[stream] += publisher->job.unspooled[stream];
     publisher->busy = false;
     publisher->failing = !publisher->job.ok;
     if (publisher->failing) {
-        record_trouble(record, TOPIC, "%s", publisher->job.error.text);
+        status_alert(status, TOPIC, "%s", publisher->job.error.text);
         publisher->idle = true;
         loop_after(publisher->timer, RETRY_WAIT, on_timer);
         answer_waiters(publisher, false);
         return;
     }
-    record_fine(record, TOPIC);
-    if (parcel != NULL) {
-        publisher->backlog = parcel->next;
-        publisher->backlog_size -= parcel->stored.length;
+    status_clear(status, TOPIC);
+    if (pending != NULL) {
+        publisher->backlog = pending->next;
+        publisher->backlog_size -= pending->stored.length;
         publisher->done++;
-        free_parcel(parcel);
+        free_pending(pending);
     }
     if (publisher->backlog == NULL)
-        record_fine(record, "backlog");
+        status_clear(status, "backlog");
     advance(publisher);
     answer_waiters(publisher, !publisher->overflowed);
 }
@@ -251,37 +252,37 @@ void publisher_flush(struct publisher *publisher)
     advance(publisher);
 }
 
-static enum lane lane_of(enum lines_kind kind)
+static enum stream stream_of(enum lines_kind kind)
 {
-    return kind == LINES_ROLLUP ? LANE_ROLLUPS : LANE_POINTS;
+    return kind == LINES_ROLLUP ? STREAM_ROLLUPS : STREAM_POINTS;
 }
 
-static void add_to_tray(struct publisher *publisher, enum lane lane, struct span text,
-                        size_t points)
+static void add_to_open_batch(struct publisher *publisher, enum stream stream, struct span text,
+                              size_t points)
 {
-    struct tray *tray = &publisher->trays[lane];
+    struct open_batch *open_batch = &publisher->open_batches[stream];
 
-    buf_add_span(&tray->text, text);
-    tray->points += points;
-    if (tray->text.length >= MEMBER_SIZE)
-        compress(tray);
-    if (tray->draft.text_size >= BATCH_TEXT_TARGET) {
-        seal(publisher, lane);
+    buf_add_span(&open_batch->text, text);
+    open_batch->points += points;
+    if (open_batch->text.length >= MEMBER_SIZE)
+        compress(open_batch);
+    if (open_batch->builder.text_size >= BATCH_TEXT_TARGET) {
+        finish_batch(publisher, stream);
         if (!publisher->failing)
             advance(publisher);
     }
 }
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
-    const enum lane lane = lane_of(kind);
+    const enum stream stream = stream_of(kind);
 
-    if (publisher->options.routes->queues[lane].count == 0)
+    if (publisher->options.routes->queues[stream].count == 0)
         return;
     for (struct span line; text.length > BATCH_TEXT_TARGET && line_next(&text, &line); points--)
-        add_to_tray(publisher, lane, line, 1);
-    add_to_tray(publisher, lane, text, points);
+        add_to_open_batch(publisher, stream, line, 1);
+    add_to_open_batch(publisher, stream, text, points);
     if (!uv_is_active((uv_handle_t *)publisher->timer))
         loop_after(publisher->timer, publisher->options.flush_interval, on_timer);
 }
@@ -290,8 +291,10 @@ static bool holds_lines(const struct publisher *publisher)
 {
     bool holds = publisher->backlog != NULL;
 
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        holds = holds || publisher->trays[lane].points + publisher->trays[lane].draft.points > 0;
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        holds = holds || publisher->open_batches[stream].points +
+                                 publisher->open_batches[stream].builder.points >
+                             0;
     return holds;
 }
 
@@ -317,7 +320,7 @@ static const char *refusal(struct sink *sink, enum lines_kind kind)
 {
     const struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
 
-    if (publisher->options.routes->queues[lane_of(kind)].count == 0)
+    if (publisher->options.routes->queues[stream_of(kind)].count == 0)
         return SINK_NO_ROUTE;
     if (publisher->failing)
         return "the spool cannot be written";
@@ -329,14 +332,14 @@ struct publisher *publisher_new(const struct publisher_options *options)
 {
     struct publisher *publisher = xcalloc(1, sizeof *publisher);
 
-    publisher->sink = (struct sink){take, commit, refusal};
+    publisher->sink = (struct sink){write_lines, commit, refusal};
     publisher->options = *options;
     publisher->timer = loop_timer(publisher);
     publisher->job_done = xcalloc(1, sizeof *publisher->job_done);
-    loop_must(uv_async_init(loop_get(), publisher->job_done, on_job_done));
+    loop_check(uv_async_init(loop_get(), publisher->job_done, on_job_done));
     publisher->job_done->data = publisher;
-    loop_must(uv_sem_init(&publisher->job_ready, 0));
-    loop_must(uv_thread_create(&publisher->worker, work, publisher));
+    loop_check(uv_sem_init(&publisher->job_ready, 0));
+    loop_check(uv_thread_create(&publisher->worker, work, publisher));
     return publisher;
 }
 
@@ -350,19 +353,19 @@ static void give_up(struct publisher *publisher)
 {
     uint64_t points = 0;
 
-    seal_trays(publisher);
+    finish_open_batches(publisher);
     while (publisher->backlog != NULL) {
-        struct parcel *parcel = publisher->backlog;
-        publisher->backlog = parcel->next;
-        lose(publisher, parcel->lane, parcel->batch.points);
-        free_parcel(parcel);
+        struct pending_batch *pending = publisher->backlog;
+        publisher->backlog = pending->next;
+        lose(publisher, pending->stream, pending->batch.points);
+        free_pending(pending);
     }
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        points += publisher->unspooled[lane];
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        points += publisher->unspooled[stream];
     if (points == 0)
         return;
     log_error("%" PRIu64 " points are lost, since the spool did not take them", points);
-    publisher->job.parcel = NULL;
+    publisher->job.pending = NULL;
     memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
     do_job(&publisher->options, &publisher->job);
 }
@@ -374,12 +377,12 @@ void publisher_finish(struct publisher *publisher)
     loop_close(publisher->timer);
     publisher->quitting = true;
     uv_sem_post(&publisher->job_ready);
-    loop_must(uv_thread_join(&publisher->worker));
+    loop_check(uv_thread_join(&publisher->worker));
     give_up(publisher);
     answer_waiters(publisher, false);
-    for (size_t lane = 0; lane < LANE_COUNT; lane++) {
-        buf_free(&publisher->trays[lane].text);
-        draft_free(&publisher->trays[lane].draft);
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
+        buf_free(&publisher->open_batches[stream].text);
+        batch_builder_free(&publisher->open_batches[stream].builder);
     }
     uv_sem_destroy(&publisher->job_ready);
     loop_close(publisher->job_done);

@@ -14,10 +14,10 @@
 
 /* These must outlive the publisher. */
 struct publisher_options {
-    const char *spool_path;
+    const char *spool_dir;
     const struct routes *routes;
     int64_t flush_interval; /* the longest that a line waits in memory */
-    struct record *record;
+    struct status_slot *status;
 };
 
 struct publisher;

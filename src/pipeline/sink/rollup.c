@@ -12,20 +12,20 @@ enum {
     SWEEPS_TO_FORGET = 3 * MINUTE / ROLLUP_SWEEP_INTERVAL
 };
 
-struct column {
+struct rollup_field {
     char *name; /* with its escapes */
     size_t length;
-    int64_t stamp; /* of its last value */
-    struct figures figures;
+    int64_t timestamp; /* of its last value */
+    struct aggregate aggregate;
 };
 
-struct series {
+struct rollup_series {
     int64_t minute; /* the start of the one that the figures are for */
     int64_t first_minute;
     bool unsent;
     bool revisited; /* the clock stepped back into this minute, which was sent before */
     unsigned quiet_sweeps;
-    struct column *columns;
+    struct rollup_field *columns;
     size_t count;
 };
 
@@ -38,42 +38,43 @@ struct rollup {
     int64_t now; /* during a sweep */
 };
 
-typedef void figures_writer(const struct figures *figures, struct span name, struct buf *out);
+typedef void aggregate_writer(const struct aggregate *aggregate, struct span name, struct buf *out);
 
-static int64_t minute_of(int64_t stamp)
+static int64_t minute_of(int64_t timestamp)
 {
-    return stamp - stamp % MINUTE;
+    return timestamp - timestamp % MINUTE;
 }
 
-static struct span name_of(const struct column *column)
+static struct span name_of(const struct rollup_field *column)
 {
     return (struct span){column->name, column->length};
 }
 
-static struct series *find_series(struct rollup *rollup, struct span key, int64_t minute)
+static struct rollup_series *find_series(struct rollup *rollup, struct span key, int64_t minute)
 {
-    struct series *series = map_get(&rollup->series, key);
+    struct rollup_series *series = map_get(&rollup->series, key);
 
     if (series == NULL) {
         series = xcalloc(1, sizeof *series);
-        *series = (struct series){.minute = minute, .first_minute = minute};
+        *series = (struct rollup_series){.minute = minute, .first_minute = minute};
         map_put(&rollup->series, key, series);
     }
     return series;
 }
 
 /* Fields come in the same order each time, so a search from `*next` nearly always ends at once. */
-static struct column *find_column(struct series *series, struct span name, size_t *next)
+static struct rollup_field *find_column(struct rollup_series *series, struct span name,
+                                        size_t *next)
 {
     for (size_t tried = 0; tried < series->count; tried++) {
         if (*next == series->count)
             *next = 0;
-        struct column *column = &series->columns[(*next)++];
+        struct rollup_field *column = &series->columns[(*next)++];
         if (span_equal(name_of(column), name))
             return column;
     }
     series->columns = xrealloc(series->columns, series->count + 1, sizeof *series->columns);
-    series->columns[series->count] = (struct column){
+    series->columns[series->count] = (struct rollup_field){
         .name = memcpy(xcalloc(name.length + 1, 1), name.data, name.length),
         .length = name.length,
     };
@@ -83,7 +84,7 @@ static struct column *find_column(struct series *series, struct span name, size_
 
 static void free_series(void *value)
 {
-    struct series *series = value;
+    struct rollup_series *series = value;
 
     for (size_t i = 0; i < series->count; i++)
         free(series->columns[i].name);
@@ -94,34 +95,35 @@ static void free_series(void *value)
 /* Sending */
 
 /* Appends a line, unless it would have no field. */
-static bool add_line(struct buf *out, struct span key, const struct series *series,
-                     figures_writer *add_figures, int64_t stamp)
+static bool add_line(struct buf *out, struct span key, const struct rollup_series *series,
+                     aggregate_writer *add_figures, int64_t timestamp)
 {
     const size_t start = out->length;
 
     buf_add_span(out, key);
     for (size_t i = 0; i < series->count; i++)
-        add_figures(&series->columns[i].figures, name_of(&series->columns[i]), out);
+        add_figures(&series->columns[i].aggregate, name_of(&series->columns[i]), out);
     if (out->length == start + key.length) {
         out->length = start;
         return false;
     }
     out->data[start + key.length] = ' ';
-    line_add_stamp(out, stamp);
+    line_add_timestamp(out, timestamp);
     return true;
 }
 
 static void pass_on(struct rollup *rollup)
 {
     if (rollup->points > 0)
-        rollup->next->take(rollup->next, LINES_ROLLUP, buf_span(&rollup->text), rollup->points);
+        rollup->next->write_lines(rollup->next, LINES_ROLLUP, buf_span(&rollup->text),
+                                  rollup->points);
     rollup->text.length = 0;
     rollup->points = 0;
 }
 
-static void send_minute(struct rollup *rollup, struct span key, struct series *series)
+static void send_minute(struct rollup *rollup, struct span key, struct rollup_series *series)
 {
-    if (series->unsent && add_line(&rollup->text, key, series, figures_print, series->minute))
+    if (series->unsent && add_line(&rollup->text, key, series, aggregate_print, series->minute))
         rollup->points++;
     series->unsent = false;
     if (rollup->text.length >= PIECE_SIZE)
@@ -131,19 +133,19 @@ static void send_minute(struct rollup *rollup, struct span key, struct series *s
 /* Accumulating */
 
 /* The rest of a revisited minute is not sent, since that part would overwrite the whole. */
-static void start_minute(struct series *series, int64_t minute)
+static void start_minute(struct rollup_series *series, int64_t minute)
 {
     series->revisited = minute < series->minute && minute >= series->first_minute;
     series->first_minute = MIN(series->first_minute, minute);
     series->minute = minute;
     for (size_t i = 0; i < series->count; i++)
-        series->columns[i].figures.count = 0;
+        series->columns[i].aggregate.count = 0;
 }
 
 static void add_point(struct rollup *rollup, const struct line *line)
 {
-    const int64_t minute = minute_of(line->stamp);
-    struct series *series = find_series(rollup, line->key, minute);
+    const int64_t minute = minute_of(line->timestamp);
+    struct rollup_series *series = find_series(rollup, line->key, minute);
     struct span fields = line->fields;
     size_t next = 0;
 
@@ -152,23 +154,23 @@ static void add_point(struct rollup *rollup, const struct line *line)
         start_minute(series, minute);
     }
     for (struct field field; line_next_field(&fields, &field);) {
-        struct column *column = find_column(series, field.name, &next);
+        struct rollup_field *column = find_column(series, field.name, &next);
         /* The database keeps one value for each stamp, so a repeat must not count twice. */
-        if (column->figures.count == 0 || column->stamp != line->stamp)
-            figures_add(&column->figures, &field);
-        column->stamp = line->stamp;
+        if (column->aggregate.count == 0 || column->timestamp != line->timestamp)
+            aggregate_add(&column->aggregate, &field);
+        column->timestamp = line->timestamp;
     }
     series->unsent = !series->revisited;
     series->quiet_sweeps = 0;
 }
 
-static void take(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     struct rollup *rollup = CONTAINER_OF(sink, struct rollup, sink);
     struct line line;
 
-    rollup->next->take(rollup->next, kind, text, points);
-    while (kind == LINES_COLLECTED && line_next_stamped(&text, &line))
+    rollup->next->write_lines(rollup->next, kind, text, points);
+    while (kind == LINES_COLLECTED && line_next_spooled(&text, &line))
         add_point(rollup, &line);
     pass_on(rollup);
 }
@@ -191,7 +193,7 @@ struct rollup *rollup_new(struct sink *next)
 {
     struct rollup *rollup = xcalloc(1, sizeof *rollup);
 
-    rollup->sink = (struct sink){take, commit, refusal};
+    rollup->sink = (struct sink){write_lines, commit, refusal};
     rollup->next = next;
     return rollup;
 }
@@ -204,7 +206,7 @@ struct sink *rollup_sink(struct rollup *rollup)
 static bool sweep_series(struct span key, void *value, void *context)
 {
     struct rollup *rollup = context;
-    struct series *series = value;
+    struct rollup_series *series = value;
     const bool gone = series->quiet_sweeps == SWEEPS_TO_FORGET;
 
     if (gone || (series->quiet_sweeps > 0 && series->minute < minute_of(rollup->now)))
@@ -238,14 +240,14 @@ void rollup_drain(struct rollup *rollup)
 
 static bool save_series(struct span key, void *value, void *out)
 {
-    const struct series *series = value;
+    const struct rollup_series *series = value;
     int64_t last = series->minute;
 
     for (size_t i = 0; i < series->count; i++)
-        if (series->columns[i].figures.count > 0)
-            last = MAX(last, series->columns[i].stamp);
+        if (series->columns[i].aggregate.count > 0)
+            last = MAX(last, series->columns[i].timestamp);
     if (series->unsent)
-        add_line(out, key, series, figures_save, last);
+        add_line(out, key, series, aggregate_save, last);
     return true;
 }
 
@@ -256,19 +258,19 @@ void rollup_save(struct rollup *rollup, struct buf *out)
 
 static bool restore_series(struct rollup *rollup, const struct line *line)
 {
-    struct series *series = find_series(rollup, line->key, minute_of(line->stamp));
+    struct rollup_series *series = find_series(rollup, line->key, minute_of(line->timestamp));
     size_t next = 0;
 
     series->unsent = true;
     series->quiet_sweeps = 1;
     for (struct span fields = line->fields; fields.length > 0;) {
-        struct figures figures;
+        struct aggregate aggregate;
         struct span name;
-        if (!figures_restore(&fields, &figures, &name))
+        if (!aggregate_restore(&fields, &aggregate, &name))
             return false;
-        struct column *column = find_column(series, name, &next);
-        column->figures = figures;
-        column->stamp = line->stamp;
+        struct rollup_field *column = find_column(series, name, &next);
+        column->aggregate = aggregate;
+        column->timestamp = line->timestamp;
     }
     return true;
 }
@@ -278,7 +280,7 @@ bool rollup_restore(struct rollup *rollup, struct span saved)
     while (saved.length > 0) {
         struct line line;
         const char *problem = NULL;
-        if (line_parse(&saved, &line, &problem) != LINE_POINT || !line.stamped ||
+        if (line_parse(&saved, &line, &problem) != LINE_POINT || !line.has_timestamp ||
             !restore_series(rollup, &line))
             return false;
     }

@@ -44,24 +44,24 @@ static int64_t read_whole(const struct field *field)
     return span_strip_suffix(&digits, "i") && span_to_i64(digits, &value) ? value : 0;
 }
 
-void figures_add(struct figures *figures, const struct field *field)
+void aggregate_add(struct aggregate *aggregate, const struct field *field)
 {
-    const bool first = figures->count == 0;
+    const bool first = aggregate->count == 0;
 
-    if (field->type == FIELD_STRING || (!first && field->type != figures->type))
+    if (field->type == FIELD_STRING || (!first && field->type != aggregate->type))
         return;
     if (first)
-        *figures = (struct figures){.type = field->type};
+        *aggregate = (struct aggregate){.type = field->type};
     if (field->type == FIELD_FLOAT) {
         const double value = read_real(field->value);
-        figures->sum += value;
-        figures->max.real = first ? value : MAX(figures->max.real, value);
+        aggregate->sum += value;
+        aggregate->max.real = first ? value : MAX(aggregate->max.real, value);
     } else {
         const int64_t value = read_whole(field);
-        figures->sum += (double)value;
-        figures->max.whole = first ? value : MAX(figures->max.whole, value);
+        aggregate->sum += (double)value;
+        aggregate->max.whole = first ? value : MAX(aggregate->max.whole, value);
     }
-    figures->count++;
+    aggregate->count++;
 }
 
 static void add_label(struct buf *out, const char *prefix, struct span name)
@@ -72,40 +72,40 @@ static void add_label(struct buf *out, const char *prefix, struct span name)
     buf_add_char(out, '=');
 }
 
-static void add_max(const struct figures *figures, struct span name, struct buf *out)
+static void add_max(const struct aggregate *aggregate, struct span name, struct buf *out)
 {
     add_label(out, "max_", name);
-    if (figures->type == FIELD_FLOAT)
-        line_add_exact(out, figures->max.real);
-    else if (figures->type == FIELD_INTEGER)
-        buf_format(out, "%" PRId64 "i", figures->max.whole);
+    if (aggregate->type == FIELD_FLOAT)
+        line_add_exact(out, aggregate->max.real);
+    else if (aggregate->type == FIELD_INTEGER)
+        buf_format(out, "%" PRId64 "i", aggregate->max.whole);
     else
-        buf_add_text(out, figures->max.whole != 0 ? "true" : "false");
+        buf_add_text(out, aggregate->max.whole != 0 ? "true" : "false");
 }
 
-void figures_print(const struct figures *figures, struct span name, struct buf *out)
+void aggregate_print(const struct aggregate *aggregate, struct span name, struct buf *out)
 {
-    if (figures->count == 0)
+    if (aggregate->count == 0)
         return;
-    if (figures->type != FIELD_BOOLEAN && isfinite(figures->sum)) {
+    if (aggregate->type != FIELD_BOOLEAN && isfinite(aggregate->sum)) {
         add_label(out, "mean_", name);
-        line_add_exact(out, figures->sum / figures->count);
+        line_add_exact(out, aggregate->sum / aggregate->count);
     }
-    add_max(figures, name, out);
+    add_max(aggregate, name, out);
 }
 
-void figures_save(const struct figures *figures, struct span name, struct buf *out)
+void aggregate_save(const struct aggregate *aggregate, struct span name, struct buf *out)
 {
-    if (figures->count == 0 || !isfinite(figures->sum))
+    if (aggregate->count == 0 || !isfinite(aggregate->sum))
         return;
     add_label(out, "count_", name);
-    buf_format(out, "%" PRIu32, figures->count);
+    buf_format(out, "%" PRIu32, aggregate->count);
     add_label(out, "sum_", name);
-    line_add_exact(out, figures->sum);
-    add_max(figures, name, out);
+    line_add_exact(out, aggregate->sum);
+    add_max(aggregate, name, out);
 }
 
-bool figures_restore(struct span *fields, struct figures *figures, struct span *name)
+bool aggregate_restore(struct span *fields, struct aggregate *aggregate, struct span *name)
 {
     struct field count;
     struct field sum;
@@ -116,10 +116,10 @@ bool figures_restore(struct span *fields, struct figures *figures, struct span *
         !line_next_field(fields, &max) || !span_to_u64(count.value, &values) ||
         values > UINT32_MAX || sum.type != FIELD_FLOAT || max.type == FIELD_STRING)
         return false;
-    *figures = (struct figures){0};
-    figures_add(figures, &max);
-    figures->count = (uint32_t)values;
-    figures->sum = read_real(sum.value);
+    *aggregate = (struct aggregate){0};
+    aggregate_add(aggregate, &max);
+    aggregate->count = (uint32_t)values;
+    aggregate->sum = read_real(sum.value);
     *name = max.name;
     return span_strip_prefix(name, "max_");
 }

@@ -13,31 +13,32 @@
 #include "spool/spool.h"
 
 /* A saved minute this old has ended, and its collector has had time to come back for it. */
-#define KEEPER_PATIENCE (2 * MINUTE)
+#define ROLLUP_STATE_MAX_AGE (2 * MINUTE)
 
-struct keeper;
+struct rollup_state;
 
 /* Starts a rollup in front of `next` for the collector of `section`. All three must outlive it. */
-struct keeper *keeper_start(struct sink *next, const char *spool_path, const char *section);
+struct rollup_state *rollup_state_start(struct sink *next, const char *spool_dir,
+                                        const char *section);
 
-struct sink *keeper_sink(struct keeper *keeper);
+struct sink *rollup_state_sink(struct rollup_state *state);
 
 /* Saves the open minutes, or sends them on if that fails, and frees it. */
-void keeper_stop(struct keeper *keeper);
+void rollup_state_stop(struct rollup_state *state);
 
-/* Moves the minutes that were saved more than KEEPER_PATIENCE before `now` into the queues. */
-bool keeper_release(const struct spool *spool, const struct routes *routes, int64_t now,
-                    struct error *error);
+/* Moves the minutes that were saved more than ROLLUP_STATE_MAX_AGE before `now` into the queues. */
+bool rollup_state_queue_abandoned(const struct spool *spool, const struct routes *routes,
+                                  int64_t now, struct error *error);
 
 /* Copies of saved minutes that are in the queues for the time being. A zeroed one is empty. */
-struct loan {
-    const char *spool_path;
+struct rollup_copies {
+    const char *spool_dir;
     const struct routes *routes;
     struct batch_list batches;
 };
 
 /* Queues a copy of every saved minute. The arguments must outlive the loan. Failures are logged. */
-struct loan keeper_lend(const char *spool_path, const struct routes *routes);
+struct rollup_copies rollup_state_queue_copies(const char *spool_dir, const struct routes *routes);
 
 /* Takes back what was not delivered, once the senders have stopped, and frees the loan. */
-void keeper_recall(struct loan *loan);
+void rollup_state_remove_copies(struct rollup_copies *copies);

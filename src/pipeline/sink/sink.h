@@ -17,7 +17,7 @@ typedef void commit_callback(bool safe, void *owner);
 
 struct sink {
     /* Takes a copy of whole, valid lines with nanosecond stamps. */
-    void (*take)(struct sink *sink, enum lines_kind kind, struct span text, size_t points);
+    void (*write_lines)(struct sink *sink, enum lines_kind kind, struct span text, size_t points);
 
     /*
      * Calls back once all lines taken so far are on disk, or could not be put there. It may do so

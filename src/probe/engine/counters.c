@@ -33,7 +33,7 @@ static bool parse_percentile(struct span name, struct value *value)
     uint64_t number = 0;
 
     if (name.length < prefix + 2 || name.length > prefix + PERCENTILE_DIGITS ||
-        !span_is_word((struct span){name.data, prefix}, PERCENTILE_PREFIX))
+        !span_is_nocase((struct span){name.data, prefix}, PERCENTILE_PREFIX))
         return false;
     const struct span digits = span_after(name, prefix);
     if (!span_to_u64(digits, &number) || number == 0 || (digits.length > 2 && number % 10 == 0))
@@ -48,14 +48,14 @@ static bool parse_percentile(struct span name, struct value *value)
 bool value_parse(struct span name, struct value *value)
 {
     *value = (struct value){0};
-    if (span_is_word(name, "latency_mean")) {
+    if (span_is_nocase(name, "latency_mean")) {
         *value = (struct value){.kind = VALUE_LATENCY, .name = {"latency_mean"}};
         return true;
     }
     for (enum value_kind kind = VALUE_OPS; kind < VALUE_LATENCY_PERCENTILE; kind++) {
-        if (span_is_word(name, NAMES[kind])) {
+        if (span_is_nocase(name, NAMES[kind])) {
             value->kind = kind;
-            text_abridge(value->name.text, sizeof value->name.text, span_of(NAMES[kind]));
+            text_copy_truncated(value->name.text, sizeof value->name.text, span_of(NAMES[kind]));
             return true;
         }
     }
@@ -96,7 +96,7 @@ static double middle_of(size_t bucket)
     return ldexp(STEPS + (double)((bucket - 1) % STEPS) + 0.5, doubling - STEP_BITS);
 }
 
-static double percentile(const struct tally *tally, const struct histogram *histogram,
+static double percentile(const struct counters *tally, const struct histogram *histogram,
                          double quantile)
 {
     const double rank = quantile * (double)tally->timed;
@@ -113,7 +113,7 @@ static double percentile(const struct tally *tally, const struct histogram *hist
     return (double)tally->latency_max;
 }
 
-double value_of(const struct value *value, const struct tally *tally,
+double value_of(const struct value *value, const struct counters *tally,
                 const struct histogram *histogram, int64_t duration)
 {
     const double bytes = (double)tally->read_bytes + (double)tally->write_bytes;
@@ -141,14 +141,15 @@ double value_of(const struct value *value, const struct tally *tally,
     return NAN;
 }
 
-struct phrase value_phrase(const struct value *value, double number)
+struct short_text value_phrase(const struct value *value, double number)
 {
-    struct phrase phrase = {"-"};
+    struct short_text phrase = {"-"};
 
     if (!(number >= 0 && number < (double)UINT64_MAX))
         return phrase;
     if ((VALUE_BIT(value->kind) & BYTE_VALUES) != 0)
-        snprintf(phrase.text, sizeof phrase.text, "%.40s%s", text_rough_size((uint64_t)number).text,
+        snprintf(phrase.text, sizeof phrase.text, "%.40s%s",
+                 text_approx_size((uint64_t)number).text,
                  value->kind == VALUE_BANDWIDTH ? "/s" : "");
     else if (value_is_total(value))
         snprintf(phrase.text, sizeof phrase.text, "%.0f", number);
@@ -157,8 +158,8 @@ struct phrase value_phrase(const struct value *value, double number)
     return phrase;
 }
 
-void tally_count(struct tally *tally, struct histogram *histogram, const struct event *event,
-                 uint64_t weight)
+void counters_count(struct counters *tally, struct histogram *histogram, const struct event *event,
+                    uint64_t weight)
 {
     tally->ops += event->ops * weight;
     tally->read_bytes += event->read_bytes * weight;
@@ -173,7 +174,7 @@ void tally_count(struct tally *tally, struct histogram *histogram, const struct 
         histogram->counts[bucket_of(event->latency)] += weight;
 }
 
-void tally_add(struct tally *sum, const struct tally *other)
+void counters_add(struct counters *sum, const struct counters *other)
 {
     sum->ops += other->ops;
     sum->read_bytes += other->read_bytes;

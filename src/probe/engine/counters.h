@@ -24,11 +24,11 @@ enum value_kind {
 
 struct value {
     enum value_kind kind;
-    double quantile;    /* of a percentile: 0.99 */
-    struct phrase name; /* its column, JSON key and field: "ops", "latency_p99" */
+    double quantile;        /* of a percentile: 0.99 */
+    struct short_text name; /* its column, JSON key and field: "ops", "latency_p99" */
 };
 
-struct tally {
+struct counters {
     uint64_t ops;
     uint64_t read_bytes;
     uint64_t write_bytes;
@@ -57,16 +57,16 @@ void value_list(unsigned kinds, struct buf *out);
 bool value_is_total(const struct value *value);
 
 /* The value over `duration`, or NAN if it is not known. Only percentiles need the histogram. */
-double value_of(const struct value *value, const struct tally *tally,
+double value_of(const struct value *value, const struct counters *tally,
                 const struct histogram *histogram, int64_t duration);
 
 /* A result of value_of, rounded for reading and with its unit: "1.4 MiB/s", "0.25 ms", "-". */
-struct phrase value_phrase(const struct value *value, double number);
+struct short_text value_phrase(const struct value *value, double number);
 
 /* Counts an event `weight` times. `histogram` may be NULL. */
-void tally_count(struct tally *tally, struct histogram *histogram, const struct event *event,
-                 uint64_t weight);
+void counters_count(struct counters *tally, struct histogram *histogram, const struct event *event,
+                    uint64_t weight);
 
 /* Add `other` to `sum`. */
-void tally_add(struct tally *sum, const struct tally *other);
+void counters_add(struct counters *sum, const struct counters *other);
 void histogram_add(struct histogram *sum, const struct histogram *other);

@@ -46,7 +46,7 @@ struct engine {
     void *condition_states[QUERY_CONDITIONS];
     void *group_states[QUERY_GROUPS];
 
-    struct groups groups;
+    struct group_table groups;
     struct keyed_event batch[BATCH_SIZE];
     size_t batched;
     double past_seconds; /* of earlier intervals, faded like the weights */
@@ -96,7 +96,7 @@ struct engine *engine_new(const struct query *query, const struct probe_context 
     bool ok = true;
 
     engine->query = query;
-    groups_init(&engine->groups, query_measures(query, VALUE_BIT(VALUE_LATENCY_PERCENTILE)));
+    group_table_init(&engine->groups, query_measures(query, VALUE_BIT(VALUE_LATENCY_PERCENTILE)));
     choose_next_sample(engine);
     for (size_t i = 0; ok && i < query->condition_count; i++)
         ok = open_plugin_of(engine, query->conditions[i].attribute, &engine->condition_states[i],
@@ -148,11 +148,11 @@ static enum verdict filter(const struct engine *engine, const struct event *even
     for (size_t i = 0; i < engine->query->condition_count; i++) {
         const struct condition *condition = &engine->query->conditions[i];
         struct datum datum = {0};
-        const enum derived derived =
+        const enum lookup derived =
             condition->attribute->derive(engine->condition_states[i], event, &datum);
-        if (derived == DERIVED_LATER)
+        if (derived == LOOKUP_PENDING)
             return UNDECIDED;
-        if (derived == DERIVED_NONE || !holds(condition, &datum))
+        if (derived == LOOKUP_NONE || !holds(condition, &datum))
             return UNMATCHED;
     }
     return MATCHED;
@@ -167,12 +167,12 @@ static enum verdict make_key(struct engine *engine, const struct event *event)
     key->length = 0;
     for (size_t i = 0; i < query->group_count; i++) {
         struct datum datum = {0};
-        const enum derived derived =
+        const enum lookup derived =
             query->groups[i]->derive(engine->group_states[i], event, &datum);
-        if (derived == DERIVED_LATER)
+        if (derived == LOOKUP_PENDING)
             return UNDECIDED;
-        buf_add_char(key, derived == DERIVED ? PART_PRESENT : PART_MISSING);
-        if (derived == DERIVED_NONE)
+        buf_add_char(key, derived == LOOKUP_FOUND ? PART_PRESENT : PART_MISSING);
+        if (derived == LOOKUP_NONE)
             continue;
         any = true;
         if (query->groups[i]->type == ATTRIBUTE_NUMBER) {
@@ -205,15 +205,16 @@ static uint64_t weight_of(enum value_kind sort, const struct event *event)
 static void count_batch(struct engine *engine)
 {
     const struct query *query = engine->query;
-    struct groups *groups = &engine->groups;
+    struct group_table *groups = &engine->groups;
 
     for (size_t i = 0; i < engine->batched; i++)
-        groups_prefetch(groups, engine->batch[i].hash);
+        group_table_prefetch(groups, engine->batch[i].hash);
     for (size_t i = 0; i < engine->batched; i++) {
         const struct keyed_event *keyed = &engine->batch[i];
-        struct group *group = groups_find(groups, buf_span(&keyed->key), keyed->hash);
+        struct group *group = group_table_find(groups, buf_span(&keyed->key), keyed->hash);
         group->weight += (double)weight_of(query->sort.kind, &keyed->event) * (double)query->sample;
-        tally_count(&group->tally, groups_histogram(groups, group), &keyed->event, query->sample);
+        counters_count(&group->tally, group_table_histogram(groups, group), &keyed->event,
+                       query->sample);
     }
     engine->batched = 0;
 }
@@ -224,7 +225,7 @@ static void add_to_batch(struct engine *engine, const struct event *event)
     struct keyed_event *keyed = &engine->batch[engine->batched++];
 
     keyed->event = *event;
-    keyed->hash = groups_hash(&engine->groups, buf_span(&keyed->key));
+    keyed->hash = group_table_hash(&engine->groups, buf_span(&keyed->key));
     if (engine->batched == BATCH_SIZE)
         count_batch(engine);
 }
@@ -261,8 +262,8 @@ bool engine_offer(struct engine *engine, const struct event *event)
 
 static double sort_value(const struct engine *engine, struct group *group, int64_t duration)
 {
-    return value_of(&engine->query->sort, &group->tally, groups_histogram(&engine->groups, group),
-                    duration);
+    return value_of(&engine->query->sort, &group->tally,
+                    group_table_histogram(&engine->groups, group), duration);
 }
 
 /* The sort value of this interval times its ops: the latency that it adds to a moving average. */
@@ -285,8 +286,8 @@ static double moving_average(const struct engine *engine, struct group *group, i
 static void add_row(const struct engine *engine, struct group *group, struct result *result)
 {
     const struct query *query = engine->query;
-    const struct histogram *histogram = groups_histogram(&engine->groups, group);
-    const char *part = groups_key(&engine->groups, group).data;
+    const struct histogram *histogram = group_table_histogram(&engine->groups, group);
+    const char *part = group_table_key(&engine->groups, group).data;
     struct row *row = result_add_row(result);
 
     for (size_t i = 0; i < query->group_count; i++) {
@@ -319,7 +320,7 @@ void engine_take(struct engine *engine, struct result *result)
     result->ungrouped = engine->ungrouped;
     result->groups = engine->groups.count;
     result->error_bound = ceil(engine->groups.floor);
-    for (struct group *group = NULL; (group = groups_next(&engine->groups, group)) != NULL;) {
+    for (struct group *group = NULL; (group = group_table_next(&engine->groups, group)) != NULL;) {
         const double rank = query->moving ? moving_average(engine, group, result->duration)
                                           : sort_value(engine, group, result->duration);
         if (rank < bar)
@@ -343,9 +344,10 @@ void engine_restart(struct engine *engine, int64_t duration)
 
     count_batch(engine);
     if (engine->query->moving && query_sorts_by_latency(engine->query))
-        for (struct group *group = NULL; (group = groups_next(&engine->groups, group)) != NULL;)
+        for (struct group *group = NULL;
+             (group = group_table_next(&engine->groups, group)) != NULL;)
             group->past_latency += weighted_latency(engine, group);
-    groups_fade(&engine->groups, share);
+    group_table_fade(&engine->groups, share);
     engine->past_seconds = (engine->past_seconds + (double)duration / SECOND) * share;
     engine->events = 0;
     engine->ungrouped = 0;
@@ -360,7 +362,7 @@ void engine_free(struct engine *engine)
             engine->plugins[i].plugin->close(engine->plugins[i].state);
         free(engine->plugins[i].state);
     }
-    groups_free(&engine->groups);
+    group_table_free(&engine->groups);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         buf_free(&engine->batch[i].key);
     free(engine);

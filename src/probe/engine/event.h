@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/lookup.h"
 #include "base/span.h"
 
 struct probe_context;
@@ -15,7 +16,7 @@ struct event {
     uint64_t read_bytes;
     uint64_t write_bytes;
     int64_t latency;    /* or LATENCY_UNKNOWN */
-    bool urgent;        /* it cannot be held any longer, so no plugin may answer DERIVED_LATER */
+    bool urgent;        /* it cannot be held any longer, so no plugin may answer LOOKUP_PENDING */
     const void *detail; /* the source's own record, which its plugins read */
 };
 
@@ -31,18 +32,12 @@ struct datum {
     struct span alias; /* optional: a second spelling that `=` accepts, such as a pool's id */
 };
 
-enum derived {
-    DERIVED,       /* the datum is filled in */
-    DERIVED_NONE,  /* this event has no such attribute */
-    DERIVED_LATER, /* a name is being looked up: the source offers the event again */
-};
-
 /* Something that events can be filtered and grouped by. */
 struct attribute {
     const char *name;
     enum attribute_type type;
     /* `state` is the plugin's, and `datum` is zeroed. */
-    enum derived (*derive)(void *state, const struct event *event, struct datum *datum);
+    enum lookup (*derive)(void *state, const struct event *event, struct datum *datum);
     const char *const *words; /* optional: all the texts that it can have; ends in NULL */
 };
 

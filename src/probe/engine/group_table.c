@@ -21,28 +21,28 @@ enum {
     HASH_BITS = 32,
 };
 
-struct slot {
+struct group_slot {
     uint32_t hash;
     uint32_t position; /* the group's offset in the arena plus one; 0 marks a free slot */
 };
 
-static size_t size_of(const struct groups *groups, size_t key_length)
+static size_t size_of(const struct group_table *groups, size_t key_length)
 {
     return roundup(sizeof(struct group) + groups->histogram_size + key_length,
                    alignof(struct group));
 }
 
-static struct group *group_at(const struct groups *groups, size_t offset)
+static struct group *group_at(const struct group_table *groups, size_t offset)
 {
     return (struct group *)(void *)(groups->arena + offset);
 }
 
-static size_t offset_of(const struct groups *groups, const struct group *group)
+static size_t offset_of(const struct group_table *groups, const struct group *group)
 {
     return (size_t)((const char *)group - groups->arena);
 }
 
-struct group *groups_next(const struct groups *groups, const struct group *group)
+struct group *group_table_next(const struct group_table *groups, const struct group *group)
 {
     const size_t offset =
         group != NULL ? offset_of(groups, group) + size_of(groups, group->key_length) : 0;
@@ -50,34 +50,34 @@ struct group *groups_next(const struct groups *groups, const struct group *group
     return offset < groups->used ? group_at(groups, offset) : NULL;
 }
 
-struct span groups_key(const struct groups *groups, const struct group *group)
+struct span group_table_key(const struct group_table *groups, const struct group *group)
 {
     return (struct span){(const char *)(group + 1) + groups->histogram_size, group->key_length};
 }
 
-static void index_group(struct groups *groups, const struct group *group)
+static void index_group(struct group_table *groups, const struct group *group)
 {
     const size_t mask = groups->slot_count - 1;
     size_t at = group->hash & mask;
 
     while (groups->slots[at].position != 0)
         at = (at + 1) & mask;
-    groups->slots[at] = (struct slot){group->hash, (uint32_t)offset_of(groups, group) + 1};
+    groups->slots[at] = (struct group_slot){group->hash, (uint32_t)offset_of(groups, group) + 1};
 }
 
-static void reindex(struct groups *groups, size_t slot_count)
+static void reindex(struct group_table *groups, size_t slot_count)
 {
     groups->slots = xrealloc(groups->slots, slot_count, sizeof *groups->slots);
     groups->slot_count = slot_count;
     memset(groups->slots, 0, slot_count * sizeof *groups->slots);
-    for (const struct group *group = NULL; (group = groups_next(groups, group)) != NULL;)
+    for (const struct group *group = NULL; (group = group_table_next(groups, group)) != NULL;)
         index_group(groups, group);
 }
 
-void groups_init(struct groups *groups, bool with_histograms)
+void group_table_init(struct group_table *groups, bool with_histograms)
 {
     /* The arena's pages take memory only once groups reach them. */
-    *groups = (struct groups){
+    *groups = (struct group_table){
         .arena = xrealloc(NULL, ARENA_SIZE, 1),
         .histogram_size = with_histograms ? sizeof(struct histogram) : 0,
         .seed = random_u64(),
@@ -86,7 +86,7 @@ void groups_init(struct groups *groups, bool with_histograms)
 }
 
 /* Drops the groups that can weigh no more than `bar`, and closes the gaps. */
-static void evict(struct groups *groups, double bar)
+static void evict(struct group_table *groups, double bar)
 {
     size_t kept = 0;
 
@@ -114,21 +114,22 @@ static int compare_weights(const void *left, const void *right)
 }
 
 /* Any bar keeps the bounds true, so the median of an even sample serves as well as the real one. */
-static double median_weight(const struct groups *groups)
+static double median_weight(const struct group_table *groups)
 {
     const size_t stride = groups->count / MEDIAN_SAMPLES + 1;
     double weights[MEDIAN_SAMPLES];
     size_t count = 0;
     size_t passed = 0;
 
-    for (const struct group *group = NULL; (group = groups_next(groups, group)) != NULL; passed++)
+    for (const struct group *group = NULL; (group = group_table_next(groups, group)) != NULL;
+         passed++)
         if (passed == count * stride)
             weights[count++] = group->weight + group->error;
     qsort(weights, count, sizeof *weights, compare_weights);
     return count > 0 ? weights[count / 2] : 0;
 }
 
-static struct group *add(struct groups *groups, struct span key, uint32_t hash)
+static struct group *add(struct group_table *groups, struct span key, uint32_t hash)
 {
     const size_t size = size_of(groups, key.length);
 
@@ -154,7 +155,7 @@ static struct group *add(struct groups *groups, struct span key, uint32_t hash)
  * This is paid for each event, so it takes a word at a time where span_hash takes a byte. Clients
  * choose object names; the seed keeps them from choosing slots too.
  */
-static uint32_t hash_of(const struct groups *groups, struct span key)
+static uint32_t hash_of(const struct group_table *groups, struct span key)
 {
     uint64_t hash = groups->seed + key.length;
     uint64_t word = 0;
@@ -170,7 +171,7 @@ static uint32_t hash_of(const struct groups *groups, struct span key)
     return (uint32_t)((hash ^ hash >> HASH_BITS) * HASH_MIXER >> HASH_BITS);
 }
 
-uint32_t groups_hash(const struct groups *groups, struct span key)
+uint32_t group_table_hash(const struct group_table *groups, struct span key)
 {
     const uint32_t hash = hash_of(groups, key);
 
@@ -179,7 +180,7 @@ uint32_t groups_hash(const struct groups *groups, struct span key)
 }
 
 /* From `at` on, the first slot that has this hash or is free. */
-static size_t next_slot(const struct groups *groups, size_t at, uint32_t hash)
+static size_t next_slot(const struct group_table *groups, size_t at, uint32_t hash)
 {
     const size_t mask = groups->slot_count - 1;
 
@@ -188,7 +189,7 @@ static size_t next_slot(const struct groups *groups, size_t at, uint32_t hash)
     return at & mask;
 }
 
-void groups_prefetch(const struct groups *groups, uint32_t hash)
+void group_table_prefetch(const struct group_table *groups, uint32_t hash)
 {
     const uint32_t position = groups->slots[next_slot(groups, hash, hash)].position;
 
@@ -199,24 +200,24 @@ void groups_prefetch(const struct groups *groups, uint32_t hash)
     __builtin_prefetch(group + 1);
 }
 
-struct group *groups_find(struct groups *groups, struct span key, uint32_t hash)
+struct group *group_table_find(struct group_table *groups, struct span key, uint32_t hash)
 {
     for (size_t at = next_slot(groups, hash, hash); groups->slots[at].position != 0;
          at = next_slot(groups, at + 1, hash)) {
         struct group *group = group_at(groups, groups->slots[at].position - 1);
-        if (span_equal(groups_key(groups, group), key))
+        if (span_equal(group_table_key(groups, group), key))
             return group;
     }
     return add(groups, key, hash);
 }
 
-void groups_fade(struct groups *groups, double share)
+void group_table_fade(struct group_table *groups, double share)
 {
-    for (struct group *group = NULL; (group = groups_next(groups, group)) != NULL;) {
+    for (struct group *group = NULL; (group = group_table_next(groups, group)) != NULL;) {
         group->weight *= share;
         group->error *= share;
         group->past_latency *= share;
-        group->tally = (struct tally){0};
+        group->tally = (struct counters){0};
         memset(group + 1, 0, groups->histogram_size);
     }
     groups->floor *= share;
@@ -225,9 +226,9 @@ void groups_fade(struct groups *groups, double share)
     evict(groups, NEGLIGIBLE_WEIGHT);
 }
 
-void groups_free(struct groups *groups)
+void group_table_free(struct group_table *groups)
 {
     free(groups->arena);
     free(groups->slots);
-    *groups = (struct groups){0};
+    *groups = (struct group_table){0};
 }

@@ -19,46 +19,47 @@ struct group {
     double weight;       /* counted since it came in */
     double error;        /* what it may have weighed before that */
     double past_latency; /* for a moving average: earlier intervals' latency times their weight */
-    struct tally tally;
+    struct counters tally;
     uint32_t hash;
     uint32_t key_length;
 };
 
-struct groups {
+struct group_table {
     char *arena; /* the groups, end to end */
     size_t used;
     size_t count;
-    struct slot *slots; /* an index to them, with linear probing */
+    struct group_slot *slots; /* an index to them, with linear probing */
     size_t slot_count;
     size_t histogram_size;
     uint64_t seed;
     double floor;
 };
 
-void groups_init(struct groups *groups, bool with_histograms);
+void group_table_init(struct group_table *groups, bool with_histograms);
 
 /*
  * A large table is mostly outside the processor's cache, so a key is looked up in three steps. Each
  * of the first two starts to fetch what the next needs: take many keys through one step at a time.
  */
-uint32_t groups_hash(const struct groups *groups, struct span key);
-void groups_prefetch(const struct groups *groups, uint32_t hash);
+uint32_t group_table_hash(const struct group_table *groups, struct span key);
+void group_table_prefetch(const struct group_table *groups, uint32_t hash);
 
 /* The group with this key, which is added if need be. That may move or evict the others. */
-struct group *groups_find(struct groups *groups, struct span key, uint32_t hash);
+struct group *group_table_find(struct group_table *groups, struct span key, uint32_t hash);
 
 /* The group after `group`, the first after NULL, and NULL after the last. */
-struct group *groups_next(const struct groups *groups, const struct group *group);
+struct group *group_table_next(const struct group_table *groups, const struct group *group);
 
-struct span groups_key(const struct groups *groups, const struct group *group);
+struct span group_table_key(const struct group_table *groups, const struct group *group);
 
 /* A group's histogram, or NULL if there are none. */
-static inline struct histogram *groups_histogram(const struct groups *groups, struct group *group)
+static inline struct histogram *group_table_histogram(const struct group_table *groups,
+                                                      struct group *group)
 {
     return groups->histogram_size > 0 ? (struct histogram *)(group + 1) : NULL;
 }
 
 /* Begins a new interval: empties the tallies, and keeps a `share` of each weight. */
-void groups_fade(struct groups *groups, double share);
+void group_table_fade(struct group_table *groups, double share);
 
-void groups_free(struct groups *groups);
+void group_table_free(struct group_table *groups);

@@ -50,7 +50,7 @@ static bool choose_word(struct condition *condition, struct error *error)
     struct buf words = {0};
 
     for (const char *const *word = condition->attribute->words; *word != NULL; word++) {
-        if (span_is_word(span_of(condition->text), *word)) {
+        if (span_is_nocase(span_of(condition->text), *word)) {
             memcpy(condition->text, *word, strlen(*word));
             buf_free(&words);
             return true;

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/timeparse.h"
 
-#define LONGEST_RUN (365 * DAY)
+#define MAX_RUN (365 * DAY)
 #define LARGEST_SAMPLE UINT64_C(1000000000)
 #define LARGEST_COUNT ((uint64_t)INT64_MAX)
 
@@ -17,7 +17,8 @@ typedef unsigned source_set;
 
 const char *const COMPARISONS[] = {"=", "!=", "<", ">", "STARTSWITH"};
 
-void syntax_add(struct syntax *syntax, enum clause clause, struct span text, struct phrase place)
+void syntax_add(struct syntax *syntax, enum clause clause, struct span text,
+                struct short_text place)
 {
     struct words *words = &syntax->clauses[clause];
 
@@ -61,10 +62,10 @@ static bool read_value(struct span text, struct value *value)
 
     if (!strip_call(&text, &function))
         return value_parse(text, value);
-    if (span_is_word(function, "avg"))
+    if (span_is_nocase(function, "avg"))
         function = span_of("mean");
     char *name = xformat("%.*s_%.*s", SPAN_ARGS(text), SPAN_ARGS(function));
-    const bool ok = span_is_word(text, "latency") && value_parse(span_of(name), value);
+    const bool ok = span_is_nocase(text, "latency") && value_parse(span_of(name), value);
     free(name);
     return ok;
 }
@@ -129,7 +130,7 @@ static bool narrow_by_name(const struct word *from, source_set *sources, struct 
     struct buf names = {0};
 
     for (size_t i = 0; SOURCES[i] != NULL; i++) {
-        if (from == NULL || span_is_word(span_of(from->text), SOURCES[i]->name))
+        if (from == NULL || span_is_nocase(span_of(from->text), SOURCES[i]->name))
             *sources |= 1U << i;
         buf_format(&names, "%s%s", i > 0 ? ", " : "", SOURCES[i]->name);
     }
@@ -180,7 +181,7 @@ static bool bind_sort(const struct word *word, struct query *query, source_set *
     if (word == NULL)
         return true;
     struct span inner = span_of(word->text);
-    query->moving = strip_call(&inner, &function) && span_is_word(function, "movingAverage");
+    query->moving = strip_call(&inner, &function) && span_is_nocase(function, "movingAverage");
     return narrow_by_value(word, query->moving ? inner : span_of(word->text), &query->sort, sources,
                            error);
 }
@@ -192,8 +193,8 @@ static bool bind_condition(const struct word words[CONDITION_WORDS], struct quer
     const struct span spelling = span_of(sign->text);
     size_t comparison = COMPARE_EQUAL;
 
-    while (comparison < COUNT_OF(COMPARISONS) && !span_is_word(spelling, "EQ") &&
-           !span_is_word(spelling, COMPARISONS[comparison]))
+    while (comparison < COUNT_OF(COMPARISONS) && !span_is_nocase(spelling, "EQ") &&
+           !span_is_nocase(spelling, COMPARISONS[comparison]))
         comparison++;
     if (comparison == COUNT_OF(COMPARISONS))
         return refuse(sign, error,
@@ -233,12 +234,11 @@ static bool bind_attributes(const struct syntax *syntax, struct query *query, st
     return true;
 }
 
-static bool bind_count(const struct word *word, uint64_t most, uint64_t *count, struct error *error)
+static bool bind_count(const struct word *word, uint64_t max, uint64_t *count, struct error *error)
 {
-    if (word == NULL || (span_to_u64(span_of(word->text), count) && *count > 0 && *count <= most))
+    if (word == NULL || (span_to_u64(span_of(word->text), count) && *count > 0 && *count <= max))
         return true;
-    return refuse(word, error, "\"%.100s\" is no whole number from 1 to %" PRIu64, word->text,
-                  most);
+    return refuse(word, error, "\"%.100s\" is no whole number from 1 to %" PRIu64, word->text, max);
 }
 
 static bool bind_duration(const struct word *word, int64_t *duration, struct error *error)
@@ -249,10 +249,10 @@ static bool bind_duration(const struct word *word, int64_t *duration, struct err
     const bool ok = text_to_duration(span_of(word->text), duration) ||
                     text_to_duration(span_of(seconds), duration);
     free(seconds);
-    if (ok && *duration > 0 && *duration <= LONGEST_RUN)
+    if (ok && *duration > 0 && *duration <= MAX_RUN)
         return true;
     return refuse(word, error, "\"%.100s\" is no duration above 0 and up to %s; these fit: 10s, 5m",
-                  word->text, text_duration(LONGEST_RUN).text);
+                  word->text, text_duration(MAX_RUN).text);
 }
 
 static bool bind_until(const struct word *word, int64_t *until, struct error *error)
@@ -264,7 +264,7 @@ static bool bind_until(const struct word *word, int64_t *until, struct error *er
     if (span_to_i64(span_of(word->text), &seconds) && seconds > 0 &&
         !__builtin_mul_overflow(seconds, SECOND, until))
         return true;
-    if (moment_parse(word->text, clock_wall(), until)) {
+    if (timeparse_time(word->text, clock_wall(), until)) {
         *until -= *until % SECOND;
         return true;
     }

@@ -5,7 +5,7 @@
 
 struct word {
     char *text;
-    struct phrase place; /* for messages: "position 12", "where[0].op" */
+    struct short_text place; /* for messages: "position 12", "where[0].op" */
 };
 
 /* The clauses. Those from CLAUSE_FROM on hold one word. */
@@ -46,7 +46,8 @@ struct syntax {
 extern const char *const COMPARISONS[COMPARE_STARTSWITH + 1];
 
 /* Appends a copy of `text` to a clause. */
-void syntax_add(struct syntax *syntax, enum clause clause, struct span text, struct phrase place);
+void syntax_add(struct syntax *syntax, enum clause clause, struct span text,
+                struct short_text place);
 
 /* Each fills an empty syntax, which has a value to select if it succeeds. */
 bool syntax_from_text(struct syntax *syntax, struct span text, struct error *error);

@@ -17,12 +17,12 @@ static const char *const MEMBERS[CLAUSE_COUNT] = {
 static const char *const CONDITION_MEMBERS[CONDITION_WORDS] = {"attribute", "op", "value"};
 
 static bool add_word(struct syntax *syntax, enum clause clause, const json_t *json,
-                     struct phrase place, struct error *error)
+                     struct short_text place, struct error *error)
 {
     if (!json_is_string(json) && !json_is_number(json))
         return fail(error, "%s: a string or a number is needed here", place.text);
     char *text = json_is_string(json) ? xstrdup(json_string_value(json))
-                                      : must_have(json_dumps(json, JSON_ENCODE_ANY));
+                                      : check_alloc(json_dumps(json, JSON_ENCODE_ANY));
     syntax_add(syntax, clause, span_of(text), place);
     free(text);
     return true;
@@ -35,7 +35,7 @@ static bool add_condition(struct syntax *syntax, const json_t *json, size_t inde
         return fail(error, "where[%zu]: a condition is an object with attribute, op and value",
                     index);
     for (size_t i = 0; i < CONDITION_WORDS; i++) {
-        struct phrase place;
+        struct short_text place;
         snprintf(place.text, sizeof place.text, "where[%zu].%s", index, CONDITION_MEMBERS[i]);
         if (!add_word(syntax, CLAUSE_WHERE, json_object_get(json, CONDITION_MEMBERS[i]), place,
                       error))
@@ -47,7 +47,7 @@ static bool add_condition(struct syntax *syntax, const json_t *json, size_t inde
 static bool add_item(struct syntax *syntax, enum clause clause, const json_t *json, size_t index,
                      struct error *error)
 {
-    struct phrase place;
+    struct short_text place;
 
     if (clause == CLAUSE_WHERE)
         return add_condition(syntax, json, index, error);

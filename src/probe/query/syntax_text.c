@@ -34,9 +34,9 @@ struct parser {
     struct error *error;
 };
 
-static struct phrase place_of(const struct parser *parser)
+static struct short_text place_of(const struct parser *parser)
 {
-    struct phrase place;
+    struct short_text place;
 
     snprintf(place.text, sizeof place.text, "position %zu",
              (size_t)(parser->rest.data - parser->whole.data) + 1);
@@ -74,7 +74,7 @@ static bool take_sign(struct parser *parser, const char *sign)
 
 static bool take_word(struct parser *parser, const char *word)
 {
-    if (!span_is_word(peek(parser, WORD_ENDS), word))
+    if (!span_is_nocase(peek(parser, WORD_ENDS), word))
         return false;
     advance(parser, strlen(word));
     return true;
@@ -87,7 +87,7 @@ static bool expected(struct parser *parser, const char *what)
     if (parser->rest.length == 0)
         return fail(parser->error, "%s: the query ends where it needs %s", place_of(parser).text,
                     what);
-    text_abridge(found, sizeof found, peek(parser, ""));
+    text_copy_truncated(found, sizeof found, peek(parser, ""));
     return fail(parser->error, "%s: found \"%s\" in place of %s", place_of(parser).text, found,
                 what);
 }
@@ -95,7 +95,7 @@ static bool expected(struct parser *parser, const char *what)
 static const struct keyword *next_keyword(const struct parser *parser)
 {
     for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
-        if (span_is_word(peek(parser, WORD_ENDS), KEYWORDS[i].word))
+        if (span_is_nocase(peek(parser, WORD_ENDS), KEYWORDS[i].word))
             return &KEYWORDS[i];
     return NULL;
 }
@@ -208,7 +208,7 @@ static bool read_phrase(struct parser *parser, const char *what)
 static bool add(struct parser *parser, enum clause clause,
                 bool (*read)(struct parser *parser, const char *what), const char *what)
 {
-    const struct phrase place = place_of(parser);
+    const struct short_text place = place_of(parser);
 
     parser->text.length = 0;
     if (!read(parser, what))

@@ -88,7 +88,7 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
     struct merged_row *merged = find_row(merger, row);
     struct row *sum = &merger->sum->rows[merged->index];
 
-    tally_add(&sum->tally, &row->tally);
+    counters_add(&sum->tally, &row->tally);
     sum->error += row->error;
     merged->covered += bound;
     if (row->histogram != NULL) {

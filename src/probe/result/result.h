@@ -8,7 +8,7 @@
 /* One group. It owns what it points to. */
 struct row {
     char *keys[QUERY_GROUPS]; /* by GROUP BY; numbers in decimal; NULL where the events had none */
-    struct tally tally;       /* scaled up already, under SAMPLE */
+    struct counters tally;    /* scaled up already, under SAMPLE */
     struct histogram *histogram; /* NULL unless the query has a percentile */
     double average; /* under movingAverage: of the sort value, and per second if that is a total */
     double error;   /* how much of result_error_value may have gone uncounted for this row */

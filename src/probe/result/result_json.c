@@ -7,7 +7,7 @@
 #include "base/timeparse.h"
 #include "probe/result/result.h"
 
-#define LONGEST_DURATION (36500 * DAY)
+#define MAX_DURATION (36500 * DAY)
 
 static json_t *count_json(uint64_t count)
 {
@@ -27,7 +27,7 @@ static json_t *text_json(const char *text)
 {
     json_t *json = json_string(text);
 
-    return json != NULL ? json : jsonmake_text(text);
+    return json != NULL ? json : json_printable(text);
 }
 
 static json_t *key_json(const struct attribute *attribute, const char *key)
@@ -41,24 +41,24 @@ static json_t *key_json(const struct attribute *attribute, const char *key)
     return text_json(key);
 }
 
-static json_t *tally_json(const struct row *row)
+static json_t *counters_json(const struct row *row)
 {
-    const struct tally *tally = &row->tally;
+    const struct counters *tally = &row->tally;
     json_t *json = json_object();
     json_t *buckets = json_array();
 
-    jsonmake_set(json, "ops", count_json(tally->ops));
-    jsonmake_set(json, "read_bytes", count_json(tally->read_bytes));
-    jsonmake_set(json, "write_bytes", count_json(tally->write_bytes));
-    jsonmake_set(json, "cap_issues", count_json(tally->cap_issues));
-    jsonmake_set(json, "timed", count_json(tally->timed));
-    jsonmake_set(json, "latency_sum", number_json(tally->latency_sum, false));
-    jsonmake_set(json, "latency_max", json_integer(tally->latency_max));
+    json_set_new(json, "ops", count_json(tally->ops));
+    json_set_new(json, "read_bytes", count_json(tally->read_bytes));
+    json_set_new(json, "write_bytes", count_json(tally->write_bytes));
+    json_set_new(json, "cap_issues", count_json(tally->cap_issues));
+    json_set_new(json, "timed", count_json(tally->timed));
+    json_set_new(json, "latency_sum", number_json(tally->latency_sum, false));
+    json_set_new(json, "latency_max", json_integer(tally->latency_max));
     for (size_t i = 0; row->histogram != NULL && i < HISTOGRAM_BUCKETS; i++)
         if (row->histogram->counts[i] > 0)
-            jsonmake_append(
+            json_append_new(
                 buckets, json_pack("[oo]", count_json(i), count_json(row->histogram->counts[i])));
-    jsonmake_set(json, "histogram", buckets);
+    json_set_new(json, "histogram", buckets);
     return json;
 }
 
@@ -68,16 +68,16 @@ static json_t *row_json(const struct result *result, const struct row *row, enum
     json_t *json = json_object();
 
     for (size_t i = 0; i < query->group_count; i++)
-        jsonmake_set(json, query->groups[i]->name, key_json(query->groups[i], row->keys[i]));
+        json_set_new(json, query->groups[i]->name, key_json(query->groups[i], row->keys[i]));
     for (const struct value *value = query->values; value < query->values + query->value_count;
          value++)
-        jsonmake_set(json, value->name.text,
+        json_set_new(json, value->name.text,
                      number_json(result_value(result, row, value), value_is_total(value)));
     if (row->error > 0)
-        jsonmake_set(json, "error", number_json(row->error, true));
+        json_set_new(json, "error", number_json(row->error, true));
     if (form == RESULT_MERGEABLE) {
-        jsonmake_set(json, "average", number_json(row->average, false));
-        jsonmake_set(json, "tally", tally_json(row));
+        json_set_new(json, "average", number_json(row->average, false));
+        json_set_new(json, "tally", counters_json(row));
     }
     return json;
 }
@@ -91,23 +91,23 @@ json_t *result_to_json(const struct result *result, enum result_form form)
 
     query_print(&result->query, &query);
     for (size_t i = 0; i < result->count; i++)
-        jsonmake_append(rows, row_json(result, &result->rows[i], form));
+        json_append_new(rows, row_json(result, &result->rows[i], form));
     for (size_t i = 0; i < result->notes.count; i++)
-        jsonmake_append(notes, text_json(result->notes.items[i]));
-    jsonmake_set(json, "query", text_json(buf_text(&query)));
-    jsonmake_set(json, "source", json_string(result->query.source->name));
-    jsonmake_set(json, "start", json_string(text_time(result->start).text));
-    jsonmake_set(json, "duration", json_real((double)result->duration / SECOND));
-    jsonmake_set(json, "rows", rows);
-    jsonmake_set(json, "events", count_json(result->events));
-    jsonmake_set(json, "ungrouped", count_json(result->ungrouped));
-    jsonmake_set(json, "groups", count_json(result->groups));
-    jsonmake_set(json, "error_bound", number_json(result->error_bound, true));
-    jsonmake_set(json, "error_of", json_string(result_error_value(&result->query)));
-    jsonmake_set(json, "coverage", number_json(result->coverage.share, false));
-    jsonmake_set(json, "seen", count_json(result->coverage.seen));
-    jsonmake_set(json, "expected", count_json(result->coverage.expected));
-    jsonmake_set(json, "notes", notes);
+        json_append_new(notes, text_json(result->notes.items[i]));
+    json_set_new(json, "query", text_json(buf_text(&query)));
+    json_set_new(json, "source", json_string(result->query.source->name));
+    json_set_new(json, "start", json_string(text_time(result->start).text));
+    json_set_new(json, "duration", json_real((double)result->duration / SECOND));
+    json_set_new(json, "rows", rows);
+    json_set_new(json, "events", count_json(result->events));
+    json_set_new(json, "ungrouped", count_json(result->ungrouped));
+    json_set_new(json, "groups", count_json(result->groups));
+    json_set_new(json, "error_bound", number_json(result->error_bound, true));
+    json_set_new(json, "error_of", json_string(result_error_value(&result->query)));
+    json_set_new(json, "coverage", number_json(result->coverage.share, false));
+    json_set_new(json, "seen", count_json(result->coverage.seen));
+    json_set_new(json, "expected", count_json(result->coverage.expected));
+    json_set_new(json, "notes", notes);
     buf_free(&query);
     return json;
 }
@@ -123,14 +123,14 @@ static bool get_count(const json_t *object, const char *key, uint64_t *count, st
     return read_count(json_object_get(object, key), count) || fail(error, "%s is no count", key);
 }
 
-static bool get_number(const json_t *object, const char *key, double most, double *number,
+static bool get_number(const json_t *object, const char *key, double max, double *number,
                        struct error *error)
 {
     const json_t *json = json_object_get(object, key);
 
     *number = json_number_value(json);
-    return (json_is_number(json) && *number >= 0 && *number <= most) ||
-           fail(error, "%s is no number from 0 to %g", key, most);
+    return (json_is_number(json) && *number >= 0 && *number <= max) ||
+           fail(error, "%s is no number from 0 to %g", key, max);
 }
 
 static bool read_histogram(const json_t *buckets, struct row *row, struct error *error)
@@ -149,7 +149,7 @@ static bool read_histogram(const json_t *buckets, struct row *row, struct error 
 
 static bool read_tally(const json_t *json, struct row *row, struct error *error)
 {
-    struct tally *tally = &row->tally;
+    struct counters *tally = &row->tally;
     uint64_t longest = 0;
 
     if (!get_count(json, "ops", &tally->ops, error) ||
@@ -186,12 +186,12 @@ static bool read_row(struct result *result, const json_t *json, struct error *er
 
 static bool read_summary(struct result *result, const json_t *json, struct error *error)
 {
-    const char *start = jsonread_string(json, "start");
+    const char *start = json_get_string(json, "start");
     double seconds = 0;
 
-    if (start == NULL || !moment_parse(start, clock_wall(), &result->start))
+    if (start == NULL || !timeparse_time(start, clock_wall(), &result->start))
         return fail(error, "start is no time");
-    if (!get_number(json, "duration", (double)LONGEST_DURATION / SECOND, &seconds, error))
+    if (!get_number(json, "duration", (double)MAX_DURATION / SECOND, &seconds, error))
         return false;
     result->duration = llround(seconds * SECOND);
     return get_count(json, "events", &result->events, error) &&
@@ -205,7 +205,7 @@ static bool read_summary(struct result *result, const json_t *json, struct error
 
 bool result_from_json(struct result *result, const json_t *json, struct error *error)
 {
-    const char *query = jsonread_string(json, "query");
+    const char *query = json_get_string(json, "query");
     const json_t *rows = json_object_get(json, "rows");
     const json_t *notes = json_object_get(json, "notes");
 

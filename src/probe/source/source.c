@@ -15,7 +15,7 @@ const struct attribute *source_attribute(const struct source_type *type, struct 
 {
     for (const struct plugin *const *plugin = type->plugins; *plugin != NULL; plugin++)
         for (const struct attribute *row = (*plugin)->attributes; row->name != NULL; row++)
-            if (span_is_word(name, row->name))
+            if (span_is_nocase(name, row->name))
                 return row;
     return NULL;
 }

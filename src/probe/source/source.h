@@ -71,7 +71,7 @@ void source_list_attributes(const struct source_type *type, struct strlist *name
 
 /* For sources. None of these calls the probe's owner or the source back before it returns. */
 
-/* Counts an event. False if a plugin answered DERIVED_LATER: offer it again in a while. */
+/* Counts an event. False if a plugin answered LOOKUP_PENDING: offer it again in a while. */
 bool source_offer(struct source *source, const struct event *event);
 
 /* Answers `drain`, from within it or later. */

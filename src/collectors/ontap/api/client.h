@@ -6,9 +6,9 @@
 #include "http/client.h"
 
 /* Told how an inquiry ended: NULL, or a fault whose text is printable and holds no secret. */
-typedef void filer_callback(const struct ontap_fault *fault, void *owner);
+typedef void ontap_client_callback(const struct ontap_fault *fault, void *owner);
 
-struct filer {
+struct ontap_client {
     const struct http_target *target;
     char *url; /* without a last slash */
     struct http_client *client;
@@ -16,16 +16,16 @@ struct filer {
     uv_timer_t *timer;
     struct ontap_request request;
     struct inquiry *inquiry;
-    filer_callback *on_done;
+    ontap_client_callback *on_done;
     void *owner;
 };
 
 /* Sets up a zeroed filer. `target` must outlive it. */
-void filer_open(struct filer *filer, const struct http_target *target);
+void ontap_client_open(struct ontap_client *client, const struct http_target *target);
 
 /* Makes the requests of an inquiry. `on_done` is called once, never before this returns. */
-void filer_inquire(struct filer *filer, struct inquiry *inquiry, filer_callback *on_done,
-                   void *owner);
+void ontap_client_run(struct ontap_client *client, struct inquiry *inquiry,
+                      ontap_client_callback *on_done, void *owner);
 
 /* Ends any inquiry with no callback. Not from a callback of its own. */
-void filer_close(struct filer *filer);
+void ontap_client_close(struct ontap_client *client);

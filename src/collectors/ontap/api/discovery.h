@@ -6,28 +6,28 @@
 /* By enum ontap_api, which is also the order of preference: KeyPerf has the fewest objects. */
 extern const struct ontap_interface *const ONTAP_INTERFACES[API_AUTO];
 
-/* A zeroed one is ready for greeting_start. */
-struct greeting {
+/* A zeroed one is ready for discovery_start. */
+struct discovery {
     /* The result. */
     struct ontap_system system;
     const struct ontap_interface *interface;
     struct buf passed_over; /* why each better interface was not chosen */
 
     /* The rest belongs to greeting.c. */
-    struct filer *filer;
+    struct ontap_client *client;
     bool may_choose;
     bool rest_answers;
     bool unauthorized;
     struct inquiry inquiry;
-    filer_callback *on_done;
+    ontap_client_callback *on_done;
     void *owner;
 };
 
 /* Greets the system over `api`, or over the best that it permits. `on_done` is called later. */
-void greeting_start(struct greeting *greeting, struct filer *filer, enum ontap_api api,
-                    filer_callback *on_done, void *owner);
+void discovery_start(struct discovery *discovery, struct ontap_client *client, enum ontap_api api,
+                     ontap_client_callback *on_done, void *owner);
 
 /* After a success: the system and the choice, in one printable line that the caller frees. */
-char *greeting_describe(const struct greeting *greeting);
+char *discovery_describe(const struct discovery *discovery);
 
-void greeting_free(struct greeting *greeting);
+void discovery_free(struct discovery *discovery);

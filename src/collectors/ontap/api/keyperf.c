@@ -56,7 +56,7 @@ static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
 /* Reads "2024-07-29T16:14:56Z", or the same with an offset such as "-04:00". */
 static bool parse_time(const char *text, int64_t *time)
 {
-    return text != NULL && moment_parse_date(text, NULL, time);
+    return text != NULL && timeparse_date(text, NULL, time);
 }
 
 static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono,
@@ -64,14 +64,14 @@ static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono
 {
     const json_t *statistics = restapi_at(record, inquiry->source->statistics);
     const char *status = restapi_text(statistics, "status");
-    const char *stamp = restapi_text(statistics, "timestamp");
+    const char *timestamp = restapi_text(statistics, "timestamp");
     struct perf_row row = {.partial = status != NULL && strcmp(status, "ok") != 0};
 
     (void)mono;
     /* An offline volume has no statistics. */
-    if (json_is_object(record) && (stamp == NULL || strcmp(stamp, "-") == 0))
+    if (json_is_object(record) && (timestamp == NULL || strcmp(timestamp, "-") == 0))
         return true;
-    if (!parse_time(stamp, &row.time))
+    if (!parse_time(timestamp, &row.time))
         return fail_as(fault, FAULT_BAD_REPLY, "a record has no time in ISO 8601");
     restapi_add_properties(&row, record, &inquiry->source->properties);
     for (size_t i = 0; i < inquiry->counters->count; i++) {

@@ -128,7 +128,7 @@ static void add_numbers(struct perf_row *row, const char *name, const json_t *co
 /* An item's name if it is one of `wanted`, or NULL. */
 static const char *wanted_name(const json_t *item, const struct strlist *wanted)
 {
-    const char *name = jsonread_string(item, "name");
+    const char *name = json_get_string(item, "name");
 
     return name != NULL && strlist_has(wanted, name) ? name : NULL;
 }
@@ -149,7 +149,7 @@ static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono
     for (size_t i = 0; i < json_array_size(properties); i++) {
         const json_t *property = json_array_get(properties, i);
         perf_row_add_property(&row, wanted_name(property, &inquiry->source->properties),
-                              jsonread_string(property, "value"));
+                              json_get_string(property, "value"));
     }
     for (size_t i = 0; i < json_array_size(counters); i++) {
         const char *name = wanted_name(json_array_get(counters, i), inquiry->counters);

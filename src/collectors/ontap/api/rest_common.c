@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "http/url.h"
 
-#define LONGEST_RETURN_TIMEOUT (15 * SECOND)
+#define MAX_RETURN_TIMEOUT (15 * SECOND)
 
 static const struct {
     const char *code;
@@ -82,7 +82,7 @@ void restapi_add_properties(struct perf_row *row, const json_t *record, const st
     for (size_t i = 0; i < paths->count; i++) {
         const json_t *value = restapi_at(record, paths->items[i]);
         char *spelled = json_is_integer(value) || json_is_boolean(value)
-                            ? must_have(json_dumps(value, JSON_ENCODE_ANY))
+                            ? check_alloc(json_dumps(value, JSON_ENCODE_ANY))
                             : NULL;
         perf_row_add_property(row, paths->items[i],
                               spelled != NULL ? spelled : json_string_value(value));
@@ -108,7 +108,7 @@ void restapi_add_list(struct buf *path, char *const *items, size_t count, const 
 /* ONTAP ends a page at return_timeout, which must leave time for the page to arrive. */
 void restapi_add_paging(const struct inquiry *inquiry, struct buf *path)
 {
-    const int64_t wait = MIN(MAX(inquiry->timeout / 2, SECOND), LONGEST_RETURN_TIMEOUT);
+    const int64_t wait = MIN(MAX(inquiry->timeout / 2, SECOND), MAX_RETURN_TIMEOUT);
 
     buf_format(path, "&max_records=%zu&return_timeout=%d", inquiry_batch(inquiry),
                (int)(wait / SECOND));

@@ -8,7 +8,7 @@ const char *const COUNTER_TYPE_NAMES[] = {"raw",     "delta",  "rate", "average"
 bool counter_type_parse(struct span name, enum counter_type *type)
 {
     for (size_t i = 0; COUNTER_TYPE_NAMES[i] != NULL; i++) {
-        if (span_is_word(name, COUNTER_TYPE_NAMES[i])) {
+        if (span_is_nocase(name, COUNTER_TYPE_NAMES[i])) {
             *type = (enum counter_type)i;
             return true;
         }

@@ -80,7 +80,7 @@ static void on_unknown_entity(void *context, const char *name, int is_parameter)
 
 struct xml_element *xml_parse(struct span text, struct error *error)
 {
-    struct builder builder = {.parser = must_have(XML_ParserCreate(NULL))};
+    struct builder builder = {.parser = check_alloc(XML_ParserCreate(NULL))};
 
     XML_SetUserData(builder.parser, &builder);
     XML_SetElementHandler(builder.parser, on_start, on_end);

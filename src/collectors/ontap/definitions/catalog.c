@@ -292,9 +292,9 @@ bool ontap_catalog_read(struct ontap_catalog *catalog, const char *path, bool re
             return false;
     if (path == NULL)
         return build(catalog, error);
-    char *folder = xformat("%s.d", path);
-    const bool ok = dropin_read_all(path, folder, required, read_file, catalog, error);
-    free(folder);
+    char *directory = xformat("%s.d", path);
+    const bool ok = dropin_read_all(path, directory, required, read_file, catalog, error);
+    free(directory);
     return ok && build(catalog, error);
 }
 

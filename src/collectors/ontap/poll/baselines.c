@@ -38,7 +38,7 @@ struct past_instance {
 
 /* Where one heading's values come from. */
 struct wiring {
-    const struct recipe_field *field;
+    const struct counter_plan_field *field;
     size_t column;
     size_t base; /* the number of columns if there is none */
 };
@@ -141,14 +141,14 @@ static size_t find_base(const struct baselines *baselines, const char *base, siz
 }
 
 /* Adds the fields' headings to `sheet`, and returns a wiring for each. */
-static struct wiring *wire(const struct baselines *baselines, const struct recipe *recipe,
-                           struct sheet *sheet)
+static struct wiring *wire(const struct baselines *baselines, const struct counter_plan *plan,
+                           struct value_table *sheet)
 {
     struct wiring *wirings = NULL;
     size_t capacity = 0;
 
-    for (size_t i = 0; i < recipe->count; i++) {
-        const struct recipe_field *field = &recipe->fields[i];
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct counter_plan_field *field = &plan->fields[i];
         for (size_t j = 0; j < baselines->width; j++) {
             const struct past_column *column = baselines->columns[j];
             if (strcmp(column->counter, field->counter->name) != 0)
@@ -158,8 +158,8 @@ static struct wiring *wire(const struct baselines *baselines, const struct recip
                 field, j, find_base(baselines, field->counter->base, column->position)};
             char *name = column->label != NULL ? xformat("%s_%s", field->name, column->label)
                                                : xstrdup(field->name);
-            sheet_add_heading(sheet, (struct sheet_heading){name, field->formula.type,
-                                                            counter_unit_seconds(field->counter)});
+            table_add_column(sheet, (struct table_column){name, field->formula.type,
+                                                          counter_unit_seconds(field->counter)});
         }
     }
     return wirings;
@@ -188,7 +188,7 @@ static void advance(const struct baselines *baselines, struct past_instance *ins
 
 /* Fills a line's `count` wired values, and the queue's length behind them. */
 static void compute(const struct wiring *wirings, size_t count, const struct change *changes,
-                    double seconds, struct sheet *sheet, struct value *values)
+                    double seconds, struct value_table *sheet, struct counter_value *values)
 {
     for (size_t i = 0; i < count; i++) {
         const struct change counter = changes[wirings[i].column];
@@ -260,20 +260,21 @@ void baselines_abandon(struct baselines *baselines)
     map_filter(&baselines->instances, keep_recent, baselines);
 }
 
-void baselines_commit(struct baselines *baselines, const struct recipe *recipe, struct sheet *sheet)
+void baselines_commit(struct baselines *baselines, const struct counter_plan *plan,
+                      struct value_table *sheet)
 {
-    struct wiring *wirings = wire(baselines, recipe, sheet);
+    struct wiring *wirings = wire(baselines, plan, sheet);
     struct change *changes = xcalloc(baselines->width + 1, sizeof *changes);
     const size_t wired = sheet->width;
 
-    sheet_add_heading(sheet, (struct sheet_heading){xstrdup(QUEUE_FIELD), COUNTER_RATE});
+    table_add_column(sheet, (struct table_column){xstrdup(QUEUE_FIELD), COUNTER_RATE});
     for (size_t i = 0; i < baselines->met_count; i++) {
         struct past_instance *instance = baselines->met[i];
         const double seconds = (double)(instance->held_time - instance->time) / SECOND;
         advance(baselines, instance, changes);
         if (baselines->commits > 0 && wirings != NULL)
             compute(wirings, wired, changes, seconds, sheet,
-                    sheet_add_line(sheet, &instance->held_labels));
+                    table_add_row(sheet, &instance->held_labels));
     }
     baselines->commits++;
     baselines->committed_width = baselines->width;

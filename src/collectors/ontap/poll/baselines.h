@@ -30,8 +30,8 @@ bool baselines_add(struct baselines *baselines, struct span key, struct strlist 
                    const struct perf_row *row, struct error *error);
 
 /* Makes the held rows the baselines, and fills an empty `sheet` with their values. */
-void baselines_commit(struct baselines *baselines, const struct recipe *recipe,
-                      struct sheet *sheet);
+void baselines_commit(struct baselines *baselines, const struct counter_plan *plan,
+                      struct value_table *sheet);
 
 /* Drops the held rows. */
 void baselines_abandon(struct baselines *baselines);

@@ -67,13 +67,13 @@ static double divide(double dividend, double divisor)
     return divisor > 0 ? dividend / divisor : 0;
 }
 
-static struct value known(double number, double weight)
+static struct counter_value known(double number, double weight)
 {
-    return (struct value){VALUE_KNOWN, number, weight};
+    return (struct counter_value){VALUE_KNOWN, number, weight};
 }
 
-static struct value quotient(const struct formula *formula, uint64_t delta, uint64_t base,
-                             double seconds)
+static struct counter_value quotient(const struct formula *formula, uint64_t delta, uint64_t base,
+                                     double seconds)
 {
     const double scale = formula->type == COUNTER_PERCENT ? 100 : 1;
 
@@ -82,13 +82,13 @@ static struct value quotient(const struct formula *formula, uint64_t delta, uint
     return known(divide(scale * (double)delta, (double)base), divide((double)base, seconds));
 }
 
-struct value counter_value(const struct formula *formula, struct change counter, struct change base,
-                           double seconds)
+struct counter_value counter_value(const struct formula *formula, struct change counter,
+                                   struct change base, double seconds)
 {
-    const struct value withheld = {.kind = VALUE_WITHHELD};
+    const struct counter_value withheld = {.kind = VALUE_WITHHELD};
 
     if (counter.kind == CHANGE_ABSENT)
-        return (struct value){.kind = VALUE_ABSENT};
+        return (struct counter_value){.kind = VALUE_ABSENT};
     if (formula->type == COUNTER_RAW)
         return counter.kind == CHANGE_PARTIAL ? withheld : known((double)counter.sample, 0);
     if (counter.kind != CHANGE_KNOWN || seconds < 0)
@@ -102,17 +102,17 @@ struct value counter_value(const struct formula *formula, struct change counter,
     return quotient(formula, counter.delta, base.delta, seconds);
 }
 
-struct value counter_queue_length(struct change latency, struct change base, double seconds,
-                                  double unit)
+struct counter_value counter_queue_length(struct change latency, struct change base, double seconds,
+                                          double unit)
 {
     static const struct formula NO_THRESHOLD = {.type = COUNTER_AVERAGE};
-    const struct value mean = counter_value(&NO_THRESHOLD, latency, base, seconds);
+    const struct counter_value mean = counter_value(&NO_THRESHOLD, latency, base, seconds);
 
-    return (struct value){mean.kind, mean.weight * mean.number * unit, 0};
+    return (struct counter_value){mean.kind, mean.weight * mean.number * unit, 0};
 }
 
 /* A sum that lacks a part is wrong rather than small, so one withheld part withholds the whole. */
-void value_merge(struct value *whole, struct value part, enum counter_type type)
+void value_merge(struct counter_value *whole, struct counter_value part, enum counter_type type)
 {
     if (part.kind == VALUE_ABSENT || whole->kind == VALUE_WITHHELD)
         return;

@@ -36,7 +36,7 @@ struct change {
     uint64_t delta;
 };
 
-struct value {
+struct counter_value {
     enum {
         VALUE_ABSENT, /* the instance has no such counter */
         VALUE_WITHHELD,
@@ -62,12 +62,12 @@ void track_interrupt(struct track *track);
 bool counter_has_base(enum counter_type type);
 
 /* The value of a counter over `seconds`. `base` counts only for a type that has one. */
-struct value counter_value(const struct formula *formula, struct change counter, struct change base,
-                           double seconds);
+struct counter_value counter_value(const struct formula *formula, struct change counter,
+                                   struct change base, double seconds);
 
 /* Little's law: the mean number of operations in flight. `unit` is the latency's, in seconds. */
-struct value counter_queue_length(struct change latency, struct change base, double seconds,
-                                  double unit);
+struct counter_value counter_queue_length(struct change latency, struct change base, double seconds,
+                                          double unit);
 
 /* Merges `part` into `whole`: a weighted mean for quotients, a sum otherwise. */
-void value_merge(struct value *whole, struct value part, enum counter_type type);
+void value_merge(struct counter_value *whole, struct counter_value part, enum counter_type type);

@@ -36,36 +36,37 @@ static struct formula formula_for(const struct ontap_object *object, const char 
     return formula;
 }
 
-static struct recipe_field *find_field(const struct recipe *recipe, const char *name)
+static struct counter_plan_field *find_field(const struct counter_plan *plan, const char *name)
 {
-    for (size_t i = 0; i < recipe->count; i++)
-        if (strcmp(recipe->fields[i].name, name) == 0)
-            return &recipe->fields[i];
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->fields[i].name, name) == 0)
+            return &plan->fields[i];
     return NULL;
 }
 
-static void ask_for(struct recipe *recipe, const char *counter)
+static void ask_for(struct counter_plan *plan, const char *counter)
 {
-    if (!strlist_has(&recipe->counters, counter))
-        strlist_add(&recipe->counters, counter);
+    if (!strlist_has(&plan->counters, counter))
+        strlist_add(&plan->counters, counter);
 }
 
-static void add_field(struct recipe *recipe, const struct schema *schema, struct recipe_field field)
+static void add_field(struct counter_plan *plan, const struct schema *schema,
+                      struct counter_plan_field field)
 {
     const struct counter_info *counter = field.counter;
     const bool has_base = counter_has_base(field.formula.type);
 
     if (has_base && schema_find(schema, counter->base) == NULL) {
         char *what = xformat("the base of %s", counter->name);
-        strlist_add(&recipe->missing, what);
+        strlist_add(&plan->missing, what);
         free(what);
         return;
     }
-    ask_for(recipe, counter->name);
+    ask_for(plan, counter->name);
     if (has_base)
-        ask_for(recipe, counter->base);
-    recipe->fields = xgrow(recipe->fields, recipe->count, &recipe->capacity, sizeof field);
-    recipe->fields[recipe->count++] = field;
+        ask_for(plan, counter->base);
+    plan->fields = xgrow(plan->fields, plan->count, &plan->capacity, sizeof field);
+    plan->fields[plan->count++] = field;
 }
 
 static const struct counter_info *find_numeric(const struct schema *schema, const char *name)
@@ -75,9 +76,9 @@ static const struct counter_info *find_numeric(const struct schema *schema, cons
     return counter != NULL && counter->type != COUNTER_STRING ? counter : NULL;
 }
 
-static bool put_in_queue(struct recipe *recipe, const char *name)
+static bool put_in_queue(struct counter_plan *plan, const char *name)
 {
-    struct recipe_field *field = find_field(recipe, name);
+    struct counter_plan_field *field = find_field(plan, name);
 
     if (field == NULL || field->formula.type != COUNTER_AVERAGE)
         return false;
@@ -85,21 +86,22 @@ static bool put_in_queue(struct recipe *recipe, const char *name)
     return true;
 }
 
-static void choose_queue(struct recipe *recipe, const struct strlist *named)
+static void choose_queue(struct counter_plan *plan, const struct strlist *named)
 {
     for (size_t i = 0; i < named->count; i++)
-        put_in_queue(recipe, named->items[i]);
+        put_in_queue(plan, named->items[i]);
     if (named->count > 0)
         return;
     for (size_t i = 0; i < COUNT_OF(OVERALL_LATENCIES); i++)
-        if (put_in_queue(recipe, OVERALL_LATENCIES[i]))
+        if (put_in_queue(plan, OVERALL_LATENCIES[i]))
             return;
     for (size_t i = 0; i < COUNT_OF(PARTIAL_LATENCIES); i++)
-        put_in_queue(recipe, PARTIAL_LATENCIES[i]);
+        put_in_queue(plan, PARTIAL_LATENCIES[i]);
 }
 
-void recipe_make(struct recipe *recipe, const struct ontap_object *object,
-                 const struct object_source *source, const struct schema *schema, double least_rate)
+void counter_plan_make(struct counter_plan *plan, const struct ontap_object *object,
+                       const struct object_source *source, const struct schema *schema,
+                       double least_rate)
 {
     for (size_t i = 0; i < source->fields.count; i++) {
         const struct binding *wanted = &source->fields.items[i];
@@ -107,29 +109,30 @@ void recipe_make(struct recipe *recipe, const struct ontap_object *object,
         for (size_t j = 0; counter == NULL && j < wanted->words.count; j++)
             counter = find_numeric(schema, wanted->words.items[j]);
         if (counter == NULL)
-            strlist_add(&recipe->missing, wanted->words.items[0]);
+            strlist_add(&plan->missing, wanted->words.items[0]);
         else
-            add_field(
-                recipe, schema,
-                (struct recipe_field){exported_name(wanted->name), counter,
-                                      formula_for(object, wanted->name, counter, least_rate)});
+            add_field(plan, schema,
+                      (struct counter_plan_field){
+                          exported_name(wanted->name), counter,
+                          formula_for(object, wanted->name, counter, least_rate)});
     }
     /* A deprecated counter stays, since some releases call all of them that. */
-    for (size_t i = 0, wanted = recipe->count; i < wanted; i++) {
+    for (size_t i = 0, wanted = plan->count; i < wanted; i++) {
         const struct counter_info *heir =
-            find_numeric(schema, recipe->fields[i].counter->replaced_by);
-        if (heir != NULL && find_field(recipe, exported_name(heir->name)) == NULL)
-            add_field(recipe, schema,
-                      (struct recipe_field){exported_name(heir->name), heir,
+            find_numeric(schema, plan->fields[i].counter->replaced_by);
+        if (heir != NULL && find_field(plan, exported_name(heir->name)) == NULL)
+            add_field(
+                plan, schema,
+                (struct counter_plan_field){exported_name(heir->name), heir,
                                             formula_for(object, heir->name, heir, least_rate)});
     }
-    choose_queue(recipe, &object->queue_length);
+    choose_queue(plan, &object->queue_length);
 }
 
-void recipe_free(struct recipe *recipe)
+void counter_plan_free(struct counter_plan *plan)
 {
-    free(recipe->fields);
-    strlist_free(&recipe->counters);
-    strlist_free(&recipe->missing);
-    *recipe = (struct recipe){0};
+    free(plan->fields);
+    strlist_free(&plan->counters);
+    strlist_free(&plan->missing);
+    *plan = (struct counter_plan){0};
 }

@@ -5,7 +5,7 @@
 #include "collectors/ontap/definitions/catalog.h"
 
 /* Its pointers lead into the catalog and the schema. */
-struct recipe_field {
+struct counter_plan_field {
     const char *name;
     const struct counter_info *counter;
     struct formula formula;
@@ -13,8 +13,8 @@ struct recipe_field {
 };
 
 /* A zeroed recipe is empty. */
-struct recipe {
-    struct recipe_field *fields;
+struct counter_plan {
+    struct counter_plan_field *fields;
     size_t count;
     size_t capacity;
     struct strlist counters; /* to ask for: those of the fields, and their bases */
@@ -22,9 +22,9 @@ struct recipe {
 };
 
 /* Fills an empty recipe. `least_rate` is latency_io_reqd. */
-void recipe_make(struct recipe *recipe, const struct ontap_object *object,
-                 const struct object_source *source, const struct schema *schema,
-                 double least_rate);
+void counter_plan_make(struct counter_plan *plan, const struct ontap_object *object,
+                       const struct object_source *source, const struct schema *schema,
+                       double least_rate);
 
 /* Frees the memory and leaves the recipe empty. */
-void recipe_free(struct recipe *recipe);
+void counter_plan_free(struct counter_plan *plan);

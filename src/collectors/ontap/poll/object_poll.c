@@ -10,183 +10,182 @@ enum {
 
 static const char *const STAGE_NAMES[] = {"schema", "lookup", "instances", "counters"};
 
-void subject_init(struct subject *subject, const struct ontap_object *object,
-                  const struct ontap_interface *interface, struct ontap_system *system,
-                  const struct ontap_settings *settings)
+void object_poll_init(struct object_poll *poll, const struct ontap_object *object,
+                      const struct ontap_interface *interface, struct ontap_system *system,
+                      const struct ontap_settings *settings)
 {
     /* Some objects, such as aggregates, have no counter table, but the same API has KeyPerf. */
     if (interface->api == API_REST && object->sources[API_REST].table == NULL)
         interface = &KEYPERF_INTERFACE;
     const struct object_source *source = &object->sources[interface->api];
 
-    subject->object = object;
-    subject->interface = interface;
-    subject->table =
+    poll->object = object;
+    poll->interface = interface;
+    poll->table =
         system->is_7mode && source->table_7mode != NULL ? source->table_7mode : source->table;
-    subject->source = subject->table != NULL ? source : NULL;
-    subject->settings = settings;
-    subject->system = system;
-    subject->batch = (size_t)settings->batch_size;
-    subject->stage = STAGE_OVER;
+    poll->source = poll->table != NULL ? source : NULL;
+    poll->settings = settings;
+    poll->system = system;
+    poll->batch = (size_t)settings->batch_size;
+    poll->stage = STAGE_OVER;
 }
 
-void subject_begin(struct subject *subject, int64_t now)
+void object_poll_begin(struct object_poll *poll, int64_t now)
 {
-    sheet_free(subject->sheet);
-    subject->sheet = NULL;
-    subject->remarks.length = 0;
-    subject->now = now;
-    if (subject->source == NULL)
-        (void)fail_as(&subject->fault, FAULT_MISSING, "%s does not have it",
-                      ONTAP_API_NAMES[subject->interface->api]);
-    else if (now >= subject->rests_until)
-        subject->stage = STAGE_SCHEMA;
+    table_free(poll->sheet);
+    poll->sheet = NULL;
+    poll->remarks.length = 0;
+    poll->now = now;
+    if (poll->source == NULL)
+        (void)fail_as(&poll->fault, FAULT_MISSING, "%s does not have it",
+                      ONTAP_API_NAMES[poll->interface->api]);
+    else if (now >= poll->rests_until)
+        poll->stage = STAGE_SCHEMA;
 }
 
 static bool take_record(struct perf_row *record, void *owner, struct error *error)
 {
-    struct subject *subject = owner;
+    struct object_poll *poll = owner;
 
-    return lookup_add(&subject->next_lookup, subject->source, record, error);
+    return lookup_add(&poll->next_lookup, poll->source, record, error);
 }
 
 static bool take_row(struct perf_row *row, void *owner, struct error *error)
 {
-    struct subject *subject = owner;
-    struct span table = span_of(subject->table);
-    const struct map *lookup = subject->answered[STAGE_LOOKUP] ? &subject->lookup : NULL;
+    struct object_poll *poll = owner;
+    struct span table = span_of(poll->table);
+    const struct map *lookup = poll->answered[STAGE_LOOKUP] ? &poll->lookup : NULL;
     struct strlist labels = {0};
 
-    if (!key_of_row(subject->source, row, &subject->key))
-        return fail(error, "a row has no %s", subject->source->key.items[0]);
-    if (!labels_of_row(subject->source, subject->system, lookup, row, &labels))
+    if (!key_of_row(poll->source, row, &poll->key))
+        return fail(error, "a row has no %s", poll->source->key.items[0]);
+    if (!labels_of_row(poll->source, poll->system, lookup, row, &labels))
         return true;
     /* One dead node marks every node's row, though each holds that node's own numbers. */
     if (span_strip_suffix(&table, ":node") || span_strip_suffix(&table, "_node"))
         row->partial = false;
-    const bool ok =
-        baselines_add(&subject->baselines, buf_span(&subject->key), &labels, row, error);
+    const bool ok = baselines_add(&poll->baselines, buf_span(&poll->key), &labels, row, error);
     strlist_free(&labels);
     return ok;
 }
 
-static bool is_needed(const struct subject *subject)
+static bool is_needed(const struct object_poll *poll)
 {
-    if (subject->stage == STAGE_LOOKUP && subject->source->lookup == NULL)
+    if (poll->stage == STAGE_LOOKUP && poll->source->lookup == NULL)
         return false;
-    if (subject->stage == STAGE_INSTANCES && subject->interface->instances.ask == NULL)
+    if (poll->stage == STAGE_INSTANCES && poll->interface->instances.ask == NULL)
         return false;
-    return subject->now >= subject->due[subject->stage];
+    return poll->now >= poll->due[poll->stage];
 }
 
-struct inquiry *subject_inquiry(struct subject *subject)
+struct inquiry *object_poll_inquiry(struct object_poll *poll)
 {
-    const struct ontap_interface *interface = subject->interface;
+    const struct ontap_interface *interface = poll->interface;
     const struct exchange *exchanges[] = {&interface->schema, &interface->lookup,
                                           &interface->instances, &interface->rows};
 
-    while (subject->stage != STAGE_OVER && !is_needed(subject))
-        subject->stage++;
-    if (subject->stage == STAGE_OVER)
+    while (poll->stage != STAGE_OVER && !is_needed(poll))
+        poll->stage++;
+    if (poll->stage == STAGE_OVER)
         return NULL;
-    const bool wants_rows = subject->stage == STAGE_ROWS;
-    subject->inquiry = (struct inquiry){
-        .exchange = exchanges[subject->stage],
-        .system = subject->system,
-        .source = subject->source,
-        .table = subject->table,
-        .schema = wants_rows ? &subject->schema : &subject->next_schema,
-        .counters = &subject->recipe.counters,
-        .names = wants_rows ? &subject->instances : &subject->next_instances,
+    const bool wants_rows = poll->stage == STAGE_ROWS;
+    poll->inquiry = (struct inquiry){
+        .exchange = exchanges[poll->stage],
+        .system = poll->system,
+        .source = poll->source,
+        .table = poll->table,
+        .schema = wants_rows ? &poll->schema : &poll->next_schema,
+        .counters = &poll->plan.counters,
+        .names = wants_rows ? &poll->instances : &poll->next_instances,
         .take = wants_rows ? take_row : take_record,
-        .owner = subject,
-        .batch = subject->batch,
+        .owner = poll,
+        .batch = poll->batch,
     };
-    return &subject->inquiry;
+    return &poll->inquiry;
 }
 
-static void remark(struct subject *subject, const char *text)
+static void remark(struct object_poll *poll, const char *text)
 {
-    buf_format(&subject->remarks, "%s%s", subject->remarks.length > 0 ? "; " : "", text);
+    buf_format(&poll->remarks, "%s%s", poll->remarks.length > 0 ? "; " : "", text);
 }
 
-static void make_sheet(struct subject *subject)
+static void make_sheet(struct object_poll *poll)
 {
-    const struct ontap_object *object = subject->object;
+    const struct ontap_object *object = poll->object;
 
-    subject->sheet = sheet_new(object->measurement, &subject->source->labels);
-    baselines_commit(&subject->baselines, &subject->recipe, subject->sheet);
+    poll->sheet = table_new(object->measurement, &poll->source->labels);
+    baselines_commit(&poll->baselines, &poll->plan, poll->sheet);
     if (object->flexgroups)
-        derive_flexgroups(subject->sheet);
-    if (subject->lookup_refusal.text[0] != '\0')
-        remark(subject, subject->lookup_refusal.text);
-    if (subject->recipe.missing.count > 0) {
-        remark(subject, "the system lacks ");
-        strlist_join(&subject->recipe.missing, ", ", &subject->remarks);
+        derive_flexgroups(poll->sheet);
+    if (poll->lookup_refusal.text[0] != '\0')
+        remark(poll, poll->lookup_refusal.text);
+    if (poll->plan.missing.count > 0) {
+        remark(poll, "the system lacks ");
+        strlist_join(&poll->plan.missing, ", ", &poll->remarks);
     }
-    if (++subject->easy_polls >= POLLS_BEFORE_GROWTH) {
-        subject->batch = MIN(2 * subject->batch, (size_t)subject->settings->batch_size);
-        subject->easy_polls = 0;
+    if (++poll->easy_polls >= POLLS_BEFORE_GROWTH) {
+        poll->batch = MIN(2 * poll->batch, (size_t)poll->settings->batch_size);
+        poll->easy_polls = 0;
     }
 }
 
 /* Baselines go by the counters' own names, so a new schema leaves them alone. */
-static void adopt_schema(struct subject *subject)
+static void adopt_schema(struct object_poll *poll)
 {
-    recipe_free(&subject->recipe);
-    schema_free(&subject->schema);
-    subject->schema = subject->next_schema;
-    subject->next_schema = (struct schema){0};
-    recipe_make(&subject->recipe, subject->object, subject->source, &subject->schema,
-                subject->settings->latency_io_reqd);
+    counter_plan_free(&poll->plan);
+    schema_free(&poll->schema);
+    poll->schema = poll->next_schema;
+    poll->next_schema = (struct schema){0};
+    counter_plan_make(&poll->plan, poll->object, poll->source, &poll->schema,
+                      poll->settings->latency_io_reqd);
 }
 
-static void adopt(struct subject *subject)
+static void adopt(struct object_poll *poll)
 {
-    const struct ontap_settings *settings = subject->settings;
+    const struct ontap_settings *settings = poll->settings;
 
-    switch (subject->stage) {
+    switch (poll->stage) {
     case STAGE_SCHEMA:
-        adopt_schema(subject);
-        subject->due[STAGE_SCHEMA] = subject->now + settings->schema_interval;
+        adopt_schema(poll);
+        poll->due[STAGE_SCHEMA] = poll->now + settings->schema_interval;
         break;
     case STAGE_LOOKUP:
-        lookup_free(&subject->lookup);
-        subject->lookup = subject->next_lookup;
-        subject->next_lookup = (struct map){0};
-        subject->lookup_refusal = (struct error){0};
-        subject->due[STAGE_LOOKUP] = subject->now + settings->listing_interval;
+        lookup_free(&poll->lookup);
+        poll->lookup = poll->next_lookup;
+        poll->next_lookup = (struct map){0};
+        poll->lookup_refusal = (struct error){0};
+        poll->due[STAGE_LOOKUP] = poll->now + settings->listing_interval;
         break;
     case STAGE_INSTANCES:
-        strlist_free(&subject->instances);
-        subject->instances = subject->next_instances;
-        subject->next_instances = (struct strlist){0};
-        subject->due[STAGE_INSTANCES] = subject->now + settings->listing_interval;
+        strlist_free(&poll->instances);
+        poll->instances = poll->next_instances;
+        poll->next_instances = (struct strlist){0};
+        poll->due[STAGE_INSTANCES] = poll->now + settings->listing_interval;
         break;
     default:
-        make_sheet(subject);
+        make_sheet(poll);
     }
-    subject->answered[subject->stage++] = true;
+    poll->answered[poll->stage++] = true;
 }
 
-static void drop_unfinished(struct subject *subject)
+static void drop_unfinished(struct object_poll *poll)
 {
-    schema_free(&subject->next_schema);
-    lookup_free(&subject->next_lookup);
-    strlist_free(&subject->next_instances);
-    baselines_abandon(&subject->baselines);
+    schema_free(&poll->next_schema);
+    lookup_free(&poll->next_lookup);
+    strlist_free(&poll->next_instances);
+    baselines_abandon(&poll->baselines);
 }
 
 /* Halves the batch. False if it was at its smallest. */
-static bool shrink(struct subject *subject)
+static bool shrink(struct object_poll *poll)
 {
-    const bool listed = subject->stage == STAGE_ROWS && subject->instances.count > 0;
-    const size_t asked = listed ? MIN(subject->batch, subject->instances.count) : subject->batch;
+    const bool listed = poll->stage == STAGE_ROWS && poll->instances.count > 0;
+    const size_t asked = listed ? MIN(poll->batch, poll->instances.count) : poll->batch;
 
-    subject->easy_polls = 0;
-    if (asked <= SMALLEST_BATCH || subject->stage == STAGE_SCHEMA)
+    poll->easy_polls = 0;
+    if (asked <= SMALLEST_BATCH || poll->stage == STAGE_SCHEMA)
         return false;
-    subject->batch = MAX(asked / 2, SMALLEST_BATCH);
+    poll->batch = MAX(asked / 2, SMALLEST_BATCH);
     return true;
 }
 
@@ -194,89 +193,87 @@ static bool shrink(struct subject *subject)
  * Whether the poll can go on: with an earlier answer, or without a lookup's labels. A lookup that
  * selects rows is waited for while there is hope of it, since other tags would start other series.
  */
-static bool can_do_without(const struct subject *subject, enum fault_kind kind)
+static bool can_do_without(const struct object_poll *poll, enum fault_kind kind)
 {
-    if (subject->stage == STAGE_ROWS || fault_is_general(kind))
+    if (poll->stage == STAGE_ROWS || fault_is_general(kind))
         return false;
-    if (subject->stage == STAGE_LOOKUP &&
-        (subject->source->lookup_only.count == 0 || fault_is_lasting(kind)))
+    if (poll->stage == STAGE_LOOKUP &&
+        (poll->source->lookup_only.count == 0 || fault_is_lasting(kind)))
         return true;
-    return subject->answered[subject->stage] && !fault_is_lasting(kind);
+    return poll->answered[poll->stage] && !fault_is_lasting(kind);
 }
 
-static void give_up(struct subject *subject)
+static void give_up(struct object_poll *poll)
 {
-    const enum fault_kind kind = subject->fault.kind;
+    const enum fault_kind kind = poll->fault.kind;
 
     /* An upgrade may have taken a counter away, or a user an instance. */
-    if (subject->stage == STAGE_ROWS && (kind == FAULT_MISSING || kind == FAULT_BAD_REPLY)) {
-        subject->due[STAGE_SCHEMA] = 0;
-        subject->due[STAGE_INSTANCES] = 0;
+    if (poll->stage == STAGE_ROWS && (kind == FAULT_MISSING || kind == FAULT_BAD_REPLY)) {
+        poll->due[STAGE_SCHEMA] = 0;
+        poll->due[STAGE_INSTANCES] = 0;
     }
     const bool may_be_stale =
-        kind == FAULT_MISSING && subject->stage == STAGE_ROWS && subject->answered[STAGE_ROWS];
+        kind == FAULT_MISSING && poll->stage == STAGE_ROWS && poll->answered[STAGE_ROWS];
     if (fault_is_lasting(kind) && !may_be_stale)
-        subject->rests_until = subject->now + subject->settings->listing_interval;
-    subject->answered[STAGE_ROWS] = false;
-    subject->stage = STAGE_OVER;
+        poll->rests_until = poll->now + poll->settings->listing_interval;
+    poll->answered[STAGE_ROWS] = false;
+    poll->stage = STAGE_OVER;
 }
 
-static void suffer(struct subject *subject, const struct ontap_fault *fault)
+static void suffer(struct object_poll *poll, const struct ontap_fault *fault)
 {
     const bool overloaded = fault->kind == FAULT_TOO_MUCH || fault->kind == FAULT_BUSY;
 
-    drop_unfinished(subject);
+    drop_unfinished(poll);
     /* A refusal for size costs the system nothing, so a smaller request may follow at once. */
-    if (overloaded && shrink(subject) && fault->kind == FAULT_TOO_MUCH)
+    if (overloaded && shrink(poll) && fault->kind == FAULT_TOO_MUCH)
         return;
-    subject->fault = *fault;
-    if (subject->stage == STAGE_LOOKUP)
-        error_add_context(&subject->fault.error, "%s", subject->source->lookup);
+    poll->fault = *fault;
+    if (poll->stage == STAGE_LOOKUP)
+        error_add_context(&poll->fault.error, "%s", poll->source->lookup);
     else if (!fault_is_general(fault->kind))
-        error_add_context(&subject->fault.error, "%s of %s", STAGE_NAMES[subject->stage],
-                          subject->table);
-    if (!can_do_without(subject, fault->kind)) {
-        give_up(subject);
+        error_add_context(&poll->fault.error, "%s of %s", STAGE_NAMES[poll->stage], poll->table);
+    if (!can_do_without(poll, fault->kind)) {
+        give_up(poll);
         return;
     }
     /* Only a lookup is done without for long, and it is not asked for at every poll. */
     if (fault_is_lasting(fault->kind)) {
-        subject->due[STAGE_LOOKUP] = subject->now + subject->settings->listing_interval;
-        subject->lookup_refusal = subject->fault.error;
+        poll->due[STAGE_LOOKUP] = poll->now + poll->settings->listing_interval;
+        poll->lookup_refusal = poll->fault.error;
     } else {
-        remark(subject, subject->fault.error.text);
+        remark(poll, poll->fault.error.text);
     }
-    subject->stage++;
+    poll->stage++;
 }
 
-void subject_settle(struct subject *subject, const struct ontap_fault *fault)
+void object_poll_settle(struct object_poll *poll, const struct ontap_fault *fault)
 {
-    inquiry_reset(&subject->inquiry);
+    inquiry_reset(&poll->inquiry);
     if (fault != NULL) {
-        suffer(subject, fault);
+        suffer(poll, fault);
         return;
     }
-    adopt(subject);
+    adopt(poll);
     /* A request that names no counter would be answered with all of them. */
-    if (subject->recipe.count == 0) {
-        (void)fail_as(&subject->fault, FAULT_MISSING, "%s has none of the counters",
-                      subject->table);
-        subject->due[STAGE_SCHEMA] = 0;
-        subject->answered[STAGE_SCHEMA] = false;
-        give_up(subject);
+    if (poll->plan.count == 0) {
+        (void)fail_as(&poll->fault, FAULT_MISSING, "%s has none of the counters", poll->table);
+        poll->due[STAGE_SCHEMA] = 0;
+        poll->answered[STAGE_SCHEMA] = false;
+        give_up(poll);
     }
 }
 
-void subject_free(struct subject *subject)
+void object_poll_free(struct object_poll *poll)
 {
-    drop_unfinished(subject);
-    inquiry_reset(&subject->inquiry);
-    sheet_free(subject->sheet);
-    buf_free(&subject->remarks);
-    recipe_free(&subject->recipe);
-    schema_free(&subject->schema);
-    lookup_free(&subject->lookup);
-    strlist_free(&subject->instances);
-    baselines_free(&subject->baselines);
-    buf_free(&subject->key);
+    drop_unfinished(poll);
+    inquiry_reset(&poll->inquiry);
+    table_free(poll->sheet);
+    buf_free(&poll->remarks);
+    counter_plan_free(&poll->plan);
+    schema_free(&poll->schema);
+    lookup_free(&poll->lookup);
+    strlist_free(&poll->instances);
+    baselines_free(&poll->baselines);
+    buf_free(&poll->key);
 }

@@ -8,7 +8,7 @@
 #include "collectors/ontap/poll/baselines.h"
 #include "collectors/ontap/settings.h"
 
-enum subject_stage {
+enum object_poll_stage {
     STAGE_SCHEMA,
     STAGE_LOOKUP,
     STAGE_INSTANCES,
@@ -16,21 +16,21 @@ enum subject_stage {
     STAGE_OVER,
 };
 
-struct subject {
+struct object_poll {
     const struct ontap_object *object;
     const struct object_source *source; /* NULL if the interface does not have the object */
     const struct ontap_interface *interface;
     const char *table;
 
     /* What a poll gave, once it is over. */
-    struct sheet *sheet;      /* NULL if it failed; the owner may take it */
-    struct ontap_fault fault; /* why it did */
-    struct buf remarks;       /* what it had to do without */
+    struct value_table *sheet; /* NULL if it failed; the owner may take it */
+    struct ontap_fault fault;  /* why it did */
+    struct buf remarks;        /* what it had to do without */
 
     /* The rest belongs to subject.c. */
     const struct ontap_settings *settings;
     struct ontap_system *system;
-    enum subject_stage stage;
+    enum object_poll_stage stage;
     int64_t now;
     int64_t due[STAGE_OVER]; /* when each stage is next worth asking */
     bool answered[STAGE_OVER];
@@ -42,23 +42,23 @@ struct subject {
     struct map lookup, next_lookup;
     struct error lookup_refusal; /* why it is missing or forbidden; no text if it is not */
     struct strlist instances, next_instances;
-    struct recipe recipe;
+    struct counter_plan plan;
     struct baselines baselines;
     struct buf key;
 };
 
 /* Sets up a zeroed subject. All arguments must outlive it. */
-void subject_init(struct subject *subject, const struct ontap_object *object,
-                  const struct ontap_interface *interface, struct ontap_system *system,
-                  const struct ontap_settings *settings);
+void object_poll_init(struct object_poll *poll, const struct ontap_object *object,
+                      const struct ontap_interface *interface, struct ontap_system *system,
+                      const struct ontap_settings *settings);
 
 /* Begins a poll at monotonic time `now`. It is over at once, as it last was, during a rest. */
-void subject_begin(struct subject *subject, int64_t now);
+void object_poll_begin(struct object_poll *poll, int64_t now);
 
 /* The next inquiry to make, or NULL if the poll is over. */
-struct inquiry *subject_inquiry(struct subject *subject);
+struct inquiry *object_poll_inquiry(struct object_poll *poll);
 
 /* Takes that inquiry's outcome: NULL, or its fault. */
-void subject_settle(struct subject *subject, const struct ontap_fault *fault);
+void object_poll_settle(struct object_poll *poll, const struct ontap_fault *fault);
 
-void subject_free(struct subject *subject);
+void object_poll_free(struct object_poll *poll);

@@ -4,31 +4,31 @@
 #include "collectors/ontap/poll/derived_tables.h"
 #include "collectors/ontap/poll/object_poll.h"
 
-#define LONGEST_LOGIN_WAIT HOUR
+#define MAX_LOGIN_WAIT HOUR
 
 enum {
     LOGIN_WAIT_GROWTH = 4
 };
 
-struct turn {
-    struct subject subject;
+struct scheduled_object {
+    struct object_poll poll;
     bool has_fact; /* its note in the record holds one */
 };
 
 struct poller {
     struct poller_options options;
     uv_timer_t *timer;
-    struct filer filer;
-    struct greeting greeting;
-    int64_t greeting_due;
+    struct ontap_client client;
+    struct discovery discovery;
+    int64_t discovery_due;
     const struct ontap_interface *interface; /* that the turns were made for */
 
-    struct turn *turns; /* an object that breaks another down comes right after it */
+    struct scheduled_object *turns; /* an object that breaks another down comes right after it */
     size_t count;
     size_t current;
     int64_t started;
     bool any_read;
-    struct sheet *parent; /* the sheet that the current object breaks down, or NULL */
+    struct value_table *parent; /* the sheet that the current object breaks down, or NULL */
 
     int64_t login_wait;
     int64_t login_due;
@@ -43,7 +43,7 @@ struct poller *poller_new(const struct poller_options *options)
 
     poller->options = *options;
     poller->timer = loop_timer(poller);
-    filer_open(&poller->filer, &options->settings->target);
+    ontap_client_open(&poller->client, &options->settings->target);
     return poller;
 }
 
@@ -59,14 +59,14 @@ static bool is_wanted(const struct poller *poller, const struct ontap_object *ob
 
 static void add_turn(struct poller *poller, const struct ontap_object *object)
 {
-    subject_init(&poller->turns[poller->count++].subject, object, poller->interface,
-                 &poller->greeting.system, poller->options.settings);
+    object_poll_init(&poller->turns[poller->count++].poll, object, poller->interface,
+                     &poller->discovery.system, poller->options.settings);
 }
 
 static void free_turns(struct poller *poller)
 {
     for (size_t i = 0; i < poller->count; i++)
-        subject_free(&poller->turns[i].subject);
+        object_poll_free(&poller->turns[i].poll);
     free(poller->turns);
     poller->count = 0;
 }
@@ -91,7 +91,7 @@ static void make_turns(struct poller *poller)
     const struct ontap_catalog *catalog = &poller->options.settings->definitions.catalog;
 
     free_turns(poller);
-    poller->interface = poller->greeting.interface;
+    poller->interface = poller->discovery.interface;
     poller->turns = xcalloc(catalog->count, sizeof *poller->turns);
     for (size_t i = 0; i < catalog->count; i++) {
         const struct ontap_object *object = &catalog->objects[i];
@@ -106,7 +106,7 @@ static void make_turns(struct poller *poller)
 static void release_parent(struct poller *poller)
 {
     if (poller->parent != NULL)
-        poller->options.on_sheet(poller->parent, poller->options.owner);
+        poller->options.on_table(poller->parent, poller->options.owner);
     poller->parent = NULL;
 }
 
@@ -117,7 +117,7 @@ static void note_failed_login(struct poller *poller, const struct error *error)
 
     poller->login_wait = poller->login_wait == 0 ? interval
                                                  : MIN(poller->login_wait * LOGIN_WAIT_GROWTH,
-                                                       MAX(LONGEST_LOGIN_WAIT, interval));
+                                                       MAX(MAX_LOGIN_WAIT, interval));
     /* Half an interval early, so that the poll it aims at is not missed by a moment. */
     poller->login_due = poller->started + poller->login_wait - interval / 2;
     error_set(&poller->login_error, 0, "%s; trying again after %s, so as not to lock the account",
@@ -130,7 +130,7 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
 
     release_parent(poller);
     if (fault != NULL && fault->kind == FAULT_SUSPENDED)
-        poller->greeting_due = 0;
+        poller->discovery_due = 0;
     if (fault != NULL && fault->kind == FAULT_UNAUTHORIZED) {
         note_failed_login(poller, error);
         error = &poller->login_error;
@@ -140,59 +140,60 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
     poller->options.on_done(error, poller->options.owner);
 }
 
-static void note_outcome(const struct poller *poller, struct turn *turn)
+static void note_outcome(const struct poller *poller, struct scheduled_object *turn)
 {
-    struct subject *subject = &turn->subject;
-    struct record *record = poller->options.record;
-    const char *topic = subject->object->name;
-    const bool failed = subject->sheet == NULL;
+    struct object_poll *poll = &turn->poll;
+    struct status_slot *status = poller->options.status;
+    const char *topic = poll->object->name;
+    const bool failed = poll->sheet == NULL;
 
-    if (failed && (subject->fault.kind != FAULT_MISSING || poller->options.objects_are_required)) {
-        record_trouble(record, topic, "%s", subject->fault.error.text);
+    if (failed && (poll->fault.kind != FAULT_MISSING || poller->options.objects_are_required)) {
+        status_alert(status, topic, "%s", poll->fault.error.text);
         turn->has_fact = false;
         return;
     }
-    record_fine(record, topic);
-    turn->has_fact = turn->has_fact || failed || subject->remarks.length > 0;
+    status_clear(status, topic);
+    turn->has_fact = turn->has_fact || failed || poll->remarks.length > 0;
     if (failed)
-        record_fact(record, topic, "not collected: %s", subject->fault.error.text);
+        status_info(status, topic, "not collected: %s", poll->fault.error.text);
     else if (turn->has_fact)
-        record_fact(record, topic, "collected%s%s", subject->remarks.length > 0 ? ", but " : "",
-                    buf_text(&subject->remarks));
+        status_info(status, topic, "collected%s%s", poll->remarks.length > 0 ? ", but " : "",
+                    buf_text(&poll->remarks));
 }
 
-static void pass_on(struct poller *poller, const struct ontap_object *object, struct sheet *sheet)
+static void pass_on(struct poller *poller, const struct ontap_object *object,
+                    struct value_table *sheet)
 {
     const struct poller_options *options = &poller->options;
 
     for (size_t i = 0; i < object->rollups.count; i++) {
         const struct binding *rollup = &object->rollups.items[i];
-        options->on_sheet(derive_rollup(sheet, rollup->name, &rollup->words), options->owner);
+        options->on_table(derive_rollup(sheet, rollup->name, &rollup->words), options->owner);
     }
     if (object->breaks_down != NULL) {
         if (poller->parent != NULL)
-            options->on_sheet(
+            options->on_table(
                 derive_breakdown(object, sheet, poller->parent, options->settings->latency_io_reqd),
                 options->owner);
-        sheet_free(sheet);
+        table_free(sheet);
     } else if (breakdown_of(poller, object) != NULL) {
         poller->parent = sheet;
     } else {
-        options->on_sheet(sheet, options->owner);
+        options->on_table(sheet, options->owner);
     }
 }
 
-static void end_turn(struct poller *poller, struct turn *turn)
+static void end_turn(struct poller *poller, struct scheduled_object *turn)
 {
-    struct subject *subject = &turn->subject;
+    struct object_poll *poll = &turn->poll;
 
     note_outcome(poller, turn);
-    if (subject->sheet != NULL) {
+    if (poll->sheet != NULL) {
         poller->any_read = true;
-        pass_on(poller, subject->object, subject->sheet);
-        subject->sheet = NULL;
+        pass_on(poller, poll->object, poll->sheet);
+        poll->sheet = NULL;
     }
-    if (subject->object->breaks_down != NULL)
+    if (poll->object->breaks_down != NULL)
         release_parent(poller);
 }
 
@@ -203,7 +204,7 @@ static void end_poll(struct poller *poller)
     (void)fail_as(&fault, FAULT_BAD_REPLY, "no object could be read");
     if (poller->count > 0)
         error_set(&fault.error, 0, "no object could be read; %s: %s",
-                  poller->turns[0].subject.object->name, poller->turns[0].subject.fault.error.text);
+                  poller->turns[0].poll.object->name, poller->turns[0].poll.fault.error.text);
     finish(poller, poller->any_read ? NULL : &fault);
 }
 
@@ -211,10 +212,10 @@ static void end_poll(struct poller *poller)
 static void proceed(struct poller *poller)
 {
     for (; poller->current < poller->count; poller->current++) {
-        struct turn *turn = &poller->turns[poller->current];
-        struct inquiry *inquiry = subject_inquiry(&turn->subject);
+        struct scheduled_object *turn = &poller->turns[poller->current];
+        struct inquiry *inquiry = object_poll_inquiry(&turn->poll);
         if (inquiry != NULL) {
-            filer_inquire(&poller->filer, inquiry, on_settled, poller);
+            ontap_client_run(&poller->client, inquiry, on_settled, poller);
             return;
         }
         end_turn(poller, turn);
@@ -226,7 +227,7 @@ static void on_settled(const struct ontap_fault *fault, void *owner)
 {
     struct poller *poller = owner;
 
-    subject_settle(&poller->turns[poller->current].subject, fault);
+    object_poll_settle(&poller->turns[poller->current].poll, fault);
     if (fault != NULL && fault_is_general(fault->kind))
         finish(poller, fault);
     else
@@ -238,7 +239,7 @@ static void begin_turns(struct poller *poller)
     poller->current = 0;
     poller->any_read = false;
     for (size_t i = 0; i < poller->count; i++)
-        subject_begin(&poller->turns[i].subject, poller->started);
+        object_poll_begin(&poller->turns[i].poll, poller->started);
     proceed(poller);
 }
 
@@ -255,11 +256,11 @@ static void on_greeted(const struct ontap_fault *fault, void *owner)
         finish(poller, fault);
         return;
     }
-    char *description = greeting_describe(&poller->greeting);
-    record_fact(poller->options.record, "api", "%s", description);
+    char *description = discovery_describe(&poller->discovery);
+    status_info(poller->options.status, "api", "%s", description);
     free(description);
-    poller->greeting_due = poller->started + poller->options.settings->schema_interval;
-    if (poller->interface != poller->greeting.interface)
+    poller->discovery_due = poller->started + poller->options.settings->schema_interval;
+    if (poller->interface != poller->discovery.interface)
         make_turns(poller);
     begin_turns(poller);
 }
@@ -271,17 +272,17 @@ bool poller_start(struct poller *poller, struct error *error)
         *error = poller->login_error;
         return false;
     }
-    if (poller->started >= poller->greeting_due)
-        greeting_start(&poller->greeting, &poller->filer, poller->options.settings->api, on_greeted,
-                       poller);
+    if (poller->started >= poller->discovery_due)
+        discovery_start(&poller->discovery, &poller->client, poller->options.settings->api,
+                        on_greeted, poller);
     else
         loop_after(poller->timer, 0, on_timer);
     return true;
 }
 
-const struct greeting *poller_greeting(const struct poller *poller)
+const struct discovery *poller_discovery(const struct poller *poller)
 {
-    return &poller->greeting;
+    return &poller->discovery;
 }
 
 void poller_free(struct poller *poller)
@@ -289,9 +290,9 @@ void poller_free(struct poller *poller)
     if (poller == NULL)
         return;
     loop_close(poller->timer);
-    filer_close(&poller->filer);
-    sheet_free(poller->parent);
+    ontap_client_close(&poller->client);
+    table_free(poller->parent);
     free_turns(poller);
-    greeting_free(&poller->greeting);
+    discovery_free(&poller->discovery);
     free(poller);
 }

@@ -1,47 +1,49 @@
 #include "collectors/ontap/poll/table.h"
 
-struct sheet *sheet_new(const char *measurement, const struct bindings *labels)
+struct value_table *table_new(const char *measurement, const struct bindings *labels)
 {
-    struct sheet *sheet = xcalloc(1, sizeof *sheet);
+    struct value_table *sheet = xcalloc(1, sizeof *sheet);
 
     sheet->measurement = measurement;
     sheet->labels = labels;
     return sheet;
 }
 
-void sheet_add_heading(struct sheet *sheet, struct sheet_heading heading)
+void table_add_column(struct value_table *sheet, struct table_column heading)
 {
     sheet->headings =
         xgrow(sheet->headings, sheet->width, &sheet->heading_capacity, sizeof heading);
     sheet->headings[sheet->width++] = heading;
 }
 
-struct value *sheet_add_line(struct sheet *sheet, struct strlist *labels)
+struct counter_value *table_add_row(struct value_table *sheet, struct strlist *labels)
 {
-    struct value *values = xcalloc(MAX(sheet->width, 1), sizeof *values);
+    struct counter_value *values = xcalloc(MAX(sheet->width, 1), sizeof *values);
 
     sheet->lines = xgrow(sheet->lines, sheet->count, &sheet->line_capacity, sizeof *sheet->lines);
-    sheet->lines[sheet->count++] = (struct sheet_line){*labels, values};
+    sheet->lines[sheet->count++] = (struct table_row){*labels, values};
     *labels = (struct strlist){0};
     return values;
 }
 
-const char *sheet_label(const struct sheet *sheet, const struct sheet_line *line, const char *name)
+const char *table_label(const struct value_table *sheet, const struct table_row *line,
+                        const char *name)
 {
     const struct binding *label = bindings_find(sheet->labels, name);
 
     return label != NULL ? line->labels.items[label - sheet->labels->items] : "";
 }
 
-struct value sheet_value(const struct sheet *sheet, const struct sheet_line *line, const char *name)
+struct counter_value table_value(const struct value_table *sheet, const struct table_row *line,
+                                 const char *name)
 {
     for (size_t i = 0; i < sheet->width; i++)
         if (strcmp(sheet->headings[i].name, name) == 0)
             return line->values[i];
-    return (struct value){.kind = VALUE_ABSENT};
+    return (struct counter_value){.kind = VALUE_ABSENT};
 }
 
-void sheet_free(struct sheet *sheet)
+void table_free(struct value_table *sheet)
 {
     if (sheet == NULL)
         return;

@@ -38,33 +38,34 @@ struct hearing {
     struct suspect suspect;
 };
 
-void diagnosis_add_sheet(struct diagnosis *diagnosis, struct sheet *sheet)
+void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *sheet)
 {
-    diagnosis->sheets = xgrow(diagnosis->sheets, diagnosis->sheet_count, &diagnosis->sheet_capacity,
-                              sizeof(struct sheet *));
-    diagnosis->sheets[diagnosis->sheet_count++] = sheet;
+    diagnosis->sheets = xgrow(diagnosis->sheets, diagnosis->table_count, &diagnosis->table_capacity,
+                              sizeof(struct value_table *));
+    diagnosis->sheets[diagnosis->table_count++] = sheet;
 }
 
-static const struct sheet *find_sheet(const struct diagnosis *diagnosis, const char *measurement)
+static const struct value_table *find_sheet(const struct diagnosis *diagnosis,
+                                            const char *measurement)
 {
-    for (size_t i = 0; i < diagnosis->sheet_count; i++)
+    for (size_t i = 0; i < diagnosis->table_count; i++)
         if (strcmp(diagnosis->sheets[i]->measurement, measurement) == 0)
             return diagnosis->sheets[i];
     return NULL;
 }
 
-static struct value field(const struct hearing *hearing, const char *name)
+static struct counter_value field(const struct hearing *hearing, const char *name)
 {
-    return sheet_value(hearing->suspect.sheet, hearing->suspect.line, name);
+    return table_value(hearing->suspect.sheet, hearing->suspect.line, name);
 }
 
-static struct value scaled(struct value value, double factor)
+static struct counter_value scaled(struct counter_value value, double factor)
 {
     value.number *= factor;
     return value;
 }
 
-static void judge(const struct hearing *hearing, const char *figure, struct value value,
+static void judge(const struct hearing *hearing, const char *figure, struct counter_value value,
                   double threshold, const char *unit, const char *advice)
 {
     struct diagnosis *diagnosis = hearing->diagnosis;
@@ -87,11 +88,11 @@ static void judge_busy(const struct hearing *hearing, const char *name, const ch
 
 static void judge_latencies(const struct hearing *hearing, const char *advice)
 {
-    const struct sheet *sheet = hearing->suspect.sheet;
+    const struct value_table *sheet = hearing->suspect.sheet;
     const double milliseconds = (double)SECOND / MILLISECOND;
 
     for (size_t i = 0; i < sheet->width; i++) {
-        const struct sheet_heading *heading = &sheet->headings[i];
+        const struct table_column *heading = &sheet->headings[i];
         struct span name = span_of(heading->name);
         if (heading->type == COUNTER_AVERAGE && span_strip_suffix(&name, "latency"))
             judge(hearing, heading->name,
@@ -104,7 +105,7 @@ static void judge_latencies(const struct hearing *hearing, const char *advice)
 static void judge_aggregate(const struct hearing *hearing)
 {
     const double share = 1 / field(hearing, MEMBERS_FIELD).number;
-    struct value blocks = field(hearing, "user_read_blocks");
+    struct counter_value blocks = field(hearing, "user_read_blocks");
 
     value_merge(&blocks, field(hearing, "user_write_blocks"), COUNTER_RATE);
     judge(hearing, "iops_per_disk", scaled(field(hearing, "total_transfers"), share),
@@ -129,11 +130,11 @@ static void judge_protocol(const struct hearing *hearing)
 /* A domain's figure is its sum over the processors, so a serial one is saturated at 100. */
 static void judge_domains(const struct hearing *hearing, const char *prefix, double factor)
 {
-    const struct sheet *sheet = hearing->suspect.sheet;
+    const struct value_table *sheet = hearing->suspect.sheet;
 
     for (size_t i = 0; i < sheet->width; i++) {
         struct span domain = span_of(sheet->headings[i].name);
-        if (span_strip_prefix(&domain, prefix) && !span_is_word(domain, "idle") &&
+        if (span_strip_prefix(&domain, prefix) && !span_is_nocase(domain, "idle") &&
             !strlist_matches(&hearing->limits->parallel_domains, domain.data))
             judge(hearing, sheet->headings[i].name,
                   scaled(hearing->suspect.line->values[i], factor), hearing->limits->busy, "%",
@@ -162,13 +163,13 @@ static void hear(struct diagnosis *diagnosis, const struct ontap_limits *limits,
                  enum check_kind check, const char *measurement,
                  void (*judge_line)(const struct hearing *hearing))
 {
-    const struct sheet *sheet = find_sheet(diagnosis, measurement);
+    const struct value_table *sheet = find_sheet(diagnosis, measurement);
 
     for (size_t i = 0; sheet != NULL && i < sheet->count; i++)
         judge_line(&(struct hearing){diagnosis, limits, check, {sheet, &sheet->lines[i]}});
 }
 
-static bool has_domains(const struct sheet *nodes)
+static bool has_domains(const struct value_table *nodes)
 {
     for (size_t i = 0; nodes != NULL && i < nodes->width; i++)
         if (strstr(nodes->headings[i].name, "domain_busy_") != NULL)
@@ -179,13 +180,13 @@ static bool has_domains(const struct sheet *nodes)
 /* 7-mode has domains for each processor only. */
 static void sum_processors(struct diagnosis *diagnosis)
 {
-    const struct sheet *processors = find_sheet(diagnosis, "processor");
+    const struct value_table *processors = find_sheet(diagnosis, "processor");
     struct strlist tags = {0};
 
     if (processors == NULL || has_domains(find_sheet(diagnosis, "node")))
         return;
     strlist_add(&tags, "node");
-    diagnosis_add_sheet(diagnosis, derive_rollup(processors, "processors", &tags));
+    diagnosis_add_table(diagnosis, derive_rollup(processors, "processors", &tags));
     strlist_free(&tags);
 }
 
@@ -201,10 +202,10 @@ static void rank(struct diagnosis *diagnosis, struct ranked_queue queue)
     diagnosis->queue_count = MIN(diagnosis->queue_count + 1, RANKED_QUEUES);
 }
 
-static void rank_queues(struct diagnosis *diagnosis, const struct sheet *sheet)
+static void rank_queues(struct diagnosis *diagnosis, const struct value_table *sheet)
 {
     for (size_t i = 0; i < sheet->count; i++) {
-        const struct value queue = sheet_value(sheet, &sheet->lines[i], QUEUE_FIELD);
+        const struct counter_value queue = table_value(sheet, &sheet->lines[i], QUEUE_FIELD);
         if (queue.kind == VALUE_KNOWN && queue.number > 0)
             rank(diagnosis, (struct ranked_queue){{sheet, &sheet->lines[i]}, queue.number});
     }
@@ -229,7 +230,7 @@ void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limi
 {
     const bool has_svms = find_sheet(diagnosis, "svm_cifs") != NULL;
 
-    for (size_t i = 0; i < diagnosis->sheet_count; i++)
+    for (size_t i = 0; i < diagnosis->table_count; i++)
         rank_queues(diagnosis, diagnosis->sheets[i]);
     sum_processors(diagnosis);
     hear(diagnosis, limits, CHECK_AGGREGATES, "aggr_disk", judge_aggregate);
@@ -247,8 +248,8 @@ void diagnosis_free(struct diagnosis *diagnosis)
 {
     for (size_t i = 0; i < diagnosis->count; i++)
         free(diagnosis->findings[i].figure);
-    for (size_t i = 0; i < diagnosis->sheet_count; i++)
-        sheet_free(diagnosis->sheets[i]);
+    for (size_t i = 0; i < diagnosis->table_count; i++)
+        table_free(diagnosis->sheets[i]);
     free(diagnosis->findings);
     free(diagnosis->sheets);
     *diagnosis = (struct diagnosis){0};

@@ -27,8 +27,8 @@ extern const char *const DIAGNOSED_OBJECTS[];
 
 /* A line of a sheet. */
 struct suspect {
-    const struct sheet *sheet;
-    const struct sheet_line *line;
+    const struct value_table *sheet;
+    const struct table_row *line;
 };
 
 struct finding {
@@ -48,9 +48,9 @@ struct ranked_queue {
 
 /* A zeroed one has no sheets. */
 struct diagnosis {
-    struct sheet **sheets;
-    size_t sheet_count;
-    size_t sheet_capacity;
+    struct value_table **sheets;
+    size_t table_count;
+    size_t table_capacity;
 
     bool checked[CHECK_COUNT]; /* there was a figure to judge */
     struct finding *findings;  /* by check, and then the furthest past its threshold first */
@@ -61,7 +61,7 @@ struct diagnosis {
 };
 
 /* Takes a sheet. */
-void diagnosis_add_sheet(struct diagnosis *diagnosis, struct sheet *sheet);
+void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *sheet);
 
 /* Judges the sheets, once. */
 void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limits);

@@ -17,16 +17,16 @@ static const char *const OPS[] = {
     [BLOCK_DISCARD] = "discard", [BLOCK_OTHER] = NULL,
 };
 
-static enum derived derive_device(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_device(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_record *record = event->detail;
 
     (void)state;
     datum->text = span_of(record->device);
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_volume(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_volume(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_record *record = event->detail;
     struct devices *devices = state;
@@ -37,27 +37,27 @@ static enum derived derive_volume(void *state, const struct event *event, struct
     }
     const char *name = volumes_name(&devices->volumes, record->device);
     if (name == NULL)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->text = span_of(name);
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_op(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_op(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_record *record = event->detail;
 
     (void)state;
     datum->text = span_of(OPS[record->op]);
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_size(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_size(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_record *record = event->detail;
 
     (void)state;
     datum->number = record->size;
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
 static bool devices_open(void *state, const struct probe_context *context, struct error *error)

@@ -27,26 +27,26 @@ static const struct block_owner *owner_of(const struct event *event)
     return record->owner.pid != 0 ? &record->owner : NULL;
 }
 
-static enum derived derive_pid(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_pid(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_owner *owner = owner_of(event);
 
     (void)state;
     if (owner == NULL)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->number = owner->pid;
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_comm(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_comm(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_owner *owner = owner_of(event);
 
     (void)state;
     if (owner == NULL)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->text = span_of(owner->comm);
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
 static struct span key_of(const uint64_t *id)
@@ -54,22 +54,22 @@ static struct span key_of(const uint64_t *id)
     return (struct span){(const char *)id, sizeof *id};
 }
 
-/* Notes the cgroup in `folder`, and appends its children to `folders`. */
-static void visit(struct processes *processes, const char *folder, struct strlist *folders)
+/* Notes the cgroup in `directory`, and appends its children to `directories`. */
+static void visit(struct processes *processes, const char *directory, struct strlist *directories)
 {
-    const char *path = folder + strlen(processes->mount);
+    const char *path = directory + strlen(processes->mount);
     struct strlist names = {0};
     struct stat status;
 
-    if (!root_stat(&processes->root, folder, &status))
+    if (!root_stat(&processes->root, directory, &status))
         return;
     const uint64_t id = status.st_ino;
     if (map_get(&processes->cgroups, key_of(&id)) == NULL)
         map_put(&processes->cgroups, key_of(&id), xstrdup(path[0] != '\0' ? path : "/"));
-    root_list(&processes->root, folder, DT_DIR, &names);
+    root_list(&processes->root, directory, DT_DIR, &names);
     for (size_t i = 0; i < names.count; i++) {
-        char *child = xformat("%s/%s", folder, names.items[i]);
-        strlist_add(folders, child);
+        char *child = xformat("%s/%s", directory, names.items[i]);
+        strlist_add(directories, child);
         free(child);
     }
     strlist_free(&names);
@@ -77,7 +77,7 @@ static void visit(struct processes *processes, const char *folder, struct strlis
 
 static void list_cgroups(struct processes *processes)
 {
-    struct strlist folders = {0};
+    struct strlist directories = {0};
 
     processes->listed = clock_mono();
     /*
@@ -86,10 +86,10 @@ static void list_cgroups(struct processes *processes)
      */
     if (processes->cgroups.count > CGROUP_LIMIT)
         map_free(&processes->cgroups, free);
-    strlist_add(&folders, processes->mount);
-    for (size_t i = 0; i < folders.count; i++)
-        visit(processes, folders.items[i], &folders);
-    strlist_free(&folders);
+    strlist_add(&directories, processes->mount);
+    for (size_t i = 0; i < directories.count; i++)
+        visit(processes, directories.items[i], &directories);
+    strlist_free(&directories);
 }
 
 static const char *name_cgroup(struct processes *processes, uint64_t id, int64_t active_at)
@@ -108,15 +108,15 @@ static const char *name_cgroup(struct processes *processes, uint64_t id, int64_t
     return name;
 }
 
-static enum derived derive_cgroup(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_cgroup(void *state, const struct event *event, struct datum *datum)
 {
     const struct block_record *record = event->detail;
     struct processes *processes = state;
 
     if (owner_of(event) == NULL || processes->mount == NULL)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->text = span_of(name_cgroup(processes, record->owner.cgroup, (int64_t)record->started));
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
 static bool processes_open(void *state, const struct probe_context *context, struct error *error)

@@ -32,7 +32,7 @@ static int on_log(enum libbpf_print_level level, const char *format, va_list arg
 
     if (level != LIBBPF_WARN || first_warning[0] != '\0' || vasprintf(&text, format, arguments) < 0)
         return 0;
-    text_abridge(first_warning, sizeof first_warning, span_trim(span_of(text)));
+    text_copy_truncated(first_warning, sizeof first_warning, span_trim(span_of(text)));
     free(text);
     return 0;
 }

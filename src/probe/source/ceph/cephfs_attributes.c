@@ -8,7 +8,7 @@ enum {
     BLOCK_DIGITS = 8
 };
 
-static enum derived derive_inode(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_inode(void *state, const struct event *event, struct datum *datum)
 {
     const struct osd_detail *detail = event->detail;
     struct span name = detail->object;
@@ -17,17 +17,17 @@ static enum derived derive_inode(void *state, const struct event *event, struct 
     bool has_files = false;
 
     (void)state;
-    if (!description_cut(&name, ".", &block) || block.length != BLOCK_DIGITS ||
-        !description_hex(block, &number) || !description_hex(name, &number) ||
+    if (!op_parse_cut(&name, ".", &block) || block.length != BLOCK_DIGITS ||
+        !op_parse_hex(block, &number) || !op_parse_hex(name, &number) ||
         number < FIRST_FILE_INODE || number > INT64_MAX)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->number = (int64_t)number;
     /* Folders have objects of the same shape, in the metadata pool. */
-    const enum derived derived =
+    const enum lookup derived =
         names_pool_has_files(detail->names, detail->op.pool, event->urgent, &has_files);
-    if (derived == DERIVED_LATER)
-        return DERIVED_LATER;
-    return derived == DERIVED_NONE || has_files ? DERIVED : DERIVED_NONE;
+    if (derived == LOOKUP_PENDING)
+        return LOOKUP_PENDING;
+    return derived == LOOKUP_NONE || has_files ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
 static const struct attribute ATTRIBUTES[] = {

@@ -25,10 +25,10 @@ static void restart_meter(struct meter *meter)
 
 static void explain_ops(const struct daemon *daemon, struct buf *note)
 {
-    const struct daemon_kind *kind = daemon->watch->kind;
+    const struct daemon_kind *kind = daemon->set->kind;
     const struct tuning *size = &TUNINGS[kind->size];
     const struct tuning *duration = &TUNINGS[kind->duration];
-    const bool tunes = daemon->watch->source->context->ceph->tune_history;
+    const bool tunes = daemon->set->source->context->ceph->tune_history;
 
     buf_format(note, "%s showed %" PRIu64 " of its %" PRIu64 " ops: ", daemon->name,
                daemon->ops.seen, daemon->ops.expected);
@@ -53,7 +53,7 @@ static void explain_caps(const struct daemon *daemon, struct buf *note)
 {
     buf_format(note, "%s logged %" PRIu64 " of its %" PRIu64 " cap issues", daemon->name,
                daemon->caps.seen, daemon->caps.expected);
-    if (!daemon->watch->source->context->ceph->tune_history)
+    if (!daemon->set->source->context->ceph->tune_history)
         buf_format(note, ": set tune_history = yes in [ceph], or the daemon's %s = 1",
                    TUNINGS[TUNE_MDS_LOG].setting);
 }
@@ -75,20 +75,20 @@ static void add_problem(const struct daemon *daemon, const char *problem, struct
 }
 
 /* One daemon stands for all whose coverage is low: the cause is nearly always the same. */
-static void add_notes(const struct watch *watch, struct strlist *notes)
+static void add_notes(const struct daemon_set *set, struct strlist *notes)
 {
     struct buf note = {0};
     size_t low = 0;
 
-    for (size_t i = 0; i < watch->count; i++) {
-        const struct daemon *daemon = watch->daemons[i];
+    for (size_t i = 0; i < set->count; i++) {
+        const struct daemon *daemon = set->daemons[i];
         if (is_low(&daemon->caps) && daemon->caps_problem == NULL) {
             explain_caps(daemon, &note);
             add_note(&note, notes);
         }
     }
-    for (size_t i = 0; i < watch->count; i++) {
-        const struct daemon *daemon = watch->daemons[i];
+    for (size_t i = 0; i < set->count; i++) {
+        const struct daemon *daemon = set->daemons[i];
         if (is_low(&daemon->ops) && daemon->problem.text[0] == '\0' && low++ == 0)
             explain_ops(daemon, &note);
     }
@@ -102,7 +102,7 @@ static void add_notes(const struct watch *watch, struct strlist *notes)
 static bool is_of_kind(const struct daemon *daemon)
 {
     return daemon->recognised || (daemon->problem.text[0] != '\0' &&
-                                  strstr(daemon->name, daemon->watch->kind->name) != NULL);
+                                  strstr(daemon->name, daemon->set->kind->name) != NULL);
 }
 
 /* Whether it may have had ops that no counter tells of. One that was down all along had none. */
@@ -112,16 +112,16 @@ static bool is_unaccounted(const struct daemon *daemon)
            (!asok_is_gone(&daemon->problem) || (daemon->recognised && daemon->faltered));
 }
 
-void watch_report(struct source *source, bool restart, struct coverage *coverage,
-                  struct strlist *notes)
+void daemon_set_report(struct source *source, bool restart, struct coverage *coverage,
+                       struct strlist *notes)
 {
-    const struct watch *watch = source->state;
+    const struct daemon_set *set = source->state;
     size_t answering = 0;
     size_t unaccounted = 0;
 
-    add_notes(watch, notes);
-    for (size_t i = 0; i < watch->count; i++) {
-        struct daemon *daemon = watch->daemons[i];
+    add_notes(set, notes);
+    for (size_t i = 0; i < set->count; i++) {
+        struct daemon *daemon = set->daemons[i];
         if (!is_of_kind(daemon))
             continue;
         answering += daemon->problem.text[0] == '\0';

@@ -8,7 +8,7 @@
 /* Polls fall between whole seconds, so that each interval of the agent gets as many as the next. */
 #define POLL_INTERVAL SECOND
 #define POLL_PHASE (400 * MILLISECOND)
-#define SHORTEST_REST (200 * MILLISECOND)
+#define MIN_REST (200 * MILLISECOND)
 
 /* An op enters the history a moment after its client has the answer. */
 #define LINGER_INTERVAL (400 * MILLISECOND)
@@ -36,15 +36,15 @@ void meter_settle(struct meter *meter)
 
 static bool wants_ops(const struct daemon *daemon)
 {
-    return query_measures(daemon->watch->source->query, ~VALUE_BIT(VALUE_CAP_ISSUES));
+    return query_measures(daemon->set->source->query, ~VALUE_BIT(VALUE_CAP_ISSUES));
 }
 
 void daemon_tune(struct daemon *daemon, enum tunable tunable)
 {
     struct error error;
 
-    if (!daemon->watch->source->context->ceph->tune_history ||
-        lease_take(&daemon->leases[tunable], daemon->socket, tunable, &error))
+    if (!daemon->set->source->context->ceph->tune_history ||
+        config_override_apply(&daemon->overrides[tunable], daemon->socket, tunable, &error))
         return;
     free(daemon->tuning_problem);
     daemon->tuning_problem =
@@ -53,7 +53,7 @@ void daemon_tune(struct daemon *daemon, enum tunable tunable)
 
 static void meet(struct daemon *daemon)
 {
-    const struct daemon_kind *kind = daemon->watch->kind;
+    const struct daemon_kind *kind = daemon->set->kind;
 
     free(daemon->tuning_problem);
     daemon->tuning_problem = NULL;
@@ -74,8 +74,8 @@ static void on_due(uv_timer_t *timer)
         read_counters(daemon);
         return;
     }
-    if (daemon->watch->kind->poll != NULL)
-        daemon->watch->kind->poll(daemon, NULL);
+    if (daemon->set->kind->poll != NULL)
+        daemon->set->kind->poll(daemon, NULL);
     read_history(daemon);
 }
 
@@ -85,7 +85,7 @@ static bool awaits_more(const struct daemon *daemon)
     const bool caps_missing = daemon->caps.seen < daemon->caps.expected && daemon->caps.seen > 0;
 
     return daemon->problem.text[0] == '\0' && (ops_missing || caps_missing) &&
-           clock_mono() < daemon->watch->stopped.mono + daemon->watch->kind->linger;
+           clock_mono() < daemon->set->stopped.mono + daemon->set->kind->linger;
 }
 
 static void end_poll(struct daemon *daemon, const struct error *error)
@@ -95,35 +95,35 @@ static void end_poll(struct daemon *daemon, const struct error *error)
     daemon->problem = error != NULL ? *error : (struct error){0};
     daemon->tried = true;
     meter_settle(&daemon->ops);
-    if (watch_is_stopping(daemon->watch)) {
+    if (daemon_set_is_stopping(daemon->set)) {
         daemon->drained = !awaits_more(daemon);
         if (!daemon->drained)
             loop_after(daemon->timer, LINGER_INTERVAL, on_due);
     } else if (daemon->recognised) {
-        const int64_t rested = clock_wall() + SHORTEST_REST - POLL_PHASE;
-        loop_after(daemon->timer, SHORTEST_REST + POLL_INTERVAL - rested % POLL_INTERVAL, on_due);
+        const int64_t rested = clock_wall() + MIN_REST - POLL_PHASE;
+        loop_after(daemon->timer, MIN_REST + POLL_INTERVAL - rested % POLL_INTERVAL, on_due);
     }
-    watch_review(daemon->watch);
+    daemon_set_review(daemon->set);
 }
 
 static void on_op(const struct past_op *op, void *owner)
 {
     struct daemon *daemon = owner;
-    const struct watch *watch = daemon->watch;
-    const int64_t counted = watch->kind->counts_at_end ? op->ended : op->started;
+    const struct daemon_set *set = daemon->set;
+    const int64_t counted = set->kind->counts_at_end ? op->ended : op->started;
     struct span description = span_of(op->description);
 
     /* Stamps then no longer tell old from new, and need not: the old ones are known by now. */
     if (daemon->dumped && op->ended < daemon->since - LATEST_ENTRY)
         daemon->since = 0;
-    if (!span_strip_prefix(&description, watch->kind->op_prefix) || counted < daemon->since ||
+    if (!span_strip_prefix(&description, set->kind->op_prefix) || counted < daemon->since ||
         (daemon->until != 0 && op->started > daemon->until))
         return;
     /* Coverage is of the ops that the daemon counted; rows are of those that started in the run. */
     daemon->ops.seen++;
     if (op->started >= daemon->since &&
-        (!watch_is_stopping(watch) || op->started <= watch->stopped.wall))
-        watch_offer(daemon, span_of(op->description), op->latency);
+        (!daemon_set_is_stopping(set) || op->started <= set->stopped.wall))
+        daemon_set_offer(daemon, span_of(op->description), op->latency);
 }
 
 static void on_history_data(struct span piece, void *owner)
@@ -159,14 +159,14 @@ static void read_history(struct daemon *daemon)
 
 static void take_counters(struct daemon *daemon, const json_t *counters, const json_t *ops)
 {
-    const struct daemon_kind *kind = daemon->watch->kind;
+    const struct daemon_kind *kind = daemon->set->kind;
     const bool first = !daemon->recognised;
     const bool restarted =
         asok_is_gone(&daemon->problem) || (uint64_t)json_integer_value(ops) < daemon->ops.total;
 
     if (first)
         daemon->since = clock_wall();
-    if (watch_is_stopping(daemon->watch))
+    if (daemon_set_is_stopping(daemon->set))
         daemon->until = clock_wall();
     else if (first || restarted)
         meet(daemon);
@@ -180,14 +180,14 @@ static void take_counters(struct daemon *daemon, const json_t *counters, const j
 static void on_counters(json_t *reply, const struct error *error, void *owner)
 {
     struct daemon *daemon = owner;
-    const struct daemon_kind *kind = daemon->watch->kind;
+    const struct daemon_kind *kind = daemon->set->kind;
     const json_t *counters = json_object_get(reply, kind->name);
     const json_t *ops = json_object_get(counters, kind->counter);
 
     daemon->call = NULL;
     if (json_is_integer(ops)) {
         take_counters(daemon, counters, ops);
-        if (watch_is_stopping(daemon->watch))
+        if (daemon_set_is_stopping(daemon->set))
             loop_after(daemon->timer, LINGER_INTERVAL, on_due);
         else
             read_history(daemon);
@@ -201,21 +201,20 @@ static void on_counters(json_t *reply, const struct error *error, void *owner)
 
 static void read_counters(struct daemon *daemon)
 {
-    json_t *request =
-        json_pack("{ssss}", "prefix", "perf dump", "logger", daemon->watch->kind->name);
+    json_t *request = json_pack("{ssss}", "prefix", "perf dump", "logger", daemon->set->kind->name);
 
     daemon->call =
         asok_start(daemon->socket, request, (struct asok_callbacks){NULL, on_counters, daemon});
 }
 
-struct daemon *daemon_new(struct watch *watch, const char *socket)
+struct daemon *daemon_new(struct daemon_set *set, const char *socket)
 {
     struct daemon *daemon = xcalloc(1, sizeof *daemon);
 
-    daemon->watch = watch;
+    daemon->set = set;
     daemon->socket = xstrdup(socket);
     daemon->name = asok_daemon_name(socket);
-    daemon->history = (struct history){.on_op = on_op, .owner = daemon};
+    daemon->history = (struct op_history){.on_op = on_op, .owner = daemon};
     daemon->timer = loop_timer(daemon);
     read_counters(daemon);
     return daemon;
@@ -225,7 +224,7 @@ void daemon_drain(struct daemon *daemon)
 {
     asok_cancel(daemon->call);
     daemon->call = NULL;
-    loop_must(uv_timer_stop(daemon->timer));
+    loop_check(uv_timer_stop(daemon->timer));
     if (!daemon->tried && !daemon->recognised)
         error_set(&daemon->problem, 0, "it has not answered");
     if (daemon->recognised)
@@ -238,9 +237,9 @@ void daemon_free(struct daemon *daemon)
 {
     asok_cancel(daemon->call);
     loop_close(daemon->timer);
-    if (daemon->watch->kind->leave != NULL)
-        daemon->watch->kind->leave(daemon);
-    lease_release(daemon->leases);
+    if (daemon->set->kind->leave != NULL)
+        daemon->set->kind->leave(daemon);
+    config_override_release(daemon->overrides);
     history_free(&daemon->history);
     free(daemon->tuning_problem);
     free(daemon->caps_problem);

@@ -8,7 +8,7 @@
 #include "probe/source/source.h"
 
 struct daemon;
-struct watch;
+struct daemon_set;
 
 /* What sets OSDs and MDSs apart. */
 struct daemon_kind {
@@ -40,7 +40,7 @@ struct meter {
 };
 
 struct daemon {
-    struct watch *watch;
+    struct daemon_set *set;
     char *socket;
     char *name;
     void *own;
@@ -58,14 +58,14 @@ struct daemon {
     struct meter caps;
     int64_t since; /* wall times of the first and, after a stop, the last reading of its counters */
     int64_t until;
-    struct history history;
-    struct lease leases[TUNABLE_COUNT];
+    struct op_history history;
+    struct config_override overrides[TUNABLE_COUNT];
     struct asok_call *call;
     uv_timer_t *timer;
 };
 
 /* Starts polling the socket, unless it proves to be another kind's. */
-struct daemon *daemon_new(struct watch *watch, const char *socket);
+struct daemon *daemon_new(struct daemon_set *set, const char *socket);
 
 /* Polls until all that it has counted is seen or cannot be, then sets `drained`. */
 void daemon_drain(struct daemon *daemon);

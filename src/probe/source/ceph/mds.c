@@ -17,7 +17,7 @@
 /* A daemon's `own`. */
 struct mds {
     struct mds_names names;
-    struct tail log;
+    struct log_tail log;
 };
 
 struct mds_detail {
@@ -30,19 +30,19 @@ static const struct mds_op *op_of(const struct event *event)
     return &((const struct mds_detail *)event->detail)->op;
 }
 
-static enum derived derive_base(const struct mds_op *op, bool applies, struct datum *datum)
+static enum lookup derive_base(const struct mds_op *op, bool applies, struct datum *datum)
 {
     datum->number = (int64_t)op->base;
-    return applies && datum->number > 0 ? DERIVED : DERIVED_NONE;
+    return applies && datum->number > 0 ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
-static enum derived derive_inode(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_inode(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
     return derive_base(op_of(event), op_of(event)->path.length == 0, datum);
 }
 
-static enum derived derive_parent(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_parent(void *state, const struct event *event, struct datum *datum)
 {
     const struct span path = op_of(event)->path;
 
@@ -50,47 +50,47 @@ static enum derived derive_parent(void *state, const struct event *event, struct
     return derive_base(op_of(event), path.length > 0 && !span_contains(path, "/"), datum);
 }
 
-static enum derived derive_dname(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_dname(void *state, const struct event *event, struct datum *datum)
 {
-    struct span folders = op_of(event)->path;
-    struct span name = folders;
+    struct span directories = op_of(event)->path;
+    struct span name = directories;
 
     (void)state;
-    description_cut_last(&folders, "/", &name);
-    return watch_derive_text(name, datum);
+    op_parse_cut_last(&directories, "/", &name);
+    return daemon_set_derive_text(name, datum);
 }
 
-static enum derived derive_top_dir(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_top_dir(void *state, const struct event *event, struct datum *datum)
 {
     const struct mds_detail *detail = event->detail;
     struct span path = detail->op.path;
 
     (void)state;
     if (detail->op.base == 0)
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     if (detail->op.base != ROOT_INODE)
         return mds_names_top_dir(detail->names, detail->op.base, event->urgent, &datum->text);
     if (!span_next(&path, '/', &datum->text))
         datum->text = span_of("/");
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_type(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_type(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
-    return watch_derive_text(op_of(event)->type, datum);
+    return daemon_set_derive_text(op_of(event)->type, datum);
 }
 
-static enum derived derive_client(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_client(void *state, const struct event *event, struct datum *datum)
 {
     const struct mds_detail *detail = event->detail;
     struct span client = detail->op.client;
 
     (void)state;
     if (detail->op.address.length > 0 && mds_names_client(detail->names, detail->op.address,
-                                                          event->urgent, &client) == DERIVED_LATER)
-        return DERIVED_LATER;
-    return watch_derive_client(client, datum);
+                                                          event->urgent, &client) == LOOKUP_PENDING)
+        return LOOKUP_PENDING;
+    return daemon_set_derive_client(client, datum);
 }
 
 static bool offer(struct daemon *daemon, struct span description, int64_t latency, bool urgent)
@@ -99,13 +99,13 @@ static bool offer(struct daemon *daemon, struct span description, int64_t latenc
     struct mds_detail detail = {.names = &mds->names};
     struct event event = {.latency = latency, .urgent = urgent, .detail = &detail};
 
-    if (description_read_request(description, &detail.op))
+    if (op_parse_request(description, &detail.op))
         event.ops = 1;
-    else if (description_read_grant(description, &detail.op))
+    else if (op_parse_grant(description, &detail.op))
         event.cap_issues = 1;
     else
         return true;
-    return source_offer(daemon->watch->source, &event);
+    return source_offer(daemon->set->source, &event);
 }
 
 static bool wants_caps(const struct query *query)
@@ -123,7 +123,7 @@ static void give_up_log(struct daemon *daemon, const struct error *error)
 {
     struct mds *mds = daemon->own;
 
-    tail_close(&mds->log);
+    log_tail_close(&mds->log);
     daemon->caps_problem =
         xformat("cap issues are told apart by its log_file, which needs log_to_file = true: %s",
                 error->text);
@@ -133,12 +133,12 @@ static void open_log(struct daemon *daemon)
 {
     struct mds *mds = daemon->own;
     struct error error;
-    char *path = lease_read_setting(daemon->socket, "log_file", &error);
+    char *path = config_override_read_setting(daemon->socket, "log_file", &error);
 
-    tail_close(&mds->log);
+    log_tail_close(&mds->log);
     free(daemon->caps_problem);
     daemon->caps_problem = NULL;
-    if (path != NULL && tail_open(&mds->log, path, &error))
+    if (path != NULL && log_tail_open(&mds->log, path, &error))
         daemon_tune(daemon, TUNE_MDS_LOG);
     else
         give_up_log(daemon, &error);
@@ -152,7 +152,7 @@ static void meet(struct daemon *daemon)
         mds_names_init(&mds->names, daemon->socket);
         daemon->own = mds;
     }
-    if (needs_log(daemon->watch->source->query))
+    if (needs_log(daemon->set->source->query))
         open_log(daemon);
 }
 
@@ -162,10 +162,10 @@ static void on_log_line(struct span line, void *owner)
     const bool is_after_stop = daemon->until != 0 && daemon->caps.seen >= daemon->caps.expected;
     struct mds_op grant;
 
-    if (is_after_stop || !description_read_grant(line, &grant))
+    if (is_after_stop || !op_parse_grant(line, &grant))
         return;
     daemon->caps.seen++;
-    watch_offer(daemon, line, LATENCY_UNKNOWN);
+    daemon_set_offer(daemon, line, LATENCY_UNKNOWN);
 }
 
 /* One by one, so that SAMPLE and MAX treat them like any events. */
@@ -175,13 +175,13 @@ static void offer_counted_caps(struct daemon *daemon)
 
     for (int i = 0; i < GRANTS_LIMIT && daemon->caps.seen < daemon->caps.expected; i++) {
         daemon->caps.seen++;
-        source_offer(daemon->watch->source, &event);
+        source_offer(daemon->set->source, &event);
     }
 }
 
 static void poll_caps(struct daemon *daemon, const json_t *counters)
 {
-    const struct query *query = daemon->watch->source->query;
+    const struct query *query = daemon->set->source->query;
     struct mds *mds = daemon->own;
     struct error error;
 
@@ -192,7 +192,7 @@ static void poll_caps(struct daemon *daemon, const json_t *counters)
     meter_settle(&daemon->caps);
     if (!needs_log(query))
         offer_counted_caps(daemon);
-    else if (mds->log.path != NULL && !tail_read(&mds->log, on_log_line, daemon, &error))
+    else if (mds->log.path != NULL && !log_tail_read(&mds->log, on_log_line, daemon, &error))
         give_up_log(daemon, &error);
 }
 
@@ -203,7 +203,7 @@ static void leave(struct daemon *daemon)
     if (mds == NULL)
         return;
     mds_names_free(&mds->names);
-    tail_close(&mds->log);
+    log_tail_close(&mds->log);
     free(mds);
 }
 
@@ -234,7 +234,7 @@ static bool check_query(const struct query *query, struct error *error)
 
 static bool open_servers(struct source *source, struct error *error)
 {
-    return watch_open(source, &MDS, error);
+    return daemon_set_open(source, &MDS, error);
 }
 
 static const struct attribute ATTRIBUTES[] = {
@@ -254,9 +254,9 @@ const struct source_type MDS_SOURCE = {
     .plugins = PLUGINS,
     .values = VALUE_BIT(VALUE_OPS) | VALUE_BIT(VALUE_CAP_ISSUES) | LATENCY_VALUES,
     .check = check_query,
-    .state_size = sizeof(struct watch),
+    .state_size = sizeof(struct daemon_set),
     .open = open_servers,
-    .report = watch_report,
-    .drain = watch_drain,
-    .close = watch_close,
+    .report = daemon_set_report,
+    .drain = daemon_set_drain,
+    .close = daemon_set_close,
 };

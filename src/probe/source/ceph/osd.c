@@ -5,7 +5,7 @@
 #include "probe/source/ceph/daemon_set.h"
 
 struct osds {
-    struct watch watch;
+    struct daemon_set set;
     struct names *names;
     struct buf object;
     struct buf namespace;
@@ -16,52 +16,52 @@ static const struct osd_detail *detail_of(const struct event *event)
     return event->detail;
 }
 
-static enum derived derive_object(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_object(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
-    return watch_derive_text(detail_of(event)->object, datum);
+    return daemon_set_derive_text(detail_of(event)->object, datum);
 }
 
-static enum derived derive_namespace(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_namespace(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
     datum->text = detail_of(event)->namespace;
-    return DERIVED;
+    return LOOKUP_FOUND;
 }
 
-static enum derived derive_pool(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_pool(void *state, const struct event *event, struct datum *datum)
 {
     const struct osd_detail *detail = detail_of(event);
     struct span name = detail->op.pool;
 
     (void)state;
     datum->alias = name;
-    if (names_pool(detail->names, detail->op.pool, event->urgent, &name) == DERIVED_LATER)
-        return DERIVED_LATER;
-    return watch_derive_text(name, datum);
+    if (names_pool(detail->names, detail->op.pool, event->urgent, &name) == LOOKUP_PENDING)
+        return LOOKUP_PENDING;
+    return daemon_set_derive_text(name, datum);
 }
 
-static enum derived derive_client(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_client(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
-    return watch_derive_client(detail_of(event)->op.client, datum);
+    return daemon_set_derive_client(detail_of(event)->op.client, datum);
 }
 
-static enum derived derive_type(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_type(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
-    return watch_derive_text(detail_of(event)->op.type, datum);
+    return daemon_set_derive_text(detail_of(event)->op.type, datum);
 }
 
 static bool offer(struct daemon *daemon, struct span description, int64_t latency, bool urgent)
 {
-    struct osds *osds = CONTAINER_OF(daemon->watch, struct osds, watch);
+    struct osds *osds = CONTAINER_OF(daemon->set, struct osds, set);
     struct osd_detail detail = {.names = osds->names};
 
-    if (!description_read_osd_op(description, &detail.op))
+    if (!op_parse_osd_op(description, &detail.op))
         return true;
-    detail.object = description_unescape(detail.op.object, &osds->object);
-    detail.namespace = description_unescape(detail.op.namespace, &osds->namespace);
+    detail.object = op_parse_unescape(detail.op.object, &osds->object);
+    detail.namespace = op_parse_unescape(detail.op.namespace, &osds->namespace);
     const struct event event = {
         .ops = 1,
         .read_bytes = detail.op.read_bytes,
@@ -70,7 +70,7 @@ static bool offer(struct daemon *daemon, struct span description, int64_t latenc
         .urgent = urgent,
         .detail = &detail,
     };
-    return source_offer(osds->watch.source, &event);
+    return source_offer(osds->set.source, &event);
 }
 
 static const struct daemon_kind OSD = {
@@ -89,7 +89,7 @@ static bool open_osds(struct source *source, struct error *error)
     struct osds *osds = source->state;
 
     osds->names = names_new(source->context->ceph);
-    return watch_open(source, &OSD, error);
+    return daemon_set_open(source, &OSD, error);
 }
 
 static void report_osds(struct source *source, bool restart, struct coverage *coverage,
@@ -97,7 +97,7 @@ static void report_osds(struct source *source, bool restart, struct coverage *co
 {
     const struct osds *osds = source->state;
 
-    watch_report(source, restart, coverage, notes);
+    daemon_set_report(source, restart, coverage, notes);
     names_report(osds->names, notes);
 }
 
@@ -105,7 +105,7 @@ static void close_osds(struct source *source)
 {
     struct osds *osds = source->state;
 
-    watch_close(source);
+    daemon_set_close(source);
     names_free(osds->names);
     buf_free(&osds->object);
     buf_free(&osds->namespace);
@@ -127,6 +127,6 @@ const struct source_type OSD_SOURCE = {
     .state_size = sizeof(struct osds),
     .open = open_osds,
     .report = report_osds,
-    .drain = watch_drain,
+    .drain = daemon_set_drain,
     .close = close_osds,
 };

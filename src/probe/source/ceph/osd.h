@@ -3,6 +3,7 @@
 
 #include "ceph/op_parse.h"
 #include "ceph/rados_names.h"
+#include "probe/engine/event.h"
 
 /* The `detail` of an OSD's event. */
 struct osd_detail {

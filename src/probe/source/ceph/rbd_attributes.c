@@ -10,15 +10,15 @@ static bool find_image(struct span object, struct span *pool, struct span *id)
     struct span after;
 
     if (span_strip_prefix(&object, "rbd_data.")) {
-        if (!description_cut_last(&object, ".", &after))
+        if (!op_parse_cut_last(&object, ".", &after))
             return false;
-        if (description_cut(&object, ".", &after)) {
+        if (op_parse_cut(&object, ".", &after)) {
             *pool = object;
             object = after;
         }
     } else if (span_strip_prefix(&object, "rbd_header.") ||
                span_strip_prefix(&object, "rbd_object_map.")) {
-        description_cut(&object, ".", &after);
+        op_parse_cut(&object, ".", &after);
     } else {
         return false;
     }
@@ -26,18 +26,18 @@ static bool find_image(struct span object, struct span *pool, struct span *id)
     return id->length > 0;
 }
 
-static enum derived derive_image(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_image(void *state, const struct event *event, struct datum *datum)
 {
     const struct osd_detail *detail = event->detail;
     struct span pool = detail->op.pool;
 
     (void)state;
     if (!find_image(detail->object, &pool, &datum->alias))
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     datum->text = datum->alias;
-    const enum derived derived = names_image(detail->names, pool, detail->namespace, datum->alias,
-                                             event->urgent, &datum->text);
-    return derived == DERIVED_LATER ? DERIVED_LATER : DERIVED;
+    const enum lookup derived = names_image(detail->names, pool, detail->namespace, datum->alias,
+                                            event->urgent, &datum->text);
+    return derived == LOOKUP_PENDING ? LOOKUP_PENDING : LOOKUP_FOUND;
 }
 
 static const struct attribute ATTRIBUTES[] = {

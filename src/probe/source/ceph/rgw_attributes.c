@@ -8,7 +8,7 @@ static bool is_marker(struct span text)
     uint64_t number = 0;
 
     for (int i = 0; i < 2; i++)
-        if (!description_cut_last(&text, ".", &part) || !span_to_u64(part, &number))
+        if (!op_parse_cut_last(&text, ".", &part) || !span_to_u64(part, &number))
             return false;
     return span_is(text, "default") ||
            text.length == sizeof "e2ee910d-e1e3-4274-82be-a1bbe6fb199a" - 1;
@@ -17,10 +17,10 @@ static bool is_marker(struct span text)
 static bool split(struct span object, struct span *marker, struct span *rest)
 {
     *marker = object;
-    return description_cut(marker, "_", rest) && is_marker(*marker);
+    return op_parse_cut(marker, "_", rest) && is_marker(*marker);
 }
 
-static enum derived derive_bucket(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_bucket(void *state, const struct event *event, struct datum *datum)
 {
     const struct osd_detail *detail = event->detail;
     struct span index = detail->object;
@@ -28,18 +28,18 @@ static enum derived derive_bucket(void *state, const struct event *event, struct
 
     (void)state;
     if (!span_strip_prefix(&index, ".dir."))
-        return split(detail->object, &datum->text, &rest) ? DERIVED : DERIVED_NONE;
+        return split(detail->object, &datum->text, &rest) ? LOOKUP_FOUND : LOOKUP_NONE;
     if (!is_marker(index))
-        description_cut_last(&index, ".", &rest);
+        op_parse_cut_last(&index, ".", &rest);
     datum->text = index;
-    return is_marker(index) ? DERIVED : DERIVED_NONE;
+    return is_marker(index) ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
 /*
  * A head is "KEY", with a leading "_" doubled; a version's is "_:VERSION_KEY". The pieces of a
  * multipart upload have "KEY.2~UPLOAD...". The tail of a plain upload has no key in its name.
  */
-static enum derived derive_key(void *state, const struct event *event, struct datum *datum)
+static enum lookup derive_key(void *state, const struct event *event, struct datum *datum)
 {
     const struct osd_detail *detail = event->detail;
     struct span *key = &datum->text;
@@ -47,15 +47,15 @@ static enum derived derive_key(void *state, const struct event *event, struct da
 
     (void)state;
     if (!split(detail->object, &other, key))
-        return DERIVED_NONE;
+        return LOOKUP_NONE;
     if (span_strip_prefix(key, "_multipart_") || span_strip_prefix(key, "_shadow_"))
-        return description_cut_last(key, ".2~", &other) ? DERIVED : DERIVED_NONE;
+        return op_parse_cut_last(key, ".2~", &other) ? LOOKUP_FOUND : LOOKUP_NONE;
     other = *key;
     if (span_strip_prefix(&other, "_:"))
-        return description_cut(&other, "_", key) ? DERIVED : DERIVED_NONE;
+        return op_parse_cut(&other, "_", key) ? LOOKUP_FOUND : LOOKUP_NONE;
     if (span_strip_prefix(key, "_") && !span_strip_prefix(&other, "__"))
-        return DERIVED_NONE;
-    return DERIVED;
+        return LOOKUP_NONE;
+    return LOOKUP_FOUND;
 }
 
 static const struct attribute ATTRIBUTES[] = {
