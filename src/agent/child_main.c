@@ -1,7 +1,7 @@
 #include "agent/child_main.h"
 
 #include "pipeline/runner.h"
-#include "pipeline/sink/publisher.h"
+#include "pipeline/sink/chain.h"
 #include "pipeline/sink/rollup_state.h"
 #include "send/sender.h"
 #include "spool/queue.h"
@@ -47,7 +47,7 @@ void child_run_until_stopped(void)
 static void on_publish_now(uv_signal_t *signal, int number)
 {
     (void)number;
-    publisher_flush(signal->data);
+    chain_flush(signal->data);
 }
 
 static bool collect_into(struct sink *sink, const struct child_spec *spec,
@@ -70,28 +70,19 @@ static bool collect_into(struct sink *sink, const struct child_spec *spec,
     return started;
 }
 
-static bool collect_and_roll_up(struct sink *sink, const struct child_spec *spec,
-                                struct status_slot *status)
-{
-    if (spec->config->routes.queues[STREAM_ROLLUPS].count == 0)
-        return collect_into(sink, spec, status);
-    struct rollup_state *keeper = rollup_state_start(sink, spec->config->spool_dir, spec->name);
-    const bool ok = collect_into(rollup_state_sink(keeper), spec, status);
-    rollup_state_stop(keeper);
-    return ok;
-}
-
 bool collector_main(const struct child_spec *spec, struct status_slot *status)
 {
-    const struct config *config = spec->config;
-    const struct publisher_options options = {config->spool_dir, &config->routes,
-                                              config->flush_interval, status};
-    struct publisher *publisher = publisher_new(&options);
-    uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, publisher);
-    const bool ok = collect_and_roll_up(publisher_sink(publisher), spec, status);
+    struct chain *chain = chain_open(&(struct chain_options){
+        .output = CHAIN_PUBLISH,
+        .settings = config_chain_settings(spec->config),
+        .section = spec->name,
+        .status = status,
+    });
+    uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, chain);
+    const bool ok = collect_into(chain_sink(chain), spec, status);
 
     child_close_signal(publish_now);
-    publisher_finish(publisher);
+    chain_close(chain);
     return ok;
 }
 
@@ -140,12 +131,12 @@ static void drain_and_stop(struct senders *senders, const struct child_spec *spe
 
     if (endpoint_takes(endpoint, STREAM_ROLLUPS))
         strlist_add(&own.queues[STREAM_ROLLUPS], queue);
-    struct rollup_copies loan = rollup_state_queue_copies(spec->config->spool_dir, &own);
+    struct rollup_copies copies = rollup_state_queue_copies(spec->config->spool_dir, &own);
     drain(senders);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (senders->streams[stream] != NULL)
             sender_stop(senders->streams[stream]);
-    rollup_state_remove_copies(&loan);
+    rollup_state_remove_copies(&copies);
     routes_free(&own);
     free(queue);
 }

@@ -53,9 +53,9 @@ struct settings config_spool_settings(struct config *config)
     return (struct settings){{{SPOOL_SETTINGS, config}}};
 }
 
-struct settings config_ceph_settings(struct config *config)
+struct chain_settings config_chain_settings(const struct config *config)
 {
-    return (struct settings){{{CEPH_SETTINGS, &config->node.ceph}}};
+    return (struct chain_settings){config->spool_dir, &config->routes, config->flush_interval};
 }
 
 static void print_section(const char *kind, const char *name, struct settings settings,
@@ -75,21 +75,23 @@ void config_print(struct config *config, struct buf *out)
     for (size_t i = 0; i < node->tag_keys.count; i++)
         buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
     print_section("spool", "", config_spool_settings(config), out);
-    print_section("ceph", "", config_ceph_settings(config), out);
+    for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
+        if ((*section)->name != NULL)
+            print_section((*section)->name, "", node_section_settings(node, *section), out);
     for (size_t i = 0; i < config->endpoint_count; i++)
         print_section("endpoint ", config->endpoints[i]->name,
                       endpoint_settings(config->endpoints[i]), out);
-    for (size_t i = 0; i < config->spec_count; i++)
-        if (config->specs[i]->enabled)
-            print_section(config->specs[i]->section, "", collector_spec_settings(config->specs[i]),
-                          out);
+    for (size_t i = 0; i < config->specs.count; i++)
+        if (config->specs.items[i]->enabled)
+            print_section(config->specs.items[i]->section, "",
+                          collector_spec_settings(config->specs.items[i]), out);
 }
 
 struct collector_spec *config_find_spec(const struct config *config,
                                         const struct collector_type *type, const char *name)
 {
-    for (size_t i = 0; i < config->spec_count; i++) {
-        struct collector_spec *spec = config->specs[i];
+    for (size_t i = 0; i < config->specs.count; i++) {
+        struct collector_spec *spec = config->specs.items[i];
         if ((type == NULL || spec->type == type) && strcasecmp(spec->name, name) == 0)
             return spec;
     }
@@ -110,21 +112,17 @@ void config_free(struct config *config)
         return;
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
-    const struct settings ceph = config_ceph_settings(config);
 
-    for (size_t i = 0; i < config->spec_count; i++)
-        collector_spec_free(config->specs[i]);
+    for (size_t i = 0; i < config->specs.count; i++)
+        collector_spec_free(config->specs.items[i]);
     for (size_t i = 0; i < config->endpoint_count; i++)
         endpoint_free(config->endpoints[i]);
-    free(config->specs);
+    free(config->specs.items);
     free(config->endpoints);
     routes_free(&config->routes);
     settings_free(&agent);
     settings_free(&spool);
-    settings_free(&ceph);
-    strlist_free(&config->node.tag_keys);
-    strlist_free(&config->node.tag_values);
-    storpool_conf_free(&config->node.storpool);
+    node_free(&config->node);
     free(config->path);
     free(config);
 }

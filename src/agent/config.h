@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/collector.h"
+#include "pipeline/sink/chain.h"
 #include "send/endpoint.h"
 #include "spool/sweep.h"
 
@@ -25,8 +26,7 @@ struct config {
     struct endpoint **endpoints;
     size_t endpoint_count;
     struct routes routes;
-    struct collector_spec **specs; /* those that are not enabled too */
-    size_t spec_count;
+    struct collector_specs specs;
 };
 
 /* Reads and checks the settings. `path` may be NULL. Errors name the file and line. */
@@ -35,10 +35,12 @@ struct config *config_load(const char *path, struct error *error);
 /* NULL is allowed. */
 void config_free(struct config *config);
 
-/* The tables of [agent], [spool] and [ceph]. */
+/* The tables of [agent] and [spool]. */
 struct settings config_agent_settings(struct config *config);
 struct settings config_spool_settings(struct config *config);
-struct settings config_ceph_settings(struct config *config);
+
+/* What every chain of sinks needs from the settings. It points into `config`. */
+struct chain_settings config_chain_settings(const struct config *config);
 
 /* Appends every section in force as it would be written, with secrets masked. */
 void config_print(struct config *config, struct buf *out);

@@ -6,7 +6,9 @@
 #include "agent/config.h"
 #include "base/log.h"
 #include "collectors/self/selfstat.h"
+#include "collectors/storpool/storpool.h"
 #include "collectors/table.h"
+#include "config/storpool_conf.h"
 #include "spool/queue.h"
 
 /* The endpoint that SP_STATDB_ADDITIONAL makes. */
@@ -18,7 +20,7 @@ enum {
 };
 
 /* The sections that take no name. Others depend on them, so they are read first. */
-static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool", "ceph"};
+static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool"};
 
 static bool apply(struct settings settings, const struct section *section, struct error *error)
 {
@@ -29,6 +31,39 @@ static bool read_plain(struct settings settings, const struct sections *sections
                        struct error *error)
 {
     return apply(settings, sections_find(sections, kind, ""), error);
+}
+
+static bool read_shared_sections(struct node *node, const struct sections *sections,
+                                 struct error *error)
+{
+    for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++) {
+        const char *name = (*shared)->name;
+        node_add_section(node, *shared);
+        if (name != NULL &&
+            !read_plain(node_section_settings(node, *shared), sections, name, error))
+            return false;
+    }
+    return true;
+}
+
+/* Appends the headers of all sections that take no name. */
+static void list_plain_kinds(struct strlist *kinds)
+{
+    for (size_t i = 0; i < COUNT_OF(PLAIN_KINDS); i++)
+        strlist_add(kinds, PLAIN_KINDS[i]);
+    for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++)
+        if ((*shared)->name != NULL)
+            strlist_add(kinds, (*shared)->name);
+}
+
+static bool is_plain(const struct section *section)
+{
+    struct strlist kinds = {0};
+
+    list_plain_kinds(&kinds);
+    const bool plain = section->name[0] == '\0' && strlist_has(&kinds, section->kind);
+    strlist_free(&kinds);
+    return plain;
 }
 
 static bool check_tag(const struct section *section, const struct entry *entry, struct error *error)
@@ -68,23 +103,6 @@ static void default_to(char **value, const char *fallback)
         *value = xstrdup(fallback);
 }
 
-/* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
-static bool read_host(struct config *config, struct error *error)
-{
-    struct node *node = &config->node;
-    struct utsname system;
-
-    if (uname(&system) != 0)
-        return fail_errno(error, "cannot get the host's name");
-    if (config->storpool_conf != NULL &&
-        !storpool_conf_read(&node->storpool, config->storpool_conf, system.nodename, error))
-        return false;
-    default_to(&node->hostname, system.nodename);
-    default_to(&node->server, node->storpool.values[SP_OURID]);
-    default_to(&node->root, "/");
-    return true;
-}
-
 static bool place_socket(struct config *config, const struct section *spool, struct error *error)
 {
     if (config->spool_dir == NULL) {
@@ -106,14 +124,15 @@ static struct endpoint *add_endpoint(struct config *config, const char *name)
 static struct collector_spec *add_spec(struct config *config, const struct collector_type *type,
                                        const char *name)
 {
-    config->specs =
-        xrealloc(config->specs, config->spec_count + 1, sizeof(struct collector_spec *));
-    return config->specs[config->spec_count++] = collector_spec_new(type, name, &config->node);
+    config->specs.items =
+        xrealloc(config->specs.items, config->specs.count + 1, sizeof(struct collector_spec *));
+    return config->specs.items[config->specs.count++] =
+               collector_spec_new(type, name, &config->node);
 }
 
-static bool add_storpool_endpoint(struct config *config, struct error *error)
+static bool add_storpool_endpoint(struct config *config, const struct storpool_conf *storpool,
+                                  struct error *error)
 {
-    const struct storpool_conf *storpool = &config->node.storpool;
     const char *url = storpool->values[SP_STATDB_ADDITIONAL];
 
     if (url == NULL || !config->storpool_feed)
@@ -122,6 +141,30 @@ static bool add_storpool_endpoint(struct config *config, struct error *error)
     const struct settings settings = endpoint_settings(endpoint);
     return (settings_set(&settings, "url", url, error) && endpoint_check(endpoint, error)) ||
            fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
+}
+
+/* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
+static bool read_host(struct config *config, struct error *error)
+{
+    struct node *node = &config->node;
+    struct storpool_api *api = node_section(node, &STORPOOL_API_SECTION);
+    struct storpool_conf storpool = {0};
+    struct utsname system;
+
+    if (uname(&system) != 0)
+        return fail_errno(error, "cannot get the host's name");
+    const bool ok =
+        (config->storpool_conf == NULL ||
+         storpool_conf_read(&storpool, config->storpool_conf, system.nodename, error)) &&
+        add_storpool_endpoint(config, &storpool, error);
+    default_to(&node->hostname, system.nodename);
+    default_to(&node->server, storpool.values[SP_OURID]);
+    default_to(&node->root, "/");
+    default_to(&api->host, storpool.values[SP_API_HTTP_HOST]);
+    default_to(&api->port, storpool.values[SP_API_HTTP_PORT]);
+    default_to(&api->token, storpool.values[SP_AUTH_TOKEN]);
+    storpool_conf_free(&storpool);
+    return ok;
 }
 
 static void add_single_collectors(struct config *config)
@@ -212,10 +255,13 @@ static bool read_named_collector(struct config *config, const struct collector_t
 
 static bool refuse_section(const struct section *section, struct error *error)
 {
+    struct strlist plain = {0};
     struct buf kinds = {0};
 
-    for (size_t i = 0; i < COUNT_OF(PLAIN_KINDS); i++)
-        buf_format(&kinds, "[%s], ", PLAIN_KINDS[i]);
+    list_plain_kinds(&plain);
+    for (size_t i = 0; i < plain.count; i++)
+        buf_format(&kinds, "[%s], ", plain.items[i]);
+    strlist_free(&plain);
     buf_add_text(&kinds, "[endpoint NAME], [collector NAME]");
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many)
@@ -227,10 +273,9 @@ static bool refuse_section(const struct section *section, struct error *error)
 
 static bool read_section(struct config *config, const struct section *section, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(PLAIN_KINDS); i++)
-        if (strcmp(section->kind, PLAIN_KINDS[i]) == 0 && section->name[0] == '\0')
-            return true;
-    if (config->endpoint_count + config->spec_count >= CHILD_LIMIT) {
+    if (is_plain(section))
+        return true;
+    if (config->endpoint_count + config->specs.count >= CHILD_LIMIT) {
         error_set(error, 0, "more than %d endpoints and collectors", CHILD_LIMIT);
         return fail_in_section(section, error);
     }
@@ -263,10 +308,10 @@ static bool read_sections(struct config *config, const struct sections *sections
 {
     if (!read_plain(config_agent_settings(config), sections, "agent", error) ||
         !read_plain(config_spool_settings(config), sections, "spool", error) ||
-        !read_plain(config_ceph_settings(config), sections, "ceph", error) ||
+        !read_shared_sections(&config->node, sections, error) ||
         !read_tags(&config->node, sections_find(sections, "tags", ""), error) ||
         !place_socket(config, sections_find(sections, "spool", ""), error) ||
-        !read_host(config, error) || !add_storpool_endpoint(config, error))
+        !read_host(config, error))
         return false;
     add_single_collectors(config);
     for (size_t i = 0; i < sections->count; i++)
@@ -281,12 +326,10 @@ struct config *config_load(const char *path, struct error *error)
     struct config *config = xcalloc(1, sizeof *config);
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
-    const struct settings ceph = config_ceph_settings(config);
     struct sections sections = {0};
 
     settings_init(&agent);
     settings_init(&spool);
-    settings_init(&ceph);
     default_to(&config->path, path);
     if (!sections_read(&sections, path != NULL ? path : CONFIG_DEFAULT_PATH, path != NULL, error) ||
         !read_sections(config, &sections, error)) {

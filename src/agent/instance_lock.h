@@ -1,7 +1,7 @@
 /* The agent's place: the spool's lock, which makes it the only one, and the admin socket. */
 #pragma once
 
-#include "agent/admin/protocol.h"
+#include "agent/admin/server.h"
 #include "base/status.h"
 
 #define INSTANCE_LOCK_TOPIC "lock and socket"

@@ -4,7 +4,6 @@
 
 #include "agent/child_main.h"
 #include "base/loop.h"
-#include "ceph/config_override.h"
 #include "pipeline/sink/rollup_state.h"
 
 #define SWEEP_INTERVAL SECOND
@@ -79,10 +78,13 @@ static void on_timer(uv_timer_t *timer)
 
 bool janitor_main(const struct child_spec *spec, struct status_slot *status)
 {
+    const struct node *node = &spec->config->node;
     struct janitor janitor = {spec->config, status};
     uv_timer_t *timer = loop_timer(&janitor);
 
-    config_override_recover(&spec->config->node.ceph);
+    for (size_t i = 0; i < node->section_count; i++)
+        if (node->sections[i].type->recover != NULL)
+            node->sections[i].type->recover(node->sections[i].values);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();
     loop_close(timer);

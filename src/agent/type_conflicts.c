@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/json_read.h"
 #include "base/log.h"
-#include "cli/output.h"
 #include "downsample/influxql.h"
 #include "http/url.h"
 #include "line/parse.h"
@@ -31,16 +30,14 @@ static void learn_line(struct written_fields *own, struct line *line, struct buf
     }
 }
 
-static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void on_lines(struct span text, void *fields)
 {
     struct buf name = {0};
     struct line line;
     const char *problem = NULL;
 
-    (void)kind;
-    (void)points;
     while (text.length > 0 && line_parse(&text, &line, &problem) == LINE_POINT)
-        learn_line(CONTAINER_OF(sink, struct written_fields, sink), &line, &name);
+        learn_line(fields, &line, &name);
     buf_free(&name);
 }
 
@@ -56,20 +53,25 @@ void written_fields_sample(struct written_fields *own, const struct config *conf
 {
     struct collector_set set = {{.path = config->node.root}};
     struct error error;
+    struct chain *chain =
+        chain_open(&(struct chain_options){.output = CHAIN_PRINT,
+                                           .settings = config_chain_settings(config),
+                                           .print = on_lines,
+                                           .owner = own});
 
-    own->sink = *output_sink();
-    own->sink.write_lines = write_lines;
-    for (size_t i = 0; i < config->spec_count; i++) {
-        const struct collector_spec *spec = config->specs[i];
+    for (size_t i = 0; i < config->specs.count; i++) {
+        const struct collector_spec *spec = config->specs.items[i];
         char *name =
             xformat("%s%s", spec->prefix != NULL ? spec->prefix : config->node.prefix, spec->name);
         if (spec->enabled && !spec->type->many)
             strlist_add(&own->measurements, name);
         free(name);
     }
-    if (!collector_set_open(&set, config, &own->sink, &error) || !sample_twice(&set, &error))
+    if (!collector_set_open(&set, &config->specs, chain_sink(chain), &error) ||
+        !sample_twice(&set, &error))
         log_warning("%s", error.text);
     collector_set_close(&set);
+    chain_close(chain);
 }
 
 /* Of a measurement that has no points yet, any field may turn out to be ours. */

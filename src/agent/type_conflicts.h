@@ -7,7 +7,6 @@
 #include "base/map.h"
 
 struct written_fields {
-    struct sink sink;
     struct strlist measurements; /* that the settings call for */
     struct map fields;           /* from a measurement that gave points to a struct strlist */
 };

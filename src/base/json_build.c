@@ -20,3 +20,12 @@ void json_set_new(json_t *object, const char *key, json_t *value)
 {
     check_alloc(json_object_set_new(object, key, value) == 0 ? object : NULL);
 }
+
+void json_add_line(struct buf *out, json_t *message)
+{
+    char *text = check_alloc(json_dumps(message, JSON_COMPACT));
+
+    buf_format(out, "%s\n", text);
+    free(text);
+    json_decref(message);
+}

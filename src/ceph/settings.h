@@ -1,7 +1,7 @@
 /* The [ceph] section: where this node's Ceph daemons are, and what a probe may do to them. */
 #pragma once
 
-#include "config/setting.h"
+#include "config/shared_section.h"
 
 struct ceph_settings {
     struct strlist sockets; /* shell patterns */
@@ -10,4 +10,5 @@ struct ceph_settings {
     bool tune_history;
 };
 
-extern const struct setting CEPH_SETTINGS[];
+/* Its values are a struct ceph_settings. */
+extern const struct shared_section CEPH_SECTION;

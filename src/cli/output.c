@@ -61,30 +61,14 @@ void output_progress(const char *format, ...)
     fputs(ERASE_TO_END "\r", stderr);
 }
 
-static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void print_chain_lines(struct span lines, void *owner)
 {
-    (void)sink;
-    (void)kind;
-    (void)points;
-    output_lines(text);
+    (void)owner;
+    output_lines(lines);
 }
 
-static void commit(struct sink *sink, commit_callback *callback, void *owner)
+struct chain *output_chain(const struct config *config, enum chain_output output)
 {
-    (void)sink;
-    callback(true, owner);
-}
-
-static const char *refusal(struct sink *sink, enum lines_kind kind)
-{
-    (void)sink;
-    (void)kind;
-    return NULL;
-}
-
-struct sink *output_sink(void)
-{
-    static struct sink sink = {write_lines, commit, refusal};
-
-    return &sink;
+    return chain_open(&(struct chain_options){
+        .output = output, .settings = config_chain_settings(config), .print = print_chain_lines});
 }

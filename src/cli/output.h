@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "agent/config.h"
 #include "base/mem.h"
-#include "pipeline/sink/sink.h"
 
 /* Prints lines: exactly, or on a terminal with their control characters made harmless. */
 void output_lines(struct span text);
@@ -18,5 +18,6 @@ void output_flush(void);
 /* Rewrites the line of progress, if standard error is a terminal. An empty text removes it. */
 void output_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* A sink that prints. */
-struct sink *output_sink(void);
+/* A chain that ends on standard output: CHAIN_PRINT or CHAIN_PRINT_ROLLUPS. The caller closes it.
+ */
+struct chain *output_chain(const struct config *config, enum chain_output output);

@@ -1,110 +1,21 @@
 /* statspool status: one JSON document, printed as it is or by status_text. */
-#include "agent/admin/protocol.h"
-#include "base/clock.h"
-#include "base/json_build.h"
-#include "base/text.h"
+#include "agent/status_report.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/status_text.h"
-#include "http/url.h"
-#include "spool/stats.h"
-
-/* NULL, which becomes null, for what is not there. */
-static json_t *time_or_null(int64_t wall)
-{
-    return wall != 0 ? json_string(text_time(wall).text) : NULL;
-}
-
-static json_t *text_or_null(const char *text)
-{
-    return text[0] != '\0' ? json_printable(text) : NULL;
-}
-
-static json_t *describe_url(const struct config *config, const struct queue_stats *queue)
-{
-    if (queue->orphan)
-        return NULL;
-    const struct endpoint *endpoint = config_find_endpoint(config, queue_endpoint(queue->name));
-    char *masked = url_masked(queue_stream(queue->name) == STREAM_ROLLUPS ? endpoint->rollup_url
-                                                                          : endpoint->target.url);
-    json_t *url = json_printable(masked);
-    free(masked);
-    return url;
-}
-
-static json_t *describe_totals(const struct queue_totals *totals)
-{
-    return json_pack("{s:I, s:I, s:I, s:o?}", "files", (json_int_t)totals->files, "points",
-                     (json_int_t)totals->points, "bytes", (json_int_t)totals->bytes, "oldest",
-                     time_or_null(totals->oldest));
-}
-
-static json_t *describe_losses(const struct ledger *ledger)
-{
-    json_t *losses = check_alloc(json_object());
-
-    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        json_set_new(losses, LOSS_NAMES[loss], json_integer((json_int_t)ledger->lost[loss]));
-    return losses;
-}
-
-static json_t *describe_queue(const struct config *config, const struct queue_stats *queue)
-{
-    const struct ledger *ledger = &queue->ledger;
-
-    // clang-format off
-    return json_pack("{s:s, s:o?, s:s, s:o?, s:o?, s:I, s:o, s:o, s:I, s:o?, s:o, s:o?, s:o?}",
-        "name", queue->name,
-        "url", describe_url(config, queue),
-        "state", queue->orphan ? "orphan" : QUEUE_STATE_NAMES[ledger->state],
-        "since", time_or_null(ledger->since),
-        "error", text_or_null(ledger->error),
-        "behind_seconds", (json_int_t)(stats_backlog_age(queue, clock_wall()) / SECOND),
-        "backlog", describe_totals(&queue->subdirs[SUBDIR_READY]),
-        "aside", describe_totals(&queue->subdirs[SUBDIR_QUARANTINE]),
-        "sent", (json_int_t)ledger->sent,
-        "sent_at", time_or_null(ledger->sent_at),
-        "lost", describe_losses(ledger),
-        "lost_at", time_or_null(ledger->lost_at),
-        "last_loss", text_or_null(ledger->last_loss));
-    // clang-format on
-}
-
-/* It takes the reference to `agent`, which is NULL if none runs. */
-static json_t *describe(const struct config *config, json_t *agent, const struct spool_stats *stats)
-{
-    json_t *status = check_alloc(json_pack("{s:b, s:o}", "running", agent != NULL, "spool",
-                                           json_printable(config->spool_dir)));
-    json_t *endpoints = check_alloc(json_array());
-    const char *key = NULL;
-    json_t *value = NULL;
-
-    json_set_new(status, "children", json_array());
-    json_object_foreach(agent, key, value)
-        json_set_new(status, key, json_incref(value));
-    for (size_t i = 0; i < stats->count; i++)
-        json_append_new(endpoints, describe_queue(config, &stats->queues[i]));
-    json_set_new(status, "endpoints", endpoints);
-    json_decref(agent);
-    return status;
-}
 
 static enum exit_status run_status(struct invocation *invocation, struct error *error)
 {
-    const struct config *config = invocation->config;
-    struct spool_stats stats = {0};
-    json_t *agent = admin_request(config->admin_socket, "status", error);
-    const bool ok = (agent != NULL || error->code == ESRCH) &&
-                    stats_read(&stats, config->spool_dir, &config->routes, error);
-    json_t *status = describe(config, agent, &stats);
+    json_t *report = status_report_make(invocation->config, error);
 
-    if (ok && flag_value(invocation, "json") != NULL)
-        output_json(json_incref(status));
-    else if (ok)
-        status_print(status);
-    json_decref(status);
-    stats_free(&stats);
-    return exit_status_of(ok);
+    if (report == NULL)
+        return EXIT_FAILED;
+    if (flag_value(invocation, "json") != NULL)
+        output_json(json_incref(report));
+    else
+        status_print(report);
+    json_decref(report);
+    return EXIT_DONE;
 }
 
 const struct command STATUS_COMMAND = {

@@ -1,5 +1,6 @@
 #include "collectors/table.h"
 
+#include "ceph/settings.h"
 #include "collectors/ceph/ceph.h"
 #include "collectors/exec/exec.h"
 #include "collectors/json/json.h"
@@ -28,6 +29,8 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     NULL,
 };
 // clang-format on
+
+const struct shared_section *const SHARED_SECTIONS[] = {&CEPH_SECTION, &STORPOOL_API_SECTION, NULL};
 
 const char *const *collector_names(void)
 {

@@ -6,5 +6,8 @@
 /* Ends in NULL. */
 extern const struct collector_type *const COLLECTOR_TYPES[];
 
+/* Every shared section that a collector reads. Ends in NULL. */
+extern const struct shared_section *const SHARED_SECTIONS[];
+
 /* The names of the types that are not `many`. Ends in NULL. */
 const char *const *collector_names(void);

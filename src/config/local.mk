@@ -4,4 +4,5 @@ libstatspool_a_SOURCES += \
 	%D%/sections.c %D%/sections.h \
 	%D%/setting.c %D%/setting.h \
 	%D%/setting_types.c %D%/setting_types.h \
+	%D%/shared_section.h \
 	%D%/storpool_conf.c %D%/storpool_conf.h

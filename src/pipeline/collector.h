@@ -5,10 +5,9 @@
 #pragma once
 
 #include "base/status.h"
-#include "ceph/settings.h"
 #include "config/setting_types.h"
-#include "config/storpool_conf.h"
 #include "host/root.h"
+#include "pipeline/node.h"
 #include "pipeline/sink/sink.h"
 
 struct collector;
@@ -35,23 +34,14 @@ struct collector_type {
     size_t settings_size;
     bool (*check)(struct collector_spec *spec, struct error *error);
 
+    /* Optional: the shared sections that it reads with node_section. The list ends in NULL. */
+    const struct shared_section *const *sections;
+
     /* `state` is this large and zeroed. `close` is called after a failed `open` too. */
     size_t state_size;
     bool (*open)(struct collector *collector, struct error *error); /* optional */
     enum sample_result (*sample)(struct collector *collector, struct error *error);
     void (*close)(struct collector *collector); /* optional; cancels what is pending */
-};
-
-/* What all collectors share. */
-struct node {
-    char *hostname;
-    char *server;
-    char *root;
-    char *prefix;
-    struct strlist tag_keys; /* [tags] */
-    struct strlist tag_values;
-    struct storpool_conf storpool;
-    struct ceph_settings ceph;
 };
 
 /* A collector as configured. */
@@ -66,6 +56,12 @@ struct collector_spec {
     struct strlist include;
     struct strlist exclude;
     void *settings; /* the type's own */
+};
+
+/* All configured collectors, including those that are not enabled. */
+struct collector_specs {
+    struct collector_spec **items;
+    size_t count;
 };
 
 /* The moment of a sample. */

@@ -10,12 +10,12 @@ struct set_member {
     struct error error;
 };
 
-bool collector_set_open(struct collector_set *set, const struct config *config, struct sink *sink,
-                        struct error *error)
+bool collector_set_open(struct collector_set *set, const struct collector_specs *specs,
+                        struct sink *sink, struct error *error)
 {
-    set->collectors = xcalloc(config->spec_count, sizeof *set->collectors);
-    for (size_t i = 0; i < config->spec_count; i++) {
-        const struct collector_spec *spec = config->specs[i];
+    set->collectors = xcalloc(specs->count, sizeof *set->collectors);
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct collector_spec *spec = specs->items[i];
         if (!spec->enabled || !spec->type->reads_root)
             continue;
         struct set_member *one = &set->collectors[set->count++];

@@ -1,7 +1,7 @@
 /* Driving the collectors that read the root alone, at moments that the caller chooses. */
 #pragma once
 
-#include "agent/config.h"
+#include "pipeline/collector.h"
 
 struct collector_set {
     struct root root; /* the caller sets it, and may change it between samples */
@@ -10,8 +10,8 @@ struct collector_set {
 };
 
 /* Opens those of them that are enabled, writing to `sink`. Close it in any case. */
-bool collector_set_open(struct collector_set *set, const struct config *config, struct sink *sink,
-                        struct error *error);
+bool collector_set_open(struct collector_set *set, const struct collector_specs *specs,
+                        struct sink *sink, struct error *error);
 
 /* Samples each. One whose source is missing is passed over. */
 bool collector_set_sample(struct collector_set *set, struct tick tick, struct error *error);

@@ -1,14 +1,20 @@
 libstatspool_a_SOURCES += \
 	%D%/collector.c %D%/collector.h \
 	%D%/collector_set.c %D%/collector_set.h \
+	%D%/file_input.c %D%/file_input.h \
 	%D%/instance_table.c %D%/instance_table.h \
+	%D%/node.c %D%/node.h \
 	%D%/point.c %D%/point.h \
 	%D%/runner.c %D%/runner.h \
+	%D%/sampler.c %D%/sampler.h \
 	%D%/schedule.c %D%/schedule.h \
+	%D%/snapshot.c %D%/snapshot.h \
+	%D%/sink/chain.c %D%/sink/chain.h \
 	%D%/sink/publisher.c %D%/sink/publisher.h \
 	%D%/sink/rollup.c %D%/sink/rollup.h \
 	%D%/sink/rollup_aggregate.c %D%/sink/rollup_aggregate.h \
 	%D%/sink/rollup_state.c %D%/sink/rollup_state.h \
-	%D%/sink/sink.h
+	%D%/sink/sink.h \
+	%D%/sink/transaction.c %D%/sink/transaction.h
 
 check_PROGRAMS += tests/unit/test_rollup

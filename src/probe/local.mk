@@ -1,4 +1,6 @@
 libstatspool_a_SOURCES += \
+	%D%/feed.c %D%/feed.h \
+	%D%/foreground.c %D%/foreground.h \
 	%D%/periodic.c %D%/periodic.h \
 	%D%/probe.c %D%/probe.h \
 	%D%/remote.c %D%/remote.h \

@@ -142,6 +142,11 @@ static bool attach(struct probe *probe, struct error *error)
     return query->source->open(&probe->source, error);
 }
 
+struct probe_context probe_context_of(const struct node *node)
+{
+    return (struct probe_context){node->root, node_section(node, &CEPH_SECTION)};
+}
+
 struct probe *probe_start(const struct query *query, const struct probe_context *context,
                           probe_callback *on_end, void *owner, struct error *error)
 {

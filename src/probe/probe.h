@@ -1,6 +1,7 @@
 /* A query at work on the loop: its source, its plugins and its counts. */
 #pragma once
 
+#include "pipeline/node.h"
 #include "probe/result/result.h"
 
 struct probe;
@@ -16,6 +17,9 @@ enum probe_take {
     PROBE_SO_FAR,   /* all since the start or the last interval; counting goes on */
     PROBE_INTERVAL, /* the same, and a new interval begins; moving averages carry over */
 };
+
+/* The context for probes on this node. It points into `node`. */
+struct probe_context probe_context_of(const struct node *node);
 
 /* Starts a probe, with copies of `query` and `context`. NULL if it cannot start. */
 struct probe *probe_start(const struct query *query, const struct probe_context *context,

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "collectors/ontap/api/discovery.h"
@@ -16,15 +17,15 @@
 
 /* What the built-in objects lack to match Harvest's tests. */
 static const char TEST_OBJECTS[] =
-    "[rest qtree]\ntable = qtree\nfields = cifs_ops internal_ops nfs_ops total_ops\n"
-    "[rest node]\ntable = system:node\nfields = cpu_busy cpu_elapsed_time\n"
-    "[rest grown]\ntable = volume\nkey = uuid\nfields = abc bytes_read\n"
-    "[rest nic]\ntable = nic_common\nfields = rss_matrix\n"
-    "[zapi workload]\ntable = workload\n"
+    "[rest test_qtree]\ntable = qtree\nfields = cifs_ops internal_ops nfs_ops total_ops\n"
+    "[rest test_node]\ntable = system:node\nfields = cpu_busy cpu_elapsed_time\n"
+    "[rest test_grown]\ntable = volume\nkey = uuid\nfields = abc bytes_read\n"
+    "[rest test_nic]\ntable = nic_common\nfields = rss_matrix\n"
+    "[zapi test_workload]\ntable = workload\n"
     "fields = concurrency latency ops other_ops read_data read_io_type read_latency read_ops\n"
     "fields = sequential_reads sequential_writes total_data write_data write_latency write_ops\n"
-    "[zapi arrays]\ntable = workload\nfields = latency_hist total_blocks\n"
-    "[keyperf volume]\ntable = /api/storage/volumes\nfields = iops_raw.read iops_raw.write\n"
+    "[zapi test_arrays]\ntable = workload\nfields = latency_hist total_blocks\n"
+    "[keyperf test_volume]\ntable = /api/storage/volumes\nfields = iops_raw.read iops_raw.write\n"
     "fields = iops_raw.other iops_raw.total latency_raw.read latency_raw.write latency_raw.other\n"
     "fields = latency_raw.total throughput_raw.read throughput_raw.write throughput_raw.other\n"
     "fields = throughput_raw.total\n";
@@ -76,12 +77,24 @@ static void answer(const struct replay *replay, struct inquiry *inquiry, const c
     buf_free(&body);
 }
 
+static void read_catalog(struct ontap_catalog *catalog)
+{
+    int fd = memfd_create("objects", 0);
+    char *path = xformat("/proc/self/fd/%d", fd);
+    struct error error;
+
+    assert_true(file_write_fd(fd, span_of(TEST_OBJECTS)));
+    assert_true(ontap_catalog_read(catalog, path, true, &error));
+    free(path);
+    file_close(&fd);
+}
+
 /* Starts on the recordings in `directory`, with a built-in object or one of TEST_OBJECTS. */
 static void start(struct replay *replay, enum ontap_api api, const char *directory, bool built_in,
                   const char *object, double latency_io_reqd)
 {
     struct ontap_catalog *catalog = &replay->settings.definitions.catalog;
-    struct error error;
+    char *name = xformat("%s%s", built_in ? "" : "test_", object);
 
     *replay = (struct replay){
         .settings = {.latency_io_reqd = latency_io_reqd, .batch_size = USUAL_BATCH},
@@ -90,10 +103,10 @@ static void start(struct replay *replay, enum ontap_api api, const char *directo
                   [STAGE_LOOKUP] = "workloads.json",
                   [STAGE_INSTANCES] = "instances.xml"},
     };
-    assert_true(built_in ? ontap_catalog_read(catalog, NULL, false, &error)
-                         : ontap_catalog_parse(catalog, "test", span_of(TEST_OBJECTS), &error));
-    object_poll_init(&replay->poll, ontap_catalog_find(catalog, object), ONTAP_INTERFACES[api],
+    read_catalog(catalog);
+    object_poll_init(&replay->poll, ontap_catalog_find(catalog, name), ONTAP_INTERFACES[api],
                      &replay->system, &replay->settings);
+    free(name);
 }
 
 static void stop(struct replay *replay)

@@ -151,7 +151,10 @@ static void a_quiet_series_is_sent_and_then_forgotten(void **state)
     for (int64_t now = 140 * SECOND; now < 6 * MINUTE; now += ROLLUP_SWEEP_INTERVAL)
         rollup_sweep(bench->rollup, now);
     expect(bench, "m mean_x=2,max_x=3 60000000000\n");
-    assert_int_equal(rollup_series_count(bench->rollup), 0);
+    /* A series that was still remembered would merge this point into the same minute. */
+    collect(bench, "m x=5", 100);
+    rollup_drain(bench->rollup);
+    expect(bench, "m mean_x=5,max_x=5 60000000000\n");
 }
 
 static void numbers_are_read_as_strtod_reads_them(void **state)

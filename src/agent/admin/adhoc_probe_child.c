@@ -70,15 +70,14 @@ static void on_post_now(uv_signal_t *signal, int number)
 bool adhoc_probe_main(const struct child_spec *spec, struct status_slot *status)
 {
     const struct adhoc_probe *added = spec->subject;
-    const struct node *node = &spec->config->node;
+    const struct probe_context context = probe_context_of(&spec->config->node);
     struct adhoc_run job = {.shm = added->shm};
     struct query query;
     struct error error;
 
     (void)status;
     if (query_parse(&query, span_of(added->query), &error))
-        job.probe = probe_start(&query, &(struct probe_context){node->root, &node->ceph}, on_end,
-                                &job, &error);
+        job.probe = probe_start(&query, &context, on_end, &job, &error);
     query_free(&query);
     if (job.probe == NULL) {
         post_failure(&job, &error);

@@ -12,9 +12,9 @@ const struct collector_spec *ontap_named_spec(const struct invocation *invocatio
 
     if (spec != NULL)
         return spec;
-    for (size_t i = 0; i < config->spec_count; i++)
-        if (config->specs[i]->type == &ONTAP)
-            buf_format(&known, "%s%s", known.length > 0 ? ", " : "", config->specs[i]->name);
+    for (size_t i = 0; i < config->specs.count; i++)
+        if (config->specs.items[i]->type == &ONTAP)
+            buf_format(&known, "%s%s", known.length > 0 ? ", " : "", config->specs.items[i]->name);
     error_set(error, 0, "there is no section [ontap %s]; the settings have: %s", name,
               known.length > 0 ? buf_text(&known) : "none");
     buf_free(&known);

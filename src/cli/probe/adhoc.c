@@ -1,44 +1,14 @@
 /* statspool probe add, list, show and rm: probes in the running agent. */
 #include <stdio.h>
 
+#include "agent/admin/adhoc_client.h"
 #include "agent/admin/adhoc_probe.h"
-#include "agent/admin/protocol.h"
 #include "base/json_build.h"
 #include "base/json_read.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/probe/common.h"
-
-#define POSTING_POLL (20 * MILLISECOND)
-#define POSTING_PATIENCE (30 * SECOND)
-
-/* Takes the reference to `after`, which may be NULL. */
-static json_t *ask_about(const struct invocation *invocation, const char *command, const char *name,
-                         json_t *after, struct error *error)
-{
-    return admin_call(invocation->config->admin_socket,
-                      json_pack("{s:s, s:o, s:o*}", "command", command, "name",
-                                json_printable(name), "after", after),
-                      error);
-}
-
-/* The first reply to "probe show" with a result or a failure that is later than edition `after`. */
-static json_t *await_posting(const struct invocation *invocation, const char *name,
-                             json_int_t after, struct error *error)
-{
-    for (const int64_t deadline = clock_mono() + POSTING_PATIENCE; clock_mono() < deadline;) {
-        json_t *reply = ask_about(invocation, "probe show", name, json_integer(after), error);
-        if (reply == NULL || json_object_get(reply, "result") != NULL ||
-            json_object_get(reply, "failure") != NULL)
-            return reply;
-        json_decref(reply);
-        clock_sleep(POSTING_POLL);
-    }
-    error_set(error, 0, "the probe %s has not answered in %s", name,
-              text_duration(POSTING_PATIENCE).text);
-    return NULL;
-}
 
 static void print_line(const char *text)
 {
@@ -51,7 +21,7 @@ static void print_line(const char *text)
 /* A probe that cannot even start is not kept. */
 static bool see_it_start(const struct invocation *invocation, const char *name, struct error *error)
 {
-    json_t *reply = await_posting(invocation, name, 0, error);
+    json_t *reply = adhoc_wait_for_result(invocation->config->admin_socket, name, 0, error);
     const bool ok = json_object_get(reply, "result") != NULL;
     struct error removal;
 
@@ -63,7 +33,8 @@ static bool see_it_start(const struct invocation *invocation, const char *name, 
         print_line(name);
     } else if (reply != NULL) {
         error_set(error, 0, "%s", json_get_text(reply, "failure"));
-        json_decref(ask_about(invocation, "probe rm", name, NULL, &removal));
+        json_decref(
+            adhoc_request(invocation->config->admin_socket, "probe rm", name, NULL, &removal));
     }
     json_decref(reply);
     return ok;
@@ -160,12 +131,13 @@ static bool show_posting(const struct invocation *invocation, json_t *reply, str
 static enum exit_status run_show(struct invocation *invocation, struct error *error)
 {
     const char *name = invocation->operands.items[0];
-    json_t *reply = ask_about(invocation, "probe show", name, NULL, error);
+    json_t *reply =
+        adhoc_request(invocation->config->admin_socket, "probe show", name, NULL, error);
 
     if (reply != NULL && json_object_get(reply, "result") == NULL) {
         const json_int_t sequence = json_integer_value(json_object_get(reply, "edition"));
         json_decref(reply);
-        reply = await_posting(invocation, name, sequence, error);
+        reply = adhoc_wait_for_result(invocation->config->admin_socket, name, sequence, error);
     }
     const bool ok = reply != NULL && show_posting(invocation, reply, error);
     json_decref(reply);
@@ -177,8 +149,8 @@ static enum exit_status run_rm(struct invocation *invocation, struct error *erro
     bool ok = true;
 
     for (size_t i = 0; i < invocation->operands.count; i++) {
-        json_t *reply =
-            ask_about(invocation, "probe rm", invocation->operands.items[i], NULL, error);
+        json_t *reply = adhoc_request(invocation->config->admin_socket, "probe rm",
+                                      invocation->operands.items[i], NULL, error);
         if (reply == NULL)
             log_error("%s", error->text);
         ok = ok && reply != NULL;

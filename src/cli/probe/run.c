@@ -1,91 +1,29 @@
 /* statspool probe run: one query, with no agent. */
-#include <unistd.h>
-
-#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/probe/common.h"
-
-struct probe_run {
-    struct probe *probe;
-    bool interrupted;
-    bool done;
-    bool ok;
-    struct error *error;
-};
-
-static void on_end(struct probe *probe, const struct error *error, void *owner)
-{
-    struct probe_run *run = owner;
-
-    (void)probe;
-    run->done = true;
-    run->ok = error == NULL;
-    if (error != NULL)
-        *run->error = *error;
-}
-
-/* The first waits for the last events; a second does not. */
-static void on_signal(uv_signal_t *handle, int signal)
-{
-    struct probe_run *run = handle->data;
-
-    (void)signal;
-    run->done = run->done || run->interrupted;
-    run->interrupted = true;
-    probe_stop(run->probe);
-}
-
-static void announce(const struct query *query)
-{
-    if (!query_ends(query) && isatty(STDERR_FILENO))
-        log_info("counting until Ctrl-C");
-}
+#include "probe/foreground.h"
 
 static bool run_here(const struct invocation *invocation, const struct query *query,
                      struct error *error)
 {
-    const struct node *node = &invocation->config->node;
-    struct probe_run run = {.ok = true, .error = error};
-    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &run);
+    const struct probe_context context = probe_context_of(&invocation->config->node);
     struct result result = {0};
+    const bool ok = probe_run_local(query, &context, &result, error);
 
-    run.probe =
-        probe_start(query, &(struct probe_context){node->root, &node->ceph}, on_end, &run, error);
-    if (run.probe != NULL) {
-        announce(query);
-        loop_run_until(&run.done);
-        probe_take(run.probe, PROBE_SO_FAR, &result);
-    }
-    const bool ok = run.probe != NULL && run.ok;
-    probe_free(run.probe);
-    loop_release_stop(&signals);
     if (ok)
         probe_cli_show(invocation, &result, NULL);
     result_free(&result);
     return ok;
 }
 
-static void on_hosts_end(void *done)
-{
-    *(bool *)done = true;
-}
-
 static bool run_on_hosts(const struct invocation *invocation, const struct query *query,
                          struct remote_options options, struct error *error)
 {
-    bool done = false;
-    struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, loop_set_flag, &done);
     struct result result;
+    json_t *hosts = NULL;
+    const size_t answers = probe_run_remote(query, options, &result, &hosts);
+    json_t *extra = check_alloc(json_pack("{s:o}", "hosts", hosts));
 
-    options.on_end = on_hosts_end;
-    options.owner = &done;
-    struct remote *hosts = remote_start(query, &options);
-    announce(query);
-    loop_run_until(&done);
-    const size_t answers = remote_take(hosts, &result);
-    json_t *extra = check_alloc(json_pack("{s:o}", "hosts", remote_to_json(hosts)));
-    remote_free(hosts);
-    loop_release_stop(&signals);
     probe_cli_show(invocation, &result, extra);
     json_decref(extra);
     result_free(&result);

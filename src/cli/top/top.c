@@ -64,7 +64,7 @@ static enum exit_status run_top(struct invocation *invocation, struct error *err
 {
     const struct node *node = &invocation->config->node;
     struct controller controller = {
-        .options = {.context = {node->root, &node->ceph}, .hosts.take = PROBE_INTERVAL},
+        .options = {.context = probe_context_of(node), .hosts.take = PROBE_INTERVAL},
         .screen = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
     };
     struct query query;

@@ -3,6 +3,7 @@
 
 #include "ceph/admin_socket.h"
 #include "ceph/op_parse.h"
+#include "ceph/settings.h"
 #include "collectors/ceph/ceph.h"
 #include "pipeline/point.h"
 
@@ -127,7 +128,8 @@ static void start_reading(struct collector *collector, const char *socket)
 static enum sample_result sample_cephstat(struct collector *collector, struct error *error)
 {
     struct cephstat *cephstat = collector->state;
-    const struct strlist *patterns = &collector->spec->node->ceph.sockets;
+    const struct ceph_settings *ceph = node_section(collector->spec->node, &CEPH_SECTION);
+    const struct strlist *patterns = &ceph->sockets;
     struct strlist sockets = {0};
 
     if (collector->tick.priming)
@@ -161,6 +163,7 @@ const struct collector_type CEPHSTAT = {
     .name = "cephstat",
     .interval = "10s",
     .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *-pricache:* *0x*",
+    .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
     .state_size = sizeof(struct cephstat),
     .sample = sample_cephstat,
     .close = close_cephstat,

@@ -22,7 +22,9 @@ libstatspool_a_SOURCES += \
 	%D%/poll/object_poll.c %D%/poll/object_poll.h \
 	%D%/poll/poller.c %D%/poll/poller.h \
 	%D%/poll/table.c %D%/poll/table.h \
-	%D%/report/diagnosis.c %D%/report/diagnosis.h
+	%D%/report/browser.c %D%/report/browser.h \
+	%D%/report/diagnosis.c %D%/report/diagnosis.h \
+	%D%/report/report.c %D%/report/report.h
 
 check_PROGRAMS += tests/unit/test_ontap_counter_math tests/unit/test_ontap_recordings
 

@@ -141,15 +141,14 @@ static void retire(struct collector *collector)
 static bool start(struct collector *collector, struct error *error)
 {
     struct standing_probe *standing = collector->state;
-    const struct node *node = collector->spec->node;
+    const struct probe_context context = probe_context_of(collector->spec->node);
     const struct query *query = query_of(collector->spec);
 
     if (query->until > 0 && query->until <= clock_wall()) {
         retire(collector);
         return true;
     }
-    standing->probe = probe_start(query, &(struct probe_context){node->root, &node->ceph}, on_end,
-                                  standing, error);
+    standing->probe = probe_start(query, &context, on_end, standing, error);
     if (standing->probe != NULL && standing->failure.text[0] != '\0')
         *error = standing->failure;
     return standing->probe != NULL && standing->failure.text[0] == '\0';
@@ -185,6 +184,7 @@ const struct collector_type PROBE_SECTION = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct section_settings),
     .check = check_section,
+    .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
     .state_size = sizeof(struct standing_probe),
     .sample = sample_section,
     .close = close_section,

@@ -79,9 +79,9 @@ struct storpool {
 static char *api_url(const struct collector_spec *spec)
 {
     const struct storpool_settings *settings = spec->settings;
-    char *const *values = spec->node->storpool.values;
-    const char *host = values[SP_API_HTTP_HOST] != NULL ? values[SP_API_HTTP_HOST] : USUAL_HOST;
-    const char *port = values[SP_API_HTTP_PORT] != NULL ? values[SP_API_HTTP_PORT] : USUAL_PORT;
+    const struct storpool_api *api = node_section(spec->node, &STORPOOL_API_SECTION);
+    const char *host = api->host != NULL ? api->host : USUAL_HOST;
+    const char *port = api->port != NULL ? api->port : USUAL_PORT;
 
     if (settings->url != NULL)
         return xstrdup(settings->url);
@@ -93,8 +93,9 @@ static char *api_url(const struct collector_spec *spec)
 static char *api_token(const struct collector_spec *spec)
 {
     const struct storpool_settings *settings = spec->settings;
+    const struct storpool_api *api = node_section(spec->node, &STORPOOL_API_SECTION);
 
-    return settings->token != NULL ? settings->token : spec->node->storpool.values[SP_AUTH_TOKEN];
+    return settings->token != NULL ? settings->token : api->token;
 }
 
 static bool check_api(const struct collector_spec *spec, struct error *error)
@@ -311,6 +312,16 @@ static void close_storpool(struct collector *collector)
     buf_free(&storpool->failures);
 }
 
+static const struct setting API_SETTINGS[] = {
+    {SETTING(storpool_api, host, OPTIONAL_TYPE)},
+    {SETTING(storpool_api, port, OPTIONAL_TYPE)},
+    {SETTING(storpool_api, token, SECRET_TYPE)},
+    {0},
+};
+
+const struct shared_section STORPOOL_API_SECTION = {NULL, API_SETTINGS,
+                                                    sizeof(struct storpool_api)};
+
 const struct collector_type STORPOOL = {
     .name = "storpool",
     .many = true,
@@ -318,6 +329,7 @@ const struct collector_type STORPOOL = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct storpool_settings),
     .check = check_storpool,
+    .sections = (const struct shared_section *const[]){&STORPOOL_API_SECTION, NULL},
     .state_size = sizeof(struct storpool),
     .open = open_storpool,
     .sample = sample_storpool,

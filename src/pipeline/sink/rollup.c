@@ -287,11 +287,6 @@ bool rollup_restore(struct rollup *rollup, struct span saved)
     return true;
 }
 
-size_t rollup_series_count(const struct rollup *rollup)
-{
-    return rollup->series.count;
-}
-
 void rollup_free(struct rollup *rollup)
 {
     map_free(&rollup->series, free_series);

@@ -32,8 +32,5 @@ void rollup_save(struct rollup *rollup, struct buf *out);
 /* Goes on from saved minutes, before any point. False if some line is not one of rollup_save's. */
 bool rollup_restore(struct rollup *rollup, struct span saved);
 
-/* How many series take memory. */
-size_t rollup_series_count(const struct rollup *rollup);
-
 /* Frees it, with whatever it still holds. */
 void rollup_free(struct rollup *rollup);

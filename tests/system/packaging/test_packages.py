@@ -160,7 +160,8 @@ def test_the_quickstart_works_on_a_bare_machine(builder):
 
 
 def test_the_test_command_installs_what_it_needs(builder):
-    assert "1 passed" in builder.run("/src/tests/run interface/test_manual.py -k 'man_page and commands'")
+    assert "1 passed" in builder.run(
+        "/src/tests/run interface/test_manual.py -k 'man_page and commands'")
 
 
 def test_the_tarball_passes_distcheck(builder):

@@ -298,12 +298,6 @@ bool ontap_catalog_read(struct ontap_catalog *catalog, const char *path, bool re
     return ok && build(catalog, error);
 }
 
-bool ontap_catalog_parse(struct ontap_catalog *catalog, const char *path, struct span text,
-                         struct error *error)
-{
-    return read_file(path, text, catalog, error) && build(catalog, error);
-}
-
 const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalog, const char *name)
 {
     for (size_t i = 0; i < catalog->count; i++)

@@ -67,10 +67,6 @@ extern const struct builtin_file {
 bool ontap_catalog_read(struct ontap_catalog *catalog, const char *path, bool required,
                         struct error *error);
 
-/* Makes a catalog of one text, with no built-in objects, for tests. Free it in any case. */
-bool ontap_catalog_parse(struct ontap_catalog *catalog, const char *path, struct span text,
-                         struct error *error);
-
 /* The object of this name, or NULL. Letter case does not matter, here and below. */
 const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalog,
                                               const char *name);

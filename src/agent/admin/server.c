@@ -1,22 +1,20 @@
-#include "agent/admin/protocol.h"
+#include "agent/admin/server.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json_build.h"
-#include "base/json_read.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "spool/disk.h"
 
 #define REQUEST_LIMIT (256 * KIB)
-#define REPLY_LIMIT (64 * MIB)
 #define READ_SIZE (4 * KIB)
 #define TIME_LIMIT (10 * SECOND)
 
-struct client {
+struct admin_connection {
     int fd; /* -1 marks a free slot */
     int64_t deadline;
     bool answered;
@@ -30,18 +28,8 @@ struct admin {
     int fd;
     admin_handler *handler;
     void *owner;
-    struct client clients[ADMIN_CLIENT_LIMIT];
+    struct admin_connection clients[ADMIN_CLIENT_LIMIT];
 };
-
-/* Consumes `message`. */
-static void add_line(struct buf *out, json_t *message)
-{
-    char *text = check_alloc(json_dumps(message, JSON_COMPACT));
-
-    buf_format(out, "%s\n", text);
-    free(text);
-    json_decref(message);
-}
 
 /* A killed agent leaves its socket behind. Anything else at that path stays, and bind says so. */
 static void remove_dead_socket(const char *path)
@@ -83,7 +71,7 @@ bool admin_is_reachable(const struct admin *admin)
            status.st_dev == admin->identity.st_dev;
 }
 
-static void dismiss(struct client *client)
+static void dismiss(struct admin_connection *client)
 {
     file_close(&client->fd);
     buf_free(&client->bytes);
@@ -108,7 +96,7 @@ void admin_prepare(const struct admin *admin, struct pollfd polls[ADMIN_POLL_COU
 {
     polls[ADMIN_CLIENT_LIMIT] = (struct pollfd){.fd = -1, .events = POLLIN};
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++) {
-        const struct client *client = &admin->clients[i];
+        const struct admin_connection *client = &admin->clients[i];
         polls[i] = (struct pollfd){.fd = client->fd, .events = client->answered ? POLLOUT : POLLIN};
         if (client->fd < 0)
             polls[ADMIN_CLIENT_LIMIT].fd = admin->fd;
@@ -126,7 +114,7 @@ static bool is_permitted(const struct admin *admin, int fd, struct error *error)
            fail(error, "only root and the agent's user may use %s", admin->path);
 }
 
-static void answer(const struct admin *admin, struct client *client)
+static void answer(const struct admin *admin, struct admin_connection *client)
 {
     json_t *request = json_loadb(client->bytes.data, client->bytes.length, 0, NULL);
     json_t *reply = NULL;
@@ -141,12 +129,12 @@ static void answer(const struct admin *admin, struct client *client)
         reply = check_alloc(json_pack("{s:o}", "error", json_printable(error.text)));
     client->bytes.length = 0;
     client->answered = true;
-    add_line(&client->bytes, reply);
+    json_add_line(&client->bytes, reply);
     json_decref(request);
 }
 
 /* Each returns whether the client is to stay. */
-static bool read_request(const struct admin *admin, struct client *client)
+static bool read_request(const struct admin *admin, struct admin_connection *client)
 {
     char *room = buf_room(&client->bytes, READ_SIZE);
     const ssize_t count = read(client->fd, room, READ_SIZE);
@@ -159,7 +147,7 @@ static bool read_request(const struct admin *admin, struct client *client)
     return true;
 }
 
-static bool write_reply(struct client *client)
+static bool write_reply(struct admin_connection *client)
 {
     const ssize_t count = send(client->fd, client->bytes.data, client->bytes.length, MSG_NOSIGNAL);
 
@@ -172,10 +160,10 @@ static bool write_reply(struct client *client)
 void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT])
 {
     const int64_t now = clock_mono();
-    struct client *vacant = NULL;
+    struct admin_connection *vacant = NULL;
 
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++) {
-        struct client *client = &admin->clients[i];
+        struct admin_connection *client = &admin->clients[i];
         bool stays = now < client->deadline;
         if (polls[i].revents != 0)
             stays = (client->answered ? write_reply(client) : read_request(admin, client)) && stays;
@@ -185,48 +173,6 @@ void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT
             vacant = client;
     }
     if (vacant != NULL && polls[ADMIN_CLIENT_LIMIT].revents != 0)
-        *vacant = (struct client){accept4(admin->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK),
-                                  now + TIME_LIMIT};
-}
-
-static json_t *exchange(int fd, struct span request, struct error *error)
-{
-    struct buf bytes = {0};
-    json_t *reply = NULL;
-
-    if (!file_write_fd(fd, request) || !file_read_fd(fd, REPLY_LIMIT, &bytes))
-        error_set(error, errno == EAGAIN ? ETIMEDOUT : errno, "the agent does not answer");
-    else if ((reply = json_loadb(buf_text(&bytes), bytes.length, 0, NULL)) == NULL)
-        error_set(error, 0, "the agent ended before it had answered");
-    buf_free(&bytes);
-
-    const char *refusal = json_get_string(reply, "error");
-    if (refusal == NULL)
-        return reply;
-    error_set(error, 0, "%s", refusal);
-    json_decref(reply);
-    return NULL;
-}
-
-json_t *admin_call(const char *path, json_t *request, struct error *error)
-{
-    struct buf line = {0};
-    int fd = unix_socket_connect(path, TIME_LIMIT, error);
-    json_t *reply = NULL;
-
-    add_line(&line, check_alloc(request));
-    if (fd >= 0) {
-        reply = exchange(fd, buf_span(&line), error);
-    } else if (error->code == ENOENT || error->code == ECONNREFUSED) {
-        error_set(error, 0, "no agent is running: nothing answers at %s", path);
-        error->code = ESRCH;
-    }
-    file_close(&fd);
-    buf_free(&line);
-    return reply;
-}
-
-json_t *admin_request(const char *path, const char *command, struct error *error)
-{
-    return admin_call(path, json_pack("{s:s}", "command", command), error);
+        *vacant = (struct admin_connection){
+            accept4(admin->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK), now + TIME_LIMIT};
 }

@@ -33,12 +33,3 @@ void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT
 
 /* Stops listening and removes the socket. NULL is allowed. */
 void admin_close(struct admin *admin);
-
-/*
- * Sends a request, whose reference it takes, and returns a new reference to the reply. NULL on
- * failure, and then the error's code is ESRCH if no agent is running.
- */
-json_t *admin_call(const char *path, json_t *request, struct error *error);
-
-/* The same for a request that is only its command. */
-json_t *admin_request(const char *path, const char *command, struct error *error);

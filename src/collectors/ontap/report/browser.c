@@ -1,0 +1,119 @@
+#include "collectors/ontap/report/browser.h"
+
+#include "collectors/ontap/poll/object_poll.h"
+
+static void on_done(const struct ontap_fault *fault, void *owner)
+{
+    struct ontap_browser *browser = owner;
+
+    browser->done = true;
+    browser->ok = fault == NULL;
+    if (fault != NULL)
+        *browser->error = fault->error;
+}
+
+static bool await(struct ontap_browser *browser)
+{
+    browser->done = false;
+    loop_run_until(&browser->done);
+    return browser->ok;
+}
+
+static bool inquire(struct ontap_browser *browser, struct inquiry inquiry)
+{
+    inquiry.system = &browser->discovery.system;
+    ontap_client_run(&browser->client, &inquiry, on_done, browser);
+    const bool ok = await(browser);
+    inquiry_reset(&inquiry);
+    return ok;
+}
+
+/* Where this system keeps an object. The subject is never polled, so it needs no freeing. */
+static struct object_poll locate(struct ontap_browser *browser, const struct ontap_object *object)
+{
+    struct object_poll poll = {0};
+
+    object_poll_init(&poll, object, browser->discovery.interface, &browser->discovery.system,
+                     browser->settings);
+    return poll;
+}
+
+const struct ontap_object *ontap_browser_object_of(struct ontap_browser *browser, const char *table)
+{
+    const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct object_poll poll = locate(browser, &catalog->objects[i]);
+        if (poll.table != NULL && strcmp(poll.table, table) == 0)
+            return poll.object;
+    }
+    return NULL;
+}
+
+/* KeyPerf cannot be asked what it has, so its paths are those of the object files. */
+static void add_keyperf_paths(struct ontap_browser *browser, struct strlist *tables)
+{
+    const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct object_poll poll = locate(browser, &catalog->objects[i]);
+        if (poll.table != NULL && poll.interface->api == API_KEYPERF)
+            strlist_add(tables, poll.table);
+    }
+}
+
+bool ontap_browser_list_tables(struct ontap_browser *browser, struct strlist *tables)
+{
+    const struct exchange *exchange = &browser->discovery.interface->tables;
+    const bool ok = exchange->ask == NULL ||
+                    inquire(browser, (struct inquiry){.exchange = exchange, .names = tables});
+
+    add_keyperf_paths(browser, tables);
+    strlist_sort(tables);
+    return ok;
+}
+
+/* The object that `name` stands for, as a table's name or as one of `objects`; or NULL. */
+static const struct ontap_object *object_named(struct ontap_browser *browser, const char *name)
+{
+    const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
+    const struct ontap_object *object = ontap_browser_object_of(browser, name);
+
+    for (size_t i = 0; object == NULL && i < catalog->count; i++)
+        if (object_answers_to(&catalog->objects[i], name))
+            object = &catalog->objects[i];
+    return object;
+}
+
+bool ontap_browser_read_schema(struct ontap_browser *browser, const char *name,
+                               struct schema *schema)
+{
+    const struct ontap_object *object = object_named(browser, name);
+    struct object_poll poll = {.interface = browser->discovery.interface, .table = name};
+
+    if (object != NULL)
+        poll = locate(browser, object);
+    if (poll.source == NULL && poll.interface->api == API_KEYPERF)
+        return fail(browser->error, "keyperf has no object \"%s\"", name);
+    const bool ok = inquire(browser, (struct inquiry){
+                                         .exchange = &poll.interface->schema,
+                                         .source = poll.source,
+                                         .table = poll.table != NULL ? poll.table : name,
+                                         .schema = schema,
+                                     });
+    return ok || fail_within(browser->error, "%s", name);
+}
+
+bool ontap_browser_open(struct ontap_browser *browser)
+{
+    ontap_client_open(&browser->client, &browser->settings->target);
+    discovery_start(&browser->discovery, &browser->client, browser->settings->api, on_done,
+                    browser);
+    return await(browser);
+}
+
+void ontap_browser_close(struct ontap_browser *browser)
+{
+    ontap_client_close(&browser->client);
+    discovery_free(&browser->discovery);
+}

@@ -1,0 +1,141 @@
+#include "collectors/ontap/report/report.h"
+
+#include "base/json_build.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "collectors/ontap/poll/poller.h"
+
+struct report_run {
+    struct diagnosis diagnosis;
+    struct status_slot status;
+    struct error *error;
+    bool done;
+    bool ok;
+};
+
+static void on_table(struct value_table *sheet, void *owner)
+{
+    struct report_run *run = owner;
+
+    diagnosis_add_table(&run->diagnosis, sheet);
+}
+
+static void on_done(const struct error *error, void *owner)
+{
+    struct report_run *run = owner;
+
+    run->done = true;
+    run->ok = error == NULL;
+    if (error != NULL)
+        *run->error = *error;
+}
+
+static bool poll_once(struct report_run *run, struct poller *poller)
+{
+    diagnosis_free(&run->diagnosis);
+    run->done = false;
+    if (!poller_start(poller, run->error))
+        return false;
+    loop_run_until(&run->done);
+    return run->ok;
+}
+
+/* A line's measurement and tags. */
+static json_t *describe_suspect(struct suspect suspect)
+{
+    const struct bindings *labels = suspect.sheet->labels;
+    json_t *tags = check_alloc(json_object());
+
+    for (size_t i = 0; i < labels->count; i++) {
+        char *key = text_printable(labels->items[i].name);
+        if (!labels->items[i].is_text && suspect.line->labels.items[i][0] != '\0')
+            json_set_new(tags, key, json_printable(suspect.line->labels.items[i]));
+        free(key);
+    }
+    return check_alloc(json_pack("{s:o, s:o}", "measurement",
+                                 json_printable(suspect.sheet->measurement), "tags", tags));
+}
+
+static json_t *describe_finding(const struct finding *finding)
+{
+    json_t *json = describe_suspect(finding->suspect);
+
+    json_set_new(json, "check", json_string(CHECKS[finding->check].name));
+    json_set_new(json, "figure", json_printable(finding->figure));
+    json_set_new(json, "value", json_real(finding->value));
+    json_set_new(json, "threshold", json_real(finding->threshold));
+    json_set_new(json, "unit", json_string(finding->unit));
+    json_set_new(json, "advice", json_string(finding->advice));
+    return json;
+}
+
+static json_t *describe_errors(const struct status_slot *status)
+{
+    json_t *troubles = check_alloc(json_object());
+    struct status_note note;
+
+    for (size_t i = 0; i < status->note_count; i++)
+        if (status_read_note(status, i, &note) && note.is_alert)
+            json_set_new(troubles, note.topic, json_printable(note.text));
+    return troubles;
+}
+
+static json_t *describe(const struct report_run *run, const struct discovery *discovery,
+                        int64_t interval)
+{
+    const struct diagnosis *diagnosis = &run->diagnosis;
+    json_t *checked = check_alloc(json_object());
+    json_t *findings = check_alloc(json_array());
+    json_t *queues = check_alloc(json_array());
+
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        json_set_new(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
+    for (size_t i = 0; i < diagnosis->count; i++)
+        json_append_new(findings, describe_finding(&diagnosis->findings[i]));
+    for (size_t i = 0; i < diagnosis->queue_count; i++) {
+        json_t *queue = describe_suspect(diagnosis->queues[i].suspect);
+        json_set_new(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
+        json_append_new(queues, queue);
+    }
+    return check_alloc(json_pack("{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster",
+                                 json_printable(discovery->system.name), "version",
+                                 json_printable(discovery->system.version), "api",
+                                 ONTAP_API_NAMES[discovery->interface->api], "seconds",
+                                 (double)interval / SECOND, "checked", checked, "findings",
+                                 findings, "queues", queues, "troubles",
+                                 describe_errors(&run->status)));
+}
+
+json_t *ontap_report_make(const struct ontap_settings *settings, int64_t interval,
+                          struct error *error)
+{
+    struct report_run run = {.error = error};
+    struct strlist objects = {0};
+    json_t *report = NULL;
+
+    for (const char *const *name = DIAGNOSED_OBJECTS; *name != NULL; name++)
+        strlist_add(&objects, *name);
+    struct poller *poller = poller_new(&(struct poller_options){
+        .settings = settings,
+        .objects = &objects,
+        .interval = interval,
+        .status = &run.status,
+        .on_table = on_table,
+        .on_done = on_done,
+        .owner = &run,
+    });
+    const int64_t due = clock_mono() + interval;
+    const bool primed = poll_once(&run, poller);
+    if (primed) {
+        log_info("the second poll comes %s after the first", text_duration(interval).text);
+        clock_sleep(MAX(due - clock_mono(), 0));
+    }
+    if (primed && poll_once(&run, poller)) {
+        diagnosis_make(&run.diagnosis, &settings->limits);
+        report = describe(&run, poller_discovery(poller), interval);
+    }
+    diagnosis_free(&run.diagnosis);
+    poller_free(poller);
+    strlist_free(&objects);
+    return report;
+}

@@ -1,0 +1,17 @@
+/*
+ * Settings that more than one collector or command reads, such as [ceph]. A collector names the
+ * shared sections that it reads, and a reload restarts it when one of those changes.
+ */
+#pragma once
+
+#include "config/setting.h"
+
+struct shared_section {
+    /* The section's header, or NULL if its values come from a file other than statspool.conf. */
+    const char *name;
+    const struct setting *settings;
+    size_t size; /* of the struct that `settings` describes */
+
+    /* Optional. Undoes what a crashed process left changed. The janitor calls it when it starts. */
+    void (*recover)(const void *values);
+};

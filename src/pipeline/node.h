@@ -1,0 +1,33 @@
+/* The settings that apply to every collector on this node. */
+#pragma once
+
+#include "config/shared_section.h"
+
+/* A shared section with the values in force. */
+struct node_section {
+    const struct shared_section *type;
+    void *values;
+};
+
+struct node {
+    char *hostname;
+    char *server;
+    char *root;
+    char *prefix;
+    struct strlist tag_keys; /* [tags] */
+    struct strlist tag_values;
+    struct node_section *sections;
+    size_t section_count;
+};
+
+/* Adds a shared section with its defaults. */
+void node_add_section(struct node *node, const struct shared_section *type);
+
+/* The values of a section that was added: the struct that its settings describe. */
+void *node_section(const struct node *node, const struct shared_section *type);
+
+/* The same values, with their table. */
+struct settings node_section_settings(const struct node *node, const struct shared_section *type);
+
+/* Frees the tags and the sections. The other members belong to the table of [agent]. */
+void node_free(struct node *node);

@@ -1,0 +1,112 @@
+#include "pipeline/sampler.h"
+
+#include "base/log.h"
+#include "base/loop.h"
+
+struct sample_run {
+    struct sampler *samplers;
+    size_t count;
+    struct sink *sink;
+    size_t running;
+    bool done;
+    bool failed;
+};
+
+struct sampler {
+    struct collector collector;
+    struct sample_run *run;
+    struct root root;
+    struct status_slot status;
+    uv_timer_t *timer;
+    int64_t left; /* samples, with the first */
+};
+
+static void note_failure(const struct sampler *sampler, const struct error *error)
+{
+    log_error("%s: %s", sampler->collector.spec->name, error->text);
+    sampler->run->failed = true;
+}
+
+static void end_sampler(const struct sampler *sampler)
+{
+    struct sample_run *run = sampler->run;
+
+    run->done = --run->running == 0;
+}
+
+static void on_due(uv_timer_t *timer);
+
+/* A source that has answered once may well do so again, so only the first sample must succeed. */
+static void on_finished(struct collector *collector, const struct error *error)
+{
+    struct sampler *sampler = CONTAINER_OF(collector, struct sampler, collector);
+
+    if (error != NULL)
+        note_failure(sampler, error);
+    if (--sampler->left == 0 || (error != NULL && collector->tick.priming))
+        end_sampler(sampler);
+    else
+        loop_after(sampler->timer, collector->tick.mono + collector->spec->interval - clock_mono(),
+                   on_due);
+}
+
+static void on_due(uv_timer_t *timer)
+{
+    struct sampler *sampler = timer->data;
+    struct collector *collector = &sampler->collector;
+    const struct instant now = clock_now();
+    const struct tick tick = {.timestamp = now.wall - now.wall % collector->spec->interval,
+                              .mono = now.mono,
+                              .priming = collector->tick.mono == 0};
+
+    collector_sample(collector, tick, on_finished);
+}
+
+static void start_sampler(struct sample_run *run, const struct collector_spec *spec, int64_t count)
+{
+    struct sampler *sampler = &run->samplers[run->count++];
+    struct error error;
+
+    sampler->run = run;
+    sampler->root.path = spec->node->root;
+    sampler->timer = loop_timer(sampler);
+    sampler->left = count + 1;
+    sampler->collector = (struct collector){
+        .spec = spec, .root = &sampler->root, .status = &sampler->status, .sink = run->sink};
+    run->running++;
+    run->done = false;
+    if (collector_open(&sampler->collector, &error)) {
+        loop_after(sampler->timer, 0, on_due);
+        return;
+    }
+    note_failure(sampler, &error);
+    end_sampler(sampler);
+}
+
+/* Collectors may have programs to end or settings to put back. */
+static void on_interrupt(uv_signal_t *signal, int number)
+{
+    struct sample_run *run = signal->data;
+
+    (void)number;
+    run->done = true;
+    run->failed = true;
+}
+
+bool sampler_run(const struct collector_specs *specs, int64_t count, struct sink *sink)
+{
+    struct sample_run run = {xcalloc(specs->count, sizeof(struct sampler)), .sink = sink,
+                             .done = true};
+    struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_interrupt, &run);
+
+    for (size_t i = 0; i < specs->count; i++)
+        start_sampler(&run, specs->items[i], count);
+    loop_run_until(&run.done);
+    for (size_t i = 0; i < run.count; i++)
+        loop_close(run.samplers[i].timer);
+    for (size_t i = 0; i < run.count; i++)
+        collector_close(&run.samplers[i].collector);
+    loop_release_stop(&signals);
+    free(run.samplers);
+    return !run.failed;
+}

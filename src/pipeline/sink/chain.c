@@ -1,0 +1,105 @@
+#include "pipeline/sink/chain.h"
+
+#include "pipeline/sink/publisher.h"
+#include "pipeline/sink/rollup_state.h"
+#include "pipeline/sink/transaction.h"
+
+/* A stage that the chain does not have is NULL. */
+struct chain {
+    struct chain_options options;
+    struct sink *first;
+    struct rollup_state *saved_rollup; /* continues across restarts */
+    struct rollup *rollup;             /* lasts as long as the chain */
+    struct publisher *publisher;
+    struct transaction *transaction;
+    struct sink printer;
+};
+
+static void print_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    const struct chain_options *options = &CONTAINER_OF(sink, struct chain, printer)->options;
+
+    (void)points;
+    if (options->output == CHAIN_PRINT || kind == LINES_ROLLUP)
+        options->print(text, options->owner);
+}
+
+static void commit_printed(struct sink *sink, commit_callback *callback, void *owner)
+{
+    (void)sink;
+    callback(true, owner);
+}
+
+static const char *never_refuse(struct sink *sink, enum lines_kind kind)
+{
+    (void)sink;
+    (void)kind;
+    return NULL;
+}
+
+static struct sink *open_last_stage(struct chain *chain)
+{
+    const struct chain_options *options = &chain->options;
+    const struct chain_settings *settings = &options->settings;
+
+    if (options->output == CHAIN_PUBLISH) {
+        chain->publisher = publisher_new(&(struct publisher_options){
+            settings->spool_dir, settings->routes, settings->flush_interval, options->status});
+        return publisher_sink(chain->publisher);
+    }
+    if (options->output == CHAIN_TRANSACTION) {
+        chain->transaction = transaction_begin(settings->spool_dir, settings->routes);
+        return transaction_sink(chain->transaction);
+    }
+    chain->printer = (struct sink){print_lines, commit_printed, never_refuse};
+    return &chain->printer;
+}
+
+/* The stages are made from the last to the first, since each needs the one that follows it. */
+struct chain *chain_open(const struct chain_options *options)
+{
+    const struct chain_settings *settings = &options->settings;
+    struct chain *chain = xcalloc(1, sizeof *chain);
+
+    chain->options = *options;
+    chain->first = open_last_stage(chain);
+    if (options->output == CHAIN_PUBLISH && settings->routes->queues[STREAM_ROLLUPS].count > 0) {
+        chain->saved_rollup =
+            rollup_state_start(chain->first, settings->spool_dir, options->section);
+        chain->first = rollup_state_sink(chain->saved_rollup);
+    } else if (options->output == CHAIN_PRINT_ROLLUPS) {
+        chain->rollup = rollup_new(chain->first);
+        chain->first = rollup_sink(chain->rollup);
+    }
+    return chain;
+}
+
+struct sink *chain_sink(struct chain *chain)
+{
+    return chain->first;
+}
+
+void chain_flush(struct chain *chain)
+{
+    publisher_flush(chain->publisher);
+}
+
+bool chain_commit(struct chain *chain, struct error *error)
+{
+    return transaction_commit(chain->transaction, error);
+}
+
+void chain_close(struct chain *chain)
+{
+    if (chain->saved_rollup != NULL)
+        rollup_state_stop(chain->saved_rollup);
+    if (chain->rollup != NULL) {
+        rollup_drain(chain->rollup);
+        rollup_free(chain->rollup);
+    }
+    if (chain->publisher != NULL)
+        publisher_finish(chain->publisher);
+    if (chain->transaction != NULL)
+        transaction_end(chain->transaction);
+    free(chain);
+}

@@ -1,0 +1,57 @@
+/*
+ * The chain of sinks between a source of lines and their destination. `run`, `sample`, `replay` and
+ * `write` all get theirs from chain_open, so a stage that is added there applies to each of them.
+ *
+ *     source -> [rollup] -> publisher, transaction or callback
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/status.h"
+#include "pipeline/sink/sink.h"
+#include "spool/spool.h"
+
+enum chain_output {
+    CHAIN_PUBLISH,     /* to the spool in the background, with rollups if an endpoint takes them */
+    CHAIN_TRANSACTION, /* to the spool, all or nothing, at chain_commit */
+    CHAIN_PRINT,       /* to the `print` callback */
+    CHAIN_PRINT_ROLLUPS, /* to the `print` callback, as minute rollups only */
+};
+
+/* The part of the settings that a chain needs. */
+struct chain_settings {
+    const char *spool_dir;
+    const struct routes *routes;
+    int64_t flush_interval;
+};
+
+/* What these point to must outlive the chain. */
+struct chain_options {
+    enum chain_output output;
+    struct chain_settings settings;
+
+    /* For CHAIN_PUBLISH: the collector's section, and where spool errors are reported. */
+    const char *section;
+    struct status_slot *status;
+
+    /* For CHAIN_PRINT and CHAIN_PRINT_ROLLUPS. */
+    void (*print)(struct span lines, void *owner);
+    void *owner;
+};
+
+struct chain;
+
+/* Builds a chain. The caller closes it. */
+struct chain *chain_open(const struct chain_options *options);
+
+/* The first sink, which the source writes to. */
+struct sink *chain_sink(struct chain *chain);
+
+/* For CHAIN_PUBLISH: publishes what is pending without waiting for flush_interval. */
+void chain_flush(struct chain *chain);
+
+/* For CHAIN_TRANSACTION: publishes all lines. The error says whether any may still be delivered. */
+bool chain_commit(struct chain *chain, struct error *error);
+
+/* Passes on what the stages hold, except a transaction that was not committed, and frees them. */
+void chain_close(struct chain *chain);
