@@ -1,49 +1,22 @@
-"""The manual and the man pages name every command, flag and setting that the program has.
-
-The program itself is asked what those are, through --help and through its refusals.
-"""
+"""The manual and the man pages name every command, flag and setting that the program has."""
 import re
 
 import pytest
 
-from harness import SOURCE, statspool
+from harness import SOURCE
+from harness.interface import COMMON_FLAGS, commands_and_flags, sections_and_keys
 
 MAN = SOURCE / "docs/man"
-COMMON_FLAGS = {"config", "help"}
-
-
-def accepted(agent, config):
-    """What the refusal of an unknown section, collector or key offers in its place."""
-    agent.config_path.write_text(config)
-    refusal = agent.command("check", status=2).stderr
-    return re.search(r"accepted(?: here)?: (.*)", refusal)[1].split(", ")
 
 
 @pytest.fixture(scope="module")
 def commands():
-    """{command: its flags}"""
-    names = re.findall(r"^  (\w+(?: \w+)?) +[A-Z]", statspool("--help").stdout, re.MULTILINE)
-    found = {name: set(re.findall(r"^  (?:-., )?--([\w-]+)",
-                                  statspool(*name.split(), "--help").stdout, re.MULTILINE))
-             for name in names}
-    assert "aside" in found["spool ls"] and found["run"] == COMMON_FLAGS
-    return found
+    return commands_and_flags()
 
 
 @pytest.fixture
 def sections(agent):
-    """{section as the manual writes it: its keys}"""
-    found = {}
-    for section in accepted(agent, "[unknown]\n"):
-        names = ["any"]
-        if section == "[collector NAME]":
-            names = accepted(agent, "[collector unknown]\n")
-        elif section == "[tags]":
-            names = []
-        found[section] = {key for name in names for key in
-                          accepted(agent, f"{section.replace('NAME', name)}\nunknown = 1\n")}
-    assert "initdisk" in found["[collector NAME]"] and "token_file" in found["[endpoint NAME]"]
-    return found
+    return sections_and_keys(agent)
 
 
 @pytest.fixture(scope="module")
