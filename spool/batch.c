@@ -23,6 +23,16 @@ void batch_builder_add(struct batch_builder *builder, struct span text, size_t p
     builder->points += points;
 }
 
+bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
+                        struct span stored)
+{
+    if (!gzip_join(&builder->compressed, stored, batch->text_size))
+        return false;
+    builder->text_size += batch->text_size;
+    builder->points += batch->points;
+    return true;
+}
+
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time)
 {
     return (struct batch){

@@ -30,13 +30,17 @@ struct batch_list {
 
 /* A batch being made in memory. A zeroed one is empty. */
 struct batch_builder {
-    struct buf compressed; /* gzip members */
+    struct buf compressed; /* one gzip member */
     size_t text_size;
     size_t points;
 };
 
 /* Compresses whole lines onto the end of a draft. */
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
+
+/* Appends the lines of an intact stored batch. False if they do not inflate. */
+bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
+                        struct span stored);
 
 /* Describes a draft as a new batch of the given time. */
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);

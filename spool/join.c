@@ -4,8 +4,8 @@
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 
-/* A queue that has delivered nothing for this long, with data waiting, is worth joining. */
-#define QUIET_TIME (10 * SECOND)
+/* A sender that keeps up takes each file sooner than this. */
+#define BEHIND_AGE SECOND
 
 /* The limits must be looked at again soon. */
 #define TIME_BUDGET (400 * MILLISECOND)
@@ -29,10 +29,9 @@ struct joiner {
     size_t size;
 };
 
-static bool is_quiet(const struct scan_queue *queue, int64_t now)
+static bool is_behind(const struct scan_queue *queue, int64_t now)
 {
-    return queue->stalled ||
-           (now - queue->oldest > QUIET_TIME && llabs(now - queue->ledger.sent_at) > QUIET_TIME);
+    return queue->stalled || now - queue->oldest > BEHIND_AGE;
 }
 
 static bool fits(const struct joiner *joiner, const struct batch *batch)
@@ -63,7 +62,7 @@ static bool lock_in_all_queues(const struct joiner *joiner, const struct fileloc
     return true;
 }
 
-static bool set_aside(const struct joiner *joiner, const struct batch *batch, struct error *error)
+static bool quarantine(const struct joiner *joiner, const struct batch *batch, struct error *error)
 {
     const struct error damage = *error;
 
@@ -76,27 +75,23 @@ static bool set_aside(const struct joiner *joiner, const struct batch *batch, st
     return true;
 }
 
-/* Reads what can be had of the run into `joined`, and lists it in `parts`. */
-static bool gather(const struct joiner *joiner, const struct filelocks *locks,
-                   struct batch_builder *joined, struct batch_list *parts, struct error *error)
+/* Locks a file, and appends it to `joined`. One that a sender holds counts as gone. */
+static enum fetch_result read_part(const struct joiner *joiner, const struct filelocks *locks,
+                                   const struct batch *batch, struct batch_builder *joined,
+                                   struct error *error)
 {
-    for (size_t i = 0; i < joiner->run.count; i++) {
-        const struct batch *batch = &joiner->run.items[i];
-        if (!lock_in_all_queues(joiner, locks, batch))
-            continue;
-        const struct spool_path location =
-            queue_batch_path(joiner->queues.items[0], SUBDIR_READY, batch);
-        const enum fetch_result result =
-            queue_fetch(joiner->sweep->spool, location.text, batch, &joined->compressed, error);
-        if (result == FETCH_DAMAGED && !set_aside(joiner, batch, error))
-            return false;
-        if (result != FETCH_OK)
-            continue;
-        joined->points += batch->points;
-        joined->text_size += batch->text_size;
-        batch_list_add(parts, batch);
+    const struct spool_path path = queue_batch_path(joiner->queues.items[0], SUBDIR_READY, batch);
+    struct buf stored = {0};
+
+    if (!lock_in_all_queues(joiner, locks, batch))
+        return FETCH_GONE;
+    enum fetch_result result = queue_fetch(joiner->sweep->spool, path.text, batch, &stored, error);
+    if (result == FETCH_OK && !batch_builder_join(joined, batch, buf_span(&stored))) {
+        error_set(error, 0, "it does not inflate");
+        result = FETCH_DAMAGED;
     }
-    return true;
+    buf_free(&stored);
+    return result;
 }
 
 /* The parts go only once the whole is durable, so a crash can repeat points but not lose them. */
@@ -115,42 +110,73 @@ static bool replace(const struct joiner *joiner, const struct batch_builder *joi
     return ok;
 }
 
-/* Joins the run if it has at least `min` files, and starts a new one. */
-static bool end_run(struct joiner *joiner, size_t min, struct error *error)
+/* Joins the run's files from `*next` up to one that is not available, and moves past that one. */
+static bool join_neighbours(const struct joiner *joiner, size_t *next, struct error *error)
 {
-    struct filelocks locks = {-1};
+    struct filelocks locks;
     struct batch_builder joined = {0};
     struct batch_list parts = {0};
-    const bool ok =
-        joiner->run.count < min || (filelocks_open(&locks, joiner->sweep->spool, error) &&
-                                    gather(joiner, &locks, &joined, &parts, error) &&
-                                    (parts.count < 2 || replace(joiner, &joined, &parts, error)));
+    bool ok = filelocks_open(&locks, joiner->sweep->spool, error);
 
+    while (ok && *next < joiner->run.count) {
+        const struct batch *batch = &joiner->run.items[(*next)++];
+        const enum fetch_result result = read_part(joiner, &locks, batch, &joined, error);
+        if (result == FETCH_OK)
+            batch_list_add(&parts, batch);
+        else if (result == FETCH_DAMAGED)
+            ok = quarantine(joiner, batch, error);
+        else if (parts.count > 0)
+            break;
+    }
+    if (ok && parts.count > 1)
+        ok = replace(joiner, &joined, &parts, error);
     filelocks_close(&locks);
     batch_builder_free(&joined);
     batch_list_free(&parts);
+    return ok;
+}
+
+/* Joins the run if it has at least `min` files, and starts a new one. */
+static bool end_run(struct joiner *joiner, size_t min, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t next = 0; ok && joiner->run.count >= min && next < joiner->run.count;)
+        ok = join_neighbours(joiner, &next, error);
     joiner->run.count = 0;
     joiner->text_size = 0;
     joiner->size = 0;
     return ok;
 }
 
+/* Whether a file with these links waits in one of the run's queues. */
+static bool shares_queue(const struct joiner *joiner, const struct scan_link *link)
+{
+    for (; link != NULL; link = link->next)
+        if (link->subdir == SUBDIR_READY && strlist_has(&joiner->queues, link->queue->name))
+            return true;
+    return false;
+}
+
 static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
                           const struct scan_link *links, int64_t deadline, struct error *error)
 {
     for (size_t i = 0; i < scan->file_count; i++) {
-        const struct batch *batch = &scan->files[i].batch;
-        if (scan->files[i].links != links)
+        const struct scan_file *file = &scan->files[i];
+        const bool belongs = file->links == links;
+        if (!belongs && !shares_queue(joiner, file->links))
             continue;
-        if (joiner->run.count > 0 && !fits(joiner, batch)) {
+        if (joiner->run.count > 0 && (!belongs || !fits(joiner, &file->batch))) {
             if (!end_run(joiner, 2, error))
                 return false;
             if (clock_mono() > deadline)
                 return true;
         }
-        batch_list_add(&joiner->run, batch);
-        joiner->text_size += batch->text_size;
-        joiner->size += batch->size;
+        if (belongs) {
+            batch_list_add(&joiner->run, &file->batch);
+            joiner->text_size += file->batch.text_size;
+            joiner->size += file->batch.size;
+        }
     }
     return end_run(joiner, OPEN_RUN_FILES, error);
 }
@@ -163,7 +189,7 @@ bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct
     for (size_t i = 0; ok && i < scan->link_count; i++) {
         struct joiner joiner = {.sweep = sweep};
         const struct scan_link *link = scan->links[i];
-        for (; link != NULL && link->subdir == SUBDIR_READY && is_quiet(link->queue, sweep->now);
+        for (; link != NULL && link->subdir == SUBDIR_READY && is_behind(link->queue, sweep->now);
              link = link->next)
             strlist_add(&joiner.queues, link->queue->name);
         if (link == NULL && joiner.queues.count > 0)

@@ -1,4 +1,10 @@
-/* Joining the small files of stalled queues. Gzip members concatenate, so nothing is inflated. */
+/*
+ * Joining the small files of queues that are behind. A small file takes a whole disk block and an
+ * inode, and a request holds a limited number of files.
+ *
+ * Only files that are neighbours in each of their queues are joined, and the result has the time of
+ * the first. So the order of the lines in a queue never changes.
+ */
 #pragma once
 
 #include "spool/scan.h"

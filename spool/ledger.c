@@ -27,6 +27,8 @@ const char *const QUEUE_STATE_NAMES[QUEUE_STATE_COUNT] = {
     [QUEUE_MISCONFIGURED] = "misconfigured",
     [QUEUE_REFUSING] = "refusing",
     [QUEUE_DISK_ERROR] = "disk_error",
+    [QUEUE_BEHIND] = "behind",
+    [QUEUE_DROPPING] = "dropping",
 };
 
 static void parse_entry(struct ledger *ledger, struct span key, struct span value)
@@ -39,6 +41,12 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
         span_to_i64(value, &ledger->lost_at);
     else if (span_is(key, "since"))
         span_to_i64(value, &ledger->since);
+    else if (span_is(key, "retry_at"))
+        span_to_i64(value, &ledger->retry_at);
+    else if (span_is(key, "incoming_rate"))
+        span_to_u64(value, &ledger->incoming_rate);
+    else if (span_is(key, "sending_rate"))
+        span_to_u64(value, &ledger->sending_rate);
     else if (span_is(key, "trouble"))
         text_copy_truncated(ledger->error, sizeof ledger->error, value);
     else if (span_is(key, "last_loss"))
@@ -99,6 +107,8 @@ static void format(const struct ledger *ledger, struct buf *out)
         buf_format(out, "%s %" PRIu64 "\n", LOSS_NAMES[loss], ledger->lost[loss]);
     buf_format(out, "sent_at %" PRId64 "\nlost_at %" PRId64 "\nsince %" PRId64 "\n",
                ledger->sent_at, ledger->lost_at, ledger->since);
+    buf_format(out, "retry_at %" PRId64 "\nincoming_rate %" PRIu64 "\nsending_rate %" PRIu64 "\n",
+               ledger->retry_at, ledger->incoming_rate, ledger->sending_rate);
     buf_format(out, "state %s\ntrouble %s\nlast_loss %s\n", QUEUE_STATE_NAMES[ledger->state],
                ledger->error, ledger->last_loss);
     buf_format(out, "%*s\n", (int)(LEDGER_FILE_SIZE - out->length - 1), "");
@@ -161,9 +171,10 @@ bool ledger_count_loss(const struct spool *spool, const char *queue, enum loss l
     return ok;
 }
 
-bool ledger_stalled(const struct ledger *ledger)
+bool queue_state_is_stalled(enum queue_state state)
 {
-    return ledger->state != QUEUE_OK && ledger->state != QUEUE_HOLDING;
+    return state != QUEUE_OK && state != QUEUE_HOLDING && state != QUEUE_BEHIND &&
+           state != QUEUE_DROPPING;
 }
 
 uint64_t ledger_lost(const struct ledger *ledger)

@@ -30,6 +30,8 @@ enum queue_state {
     QUEUE_MISCONFIGURED, /* wrong credentials, database or address */
     QUEUE_REFUSING,      /* all data is refused */
     QUEUE_DISK_ERROR,    /* the spool cannot be read or changed */
+    QUEUE_BEHIND,        /* data comes in at least as fast as the endpoint takes it */
+    QUEUE_DROPPING,      /* the endpoint keeps dropping or refusing some of the points */
     QUEUE_STATE_COUNT,
 };
 
@@ -44,7 +46,10 @@ struct ledger {
     uint64_t lost[LOSS_COUNT];
     int64_t lost_at;
     enum queue_state state;
-    int64_t since; /* when the state last left QUEUE_OK */
+    int64_t since;          /* when the state last left QUEUE_OK */
+    int64_t retry_at;       /* when the sender tries again after a failure */
+    uint64_t incoming_rate; /* points an hour, while a backlog is being sent; otherwise 0 */
+    uint64_t sending_rate;  /* likewise */
     char error[LEDGER_TEXT_SIZE];
     char last_loss[LEDGER_TEXT_SIZE];
 };
@@ -79,8 +84,8 @@ void ledger_set_state(struct ledger *ledger, enum queue_state state, const char 
 bool ledger_count_loss(const struct spool *spool, const char *queue, enum loss loss,
                        uint64_t points, const char *why, struct error *error);
 
-/* Whether the queue's endpoint is taking nothing. */
-bool ledger_stalled(const struct ledger *ledger);
+/* Whether an endpoint in this state is taking nothing. */
+bool queue_state_is_stalled(enum queue_state state);
 
 /* The points lost for any reason. */
 uint64_t ledger_lost(const struct ledger *ledger);

@@ -108,6 +108,9 @@ static bool empty_stage(const struct spool *spool, const char *directory,
     struct batch_list batches = {0};
     bool ok = disk_walk(spool, directory, add_staged, &batches, error);
 
+    /* Oldest first, since a sender with `order = oldest` may take each as soon as it is linked. */
+    if (batches.count > 1)
+        qsort(batches.items, batches.count, sizeof *batches.items, batch_compare);
     for (size_t i = 0; ok && i < batches.count; i++) {
         const struct spool_path location =
             disk_path("%s/%s", directory, batch_name(&batches.items[i]).text);

@@ -56,7 +56,7 @@ static bool count_queue(struct spool_scan *scan, const struct spool *spool,
     }
     if (ok && (queue->files > 0 || queue->orphan))
         ok = ledger_read(spool, queue->name, &queue->ledger, error);
-    queue->stalled = queue->orphan || ledger_stalled(&queue->ledger);
+    queue->stalled = queue->orphan || queue_state_is_stalled(queue->ledger.state);
     return ok;
 }
 

@@ -86,28 +86,28 @@ bool collector_main(const struct child_spec *spec, struct status_slot *status)
     return ok;
 }
 
-static void hurry(struct senders *senders)
+static void wake(struct senders *senders, bool by_operator)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (senders->streams[stream] != NULL)
-            sender_hurry(senders->streams[stream]);
+            sender_wake(senders->streams[stream], by_operator);
 }
 
 static void on_send_now(uv_signal_t *signal, int number)
 {
     (void)number;
-    hurry(signal->data);
+    wake(signal->data, true);
 }
 
 static void on_drain_poll(uv_timer_t *timer)
 {
     struct senders *senders = timer->data;
-    bool resting = true;
+    bool idle = true;
 
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        resting = resting &&
-                  (senders->streams[stream] == NULL || sender_resting(senders->streams[stream]));
-    senders->drained = resting || clock_mono() >= senders->deadline;
+        idle =
+            idle && (senders->streams[stream] == NULL || sender_is_idle(senders->streams[stream]));
+    senders->drained = idle || clock_mono() >= senders->deadline;
     loop_after(timer, DRAIN_POLL, on_drain_poll);
 }
 
@@ -116,7 +116,7 @@ static void drain(struct senders *senders)
     uv_timer_t *timer = loop_timer(senders);
 
     senders->deadline = clock_mono() + DRAIN_LIMIT;
-    hurry(senders);
+    wake(senders, false);
     loop_after(timer, DRAIN_POLL, on_drain_poll);
     loop_run_until(&senders->drained);
     loop_close(timer);

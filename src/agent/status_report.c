@@ -1,10 +1,15 @@
 #include "agent/status_report.h"
 
+#include <math.h>
+
 #include "agent/admin/client.h"
 #include "base/json_build.h"
 #include "base/text.h"
 #include "http/url.h"
 #include "spool/stats.h"
+
+#define RATE_PRECISION 1000
+#define MAX_CATCH_UP (3650 * DAY)
 
 /* NULL, which becomes null, for what is not there. */
 static json_t *time_or_null(int64_t wall)
@@ -45,12 +50,34 @@ static json_t *describe_losses(const struct ledger *ledger)
     return losses;
 }
 
+/* A rate in points a second, from the ledger's points an hour. */
+static json_t *describe_rate(const struct ledger *ledger, uint64_t rate)
+{
+    if (ledger->incoming_rate == 0 && ledger->sending_rate == 0)
+        return NULL;
+    return json_real(round((double)rate * RATE_PRECISION / (double)(HOUR / SECOND)) /
+                     RATE_PRECISION);
+}
+
+/* When the backlog will be gone at the present rates, or 0 if it is not shrinking. */
+static int64_t catch_up_time(const struct queue_stats *queue)
+{
+    const struct ledger *ledger = &queue->ledger;
+
+    if (ledger->sending_rate <= ledger->incoming_rate)
+        return 0;
+    const double hours = (double)queue->subdirs[SUBDIR_READY].points /
+                         (double)(ledger->sending_rate - ledger->incoming_rate);
+    return clock_wall() + (int64_t)MIN(hours * (double)HOUR, (double)MAX_CATCH_UP);
+}
+
 static json_t *describe_queue(const struct config *config, const struct queue_stats *queue)
 {
     const struct ledger *ledger = &queue->ledger;
 
     // clang-format off
-    return json_pack("{s:s, s:o?, s:s, s:o?, s:o?, s:I, s:o, s:o, s:I, s:o?, s:o, s:o?, s:o?}",
+    return json_pack("{s:s, s:o?, s:s, s:o?, s:o?, s:I, s:o, s:o, s:I, s:o?, s:o, s:o?, s:o?,"
+                     " s:o?, s:o?, s:o?, s:o?}",
         "name", queue->name,
         "url", describe_url(config, queue),
         "state", queue->orphan ? "orphan" : QUEUE_STATE_NAMES[ledger->state],
@@ -63,7 +90,11 @@ static json_t *describe_queue(const struct config *config, const struct queue_st
         "sent_at", time_or_null(ledger->sent_at),
         "lost", describe_losses(ledger),
         "lost_at", time_or_null(ledger->lost_at),
-        "last_loss", text_or_null(ledger->last_loss));
+        "last_loss", text_or_null(ledger->last_loss),
+        "retry_at", time_or_null(ledger->retry_at > clock_wall() ? ledger->retry_at : 0),
+        "incoming_rate", describe_rate(ledger, ledger->incoming_rate),
+        "sending_rate", describe_rate(ledger, ledger->sending_rate),
+        "caught_up_at", time_or_null(catch_up_time(queue)));
     // clang-format on
 }
 

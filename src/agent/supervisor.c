@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/systemd_notify.h"
+#include "http/client.h"
 
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)

@@ -16,3 +16,6 @@ struct backoff {
  * A random part of it is taken off, so that a fleet does not return to a database all at once.
  */
 void backoff_fail(struct backoff *backoff, int64_t now, int64_t min);
+
+/* The same, with the caller's random number, for code that must be repeatable. */
+void backoff_fail_with(struct backoff *backoff, int64_t now, int64_t min, uint64_t random);

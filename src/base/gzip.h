@@ -1,10 +1,24 @@
-/* gzip through libdeflate. Members concatenate, so compressed data can be appended to. */
+/*
+ * gzip that can be appended to and joined, and still is one member. Some servers read only the
+ * first member of a body and report success, so a body must never have two.
+ *
+ * Each piece of text is deflated by itself and padded to a byte boundary, and no piece is marked as
+ * the last. An empty last block and the trailer follow. To append, that ending is removed and
+ * written again behind the new data. To join two members, their pieces are copied and their CRCs
+ * are combined, with nothing inflated. An extra field in the header marks a member of this form.
+ */
 #pragma once
 
 #include "base/buf.h"
 
-/* Appends `text` to `out` as one member. Only one thread of a process may call this. */
-void gzip_add(struct buf *out, struct span text);
+/* Compresses `text` onto `member`, which is empty or was made by this and gzip_join alone. */
+void gzip_add(struct buf *member, struct span text);
+
+/*
+ * Appends the text of `other`, which is `text_size` bytes, to `member`. Data that gzip_add did not
+ * make, such as several members, is inflated and compressed again. False if that fails.
+ */
+bool gzip_join(struct buf *member, struct span other, size_t text_size);
 
 /*
  * Appends the text of every member of `compressed` to `out`. Sets errno on failure: EFBIG past

@@ -81,6 +81,24 @@ static void print_state(const json_t *endpoint)
     putchar('\n');
 }
 
+static void print_pace(const json_t *endpoint)
+{
+    const json_t *sending = json_object_get(endpoint, "sending_rate");
+    const char *caught_up = json_get_string(endpoint, "caught_up_at");
+
+    if (json_get_string(endpoint, "retry_at") != NULL)
+        printf("  retry    at %s, or now with \"statspool flush\"\n",
+               json_get_string(endpoint, "retry_at"));
+    if (!json_is_number(sending))
+        return;
+    printf("  rate     %.1f points/s sent, %.1f coming in; ", json_number_value(sending),
+           json_number_value(json_object_get(endpoint, "incoming_rate")));
+    if (caught_up != NULL)
+        printf("caught up at %s\n", caught_up);
+    else
+        puts("falling behind");
+}
+
 static void print_endpoint(const json_t *endpoint)
 {
     const json_t *backlog = json_object_get(endpoint, "backlog");
@@ -95,6 +113,7 @@ static void print_endpoint(const json_t *endpoint)
     } else {
         puts("  backlog  none");
     }
+    print_pace(endpoint);
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
            json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
            json_get_text(endpoint, "sent_at"));

@@ -1,6 +1,7 @@
 /* The settings of everything that talks to an HTTP server. */
 #pragma once
 
+#include "config/http_headers.h"
 #include "config/setting_types.h"
 #include "http/target.h"
 
@@ -15,6 +16,7 @@
     {SETTING(http_target, cert_file, FILE_TYPE)}, \
     {SETTING(http_target, key_file, FILE_TYPE)}, \
     {SETTING(http_target, proxy, PROXY_TYPE)}, \
+    {SETTING(http_target, headers, HEADERS_TYPE)}, \
     {SETTING(http_target, timeout, DURATION_TYPE), "30s", \
      .min = 10 * MILLISECOND, .max = HOUR}
 /* clang-format on */

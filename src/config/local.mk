@@ -1,5 +1,6 @@
 libstatspool_a_SOURCES += \
 	%D%/dropin.c %D%/dropin.h \
+	%D%/http_headers.c %D%/http_headers.h \
 	%D%/http_settings.c %D%/http_settings.h \
 	%D%/sections.c %D%/sections.h \
 	%D%/setting.c %D%/setting.h \

@@ -1,29 +1,63 @@
+/*
+ * Timeouts are kept here and not by libcurl, for two reasons.
+ *
+ * libcurl counts a byte as sent once the kernel has it, and a socket's buffer can hold minutes of a
+ * narrow link. So progress is measured as the bytes that the peer has acknowledged.
+ *
+ * libcurl resolves names on a thread, and ending a transfer waits for that thread, which would stop
+ * the loop for as long as the resolver hangs. So a call that ends while it is resolving is only
+ * abandoned: its owner is told, and the transfer is freed when the resolver returns.
+ */
 #include "http/client.h"
 
 #include <curl/curl.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/queue.h>
 
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/text.h"
 
 #define CONNECT_TIMEOUT (10 * SECOND)
+#define PROGRESS_INTERVAL SECOND
+
+/* libcurl has no way to switch its own limit off. */
+#define CURL_CONNECT_TIMEOUT (7 * DAY)
+
+enum {
+    MAX_ABANDONED = 4, /* each holds a thread, so with this many, new calls fail at once */
+};
 
 struct http_client {
+    LIST_ENTRY(http_client) link;
     CURLM *multi;
     uv_timer_t *timer;
+    unsigned abandoned;
 };
 
 struct http_call {
     struct http_client *client;
-    struct http_request request;
+    struct http_request request; /* zeroed once the call is abandoned */
     char *url;
     CURL *easy;
     struct curl_slist *headers;
     struct buf body;
     bool too_large;
+    bool has_header;
+    bool resolving;
+    bool abandoned;
+    curl_socket_t socket;
+    uv_timer_t *watchdog;
     int64_t started;
+    curl_off_t progress; /* bytes that have crossed the network, in both directions */
+    int64_t progress_at;
     bool *done;
     char problem[CURL_ERROR_SIZE];
 };
+
+/* Clients that were freed while a resolver still ran. They last until the process exits. */
+static LIST_HEAD(, http_client) retired_clients;
 
 /* What the loop's handle for a socket needs to know. */
 struct socket_watch {
@@ -61,16 +95,21 @@ static int status_of(const struct http_call *call)
     return (int)status;
 }
 
-static enum http_outcome outcome_of(const struct http_call *call, CURLcode code)
+static bool request_has_left(const struct http_call *call)
 {
     long request_size = 0;
 
     must(curl_easy_getinfo(call->easy, CURLINFO_REQUEST_SIZE, &request_size));
+    return request_size > 0;
+}
+
+static enum http_outcome outcome_of(const struct http_call *call, CURLcode code)
+{
     if (call->too_large)
         return HTTP_TOO_LARGE;
     if (code == CURLE_OK)
         return HTTP_ANSWERED;
-    if (request_size == 0 || code == CURLE_COULDNT_CONNECT ||
+    if (!request_has_left(call) || code == CURLE_COULDNT_CONNECT ||
         code == CURLE_PEER_FAILED_VERIFICATION)
         return HTTP_UNREACHABLE;
     return code == CURLE_OPERATION_TIMEDOUT ? HTTP_TIMED_OUT : HTTP_BROKEN;
@@ -99,11 +138,29 @@ static void summarize(const struct http_call *call, const struct http_reply *rep
 
 static void free_call(struct http_call *call)
 {
+    must_multi(curl_multi_remove_handle(call->client->multi, call->easy));
+    call->client->abandoned -= call->abandoned ? 1 : 0;
+    loop_close(call->watchdog);
     curl_easy_cleanup(call->easy);
     curl_slist_free_all(call->headers);
     buf_free(&call->body);
     free(call->url);
     free(call);
+}
+
+/* Frees a call whose owner has finished with it, unless that would wait for the resolver. */
+static void release_call(struct http_call *call)
+{
+    if (!call->resolving || request_has_left(call)) {
+        free_call(call);
+        return;
+    }
+    call->abandoned = true;
+    call->client->abandoned++;
+    call->request = (struct http_request){0};
+    must(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, 0L));
+    must(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, ""));
+    loop_check(uv_timer_stop(call->watchdog));
 }
 
 static void finish_call(struct http_call *call, CURLcode code)
@@ -119,15 +176,79 @@ static void finish_call(struct http_call *call, CURLcode code)
         .body = buf_span(&call->body),
         .retry_after = MIN(MAX(retry_after, 0), DAY / SECOND) * SECOND,
         .elapsed = clock_mono() - call->started,
+        .has_header = call->has_header,
     };
     summarize(call, &reply, code, &summary);
     reply.summary = buf_text(&summary);
-    must_multi(curl_multi_remove_handle(call->client->multi, call->easy));
     call->request.on_done(&reply, call->request.owner);
     if (call->done != NULL)
         *call->done = true;
     buf_free(&summary);
-    free_call(call);
+    release_call(call);
+}
+
+static struct http_call *call_of(CURL *easy)
+{
+    char *call = NULL;
+
+    must(curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call));
+    return (void *)call;
+}
+
+static curl_off_t measure_progress(const struct http_call *call)
+{
+    curl_off_t sent = 0;
+    curl_off_t received = 0;
+    int unacknowledged = 0;
+
+    must(curl_easy_getinfo(call->easy, CURLINFO_SIZE_UPLOAD_T, &sent));
+    must(curl_easy_getinfo(call->easy, CURLINFO_SIZE_DOWNLOAD_T, &received));
+    if (call->socket == CURL_SOCKET_BAD || ioctl(call->socket, SIOCOUTQ, &unacknowledged) != 0)
+        unacknowledged = 0;
+    return sent - unacknowledged + received;
+}
+
+static void time_out(struct http_call *call, const char *stage, int64_t limit)
+{
+    char *text = xformat("timed out after %s %s", text_duration(limit).text, stage);
+
+    text_copy_truncated(call->problem, sizeof call->problem, span_of(text));
+    free(text);
+    finish_call(call, CURLE_OPERATION_TIMEDOUT);
+}
+
+static void on_watchdog(uv_timer_t *timer)
+{
+    struct http_call *call = timer->data;
+    const bool idle = call->request.timeout_is_idle;
+    const bool connected = request_has_left(call);
+    const int64_t limit =
+        MIN(call->request.target->timeout, connected ? INT64_MAX : CONNECT_TIMEOUT);
+    const curl_off_t progress = measure_progress(call);
+    const int64_t now = clock_mono();
+
+    if (idle && progress > call->progress) {
+        call->progress = progress;
+        call->progress_at = now;
+    }
+    const int64_t left = call->progress_at + limit - now;
+    if (left > 0)
+        loop_after(timer, MIN(left, PROGRESS_INTERVAL), on_watchdog);
+    else if (connected)
+        time_out(call, idle ? "without progress" : "waiting for the reply", limit);
+    else
+        time_out(call,
+                 call->resolving ? "waiting for DNS to resolve the host's name" : "connecting",
+                 limit);
+}
+
+static void on_resolver_busy(uv_timer_t *timer)
+{
+    struct http_call *call = timer->data;
+
+    text_copy_truncated(call->problem, sizeof call->problem,
+                        span_of("DNS has not answered earlier requests for the host's name"));
+    finish_call(call, CURLE_COULDNT_RESOLVE_HOST);
 }
 
 static void drive(struct http_client *client, curl_socket_t socket, int events)
@@ -136,9 +257,12 @@ static void drive(struct http_client *client, curl_socket_t socket, int events)
 
     must_multi(curl_multi_socket_action(client->multi, socket, events, &count));
     for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count)) != NULL;) {
-        char *call = NULL;
-        must(curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call));
-        finish_call((void *)call, message->data.result);
+        struct http_call *call = call_of(message->easy_handle);
+        call->resolving = false;
+        if (call->abandoned)
+            free_call(call);
+        else
+            finish_call(call, message->data.result);
     }
 }
 
@@ -162,8 +286,10 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *ow
     struct socket_watch *watch = known;
     const int events = ((what & CURL_POLL_IN) != 0 ? UV_READABLE : 0) |
                        ((what & CURL_POLL_OUT) != 0 ? UV_WRITABLE : 0);
+    struct http_call *call = call_of(easy); /* NULL for libcurl's own handles */
 
-    (void)easy;
+    if (call != NULL)
+        call->socket = what == CURL_POLL_REMOVE ? CURL_SOCKET_BAD : socket;
     if (what == CURL_POLL_REMOVE) {
         loop_close(watch != NULL ? watch->poll : NULL);
         free(watch);
@@ -215,6 +341,10 @@ void http_client_free(struct http_client *client)
 {
     if (client == NULL)
         return;
+    if (client->abandoned > 0) {
+        LIST_INSERT_HEAD(&retired_clients, client, link);
+        return;
+    }
     must_multi(curl_multi_cleanup(client->multi));
     loop_close(client->timer);
     free(client);
@@ -234,6 +364,37 @@ static size_t on_body(const char *data, size_t size, size_t count, void *owner)
         call->too_large = piece.length > room;
     }
     return call->too_large ? 0 : piece.length;
+}
+
+static size_t on_header(const char *data, size_t size, size_t count, void *owner)
+{
+    struct http_call *call = owner;
+    struct span line = {data, size * count};
+    struct span name;
+
+    if (call->request.detect_header != NULL && span_next(&line, ':', &name) &&
+        span_is_nocase(name, call->request.detect_header))
+        call->has_header = true;
+    return size * count;
+}
+
+static int on_resolver_start(void *resolver, void *reserved, void *owner)
+{
+    (void)resolver;
+    (void)reserved;
+    ((struct http_call *)owner)->resolving = true;
+    return 0;
+}
+
+/* libcurl calls this for each new socket, so the name has been resolved. */
+static int on_socket_open(void *owner, curl_socket_t socket, curlsocktype purpose)
+{
+    struct http_call *call = owner;
+
+    (void)socket;
+    (void)purpose;
+    call->resolving = false;
+    return call->abandoned ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
 }
 
 static void add_header(struct http_call *call, const char *header)
@@ -262,8 +423,14 @@ static void set_target(struct http_call *call, const struct http_target *target)
     set_text(call, CURLOPT_SSLKEY, target->key_file);
     set_text(call, CURLOPT_PROXY, target->proxy != NULL ? target->proxy : "");
     set_text(call, CURLOPT_NOPROXY, "");
-    set_number(call, CURLOPT_TIMEOUT_MS, (long)clock_timeout(target->timeout));
-    set_number(call, CURLOPT_CONNECTTIMEOUT_MS, (long)clock_timeout(CONNECT_TIMEOUT));
+    set_number(call, CURLOPT_CONNECTTIMEOUT, CURL_CONNECT_TIMEOUT / SECOND);
+    for (size_t i = 0; i < target->headers.count; i++) {
+        const char *item = target->headers.items[i];
+        const char *equals = strchr(item, '=');
+        char *header = xformat("%.*s: %s", (int)(equals - item), item, equals + 1);
+        add_header(call, header);
+        free(header);
+    }
     if (target->ca_file != NULL) {
         set_text(call, CURLOPT_CAINFO, target->ca_file);
         must(curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL));
@@ -301,7 +468,10 @@ struct http_call *http_start(struct http_client *client, const struct http_reque
     call->request = *request;
     call->url = xstrdup(request->url != NULL ? request->url : request->target->url);
     call->easy = check_alloc(curl_easy_init());
+    call->socket = CURL_SOCKET_BAD;
+    call->watchdog = loop_timer(call);
     call->started = clock_mono();
+    call->progress_at = call->started;
     set_target(call, request->target);
     set_request(call, request);
     must(curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers));
@@ -309,16 +479,25 @@ struct http_call *http_start(struct http_client *client, const struct http_reque
     must(curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->problem));
     must(curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, on_body));
     must(curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call));
+    must(curl_easy_setopt(call->easy, CURLOPT_HEADERFUNCTION, on_header));
+    must(curl_easy_setopt(call->easy, CURLOPT_HEADERDATA, call));
+    must(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolver_start));
+    must(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_DATA, call));
+    must(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, on_socket_open));
+    must(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTDATA, call));
+    if (client->abandoned >= MAX_ABANDONED) {
+        loop_after(call->watchdog, 0, on_resolver_busy);
+        return call;
+    }
     must_multi(curl_multi_add_handle(client->multi, call->easy));
+    loop_after(call->watchdog, MIN(request->target->timeout, PROGRESS_INTERVAL), on_watchdog);
     return call;
 }
 
 void http_cancel(struct http_call *call)
 {
-    if (call == NULL)
-        return;
-    must_multi(curl_multi_remove_handle(call->client->multi, call->easy));
-    free_call(call);
+    if (call != NULL)
+        release_call(call);
 }
 
 void http_perform(struct http_client *client, const struct http_request *request)

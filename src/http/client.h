@@ -25,6 +25,7 @@ struct http_reply {
     struct span body;    /* as much as came within `reply_limit`, with a NUL behind it */
     int64_t retry_after; /* the wait that the server asked for, or 0 */
     int64_t elapsed;
+    bool has_header;     /* the request's `detect_header` came with it */
     const char *summary; /* what happened, in one printable line with no secret in it */
 };
 
@@ -36,6 +37,8 @@ struct http_request {
     struct span body;                 /* POSTed unless `data` is NULL; must outlive the call */
     size_t reply_limit;
     bool accept_gzip;
+    bool timeout_is_idle; /* the target's timeout bounds the time without progress, not the call */
+    const char *detect_header; /* NULL, or the name of a header to look for in the reply */
 
     /*
      * Optional. Takes a 2xx reply's body piece by piece, in place of `body`. False ends the call.

@@ -68,6 +68,8 @@ void http_add_quotation(struct buf *out, const struct http_target *target, const
 
     add_secret(&secrets, target->password);
     add_secret(&secrets, target->token);
+    for (size_t i = 0; i < target->headers.count; i++)
+        add_secret(&secrets, strchr(target->headers.items[i], '=') + 1);
     url_secrets(url, &secrets);
     if (target->proxy != NULL)
         url_secrets(target->proxy, &secrets);

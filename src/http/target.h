@@ -1,7 +1,7 @@
-/* A server, and how to reach and convince it. */
+/* A server's URL, credentials and TLS settings. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/strlist.h"
 
 /* Strings are NULL where nothing is set. */
 struct http_target {
@@ -13,7 +13,8 @@ struct http_target {
     char *cert_file;
     char *key_file;
     char *proxy;
-    int64_t timeout; /* for a whole request */
+    struct strlist headers; /* each is "NAME=VALUE", and the values are secret */
+    int64_t timeout;
 };
 
 /*

@@ -106,6 +106,7 @@ static const char *check_value(const struct field *field)
     static const char *const BOOLEANS[] = {"t", "T", "true",  "True",  "TRUE",
                                            "f", "F", "false", "False", "FALSE"};
     int64_t number = 0;
+    uint64_t magnitude = 0;
 
     switch (field->type) {
     case FIELD_FLOAT:
@@ -113,6 +114,10 @@ static const char *check_value(const struct field *field)
     case FIELD_INTEGER:
         if (!span_to_i64((struct span){field->value.data, field->value.length - 1}, &number))
             return "invalid or out-of-range integer";
+        return NULL;
+    case FIELD_UNSIGNED:
+        if (!span_to_u64((struct span){field->value.data, field->value.length - 1}, &magnitude))
+            return "invalid or out-of-range unsigned integer";
         return NULL;
     case FIELD_BOOLEAN:
         for (size_t i = 0; i < COUNT_OF(BOOLEANS); i++)

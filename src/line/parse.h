@@ -1,4 +1,4 @@
-/* Reading line protocol in place, by InfluxDB 1's rules. */
+/* Reading line protocol in place, by InfluxDB 1's rules, with later versions' unsigned integers. */
 #pragma once
 
 #include "base/buf.h"
@@ -26,13 +26,14 @@ enum line_kind {
 enum field_type {
     FIELD_FLOAT,
     FIELD_INTEGER,
+    FIELD_UNSIGNED,
     FIELD_BOOLEAN,
     FIELD_STRING,
 };
 
 struct field {
     struct span name;
-    struct span value; /* with its quotes or its "i" */
+    struct span value; /* with its quotes or its "i" or "u" */
     enum field_type type;
 };
 
@@ -51,6 +52,9 @@ bool line_next_spooled(struct span *rest, struct line *line);
 
 /* Takes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
+
+/* The measurement and the tags at the start of a valid line. */
+struct span line_series_key(struct span line);
 
 /* The measurement at the start of a valid line. */
 struct span line_measurement(struct span line);

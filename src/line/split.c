@@ -29,6 +29,16 @@ bool line_next(struct span *rest, struct span *line)
     return true;
 }
 
+struct span line_series_key(struct span line)
+{
+    const char *end = span_end(line);
+
+    for (const char *at = line.data; (at = memchr(at, ' ', (size_t)(end - at))) != NULL; at++)
+        if (at > line.data && at[-1] != '\\')
+            return span_between(line.data, at);
+    return line;
+}
+
 bool line_next_spooled(struct span *rest, struct line *line)
 {
     if (!line_next(rest, &line->text))
@@ -38,11 +48,8 @@ bool line_next_spooled(struct span *rest, struct line *line)
     const char *last_space = memrchr(start, ' ', line->text.length);
     if (last_space == NULL)
         return false;
-    const char *key_end = start;
-    do
-        key_end = rawmemchr(key_end + 1, ' ');
-    while (key_end < last_space && key_end[-1] == '\\');
-    line->key = span_between(start, key_end);
+    line->key = line_series_key(line->text);
+    const char *key_end = span_end(line->key);
     line->measurement = line_measurement(line->key);
     line->fields = span_between(MIN(key_end + 1, last_space), last_space);
     line->has_timestamp =

@@ -131,6 +131,8 @@ static inline void take_value(struct span *rest, struct field *field)
         field->type = FIELD_BOOLEAN;
     else if (length > 0 && field->value.data[length - 1] == 'i')
         field->type = FIELD_INTEGER;
+    else if (length > 0 && field->value.data[length - 1] == 'u')
+        field->type = FIELD_UNSIGNED;
     else
         field->type = FIELD_FLOAT;
 }

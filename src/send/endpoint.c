@@ -5,9 +5,16 @@
 #include "http/url.h"
 #include "line/parse.h"
 
+static const char *const ORDER_NAMES[] = {
+    [ORDER_NEWEST] = "newest", [ORDER_OLDEST] = "oldest", NULL};
+static const char *const COMPRESSION_NAMES[] = {
+    [COMPRESSION_GZIP] = "gzip", [COMPRESSION_NONE] = "none", NULL};
+
 static const struct setting SETTINGS[] = {
     {SETTING(endpoint, rollup_url, URL_TYPE)},
     {SETTING(endpoint, measurements, LIST_TYPE)},
+    {SETTING(endpoint, order, CHOICE_TYPE), "newest", .words = ORDER_NAMES},
+    {SETTING(endpoint, compression, CHOICE_TYPE), "gzip", .words = COMPRESSION_NAMES},
     {0},
 };
 
@@ -106,48 +113,42 @@ char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
     return url;
 }
 
-struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
-                                     struct span compressed)
-{
-    static const char *const HEADERS[] = {"Content-Type: text/plain; charset=utf-8",
-                                          "Content-Encoding: gzip", NULL};
-
-    return (struct http_request){
-        .target = &endpoint->target,
-        .url = url,
-        .token_prefix = endpoint_api(url) == WRITE_API_V3 ? "Bearer " : "Token ",
-        .headers = HEADERS,
-        .body = compressed,
-        .reply_limit = ENDPOINT_REPLY_LIMIT,
-    };
-}
-
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement)
 {
     return endpoint->measurements.count == 0 ||
            strlist_matches(&endpoint->measurements, measurement);
 }
 
-size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct buf *out)
+bool endpoint_filters(const struct endpoint *endpoint)
 {
+    return endpoint->measurements.count > 0;
+}
+
+size_t endpoint_filter_lines(const struct endpoint *endpoint, struct buf *text, size_t start)
+{
+    struct span rest = span_after(buf_span(text), start);
+    struct buf escaped = {0}; /* the measurement that `wanted` is about */
     struct buf name = {0};
-    struct span previous = span_of("");
     bool wanted = true;
     size_t points = 0;
 
-    for (struct span line; line_next(&text, &line);) {
+    text->length = start;
+    for (struct span line; line_next(&rest, &line);) {
         const struct span measurement = line_measurement(line);
-        if (!span_equal(measurement, previous)) {
+        if (!span_equal(measurement, buf_span(&escaped))) {
+            escaped.length = 0;
             name.length = 0;
+            buf_add_span(&escaped, measurement);
             line_add_unescaped(&name, measurement);
             wanted = endpoint_wants(endpoint, buf_text(&name));
-            previous = measurement;
         }
         if (wanted) {
-            buf_add_span(out, line);
+            memmove(text->data + text->length, line.data, line.length);
+            text->length += line.length;
             points++;
         }
     }
     buf_free(&name);
+    buf_free(&escaped);
     return points;
 }

@@ -2,17 +2,27 @@
 #pragma once
 
 #include "config/setting.h"
-#include "http/client.h"
+#include "http/target.h"
 #include "spool/spool.h"
 
-/* Error replies quote the lines at fault, and the count of dropped points comes last. */
-#define ENDPOINT_REPLY_LIMIT (4 * MIB)
+/* Which end of a backlog goes first. */
+enum send_order {
+    ORDER_NEWEST,
+    ORDER_OLDEST, /* so that each series arrives in time order */
+};
+
+enum compression {
+    COMPRESSION_GZIP,
+    COMPRESSION_NONE,
+};
 
 struct endpoint {
     char *name;
     struct http_target target;
     char *rollup_url;            /* NULL if it takes no rollups */
     struct strlist measurements; /* patterns; empty for all */
+    enum send_order order;
+    enum compression compression;
 };
 
 /* The write interfaces, which a URL's path tells apart. VictoriaMetrics has the first two. */
@@ -40,12 +50,12 @@ enum write_api endpoint_api(const char *url);
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
 
-/* A request that posts gzipped lines to a URL from endpoint_url. The caller adds `on_done`. */
-struct http_request endpoint_request(const struct endpoint *endpoint, const char *url,
-                                     struct span compressed);
-
 /* Whether a measurement passes the `measurements` filter. */
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement);
 
-/* Appends those of some valid lines that pass the `measurements` filter. Returns their number. */
-size_t endpoint_select(const struct endpoint *endpoint, struct span text, struct buf *out);
+/* Whether the endpoint takes only some of the lines in its queue. */
+bool endpoint_filters(const struct endpoint *endpoint);
+
+/* Removes the lines from `start` on that the endpoint does not take. Returns how many are left
+ * there. */
+size_t endpoint_filter_lines(const struct endpoint *endpoint, struct buf *text, size_t start);

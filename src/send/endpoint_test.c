@@ -1,8 +1,9 @@
 #include "send/endpoint_test.h"
 
-#include "send/verdict.h"
+#include "send/protocol/influx_reply.h"
+#include "send/protocol/protocol.h"
 
-struct trial {
+struct endpoint_test {
     bool passed;
     struct error *error;
 };
@@ -34,29 +35,30 @@ static const char *meaning_of(const struct http_reply *reply)
     for (size_t i = 0; i < COUNT_OF(MEANINGS); i++)
         if (MEANINGS[i].status == reply->status && span_contains(reply->body, MEANINGS[i].phrase))
             return MEANINGS[i].meaning;
-    return verdict_on(reply).state == QUEUE_OVERLOADED ? "it is failing or overloaded"
-                                                       : "it does not answer as a database does";
+    return influx_read_reply(reply).state == QUEUE_OVERLOADED
+               ? "it is failing or overloaded"
+               : "it does not answer as a database does";
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)
 {
-    struct trial *trial = owner;
+    struct endpoint_test *test = owner;
     const char *meaning = meaning_of(reply);
 
-    trial->passed = meaning == NULL || fail(trial->error, "%s (%s)", meaning, reply->summary);
+    test->passed = meaning == NULL || fail(test->error, "%s (%s)", meaning, reply->summary);
 }
 
 bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
                    struct error *error)
 {
-    char *url = endpoint_url(endpoint, stream);
-    struct http_request request = endpoint_request(endpoint, url, span_of(""));
-    struct trial trial = {.error = error};
+    const struct protocol_session session = {endpoint, endpoint_url(endpoint, stream)};
+    struct http_request request =
+        INFLUX_PROTOCOL.describe(&session, &(struct request_body){span_of("")});
+    struct endpoint_test test = {.error = error};
 
-    request.headers = NULL; /* nothing is not gzip */
     request.on_done = on_reply;
-    request.owner = &trial;
+    request.owner = &test;
     http_perform(client, &request);
-    free(url);
-    return trial.passed;
+    free(session.url);
+    return test.passed;
 }

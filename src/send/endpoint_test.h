@@ -1,8 +1,9 @@
-/* Trying an endpoint without writing anything. */
+/* Testing an endpoint without writing anything. */
 #pragma once
 
+#include "http/client.h"
 #include "send/endpoint.h"
 
-/* Posts no lines, which meets every check but those on the data. The error says what to mend. */
+/* Posts no lines, which passes every check but those on the data. The error says what to fix. */
 bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
                    struct error *error);

@@ -1,11 +1,20 @@
 libstatspool_a_SOURCES += \
+	%D%/accounting.c %D%/accounting.h \
+	%D%/backlog.c %D%/backlog.h \
 	%D%/bisect.c %D%/bisect.h \
-	%D%/delivery.c %D%/delivery.h \
 	%D%/endpoint.c %D%/endpoint.h \
 	%D%/endpoint_test.c %D%/endpoint_test.h \
+	%D%/job_files.c %D%/job_files.h \
+	%D%/known_faults.c %D%/known_faults.h \
+	%D%/outcome.c %D%/outcome.h \
+	%D%/policy.c %D%/policy.h \
 	%D%/queue_scan.c %D%/queue_scan.h \
-	%D%/retry_queue.c %D%/retry_queue.h \
+	%D%/request_size.c %D%/request_size.h \
 	%D%/sender.c %D%/sender.h \
-	%D%/verdict.c %D%/verdict.h
+	%D%/throughput.c %D%/throughput.h \
+	%D%/verdict.h \
+	%D%/protocol/influx.c \
+	%D%/protocol/influx_reply.c %D%/protocol/influx_reply.h \
+	%D%/protocol/protocol.h
 
-check_PROGRAMS += tests/unit/test_bisect tests/unit/test_verdict
+check_PROGRAMS += tests/unit/test_influx_reply tests/unit/test_policy

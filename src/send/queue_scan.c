@@ -6,109 +6,107 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-#define LOOK_INTERVAL (5 * SECOND)
-#define UNWATCHED_LOOK_INTERVAL SECOND
+#define INTERVAL (5 * SECOND)
+
+/* Without inotify; and with new files that cannot be sent yet, to measure how the backlog grows. */
+#define SHORT_INTERVAL SECOND
 
 enum {
-    /* Reading a long queue may take one part in this of the time, so draining stays linear. */
+    /* Listing a long queue may take one part in this of the time, so that draining stays linear. */
     COST_FACTOR = 10,
     EVENT_BUFFER_SIZE = 4096,
 };
 
-static void on_notice(uv_poll_t *poll, int status, int events)
+static void on_event(uv_poll_t *poll, int status, int events)
 {
-    struct listing *listing = poll->data;
-    char notices[EVENT_BUFFER_SIZE];
+    struct queue_scan *scan = poll->data;
+    char buffer[EVENT_BUFFER_SIZE];
 
     (void)events;
-    if (status < 0 || read(listing->notify_fd, notices, sizeof notices) <= 0)
+    if (status < 0 || read(scan->notify_fd, buffer, sizeof buffer) <= 0 || scan->stale)
         return;
-    listing->stale = true;
-    listing->on_change(listing->owner);
+    scan->stale = true;
+    scan->on_change(scan->owner);
 }
 
-void listing_open(struct listing *listing)
+void queue_scan_open(struct queue_scan *scan)
 {
-    listing->stale = true;
-    listing->notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (listing->notify_fd >= 0)
-        listing->notify = loop_watch(listing->notify_fd, UV_READABLE, on_notice, listing);
+    scan->stale = true;
+    scan->notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (scan->notify_fd >= 0)
+        scan->notify = loop_watch(scan->notify_fd, UV_READABLE, on_event, scan);
 }
 
-void listing_close(struct listing *listing)
+void queue_scan_close(struct queue_scan *scan)
 {
-    loop_close(listing->notify);
-    file_close(&listing->notify_fd);
-    batch_list_free(&listing->batches);
+    loop_close(scan->notify);
+    file_close(&scan->notify_fd);
 }
 
-int64_t listing_due(const struct listing *listing)
+int64_t queue_scan_due(const struct queue_scan *scan, bool wanted)
 {
-    const int64_t interval = listing->watched ? LOOK_INTERVAL : UNWATCHED_LOOK_INTERVAL;
+    int64_t interval = scan->watched && !scan->stale ? INTERVAL : SHORT_INTERVAL;
 
-    return listing->listed_at + MAX(listing->stale ? 0 : interval, COST_FACTOR * listing->cost);
+    if (scan->stale && wanted)
+        interval = 0;
+    return scan->listed_at + MAX(interval, COST_FACTOR * scan->cost);
 }
 
-/* The janitor renews a shelf that has grown large, so the watch is set again each time. */
-static bool watch(const struct listing *listing)
+/* The janitor replaces a directory that has grown large, so the watch is set again each time. */
+static bool watch(const struct queue_scan *scan)
 {
     char *path =
-        xformat("%s/%s", listing->spool_dir, queue_subdir_path(listing->queue, SUBDIR_READY).text);
-    const bool watched = inotify_add_watch(listing->notify_fd, path, IN_CREATE | IN_MOVED_TO) >= 0;
+        xformat("%s/%s", scan->spool_dir, queue_subdir_path(scan->queue, SUBDIR_READY).text);
+    const bool watched = inotify_add_watch(scan->notify_fd, path, IN_CREATE | IN_MOVED_TO) >= 0;
 
     free(path);
     return watched;
 }
 
-static bool read_queue(struct listing *listing, const struct spool *spool, struct error *error)
+/*
+ * readdir may miss a file that is created while it runs, and still return a later one. Whatever two
+ * listings in a row begin with alike has no such gap, so `files` is cut down to that.
+ */
+static bool keep_stable_start(struct queue_scan *scan, const struct spool *spool,
+                              struct batch_list *files, struct error *error)
 {
-    struct error the_publisher_will_report;
+    struct batch_list second = {0};
+    const bool ok = queue_list(spool, scan->queue, SUBDIR_READY, &second, error);
+    size_t count = 0;
 
-    listing->watched =
-        watch(listing) ||
-        (errno == ENOENT && queue_create(spool, listing->queue, &the_publisher_will_report) &&
-         watch(listing));
-    listing->first = 0;
-    return queue_list(spool, listing->queue, SUBDIR_READY, &listing->batches, error);
+    while (count < MIN(files->count, second.count) &&
+           files->items[count].id == second.items[count].id)
+        count++;
+    scan->stale = count < MAX(files->count, second.count);
+    files->count = count;
+    batch_list_free(&second);
+    return ok;
 }
 
-bool listing_refresh(struct listing *listing, struct error *error)
+static bool list_files(struct queue_scan *scan, const struct spool *spool, struct batch_list *files,
+                       struct error *error)
+{
+    struct error reported_by_the_publisher;
+
+    scan->watched = watch(scan);
+    if (!scan->watched && errno == ENOENT &&
+        queue_create(spool, scan->queue, &reported_by_the_publisher))
+        scan->watched = watch(scan);
+    if (!queue_list(spool, scan->queue, SUBDIR_READY, files, error))
+        return false;
+    return !scan->ordered || files->count == 0 || keep_stable_start(scan, spool, files, error);
+}
+
+bool queue_scan_list(struct queue_scan *scan, struct batch_list *files, struct error *error)
 {
     const int64_t start = clock_mono();
     struct spool spool;
 
-    if (start < listing_due(listing))
-        return true;
-    const bool ok = spool_open(&spool, listing->spool_dir, SPOOL_EXISTING, error) &&
-                    read_queue(listing, &spool, error);
+    scan->stale = false;
+    const bool ok = spool_open(&spool, scan->spool_dir, SPOOL_EXISTING, error) &&
+                    list_files(scan, &spool, files, error);
     spool_close(&spool);
-    listing->stale = false;
-    listing->listed_at = clock_mono();
-    listing->cost = MIN(listing->listed_at - start, LOOK_INTERVAL / COST_FACTOR);
+    scan->listed_at = clock_mono();
+    scan->cost = MIN(scan->listed_at - start, INTERVAL / COST_FACTOR);
     return ok;
-}
-
-const struct batch *listing_peek(const struct listing *listing, enum end end)
-{
-    const struct batch_list *batches = &listing->batches;
-
-    if (listing->first >= batches->count)
-        return NULL;
-    return &batches->items[end == END_OLDEST ? listing->first : batches->count - 1];
-}
-
-void listing_take(struct listing *listing, enum end end)
-{
-    if (end == END_OLDEST)
-        listing->first++;
-    else
-        listing->batches.count--;
-}
-
-void listing_return(struct listing *listing, enum end end, const struct batch *batch)
-{
-    if (end == END_OLDEST)
-        listing->batches.items[--listing->first] = *batch;
-    else
-        listing->batches.items[listing->batches.count++] = *batch;
 }

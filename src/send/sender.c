@@ -1,349 +1,230 @@
 #include "send/sender.h"
 
-#include "base/map.h"
+#include "base/random.h"
+#include "send/job_files.h"
+#include "send/protocol/protocol.h"
 #include "send/queue_scan.h"
-#include "send/retry_queue.h"
 
-/* Text in a request. The most fits two full files, and InfluxDB 3's default limit of 10 MB. */
-#define FIRST_BUDGET MIB
-#define MAX_BUDGET (9 * MIB)
-
-#define LARGE_FILE (256 * KIB)
-
-/* A reply that takes this long, or a quarter of the timeout, halves the next request. */
-#define SLOW_REPLY (2 * SECOND)
-
-enum {
-    BUDGET_GROWTH = 4,
-    SLOW_PART_OF_TIMEOUT = 4,
-    FILES_IN_REQUEST = 1000, /* the kernel keeps claims in a list, so very many are slow */
-    PERSISTENT = 4, /* failures in a row, after which other data, or less of it, gets a turn */
-    MAX_HISTORIES = 10000, /* forgetting them only costs each file another failure */
-    FREE_REFUSALS = 2,     /* in a row, before refusals seem to describe the endpoint */
-};
-
-/* Of a file that has been in a failed request: the channel's `accepted` at two moments. */
-struct history {
-    uint64_t first_failure;
-    uint64_t first_refusal;
+/* What the driver keeps for one of the policy's jobs. */
+struct transfer {
+    struct sender *sender;
+    struct job *job;
+    struct job_files files;
+    struct buf part; /* the lines of the request, if the job is sent by lines */
+    struct request_body body;
+    struct http_call *call;
 };
 
 struct sender {
-    struct channel channel;
-    struct listing listing;
-    struct clinic *clinic;
+    char *queue;
+    const struct protocol *protocol;
+    struct protocol_session session;
+    struct http_client *client;
+    struct policy policy;
+    struct transfer transfers[POLICY_JOBS];
+    struct queue_scan scan;
+    struct accounting accounting;
     uv_timer_t *timer;
-    struct backoff backoff;
-    unsigned failures;        /* in a row */
-    struct map histories;     /* by batch_key, until the queue is empty or they are too many */
-    size_t budget[END_COUNT]; /* text for the next request from each end; it has at least a file */
-    enum end end;
-
-    /* The request under way, if there is a `call`. */
-    struct visit visit;
-    struct batch_list files;
-    struct batch_builder request;
-    struct http_call *call;
 };
 
 static void on_timer(uv_timer_t *timer);
 
-static int64_t next_due(const struct sender *sender)
-{
-    const bool has_work = listing_peek(&sender->listing, sender->end) != NULL;
-
-    return MAX(MAX(sender->backoff.until, sender->channel.resume_at),
-               has_work ? 0 : listing_due(&sender->listing));
-}
-
-static void schedule(void *owner)
+static void run_soon(void *owner)
 {
     struct sender *sender = owner;
 
-    if (sender->call == NULL)
-        loop_after(sender->timer, next_due(sender) - clock_mono(), on_timer);
+    loop_soon(sender->timer, on_timer);
 }
 
-static void end_request(struct sender *sender)
+static void read_job(struct sender *sender, struct transfer *transfer)
 {
-    sender->call = NULL;
-    batch_list_free(&sender->files);
-    batch_builder_free(&sender->request);
-    channel_leave(&sender->visit);
+    struct job_contents contents;
+
+    job_files_read(&transfer->files, transfer->job, sender->protocol->needs_text(&sender->session),
+                   &contents);
+    policy_read(&sender->policy, transfer->job, &contents);
 }
 
-static void return_files(struct sender *sender)
+static void end_request(struct transfer *transfer)
 {
-    for (size_t i = sender->files.count; i-- > 0;)
-        listing_return(&sender->listing, sender->end, &sender->files.items[i]);
-}
-
-/*
- * Freeing a large file's blocks can take longer than sending it. That happens at its last close, so
- * it is held open across the removal, and closed beside the next request.
- */
-static bool remove_file(const struct sender *sender, const struct batch *batch, struct error *error)
-{
-    const struct spool *spool = &sender->visit.spool;
-    const struct spool_path location = queue_batch_path(sender->channel.queue, SUBDIR_READY, batch);
-    const bool is_draining = listing_peek(&sender->listing, sender->end) != NULL;
-    const int held = is_draining && batch->size >= LARGE_FILE
-                         ? disk_open(spool, location.text, O_RDONLY, error)
-                         : -1;
-    const bool ok = queue_remove(spool, sender->channel.queue, SUBDIR_READY, batch, error);
-
-    if (held >= 0)
-        loop_close_file(held);
-    return ok;
-}
-
-static void settle(struct sender *sender)
-{
-    struct channel *channel = &sender->channel;
-    struct error error;
-    bool ok = true;
-
-    channel_save(channel);
-    for (size_t i = 0; ok && i < sender->files.count; i++)
-        ok = remove_file(sender, &sender->files.items[i], &error);
-    if (ok)
-        sender->backoff = (struct backoff){0};
-    else
-        channel_fail(channel, &sender->backoff, QUEUE_DISK_ERROR, error.text);
-}
-
-static void adjust_budget(struct sender *sender, int64_t elapsed)
-{
-    const int64_t timeout = sender->channel.endpoint->target.timeout;
-    const size_t sent = sender->request.text_size;
-    size_t *budget = &sender->budget[sender->end];
-
-    if (elapsed > MIN(SLOW_REPLY, timeout / SLOW_PART_OF_TIMEOUT))
-        *budget = sent / 2;
-    else
-        *budget = MIN(MAX(*budget, sent * BUDGET_GROWTH), MAX_BUDGET);
-}
-
-static void on_delivered(struct sender *sender, const struct http_reply *reply, bool was_stalled)
-{
-    settle(sender);
-    adjust_budget(sender, reply->elapsed);
-    sender->failures = 0;
-    sender->end = sender->end == END_NEWEST ? END_OLDEST : END_NEWEST;
-    if (was_stalled)
-        clinic_hurry(sender->clinic);
-}
-
-static struct history *history_of(struct sender *sender, const struct batch *batch)
-{
-    struct history *history = map_get(&sender->histories, batch_key(batch));
-
-    if (history == NULL) {
-        history = xcalloc(1, sizeof *history);
-        *history = (struct history){sender->channel.accepted, NEVER_REFUSED};
-        map_put(&sender->histories, batch_key(batch), history);
-    }
-    return history;
-}
-
-/* Whether a request's one file, rather than the endpoint, is likely to be at fault. */
-static bool is_suspect(const struct sender *sender, struct verdict verdict)
-{
-    const struct history *history = map_get(&sender->histories, batch_key(&sender->files.items[0]));
-
-    if (sender->files.count > 1 || verdict.action == ACTION_WAIT)
-        return false;
-    if (verdict_refuses(verdict) || history == NULL)
-        return verdict_refuses(verdict);
-    return sender->channel.accepted > history->first_failure ||
-           (verdict.action == ACTION_RETRY && sender->failures >= PERSISTENT);
-}
-
-static void note_failure(struct sender *sender, struct verdict verdict)
-{
-    if (sender->histories.count > MAX_HISTORIES)
-        map_free(&sender->histories, free);
-    for (size_t i = 0; verdict.action != ACTION_WAIT && i < sender->files.count; i++) {
-        struct history *history = history_of(sender, &sender->files.items[i]);
-        if (verdict_refuses(verdict))
-            history->first_refusal = MIN(history->first_refusal, sender->channel.accepted);
-    }
-}
-
-static void admit(struct sender *sender, const struct batch *batch)
-{
-    struct history *history = map_remove(&sender->histories, batch_key(batch));
-
-    clinic_admit(sender->clinic, batch, history != NULL ? history->first_refusal : NEVER_REFUSED);
-    free(history);
-}
-
-static void on_failed(struct sender *sender, const struct http_reply *reply, struct verdict verdict)
-{
-    const bool suspect = is_suspect(sender, verdict);
-
-    note_failure(sender, verdict);
-    if (!verdict_refuses(verdict) || sender->failures >= FREE_REFUSALS)
-        channel_fail(&sender->channel, &sender->backoff, verdict.state, reply->summary);
-    if (suspect)
-        admit(sender, &sender->files.items[0]);
-    else
-        return_files(sender);
-    sender->failures += verdict.action == ACTION_SHRINK && !suspect ? 0 : 1;
-    sender->budget[sender->end] = 0;
-    /*
-     * When the endpoint returns, dashboards want the present first. But it may take only the past.
-     */
-    const bool past_is_due =
-        verdict.action != ACTION_WAIT && sender->failures % PERSISTENT == 0 && sender->failures > 0;
-    sender->end = past_is_due ? END_OLDEST : END_NEWEST;
+    transfer->call = NULL;
+    buf_free(&transfer->part);
+    buf_free(&transfer->body.storage);
+    transfer->body = (struct request_body){0};
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)
 {
-    struct sender *sender = owner;
-    const struct batch_list *files = &sender->files;
-    const bool was_stalled = ledger_stalled(&sender->channel.ledger);
-    const int64_t oldest = MIN(files->items[0].time, files->items[files->count - 1].time);
-    const struct verdict verdict = channel_judge(&sender->channel, reply, &sender->request, oldest);
+    struct transfer *transfer = owner;
+    struct sender *sender = transfer->sender;
+    const struct verdict verdict =
+        sender->protocol->classify(&sender->session, &transfer->body, reply);
 
-    if (verdict.action == ACTION_DONE)
-        on_delivered(sender, reply, was_stalled);
-    else
-        on_failed(sender, reply, verdict);
-    end_request(sender);
-    loop_soon(sender->timer, on_timer);
+    policy_reply(&sender->policy, transfer->job, &verdict, reply->summary, reply->elapsed,
+                 clock_mono());
+    end_request(transfer);
+    run_soon(sender);
 }
 
-static enum fetch_result add_selection(struct sender *sender, const struct batch *batch,
-                                       struct error *error)
+static struct payload make_payload(struct transfer *transfer)
 {
-    struct buf text = {0};
-    size_t points = 0;
-    const enum fetch_result result =
-        channel_fetch_text(&sender->channel, &sender->visit, batch, &text, &points, error);
+    const struct job *job = transfer->job;
+    const struct job_files *files = &transfer->files;
+    struct payload payload = {.points = job->points};
 
-    batch_builder_add(&sender->request, buf_span(&text), points);
-    buf_free(&text);
-    return result;
-}
-
-static enum fetch_result add_file(struct sender *sender, const struct batch *batch,
-                                  struct error *error)
-{
-    struct batch_builder *request = &sender->request;
-
-    if (sender->channel.endpoint->measurements.count > 0)
-        return add_selection(sender, batch, error);
-    const enum fetch_result result =
-        channel_fetch(&sender->channel, &sender->visit, batch, &request->compressed, error);
-    if (result == FETCH_OK) {
-        request->text_size += batch->text_size;
-        request->points += batch->points;
+    if (job->by_lines) {
+        bisect_add_part(&job->bisection, &transfer->part);
+        return (struct payload){.text = buf_span(&transfer->part),
+                                .points = bisect_part_points(&job->bisection)};
     }
-    return result;
+    if (files->has_text)
+        payload.text = buf_span(&files->text);
+    if (files->joined.points > 0)
+        payload.gzip = buf_span(&files->joined.compressed);
+    return payload;
 }
 
-/* A file that cannot be read goes to the clinic too, which reports it and tries it again. */
-static void fill_request(struct sender *sender)
+static void send_job(struct sender *sender, struct transfer *transfer)
 {
-    const size_t ceiling = channel_ceiling(&sender->channel);
-    const size_t budget = MIN(sender->budget[sender->end], ceiling);
-    size_t text_size = 0;
+    const struct payload payload = make_payload(transfer);
+
+    sender->protocol->encode(&sender->session, &payload, &transfer->body);
+    struct http_request request = sender->protocol->describe(&sender->session, &transfer->body);
+    request.on_done = on_reply;
+    request.owner = transfer;
+    transfer->call = http_start(sender->client, &request);
+}
+
+static void finish_job(struct sender *sender, struct transfer *transfer)
+{
+    const bool draining = backlog_peek(&sender->policy.backlog, END_OLDEST) != NULL;
+    struct batch leftover = {0};
+    const bool ok = !job_changes_queue(transfer->job) ||
+                    job_files_replace(&transfer->files, transfer->job, draining, &leftover);
+
+    policy_finished(&sender->policy, transfer->job, leftover.points > 0 ? &leftover : NULL,
+                    ok ? NULL : transfer->files.error.text, clock_mono());
+    job_files_close(&transfer->files);
+}
+
+static int64_t listing_due(struct sender *sender)
+{
+    sender->scan.stale = sender->scan.stale || sender->policy.needs_listing;
+    return queue_scan_due(&sender->scan, policy_wants_files(&sender->policy, clock_mono()));
+}
+
+static void list_queue(struct sender *sender)
+{
+    struct batch_list files = {0};
     struct error error;
 
-    for (size_t i = 0; i < FILES_IN_REQUEST; i++) {
-        const struct batch *batch = listing_peek(&sender->listing, sender->end);
-        if (batch == NULL || (text_size > 0 && text_size + batch->text_size > budget))
-            break;
-        listing_take(&sender->listing, sender->end);
-        if (clinic_has(sender->clinic, batch))
-            continue;
-        const enum fetch_result result =
-            batch->text_size > ceiling ? FETCH_FAILED : add_file(sender, batch, &error);
-        if (result == FETCH_FAILED)
-            admit(sender, batch);
-        if (result == FETCH_OK) {
-            batch_list_add(&sender->files, batch);
-            text_size += batch->text_size;
-        }
+    if (queue_scan_list(&sender->scan, &files, &error))
+        policy_listing(&sender->policy, &files, sender->accounting.discarded, clock_mono());
+    else
+        policy_listing_failed(&sender->policy, error.text, clock_mono());
+    batch_list_free(&files);
+}
+
+/* Does the steps that are due, and returns the time of the next. */
+static int64_t run_steps(struct sender *sender)
+{
+    for (;;) {
+        if (clock_mono() >= listing_due(sender))
+            list_queue(sender);
+        const struct step step = policy_next(&sender->policy, clock_mono());
+        if (step.kind == STEP_WAIT)
+            return step.until;
+
+        struct transfer *transfer = &sender->transfers[step.job - sender->policy.jobs];
+        const bool had_lines = step.job->points > 0;
+        if (step.kind == STEP_READ)
+            read_job(sender, transfer);
+        else if (step.kind == STEP_SEND)
+            send_job(sender, transfer);
+        else
+            finish_job(sender, transfer);
+        /* Jobs that need no request could follow one another for long, and the loop must turn. */
+        if (step.kind == STEP_FINISH && !had_lines)
+            return 0;
     }
 }
 
-static bool start_request(struct sender *sender, struct error *error)
+static void report(struct sender *sender)
 {
-    if (listing_peek(&sender->listing, sender->end) == NULL) {
-        map_free(&sender->histories, free);
-        return true;
-    }
-    const bool ok = channel_visit(&sender->channel, &sender->visit, error);
-    if (ok)
-        fill_request(sender);
-    if (sender->request.points > 0) {
-        sender->call = channel_post(&sender->channel, &sender->request, on_reply, sender);
-        return true;
-    }
-    if (sender->files.count > 0)
-        settle(sender); /* the filter has left nothing of them */
-    end_request(sender);
-    return ok;
+    const struct policy_report report = policy_report(&sender->policy, clock_mono());
+
+    accounting_report(&sender->accounting, &report);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     struct sender *sender = timer->data;
-    struct error error;
+    const int64_t step_due = run_steps(sender);
 
-    if (clock_mono() >= next_due(sender) &&
-        !(listing_refresh(&sender->listing, &error) && start_request(sender, &error)))
-        channel_fail(&sender->channel, &sender->backoff, QUEUE_DISK_ERROR, error.text);
-    schedule(sender);
+    report(sender);
+    loop_after(timer, MIN(step_due, listing_due(sender)) - clock_mono(), on_timer);
 }
 
 struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
                             const char *spool_dir, struct status_slot *status)
 {
     struct sender *sender = xcalloc(1, sizeof *sender);
+    const bool ordered = endpoint->order == ORDER_OLDEST;
 
-    channel_init(&sender->channel, endpoint, stream, spool_dir, status);
-    sender->listing = (struct listing){spool_dir, sender->channel.queue, schedule, sender};
-    listing_open(&sender->listing);
-    sender->clinic = clinic_new(&sender->channel);
+    sender->queue = queue_name(endpoint->name, stream);
+    sender->protocol = &INFLUX_PROTOCOL;
+    sender->session = (struct protocol_session){endpoint, endpoint_url(endpoint, stream)};
+    sender->client = http_client_new();
+    accounting_init(&sender->accounting, spool_dir, sender->queue, status);
+    policy_init(&sender->policy, &(struct policy_options){
+                                     .ordered = ordered,
+                                     .timeout = endpoint->target.timeout,
+                                     .seed = random_u64(),
+                                     .state = sender->accounting.unsaved.state,
+                                     .error = sender->accounting.unsaved.error,
+                                 });
+    for (size_t i = 0; i < POLICY_JOBS; i++)
+        sender->transfers[i] =
+            (struct transfer){sender, &sender->policy.jobs[i], {endpoint, &sender->accounting}};
+    sender->scan = (struct queue_scan){spool_dir, sender->queue, ordered, run_soon, sender};
+    queue_scan_open(&sender->scan);
     sender->timer = loop_timer(sender);
-    sender->budget[END_NEWEST] = FIRST_BUDGET;
-    sender->budget[END_OLDEST] = FIRST_BUDGET;
-    schedule(sender);
+    run_soon(sender);
     return sender;
 }
 
-void sender_hurry(struct sender *sender)
+void sender_wake(struct sender *sender, bool by_operator)
 {
-    sender->backoff = (struct backoff){0};
-    sender->listing.stale = true;
-    clinic_hurry(sender->clinic);
-    schedule(sender);
+    policy_wake(&sender->policy, by_operator);
+    sender->scan.stale = true;
+    run_soon(sender);
 }
 
-bool sender_resting(const struct sender *sender)
+bool sender_is_idle(const struct sender *sender)
 {
-    const bool has_work =
-        sender->listing.stale || listing_peek(&sender->listing, sender->end) != NULL;
+    const int64_t now = clock_mono();
 
-    return sender->backoff.failures > 0 || sender->channel.resume_at > clock_mono() ||
-           (sender->call == NULL && !has_work);
+    return policy_is_idle(&sender->policy, now) &&
+           !(sender->scan.stale && policy_wants_files(&sender->policy, now));
 }
 
 void sender_stop(struct sender *sender)
 {
-    if (sender->call != NULL) {
-        http_cancel(sender->call);
-        end_request(sender);
+    for (size_t i = 0; i < POLICY_JOBS; i++) {
+        http_cancel(sender->transfers[i].call);
+        end_request(&sender->transfers[i]);
     }
-    clinic_free(sender->clinic);
-    map_free(&sender->histories, free);
+    policy_stop(&sender->policy);
+    while (run_steps(sender) != INT64_MAX)
+        continue;
+    report(sender);
+
     loop_close(sender->timer);
-    listing_close(&sender->listing);
-    channel_save(&sender->channel);
-    channel_free(&sender->channel);
+    queue_scan_close(&sender->scan);
+    accounting_finish(&sender->accounting);
+    policy_free(&sender->policy);
+    http_client_free(sender->client);
+    free(sender->session.url);
+    free(sender->queue);
     free(sender);
 }

@@ -1,7 +1,6 @@
 /*
- * The sender empties one queue into its endpoint, on the loop. It posts files as they lie, many to
- * a request, by turns from the newest and the oldest end. A file leaves the queue only when the
- * endpoint has answered for it.
+ * The sender empties one queue into its endpoint, on the loop. It decides nothing itself: it does
+ * the steps that send/policy.h asks for, with the disk and the network, and reports their results.
  */
 #pragma once
 
@@ -14,11 +13,12 @@ struct sender;
 struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
                             const char *spool_dir, struct status_slot *status);
 
-/* Ends any back-off, though not a wait that the endpoint asked for, and looks at the queue. */
-void sender_hurry(struct sender *sender);
+/* Ends any back-off, and lists the queue. With `by_operator`, a wait that the server asked for ends
+ * too. */
+void sender_wake(struct sender *sender, bool by_operator);
 
 /* Whether it has nothing to do at once: the queue is empty, or the endpoint is failing. */
-bool sender_resting(const struct sender *sender);
+bool sender_is_idle(const struct sender *sender);
 
-/* Abandons any request, whose files stay in the queue, and frees the sender. */
+/* Cancels its requests, whose lines stay in the queue, and frees the sender. */
 void sender_stop(struct sender *sender);

@@ -1,27 +1,51 @@
-/* What a reply to a write means. docs/delivery.md has the table. */
+/* What a reply to a write means, in terms that are the same for every protocol. */
 #pragma once
 
-#include "http/client.h"
+#include "line/parse.h"
 #include "spool/ledger.h"
 
+enum {
+    VERDICT_NAME_SIZE = 256, /* a longer name is left out, which only makes narrowing slower */
+};
+
 enum action {
-    ACTION_DONE,   /* the endpoint has all that it will ever take of this data */
-    ACTION_WAIT,   /* the endpoint saw nothing: keep the data and back off */
-    ACTION_YIELD,  /* the same, but now and then see whether other data passes */
-    ACTION_RETRY,  /* the same, and if it persists, see whether parts of this data pass */
-    ACTION_SHRINK, /* too large: send less at a time */
-    ACTION_SPLIT,  /* refused: find the lines at fault */
+    ACTION_DONE,    /* every line is stored, except exactly `dropped` of them */
+    ACTION_PARTIAL, /* some lines were dropped, and the reply does not prove which or how many */
+    ACTION_SPLIT,   /* the request was refused, perhaps because of a single line */
+    ACTION_SHRINK,  /* the request was too large */
+    ACTION_RESEND,  /* the protocol has learnt how to encode for this server: send it again */
+    ACTION_RETRY,   /* the request failed: back off, and if it keeps failing, send it in parts */
+    ACTION_YIELD,   /* the server takes nothing now: back off, and never send it in parts */
+    ACTION_WAIT,    /* the request never reached the server: back off */
+};
+
+/* Why a partial write dropped lines. A reply names one cause, even if there were several. */
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_TOO_OLD,
+    CAUSE_FIELD_TYPE,   /* with `measurement`, `field` and `type` */
+    CAUSE_TAG_LIMIT,    /* with `measurement` */
+    CAUSE_SERIES_LIMIT, /* every new series in the request is refused if one does not fit */
 };
 
 struct verdict {
     enum action action;
-    enum queue_state state; /* what it says of the endpoint, if all data gets it */
-    uint64_t dropped;       /* points that a partial write left out */
-    enum loss loss;         /* and why */
+    enum queue_state state; /* of the endpoint, if all requests get this reply */
+    int64_t retry_after;    /* the wait that the server asked for, or 0 */
+
+    /*
+     * For ACTION_PARTIAL, `dropped` is a lower bound, or 0 if the reply gives none. So it proves
+     * something only when it equals the number of lines.
+     */
+    uint64_t dropped;
+    enum cause cause;
+    char measurement[VERDICT_NAME_SIZE]; /* without escapes; empty if the reply names none */
+    char field[VERDICT_NAME_SIZE];
+    enum field_type type; /* that the field has in the request */
 };
 
-/* Judges a reply by its outcome, status and body alone. */
-struct verdict verdict_on(const struct http_reply *reply);
-
-/* Whether the data may be set aside, should it keep getting this while other data is accepted. */
-bool verdict_refuses(struct verdict verdict);
+/* Whether lines may be quarantined for this reply, once the endpoint has accepted others. */
+static inline bool verdict_refuses(const struct verdict *verdict)
+{
+    return verdict->action == ACTION_SPLIT || verdict->action == ACTION_SHRINK;
+}

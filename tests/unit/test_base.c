@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include <libdeflate.h>
 #include <locale.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/gzip.h"
 #include "base/map.h"
+#include "base/random.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -183,6 +185,51 @@ TEST(gzip_members_concatenate_and_damage_is_found)
     buf_free(&text);
 }
 
+/* libdeflate_gzip_decompress reads the first member only, as some servers do. */
+TEST(joined_gzip_is_one_member)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    struct buf all = {0};
+    struct buf joined = {0};
+
+    for (size_t size = 1; size < MIB; size = size * 3 + 1) {
+        struct buf own = {0};
+        struct buf foreign = {0};
+        struct buf text = {0};
+        /* Text that repeats, that is all one byte, and that does not compress. */
+        for (size_t i = 0; i < size; i++)
+            buf_add_char(&text, (char)(size % 4 == 0 ? i % 7 : size % 4 == 1 ? random_u64() : 0));
+        gzip_add(&own, buf_span(&text));
+        gzip_add(&own, buf_span(&text));
+        for (int member = 0; member < 2; member++)
+            foreign.length += libdeflate_gzip_compress(compressor, text.data, size,
+                                                       buf_room(&foreign, 2 * MIB), 2 * MIB);
+        assert_true(gzip_join(&joined, buf_span(&own), 2 * size));
+        assert_true(gzip_join(&joined, buf_span(&foreign), 2 * size));
+        assert_false(gzip_join(&joined, buf_span(&foreign), 2 * size - 1));
+        /* As release 1.0 joins files. */
+        buf_add_span(&foreign, buf_span(&own));
+        buf_add_span(&own, buf_span(&foreign));
+        assert_true(gzip_join(&joined, buf_span(&own), 6 * size));
+        for (int copy = 0; copy < 10; copy++)
+            buf_add_span(&all, buf_span(&text));
+        buf_free(&own);
+        buf_free(&foreign);
+        buf_free(&text);
+    }
+    char *inflated = xcalloc(all.length, 1);
+    assert_int_equal(libdeflate_gzip_decompress(decompressor, joined.data, joined.length, inflated,
+                                                all.length, NULL),
+                     LIBDEFLATE_SUCCESS);
+    assert_memory_equal(inflated, all.data, all.length);
+    free(inflated);
+    buf_free(&all);
+    buf_free(&joined);
+    libdeflate_free_decompressor(decompressor);
+    libdeflate_free_compressor(compressor);
+}
+
 TEST(back_off_doubles_up_to_its_limit)
 {
     struct backoff backoff = {0};
@@ -249,6 +296,7 @@ int main(void)
         cmocka_unit_test(text_is_made_safe_for_a_terminal),
         cmocka_unit_test(an_error_gains_context),
         cmocka_unit_test(gzip_members_concatenate_and_damage_is_found),
+        cmocka_unit_test(joined_gzip_is_one_member),
         cmocka_unit_test(back_off_doubles_up_to_its_limit),
         cmocka_unit_test(files_are_replaced_and_read_within_a_limit),
         cmocka_unit_test(a_trouble_keeps_one_note_until_it_ends),

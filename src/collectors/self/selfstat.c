@@ -36,7 +36,8 @@ static void report_queue(struct collector *collector, const struct queue_stats *
     point_rounded(collector, "backlog_age",
                   (double)stats_backlog_age(queue, clock_wall()) / SECOND);
     point_unsigned(collector, "aside_points", queue->subdirs[SUBDIR_QUARANTINE].points);
-    point_unsigned(collector, "stalled", queue->orphan || ledger_stalled(&queue->ledger));
+    point_unsigned(collector, "stalled",
+                   queue->orphan || queue_state_is_stalled(queue->ledger.state));
     point_unsigned(collector, "sent", queue->ledger.sent);
     point_unsigned(collector, "lost", ledger_lost(&queue->ledger));
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {

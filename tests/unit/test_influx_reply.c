@@ -1,7 +1,7 @@
-/* The verdict table. The bodies are those of real servers, or of their API documents. */
+/* The verdict table. The bodies are those of real servers, or as their source builds them. */
 #include "unit.h"
 
-#include "send/verdict.h"
+#include "send/protocol/influx_reply.h"
 
 #define WAIT(state)                \
     {                              \
@@ -15,9 +15,9 @@
     {                               \
         ACTION_RETRY, QUEUE_##state \
     }
-#define DROPPED(count, loss)                      \
-    {                                             \
-        ACTION_DONE, QUEUE_OK, count, LOSS_##loss \
+#define PARTIAL(count, why)                                                      \
+    {                                                                            \
+        ACTION_PARTIAL, QUEUE_REFUSING, .dropped = (count), .cause = CAUSE_##why \
     }
 #define SPLIT                        \
     {                                \
@@ -63,14 +63,14 @@ static const struct {
     {400, "{\"code\":\"invalid\",\"message\":\"organization name \\\"x\\\" not found\"}", YIELD(MISCONFIGURED)},
     {400, "{\"error\":\"gzip: invalid checksum\"}", RETRY(REFUSING)},
     {400, "{\"error\":\"unexpected EOF\"}", RETRY(REFUSING)},
-    {400, "{\"error\":\"partial write: max-series-per-database limit exceeded: (20) dropped=30\"}", SPLIT},
-    {400, "{\"error\":\"partial write: points beyond retention policy dropped=7\"}", DROPPED(7, TOO_OLD)},
-    {422, "{\"message\":\"failure writing points to database: partial write: dropped 4 points outside retention policy of duration 24h0m0s dropped=4\"}", DROPPED(4, TOO_OLD)},
-    {400, "{\"error\":\"partial write: field type conflict: input field \\\"v\\\" on measurement \\\"m\\\" is type integer, already exists as type float dropped=1\"}", DROPPED(1, REJECTED)},
-    {400, "{\"error\":\"partial write: max-values-per-tag limit exceeded (8/5): measurement=\\\"tv\\\" tag=\\\"k\\\" value=\\\"dropped=99\\\" dropped=2\"}", DROPPED(2, REJECTED)},
-    {400, "{\"error\":\"partial write: unable to parse 'a v=': missing field value\\nunable to parse 'b v=': missing field value dropped=0\"}", DROPPED(2, REJECTED)},
-    {400, "{\"error\":\"partial write of line protocol occurred\",\"data\":[{\"line_number\":2},{\"line_number\":5}]}", DROPPED(2, REJECTED)},
-    {400, "{\"error\":\"partial write: unable to parse 'a v=': missing fi", SPLIT, HTTP_TOO_LARGE},
+    {400, "{\"error\":\"partial write: max-series-per-database limit exceeded: (20) dropped=30\"}", PARTIAL(30, SERIES_LIMIT)},
+    {400, "{\"error\":\"partial write: points beyond retention policy dropped=7\"}", PARTIAL(7, TOO_OLD)},
+    {422, "{\"message\":\"failure writing points to database: partial write: dropped 4 points outside retention policy of duration 24h0m0s dropped=4 for database: 0a for retention policy: autogen\"}", PARTIAL(4, TOO_OLD)},
+    {400, "{\"error\":\"partial write: field type conflict: input field \\\"v\\\" on measurement \\\"m\\\" is type integer, already exists as type float dropped=1\"}", PARTIAL(1, FIELD_TYPE)},
+    {400, "{\"error\":\"partial write: max-values-per-tag limit exceeded (8/5): measurement=\\\"tv\\\" tag=\\\"k\\\" value=\\\"dropped=99\\\" dropped=2\"}", PARTIAL(2, TAG_LIMIT)},
+    {400, "{\"error\":\"partial write: unable to parse 'a v=': missing field value\\nunable to parse 'b v=': missing field value dropped=0\"}", PARTIAL(0, UNKNOWN)},
+    {400, "{\"error\":\"partial write of line protocol occurred\",\"data\":[{\"line_number\":2},{\"line_number\":5}]}", {ACTION_DONE, QUEUE_OK, .dropped = 2}},
+    {400, "{\"error\":\"partial write: unable to parse 'a v=': dropped=1 missing fi", PARTIAL(0, UNKNOWN), HTTP_TOO_LARGE},
     {400, "{\"error\":\"unable to parse 'a v=': missing field value\"}", SPLIT},
     {400, "too long line: more than 262144 bytes", SPLIT},
     {422, "", SPLIT},
@@ -80,7 +80,7 @@ static const struct {
     {400, "remoteAddr: \"127.0.0.1:1\"; requestURI: /x; unsupported path requested: \"/x\"", YIELD(MISCONFIGURED)},
     {400, "{\"error\":\"unable to parse 'log text=\\\"partial write\\\",v=': missing field value\"}", SPLIT},
     {400, "{\"error\":\"unable to parse 's3,bucket=gzip v=': missing field value\"}", SPLIT},
-    {400, "{\"error\":\"partial write: field type conflict: input field \\\"beyond retention\\\" dropped=1\"}", DROPPED(1, REJECTED)},
+    {400, "{\"error\":\"partial write: field type conflict: input field \\\"beyond retention\\\" dropped=1\"}", PARTIAL(1, FIELD_TYPE)},
 };
 // clang-format on
 
@@ -88,24 +88,26 @@ TEST(each_reply_has_its_verdict)
 {
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         const struct verdict want = TABLE[i].verdict;
-        const struct verdict got = verdict_on(&(struct http_reply){.outcome = TABLE[i].outcome,
-                                                                   .status = (int)TABLE[i].status,
-                                                                   .body = span_of(TABLE[i].body)});
+        const struct verdict got =
+            influx_read_reply(&(struct http_reply){.outcome = TABLE[i].outcome,
+                                                   .status = (int)TABLE[i].status,
+                                                   .body = span_of(TABLE[i].body)});
         if (got.action != want.action || got.state != want.state || got.dropped != want.dropped)
             print_error("row %zu: %ld %s\n", i, TABLE[i].status, TABLE[i].body);
         assert_int_equal(got.action, want.action);
         assert_int_equal(got.state, want.state);
         assert_int_equal(got.dropped, want.dropped);
-        assert_int_equal(got.loss, want.loss);
+        assert_int_equal(got.cause, want.cause);
     }
 }
 
-TEST(only_three_statuses_can_set_data_aside)
+TEST(only_three_statuses_can_quarantine_data)
 {
     for (int status = 100; status < 600; status++) {
         const struct verdict verdict =
-            verdict_on(&(struct http_reply){.status = status, .body = span_of("no")});
-        assert_int_equal(verdict_refuses(verdict), status == 400 || status == 413 || status == 422);
+            influx_read_reply(&(struct http_reply){.status = status, .body = span_of("no")});
+        assert_int_equal(verdict_refuses(&verdict),
+                         status == 400 || status == 413 || status == 422);
         assert_int_equal(verdict.action == ACTION_DONE, status == 204);
     }
 }
@@ -116,19 +118,38 @@ TEST(a_full_list_of_bad_lines_is_no_count)
 
     buf_add_text(&body, "{\"error\":\"partial write of line protocol occurred\",\"data\":[");
     for (int i = 0; i < 100; i++)
-        buf_add_text(&body, "{\"line_number\":1},");
+        buf_add_text(&body, i < 99 ? "{\"line_number\":1}," : "{}]}");
     assert_int_equal(
-        verdict_on(&(struct http_reply){.status = 400, .body = buf_span(&body)}).action,
-        ACTION_SPLIT);
+        influx_read_reply(&(struct http_reply){.status = 400, .body = buf_span(&body)}).action,
+        ACTION_PARTIAL);
     buf_free(&body);
+}
+
+TEST(the_names_in_a_partial_write_are_read)
+{
+    const struct verdict conflict = influx_read_reply(&(struct http_reply){
+        .status = 400,
+        .body = span_of(
+            "{\"error\":\"partial write: field type conflict: input field \\\"a b\\\" on "
+            "measurement \\\"m,1\\\" is type boolean, already exists as type float dropped=1\"}")});
+    const struct verdict limit = influx_read_reply(&(struct http_reply){
+        .status = 400,
+        .body = span_of("{\"error\":\"partial write: max-values-per-tag limit exceeded (5/5): "
+                        "measurement=\\\"tv\\\" tag=\\\"k\\\" value=\\\"x\\\" dropped=2\"}")});
+
+    assert_string_equal(conflict.field, "a b");
+    assert_string_equal(conflict.measurement, "m,1");
+    assert_int_equal(conflict.type, FIELD_BOOLEAN);
+    assert_string_equal(limit.measurement, "tv");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_reply_has_its_verdict),
-        cmocka_unit_test(only_three_statuses_can_set_data_aside),
+        cmocka_unit_test(only_three_statuses_can_quarantine_data),
         cmocka_unit_test(a_full_list_of_bad_lines_is_no_count),
+        cmocka_unit_test(the_names_in_a_partial_write_are_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,208 @@
+#include "send/accounting.h"
+
+/* Data this young is beyond no sensible retention. */
+#define FRESH_AGE (10 * MINUTE)
+
+/* How long no point must be lost before that counts as a recovery. */
+#define LOSS_ALERT_TIME (10 * MINUTE)
+
+/* An endpoint that fails again this soon after a recovery must then work this long for the next. */
+#define FLAP_TIME MINUTE
+
+static uint64_t count_discarded(const struct ledger *ledger)
+{
+    return ledger->lost[LOSS_EXPIRED] + ledger->lost[LOSS_EVICTED] + ledger->lost[LOSS_DISK_FULL];
+}
+
+void accounting_init(struct accounting *accounting, const char *spool_dir, const char *queue,
+                     struct status_slot *status)
+{
+    struct spool spool;
+    struct ledger stored;
+    struct error reported_at_first_use;
+
+    *accounting = (struct accounting){
+        .spool_dir = spool_dir,
+        .queue = queue,
+        .status = status,
+        .delivery_topic = xformat("delivery to %s", queue),
+        .loss_topic = xformat("losses at %s", queue),
+        .ledger_topic = xformat("ledger of %s", queue),
+    };
+    if (spool_open(&spool, spool_dir, SPOOL_EXISTING, &reported_at_first_use) &&
+        ledger_read(&spool, queue, &stored, &reported_at_first_use)) {
+        ledger_set_state(&accounting->unsaved, stored.state, stored.error);
+        accounting->discarded = count_discarded(&stored);
+        accounting->dirty =
+            stored.retry_at != 0 || stored.incoming_rate != 0 || stored.sending_rate != 0;
+    }
+    spool_close(&spool);
+}
+
+/* Adds what is unsaved to a locked ledger, and writes it. After a failure it stays unsaved. */
+static void write_ledger(struct accounting *accounting, struct ledger_edit *edit)
+{
+    struct ledger *unsaved = &accounting->unsaved;
+    struct ledger *ledger = &edit->ledger;
+    const struct ledger before = *ledger;
+    struct error error;
+
+    ledger->sent += unsaved->sent;
+    ledger->sent_at = MAX(ledger->sent_at, unsaved->sent_at);
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        ledger_add_loss(ledger, loss, unsaved->lost[loss], unsaved->last_loss);
+    ledger_set_state(ledger, unsaved->state, unsaved->error);
+    ledger->retry_at = unsaved->retry_at;
+    ledger->incoming_rate = unsaved->incoming_rate;
+    ledger->sending_rate = unsaved->sending_rate;
+    accounting->discarded = count_discarded(ledger);
+
+    /* Only losses need a sync. */
+    accounting->dirty = !ledger_save(edit, ledger_lost(unsaved) > 0, &error);
+    if (accounting->dirty) {
+        *ledger = before;
+        status_alert(accounting->status, accounting->ledger_topic, "%s", error.text);
+        return;
+    }
+    unsaved->sent = 0;
+    memset(unsaved->lost, 0, sizeof unsaved->lost);
+    status_clear(accounting->status, accounting->ledger_topic);
+}
+
+static void lock_ledger(struct accounting *accounting, struct ledger_edit *edit,
+                        const struct spool *spool)
+{
+    struct error error;
+
+    /* A queue that does not exist yet has no ledger, and nothing to count. */
+    if (!ledger_begin(edit, spool, accounting->queue, &error) && error.code != ENOENT)
+        status_alert(accounting->status, accounting->ledger_topic, "%s", error.text);
+}
+
+static void save(struct accounting *accounting)
+{
+    struct spool spool;
+    struct ledger_edit edit = {.fd = -1};
+    struct error reported_by_the_listing;
+
+    if (spool_open(&spool, accounting->spool_dir, SPOOL_EXISTING, &reported_by_the_listing))
+        lock_ledger(accounting, &edit, &spool);
+    if (edit.fd >= 0)
+        write_ledger(accounting, &edit);
+    ledger_end(&edit);
+    spool_close(&spool);
+}
+
+/* Rates, waits and the states that rest on them describe a sender that runs. */
+void accounting_finish(struct accounting *accounting)
+{
+    struct ledger *unsaved = &accounting->unsaved;
+    const bool is_live_state = unsaved->state == QUEUE_BEHIND || unsaved->state == QUEUE_DROPPING;
+
+    if (is_live_state)
+        ledger_set_state(unsaved, QUEUE_OK, "");
+    if (accounting->dirty || is_live_state || unsaved->retry_at != 0 ||
+        unsaved->incoming_rate != 0 || unsaved->sending_rate != 0) {
+        unsaved->retry_at = 0;
+        unsaved->incoming_rate = 0;
+        unsaved->sending_rate = 0;
+        save(accounting);
+    }
+    free(accounting->delivery_topic);
+    free(accounting->loss_topic);
+    free(accounting->ledger_topic);
+}
+
+static void alert_of_failure(struct accounting *accounting, const struct policy_report *report,
+                             int64_t now)
+{
+    accounting->alerted = true;
+    accounting->flapping = now < accounting->unstable_until;
+    if (accounting->flapping)
+        accounting->unstable_until = now + FLAP_TIME;
+    status_alert(accounting->status, accounting->delivery_topic, "%s: %s",
+                 QUEUE_STATE_NAMES[report->state], report->error);
+}
+
+/* An endpoint that fails every other request is one outage, and must not flood the log. */
+static void end_failure_alert(struct accounting *accounting, int64_t now)
+{
+    if (!accounting->alerted || (accounting->flapping && now < accounting->unstable_until))
+        return;
+    accounting->unstable_until = now + FLAP_TIME;
+    accounting->alerted = false;
+    accounting->flapping = false;
+    status_clear(accounting->status, accounting->delivery_topic);
+}
+
+void accounting_report(struct accounting *accounting, const struct policy_report *report)
+{
+    struct ledger *unsaved = &accounting->unsaved;
+    const struct instant now = clock_now();
+    const bool changed = report->state != unsaved->state ||
+                         report->retry_at != accounting->retry_at ||
+                         report->incoming_rate != unsaved->incoming_rate ||
+                         report->sending_rate != unsaved->sending_rate;
+
+    /* Dropped points have an alert of their own. */
+    if (report->state == QUEUE_OK || report->state == QUEUE_DROPPING)
+        end_failure_alert(accounting, now.mono);
+    else if (changed)
+        alert_of_failure(accounting, report, now.mono);
+    if (accounting->lost_at != 0 && now.mono - accounting->lost_at > LOSS_ALERT_TIME) {
+        accounting->lost_at = 0;
+        status_clear(accounting->status, accounting->loss_topic);
+    }
+    if (changed) {
+        ledger_set_state(unsaved, report->state, report->error);
+        accounting->retry_at = report->retry_at;
+        unsaved->retry_at =
+            report->retry_at > now.mono ? now.wall + (report->retry_at - now.mono) : 0;
+        unsaved->incoming_rate = report->incoming_rate;
+        unsaved->sending_rate = report->sending_rate;
+        accounting->dirty = true;
+    }
+    if (accounting->dirty)
+        save(accounting);
+}
+
+void accounting_quarantined(struct accounting *accounting, const char *why)
+{
+    accounting->lost_at = clock_mono();
+    status_alert(accounting->status, accounting->loss_topic, "quarantined: %s", why);
+}
+
+void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edit,
+                          const struct spool *spool, const struct outcome *outcome,
+                          int64_t published_at)
+{
+    const bool fresh_but_too_old =
+        outcome->lost[LOSS_TOO_OLD] > 0 && clock_wall() - published_at < FRESH_AGE;
+
+    lock_ledger(accounting, edit, spool);
+    if (outcome->lost[LOSS_REJECTED] + outcome->lost[LOSS_TOO_OLD] == 0)
+        return;
+    ledger_add_loss(&accounting->unsaved, LOSS_REJECTED, outcome->lost[LOSS_REJECTED],
+                    outcome->last_loss);
+    ledger_add_loss(&accounting->unsaved, LOSS_TOO_OLD, outcome->lost[LOSS_TOO_OLD],
+                    outcome->last_loss);
+    accounting->dirty = true;
+    accounting->lost_at = clock_mono();
+    status_alert(accounting->status, accounting->loss_topic, "%s%s", outcome->last_loss,
+                 fresh_but_too_old
+                     ? " (the data is fresh: check the clocks, and the precision of the timestamps)"
+                     : "");
+    if (edit->fd >= 0)
+        write_ledger(accounting, edit);
+}
+
+void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent)
+{
+    accounting->unsaved.sent += sent;
+    if (sent > 0)
+        accounting->unsaved.sent_at = clock_wall();
+    accounting->dirty = true;
+    if (edit->fd >= 0)
+        write_ledger(accounting, edit);
+    ledger_end(edit);
+}

@@ -1,0 +1,41 @@
+/*
+ * The disk side of a job: locking and reading its files, and at its end replacing them with what is
+ * left of them. The locks keep the janitor and other senders away from the files in between.
+ */
+#pragma once
+
+#include "send/accounting.h"
+#include "send/endpoint.h"
+#include "spool/filelock.h"
+
+/* Set the first two members of a zeroed one. They must outlive it. */
+struct job_files {
+    const struct endpoint *endpoint;
+    struct accounting *accounting;
+
+    bool open;
+    struct spool spool;
+    struct filelocks locks;
+    struct batch_builder joined; /* all of the files as one gzip member, unless they are filtered */
+    struct buf text;             /* their lines that the endpoint takes, if `has_text` */
+    bool has_text;
+    struct error error;
+};
+
+/*
+ * Reads the job's files, and inflates them if `wants_text` or if the endpoint filters them. A
+ * damaged file is quarantined. `contents` is valid until the next call.
+ */
+void job_files_read(struct job_files *files, const struct job *job, bool wants_text,
+                    struct job_contents *contents);
+
+/*
+ * Counts a job for which job_changes_queue, and removes its files. Lines that are still pending go
+ * into a new file, which `leftover` describes; its `points` are 0 if there is none. `draining` says
+ * that another request follows at once. After a failure, `files->error` says why.
+ */
+bool job_files_replace(struct job_files *files, const struct job *job, bool draining,
+                       struct batch *leftover);
+
+/* Releases the locks and the memory. It can then be used for another job. */
+void job_files_close(struct job_files *files);

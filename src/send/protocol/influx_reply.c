@@ -1,0 +1,228 @@
+/*
+ * InfluxDB 1 and 2 write a request to its shards in parallel, and answer with the first shard's
+ * error: one cause, and that shard's count. So their partial write is only a lower bound. InfluxDB
+ * 3 lists every line that it dropped, which is proof.
+ *
+ * A reply may quote the data, and the data may hold any phrase. So phrases are looked for only in
+ * the text before the first quotation.
+ */
+#include "send/protocol/influx_reply.h"
+
+#include <ctype.h>
+
+#include "base/json_read.h"
+
+enum {
+    STATUS_NO_CONTENT = 204,
+    STATUS_BAD_REQUEST = 400,
+    STATUS_REQUEST_TIMEOUT = 408,
+    STATUS_TOO_LARGE = 413,
+    STATUS_UNPROCESSABLE = 422,
+    STATUS_TOO_MANY_REQUESTS = 429,
+    STATUS_SERVER_ERROR = 500,
+    STATUS_UNAVAILABLE = 503,
+};
+
+/* Some editions of InfluxDB 3 list no more lines than this, so such a list may be incomplete. */
+#define LISTED_LINES_LIMIT 100
+
+/* A firewall may give such a reply to some data only, which must not hold up the rest. */
+static const struct verdict MISCONFIGURED = {ACTION_YIELD, QUEUE_MISCONFIGURED};
+static const struct verdict REFUSED = {ACTION_SPLIT, QUEUE_REFUSING};
+
+static const char *const ABOUT_THE_TARGET[] = {
+    "database is required",
+    "unsupported path",
+    "organization",
+    "orgID",
+    "org ",
+    "bucket",
+    "missing field `db`",
+    NULL,
+};
+static const char *const ABOUT_THE_TRANSFER[] = {"gzip", "unexpected EOF", NULL};
+static const char *const ABOUT_RETENTION[] = {"beyond retention", "outside retention", NULL};
+
+/* Where a server starts to quote the data. */
+static const char *const QUOTATIONS[] = {
+    "unable to parse", "failed to parse", "cannot parse", "cannot unmarshal",
+    "input field",     "measurement=",    "\"data\"",     NULL,
+};
+
+static const char *const TYPE_NAMES[] = {
+    [FIELD_FLOAT] = "float",     [FIELD_INTEGER] = "integer", [FIELD_UNSIGNED] = "unsigned",
+    [FIELD_BOOLEAN] = "boolean", [FIELD_STRING] = "string",
+};
+
+static const char *find(struct span text, const char *phrase)
+{
+    return memmem(text.data, text.length, phrase, strlen(phrase));
+}
+
+/* Moves `text` past the next `phrase`, and gives what stood before that. */
+static bool cut_at(struct span *text, const char *phrase, struct span *before)
+{
+    const char *found = find(*text, phrase);
+
+    if (found == NULL)
+        return false;
+    *before = span_between(text->data, found);
+    *text = span_between(found + strlen(phrase), span_end(*text));
+    return true;
+}
+
+/* VictoriaMetrics starts by quoting the request's URL, with its org, bucket and database. */
+static struct span before_quotations(struct span body)
+{
+    struct span rest = body;
+    struct span skipped;
+
+    if (cut_at(&rest, "requestURI: ", &skipped) && cut_at(&rest, "; ", &skipped))
+        body = rest;
+    for (const char *const *start = QUOTATIONS; *start != NULL; start++) {
+        const char *found = find(body, *start);
+        if (found != NULL)
+            body = span_between(body.data, found);
+    }
+    return body;
+}
+
+static bool contains_any(struct span words, const char *const *phrases)
+{
+    while (*phrases != NULL && !span_contains(words, *phrases))
+        phrases++;
+    return *phrases != NULL;
+}
+
+/* The number after the last "dropped=", or 0. */
+static uint64_t read_dropped(struct span message)
+{
+    struct span skipped;
+    uint64_t dropped = 0;
+    size_t digits = 0;
+
+    if (!cut_at(&message, "dropped=", &skipped))
+        return 0;
+    while (cut_at(&message, "dropped=", &skipped))
+        continue;
+    while (digits < message.length && isdigit((unsigned char)message.data[digits]))
+        digits++;
+    return span_to_u64((struct span){message.data, digits}, &dropped) ? dropped : 0;
+}
+
+static void set_name(char name[VERDICT_NAME_SIZE], struct span text)
+{
+    if (text.length < VERDICT_NAME_SIZE)
+        *(char *)mempcpy(name, text.data, text.length) = '\0';
+}
+
+/* ...input field "F" on measurement "M" is type T, already exists as... */
+static void read_conflict(struct span message, struct verdict *verdict)
+{
+    struct span skipped;
+    struct span field;
+    struct span measurement;
+    struct span type;
+
+    if (!cut_at(&message, "input field \"", &skipped) ||
+        !cut_at(&message, "\" on measurement \"", &field) ||
+        !cut_at(&message, "\" is type ", &measurement) || !cut_at(&message, ",", &type))
+        return;
+    set_name(verdict->field, field);
+    set_name(verdict->measurement, measurement);
+    for (size_t i = 0; i < COUNT_OF(TYPE_NAMES); i++)
+        if (span_is(type, TYPE_NAMES[i]))
+            verdict->type = (enum field_type)i;
+}
+
+static struct verdict read_partial_message(struct span message)
+{
+    const struct span words = before_quotations(message);
+    struct verdict verdict = {ACTION_PARTIAL, QUEUE_REFUSING, .dropped = read_dropped(message)};
+    struct span name;
+
+    if (span_contains(words, "max-series-per-database")) {
+        verdict.cause = CAUSE_SERIES_LIMIT;
+    } else if (span_contains(words, "max-values-per-tag")) {
+        verdict.cause = CAUSE_TAG_LIMIT;
+        if (cut_at(&message, "measurement=\"", &name) && cut_at(&message, "\" tag=\"", &name))
+            set_name(verdict.measurement, name);
+    } else if (span_contains(words, "field type conflict")) {
+        verdict.cause = CAUSE_FIELD_TYPE;
+        read_conflict(message, &verdict);
+    } else if (contains_any(words, ABOUT_RETENTION)) {
+        verdict.cause = CAUSE_TOO_OLD;
+    }
+    return verdict;
+}
+
+static struct verdict read_partial_write(const struct http_reply *reply)
+{
+    json_t *document = json_loadb(reply->body.data, reply->body.length, 0, NULL);
+    const size_t listed = json_array_size(json_object_get(document, "data"));
+    const char *message = json_get_text_or(document, "message", json_get_string(document, "error"));
+    struct verdict verdict = read_partial_message(message != NULL ? span_of(message) : reply->body);
+
+    if (reply->outcome == HTTP_TOO_LARGE) {
+        verdict.dropped = 0; /* the count was cut off, and the data may hold a false one */
+    } else if (listed > 0) {
+        verdict.dropped = listed;
+        if (listed != LISTED_LINES_LIMIT)
+            verdict = (struct verdict){ACTION_DONE, QUEUE_OK, .dropped = listed};
+    }
+    json_decref(document);
+    return verdict;
+}
+
+static struct verdict read_bad_request(const struct http_reply *reply)
+{
+    const struct span words = before_quotations(reply->body);
+
+    if (span_contains(words, "partial write"))
+        return read_partial_write(reply);
+    if (contains_any(words, ABOUT_THE_TARGET))
+        return MISCONFIGURED;
+    if (contains_any(words, ABOUT_THE_TRANSFER))
+        return (struct verdict){ACTION_RETRY, QUEUE_REFUSING};
+    return REFUSED;
+}
+
+static bool is_bad_request(const struct http_reply *reply)
+{
+    return reply->status == STATUS_BAD_REQUEST || reply->status == STATUS_UNPROCESSABLE;
+}
+
+static struct verdict read_status(const struct http_reply *reply)
+{
+    const int status = reply->status;
+
+    if (status == STATUS_NO_CONTENT)
+        return (struct verdict){ACTION_DONE, QUEUE_OK};
+    if (status == STATUS_TOO_LARGE)
+        return (struct verdict){ACTION_SHRINK, QUEUE_REFUSING};
+    if (status == STATUS_TOO_MANY_REQUESTS || status == STATUS_UNAVAILABLE)
+        return (struct verdict){ACTION_YIELD, QUEUE_OVERLOADED};
+    if (reply->outcome == HTTP_UNREACHABLE)
+        return (struct verdict){ACTION_WAIT, QUEUE_UNREACHABLE};
+    if (reply->outcome == HTTP_TIMED_OUT || reply->outcome == HTTP_BROKEN)
+        return (struct verdict){ACTION_RETRY, QUEUE_UNREACHABLE};
+    if (status >= STATUS_SERVER_ERROR && span_contains(reply->body, "retention policy not found"))
+        return MISCONFIGURED;
+    if (status >= STATUS_SERVER_ERROR || status == STATUS_REQUEST_TIMEOUT)
+        return (struct verdict){ACTION_RETRY, QUEUE_OVERLOADED};
+    return is_bad_request(reply) ? read_bad_request(reply) : MISCONFIGURED;
+}
+
+struct verdict influx_read_reply(const struct http_reply *reply)
+{
+    struct verdict verdict = read_status(reply);
+
+    verdict.retry_after = reply->retry_after;
+    return verdict;
+}
+
+bool influx_reply_refuses_number(const struct http_reply *reply)
+{
+    return is_bad_request(reply) && span_contains(reply->body, "unable to parse '") &&
+           span_contains(reply->body, "': invalid number");
+}
