@@ -33,7 +33,7 @@ struct database {
 struct turn {
     struct database *database;
     struct measurement_state *table; /* NULL for a survey of the policies and measurements */
-    struct step *step;
+    struct pass_step *step;
 };
 
 struct database *database_new(const char *name, struct downsample_context *context);

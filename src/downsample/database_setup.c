@@ -9,14 +9,14 @@
 #define QUERY_NAME "s1_to_m1"
 #define LEFT_ALONE "differs, and is left as it is"
 
-struct policy {
+struct retention_policy {
     const char *name;
     int64_t duration;
     const char *written;
 };
 
-static const struct policy SECONDS = {SECONDS_POLICY, 48 * HOUR, "48h"};
-static const struct policy MINUTES = {MINUTES_POLICY, 365 * DAY, "365d"};
+static const struct retention_policy SECONDS = {SECONDS_POLICY, 48 * HOUR, "48h"};
+static const struct retention_policy MINUTES = {MINUTES_POLICY, 365 * DAY, "365d"};
 
 struct setup_run {
     const struct setup *setup;
@@ -32,7 +32,8 @@ static void add_database(struct buf *out, const struct setup *setup)
     buf_format(out, " WITH DURATION %s REPLICATION 1 NAME \"%s\"", SECONDS.written, SECONDS.name);
 }
 
-static void add_policy(struct buf *out, const struct setup *setup, const struct policy *policy)
+static void add_policy(struct buf *out, const struct setup *setup,
+                       const struct retention_policy *policy)
 {
     buf_format(out, "CREATE RETENTION POLICY \"%s\" ON ", policy->name);
     influxql_add_name(out, setup->database);
@@ -99,8 +100,8 @@ static bool ensure_database(struct setup_run *session, struct error *error)
     return true;
 }
 
-static bool ensure_policy(struct setup_run *session, const struct policy *policy, int64_t found,
-                          bool make_default, struct error *error)
+static bool ensure_policy(struct setup_run *session, const struct retention_policy *policy,
+                          int64_t found, bool make_default, struct error *error)
 {
     if (found == 0) {
         add_policy(&session->statement, session->setup, policy);

@@ -23,9 +23,9 @@ enum action {
 };
 
 /* A period on its way through the actions. Once split, it only waits for its parts. */
-struct step {
-    struct step *next;
-    struct step *parent; /* NULL for the whole walk */
+struct pass_step {
+    struct pass_step *next;
+    struct pass_step *parent; /* NULL for the whole walk */
     struct period period;
     enum action action;
     size_t open_parts;
@@ -59,17 +59,17 @@ static int64_t horizon(const struct measurement_pass *walk)
 }
 
 /* What may be rolled up of a step's period now. A long walk sees the horizon move. */
-static struct period usable(const struct measurement_pass *walk, const struct step *step)
+static struct period usable(const struct measurement_pass *walk, const struct pass_step *step)
 {
     return overlap(step->period,
                    (struct period){MAX(walk->period.from, horizon(walk)), walk->period.until});
 }
 
 /* Ends a step, and each enclosing one that waited only for it. */
-static void close_step(struct measurement_pass *walk, struct step *step)
+static void close_step(struct measurement_pass *walk, struct pass_step *step)
 {
     while (step != NULL && step->open_parts == 0) {
-        struct step *parent = step->parent;
+        struct pass_step *parent = step->parent;
         if (!step->incomplete && step->plan != 0)
             checkpoint_edit(&walk->checkpoint, step->period)->plan = step->plan;
         if (parent != NULL) {
@@ -83,7 +83,7 @@ static void close_step(struct measurement_pass *walk, struct step *step)
 }
 
 /* Ends a step that was not split. */
-static void finish(struct measurement_pass *walk, struct step *step, bool complete)
+static void finish(struct measurement_pass *walk, struct pass_step *step, bool complete)
 {
     walk->progress->covered +=
         (uint64_t)(MAX(width_of(overlap(step->period, walk->period)), 0) / MINUTE);
@@ -91,9 +91,9 @@ static void finish(struct measurement_pass *walk, struct step *step, bool comple
     close_step(walk, step);
 }
 
-static void enqueue(struct measurement_pass *walk, struct step *step, enum action action)
+static void enqueue(struct measurement_pass *walk, struct pass_step *step, enum action action)
 {
-    struct step **link = &walk->waiting;
+    struct pass_step **link = &walk->waiting;
 
     while (*link != NULL && (*link)->period.until > step->period.until)
         link = &(*link)->next;
@@ -103,7 +103,7 @@ static void enqueue(struct measurement_pass *walk, struct step *step, enum actio
 }
 
 /* Oldest first, so that each part goes in ahead of the last. */
-static void split(struct measurement_pass *walk, struct step *step)
+static void split(struct measurement_pass *walk, struct pass_step *step)
 {
     const struct period wanted = overlap(step->period, walk->period);
     size_t level = 0;
@@ -112,8 +112,8 @@ static void split(struct measurement_pass *walk, struct step *step)
         level++;
     const int64_t width = WIDTHS[level];
     for (int64_t from = round_down(wanted.from, width); from < wanted.until; from += width) {
-        struct step *part = xcalloc(1, sizeof *part);
-        *part = (struct step){.parent = step, .period = {from, from + width}};
+        struct pass_step *part = xcalloc(1, sizeof *part);
+        *part = (struct pass_step){.parent = step, .period = {from, from + width}};
         step->open_parts++;
         enqueue(walk, part, READ_PLAN);
     }
@@ -132,7 +132,7 @@ void walk_begin(struct measurement_pass *walk, struct period period, int64_t ret
     walk->progress->planned += (uint64_t)(width_of(walk->period) / MINUTE);
     checkpoint_prune(&walk->checkpoint, walk->period.from);
 
-    struct step *whole = xcalloc(1, sizeof *whole);
+    struct pass_step *whole = xcalloc(1, sizeof *whole);
     whole->period = walk->period;
     if (walk->checkpoint.sentinel != 0)
         enqueue(walk, whole, CHECK_WITNESS);
@@ -147,12 +147,12 @@ int64_t walk_urgency(const struct measurement_pass *walk)
 
 /* Asking */
 
-static bool reaches_ahead(const struct measurement_pass *walk, const struct step *step)
+static bool reaches_ahead(const struct measurement_pass *walk, const struct pass_step *step)
 {
     return step->period.until > walk->period.until;
 }
 
-static void ask_for_plan(const struct measurement_pass *walk, const struct step *step,
+static void ask_for_plan(const struct measurement_pass *walk, const struct pass_step *step,
                          struct buf *out)
 {
     statement_add_plan(out, SECONDS_POLICY, walk->measurement, step->period);
@@ -162,7 +162,8 @@ static void ask_for_plan(const struct measurement_pass *walk, const struct step 
 }
 
 /* One statement for each run of minutes that have changed. */
-static void ask_for_rollups(const struct measurement_pass *walk, struct step *step, struct buf *out)
+static void ask_for_rollups(const struct measurement_pass *walk, struct pass_step *step,
+                            struct buf *out)
 {
     const struct mark *mark = checkpoint_get(&walk->checkpoint, step->period);
     const int64_t start = step->period.from;
@@ -182,9 +183,9 @@ static void ask_for_rollups(const struct measurement_pass *walk, struct step *st
     }
 }
 
-struct step *walk_take(struct measurement_pass *walk, struct buf *statements)
+struct pass_step *walk_take(struct measurement_pass *walk, struct buf *statements)
 {
-    struct step *step = walk->waiting;
+    struct pass_step *step = walk->waiting;
 
     walk->waiting = step->next;
     switch (step->action) {
@@ -216,7 +217,7 @@ struct step *walk_take(struct measurement_pass *walk, struct buf *statements)
  * A plan is worth noting only if it covers no point of a minute that has yet to end. The retention
  * is mixed in, since a longer one uncovers minutes that earlier walks left alone.
  */
-static void take_plan(struct measurement_pass *walk, struct step *step, const json_t *results)
+static void take_plan(struct measurement_pass *walk, struct pass_step *step, const json_t *results)
 {
     const struct plan plan = statement_read_plan(results, 0);
     const bool conclusive =
@@ -235,14 +236,15 @@ static void take_plan(struct measurement_pass *walk, struct step *step, const js
         enqueue(walk, step, COUNT);
 }
 
-static void give_up(struct measurement_pass *walk, struct step *step, const struct error *why)
+static void give_up(struct measurement_pass *walk, struct pass_step *step, const struct error *why)
 {
     if (walk->failures++ == 0)
         walk->failure = *why;
     finish(walk, step, false);
 }
 
-static void take_rollups(struct measurement_pass *walk, struct step *step, const json_t *results)
+static void take_rollups(struct measurement_pass *walk, struct pass_step *step,
+                         const json_t *results)
 {
     static const struct error UNCONFIRMED = {.text = "the server did not say what it wrote"};
     uint64_t points = 0;
@@ -263,7 +265,8 @@ static void take_rollups(struct measurement_pass *walk, struct step *step, const
     finish(walk, step, true);
 }
 
-static void take_results(struct measurement_pass *walk, struct step *step, const json_t *results)
+static void take_results(struct measurement_pass *walk, struct pass_step *step,
+                         const json_t *results)
 {
     switch (step->action) {
     case CHECK_WITNESS:
@@ -285,7 +288,7 @@ static void take_results(struct measurement_pass *walk, struct step *step, const
 }
 
 /* A refusal may be about one slice alone, so the others go on. With no answer, none would work. */
-void walk_answer(struct measurement_pass *walk, struct step *step,
+void walk_answer(struct measurement_pass *walk, struct pass_step *step,
                  const struct influxql_reply *reply)
 {
     if (reply == NULL)
@@ -303,7 +306,7 @@ void walk_abandon(struct measurement_pass *walk)
 {
     walk->abandoned = true;
     while (walk->waiting != NULL) {
-        struct step *step = walk->waiting;
+        struct pass_step *step = walk->waiting;
         walk->waiting = step->next;
         finish(walk, step, false);
     }

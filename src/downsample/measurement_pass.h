@@ -10,7 +10,7 @@
 
 #include "downsample/checkpoint.h"
 
-struct step;
+struct pass_step;
 
 /* How far some walks have come. */
 struct progress {
@@ -33,7 +33,7 @@ struct measurement_pass {
     /* The rest belongs to walk.c. */
     struct period period;
     int64_t retention;
-    struct step *waiting; /* newest first */
+    struct pass_step *waiting; /* newest first */
     bool abandoned;
 };
 
@@ -44,10 +44,10 @@ void walk_begin(struct measurement_pass *walk, struct period period, int64_t ret
 int64_t walk_urgency(const struct measurement_pass *walk);
 
 /* Takes the next step and appends its statements. NULL if nothing was left of it to do. */
-struct step *walk_take(struct measurement_pass *walk, struct buf *statements);
+struct pass_step *walk_take(struct measurement_pass *walk, struct buf *statements);
 
 /* Ends a step with its reply, or with NULL if it was cancelled. The last one clears `active`. */
-void walk_answer(struct measurement_pass *walk, struct step *step,
+void walk_answer(struct measurement_pass *walk, struct pass_step *step,
                  const struct influxql_reply *reply);
 
 /* Starts no more steps. What is done stays done. */
