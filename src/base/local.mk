@@ -1,6 +1,7 @@
 libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
 	%D%/buf.c %D%/buf.h \
+	%D%/capability.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \

@@ -11,6 +11,7 @@ enum {
 };
 
 static char process_name[NAME_SIZE];
+static bool debug_enabled;
 
 void log_set_name(const char *name)
 {
@@ -33,6 +34,27 @@ static void emit(const char *level, const char *format, va_list arguments)
     fwrite(line.data, 1, line.length, stderr);
     buf_free(&line);
     free(message);
+}
+
+void log_set_debug(bool enabled)
+{
+    debug_enabled = enabled;
+}
+
+bool log_debug_enabled(void)
+{
+    return debug_enabled;
+}
+
+void log_debug(const char *format, ...)
+{
+    va_list arguments;
+
+    if (!log_debug_enabled())
+        return;
+    va_start(arguments, format);
+    emit("debug: ", format, arguments);
+    va_end(arguments);
 }
 
 void log_info(const char *format, ...)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/capability.h"
 #include "base/status.h"
 #include "config/setting_types.h"
 #include "host/root.h"
@@ -36,6 +37,12 @@ struct collector_type {
 
     /* Optional: the shared sections that it reads with node_section. The list ends in NULL. */
     const struct shared_section *const *sections;
+
+    /*
+     * The Linux capabilities that it needs, such as CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON).
+     * Its process drops all others. CAPABILITIES_GRANTED keeps whatever the agent was started with.
+     */
+    uint64_t capabilities;
 
     /* `state` is this large and zeroed. `close` is called after a failed `open` too. */
     size_t state_size;
