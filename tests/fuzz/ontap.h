@@ -14,13 +14,13 @@ struct script {
     int64_t now;
 };
 
-/* Answers an inquiry's requests. A reply that starts with "!" comes as an error. */
-static inline bool play(struct script *script, struct inquiry *inquiry, struct ontap_fault *fault)
+/* Answers a query's requests. A reply that starts with "!" comes as an error. */
+static inline bool play(struct script *script, struct api_query *query, struct ontap_fault *fault)
 {
     struct ontap_request request = {0};
     bool ok = true;
 
-    while (ok && !inquiry->finished && inquiry->exchange->ask(inquiry, &request)) {
+    while (ok && !query->finished && query->type->build_request(query, &request)) {
         struct ontap_reply reply = {200, span_of(""), script->now += SECOND};
         require(strncmp(buf_text(&request.path), "/api/", strlen("/api/")) == 0 ||
                 request.body.length > 0);
@@ -29,7 +29,7 @@ static inline bool play(struct script *script, struct inquiry *inquiry, struct o
         span_next(&script->replies, '\0', &reply.body);
         if (span_strip_prefix(&reply.body, "!"))
             reply.status = 400;
-        ok = inquiry->exchange->read(inquiry, &reply, fault);
+        ok = query->type->read(query, &reply, fault);
     }
     buf_free(&request.path);
     buf_free(&request.body);
@@ -44,11 +44,11 @@ static inline void play_polls(struct script *script, struct object_poll *poll)
         struct diagnosis diagnosis = {0};
         left = script->replies.length;
         object_poll_begin(poll, script->now);
-        for (struct inquiry *inquiry; (inquiry = object_poll_inquiry(poll)) != NULL;)
-            object_poll_settle(poll, play(script, inquiry, &fault) ? NULL : &fault);
-        if (poll->sheet != NULL)
-            diagnosis_add_table(&diagnosis, poll->sheet);
-        poll->sheet = NULL;
+        for (struct api_query *query; (query = object_poll_next_query(poll)) != NULL;)
+            object_poll_query_done(poll, play(script, query, &fault) ? NULL : &fault);
+        if (poll->table != NULL)
+            diagnosis_add_table(&diagnosis, poll->table);
+        poll->table = NULL;
         diagnosis_make(&diagnosis, &poll->settings->limits);
         diagnosis_free(&diagnosis);
     }
@@ -62,7 +62,7 @@ static inline int fuzz_interface(const struct ontap_interface *interface, const 
     static struct ontap_settings settings = {.batch_size = 2, .schema_interval = DAY};
     struct ontap_catalog *catalog = &settings.definitions.catalog;
     struct ontap_system system = {0};
-    struct inquiry identity = {.exchange = &interface->identify, .system = &system};
+    struct api_query identity = {.type = &interface->identify, .system = &system};
     struct object_poll poll = {0};
     struct ontap_fault fault;
 
@@ -77,7 +77,7 @@ static inline int fuzz_interface(const struct ontap_interface *interface, const 
         play_polls(&script, &poll);
         object_poll_free(&poll);
     }
-    inquiry_reset(&identity);
+    query_reset(&identity);
     ontap_system_free(&system);
     return 0;
 }

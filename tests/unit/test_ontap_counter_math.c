@@ -15,7 +15,7 @@ static struct change rise(uint64_t delta)
 static void assert_rates(const char *samples, const char *expected)
 {
     static const struct formula RATE = {.type = COUNTER_RATE};
-    struct track track = {0};
+    struct counter_history history = {0};
     struct buf rates = {0};
     struct span word;
 
@@ -23,9 +23,9 @@ static void assert_rates(const char *samples, const char *expected)
         struct counter_value value = {.kind = VALUE_ABSENT};
         uint64_t sample = 0;
         if (span_to_u64(word, &sample))
-            value = counter_value(&RATE, track_advance(&track, sample), NO_BASE, 60);
+            value = counter_value(&RATE, history_advance(&history, sample), NO_BASE, 60);
         else
-            track_interrupt(&track);
+            history_interrupt(&history);
         buf_add_text(&rates, rates.length > 0 ? " " : "");
         if (value.kind == VALUE_KNOWN)
             buf_format(&rates, "%g", value.number);
@@ -113,18 +113,18 @@ TEST(merging_weighs_latencies_by_their_operations)
 {
     const struct formula latency = {COUNTER_AVERAGE, true, 10};
     const uint64_t members[][2] = {{5, 9000}, {1000, 100}, {3000, 500}, {8000, 0}};
-    struct counter_value whole = {0};
+    struct counter_value total = {0};
 
     for (size_t i = 0; i < COUNT_OF(members); i++)
         value_merge(
-            &whole,
+            &total,
             counter_value(&latency, rise(members[i][0] * members[i][1]), rise(members[i][0]), 60),
             COUNTER_AVERAGE);
-    value_merge(&whole, (struct counter_value){VALUE_ABSENT}, COUNTER_AVERAGE);
-    assert_value(whole, 400);
-    value_merge(&whole, (struct counter_value){VALUE_WITHHELD}, COUNTER_AVERAGE);
-    value_merge(&whole, (struct counter_value){VALUE_KNOWN, 1, 1}, COUNTER_AVERAGE);
-    assert_int_equal(whole.kind, VALUE_WITHHELD);
+    value_merge(&total, (struct counter_value){VALUE_ABSENT}, COUNTER_AVERAGE);
+    assert_value(total, 400);
+    value_merge(&total, (struct counter_value){VALUE_WITHHELD}, COUNTER_AVERAGE);
+    value_merge(&total, (struct counter_value){VALUE_KNOWN, 1, 1}, COUNTER_AVERAGE);
+    assert_int_equal(total.kind, VALUE_WITHHELD);
 }
 
 int main(void)

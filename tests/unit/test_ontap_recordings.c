@@ -1,6 +1,7 @@
 /*
  * Replies of real systems, from the test data of NetApp Harvest, against the values that Harvest
- * makes of them. They are not part of this project: $STATSPOOL_ONTAP_RECORDINGS names their folder.
+ * makes of them. They are not part of this project: $STATSPOOL_ONTAP_RECORDINGS names their
+ * directory.
  */
 #include "unit.h"
 
@@ -35,7 +36,7 @@ struct replay {
     struct ontap_system system;
     struct object_poll poll;
     const char *directory;
-    const char *files[STAGE_OVER]; /* the answer at each stage: a file, or JSON itself */
+    const char *files[STAGE_DONE]; /* the answer at each stage: a file, or JSON itself */
     int64_t now;
 };
 
@@ -60,16 +61,15 @@ static void load(const char *directory, const char *file, struct buf *body)
     free(path);
 }
 
-static void answer(const struct replay *replay, struct inquiry *inquiry, const char *file)
+static void answer(const struct replay *replay, struct api_query *query, const char *file)
 {
     struct ontap_request request = {0};
     struct ontap_fault fault = {0};
     struct buf body = {0};
 
-    if (inquiry->exchange->ask(inquiry, &request)) {
+    if (query->type->build_request(query, &request)) {
         load(replay->directory, file, &body);
-        inquiry->exchange->read(inquiry, &(struct ontap_reply){200, buf_span(&body), replay->now},
-                                &fault);
+        query->type->read(query, &(struct ontap_reply){200, buf_span(&body), replay->now}, &fault);
         assert_string_equal(fault.error.text, "");
     }
     buf_free(&request.path);
@@ -97,7 +97,7 @@ static void start(struct replay *replay, enum ontap_api api, const char *directo
     char *name = xformat("%s%s", built_in ? "" : "test_", object);
 
     *replay = (struct replay){
-        .settings = {.latency_io_reqd = latency_io_reqd, .batch_size = USUAL_BATCH},
+        .settings = {.latency_io_reqd = latency_io_reqd, .batch_size = DEFAULT_BATCH_SIZE},
         .directory = directory,
         .files = {[STAGE_SCHEMA] = api == API_ZAPI ? "schema.xml" : "schema.json",
                   [STAGE_LOOKUP] = "workloads.json",
@@ -116,7 +116,7 @@ static void stop(struct replay *replay)
 }
 
 /* Takes a poll `seconds` after the last. Returns how many values it gave, besides queue lengths. */
-static size_t take_poll(struct replay *replay, const char *rows, int seconds)
+static size_t run_poll(struct replay *replay, const char *rows, int seconds)
 {
     struct object_poll *poll = &replay->poll;
     size_t count = 0;
@@ -124,28 +124,28 @@ static size_t take_poll(struct replay *replay, const char *rows, int seconds)
     replay->files[STAGE_ROWS] = rows;
     replay->now += seconds * SECOND;
     object_poll_begin(poll, replay->now);
-    for (struct inquiry *inquiry; (inquiry = object_poll_inquiry(poll)) != NULL;) {
-        answer(replay, inquiry, replay->files[poll->stage]);
-        object_poll_settle(poll, NULL);
+    for (struct api_query *query; (query = object_poll_next_query(poll)) != NULL;) {
+        answer(replay, query, replay->files[poll->stage]);
+        object_poll_query_done(poll, NULL);
     }
-    const struct value_table *sheet = check_alloc(poll->sheet);
-    for (size_t i = 0; i < sheet->count; i++)
-        for (size_t j = 0; j < sheet->width; j++)
-            count += sheet->lines[i].values[j].kind == VALUE_KNOWN &&
-                     strcmp(sheet->headings[j].name, QUEUE_FIELD) != 0;
+    const struct value_table *table = check_alloc(poll->table);
+    for (size_t i = 0; i < table->count; i++)
+        for (size_t j = 0; j < table->width; j++)
+            count += table->rows[i].values[j].kind == VALUE_KNOWN &&
+                     strcmp(table->columns[j].name, QUEUE_FIELD) != 0;
     return count;
 }
 
-/* To the ten digits that are on record. `tag` picks the line; NULL is the first. */
+/* To the ten digits that are on record. `tag` picks the row; NULL is the first. */
 static void assert_field(const struct replay *replay, const char *tag, const char *label,
                          const char *field, double expected)
 {
-    const struct value_table *sheet = replay->poll.sheet;
+    const struct value_table *table = replay->poll.table;
     size_t index = 0;
 
-    while (tag != NULL && strcmp(table_label(sheet, &sheet->lines[index], tag), label) != 0)
-        assert_true(++index < sheet->count);
-    const struct counter_value value = table_value(sheet, &sheet->lines[index], field);
+    while (tag != NULL && strcmp(table_label(table, &table->rows[index], tag), label) != 0)
+        assert_true(++index < table->count);
+    const struct counter_value value = table_value(table, &table->rows[index], field);
     assert_int_equal(value.kind, VALUE_KNOWN);
     assert_true(fabs(value.number - expected) <= 1e-9 * expected);
 }
@@ -153,20 +153,20 @@ static void assert_field(const struct replay *replay, const char *tag, const cha
 /* The sum of a field's known values, each cut to a whole number. */
 static int64_t truncated_sum(const struct replay *replay, const char *field)
 {
-    const struct value_table *sheet = replay->poll.sheet;
+    const struct value_table *table = replay->poll.table;
     int64_t sum = 0;
 
-    for (size_t i = 0; i < sheet->count; i++)
-        sum += (int64_t)table_value(sheet, &sheet->lines[i], field).number;
+    for (size_t i = 0; i < table->count; i++)
+        sum += (int64_t)table_value(table, &table->rows[i], field).number;
     return sum;
 }
 
 TEST(rest_cluster)
 {
     struct replay replay = {.directory = "rest"};
-    struct inquiry inquiry = {.exchange = &REST_INTERFACE.identify, .system = &replay.system};
+    struct api_query query = {.type = &REST_INTERFACE.identify, .system = &replay.system};
 
-    answer(&replay, &inquiry, "cluster.json");
+    answer(&replay, &query, "cluster.json");
     assert_string_equal(replay.system.name, "ocum-1");
     assert_string_equal(replay.system.version, "9.10.1");
     ontap_system_free(&replay.system);
@@ -195,8 +195,8 @@ TEST(rest_volume)
 
     for (int threshold = 0; threshold <= 10; threshold += 10) {
         start(&replay, API_REST, "rest/volume", true, "volume", threshold);
-        assert_int_equal(take_poll(&replay, "poll-1.json", 1), 0);
-        assert_int_equal(take_poll(&replay, "poll-2.json", 900), 2 * COUNT_OF(EXPECTED));
+        assert_int_equal(run_poll(&replay, "poll-1.json", 1), 0);
+        assert_int_equal(run_poll(&replay, "poll-2.json", 900), 2 * COUNT_OF(EXPECTED));
         assert_int_equal(truncated_sum(&replay, "read_data"), 26);
         for (size_t i = 0; i < COUNT_OF(EXPECTED); i++)
             for (size_t j = 0; j < COUNT_OF(VOLUMES); j++)
@@ -211,11 +211,11 @@ TEST(rest_new_counter)
     struct replay replay;
 
     start(&replay, API_REST, "rest/volume", false, "grown", 0);
-    take_poll(&replay, "poll-1.json", 1);
+    run_poll(&replay, "poll-1.json", 1);
     replay.files[STAGE_SCHEMA] = "schema-new-counter.json";
-    assert_int_equal(take_poll(&replay, "poll-2-new-counter.json", 900), 2);
+    assert_int_equal(run_poll(&replay, "poll-2-new-counter.json", 900), 2);
     assert_int_equal(truncated_sum(&replay, "bytes_read"), 26);
-    assert_int_equal(take_poll(&replay, "poll-2-new-counter.json", 900), 4);
+    assert_int_equal(run_poll(&replay, "poll-2-new-counter.json", 900), 4);
     stop(&replay);
 }
 
@@ -224,11 +224,11 @@ TEST(rest_qtree)
     struct replay replay;
 
     start(&replay, API_REST, "rest/qtree", false, "qtree", 0);
-    assert_int_equal(take_poll(&replay, "poll-1.json", 60), 0);
-    assert_int_equal(take_poll(&replay, "poll-1.json", 60), 4);
-    assert_int_equal(take_poll(&replay, "poll-2.json", 60), 3);
-    assert_int_equal(take_poll(&replay, "poll-3.json", 60), 3);
-    assert_int_equal(take_poll(&replay, "poll-4.json", 60), 4);
+    assert_int_equal(run_poll(&replay, "poll-1.json", 60), 0);
+    assert_int_equal(run_poll(&replay, "poll-1.json", 60), 4);
+    assert_int_equal(run_poll(&replay, "poll-2.json", 60), 3);
+    assert_int_equal(run_poll(&replay, "poll-3.json", 60), 3);
+    assert_int_equal(run_poll(&replay, "poll-4.json", 60), 4);
     assert_field(&replay, NULL, NULL, "nfs_ops", 1666.666667);
     stop(&replay);
 }
@@ -240,7 +240,7 @@ static void assert_counts(struct replay *replay, const char *complete, const cha
     struct buf counts = {0};
 
     for (const char *kind = "ccppccp"; *kind != '\0'; kind++)
-        buf_format(&counts, " %zu", take_poll(replay, *kind == 'c' ? complete : partial, 60));
+        buf_format(&counts, " %zu", run_poll(replay, *kind == 'c' ? complete : partial, 60));
     assert_string_freed(buf_release(&counts), expected);
 }
 
@@ -250,7 +250,7 @@ TEST(partial_aggregation)
 
     start(&replay, API_REST, "rest/qos", true, "qos", 0);
     assert_counts(&replay, "poll-complete.json", "poll-partial.json", " 0 48 0 0 0 48 0");
-    assert_string_equal(table_label(replay.poll.sheet, replay.poll.sheet->lines, "wid"), "9168");
+    assert_string_equal(table_label(replay.poll.table, replay.poll.table->rows, "wid"), "9168");
     stop(&replay);
     start(&replay, API_ZAPI, "zapi/workload", false, "workload", 0);
     assert_counts(&replay, "poll-complete.xml", "poll-partial.xml", " 0 48 0 0 0 48 0");
@@ -267,8 +267,8 @@ TEST(arrays)
     start(&replay, API_REST, "rest/nic_common", false, "nic", 0);
     replay.files[STAGE_SCHEMA] =
         "{\"counter_schemas\":[{\"name\":\"rss_matrix\",\"type\":\"raw\"}]}";
-    take_poll(&replay, "rows-2d.json", 60);
-    assert_int_equal(take_poll(&replay, "rows-2d.json", 60), 6);
+    run_poll(&replay, "rows-2d.json", 60);
+    assert_int_equal(run_poll(&replay, "rows-2d.json", 60), 6);
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_frames_queue_0", 6177010);
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_frames_queue_1", 1605252882);
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_frames_queue_2", 0);
@@ -278,8 +278,8 @@ TEST(arrays)
     stop(&replay);
 
     start(&replay, API_ZAPI, "zapi/workload", false, "arrays", 0);
-    take_poll(&replay, "poll-complete.xml", 60);
-    assert_int_equal(take_poll(&replay, "poll-complete.xml", 60), 2 * (40 + 9));
+    run_poll(&replay, "poll-complete.xml", 60);
+    assert_int_equal(run_poll(&replay, "poll-complete.xml", 60), 2 * (40 + 9));
     assert_field(&replay, NULL, NULL, "latency_hist_<2us", 0);
     assert_field(&replay, NULL, NULL, "total_blocks_read_1m", 0);
     stop(&replay);
@@ -292,11 +292,11 @@ TEST(zapi_lun)
     for (int threshold = 0; threshold <= 10; threshold += 10) {
         start(&replay, API_ZAPI, "zapi/lun", true, "lun", threshold);
         replay.files[STAGE_INSTANCES] = "instances-1.xml";
-        assert_int_equal(take_poll(&replay, "poll-1.xml", 61), 0);
-        assert_int_equal(take_poll(&replay, "poll-1.xml", 61), 12 * 6);
+        assert_int_equal(run_poll(&replay, "poll-1.xml", 61), 0);
+        assert_int_equal(run_poll(&replay, "poll-1.xml", 61), 12 * 6);
         replay.files[STAGE_INSTANCES] = "instances-2.xml";
-        assert_int_equal(take_poll(&replay, "poll-2.xml", 61), 12 * 6);
-        assert_int_equal(replay.poll.sheet->count, 13);
+        assert_int_equal(run_poll(&replay, "poll-2.xml", 61), 12 * 6);
+        assert_int_equal(replay.poll.table->count, 13);
         assert_field(&replay, "lun", ACTIVE_LUN, "avg_read_latency", threshold > 0 ? 0 : 123);
         assert_field(&replay, "lun", ACTIVE_LUN, "avg_write_latency",
                      threshold > 0 ? 0 : 455.9495268);
@@ -314,8 +314,8 @@ TEST(keyperf_volume)
     struct replay replay;
 
     start(&replay, API_KEYPERF, "keyperf/volume", false, "volume", 0);
-    assert_int_equal(take_poll(&replay, "poll-1.json", 1), 0);
-    assert_int_equal(take_poll(&replay, "poll-2.json", 1), 48);
+    assert_int_equal(run_poll(&replay, "poll-1.json", 1), 0);
+    assert_int_equal(run_poll(&replay, "poll-2.json", 1), 48);
     assert_int_equal(truncated_sum(&replay, "iops_raw.read"), 4608);
     assert_int_equal(truncated_sum(&replay, "latency_raw.read"), 1114);
     stop(&replay);

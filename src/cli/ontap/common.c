@@ -15,7 +15,7 @@ const struct collector_spec *ontap_named_spec(const struct invocation *invocatio
     for (size_t i = 0; i < config->specs.count; i++)
         if (config->specs.items[i]->type == &ONTAP)
             buf_format(&known, "%s%s", known.length > 0 ? ", " : "", config->specs.items[i]->name);
-    error_set(error, 0, "there is no section [ontap %s]; the settings have: %s", name,
+    error_set(error, 0, "there is no section [ontap %s]; configured systems: %s", name,
               known.length > 0 ? buf_text(&known) : "none");
     buf_free(&known);
     return NULL;

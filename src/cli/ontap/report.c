@@ -7,20 +7,20 @@
 #include "cli/output.h"
 #include "collectors/ontap/report/report.h"
 
-#define NOT_CHECKED "not checked: the system gave no figures for it"
+#define NOT_CHECKED "not checked: the system returned no metrics for it"
 
 static double number_at(const json_t *json, const char *key)
 {
     return json_number_value(json_object_get(json, key));
 }
 
-static void print_suspect(const json_t *suspect)
+static void print_instance(const json_t *instance)
 {
     const char *key = NULL;
     const json_t *value = NULL;
 
-    fputs(json_get_string(suspect, "measurement"), stdout);
-    json_object_foreach(json_object_get(suspect, "tags"), key, value)
+    fputs(json_get_string(instance, "measurement"), stdout);
+    json_object_foreach(json_object_get(instance, "tags"), key, value)
         printf(" %s=%s", key, json_string_value(value));
 }
 
@@ -37,7 +37,7 @@ static void print_check(const json_t *report, const struct check_info *check)
             continue;
         any = true;
         fputs("  ", stdout);
-        print_suspect(finding);
+        print_instance(finding);
         printf(": %s is %.2f %s, over the threshold of %g %s\n    %s\n",
                json_get_string(finding, "figure"), number_at(finding, "value"), unit,
                number_at(finding, "threshold"), unit, json_get_string(finding, "advice"));
@@ -61,10 +61,10 @@ static void print_report(const json_t *report)
         printf("  %s could not be read: %s\n", topic, json_string_value(text));
     for (size_t i = 0; i < CHECK_COUNT; i++)
         print_check(report, &CHECKS[i]);
-    puts("\nLongest queues, in operations under way");
+    puts("\nLongest queues, in operations in flight");
     for (size_t i = 0; i < json_array_size(queues); i++) {
         printf("  %10.3f  ", number_at(json_array_get(queues, i), QUEUE_FIELD));
-        print_suspect(json_array_get(queues, i));
+        print_instance(json_array_get(queues, i));
         putchar('\n');
     }
     if (json_array_size(queues) == 0)

@@ -10,74 +10,74 @@ struct ontap {
     struct buf field;
 };
 
-static void begin_point(struct collector *collector, const struct value_table *sheet,
-                        const struct table_row *line)
+static void begin_point(struct collector *collector, const struct value_table *table,
+                        const struct table_row *row)
 {
     struct ontap *ontap = collector->state;
-    struct tag *tags = xcalloc(sheet->labels->count + 1, sizeof *tags);
+    struct tag *tags = xcalloc(table->labels->count + 1, sizeof *tags);
     size_t count = 0;
 
-    for (size_t i = 0; i < sheet->labels->count; i++)
-        if (!sheet->labels->items[i].is_text)
-            tags[count++] = (struct tag){sheet->labels->items[i].name, line->labels.items[i]};
+    for (size_t i = 0; i < table->labels->count; i++)
+        if (!table->labels->items[i].is_text)
+            tags[count++] = (struct tag){table->labels->items[i].name, row->labels.items[i]};
     tags[count++] = (struct tag){"cluster", poller_discovery(ontap->poller)->system.name};
-    point_key(collector, &ontap->key, sheet->measurement, TAGS_OF_CLUSTER, tags, count);
+    point_key(collector, &ontap->key, table->measurement, TAGS_OF_CLUSTER, tags, count);
     point_begin(collector, &ontap->key);
     free(tags);
 }
 
-static void add_texts(struct collector *collector, const struct value_table *sheet,
-                      const struct table_row *line)
+static void add_texts(struct collector *collector, const struct value_table *table,
+                      const struct table_row *row)
 {
     struct buf *field = &((struct ontap *)collector->state)->field;
 
-    for (size_t i = 0; i < sheet->labels->count; i++) {
-        if (!sheet->labels->items[i].is_text || line->labels.items[i][0] == '\0')
+    for (size_t i = 0; i < table->labels->count; i++) {
+        if (!table->labels->items[i].is_text || row->labels.items[i][0] == '\0')
             continue;
         field->length = 0;
-        line_add_field_name(field, span_of(sheet->labels->items[i].name));
+        line_add_field_name(field, span_of(table->labels->items[i].name));
         buf_add_char(field, '=');
-        line_add_string(field, span_of(line->labels.items[i]));
+        line_add_string(field, span_of(row->labels.items[i]));
         point_fields(collector, buf_span(field));
     }
 }
 
-/* `names` are the headings', escaped. A line with no number makes no point. */
-static void write_line(struct collector *collector, const struct value_table *sheet,
-                       const struct table_row *line, const struct strlist *names)
+/* `names` are the columns', escaped. A row with no number makes no point. */
+static void write_row(struct collector *collector, const struct value_table *table,
+                      const struct table_row *row, const struct strlist *names)
 {
     bool begun = false;
 
-    for (size_t i = 0; i < sheet->width; i++) {
-        if (line->values[i].kind != VALUE_KNOWN)
+    for (size_t i = 0; i < table->width; i++) {
+        if (row->values[i].kind != VALUE_KNOWN)
             continue;
         if (!begun)
-            begin_point(collector, sheet, line);
+            begin_point(collector, table, row);
         begun = true;
-        point_exact(collector, names->items[i], line->values[i].number);
+        point_exact(collector, names->items[i], row->values[i].number);
     }
     if (!begun)
         return;
-    add_texts(collector, sheet, line);
+    add_texts(collector, table, row);
     point_end(collector);
 }
 
-static void on_table(struct value_table *sheet, void *owner)
+static void on_table(struct value_table *table, void *owner)
 {
     struct collector *collector = owner;
     struct buf *field = &((struct ontap *)collector->state)->field;
     struct strlist names = {0};
 
-    for (size_t i = 0; i < sheet->width; i++) {
+    for (size_t i = 0; i < table->width; i++) {
         field->length = 0;
-        line_add_field_name(field, span_of(sheet->headings[i].name));
+        line_add_field_name(field, span_of(table->columns[i].name));
         strlist_add_span(&names, buf_span(field));
     }
-    for (size_t i = 0; i < sheet->count; i++)
-        write_line(collector, sheet, &sheet->lines[i], &names);
+    for (size_t i = 0; i < table->count; i++)
+        write_row(collector, table, &table->rows[i], &names);
     point_flush(collector);
     strlist_free(&names);
-    table_free(sheet);
+    table_free(table);
 }
 
 static void on_done(const struct error *error, void *owner)
@@ -116,7 +116,7 @@ static bool open_ontap(struct collector *collector, struct error *error)
 
 /*
  * The first aligned tick may come right after the first poll. Rates over so short a time would be
- * noise, with a distant system's delays and KeyPerf's whole seconds, so that tick is let pass.
+ * noise, with a distant system's delays and KeyPerf's whole seconds, so that tick is skipped.
  */
 static enum sample_result sample_ontap(struct collector *collector, struct error *error)
 {

@@ -4,7 +4,7 @@
 
 #include "collectors/ontap/api/request.h"
 
-#define USUAL_DEFINITIONS "/etc/statspool/ontap.conf"
+#define DEFAULT_DEFINITIONS "/etc/statspool/ontap.conf"
 
 static bool parse_definitions(const struct setting *setting, const char *text, void *value,
                               struct error *error)
@@ -51,7 +51,7 @@ const struct setting ONTAP_SETTINGS[] = {
     {SETTING(ontap_settings, api, CHOICE_TYPE), "auto", .words = ONTAP_API_NAMES},
     {SETTING(ontap_settings, objects, LIST_TYPE)},
     {SETTING(ontap_settings, latency_io_reqd, REAL_TYPE), "10"},
-    {SETTING(ontap_settings, batch_size, NUMBER_TYPE), "500", .min = 1, .max = USUAL_BATCH},
+    {SETTING(ontap_settings, batch_size, NUMBER_TYPE), "500", .min = 1, .max = DEFAULT_BATCH_SIZE},
     {SETTING(ontap_settings, schema_interval, DURATION_TYPE), "1d", .max = 365 * DAY},
     {SETTING(ontap_settings, listing_interval, DURATION_TYPE), "10m", .max = DAY},
     {SETTING(ontap_settings, definitions, DEFINITIONS_TYPE)},
@@ -69,7 +69,7 @@ static bool check_object(const struct ontap_catalog *catalog, const char *name, 
     struct buf known = {0};
 
     for (size_t i = 0; i < catalog->count; i++)
-        if (object_answers_to(&catalog->objects[i], name))
+        if (object_has_name(&catalog->objects[i], name))
             return true;
     for (size_t i = 0; i < catalog->count; i++)
         buf_format(&known, "%s%s", i > 0 ? ", " : "", catalog->objects[i].name);
@@ -88,7 +88,8 @@ bool ontap_settings_check(struct ontap_settings *settings, struct error *error)
     if (strpbrk(settings->target.url, "?#") != NULL)
         return fail(error, "url is the system's address, such as https://filer1, with no ? or #");
     ontap_catalog_free(catalog);
-    if (!ontap_catalog_read(catalog, path != NULL ? path : USUAL_DEFINITIONS, path != NULL, error))
+    if (!ontap_catalog_read(catalog, path != NULL ? path : DEFAULT_DEFINITIONS, path != NULL,
+                            error))
         return fail_within(error, "definitions");
     for (size_t i = 0; i < settings->objects.count; i++)
         if (!check_object(catalog, settings->objects.items[i], error))

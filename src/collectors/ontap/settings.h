@@ -6,7 +6,7 @@
 
 /* The object files that a user has added, and the catalog that they make. */
 struct ontap_definitions {
-    char *path; /* NULL for the usual one */
+    char *path; /* NULL for the default */
     struct ontap_catalog catalog;
 };
 

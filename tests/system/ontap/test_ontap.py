@@ -178,7 +178,7 @@ def test_a_reload_takes_up_a_changed_object_file(filer, endpoint):
     ("[rest volume]\ntabel = t\n", 'ontap.conf:2: unknown key "tabel"'),
     ("[rest volume]\ncounter.a = b\n", "ontap.conf:2: expected fields, field.NAME"),
     ("[rest volume]\nfields = a\nfield.a = b\n", "ontap.conf:3: a is repeated: line 2"),
-    ("[rest volume]\ntag.a = id ~ (\n", "no regular expression"),
+    ("[rest volume]\ntag.a = id ~ (\n", "not a valid regular expression"),
     ("[rest volume]\ntag.a = id ~ x\n", "needs a group"),
     ("[rest volume]\ntag.a = id ~ (x) # why\n", "a comment must have a line of its own"),
     ("[rest volume]\ntag.a = id\xa0~ (x)\n", "no-break space"),

@@ -48,7 +48,7 @@ def test_list_keeps_names_as_text(filer):
 
 def test_wrong_names(filer):
     agent = filer.configure()
-    assert "the settings have: filer" in agent.command("ontap", "list", "x", status=2).stderr
+    assert "configured systems: filer" in agent.command("ontap", "list", "x", status=2).stderr
     assert "was not found" in agent.command("ontap", "list", "filer", "x", status=1).stderr
     filer.ontap.authorization = "another"
     assert "HTTP 401" in agent.command("ontap", "report", "filer", status=1).stderr

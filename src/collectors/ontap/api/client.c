@@ -5,7 +5,7 @@
 static const char *const REST_HEADERS[] = {"Accept: application/json", NULL};
 static const char *const ZAPI_HEADERS[] = {"Content-Type: text/xml", NULL};
 
-static void on_turn(uv_timer_t *timer);
+static void send_next_request(uv_timer_t *timer);
 
 void ontap_client_open(struct ontap_client *client, const struct http_target *target)
 {
@@ -20,13 +20,13 @@ void ontap_client_open(struct ontap_client *client, const struct http_target *ta
 }
 
 /* The reader's fault quotes the system, which may quote the request. */
-static bool read_answer(const struct ontap_client *client, const struct http_reply *reply,
-                        struct ontap_fault *fault)
+static bool read_body(const struct ontap_client *client, const struct http_reply *reply,
+                      struct ontap_fault *fault)
 {
     const struct ontap_reply answer = {reply->status, reply->body, clock_mono()};
     struct buf quotation = {0};
 
-    if (client->inquiry->exchange->read(client->inquiry, &answer, fault))
+    if (client->query->type->read(client->query, &answer, fault))
         return true;
     http_add_quotation(&quotation, client->target, client->url, span_of(fault->error.text));
     error_set(&fault->error, 0, "%s", buf_text(&quotation));
@@ -41,7 +41,7 @@ static bool read_reply(const struct ontap_client *client, const struct http_repl
         return fail_as(fault, FAULT_UNAUTHORIZED, "%s", reply->summary);
     switch (reply->outcome) {
     case HTTP_ANSWERED:
-        return read_answer(client, reply, fault);
+        return read_body(client, reply, fault);
     case HTTP_UNREACHABLE:
         return fail_as(fault, FAULT_UNREACHABLE, "%s", reply->summary);
     case HTTP_TIMED_OUT:
@@ -61,20 +61,20 @@ static void on_reply(const struct http_reply *reply, void *owner)
 
     client->call = NULL;
     if (read_reply(client, reply, &fault))
-        loop_after(client->timer, 0, on_turn);
+        loop_after(client->timer, 0, send_next_request);
     else
         client->on_done(&fault, client->owner);
 }
 
-static void on_turn(uv_timer_t *timer)
+static void send_next_request(uv_timer_t *timer)
 {
     struct ontap_client *client = timer->data;
-    struct inquiry *inquiry = client->inquiry;
+    struct api_query *query = client->query;
     struct ontap_request *request = &client->request;
 
     request->path.length = 0;
     request->body.length = 0;
-    if (inquiry->finished || !inquiry->exchange->ask(inquiry, request)) {
+    if (query->finished || !query->type->build_request(query, request)) {
         client->on_done(NULL, client->owner);
         return;
     }
@@ -94,15 +94,15 @@ static void on_turn(uv_timer_t *timer)
     free(url);
 }
 
-void ontap_client_run(struct ontap_client *client, struct inquiry *inquiry,
+void ontap_client_run(struct ontap_client *client, struct api_query *query,
                       ontap_client_callback *on_done, void *owner)
 {
-    inquiry->url = client->url;
-    inquiry->timeout = client->target->timeout;
-    client->inquiry = inquiry;
+    query->url = client->url;
+    query->timeout = client->target->timeout;
+    client->query = query;
     client->on_done = on_done;
     client->owner = owner;
-    loop_after(client->timer, 0, on_turn);
+    loop_after(client->timer, 0, send_next_request);
 }
 
 void ontap_client_close(struct ontap_client *client)

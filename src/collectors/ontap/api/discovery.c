@@ -8,19 +8,19 @@ const struct ontap_interface *const ONTAP_INTERFACES[API_AUTO] = {
     &KEYPERF_INTERFACE,
 };
 
-static void on_answer(const struct ontap_fault *fault, void *owner);
+static void on_query_done(const struct ontap_fault *fault, void *owner);
 
-static void inquire(struct discovery *discovery, const struct exchange *exchange)
+static void run_query(struct discovery *discovery, const struct query_type *type)
 {
-    discovery->inquiry = (struct inquiry){.exchange = exchange, .system = &discovery->system};
-    ontap_client_run(discovery->client, &discovery->inquiry, on_answer, discovery);
+    discovery->query = (struct api_query){.type = type, .system = &discovery->system};
+    ontap_client_run(discovery->client, &discovery->query, on_query_done, discovery);
 }
 
 static void try_interface(struct discovery *discovery, enum ontap_api api)
 {
     discovery->system.is_7mode = false;
     discovery->interface = ONTAP_INTERFACES[api];
-    inquire(discovery, &discovery->interface->identify);
+    run_query(discovery, &discovery->interface->identify);
 }
 
 /* KeyPerf is part of the REST API, so where that does not answer, ZAPI is the last choice. */
@@ -32,15 +32,15 @@ static bool has_next_choice(const struct discovery *discovery)
            (api == API_REST || (api == API_ZAPI && discovery->rest_answers));
 }
 
-/* Only a refusal leads to a lesser interface. A passing fault must not decide it for a day. */
-static void pass_over(struct discovery *discovery, const struct ontap_fault *fault)
+/* Only a refusal leads to the next interface. A transient fault must not decide it for a day. */
+static void reject_api(struct discovery *discovery, const struct ontap_fault *fault)
 {
     const enum ontap_api api = discovery->interface->api;
-    const bool refused = fault_is_lasting(fault->kind) || fault->kind == FAULT_UNAUTHORIZED ||
+    const bool refused = fault_is_permanent(fault->kind) || fault->kind == FAULT_UNAUTHORIZED ||
                          fault->kind == FAULT_SUSPENDED;
     struct ontap_fault summary = {0};
 
-    buf_format(&discovery->passed_over, "%s%s: %s", discovery->passed_over.length > 0 ? "; " : "",
+    buf_format(&discovery->rejections, "%s%s: %s", discovery->rejections.length > 0 ? "; " : "",
                ONTAP_API_NAMES[api], fault->error.text);
     discovery->unauthorized = discovery->unauthorized || fault->kind == FAULT_UNAUTHORIZED;
     if (refused && has_next_choice(discovery)) {
@@ -48,23 +48,23 @@ static void pass_over(struct discovery *discovery, const struct ontap_fault *fau
         return;
     }
     (void)fail_as(&summary, discovery->unauthorized ? FAULT_UNAUTHORIZED : fault->kind, "%s",
-                  buf_text(&discovery->passed_over));
+                  buf_text(&discovery->rejections));
     discovery->on_done(&summary, discovery->owner);
 }
 
-static void on_answer(const struct ontap_fault *fault, void *owner)
+static void on_query_done(const struct ontap_fault *fault, void *owner)
 {
     struct discovery *discovery = owner;
     const struct ontap_interface *interface = discovery->interface;
-    const bool identified = fault == NULL && discovery->inquiry.exchange == &interface->identify;
+    const bool identified = fault == NULL && discovery->query.type == &interface->identify;
 
-    inquiry_reset(&discovery->inquiry);
+    query_reset(&discovery->query);
     if (identified && interface->api == API_REST)
         discovery->rest_answers = true;
     if (fault != NULL)
-        pass_over(discovery, fault);
+        reject_api(discovery, fault);
     else if (identified && has_next_choice(discovery))
-        inquire(discovery, &interface->probe);
+        run_query(discovery, &interface->probe);
     else
         discovery->on_done(NULL, discovery->owner);
 }
@@ -76,7 +76,7 @@ void discovery_start(struct discovery *discovery, struct ontap_client *client, e
     discovery->may_choose = api == API_AUTO;
     discovery->rest_answers = false;
     discovery->unauthorized = false;
-    discovery->passed_over.length = 0;
+    discovery->rejections.length = 0;
     discovery->on_done = on_done;
     discovery->owner = owner;
     try_interface(discovery, api == API_AUTO ? API_REST : api);
@@ -88,8 +88,8 @@ char *discovery_describe(const struct discovery *discovery)
 
     buf_format(&text, "using %s on %s, ONTAP %s", ONTAP_API_NAMES[discovery->interface->api],
                discovery->system.name, discovery->system.version);
-    if (discovery->passed_over.length > 0)
-        buf_format(&text, " (passed over %.*s)", SPAN_ARGS(discovery->passed_over));
+    if (discovery->rejections.length > 0)
+        buf_format(&text, " (skipped %.*s)", SPAN_ARGS(discovery->rejections));
     char *printable = text_printable(buf_text(&text));
     buf_free(&text);
     return printable;
@@ -97,7 +97,7 @@ char *discovery_describe(const struct discovery *discovery)
 
 void discovery_free(struct discovery *discovery)
 {
-    inquiry_reset(&discovery->inquiry);
+    query_reset(&discovery->query);
     ontap_system_free(&discovery->system);
-    buf_free(&discovery->passed_over);
+    buf_free(&discovery->rejections);
 }

@@ -11,19 +11,19 @@ struct discovery {
     /* The result. */
     struct ontap_system system;
     const struct ontap_interface *interface;
-    struct buf passed_over; /* why each better interface was not chosen */
+    struct buf rejections; /* why each better interface was not chosen */
 
-    /* The rest belongs to greeting.c. */
+    /* The rest belongs to discovery.c. */
     struct ontap_client *client;
     bool may_choose;
     bool rest_answers;
     bool unauthorized;
-    struct inquiry inquiry;
+    struct api_query query;
     ontap_client_callback *on_done;
     void *owner;
 };
 
-/* Greets the system over `api`, or over the best that it permits. `on_done` is called later. */
+/* Identifies the system over `api`, or over the best that it permits. `on_done` is called later. */
 void discovery_start(struct discovery *discovery, struct ontap_client *client, enum ontap_api api,
                      ontap_client_callback *on_done, void *owner);
 

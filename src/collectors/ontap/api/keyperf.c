@@ -7,7 +7,7 @@
 #define LATENCY "latency_raw."
 #define UTILIZATION "processor_utilization_raw"
 
-/* ONTAP has no schema for these counters, but their names tell all. */
+/* ONTAP has no schema for these counters, but their names give the type and the base. */
 static void describe(struct schema *schema, const char *name)
 {
     const char *latency = strstr(name, LATENCY);
@@ -29,27 +29,27 @@ static void describe(struct schema *schema, const char *name)
     free(base);
 }
 
-static bool make_schema(struct inquiry *inquiry, struct ontap_request *request)
+static bool make_schema(struct api_query *query, struct ontap_request *request)
 {
-    const struct bindings *fields = &inquiry->source->fields;
+    const struct bindings *fields = &query->source->fields;
 
     (void)request;
     for (size_t i = 0; i < fields->count; i++)
-        describe(inquiry->schema, fields->items[i].words.items[0]);
+        describe(query->schema, fields->items[i].words.items[0]);
     return false;
 }
 
-static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_rows(struct api_query *query, struct ontap_request *request)
 {
-    const struct object_source *source = inquiry->source;
+    const struct object_source *source = query->source;
 
-    if (restapi_ask_next(inquiry, request))
+    if (restapi_request_next(query, request))
         return true;
-    buf_format(&request->path, "%s?fields=", inquiry->table);
+    buf_format(&request->path, "%s?fields=", query->table);
     restapi_add_list(&request->path, source->properties.items, source->properties.count, ",");
     buf_add_char(&request->path, ',');
     url_add_encoded(&request->path, source->statistics);
-    restapi_add_paging(inquiry, &request->path);
+    restapi_add_paging(query, &request->path);
     return true;
 }
 
@@ -59,10 +59,10 @@ static bool parse_time(const char *text, int64_t *time)
     return text != NULL && timeparse_date(text, NULL, time);
 }
 
-static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono,
+static bool read_row(struct api_query *query, const json_t *record, int64_t mono,
                      struct ontap_fault *fault)
 {
-    const json_t *statistics = restapi_at(record, inquiry->source->statistics);
+    const json_t *statistics = restapi_at(record, query->source->statistics);
     const char *status = restapi_text(statistics, "status");
     const char *timestamp = restapi_text(statistics, "timestamp");
     struct perf_row row = {.partial = status != NULL && strcmp(status, "ok") != 0};
@@ -73,25 +73,25 @@ static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono
         return true;
     if (!parse_time(timestamp, &row.time))
         return fail_as(fault, FAULT_BAD_REPLY, "a record has no time in ISO 8601");
-    restapi_add_properties(&row, record, &inquiry->source->properties);
-    for (size_t i = 0; i < inquiry->counters->count; i++) {
-        struct perf_number number = {.counter = inquiry->counters->items[i]};
+    restapi_add_properties(&row, record, &query->source->properties);
+    for (size_t i = 0; i < query->counters->count; i++) {
+        struct perf_number number = {.counter = query->counters->items[i]};
         if (restapi_number(restapi_at(statistics, number.counter), &number.sample))
             perf_row_add_number(&row, number);
     }
-    return inquiry_deliver(inquiry, &row, fault);
+    return query_deliver(query, &row, fault);
 }
 
-static bool read_rows(struct inquiry *inquiry, const struct ontap_reply *reply,
+static bool read_rows(struct api_query *query, const struct ontap_reply *reply,
                       struct ontap_fault *fault)
 {
-    return restapi_read_page(inquiry, reply, read_row, fault);
+    return restapi_read_page(query, reply, read_row, fault);
 }
 
 const struct ontap_interface KEYPERF_INTERFACE = {
     .api = API_KEYPERF,
-    .identify = {restapi_ask_identity, restapi_read_identity},
+    .identify = {restapi_request_identity, restapi_read_identity},
     .schema = {make_schema},
-    .lookup = {restapi_ask_lookup, restapi_read_lookup},
-    .rows = {ask_rows, read_rows},
+    .lookup = {restapi_request_lookup, restapi_read_lookup},
+    .rows = {request_rows, read_rows},
 };

@@ -8,34 +8,34 @@ enum {
     QUOTED_BODY_LIMIT = 1024,
 };
 
-/* No code is documented for overload, so it is known by its words. */
+/* No code is documented for overload, so it is recognised by its message. */
 static const struct {
     const char *words;
     enum fault_kind kind;
 } OVERLOADS[] = {
-    {"resource limit exceeded", FAULT_TOO_MUCH},
-    {"exceeds the data capacity", FAULT_TOO_MUCH},
+    {"resource limit exceeded", FAULT_TOO_LARGE},
+    {"exceeds the data capacity", FAULT_TOO_LARGE},
     {"timeout: operation", FAULT_BUSY},
     {"system busy", FAULT_BUSY},
 };
 
-size_t inquiry_batch(const struct inquiry *inquiry)
+size_t query_batch_size(const struct api_query *query)
 {
-    return inquiry->batch != 0 ? inquiry->batch : USUAL_BATCH;
+    return query->batch != 0 ? query->batch : DEFAULT_BATCH_SIZE;
 }
 
-bool inquiry_turn_page(struct inquiry *inquiry, const char *cursor, struct ontap_fault *fault)
+bool query_next_page(struct api_query *query, const char *cursor, struct ontap_fault *fault)
 {
-    inquiry->finished =
-        cursor == NULL || cursor[0] == '\0' || map_get(&inquiry->cursors, span_of(cursor)) != NULL;
-    if (inquiry->finished)
+    query->finished =
+        cursor == NULL || cursor[0] == '\0' || map_get(&query->cursors, span_of(cursor)) != NULL;
+    if (query->finished)
         return true;
-    if (inquiry->cursors.count == PAGE_LIMIT || strlen(cursor) > CURSOR_LIMIT)
+    if (query->cursors.count == PAGE_LIMIT || strlen(cursor) > CURSOR_LIMIT)
         return fail_as(fault, FAULT_BAD_REPLY, "more than %d pages, or a link of over %d bytes",
                        PAGE_LIMIT, CURSOR_LIMIT);
-    map_put(&inquiry->cursors, span_of(cursor), inquiry);
-    free(inquiry->cursor);
-    inquiry->cursor = xstrdup(cursor);
+    map_put(&query->cursors, span_of(cursor), query);
+    free(query->cursor);
+    query->cursor = xstrdup(cursor);
     return true;
 }
 
@@ -45,26 +45,26 @@ static bool check_text(const char *text, struct ontap_fault *fault)
            fail_as(fault, FAULT_BAD_REPLY, "a name of more than %d bytes", TEXT_LIMIT);
 }
 
-bool inquiry_add_name(struct inquiry *inquiry, const char *name, struct ontap_fault *fault)
+bool query_add_name(struct api_query *query, const char *name, struct ontap_fault *fault)
 {
     if (name == NULL || name[0] == '\0')
         return fail_as(fault, FAULT_BAD_REPLY, "an entry of the listing has no name");
-    if (inquiry->names->count == NAMES_LIMIT)
+    if (query->names->count == NAMES_LIMIT)
         return fail_as(fault, FAULT_BAD_REPLY, "a listing of more than %d names", NAMES_LIMIT);
     if (!check_text(name, fault))
         return false;
-    strlist_add(inquiry->names, name);
+    strlist_add(query->names, name);
     return true;
 }
 
-bool inquiry_deliver(struct inquiry *inquiry, struct perf_row *row, struct ontap_fault *fault)
+bool query_deliver(struct api_query *query, struct perf_row *row, struct ontap_fault *fault)
 {
     bool ok = true;
 
     fault->kind = FAULT_BAD_REPLY;
     for (size_t i = 0; ok && i < row->properties.count; i++)
         ok = check_text(row->properties.items[i], fault);
-    ok = ok && inquiry->take(row, inquiry->owner, &fault->error);
+    ok = ok && query->on_row(row, query->owner, &fault->error);
     perf_row_free(row);
     return ok;
 }
@@ -85,7 +85,7 @@ enum fault_kind fault_kind_of(int status, const char *reason)
     case 501:
         return FAULT_MISSING;
     case 413:
-        return FAULT_TOO_MUCH;
+        return FAULT_TOO_LARGE;
     case 429:
     case 503:
     case 504:
@@ -115,11 +115,11 @@ void ontap_system_set(char **text, const char *value)
     *text = xstrdup(value);
 }
 
-void inquiry_reset(struct inquiry *inquiry)
+void query_reset(struct api_query *query)
 {
-    free(inquiry->cursor);
-    map_free(&inquiry->cursors, NULL);
-    *inquiry = (struct inquiry){0};
+    free(query->cursor);
+    map_free(&query->cursors, NULL);
+    *query = (struct api_query){0};
 }
 
 void ontap_system_free(struct ontap_system *system)

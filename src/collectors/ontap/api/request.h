@@ -1,5 +1,5 @@
 /*
- * The contract of the three interfaces. An inquiry is one question, which may take many requests.
+ * The contract of the three interfaces. A query is one question, which may take many requests.
  * An interface writes each request and reads each reply, and does no input or output itself.
  */
 #pragma once
@@ -17,8 +17,8 @@ enum fault_kind {
     FAULT_SUSPENDED,    /* the whole interface is turned off */
     FAULT_FORBIDDEN,
     FAULT_MISSING,
-    FAULT_BUSY,     /* ask for less, and later */
-    FAULT_TOO_MUCH, /* ask for less */
+    FAULT_BUSY,      /* ask for less, and later */
+    FAULT_TOO_LARGE, /* ask for less */
 };
 
 struct ontap_fault {
@@ -27,13 +27,13 @@ struct ontap_fault {
 };
 
 /* Whether a fault is one of the whole system rather than of an object. */
-static inline bool fault_is_general(enum fault_kind kind)
+static inline bool fault_is_system_wide(enum fault_kind kind)
 {
     return kind == FAULT_UNREACHABLE || kind == FAULT_UNAUTHORIZED || kind == FAULT_SUSPENDED;
 }
 
 /* Whether it will last until someone changes the system. */
-static inline bool fault_is_lasting(enum fault_kind kind)
+static inline bool fault_is_permanent(enum fault_kind kind)
 {
     return kind == FAULT_FORBIDDEN || kind == FAULT_MISSING;
 }
@@ -60,50 +60,50 @@ struct ontap_reply {
     int64_t mono; /* when it came */
 };
 
-struct inquiry;
+struct api_query;
 
 /* One kind of question. */
-struct exchange {
+struct query_type {
     /* Writes the next request. False if the answer is complete without one. */
-    bool (*ask)(struct inquiry *inquiry, struct ontap_request *request);
+    bool (*build_request)(struct api_query *query, struct ontap_request *request);
     /* Reads its reply, and sets `finished` after the last. */
-    bool (*read)(struct inquiry *inquiry, const struct ontap_reply *reply,
+    bool (*read)(struct api_query *query, const struct ontap_reply *reply,
                  struct ontap_fault *fault);
 };
 
 struct ontap_interface {
     enum ontap_api api;
-    struct exchange identify; /* fills `system` */
-    struct exchange probe;  /* succeeds if counters can be had this way; not for the last choice */
-    struct exchange tables; /* fills `names`; optional */
-    struct exchange schema; /* fills `schema` */
-    struct exchange lookup; /* passes the records of the source's lookup to `take` */
-    struct exchange instances; /* fills `names`; only if `rows` needs them */
-    struct exchange rows;      /* passes a row of `counters` for each instance to `take` */
+    struct query_type identify; /* fills `system` */
+    struct query_type probe; /* succeeds if counters can be had this way; not for the last choice */
+    struct query_type tables;    /* fills `names`; optional */
+    struct query_type schema;    /* fills `schema` */
+    struct query_type lookup;    /* passes the records of the source's lookup to `on_row` */
+    struct query_type instances; /* fills `names`; only if `rows` needs them */
+    struct query_type rows;      /* passes a row of `counters` for each instance to `on_row` */
 };
 
 extern const struct ontap_interface REST_INTERFACE;
 extern const struct ontap_interface ZAPI_INTERFACE;
 extern const struct ontap_interface KEYPERF_INTERFACE;
 
-struct inquiry {
-    /* The asker sets what the exchange needs. All of it is borrowed. */
-    const struct exchange *exchange;
+struct api_query {
+    /* The caller sets what the query type needs. All of it is borrowed. */
+    const struct query_type *type;
     struct ontap_system *system;
     const struct object_source *source;
     const char *table;
     struct schema *schema;
     const struct strlist *counters;
     struct strlist *names;
-    bool (*take)(struct perf_row *row, void *owner, struct error *error);
+    bool (*on_row)(struct perf_row *row, void *owner, struct error *error);
     void *owner;
-    size_t batch; /* the most instances to ask for at once; 0 for the usual number */
+    size_t batch; /* the most instances to ask for at once; 0 for the default */
 
     /* Whoever makes the requests sets these. */
     const char *url;
     int64_t timeout;
 
-    /* How far it has come. */
+    /* Progress. */
     bool finished;
     size_t step;
     char *cursor; /* the link or tag of the next page, or NULL */
@@ -111,22 +111,22 @@ struct inquiry {
 };
 
 enum {
-    USUAL_BATCH = 500 /* also the most that ZAPI takes */
+    DEFAULT_BATCH_SIZE = 500 /* also the most that ZAPI takes */
 };
 
 /* For interfaces. */
 
 /* The most instances to ask for at once. */
-size_t inquiry_batch(const struct inquiry *inquiry);
+size_t query_batch_size(const struct api_query *query);
 
 /* Ends a page. Only a `cursor` that is NULL or has been followed before ends the listing. */
-bool inquiry_turn_page(struct inquiry *inquiry, const char *cursor, struct ontap_fault *fault);
+bool query_next_page(struct api_query *query, const char *cursor, struct ontap_fault *fault);
 
 /* Adds to `names`. False past the limit. */
-bool inquiry_add_name(struct inquiry *inquiry, const char *name, struct ontap_fault *fault);
+bool query_add_name(struct api_query *query, const char *name, struct ontap_fault *fault);
 
-/* Passes a row to `take`, and frees what it holds. */
-bool inquiry_deliver(struct inquiry *inquiry, struct perf_row *row, struct ontap_fault *fault);
+/* Passes a row to `on_row`, and frees what it holds. */
+bool query_deliver(struct api_query *query, struct perf_row *row, struct ontap_fault *fault);
 
 /* The kind of fault that an HTTP status and ONTAP's reason stand for. */
 enum fault_kind fault_kind_of(int status, const char *reason);
@@ -137,9 +137,9 @@ bool fault_from_status(struct ontap_fault *fault, const struct ontap_reply *repl
 /* Replaces a text of a system with a copy of `value`. */
 void ontap_system_set(char **text, const char *value);
 
-/* For askers. */
+/* For callers. */
 
-/* Frees what the inquiry owns and leaves it zeroed. */
-void inquiry_reset(struct inquiry *inquiry);
+/* Frees what the query owns and leaves it zeroed. */
+void query_reset(struct api_query *query);
 
 void ontap_system_free(struct ontap_system *system);

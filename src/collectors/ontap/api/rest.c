@@ -6,52 +6,52 @@
 #define TABLES "/api/cluster/counter/tables"
 #define FIRST_VERSION "9.11.1"
 
-static bool ask_probe(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_probe(struct api_query *query, struct ontap_request *request)
 {
-    (void)inquiry;
+    (void)query;
     buf_add_text(&request->path, TABLES "?return_records=false");
     return true;
 }
 
 /* An older release may refuse in any way, and none of them is worth waiting out. */
-static bool read_probe(struct inquiry *inquiry, const struct ontap_reply *reply,
+static bool read_probe(struct api_query *query, const struct ontap_reply *reply,
                        struct ontap_fault *fault)
 {
     struct json_tree tree;
 
-    if (strverscmp(inquiry->system->version, FIRST_VERSION) < 0)
+    if (strverscmp(query->system->version, FIRST_VERSION) < 0)
         return fail_as(fault, FAULT_MISSING, "counter tables need ONTAP " FIRST_VERSION);
-    inquiry->finished = restapi_parse(reply, &tree, fault);
+    query->finished = restapi_parse(reply, &tree, fault);
     json_tree_free(&tree);
-    return inquiry->finished;
+    return query->finished;
 }
 
-static bool ask_tables(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_tables(struct api_query *query, struct ontap_request *request)
 {
-    if (!restapi_ask_next(inquiry, request)) {
+    if (!restapi_request_next(query, request)) {
         buf_add_text(&request->path, TABLES "?fields=name");
-        restapi_add_paging(inquiry, &request->path);
+        restapi_add_paging(query, &request->path);
     }
     return true;
 }
 
-static bool read_table_name(struct inquiry *inquiry, const json_t *record, int64_t mono,
+static bool read_table_name(struct api_query *query, const json_t *record, int64_t mono,
                             struct ontap_fault *fault)
 {
     (void)mono;
-    return inquiry_add_name(inquiry, restapi_text(record, "name"), fault);
+    return query_add_name(query, restapi_text(record, "name"), fault);
 }
 
-static bool read_tables(struct inquiry *inquiry, const struct ontap_reply *reply,
+static bool read_tables(struct api_query *query, const struct ontap_reply *reply,
                         struct ontap_fault *fault)
 {
-    return restapi_read_page(inquiry, reply, read_table_name, fault);
+    return restapi_read_page(query, reply, read_table_name, fault);
 }
 
-static bool ask_schema(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_schema(struct api_query *query, struct ontap_request *request)
 {
     buf_add_text(&request->path, TABLES "/");
-    url_add_encoded(&request->path, inquiry->table);
+    url_add_encoded(&request->path, query->table);
     return true;
 }
 
@@ -69,7 +69,7 @@ static void add_counter(struct schema *schema, const json_t *entry)
         schema_add(schema, &counter);
 }
 
-static bool read_schema(struct inquiry *inquiry, const struct ontap_reply *reply,
+static bool read_schema(struct api_query *query, const struct ontap_reply *reply,
                         struct ontap_fault *fault)
 {
     struct json_tree table;
@@ -78,24 +78,24 @@ static bool read_schema(struct inquiry *inquiry, const struct ontap_reply *reply
         return false;
     const json_t *entries = json_object_get(table.root, "counter_schemas");
     for (size_t i = 0; i < json_array_size(entries); i++)
-        add_counter(inquiry->schema, json_array_get(entries, i));
-    inquiry->finished = json_is_array(entries);
+        add_counter(query->schema, json_array_get(entries, i));
+    query->finished = json_is_array(entries);
     json_tree_free(&table);
-    return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counter_schemas");
+    return query->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counter_schemas");
 }
 
-static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_rows(struct api_query *query, struct ontap_request *request)
 {
-    if (restapi_ask_next(inquiry, request))
+    if (restapi_request_next(query, request))
         return true;
-    ask_schema(inquiry, request);
+    request_schema(query, request);
     buf_add_text(&request->path, "/rows?fields=*&counters.name=");
-    restapi_add_list(&request->path, inquiry->counters->items, inquiry->counters->count, "%7C");
-    restapi_add_paging(inquiry, &request->path);
+    restapi_add_list(&request->path, query->counters->items, query->counters->count, "%7C");
+    restapi_add_paging(query, &request->path);
     return true;
 }
 
-/* Adds an array, or one line of a 2-D one, whose `labels` may be more than its `values`. */
+/* Adds an array, or one row of a 2-D one, whose `labels` may be more than its `values`. */
 static void add_elements(struct perf_row *row, struct perf_number *number, const json_t *labels,
                          const json_t *values)
 {
@@ -115,13 +115,13 @@ static void add_numbers(struct perf_row *row, const char *name, const json_t *co
         return;
     }
     const json_t *labels = json_object_get(counter, "labels");
-    const json_t *lines = json_object_get(counter, "counters");
+    const json_t *rows = json_object_get(counter, "counters");
     add_elements(row, &number, labels, json_object_get(counter, "values"));
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        const json_t *line = json_array_get(lines, i);
-        number.outer = restapi_text(line, "label");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *inner = json_array_get(rows, i);
+        number.outer = restapi_text(inner, "label");
         if (number.outer != NULL)
-            add_elements(row, &number, labels, json_object_get(line, "values"));
+            add_elements(row, &number, labels, json_object_get(inner, "values"));
     }
 }
 
@@ -133,7 +133,7 @@ static const char *wanted_name(const json_t *item, const struct strlist *wanted)
     return name != NULL && strlist_has(wanted, name) ? name : NULL;
 }
 
-static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono,
+static bool read_row(struct api_query *query, const json_t *record, int64_t mono,
                      struct ontap_fault *fault)
 {
     const json_t *properties = json_object_get(record, "properties");
@@ -144,33 +144,33 @@ static bool read_row(struct inquiry *inquiry, const json_t *record, int64_t mono
     };
 
     if (counters != NULL && !json_is_array(counters))
-        return fail_as(fault, FAULT_BAD_REPLY, "the counters of a row are no list");
+        return fail_as(fault, FAULT_BAD_REPLY, "the counters of a row are not an array");
     perf_row_add_property(&row, "id", restapi_text(record, "id"));
     for (size_t i = 0; i < json_array_size(properties); i++) {
         const json_t *property = json_array_get(properties, i);
-        perf_row_add_property(&row, wanted_name(property, &inquiry->source->properties),
+        perf_row_add_property(&row, wanted_name(property, &query->source->properties),
                               json_get_string(property, "value"));
     }
     for (size_t i = 0; i < json_array_size(counters); i++) {
-        const char *name = wanted_name(json_array_get(counters, i), inquiry->counters);
+        const char *name = wanted_name(json_array_get(counters, i), query->counters);
         if (name != NULL)
             add_numbers(&row, name, json_array_get(counters, i));
     }
-    return inquiry_deliver(inquiry, &row, fault);
+    return query_deliver(query, &row, fault);
 }
 
-static bool read_rows(struct inquiry *inquiry, const struct ontap_reply *reply,
+static bool read_rows(struct api_query *query, const struct ontap_reply *reply,
                       struct ontap_fault *fault)
 {
-    return restapi_read_page(inquiry, reply, read_row, fault);
+    return restapi_read_page(query, reply, read_row, fault);
 }
 
 const struct ontap_interface REST_INTERFACE = {
     .api = API_REST,
-    .identify = {restapi_ask_identity, restapi_read_identity},
-    .probe = {ask_probe, read_probe},
-    .tables = {ask_tables, read_tables},
-    .schema = {ask_schema, read_schema},
-    .lookup = {restapi_ask_lookup, restapi_read_lookup},
-    .rows = {ask_rows, read_rows},
+    .identify = {restapi_request_identity, restapi_read_identity},
+    .probe = {request_probe, read_probe},
+    .tables = {request_tables, read_tables},
+    .schema = {request_schema, read_schema},
+    .lookup = {restapi_request_lookup, restapi_read_lookup},
+    .rows = {request_rows, read_rows},
 };

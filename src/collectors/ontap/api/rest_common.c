@@ -28,7 +28,7 @@ static void read_error(const json_t *json, const struct ontap_reply *reply,
     }
     fault->kind = fault_kind_of(reply->status, message);
     for (size_t i = 0; code != NULL && i < COUNT_OF(ERROR_CODES); i++)
-        if (strcmp(code, ERROR_CODES[i].code) == 0 && fault->kind != FAULT_TOO_MUCH &&
+        if (strcmp(code, ERROR_CODES[i].code) == 0 && fault->kind != FAULT_TOO_LARGE &&
             fault->kind != FAULT_UNAUTHORIZED)
             fault->kind = ERROR_CODES[i].kind;
     error_set(&fault->error, 0, "HTTP %d: %s (code %s)", reply->status, message,
@@ -47,7 +47,7 @@ bool restapi_parse(const struct ontap_reply *reply, struct json_tree *tree,
     else if (parsed && json_is_object(tree->root))
         return true;
     else if (parsed)
-        error_set(&fault->error, 0, "the reply is no JSON object");
+        error_set(&fault->error, 0, "the reply is not a JSON object");
     json_tree_free(tree);
     return false;
 }
@@ -90,11 +90,11 @@ void restapi_add_properties(struct perf_row *row, const json_t *record, const st
     }
 }
 
-bool restapi_ask_next(const struct inquiry *inquiry, struct ontap_request *request)
+bool restapi_request_next(const struct api_query *query, struct ontap_request *request)
 {
-    if (inquiry->cursor != NULL)
-        buf_add_text(&request->path, inquiry->cursor);
-    return inquiry->cursor != NULL;
+    if (query->cursor != NULL)
+        buf_add_text(&request->path, query->cursor);
+    return query->cursor != NULL;
 }
 
 void restapi_add_list(struct buf *path, char *const *items, size_t count, const char *separator)
@@ -106,39 +106,39 @@ void restapi_add_list(struct buf *path, char *const *items, size_t count, const 
 }
 
 /* ONTAP ends a page at return_timeout, which must leave time for the page to arrive. */
-void restapi_add_paging(const struct inquiry *inquiry, struct buf *path)
+void restapi_add_paging(const struct api_query *query, struct buf *path)
 {
-    const int64_t wait = MIN(MAX(inquiry->timeout / 2, SECOND), MAX_RETURN_TIMEOUT);
+    const int64_t wait = MIN(MAX(query->timeout / 2, SECOND), MAX_RETURN_TIMEOUT);
 
-    buf_format(path, "&max_records=%zu&return_timeout=%d", inquiry_batch(inquiry),
+    buf_format(path, "&max_records=%zu&return_timeout=%d", query_batch_size(query),
                (int)(wait / SECOND));
 }
 
 /* Only a path is ever taken from a link, so the credentials cannot be led to another host. */
-static bool follow_link(struct inquiry *inquiry, const json_t *next, struct ontap_fault *fault)
+static bool follow_link(struct api_query *query, const json_t *next, struct ontap_fault *fault)
 {
     const char *href = restapi_text(next, "href");
 
     if (next == NULL || json_is_null(next))
-        return inquiry_turn_page(inquiry, NULL, fault);
+        return query_next_page(query, NULL, fault);
     if (href == NULL)
         return fail_as(fault, FAULT_BAD_REPLY, "the link to the next page has no href");
     struct span link = span_of(href);
-    if (inquiry->url != NULL)
-        span_strip_prefix(&link, inquiry->url);
+    if (query->url != NULL)
+        span_strip_prefix(&link, query->url);
     struct span rest = link;
     bool ok = span_strip_prefix(&rest, "/api/");
     for (size_t i = 0; ok && i < rest.length; i++)
         ok = isgraph((unsigned char)rest.data[i]) != 0;
     if (!ok)
         return fail_as(fault, FAULT_BAD_REPLY,
-                       "the link to the next page is not followed, as it is no path of this "
+                       "the link to the next page is not followed, as it is not a path of this "
                        "system's API: %s",
                        href);
-    return inquiry_turn_page(inquiry, link.data, fault);
+    return query_next_page(query, link.data, fault);
 }
 
-bool restapi_read_page(struct inquiry *inquiry, const struct ontap_reply *reply,
+bool restapi_read_page(struct api_query *query, const struct ontap_reply *reply,
                        record_reader *read_record, struct ontap_fault *fault)
 {
     struct json_tree tree;
@@ -153,27 +153,27 @@ bool restapi_read_page(struct inquiry *inquiry, const struct ontap_reply *reply,
     bool ok = json_is_array(records) || empty ||
               fail_as(fault, FAULT_BAD_REPLY, "the reply has no list of records");
     for (size_t i = 0; ok && i < json_array_size(records); i++)
-        ok = read_record(inquiry, json_array_get(records, i), reply->mono, fault);
-    ok = ok && follow_link(inquiry, restapi_at(page, "_links.next"), fault);
+        ok = read_record(query, json_array_get(records, i), reply->mono, fault);
+    ok = ok && follow_link(query, restapi_at(page, "_links.next"), fault);
     json_tree_free(&tree);
     return ok;
 }
 
-bool restapi_ask_identity(struct inquiry *inquiry, struct ontap_request *request)
+bool restapi_request_identity(struct api_query *query, struct ontap_request *request)
 {
-    (void)inquiry;
+    (void)query;
     buf_add_text(&request->path, "/api/cluster?fields=name,version");
     return true;
 }
 
-bool restapi_read_identity(struct inquiry *inquiry, const struct ontap_reply *reply,
+bool restapi_read_identity(struct api_query *query, const struct ontap_reply *reply,
                            struct ontap_fault *fault)
 {
     struct span body = span_trim(reply->body);
     struct json_tree tree;
 
     if (reply->status == 200 && span_strip_prefix(&body, "<"))
-        return fail_as(fault, FAULT_MISSING, "a web page came in place of JSON");
+        return fail_as(fault, FAULT_MISSING, "the reply is a web page, not JSON");
     if (!restapi_parse(reply, &tree, fault))
         return false;
     const json_t *cluster = tree.root;
@@ -183,43 +183,43 @@ bool restapi_read_identity(struct inquiry *inquiry, const struct ontap_reply *re
                 json_integer_value(restapi_at(cluster, "version.major")),
                 json_integer_value(restapi_at(cluster, "version.minor")));
     if (name != NULL) {
-        ontap_system_set(&inquiry->system->name, name);
-        ontap_system_set(&inquiry->system->version, version);
+        ontap_system_set(&query->system->name, name);
+        ontap_system_set(&query->system->version, version);
     }
-    inquiry->finished = name != NULL;
+    query->finished = name != NULL;
     free(version);
     json_tree_free(&tree);
-    return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the cluster has no name");
+    return query->finished || fail_as(fault, FAULT_BAD_REPLY, "the cluster has no name");
 }
 
-bool restapi_ask_lookup(struct inquiry *inquiry, struct ontap_request *request)
+bool restapi_request_lookup(struct api_query *query, struct ontap_request *request)
 {
-    const struct strlist *only = &inquiry->source->lookup_only;
+    const struct strlist *only = &query->source->lookup_only;
 
-    if (restapi_ask_next(inquiry, request))
+    if (restapi_request_next(query, request))
         return true;
-    buf_format(&request->path, "%s?fields=*", inquiry->source->lookup);
+    buf_format(&request->path, "%s?fields=*", query->source->lookup);
     if (only->count > 0) {
         buf_add_char(&request->path, '&');
         url_add_encoded(&request->path, only->items[0]);
         buf_add_char(&request->path, '=');
         restapi_add_list(&request->path, only->items + 1, only->count - 1, "%7C");
     }
-    restapi_add_paging(inquiry, &request->path);
+    restapi_add_paging(query, &request->path);
     return true;
 }
 
-static bool read_lookup_record(struct inquiry *inquiry, const json_t *record, int64_t mono,
+static bool read_lookup_record(struct api_query *query, const json_t *record, int64_t mono,
                                struct ontap_fault *fault)
 {
     struct perf_row row = {.time = mono};
 
-    restapi_add_properties(&row, record, &inquiry->source->lookup_properties);
-    return inquiry_deliver(inquiry, &row, fault);
+    restapi_add_properties(&row, record, &query->source->lookup_properties);
+    return query_deliver(query, &row, fault);
 }
 
-bool restapi_read_lookup(struct inquiry *inquiry, const struct ontap_reply *reply,
+bool restapi_read_lookup(struct api_query *query, const struct ontap_reply *reply,
                          struct ontap_fault *fault)
 {
-    return restapi_read_page(inquiry, reply, read_lookup_record, fault);
+    return restapi_read_page(query, reply, read_lookup_record, fault);
 }

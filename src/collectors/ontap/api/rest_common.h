@@ -5,7 +5,7 @@
 #include "collectors/ontap/api/request.h"
 
 /* Reads one record of a listing that came at monotonic time `mono`. */
-typedef bool record_reader(struct inquiry *inquiry, const json_t *record, int64_t mono,
+typedef bool record_reader(struct api_query *query, const json_t *record, int64_t mono,
                            struct ontap_fault *fault);
 
 /* Reads the object in a successful reply. The caller frees `tree` if this succeeds. */
@@ -26,22 +26,22 @@ void restapi_add_properties(struct perf_row *row, const json_t *record,
                             const struct strlist *paths);
 
 /* Writes the request for the next page. False if this is the first, which has no link. */
-bool restapi_ask_next(const struct inquiry *inquiry, struct ontap_request *request);
+bool restapi_request_next(const struct api_query *query, struct ontap_request *request);
 
 /* Appends `count` items to a query, encoded, with `separator` between them. */
 void restapi_add_list(struct buf *path, char *const *items, size_t count, const char *separator);
 
 /* Appends the parameters that bound a page. */
-void restapi_add_paging(const struct inquiry *inquiry, struct buf *path);
+void restapi_add_paging(const struct api_query *query, struct buf *path);
 
 /* Reads a page of a listing, and notes its link to the next. */
-bool restapi_read_page(struct inquiry *inquiry, const struct ontap_reply *reply,
+bool restapi_read_page(struct api_query *query, const struct ontap_reply *reply,
                        record_reader *read_record, struct ontap_fault *fault);
 
-/* The exchanges that both interfaces have. */
-bool restapi_ask_identity(struct inquiry *inquiry, struct ontap_request *request);
-bool restapi_read_identity(struct inquiry *inquiry, const struct ontap_reply *reply,
+/* The query types that both interfaces have. */
+bool restapi_request_identity(struct api_query *query, struct ontap_request *request);
+bool restapi_read_identity(struct api_query *query, const struct ontap_reply *reply,
                            struct ontap_fault *fault);
-bool restapi_ask_lookup(struct inquiry *inquiry, struct ontap_request *request);
-bool restapi_read_lookup(struct inquiry *inquiry, const struct ontap_reply *reply,
+bool restapi_request_lookup(struct api_query *query, struct ontap_request *request);
+bool restapi_read_lookup(struct api_query *query, const struct ontap_reply *reply,
                          struct ontap_fault *fault);

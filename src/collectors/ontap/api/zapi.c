@@ -18,10 +18,10 @@ static const struct {
     {"61253", FAULT_SUSPENDED},
 };
 
-typedef bool results_reader(struct inquiry *inquiry, const struct xml_element *results,
+typedef bool results_reader(struct api_query *query, const struct xml_element *results,
                             int64_t mono, struct ontap_fault *fault);
 
-/* Turns the arguments in the request's body into a whole call. */
+/* Turns the arguments in the request's body into a complete call. */
 static bool call(struct ontap_request *request, const char *name)
 {
     char *arguments = buf_release(&request->body);
@@ -36,11 +36,11 @@ static bool call(struct ontap_request *request, const char *name)
     return true;
 }
 
-static void add_paging(const struct inquiry *inquiry, struct buf *body)
+static void add_paging(const struct api_query *query, struct buf *body)
 {
-    buf_format(body, "<max-records>%zu</max-records>", inquiry_batch(inquiry));
-    if (inquiry->cursor != NULL)
-        xml_add_element(body, "tag", inquiry->cursor);
+    buf_format(body, "<max-records>%zu</max-records>", query_batch_size(query));
+    if (query->cursor != NULL)
+        xml_add_element(body, "tag", query->cursor);
 }
 
 static bool check_results(const struct xml_element *results, struct ontap_fault *fault)
@@ -61,7 +61,7 @@ static bool check_results(const struct xml_element *results, struct ontap_fault 
     return fail_as(fault, kind, "%s (errno %s)", reason, number);
 }
 
-static bool read_with(results_reader *read, struct inquiry *inquiry,
+static bool read_with(results_reader *read, struct api_query *query,
                       const struct ontap_reply *reply, struct ontap_fault *fault)
 {
     if (reply->status / 100 != 2)
@@ -71,21 +71,21 @@ static bool read_with(results_reader *read, struct inquiry *inquiry,
     if (root == NULL)
         return false;
     const struct xml_element *results = xml_find(root, "results");
-    const bool ok = check_results(results, fault) && read(inquiry, results, reply->mono, fault);
+    const bool ok = check_results(results, fault) && read(query, results, reply->mono, fault);
     xml_free(root);
     return ok;
 }
 
-static bool ask_identity(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_identity(struct api_query *query, struct ontap_request *request)
 {
-    if (inquiry->step == 0)
+    if (query->step == 0)
         return call(request, "system-get-version");
-    return call(request, inquiry->system->is_7mode ? "system-get-info" : "cluster-identity-get");
+    return call(request, query->system->is_7mode ? "system-get-info" : "cluster-identity-get");
 }
 
 /* The text reads "NetApp Release 8.2.5 7-Mode: Wed Jul 19 03:55:53 PDT 2017". */
-static bool take_version(struct ontap_system *system, const struct xml_element *results,
-                         struct ontap_fault *fault)
+static bool parse_version(struct ontap_system *system, const struct xml_element *results,
+                          struct ontap_fault *fault)
 {
     const char *text = xml_text(results, "version");
     const char *clustered = xml_text(results, "is-clustered");
@@ -100,73 +100,76 @@ static bool take_version(struct ontap_system *system, const struct xml_element *
     return true;
 }
 
-static bool take_identity(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                          struct ontap_fault *fault)
+static bool parse_identity(struct api_query *query, const struct xml_element *results, int64_t mono,
+                           struct ontap_fault *fault)
 {
-    struct ontap_system *system = inquiry->system;
+    struct ontap_system *system = query->system;
 
     (void)mono;
-    if (inquiry->step++ == 0)
-        return take_version(system, results, fault);
+    if (query->step++ == 0)
+        return parse_version(system, results, fault);
     const char *name =
         xml_text(results, system->is_7mode ? "system-info/system-name"
                                            : "attributes/cluster-identity-info/cluster-name");
     if (name == NULL)
         return fail_as(fault, FAULT_BAD_REPLY, "the system has no name");
     ontap_system_set(&system->name, name);
-    inquiry->finished = true;
+    query->finished = true;
     return true;
 }
 
-static bool ask_tables(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_tables(struct api_query *query, struct ontap_request *request)
 {
-    (void)inquiry;
+    (void)query;
     return call(request, "perf-object-list-info");
 }
 
 /* As a probe it has no list to fill. */
-static bool take_tables(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                        struct ontap_fault *fault)
+static bool parse_tables(struct api_query *query, const struct xml_element *results, int64_t mono,
+                         struct ontap_fault *fault)
 {
     (void)mono;
     for (const struct xml_element *object = xml_children(results, "objects");
-         object != NULL && inquiry->names != NULL; object = object->next)
-        if (!inquiry_add_name(inquiry, xml_text(object, "name"), fault))
+         object != NULL && query->names != NULL; object = object->next)
+        if (!query_add_name(query, xml_text(object, "name"), fault))
             return false;
-    inquiry->finished = true;
+    query->finished = true;
     return true;
 }
 
-static bool ask_schema(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_schema(struct api_query *query, struct ontap_request *request)
 {
-    xml_add_element(&request->body, "objectname", inquiry->table);
+    xml_add_element(&request->body, "objectname", query->table);
     return call(request, "perf-object-counter-list-info");
 }
 
-/* Adds each label of a comma list, behind `outer` if that is not empty. `spent` counts bytes. */
-static bool add_labels(struct strlist *labels, struct span outer, struct span list, size_t *spent)
+/* Adds each label of a comma list, behind `outer` if that is not empty. `bytes_used` counts bytes.
+ */
+static bool add_labels(struct strlist *labels, struct span outer, struct span list,
+                       size_t *bytes_used)
 {
     struct span label;
 
-    while (*spent < LABELS_LIMIT && span_next(&list, ',', &label)) {
+    while (*bytes_used < LABELS_LIMIT && span_next(&list, ',', &label)) {
         char *joined = xformat("%.*s%s%.*s", SPAN_ARGS(outer), outer.length > 0 ? "_" : "",
                                SPAN_ARGS(span_trim(label)));
         strlist_add(labels, joined);
         free(joined);
-        *spent += outer.length + label.length + sizeof joined;
+        *bytes_used += outer.length + label.length + sizeof joined;
     }
-    return *spent < LABELS_LIMIT;
+    return *bytes_used < LABELS_LIMIT;
 }
 
 /* Two lists make a 2-D array, flattened with the first as its outer index. */
-static bool take_labels(struct strlist *labels, const struct xml_element *first, size_t *spent)
+static bool parse_labels(struct strlist *labels, const struct xml_element *first,
+                         size_t *bytes_used)
 {
     struct span outer;
 
     if (first->next == NULL)
-        return add_labels(labels, span_of(""), buf_span(&first->text), spent);
+        return add_labels(labels, span_of(""), buf_span(&first->text), bytes_used);
     for (struct span rest = buf_span(&first->text); span_next(&rest, ',', &outer);)
-        if (!add_labels(labels, span_trim(outer), buf_span(&first->next->text), spent))
+        if (!add_labels(labels, span_trim(outer), buf_span(&first->next->text), bytes_used))
             return false;
     return true;
 }
@@ -182,8 +185,8 @@ static bool find_type(const char *properties, enum counter_type *type)
     return false;
 }
 
-static bool take_schema(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                        struct ontap_fault *fault)
+static bool parse_schema(struct api_query *query, const struct xml_element *results, int64_t mono,
+                         struct ontap_fault *fault)
 {
     size_t label_bytes = 0;
 
@@ -201,20 +204,20 @@ static bool take_schema(struct inquiry *inquiry, const struct xml_element *resul
         };
         if (counter.name == NULL || properties == NULL || !find_type(properties, &counter.type))
             continue;
-        struct counter_info *added = schema_add(inquiry->schema, &counter);
+        struct counter_info *added = schema_add(query->schema, &counter);
         if (added == NULL || labels == NULL)
             continue;
-        if (!take_labels(&added->labels, labels, &label_bytes))
+        if (!parse_labels(&added->labels, labels, &label_bytes))
             return fail_as(fault, FAULT_BAD_REPLY, "the labels of its arrays are too large");
     }
-    inquiry->finished = xml_find(results, "counters") != NULL;
-    return inquiry->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counters");
+    query->finished = xml_find(results, "counters") != NULL;
+    return query->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counters");
 }
 
-static bool ask_lookup(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_lookup(struct api_query *query, struct ontap_request *request)
 {
-    const struct strlist *only = &inquiry->source->lookup_only;
-    struct span kind = span_of(inquiry->source->lookup);
+    const struct strlist *only = &query->source->lookup_only;
+    struct span kind = span_of(query->source->lookup);
     struct buf values = {0};
 
     span_strip_suffix(&kind, "-get-iter");
@@ -226,75 +229,75 @@ static bool ask_lookup(struct inquiry *inquiry, struct ontap_request *request)
         buf_format(&request->body, "</%.*s-info></query>", SPAN_ARGS(kind));
     }
     buf_free(&values);
-    add_paging(inquiry, &request->body);
-    return call(request, inquiry->source->lookup);
+    add_paging(query, &request->body);
+    return call(request, query->source->lookup);
 }
 
-static bool take_lookup(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                        struct ontap_fault *fault)
+static bool parse_lookup(struct api_query *query, const struct xml_element *results, int64_t mono,
+                         struct ontap_fault *fault)
 {
-    const struct strlist *wanted = &inquiry->source->lookup_properties;
+    const struct strlist *wanted = &query->source->lookup_properties;
 
     for (const struct xml_element *record = xml_children(results, "attributes-list");
          record != NULL; record = record->next) {
         struct perf_row row = {.time = mono};
         for (size_t i = 0; i < wanted->count; i++)
             perf_row_add_property(&row, wanted->items[i], xml_text(record, wanted->items[i]));
-        if (!inquiry_deliver(inquiry, &row, fault))
+        if (!query_deliver(query, &row, fault))
             return false;
     }
-    return inquiry_turn_page(inquiry, xml_text(results, "next-tag"), fault);
+    return query_next_page(query, xml_text(results, "next-tag"), fault);
 }
 
-static bool ask_instances(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_instances(struct api_query *query, struct ontap_request *request)
 {
-    xml_add_element(&request->body, "objectname", inquiry->table);
-    if (inquiry->system->is_7mode)
+    xml_add_element(&request->body, "objectname", query->table);
+    if (query->system->is_7mode)
         return call(request, "perf-object-instance-list-info");
-    add_paging(inquiry, &request->body);
+    add_paging(query, &request->body);
     return call(request, "perf-object-instance-list-info-iter");
 }
 
-static bool take_instances(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                           struct ontap_fault *fault)
+static bool parse_instances(struct api_query *query, const struct xml_element *results,
+                            int64_t mono, struct ontap_fault *fault)
 {
-    const bool is_7mode = inquiry->system->is_7mode;
+    const bool is_7mode = query->system->is_7mode;
 
     (void)mono;
     for (const struct xml_element *info =
              xml_children(results, is_7mode ? "instances" : "attributes-list");
          info != NULL; info = info->next)
-        if (!inquiry_add_name(inquiry, xml_text(info, is_7mode ? "name" : "uuid"), fault))
+        if (!query_add_name(query, xml_text(info, is_7mode ? "name" : "uuid"), fault))
             return false;
-    return inquiry_turn_page(inquiry, xml_text(results, "next-tag"), fault);
+    return query_next_page(query, xml_text(results, "next-tag"), fault);
 }
 
 /* Labels are counters too, and must be asked for. `step` counts the instances that are done. */
-static bool ask_rows(struct inquiry *inquiry, struct ontap_request *request)
+static bool request_rows(struct api_query *query, struct ontap_request *request)
 {
-    const struct strlist *properties = &inquiry->source->properties;
-    const char *item = inquiry->system->is_7mode ? "instance" : "instance-uuid";
-    const size_t end = MIN(inquiry->step + inquiry_batch(inquiry), inquiry->names->count);
+    const struct strlist *properties = &query->source->properties;
+    const char *item = query->system->is_7mode ? "instance" : "instance-uuid";
+    const size_t end = MIN(query->step + query_batch_size(query), query->names->count);
     struct buf *body = &request->body;
 
-    if (inquiry->step == end)
+    if (query->step == end)
         return false;
-    xml_add_element(body, "objectname", inquiry->table);
+    xml_add_element(body, "objectname", query->table);
     buf_add_text(body, "<counters>");
-    for (size_t i = 0; i < inquiry->counters->count; i++)
-        xml_add_element(body, "counter", inquiry->counters->items[i]);
+    for (size_t i = 0; i < query->counters->count; i++)
+        xml_add_element(body, "counter", query->counters->items[i]);
     for (size_t i = 0; i < properties->count; i++)
-        if (schema_find(inquiry->schema, properties->items[i]) != NULL &&
-            !strlist_has(inquiry->counters, properties->items[i]))
+        if (schema_find(query->schema, properties->items[i]) != NULL &&
+            !strlist_has(query->counters, properties->items[i]))
             xml_add_element(body, "counter", properties->items[i]);
     buf_format(body, "</counters><%ss>", item);
-    for (; inquiry->step < end; inquiry->step++)
-        xml_add_element(body, item, inquiry->names->items[inquiry->step]);
+    for (; query->step < end; query->step++)
+        xml_add_element(body, item, query->names->items[query->step]);
     buf_format(body, "</%ss>", item);
     return call(request, "perf-object-get-instances");
 }
 
-/* A value that is empty, or has not one number for each label, is passed over whole. */
+/* A value that is empty, or has not one number for each label, is skipped. */
 static void add_numbers(struct perf_row *row, const struct counter_info *counter, const char *value)
 {
     const size_t start = row->count;
@@ -313,7 +316,7 @@ static void add_numbers(struct perf_row *row, const struct counter_info *counter
         row->count = start;
 }
 
-static void fill_row(const struct inquiry *inquiry, const struct xml_element *instance,
+static void fill_row(const struct api_query *query, const struct xml_element *instance,
                      struct perf_row *row)
 {
     const char *result = xml_text(instance, "aggregation/aggregation-data/result");
@@ -322,39 +325,39 @@ static void fill_row(const struct inquiry *inquiry, const struct xml_element *in
     row->partial = result != NULL && strcmp(result, "partial_aggregation") == 0;
     perf_row_add_property(row, "instance_name", name);
     perf_row_add_property(row, "instance_uuid",
-                          inquiry->system->is_7mode ? name : xml_text(instance, "uuid"));
+                          query->system->is_7mode ? name : xml_text(instance, "uuid"));
     for (const struct xml_element *data = xml_children(instance, "counters"); data != NULL;
          data = data->next) {
-        const struct counter_info *counter = schema_find(inquiry->schema, xml_text(data, "name"));
+        const struct counter_info *counter = schema_find(query->schema, xml_text(data, "name"));
         const char *value = xml_text(data, "value");
         if (counter == NULL || value == NULL)
             continue;
-        if (strlist_has(&inquiry->source->properties, counter->name))
+        if (strlist_has(&query->source->properties, counter->name))
             perf_row_add_property(row, counter->name, value);
-        if (strlist_has(inquiry->counters, counter->name))
+        if (strlist_has(query->counters, counter->name))
             add_numbers(row, counter, value);
     }
 }
 
-static bool take_rows(struct inquiry *inquiry, const struct xml_element *results, int64_t mono,
-                      struct ontap_fault *fault)
+static bool parse_rows(struct api_query *query, const struct xml_element *results, int64_t mono,
+                       struct ontap_fault *fault)
 {
     for (const struct xml_element *instance = xml_children(results, "instances"); instance != NULL;
          instance = instance->next) {
         struct perf_row row = {.time = mono};
-        fill_row(inquiry, instance, &row);
-        if (!inquiry_deliver(inquiry, &row, fault))
+        fill_row(query, instance, &row);
+        if (!query_deliver(query, &row, fault))
             return false;
     }
     return true;
 }
 
-/* Defines the `read` of an exchange from the function that takes its results. */
+/* Defines the `read` of a query type from the function that takes its results. */
 #define READER(what)                                                                  \
-    static bool read_##what(struct inquiry *inquiry, const struct ontap_reply *reply, \
+    static bool read_##what(struct api_query *query, const struct ontap_reply *reply, \
                             struct ontap_fault *fault)                                \
     {                                                                                 \
-        return read_with(take_##what, inquiry, reply, fault);                         \
+        return read_with(parse_##what, query, reply, fault);                          \
     }
 
 READER(identity)
@@ -366,11 +369,11 @@ READER(rows)
 
 const struct ontap_interface ZAPI_INTERFACE = {
     .api = API_ZAPI,
-    .identify = {ask_identity, read_identity},
-    .probe = {ask_tables, read_tables},
-    .tables = {ask_tables, read_tables},
-    .schema = {ask_schema, read_schema},
-    .lookup = {ask_lookup, read_lookup},
-    .instances = {ask_instances, read_instances},
-    .rows = {ask_rows, read_rows},
+    .identify = {request_identity, read_identity},
+    .probe = {request_tables, read_tables},
+    .tables = {request_tables, read_tables},
+    .schema = {request_schema, read_schema},
+    .lookup = {request_lookup, read_lookup},
+    .instances = {request_instances, read_instances},
+    .rows = {request_rows, read_rows},
 };

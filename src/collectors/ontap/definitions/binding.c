@@ -41,7 +41,7 @@ static bool compile(struct binding *binding, const char *pattern, struct error *
     const int code = regcomp(&compiled, pattern, REG_EXTENDED);
     if (code != 0) {
         (void)regerror(code, &compiled, message, sizeof message);
-        return fail(error, "the pattern after ~ is no regular expression: %s", message);
+        return fail(error, "the pattern after ~ is not a valid regular expression: %s", message);
     }
     binding->pattern = xcalloc(1, sizeof *binding->pattern);
     *binding->pattern = compiled;

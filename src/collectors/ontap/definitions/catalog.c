@@ -69,8 +69,8 @@ static bool bind_in_object(void *values, const struct entry *entry, struct error
 }
 
 /* "fields = a b" is short for "field.a = a" and "field.b = b". */
-static bool bind_namesakes(struct object_source *source, const struct entry *entry,
-                           struct error *error)
+static bool bind_same_names(struct object_source *source, const struct entry *entry,
+                            struct error *error)
 {
     static const struct setting NAMES = {.key = "fields", .type = &LIST_TYPE};
     struct strlist names = {0};
@@ -90,7 +90,7 @@ static bool bind_in_source(void *values, const struct entry *entry, struct error
     const char *label = text != NULL ? text : name_after(entry, "tag.");
 
     if (strcasecmp(entry->key, "fields") == 0)
-        return bind_namesakes(source, entry, error);
+        return bind_same_names(source, entry, error);
     if (field != NULL && strchr(entry->value, '~') != NULL)
         return fail(error, "a pattern belongs to a tag or a text, not to a field");
     if (field != NULL)
@@ -130,30 +130,30 @@ static bool apply(const struct section *section, const struct setting *rows, voi
     return ok;
 }
 
-static void need(struct strlist *list, const char *name)
+static void add_unique(struct strlist *list, const char *name)
 {
     if (!strlist_has(list, name))
         strlist_add(list, name);
 }
 
-static void gather_properties(struct object_source *source)
+static void collect_properties(struct object_source *source)
 {
     for (size_t i = 0; i < source->key.count; i++)
-        need(&source->properties, source->key.items[i]);
+        add_unique(&source->properties, source->key.items[i]);
     if (source->lookup != NULL) {
-        need(&source->properties, source->lookup_on.items[0]);
-        need(&source->lookup_properties, source->lookup_on.items[1]);
+        add_unique(&source->properties, source->lookup_on.items[0]);
+        add_unique(&source->lookup_properties, source->lookup_on.items[1]);
     }
     if (source->lookup_only.count > 0)
-        need(&source->lookup_properties, source->lookup_only.items[0]);
+        add_unique(&source->lookup_properties, source->lookup_only.items[0]);
     for (size_t i = 0; i < source->labels.count; i++) {
         const struct strlist *words = &source->labels.items[i].words;
         for (size_t j = 0; j < words->count; j++) {
             struct span word = span_of(words->items[j]);
             if (span_strip_prefix(&word, LOOKUP_PREFIX))
-                need(&source->lookup_properties, word.data);
+                add_unique(&source->lookup_properties, word.data);
             else if (!span_strip_prefix(&word, FIXED_PREFIX) && !span_is(word, SYSTEM_WORD))
-                need(&source->properties, word.data);
+                add_unique(&source->properties, word.data);
         }
     }
 }
@@ -208,7 +208,7 @@ static bool finish_source(const struct ontap_object *object, struct object_sourc
     }
     if (source->key.count == 0)
         strlist_add(&source->key, DEFAULT_KEYS[api]);
-    gather_properties(source);
+    collect_properties(source);
     return source->lookup != NULL || source->lookup_properties.count == 0 ||
            fail(error, "lookup is missing");
 }
@@ -306,7 +306,7 @@ const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalo
     return NULL;
 }
 
-bool object_answers_to(const struct ontap_object *object, const char *name)
+bool object_has_name(const struct ontap_object *object, const char *name)
 {
     for (size_t i = 0; i < object->rollups.count; i++)
         if (strcasecmp(object->rollups.items[i].name, name) == 0)

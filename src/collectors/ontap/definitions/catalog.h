@@ -72,6 +72,6 @@ const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalo
                                               const char *name);
 
 /* Whether `name` is that of the object, or of a measurement that it gives. */
-bool object_answers_to(const struct ontap_object *object, const char *name);
+bool object_has_name(const struct ontap_object *object, const char *name);
 
 void ontap_catalog_free(struct ontap_catalog *catalog);

@@ -11,7 +11,7 @@ enum {
     ABSENCE_LIMIT = 60,
 };
 
-struct past_column {
+struct baseline_column {
     char *counter;
     char *label; /* NULL for a scalar */
     size_t position;
@@ -19,33 +19,34 @@ struct past_column {
 };
 
 struct cell {
-    struct track track;
-    uint64_t held;
-    bool is_held;
+    struct counter_history history;
+    uint64_t staged;
+    bool is_staged;
 };
 
-struct past_instance {
+struct baseline_instance {
     struct cell *cells; /* by column */
     size_t width;
     int64_t time;       /* of the baselines */
     uint64_t last_seen; /* the number of the commit, from 1 */
 
-    bool is_held;
-    bool held_partial;
-    int64_t held_time;
-    struct strlist held_labels;
+    bool is_staged;
+    bool staged_partial;
+    int64_t staged_time;
+    struct strlist staged_labels;
 };
 
-/* Where one heading's values come from. */
-struct wiring {
+/* Where one column's values come from. */
+struct column_mapping {
     const struct counter_plan_field *field;
     size_t column;
     size_t base; /* the number of columns if there is none */
 };
 
-static struct past_column *add_column(struct baselines *baselines, const struct perf_number *number)
+static struct baseline_column *add_column(struct baselines *baselines,
+                                          const struct perf_number *number)
 {
-    struct past_column *column = xcalloc(1, sizeof *column);
+    struct baseline_column *column = xcalloc(1, sizeof *column);
 
     column->counter = xstrdup(number->counter);
     if (number->outer != NULL)
@@ -54,14 +55,15 @@ static struct past_column *add_column(struct baselines *baselines, const struct 
         column->label = xstrdup(number->label);
     column->index = baselines->width;
     baselines->columns = xgrow(baselines->columns, baselines->width, &baselines->column_capacity,
-                               sizeof(struct past_column *));
+                               sizeof(struct baseline_column *));
     baselines->columns[baselines->width++] = column;
     map_put(&baselines->columns_by_name, buf_span(&baselines->name), column);
     return column;
 }
 
 /* The column for a number, new if need be. NULL past a limit. */
-static struct past_column *column_for(struct baselines *baselines, const struct perf_number *number)
+static struct baseline_column *column_for(struct baselines *baselines,
+                                          const struct perf_number *number)
 {
     const char *parts[] = {number->counter, number->outer, number->label};
 
@@ -69,13 +71,14 @@ static struct past_column *column_for(struct baselines *baselines, const struct 
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] != NULL)
             buf_add(&baselines->name, parts[i], strlen(parts[i]) + 1);
-    struct past_column *column = map_get(&baselines->columns_by_name, buf_span(&baselines->name));
+    struct baseline_column *column =
+        map_get(&baselines->columns_by_name, buf_span(&baselines->name));
     if (column != NULL || baselines->width == COLUMN_LIMIT || baselines->name.length > NAME_LIMIT)
         return column;
     return add_column(baselines, number);
 }
 
-static void widen(struct past_instance *instance, size_t width)
+static void widen(struct baseline_instance *instance, size_t width)
 {
     if (instance->width >= width)
         return;
@@ -85,20 +88,20 @@ static void widen(struct past_instance *instance, size_t width)
     instance->width = width;
 }
 
-static bool hold_numbers(struct baselines *baselines, struct past_instance *instance,
-                         const struct perf_row *row, struct error *error)
+static bool stage_numbers(struct baselines *baselines, struct baseline_instance *instance,
+                          const struct perf_row *row, struct error *error)
 {
     for (size_t i = 0; i < row->count; i++) {
-        struct past_column *column = column_for(baselines, &row->numbers[i]);
+        struct baseline_column *column = column_for(baselines, &row->numbers[i]);
         if (column == NULL)
             return fail(error, "more than %d counters and array elements, or a name over %d bytes",
                         COLUMN_LIMIT, NAME_LIMIT);
         column->position = row->numbers[i].position;
         widen(instance, baselines->width);
         struct cell *cell = &instance->cells[column->index];
-        if (!cell->is_held)
-            cell->held = row->numbers[i].sample;
-        cell->is_held = true;
+        if (!cell->is_staged)
+            cell->staged = row->numbers[i].sample;
+        cell->is_staged = true;
     }
     return baselines->instances.count * baselines->width <= CELL_LIMIT ||
            fail(error, "more than %d numbers", CELL_LIMIT);
@@ -107,7 +110,7 @@ static bool hold_numbers(struct baselines *baselines, struct past_instance *inst
 bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
                    const struct perf_row *row, struct error *error)
 {
-    struct past_instance *instance = map_get(&baselines->instances, key);
+    struct baseline_instance *instance = map_get(&baselines->instances, key);
 
     if (instance == NULL) {
         if (baselines->instances.count == INSTANCE_LIMIT)
@@ -115,24 +118,24 @@ bool baselines_add(struct baselines *baselines, struct span key, struct strlist 
         instance = xcalloc(1, sizeof *instance);
         map_put(&baselines->instances, key, instance);
     }
-    if (instance->is_held)
+    if (instance->is_staged)
         return true;
-    baselines->met = xgrow(baselines->met, baselines->met_count, &baselines->met_capacity,
-                           sizeof(struct past_instance *));
-    baselines->met[baselines->met_count++] = instance;
-    instance->is_held = true;
-    instance->held_partial = row->partial;
-    instance->held_time = row->time;
-    instance->held_labels = *labels;
+    baselines->staged = xgrow(baselines->staged, baselines->staged_count,
+                              &baselines->staged_capacity, sizeof(struct baseline_instance *));
+    baselines->staged[baselines->staged_count++] = instance;
+    instance->is_staged = true;
+    instance->staged_partial = row->partial;
+    instance->staged_time = row->time;
+    instance->staged_labels = *labels;
     *labels = (struct strlist){0};
-    return hold_numbers(baselines, instance, row, error);
+    return stage_numbers(baselines, instance, row, error);
 }
 
 /* A scalar base serves every element of an array; an array is matched by position. */
 static size_t find_base(const struct baselines *baselines, const char *base, size_t position)
 {
     for (size_t i = 0; base != NULL && i < baselines->width; i++) {
-        const struct past_column *column = baselines->columns[i];
+        const struct baseline_column *column = baselines->columns[i];
         if ((column->label == NULL || column->position == position) &&
             strcmp(column->counter, base) == 0)
             return i;
@@ -140,33 +143,34 @@ static size_t find_base(const struct baselines *baselines, const char *base, siz
     return baselines->width;
 }
 
-/* Adds the fields' headings to `sheet`, and returns a wiring for each. */
-static struct wiring *wire(const struct baselines *baselines, const struct counter_plan *plan,
-                           struct value_table *sheet)
+/* Adds the fields' columns to `table`, and returns a mapping for each. */
+static struct column_mapping *map_columns(const struct baselines *baselines,
+                                          const struct counter_plan *plan,
+                                          struct value_table *table)
 {
-    struct wiring *wirings = NULL;
+    struct column_mapping *mappings = NULL;
     size_t capacity = 0;
 
     for (size_t i = 0; i < plan->count; i++) {
         const struct counter_plan_field *field = &plan->fields[i];
         for (size_t j = 0; j < baselines->width; j++) {
-            const struct past_column *column = baselines->columns[j];
+            const struct baseline_column *column = baselines->columns[j];
             if (strcmp(column->counter, field->counter->name) != 0)
                 continue;
-            wirings = xgrow(wirings, sheet->width, &capacity, sizeof *wirings);
-            wirings[sheet->width] = (struct wiring){
+            mappings = xgrow(mappings, table->width, &capacity, sizeof *mappings);
+            mappings[table->width] = (struct column_mapping){
                 field, j, find_base(baselines, field->counter->base, column->position)};
             char *name = column->label != NULL ? xformat("%s_%s", field->name, column->label)
                                                : xstrdup(field->name);
-            table_add_column(sheet, (struct table_column){name, field->formula.type,
+            table_add_column(table, (struct table_column){name, field->formula.type,
                                                           counter_unit_seconds(field->counter)});
         }
     }
-    return wirings;
+    return mappings;
 }
 
-/* Moves an instance on to its held row, and fills in a change for each column. */
-static void advance(const struct baselines *baselines, struct past_instance *instance,
+/* Moves an instance on to its staged row, and fills in a change for each column. */
+static void advance(const struct baselines *baselines, struct baseline_instance *instance,
                     struct change *changes)
 {
     const bool was_away = instance->last_seen != baselines->commits;
@@ -174,36 +178,37 @@ static void advance(const struct baselines *baselines, struct past_instance *ins
     widen(instance, baselines->width);
     for (size_t i = 0; i < baselines->width; i++) {
         struct cell *cell = &instance->cells[i];
-        const bool usable = cell->is_held && !instance->held_partial;
+        const bool usable = cell->is_staged && !instance->staged_partial;
         if (was_away || !usable)
-            track_interrupt(&cell->track);
+            history_interrupt(&cell->history);
         if (usable)
-            changes[i] = track_advance(&cell->track, cell->held);
+            changes[i] = history_advance(&cell->history, cell->staged);
         else
-            changes[i].kind = instance->held_partial ? CHANGE_PARTIAL : CHANGE_ABSENT;
+            changes[i].kind = instance->staged_partial ? CHANGE_PARTIAL : CHANGE_ABSENT;
     }
-    instance->time = instance->held_time;
+    instance->time = instance->staged_time;
     instance->last_seen = baselines->commits + 1;
 }
 
-/* Fills a line's `count` wired values, and the queue's length behind them. */
-static void compute(const struct wiring *wirings, size_t count, const struct change *changes,
-                    double seconds, struct value_table *sheet, struct counter_value *values)
+/* Fills a row's `count` mapped values, and the queue's length behind them. */
+static void compute(const struct column_mapping *mappings, size_t count,
+                    const struct change *changes, double seconds, struct value_table *table,
+                    struct counter_value *values)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct change counter = changes[wirings[i].column];
-        const struct change base = changes[wirings[i].base];
-        values[i] = counter_value(&wirings[i].field->formula, counter, base, seconds);
-        if (wirings[i].field->in_queue)
+        const struct change counter = changes[mappings[i].column];
+        const struct change base = changes[mappings[i].base];
+        values[i] = counter_value(&mappings[i].field->formula, counter, base, seconds);
+        if (mappings[i].field->in_queue)
             value_merge(&values[count],
-                        counter_queue_length(counter, base, seconds, sheet->headings[i].unit),
+                        counter_queue_length(counter, base, seconds, table->columns[i].unit),
                         COUNTER_RATE);
     }
 }
 
 static void free_column(void *pointer)
 {
-    struct past_column *column = pointer;
+    struct baseline_column *column = pointer;
 
     free(column->counter);
     free(column->label);
@@ -212,9 +217,9 @@ static void free_column(void *pointer)
 
 static void free_instance(void *pointer)
 {
-    struct past_instance *instance = pointer;
+    struct baseline_instance *instance = pointer;
 
-    strlist_free(&instance->held_labels);
+    strlist_free(&instance->staged_labels);
     free(instance->cells);
     free(instance);
 }
@@ -222,7 +227,7 @@ static void free_instance(void *pointer)
 static bool keep_recent(struct span key, void *value, void *context)
 {
     const struct baselines *baselines = context;
-    const struct past_instance *instance = value;
+    const struct baseline_instance *instance = value;
 
     (void)key;
     if (instance->last_seen != 0 && baselines->commits - instance->last_seen <= ABSENCE_LIMIT)
@@ -234,7 +239,7 @@ static bool keep_recent(struct span key, void *value, void *context)
 static bool keep_committed(struct span name, void *value, void *context)
 {
     const struct baselines *baselines = context;
-    struct past_column *column = value;
+    struct baseline_column *column = value;
 
     (void)name;
     if (column->index < baselines->committed_width)
@@ -243,50 +248,51 @@ static bool keep_committed(struct span name, void *value, void *context)
     return false;
 }
 
-/* Columns that a failed poll brought go with it, or one wild reply would count for ever. */
+/* Columns that a failed poll brought go with it, or one bad reply would count against the limit for
+ * ever. */
 void baselines_abandon(struct baselines *baselines)
 {
-    for (size_t i = 0; i < baselines->met_count; i++) {
-        struct past_instance *instance = baselines->met[i];
-        instance->is_held = false;
-        strlist_free(&instance->held_labels);
+    for (size_t i = 0; i < baselines->staged_count; i++) {
+        struct baseline_instance *instance = baselines->staged[i];
+        instance->is_staged = false;
+        strlist_free(&instance->staged_labels);
         instance->width = MIN(instance->width, baselines->committed_width);
         for (size_t j = 0; j < instance->width; j++)
-            instance->cells[j].is_held = false;
+            instance->cells[j].is_staged = false;
     }
-    baselines->met_count = 0;
+    baselines->staged_count = 0;
     baselines->width = baselines->committed_width;
     map_filter(&baselines->columns_by_name, keep_committed, baselines);
     map_filter(&baselines->instances, keep_recent, baselines);
 }
 
 void baselines_commit(struct baselines *baselines, const struct counter_plan *plan,
-                      struct value_table *sheet)
+                      struct value_table *table)
 {
-    struct wiring *wirings = wire(baselines, plan, sheet);
+    struct column_mapping *mappings = map_columns(baselines, plan, table);
     struct change *changes = xcalloc(baselines->width + 1, sizeof *changes);
-    const size_t wired = sheet->width;
+    const size_t mapped = table->width;
 
-    table_add_column(sheet, (struct table_column){xstrdup(QUEUE_FIELD), COUNTER_RATE});
-    for (size_t i = 0; i < baselines->met_count; i++) {
-        struct past_instance *instance = baselines->met[i];
-        const double seconds = (double)(instance->held_time - instance->time) / SECOND;
+    table_add_column(table, (struct table_column){xstrdup(QUEUE_FIELD), COUNTER_RATE});
+    for (size_t i = 0; i < baselines->staged_count; i++) {
+        struct baseline_instance *instance = baselines->staged[i];
+        const double seconds = (double)(instance->staged_time - instance->time) / SECOND;
         advance(baselines, instance, changes);
-        if (baselines->commits > 0 && wirings != NULL)
-            compute(wirings, wired, changes, seconds, sheet,
-                    table_add_row(sheet, &instance->held_labels));
+        if (baselines->commits > 0 && mappings != NULL)
+            compute(mappings, mapped, changes, seconds, table,
+                    table_add_row(table, &instance->staged_labels));
     }
     baselines->commits++;
     baselines->committed_width = baselines->width;
     baselines_abandon(baselines);
     free(changes);
-    free(wirings);
+    free(mappings);
 }
 
 void baselines_free(struct baselines *baselines)
 {
     free(baselines->columns);
-    free(baselines->met);
+    free(baselines->staged);
     map_free(&baselines->columns_by_name, free_column);
     map_free(&baselines->instances, free_instance);
     buf_free(&baselines->name);

@@ -1,5 +1,5 @@
 /*
- * The raw numbers of one object, from poll to poll. A poll's rows are held apart until it is
+ * The raw numbers of one object, from poll to poll. A poll's rows are staged apart until it is
  * committed, so one that fails midway leaves the baselines as they were. A zeroed one is empty.
  */
 #pragma once
@@ -9,13 +9,13 @@
 #include "collectors/ontap/poll/table.h"
 
 struct baselines {
-    struct map instances;       /* by key */
-    struct past_instance **met; /* in this poll, in its order */
-    size_t met_count;
-    size_t met_capacity;
+    struct map instances;              /* by key */
+    struct baseline_instance **staged; /* in this poll, in its order */
+    size_t staged_count;
+    size_t staged_capacity;
 
     /* A column is a counter, or one element of an array. */
-    struct past_column **columns;
+    struct baseline_column **columns;
     size_t width;
     size_t committed_width;
     size_t column_capacity;
@@ -25,15 +25,15 @@ struct baselines {
     uint64_t commits;
 };
 
-/* Holds a row, and takes what `labels` holds. A repeated key is passed over. False past a limit. */
+/* Stages a row, and takes what `labels` holds. A repeated key is skipped. False past a limit. */
 bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
                    const struct perf_row *row, struct error *error);
 
-/* Makes the held rows the baselines, and fills an empty `sheet` with their values. */
+/* Makes the staged rows the baselines, and fills an empty `table` with their values. */
 void baselines_commit(struct baselines *baselines, const struct counter_plan *plan,
-                      struct value_table *sheet);
+                      struct value_table *table);
 
-/* Drops the held rows. */
+/* Drops the staged rows. */
 void baselines_abandon(struct baselines *baselines);
 
 void baselines_free(struct baselines *baselines);

@@ -9,51 +9,51 @@
  *
  * There are several marks because a dip can follow a reset. The newest takes the last place.
  */
-void track_interrupt(struct track *track)
+void history_interrupt(struct counter_history *history)
 {
     size_t place = 0;
 
-    if (!track->has_baseline)
+    if (!history->has_baseline)
         return;
-    while (place < TRACK_MARKS - 1 && track->marks[place] != 0)
+    while (place < HISTORY_MARKS - 1 && history->marks[place] != 0)
         place++;
-    if (track->baseline != 0)
-        track->marks[place] = track->baseline;
-    track->has_baseline = false;
+    if (history->baseline != 0)
+        history->marks[place] = history->baseline;
+    history->has_baseline = false;
 }
 
 /* Clears the marks that `sample` has reached. Returns whether there were any. */
-static bool reach_marks(struct track *track, uint64_t sample)
+static bool reach_marks(struct counter_history *history, uint64_t sample)
 {
     bool reached = false;
 
-    for (size_t i = 0; i < TRACK_MARKS; i++) {
-        if (track->marks[i] != 0 && sample >= track->marks[i]) {
-            track->marks[i] = 0;
+    for (size_t i = 0; i < HISTORY_MARKS; i++) {
+        if (history->marks[i] != 0 && sample >= history->marks[i]) {
+            history->marks[i] = 0;
             reached = true;
         }
     }
     return reached;
 }
 
-struct change track_advance(struct track *track, uint64_t sample)
+struct change history_advance(struct counter_history *history, uint64_t sample)
 {
-    const bool jumped_back = reach_marks(track, sample);
-    const bool fell = sample < track->baseline;
+    const bool jumped_back = reach_marks(history, sample);
+    const bool fell = sample < history->baseline;
     /* ONTAP has answered with all zeros, so a step up from zero may be a lifetime's total. */
-    const bool left_zero = track->baseline == 0 && sample != 0;
+    const bool left_zero = history->baseline == 0 && sample != 0;
     struct change change = {.kind = CHANGE_UNKNOWN, .sample = sample};
 
-    if (track->has_baseline && (fell || left_zero)) {
-        track_interrupt(track);
+    if (history->has_baseline && (fell || left_zero)) {
+        history_interrupt(history);
         return change;
     }
-    if (track->has_baseline && !jumped_back) {
+    if (history->has_baseline && !jumped_back) {
         change.kind = CHANGE_KNOWN;
-        change.delta = sample - track->baseline;
+        change.delta = sample - history->baseline;
     }
-    track->baseline = sample;
-    track->has_baseline = true;
+    history->baseline = sample;
+    history->has_baseline = true;
     return change;
 }
 
@@ -77,7 +77,7 @@ static struct counter_value quotient(const struct formula *formula, uint64_t del
 {
     const double scale = formula->type == COUNTER_PERCENT ? 100 : 1;
 
-    if (formula->is_latency && (delta == 0 || (double)base <= formula->least_rate * seconds))
+    if (formula->is_latency && (delta == 0 || (double)base <= formula->min_ops_rate * seconds))
         return known(0, 0);
     return known(divide(scale * (double)delta, (double)base), divide((double)base, seconds));
 }
@@ -111,18 +111,18 @@ struct counter_value counter_queue_length(struct change latency, struct change b
     return (struct counter_value){mean.kind, mean.weight * mean.number * unit, 0};
 }
 
-/* A sum that lacks a part is wrong rather than small, so one withheld part withholds the whole. */
-void value_merge(struct counter_value *whole, struct counter_value part, enum counter_type type)
+/* A sum that lacks a part is wrong rather than small, so one withheld part withholds the total. */
+void value_merge(struct counter_value *total, struct counter_value part, enum counter_type type)
 {
-    if (part.kind == VALUE_ABSENT || whole->kind == VALUE_WITHHELD)
+    if (part.kind == VALUE_ABSENT || total->kind == VALUE_WITHHELD)
         return;
-    if (part.kind == VALUE_WITHHELD || whole->kind == VALUE_ABSENT) {
-        *whole = part;
+    if (part.kind == VALUE_WITHHELD || total->kind == VALUE_ABSENT) {
+        *total = part;
     } else if (counter_has_base(type)) {
-        const double weight = whole->weight + part.weight;
-        *whole = known(divide(whole->number * whole->weight + part.number * part.weight, weight),
+        const double weight = total->weight + part.weight;
+        *total = known(divide(total->number * total->weight + part.number * part.weight, weight),
                        weight);
     } else {
-        whole->number += part.number;
+        total->number += part.number;
     }
 }

@@ -14,17 +14,18 @@ enum counter_type {
 };
 
 enum {
-    TRACK_MARKS = 3
+    HISTORY_MARKS = 3
 };
 
 /* What is remembered of one number of one instance. A zeroed one has seen nothing. */
-struct track {
+struct counter_history {
     uint64_t baseline;
-    uint64_t marks[TRACK_MARKS]; /* values that it had and is now below, highest first; 0 is none */
+    uint64_t
+        marks[HISTORY_MARKS]; /* values that it had and is now below, highest first; 0 is none */
     bool has_baseline;
 };
 
-/* What one poll says about a track. */
+/* What one poll says about a counter's history. */
 struct change {
     enum {
         CHANGE_ABSENT,  /* the reply lacks the number */
@@ -49,14 +50,14 @@ struct counter_value {
 struct formula {
     enum counter_type type;
     bool is_latency;
-    double least_rate; /* a latency is 0 unless its base grows faster than this */
+    double min_ops_rate; /* a latency is 0 unless its base grows faster than this */
 };
 
 /* Takes the next sample. */
-struct change track_advance(struct track *track, uint64_t sample);
+struct change history_advance(struct counter_history *history, uint64_t sample);
 
 /* Notes a poll with no usable sample, so that the next one only sets a baseline. */
-void track_interrupt(struct track *track);
+void history_interrupt(struct counter_history *history);
 
 /* Whether a counter of this type is divided by a base. */
 bool counter_has_base(enum counter_type type);
@@ -69,5 +70,5 @@ struct counter_value counter_value(const struct formula *formula, struct change 
 struct counter_value counter_queue_length(struct change latency, struct change base, double seconds,
                                           double unit);
 
-/* Merges `part` into `whole`: a weighted mean for quotients, a sum otherwise. */
-void value_merge(struct counter_value *whole, struct counter_value part, enum counter_type type);
+/* Merges `part` into `total`: a weighted mean for quotients, a sum otherwise. */
+void value_merge(struct counter_value *total, struct counter_value part, enum counter_type type);

@@ -20,7 +20,7 @@ static const char *exported_name(const char *name)
 }
 
 static struct formula formula_for(const struct ontap_object *object, const char *name,
-                                  const struct counter_info *counter, double least_rate)
+                                  const struct counter_info *counter, double min_ops_rate)
 {
     const struct binding *override = bindings_find(&object->types, name);
     struct formula formula = {.type = counter->type};
@@ -29,10 +29,10 @@ static struct formula formula_for(const struct ontap_object *object, const char 
     if (override != NULL)
         counter_type_parse(span_of(override->words.items[0]), &formula.type);
     formula.is_latency = counter_has_base(formula.type) && span_strip_suffix(&stem, "latency");
-    /* The exceptions are latencies whose operations are always few. */
+    /* The exceptions are latencies whose operation rate is always low. */
     if (object->latency_threshold && strcmp(name, "optimal_point_latency") != 0 &&
         strcmp(name, "scan_latency") != 0)
-        formula.least_rate = least_rate;
+        formula.min_ops_rate = min_ops_rate;
     return formula;
 }
 
@@ -44,7 +44,7 @@ static struct counter_plan_field *find_field(const struct counter_plan *plan, co
     return NULL;
 }
 
-static void ask_for(struct counter_plan *plan, const char *counter)
+static void request_counter(struct counter_plan *plan, const char *counter)
 {
     if (!strlist_has(&plan->counters, counter))
         strlist_add(&plan->counters, counter);
@@ -62,9 +62,9 @@ static void add_field(struct counter_plan *plan, const struct schema *schema,
         free(what);
         return;
     }
-    ask_for(plan, counter->name);
+    request_counter(plan, counter->name);
     if (has_base)
-        ask_for(plan, counter->base);
+        request_counter(plan, counter->base);
     plan->fields = xgrow(plan->fields, plan->count, &plan->capacity, sizeof field);
     plan->fields[plan->count++] = field;
 }
@@ -101,7 +101,7 @@ static void choose_queue(struct counter_plan *plan, const struct strlist *named)
 
 void counter_plan_make(struct counter_plan *plan, const struct ontap_object *object,
                        const struct object_source *source, const struct schema *schema,
-                       double least_rate)
+                       double min_ops_rate)
 {
     for (size_t i = 0; i < source->fields.count; i++) {
         const struct binding *wanted = &source->fields.items[i];
@@ -114,17 +114,17 @@ void counter_plan_make(struct counter_plan *plan, const struct ontap_object *obj
             add_field(plan, schema,
                       (struct counter_plan_field){
                           exported_name(wanted->name), counter,
-                          formula_for(object, wanted->name, counter, least_rate)});
+                          formula_for(object, wanted->name, counter, min_ops_rate)});
     }
     /* A deprecated counter stays, since some releases call all of them that. */
     for (size_t i = 0, wanted = plan->count; i < wanted; i++) {
-        const struct counter_info *heir =
+        const struct counter_info *replacement =
             find_numeric(schema, plan->fields[i].counter->replaced_by);
-        if (heir != NULL && find_field(plan, exported_name(heir->name)) == NULL)
-            add_field(
-                plan, schema,
-                (struct counter_plan_field){exported_name(heir->name), heir,
-                                            formula_for(object, heir->name, heir, least_rate)});
+        if (replacement != NULL && find_field(plan, exported_name(replacement->name)) == NULL)
+            add_field(plan, schema,
+                      (struct counter_plan_field){
+                          exported_name(replacement->name), replacement,
+                          formula_for(object, replacement->name, replacement, min_ops_rate)});
     }
     choose_queue(plan, &object->queue_length);
 }

@@ -12,7 +12,7 @@ struct counter_plan_field {
     bool in_queue; /* a latency that counts towards queue_length */
 };
 
-/* A zeroed recipe is empty. */
+/* A zeroed plan is empty. */
 struct counter_plan {
     struct counter_plan_field *fields;
     size_t count;
@@ -21,10 +21,10 @@ struct counter_plan {
     struct strlist missing;  /* wanted, but not in the schema */
 };
 
-/* Fills an empty recipe. `least_rate` is latency_io_reqd. */
+/* Fills an empty plan. `min_ops_rate` is latency_io_reqd. */
 void counter_plan_make(struct counter_plan *plan, const struct ontap_object *object,
                        const struct object_source *source, const struct schema *schema,
-                       double least_rate);
+                       double min_ops_rate);
 
-/* Frees the memory and leaves the recipe empty. */
+/* Frees the memory and leaves the plan empty. */
 void counter_plan_free(struct counter_plan *plan);

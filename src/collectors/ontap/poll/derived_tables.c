@@ -9,8 +9,8 @@ enum {
     MEMBER_DIGITS = 4
 };
 
-/* The values of the line of `sheet` that has these labels, new if need be. Takes the labels. */
-static struct counter_value *group_for(struct value_table *sheet, struct map *groups,
+/* The values of the row of `table` that has these labels, new if need be. Takes the labels. */
+static struct counter_value *group_for(struct value_table *table, struct map *groups,
                                        struct strlist *labels)
 {
     struct buf key = {0};
@@ -19,7 +19,7 @@ static struct counter_value *group_for(struct value_table *sheet, struct map *gr
         buf_add(&key, labels->items[i], strlen(labels->items[i]) + 1);
     struct counter_value *values = map_get(groups, buf_span(&key));
     if (values == NULL) {
-        values = table_add_row(sheet, labels);
+        values = table_add_row(table, labels);
         map_put(groups, buf_span(&key), values);
     }
     strlist_free(labels);
@@ -27,11 +27,11 @@ static struct counter_value *group_for(struct value_table *sheet, struct map *gr
     return values;
 }
 
-static void merge_line(struct counter_value *whole, const struct value_table *sheet,
-                       const struct table_row *line)
+static void merge_row(struct counter_value *total, const struct value_table *table,
+                      const struct table_row *row)
 {
-    for (size_t i = 0; i < sheet->width; i++)
-        value_merge(&whole[i], line->values[i], sheet->headings[i].type);
+    for (size_t i = 0; i < table->width; i++)
+        value_merge(&total[i], row->values[i], table->columns[i].type);
 }
 
 /* Takes a member's number off `name`. False if it has none. */
@@ -50,13 +50,13 @@ static bool strip_member_number(struct span *name)
 }
 
 /* A FlexGroup spans nodes and aggregates, so it has neither tag. */
-static struct strlist flexgroup_labels(const struct value_table *sheet,
-                                       const struct table_row *line, struct span volume)
+static struct strlist flexgroup_labels(const struct value_table *table, const struct table_row *row,
+                                       struct span volume)
 {
     struct strlist labels = {0};
 
-    for (size_t i = 0; i < sheet->labels->count; i++) {
-        const struct span name = span_of(sheet->labels->items[i].name);
+    for (size_t i = 0; i < table->labels->count; i++) {
+        const struct span name = span_of(table->labels->items[i].name);
         if (span_is(name, "volume"))
             strlist_add_span(&labels, volume);
         else if (span_is(name, "style"))
@@ -64,61 +64,61 @@ static struct strlist flexgroup_labels(const struct value_table *sheet,
         else if (span_is(name, "node") || span_is(name, "aggr"))
             strlist_add(&labels, "");
         else
-            strlist_add(&labels, line->labels.items[i]);
+            strlist_add(&labels, row->labels.items[i]);
     }
     return labels;
 }
 
 void derive_flexgroups(struct value_table *volumes)
 {
-    struct table_row *lines = volumes->lines;
+    struct table_row *rows = volumes->rows;
     const size_t count = volumes->count;
     struct map groups = {0};
 
-    volumes->lines = NULL;
+    volumes->rows = NULL;
     volumes->count = 0;
-    volumes->line_capacity = 0;
-    for (struct table_row *line = lines; count > 0 && line < lines + count; line++) {
-        struct span name = span_of(table_label(volumes, line, "volume"));
-        if (strcmp(table_label(volumes, line, "style"), FLEXGROUP) == 0 ||
+    volumes->row_capacity = 0;
+    for (struct table_row *row = rows; count > 0 && row < rows + count; row++) {
+        struct span name = span_of(table_label(volumes, row, "volume"));
+        if (strcmp(table_label(volumes, row, "style"), FLEXGROUP) == 0 ||
             strip_member_number(&name)) {
-            struct strlist labels = flexgroup_labels(volumes, line, name);
-            merge_line(group_for(volumes, &groups, &labels), volumes, line);
+            struct strlist labels = flexgroup_labels(volumes, row, name);
+            merge_row(group_for(volumes, &groups, &labels), volumes, row);
         } else {
-            merge_line(table_add_row(volumes, &line->labels), volumes, line);
+            merge_row(table_add_row(volumes, &row->labels), volumes, row);
         }
-        strlist_free(&line->labels);
-        free(line->values);
+        strlist_free(&row->labels);
+        free(row->values);
     }
     map_free(&groups, NULL);
-    free(lines);
+    free(rows);
 }
 
-struct value_table *derive_rollup(const struct value_table *sheet, const char *measurement,
+struct value_table *derive_rollup(const struct value_table *table, const char *measurement,
                                   const struct strlist *tags)
 {
     static const struct counter_value ONE = {.kind = VALUE_KNOWN, .number = 1};
-    struct value_table *rollup = table_new(measurement, sheet->labels);
+    struct value_table *rollup = table_new(measurement, table->labels);
     struct map groups = {0};
 
-    for (size_t i = 0; i < sheet->width; i++) {
-        struct table_column heading = sheet->headings[i];
-        heading.name = xstrdup(heading.name);
-        table_add_column(rollup, heading);
+    for (size_t i = 0; i < table->width; i++) {
+        struct table_column column = table->columns[i];
+        column.name = xstrdup(column.name);
+        table_add_column(rollup, column);
     }
     table_add_column(rollup, (struct table_column){xstrdup(MEMBERS_FIELD), COUNTER_RAW});
-    for (size_t i = 0; i < sheet->count; i++) {
-        const struct table_row *line = &sheet->lines[i];
+    for (size_t i = 0; i < table->count; i++) {
+        const struct table_row *row = &table->rows[i];
         struct strlist labels = {0};
-        if (table_label(sheet, line, tags->items[0])[0] == '\0')
+        if (table_label(table, row, tags->items[0])[0] == '\0')
             continue;
-        for (size_t j = 0; j < sheet->labels->count; j++)
-            strlist_add(&labels, strlist_has(tags, sheet->labels->items[j].name)
-                                     ? line->labels.items[j]
+        for (size_t j = 0; j < table->labels->count; j++)
+            strlist_add(&labels, strlist_has(tags, table->labels->items[j].name)
+                                     ? row->labels.items[j]
                                      : "");
         struct counter_value *values = group_for(rollup, &groups, &labels);
-        merge_line(values, sheet, line);
-        value_merge(&values[sheet->width], ONE, COUNTER_RAW);
+        merge_row(values, table, row);
+        value_merge(&values[table->width], ONE, COUNTER_RAW);
     }
     map_free(&groups, NULL);
     return rollup;
@@ -129,55 +129,55 @@ static void sum_details(const struct ontap_object *object, const struct value_ta
                         const struct map *by_name)
 {
     for (size_t i = 0; i < details->count; i++) {
-        const struct table_row *line = &details->lines[i];
+        const struct table_row *row = &details->rows[i];
         struct counter_value *values =
-            map_get(by_name, span_of(table_label(details, line, "workload")));
+            map_get(by_name, span_of(table_label(details, row, "workload")));
         const struct binding *resource =
-            bindings_find(&object->resources, table_label(details, line, "resource"));
+            bindings_find(&object->resources, table_label(details, row, "resource"));
         if (values == NULL || resource == NULL)
             continue;
         struct counter_value *time = &values[resource - object->resources.items];
         for (size_t j = 0; j < details->width; j++)
-            value_merge(time, line->values[j], COUNTER_RATE);
+            value_merge(time, row->values[j], COUNTER_RATE);
     }
 }
 
 static void divide_by_operations(struct counter_value *time, struct counter_value operations,
-                                 double least_rate)
+                                 double min_ops_rate)
 {
     if (operations.kind != VALUE_KNOWN)
         time->kind = VALUE_WITHHELD;
     else
-        time->number = operations.number > least_rate ? time->number / operations.number : 0;
+        time->number = operations.number > min_ops_rate ? time->number / operations.number : 0;
 }
 
 struct value_table *derive_breakdown(const struct ontap_object *object,
                                      const struct value_table *details,
-                                     const struct value_table *workloads, double least_rate)
+                                     const struct value_table *workloads, double min_ops_rate)
 {
-    struct value_table *sheet = table_new(object->measurement, workloads->labels);
+    struct value_table *table = table_new(object->measurement, workloads->labels);
     struct map by_name = {0};
 
     for (size_t i = 0; i < object->resources.count; i++) {
         char *name = xformat("resource_latency_%s", object->resources.items[i].words.items[0]);
-        table_add_column(sheet, (struct table_column){name, COUNTER_AVERAGE});
+        table_add_column(table, (struct table_column){name, COUNTER_AVERAGE});
     }
     for (size_t i = 0; i < workloads->count; i++) {
-        const struct table_row *line = &workloads->lines[i];
-        const struct span name = span_of(table_label(workloads, line, "workload"));
+        const struct table_row *row = &workloads->rows[i];
+        const struct span name = span_of(table_label(workloads, row, "workload"));
         struct strlist labels = {0};
-        for (size_t j = 0; j < line->labels.count; j++)
-            strlist_add(&labels, line->labels.items[j]);
-        struct counter_value *values = table_add_row(sheet, &labels);
+        for (size_t j = 0; j < row->labels.count; j++)
+            strlist_add(&labels, row->labels.items[j]);
+        struct counter_value *values = table_add_row(table, &labels);
         if (map_get(&by_name, name) == NULL)
             map_put(&by_name, name, values);
     }
     sum_details(object, details, &by_name);
-    for (size_t i = 0; i < sheet->count; i++) {
-        const struct counter_value operations = table_value(workloads, &workloads->lines[i], "ops");
-        for (size_t j = 0; j < sheet->width; j++)
-            divide_by_operations(&sheet->lines[i].values[j], operations, least_rate);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct counter_value operations = table_value(workloads, &workloads->rows[i], "ops");
+        for (size_t j = 0; j < table->width; j++)
+            divide_by_operations(&table->rows[i].values[j], operations, min_ops_rate);
     }
     map_free(&by_name, NULL);
-    return sheet;
+    return table;
 }

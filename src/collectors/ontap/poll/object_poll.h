@@ -1,6 +1,6 @@
 /*
  * One object of one system, polled again and again. It decides what to ask and when, and makes a
- * sheet of the answers. Its owner makes the requests and tells the time.
+ * table of the answers. Its owner makes the requests and tells the time.
  */
 #pragma once
 
@@ -13,31 +13,31 @@ enum object_poll_stage {
     STAGE_LOOKUP,
     STAGE_INSTANCES,
     STAGE_ROWS,
-    STAGE_OVER,
+    STAGE_DONE,
 };
 
 struct object_poll {
     const struct ontap_object *object;
     const struct object_source *source; /* NULL if the interface does not have the object */
     const struct ontap_interface *interface;
-    const char *table;
+    const char *table_name;
 
     /* What a poll gave, once it is over. */
-    struct value_table *sheet; /* NULL if it failed; the owner may take it */
+    struct value_table *table; /* NULL if it failed; the owner may take it */
     struct ontap_fault fault;  /* why it did */
-    struct buf remarks;        /* what it had to do without */
+    struct buf notes;          /* the optional data that it could not read */
 
-    /* The rest belongs to subject.c. */
+    /* The rest belongs to object_poll.c. */
     const struct ontap_settings *settings;
     struct ontap_system *system;
     enum object_poll_stage stage;
     int64_t now;
-    int64_t due[STAGE_OVER]; /* when each stage is next worth asking */
-    bool answered[STAGE_OVER];
-    int64_t rests_until;
+    int64_t due[STAGE_DONE]; /* when each stage is next worth asking */
+    bool answered[STAGE_DONE];
+    int64_t retry_at;
     size_t batch;
-    unsigned easy_polls; /* since the batch last changed */
-    struct inquiry inquiry;
+    unsigned good_polls; /* since the batch last changed */
+    struct api_query query;
     struct schema schema, next_schema;
     struct map lookup, next_lookup;
     struct error lookup_refusal; /* why it is missing or forbidden; no text if it is not */
@@ -47,18 +47,19 @@ struct object_poll {
     struct buf key;
 };
 
-/* Sets up a zeroed subject. All arguments must outlive it. */
+/* Sets up a zeroed poll. All arguments must outlive it. */
 void object_poll_init(struct object_poll *poll, const struct ontap_object *object,
                       const struct ontap_interface *interface, struct ontap_system *system,
                       const struct ontap_settings *settings);
 
-/* Begins a poll at monotonic time `now`. It is over at once, as it last was, during a rest. */
+/* Begins a poll at monotonic time `now`. It is over at once, as it last was, while a missing or
+ * forbidden object waits for its retry. */
 void object_poll_begin(struct object_poll *poll, int64_t now);
 
-/* The next inquiry to make, or NULL if the poll is over. */
-struct inquiry *object_poll_inquiry(struct object_poll *poll);
+/* The next query to make, or NULL if the poll is over. */
+struct api_query *object_poll_next_query(struct object_poll *poll);
 
-/* Takes that inquiry's outcome: NULL, or its fault. */
-void object_poll_settle(struct object_poll *poll, const struct ontap_fault *fault);
+/* Takes that query's outcome: NULL, or its fault. */
+void object_poll_query_done(struct object_poll *poll, const struct ontap_fault *fault);
 
 void object_poll_free(struct object_poll *poll);

@@ -12,7 +12,7 @@ enum {
 
 struct scheduled_object {
     struct object_poll poll;
-    bool has_fact; /* its note in the record holds one */
+    bool has_note; /* `status` has an informational note on it */
 };
 
 struct poller {
@@ -21,21 +21,21 @@ struct poller {
     struct ontap_client client;
     struct discovery discovery;
     int64_t discovery_due;
-    const struct ontap_interface *interface; /* that the turns were made for */
+    const struct ontap_interface *interface; /* that the schedule was made for */
 
-    struct scheduled_object *turns; /* an object that breaks another down comes right after it */
+    struct scheduled_object *objects; /* an object that breaks another down comes right after it */
     size_t count;
     size_t current;
     int64_t started;
     bool any_read;
-    struct value_table *parent; /* the sheet that the current object breaks down, or NULL */
+    struct value_table *parent; /* the table that the current object breaks down, or NULL */
 
     int64_t login_wait;
     int64_t login_due;
     struct error login_error;
 };
 
-static void on_settled(const struct ontap_fault *fault, void *owner);
+static void on_query_done(const struct ontap_fault *fault, void *owner);
 
 struct poller *poller_new(const struct poller_options *options)
 {
@@ -52,22 +52,22 @@ static bool is_wanted(const struct poller *poller, const struct ontap_object *ob
     const struct strlist *names = poller->options.objects;
 
     for (size_t i = 0; i < names->count; i++)
-        if (object_answers_to(object, names->items[i]))
+        if (object_has_name(object, names->items[i]))
             return true;
     return names->count == 0 && object->enabled;
 }
 
-static void add_turn(struct poller *poller, const struct ontap_object *object)
+static void schedule_object(struct poller *poller, const struct ontap_object *object)
 {
-    object_poll_init(&poller->turns[poller->count++].poll, object, poller->interface,
+    object_poll_init(&poller->objects[poller->count++].poll, object, poller->interface,
                      &poller->discovery.system, poller->options.settings);
 }
 
-static void free_turns(struct poller *poller)
+static void free_schedule(struct poller *poller)
 {
     for (size_t i = 0; i < poller->count; i++)
-        object_poll_free(&poller->turns[i].poll);
-    free(poller->turns);
+        object_poll_free(&poller->objects[i].poll);
+    free(poller->objects);
     poller->count = 0;
 }
 
@@ -86,20 +86,20 @@ static const struct ontap_object *breakdown_of(const struct poller *poller,
     return NULL;
 }
 
-static void make_turns(struct poller *poller)
+static void make_schedule(struct poller *poller)
 {
     const struct ontap_catalog *catalog = &poller->options.settings->definitions.catalog;
 
-    free_turns(poller);
+    free_schedule(poller);
     poller->interface = poller->discovery.interface;
-    poller->turns = xcalloc(catalog->count, sizeof *poller->turns);
+    poller->objects = xcalloc(catalog->count, sizeof *poller->objects);
     for (size_t i = 0; i < catalog->count; i++) {
         const struct ontap_object *object = &catalog->objects[i];
         const struct ontap_object *breakdown = breakdown_of(poller, object);
         if (object->breaks_down == NULL && (breakdown != NULL || is_wanted(poller, object)))
-            add_turn(poller, object);
+            schedule_object(poller, object);
         if (breakdown != NULL)
-            add_turn(poller, breakdown);
+            schedule_object(poller, breakdown);
     }
 }
 
@@ -140,58 +140,58 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
     poller->options.on_done(error, poller->options.owner);
 }
 
-static void note_outcome(const struct poller *poller, struct scheduled_object *turn)
+static void note_outcome(const struct poller *poller, struct scheduled_object *scheduled)
 {
-    struct object_poll *poll = &turn->poll;
+    struct object_poll *poll = &scheduled->poll;
     struct status_slot *status = poller->options.status;
     const char *topic = poll->object->name;
-    const bool failed = poll->sheet == NULL;
+    const bool failed = poll->table == NULL;
 
     if (failed && (poll->fault.kind != FAULT_MISSING || poller->options.objects_are_required)) {
         status_alert(status, topic, "%s", poll->fault.error.text);
-        turn->has_fact = false;
+        scheduled->has_note = false;
         return;
     }
     status_clear(status, topic);
-    turn->has_fact = turn->has_fact || failed || poll->remarks.length > 0;
+    scheduled->has_note = scheduled->has_note || failed || poll->notes.length > 0;
     if (failed)
         status_info(status, topic, "not collected: %s", poll->fault.error.text);
-    else if (turn->has_fact)
-        status_info(status, topic, "collected%s%s", poll->remarks.length > 0 ? ", but " : "",
-                    buf_text(&poll->remarks));
+    else if (scheduled->has_note)
+        status_info(status, topic, "collected%s%s", poll->notes.length > 0 ? ", but " : "",
+                    buf_text(&poll->notes));
 }
 
-static void pass_on(struct poller *poller, const struct ontap_object *object,
-                    struct value_table *sheet)
+static void emit_tables(struct poller *poller, const struct ontap_object *object,
+                        struct value_table *table)
 {
     const struct poller_options *options = &poller->options;
 
     for (size_t i = 0; i < object->rollups.count; i++) {
         const struct binding *rollup = &object->rollups.items[i];
-        options->on_table(derive_rollup(sheet, rollup->name, &rollup->words), options->owner);
+        options->on_table(derive_rollup(table, rollup->name, &rollup->words), options->owner);
     }
     if (object->breaks_down != NULL) {
         if (poller->parent != NULL)
             options->on_table(
-                derive_breakdown(object, sheet, poller->parent, options->settings->latency_io_reqd),
+                derive_breakdown(object, table, poller->parent, options->settings->latency_io_reqd),
                 options->owner);
-        table_free(sheet);
+        table_free(table);
     } else if (breakdown_of(poller, object) != NULL) {
-        poller->parent = sheet;
+        poller->parent = table;
     } else {
-        options->on_table(sheet, options->owner);
+        options->on_table(table, options->owner);
     }
 }
 
-static void end_turn(struct poller *poller, struct scheduled_object *turn)
+static void finish_object(struct poller *poller, struct scheduled_object *scheduled)
 {
-    struct object_poll *poll = &turn->poll;
+    struct object_poll *poll = &scheduled->poll;
 
-    note_outcome(poller, turn);
-    if (poll->sheet != NULL) {
+    note_outcome(poller, scheduled);
+    if (poll->table != NULL) {
         poller->any_read = true;
-        pass_on(poller, poll->object, poll->sheet);
-        poll->sheet = NULL;
+        emit_tables(poller, poll->object, poll->table);
+        poll->table = NULL;
     }
     if (poll->object->breaks_down != NULL)
         release_parent(poller);
@@ -204,7 +204,7 @@ static void end_poll(struct poller *poller)
     (void)fail_as(&fault, FAULT_BAD_REPLY, "no object could be read");
     if (poller->count > 0)
         error_set(&fault.error, 0, "no object could be read; %s: %s",
-                  poller->turns[0].poll.object->name, poller->turns[0].poll.fault.error.text);
+                  poller->objects[0].poll.object->name, poller->objects[0].poll.fault.error.text);
     finish(poller, poller->any_read ? NULL : &fault);
 }
 
@@ -212,43 +212,43 @@ static void end_poll(struct poller *poller)
 static void proceed(struct poller *poller)
 {
     for (; poller->current < poller->count; poller->current++) {
-        struct scheduled_object *turn = &poller->turns[poller->current];
-        struct inquiry *inquiry = object_poll_inquiry(&turn->poll);
-        if (inquiry != NULL) {
-            ontap_client_run(&poller->client, inquiry, on_settled, poller);
+        struct scheduled_object *scheduled = &poller->objects[poller->current];
+        struct api_query *query = object_poll_next_query(&scheduled->poll);
+        if (query != NULL) {
+            ontap_client_run(&poller->client, query, on_query_done, poller);
             return;
         }
-        end_turn(poller, turn);
+        finish_object(poller, scheduled);
     }
     end_poll(poller);
 }
 
-static void on_settled(const struct ontap_fault *fault, void *owner)
+static void on_query_done(const struct ontap_fault *fault, void *owner)
 {
     struct poller *poller = owner;
 
-    object_poll_settle(&poller->turns[poller->current].poll, fault);
-    if (fault != NULL && fault_is_general(fault->kind))
+    object_poll_query_done(&poller->objects[poller->current].poll, fault);
+    if (fault != NULL && fault_is_system_wide(fault->kind))
         finish(poller, fault);
     else
         proceed(poller);
 }
 
-static void begin_turns(struct poller *poller)
+static void begin_poll(struct poller *poller)
 {
     poller->current = 0;
     poller->any_read = false;
     for (size_t i = 0; i < poller->count; i++)
-        object_poll_begin(&poller->turns[i].poll, poller->started);
+        object_poll_begin(&poller->objects[i].poll, poller->started);
     proceed(poller);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    begin_turns(timer->data);
+    begin_poll(timer->data);
 }
 
-static void on_greeted(const struct ontap_fault *fault, void *owner)
+static void on_discovered(const struct ontap_fault *fault, void *owner)
 {
     struct poller *poller = owner;
 
@@ -261,8 +261,8 @@ static void on_greeted(const struct ontap_fault *fault, void *owner)
     free(description);
     poller->discovery_due = poller->started + poller->options.settings->schema_interval;
     if (poller->interface != poller->discovery.interface)
-        make_turns(poller);
-    begin_turns(poller);
+        make_schedule(poller);
+    begin_poll(poller);
 }
 
 bool poller_start(struct poller *poller, struct error *error)
@@ -274,7 +274,7 @@ bool poller_start(struct poller *poller, struct error *error)
     }
     if (poller->started >= poller->discovery_due)
         discovery_start(&poller->discovery, &poller->client, poller->options.settings->api,
-                        on_greeted, poller);
+                        on_discovered, poller);
     else
         loop_after(poller->timer, 0, on_timer);
     return true;
@@ -292,7 +292,7 @@ void poller_free(struct poller *poller)
     loop_close(poller->timer);
     ontap_client_close(&poller->client);
     table_free(poller->parent);
-    free_turns(poller);
+    free_schedule(poller);
     discovery_free(&poller->discovery);
     free(poller);
 }

@@ -11,12 +11,12 @@ struct poller;
 struct poller_options {
     const struct ontap_settings *settings;
     const struct strlist *objects; /* empty for those that their files enable */
-    bool objects_are_required;     /* one that the system lacks is a trouble, not only a fact */
+    bool objects_are_required;     /* one that the system lacks is an alert, not only a note */
     int64_t interval;
     struct status_slot *status;
 
     /* Takes a measurement's values, and frees them before the poller is freed. */
-    void (*on_table)(struct value_table *sheet, void *owner);
+    void (*on_table)(struct value_table *table, void *owner);
     /* Ends a poll: with NULL if any object could be read. */
     void (*on_done)(const struct error *error, void *owner);
     void *owner;
@@ -31,7 +31,7 @@ struct poller *poller_new(const struct poller_options *options);
  */
 bool poller_start(struct poller *poller, struct error *error);
 
-/* What is known of the system. It is complete once there has been a sheet. */
+/* What is known of the system. It is complete once there has been a table. */
 const struct discovery *poller_discovery(const struct poller *poller);
 
 /* Ends any poll with no callback. NULL is allowed. */

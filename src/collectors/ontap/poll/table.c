@@ -2,58 +2,57 @@
 
 struct value_table *table_new(const char *measurement, const struct bindings *labels)
 {
-    struct value_table *sheet = xcalloc(1, sizeof *sheet);
+    struct value_table *table = xcalloc(1, sizeof *table);
 
-    sheet->measurement = measurement;
-    sheet->labels = labels;
-    return sheet;
+    table->measurement = measurement;
+    table->labels = labels;
+    return table;
 }
 
-void table_add_column(struct value_table *sheet, struct table_column heading)
+void table_add_column(struct value_table *table, struct table_column column)
 {
-    sheet->headings =
-        xgrow(sheet->headings, sheet->width, &sheet->heading_capacity, sizeof heading);
-    sheet->headings[sheet->width++] = heading;
+    table->columns = xgrow(table->columns, table->width, &table->column_capacity, sizeof column);
+    table->columns[table->width++] = column;
 }
 
-struct counter_value *table_add_row(struct value_table *sheet, struct strlist *labels)
+struct counter_value *table_add_row(struct value_table *table, struct strlist *labels)
 {
-    struct counter_value *values = xcalloc(MAX(sheet->width, 1), sizeof *values);
+    struct counter_value *values = xcalloc(MAX(table->width, 1), sizeof *values);
 
-    sheet->lines = xgrow(sheet->lines, sheet->count, &sheet->line_capacity, sizeof *sheet->lines);
-    sheet->lines[sheet->count++] = (struct table_row){*labels, values};
+    table->rows = xgrow(table->rows, table->count, &table->row_capacity, sizeof *table->rows);
+    table->rows[table->count++] = (struct table_row){*labels, values};
     *labels = (struct strlist){0};
     return values;
 }
 
-const char *table_label(const struct value_table *sheet, const struct table_row *line,
+const char *table_label(const struct value_table *table, const struct table_row *row,
                         const char *name)
 {
-    const struct binding *label = bindings_find(sheet->labels, name);
+    const struct binding *label = bindings_find(table->labels, name);
 
-    return label != NULL ? line->labels.items[label - sheet->labels->items] : "";
+    return label != NULL ? row->labels.items[label - table->labels->items] : "";
 }
 
-struct counter_value table_value(const struct value_table *sheet, const struct table_row *line,
+struct counter_value table_value(const struct value_table *table, const struct table_row *row,
                                  const char *name)
 {
-    for (size_t i = 0; i < sheet->width; i++)
-        if (strcmp(sheet->headings[i].name, name) == 0)
-            return line->values[i];
+    for (size_t i = 0; i < table->width; i++)
+        if (strcmp(table->columns[i].name, name) == 0)
+            return row->values[i];
     return (struct counter_value){.kind = VALUE_ABSENT};
 }
 
-void table_free(struct value_table *sheet)
+void table_free(struct value_table *table)
 {
-    if (sheet == NULL)
+    if (table == NULL)
         return;
-    for (size_t i = 0; i < sheet->count; i++) {
-        strlist_free(&sheet->lines[i].labels);
-        free(sheet->lines[i].values);
+    for (size_t i = 0; i < table->count; i++) {
+        strlist_free(&table->rows[i].labels);
+        free(table->rows[i].values);
     }
-    for (size_t i = 0; i < sheet->width; i++)
-        free(sheet->headings[i].name);
-    free(sheet->lines);
-    free(sheet->headings);
-    free(sheet);
+    for (size_t i = 0; i < table->width; i++)
+        free(table->columns[i].name);
+    free(table->rows);
+    free(table->columns);
+    free(table);
 }

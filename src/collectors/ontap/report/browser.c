@@ -19,16 +19,16 @@ static bool await(struct ontap_browser *browser)
     return browser->ok;
 }
 
-static bool inquire(struct ontap_browser *browser, struct inquiry inquiry)
+static bool run_query(struct ontap_browser *browser, struct api_query query)
 {
-    inquiry.system = &browser->discovery.system;
-    ontap_client_run(&browser->client, &inquiry, on_done, browser);
+    query.system = &browser->discovery.system;
+    ontap_client_run(&browser->client, &query, on_done, browser);
     const bool ok = await(browser);
-    inquiry_reset(&inquiry);
+    query_reset(&query);
     return ok;
 }
 
-/* Where this system keeps an object. The subject is never polled, so it needs no freeing. */
+/* Where this system keeps an object. The poll is never polled, so it needs no freeing. */
 static struct object_poll locate(struct ontap_browser *browser, const struct ontap_object *object)
 {
     struct object_poll poll = {0};
@@ -38,13 +38,14 @@ static struct object_poll locate(struct ontap_browser *browser, const struct ont
     return poll;
 }
 
-const struct ontap_object *ontap_browser_object_of(struct ontap_browser *browser, const char *table)
+const struct ontap_object *ontap_browser_object_of(struct ontap_browser *browser,
+                                                   const char *table_name)
 {
     const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
 
     for (size_t i = 0; i < catalog->count; i++) {
         const struct object_poll poll = locate(browser, &catalog->objects[i]);
-        if (poll.table != NULL && strcmp(poll.table, table) == 0)
+        if (poll.table_name != NULL && strcmp(poll.table_name, table_name) == 0)
             return poll.object;
     }
     return NULL;
@@ -57,16 +58,16 @@ static void add_keyperf_paths(struct ontap_browser *browser, struct strlist *tab
 
     for (size_t i = 0; i < catalog->count; i++) {
         const struct object_poll poll = locate(browser, &catalog->objects[i]);
-        if (poll.table != NULL && poll.interface->api == API_KEYPERF)
-            strlist_add(tables, poll.table);
+        if (poll.table_name != NULL && poll.interface->api == API_KEYPERF)
+            strlist_add(tables, poll.table_name);
     }
 }
 
 bool ontap_browser_list_tables(struct ontap_browser *browser, struct strlist *tables)
 {
-    const struct exchange *exchange = &browser->discovery.interface->tables;
-    const bool ok = exchange->ask == NULL ||
-                    inquire(browser, (struct inquiry){.exchange = exchange, .names = tables});
+    const struct query_type *type = &browser->discovery.interface->tables;
+    const bool ok = type->build_request == NULL ||
+                    run_query(browser, (struct api_query){.type = type, .names = tables});
 
     add_keyperf_paths(browser, tables);
     strlist_sort(tables);
@@ -80,7 +81,7 @@ static const struct ontap_object *object_named(struct ontap_browser *browser, co
     const struct ontap_object *object = ontap_browser_object_of(browser, name);
 
     for (size_t i = 0; object == NULL && i < catalog->count; i++)
-        if (object_answers_to(&catalog->objects[i], name))
+        if (object_has_name(&catalog->objects[i], name))
             object = &catalog->objects[i];
     return object;
 }
@@ -89,18 +90,19 @@ bool ontap_browser_read_schema(struct ontap_browser *browser, const char *name,
                                struct schema *schema)
 {
     const struct ontap_object *object = object_named(browser, name);
-    struct object_poll poll = {.interface = browser->discovery.interface, .table = name};
+    struct object_poll poll = {.interface = browser->discovery.interface, .table_name = name};
 
     if (object != NULL)
         poll = locate(browser, object);
     if (poll.source == NULL && poll.interface->api == API_KEYPERF)
         return fail(browser->error, "keyperf has no object \"%s\"", name);
-    const bool ok = inquire(browser, (struct inquiry){
-                                         .exchange = &poll.interface->schema,
-                                         .source = poll.source,
-                                         .table = poll.table != NULL ? poll.table : name,
-                                         .schema = schema,
-                                     });
+    const bool ok =
+        run_query(browser, (struct api_query){
+                               .type = &poll.interface->schema,
+                               .source = poll.source,
+                               .table = poll.table_name != NULL ? poll.table_name : name,
+                               .schema = schema,
+                           });
     return ok || fail_within(browser->error, "%s", name);
 }
 

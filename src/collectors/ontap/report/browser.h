@@ -22,9 +22,9 @@ void ontap_browser_close(struct ontap_browser *browser);
 /* Appends the sorted names of the system's tables. */
 bool ontap_browser_list_tables(struct ontap_browser *browser, struct strlist *tables);
 
-/* The object that is read from `table`, or NULL. */
+/* The object that is read from `table_name`, or NULL. */
 const struct ontap_object *ontap_browser_object_of(struct ontap_browser *browser,
-                                                   const char *table);
+                                                   const char *table_name);
 
 /* Fills an empty schema with the counters of a table or an object. The caller frees it. */
 bool ontap_browser_read_schema(struct ontap_browser *browser, const char *name,

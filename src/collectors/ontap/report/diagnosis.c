@@ -11,7 +11,7 @@
 #define MOVE_LUN                                                                                \
     "The LUN is slow: move it to a volume on faster disks. If the host sees much more latency " \
     "than this, raise the queue depth of its SCSI or FC driver."
-#define BLAME_STORAGE                                                                         \
+#define CHECK_STORAGE                                                                         \
     "The delay is in the storage system, not the network: see the findings on its disks and " \
     "CPU, and the longest queues."
 #define RELIEVE_CPU "The CPU is a bottleneck: move load to another node, or use a faster one."
@@ -30,33 +30,33 @@ const char *const DIAGNOSED_OBJECTS[] = {"volume",    "aggregate", "disk",      
                                          "svm_nfs",   "svm_cifs",  "node_cifs",   "node",
                                          "processor", "qos",       "ontaps3_svm", NULL};
 
-/* One line being judged. */
-struct hearing {
+/* One row being checked. */
+struct check_context {
     struct diagnosis *diagnosis;
     const struct ontap_limits *limits;
     enum check_kind check;
-    struct suspect suspect;
+    struct row_ref instance;
 };
 
-void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *sheet)
+void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table)
 {
-    diagnosis->sheets = xgrow(diagnosis->sheets, diagnosis->table_count, &diagnosis->table_capacity,
+    diagnosis->tables = xgrow(diagnosis->tables, diagnosis->table_count, &diagnosis->table_capacity,
                               sizeof(struct value_table *));
-    diagnosis->sheets[diagnosis->table_count++] = sheet;
+    diagnosis->tables[diagnosis->table_count++] = table;
 }
 
-static const struct value_table *find_sheet(const struct diagnosis *diagnosis,
+static const struct value_table *find_table(const struct diagnosis *diagnosis,
                                             const char *measurement)
 {
     for (size_t i = 0; i < diagnosis->table_count; i++)
-        if (strcmp(diagnosis->sheets[i]->measurement, measurement) == 0)
-            return diagnosis->sheets[i];
+        if (strcmp(diagnosis->tables[i]->measurement, measurement) == 0)
+            return diagnosis->tables[i];
     return NULL;
 }
 
-static struct counter_value field(const struct hearing *hearing, const char *name)
+static struct counter_value field(const struct check_context *context, const char *name)
 {
-    return table_value(hearing->suspect.sheet, hearing->suspect.line, name);
+    return table_value(context->instance.table, context->instance.row, name);
 }
 
 static struct counter_value scaled(struct counter_value value, double factor)
@@ -65,114 +65,115 @@ static struct counter_value scaled(struct counter_value value, double factor)
     return value;
 }
 
-static void judge(const struct hearing *hearing, const char *figure, struct counter_value value,
-                  double threshold, const char *unit, const char *advice)
+static void check_value(const struct check_context *context, const char *metric,
+                        struct counter_value value, double threshold, const char *unit,
+                        const char *advice)
 {
-    struct diagnosis *diagnosis = hearing->diagnosis;
+    struct diagnosis *diagnosis = context->diagnosis;
 
     if (value.kind != VALUE_KNOWN)
         return;
-    diagnosis->checked[hearing->check] = true;
+    diagnosis->checked[context->check] = true;
     if (value.number <= threshold)
         return;
     diagnosis->findings = xgrow(diagnosis->findings, diagnosis->count, &diagnosis->capacity,
                                 sizeof *diagnosis->findings);
     diagnosis->findings[diagnosis->count++] = (struct finding){
-        hearing->check, hearing->suspect, xstrdup(figure), value.number, threshold, unit, advice};
+        context->check, context->instance, xstrdup(metric), value.number, threshold, unit, advice};
 }
 
-static void judge_busy(const struct hearing *hearing, const char *name, const char *advice)
+static void check_busy(const struct check_context *context, const char *name, const char *advice)
 {
-    judge(hearing, name, field(hearing, name), hearing->limits->busy, "%", advice);
+    check_value(context, name, field(context, name), context->limits->busy, "%", advice);
 }
 
-static void judge_latencies(const struct hearing *hearing, const char *advice)
+static void check_latencies(const struct check_context *context, const char *advice)
 {
-    const struct value_table *sheet = hearing->suspect.sheet;
+    const struct value_table *table = context->instance.table;
     const double milliseconds = (double)SECOND / MILLISECOND;
 
-    for (size_t i = 0; i < sheet->width; i++) {
-        const struct table_column *heading = &sheet->headings[i];
-        struct span name = span_of(heading->name);
-        if (heading->type == COUNTER_AVERAGE && span_strip_suffix(&name, "latency"))
-            judge(hearing, heading->name,
-                  scaled(hearing->suspect.line->values[i], heading->unit * milliseconds),
-                  (double)hearing->limits->latency / MILLISECOND, "ms", advice);
+    for (size_t i = 0; i < table->width; i++) {
+        const struct table_column *column = &table->columns[i];
+        struct span name = span_of(column->name);
+        if (column->type == COUNTER_AVERAGE && span_strip_suffix(&name, "latency"))
+            check_value(context, column->name,
+                        scaled(context->instance.row->values[i], column->unit * milliseconds),
+                        (double)context->limits->latency / MILLISECOND, "ms", advice);
     }
 }
 
 /* The paper multiplies blocks by the application's 64 KiB, but they are WAFL's. */
-static void judge_aggregate(const struct hearing *hearing)
+static void check_aggregate(const struct check_context *context)
 {
-    const double share = 1 / field(hearing, MEMBERS_FIELD).number;
-    struct counter_value blocks = field(hearing, "user_read_blocks");
+    const double share = 1 / field(context, MEMBERS_FIELD).number;
+    struct counter_value blocks = field(context, "user_read_blocks");
 
-    value_merge(&blocks, field(hearing, "user_write_blocks"), COUNTER_RATE);
-    judge(hearing, "iops_per_disk", scaled(field(hearing, "total_transfers"), share),
-          hearing->limits->disk_iops, "IOPS", ADD_DISKS);
-    judge(hearing, "throughput_per_disk", scaled(blocks, share * WAFL_BLOCK_SIZE / MEGABYTE),
-          (double)hearing->limits->disk_throughput / MEGABYTE, "MB/s", ADD_DISKS);
-    judge_busy(hearing, "busy", ADD_DISKS);
+    value_merge(&blocks, field(context, "user_write_blocks"), COUNTER_RATE);
+    check_value(context, "iops_per_disk", scaled(field(context, "total_transfers"), share),
+                context->limits->disk_iops, "IOPS", ADD_DISKS);
+    check_value(context, "throughput_per_disk", scaled(blocks, share * WAFL_BLOCK_SIZE / MEGABYTE),
+                (double)context->limits->disk_throughput / MEGABYTE, "MB/s", ADD_DISKS);
+    check_busy(context, "busy", ADD_DISKS);
 }
 
-static void judge_lun(const struct hearing *hearing)
+static void check_lun(const struct check_context *context)
 {
-    judge(hearing, "queue_full", field(hearing, "queue_full"), hearing->limits->queue_full, "/s",
-          SPREAD_LUN);
-    judge_latencies(hearing, MOVE_LUN);
+    check_value(context, "queue_full", field(context, "queue_full"), context->limits->queue_full,
+                "/s", SPREAD_LUN);
+    check_latencies(context, MOVE_LUN);
 }
 
-static void judge_protocol(const struct hearing *hearing)
+static void check_protocol(const struct check_context *context)
 {
-    judge_latencies(hearing, BLAME_STORAGE);
+    check_latencies(context, CHECK_STORAGE);
 }
 
-/* A domain's figure is its sum over the processors, so a serial one is saturated at 100. */
-static void judge_domains(const struct hearing *hearing, const char *prefix, double factor)
+/* A domain's metric is its sum over the processors, so a serial one is saturated at 100. */
+static void check_domains(const struct check_context *context, const char *prefix, double factor)
 {
-    const struct value_table *sheet = hearing->suspect.sheet;
+    const struct value_table *table = context->instance.table;
 
-    for (size_t i = 0; i < sheet->width; i++) {
-        struct span domain = span_of(sheet->headings[i].name);
+    for (size_t i = 0; i < table->width; i++) {
+        struct span domain = span_of(table->columns[i].name);
         if (span_strip_prefix(&domain, prefix) && !span_is_nocase(domain, "idle") &&
-            !strlist_matches(&hearing->limits->parallel_domains, domain.data))
-            judge(hearing, sheet->headings[i].name,
-                  scaled(hearing->suspect.line->values[i], factor), hearing->limits->busy, "%",
-                  RELIEVE_DOMAIN);
+            !strlist_matches(&context->limits->parallel_domains, domain.data))
+            check_value(context, table->columns[i].name,
+                        scaled(context->instance.row->values[i], factor), context->limits->busy,
+                        "%", RELIEVE_DOMAIN);
     }
 }
 
-static void judge_node(const struct hearing *hearing)
+static void check_node(const struct check_context *context)
 {
-    judge_busy(hearing, "cpu_busy", RELIEVE_CPU);
-    judge_busy(hearing, "avg_processor_busy", RELIEVE_CPU);
-    judge_domains(hearing, "cpu_domain_busy_", 1);
+    check_busy(context, "cpu_busy", RELIEVE_CPU);
+    check_busy(context, "avg_processor_busy", RELIEVE_CPU);
+    check_domains(context, "cpu_domain_busy_", 1);
 }
 
-static void judge_processor(const struct hearing *hearing)
+static void check_processor(const struct check_context *context)
 {
-    judge_busy(hearing, "processor_busy", RELIEVE_CPU);
+    check_busy(context, "processor_busy", RELIEVE_CPU);
 }
 
-static void judge_all_processors(const struct hearing *hearing)
+static void check_all_processors(const struct check_context *context)
 {
-    judge_domains(hearing, "domain_busy_", field(hearing, MEMBERS_FIELD).number);
+    check_domains(context, "domain_busy_", field(context, MEMBERS_FIELD).number);
 }
 
-static void hear(struct diagnosis *diagnosis, const struct ontap_limits *limits,
-                 enum check_kind check, const char *measurement,
-                 void (*judge_line)(const struct hearing *hearing))
+static void check_table(struct diagnosis *diagnosis, const struct ontap_limits *limits,
+                        enum check_kind check, const char *measurement,
+                        void (*check_row)(const struct check_context *context))
 {
-    const struct value_table *sheet = find_sheet(diagnosis, measurement);
+    const struct value_table *table = find_table(diagnosis, measurement);
 
-    for (size_t i = 0; sheet != NULL && i < sheet->count; i++)
-        judge_line(&(struct hearing){diagnosis, limits, check, {sheet, &sheet->lines[i]}});
+    for (size_t i = 0; table != NULL && i < table->count; i++)
+        check_row(&(struct check_context){diagnosis, limits, check, {table, &table->rows[i]}});
 }
 
 static bool has_domains(const struct value_table *nodes)
 {
     for (size_t i = 0; nodes != NULL && i < nodes->width; i++)
-        if (strstr(nodes->headings[i].name, "domain_busy_") != NULL)
+        if (strstr(nodes->columns[i].name, "domain_busy_") != NULL)
             return true;
     return false;
 }
@@ -180,10 +181,10 @@ static bool has_domains(const struct value_table *nodes)
 /* 7-mode has domains for each processor only. */
 static void sum_processors(struct diagnosis *diagnosis)
 {
-    const struct value_table *processors = find_sheet(diagnosis, "processor");
+    const struct value_table *processors = find_table(diagnosis, "processor");
     struct strlist tags = {0};
 
-    if (processors == NULL || has_domains(find_sheet(diagnosis, "node")))
+    if (processors == NULL || has_domains(find_table(diagnosis, "node")))
         return;
     strlist_add(&tags, "node");
     diagnosis_add_table(diagnosis, derive_rollup(processors, "processors", &tags));
@@ -202,12 +203,12 @@ static void rank(struct diagnosis *diagnosis, struct ranked_queue queue)
     diagnosis->queue_count = MIN(diagnosis->queue_count + 1, RANKED_QUEUES);
 }
 
-static void rank_queues(struct diagnosis *diagnosis, const struct value_table *sheet)
+static void rank_queues(struct diagnosis *diagnosis, const struct value_table *table)
 {
-    for (size_t i = 0; i < sheet->count; i++) {
-        const struct counter_value queue = table_value(sheet, &sheet->lines[i], QUEUE_FIELD);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct counter_value queue = table_value(table, &table->rows[i], QUEUE_FIELD);
         if (queue.kind == VALUE_KNOWN && queue.number > 0)
-            rank(diagnosis, (struct ranked_queue){{sheet, &sheet->lines[i]}, queue.number});
+            rank(diagnosis, (struct ranked_queue){{table, &table->rows[i]}, queue.number});
     }
 }
 
@@ -228,18 +229,19 @@ static int compare_findings(const void *one, const void *other)
 
 void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limits)
 {
-    const bool has_svms = find_sheet(diagnosis, "svm_cifs") != NULL;
+    const bool has_svms = find_table(diagnosis, "svm_cifs") != NULL;
 
     for (size_t i = 0; i < diagnosis->table_count; i++)
-        rank_queues(diagnosis, diagnosis->sheets[i]);
+        rank_queues(diagnosis, diagnosis->tables[i]);
     sum_processors(diagnosis);
-    hear(diagnosis, limits, CHECK_AGGREGATES, "aggr_disk", judge_aggregate);
-    hear(diagnosis, limits, CHECK_LUNS, "lun", judge_lun);
-    hear(diagnosis, limits, CHECK_PROTOCOLS, "svm_nfs", judge_protocol);
-    hear(diagnosis, limits, CHECK_PROTOCOLS, has_svms ? "svm_cifs" : "node_cifs", judge_protocol);
-    hear(diagnosis, limits, CHECK_CPU, "node", judge_node);
-    hear(diagnosis, limits, CHECK_CPU, "processor", judge_processor);
-    hear(diagnosis, limits, CHECK_CPU, "processors", judge_all_processors);
+    check_table(diagnosis, limits, CHECK_AGGREGATES, "aggr_disk", check_aggregate);
+    check_table(diagnosis, limits, CHECK_LUNS, "lun", check_lun);
+    check_table(diagnosis, limits, CHECK_PROTOCOLS, "svm_nfs", check_protocol);
+    check_table(diagnosis, limits, CHECK_PROTOCOLS, has_svms ? "svm_cifs" : "node_cifs",
+                check_protocol);
+    check_table(diagnosis, limits, CHECK_CPU, "node", check_node);
+    check_table(diagnosis, limits, CHECK_CPU, "processor", check_processor);
+    check_table(diagnosis, limits, CHECK_CPU, "processors", check_all_processors);
     if (diagnosis->count > 0)
         qsort(diagnosis->findings, diagnosis->count, sizeof *diagnosis->findings, compare_findings);
 }
@@ -247,10 +249,10 @@ void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limi
 void diagnosis_free(struct diagnosis *diagnosis)
 {
     for (size_t i = 0; i < diagnosis->count; i++)
-        free(diagnosis->findings[i].figure);
+        free(diagnosis->findings[i].metric);
     for (size_t i = 0; i < diagnosis->table_count; i++)
-        table_free(diagnosis->sheets[i]);
+        table_free(diagnosis->tables[i]);
     free(diagnosis->findings);
-    free(diagnosis->sheets);
+    free(diagnosis->tables);
     *diagnosis = (struct diagnosis){0};
 }

@@ -1,4 +1,4 @@
-/* What one poll's sheets say about bottlenecks. It is pure, and prints nothing. */
+/* What one poll's tables say about bottlenecks. It is pure, and prints nothing. */
 #pragma once
 
 #include "collectors/ontap/poll/table.h"
@@ -25,16 +25,16 @@ extern const struct check_info {
 /* The objects that the checks and the ranking draw on. It ends in NULL. */
 extern const char *const DIAGNOSED_OBJECTS[];
 
-/* A line of a sheet. */
-struct suspect {
-    const struct value_table *sheet;
-    const struct table_row *line;
+/* A row of a table. */
+struct row_ref {
+    const struct value_table *table;
+    const struct table_row *row;
 };
 
 struct finding {
     enum check_kind check;
-    struct suspect suspect;
-    char *figure; /* its name */
+    struct row_ref instance;
+    char *metric; /* its name */
     double value;
     double threshold;
     const char *unit;
@@ -42,17 +42,17 @@ struct finding {
 };
 
 struct ranked_queue {
-    struct suspect suspect;
+    struct row_ref instance;
     double length;
 };
 
-/* A zeroed one has no sheets. */
+/* A zeroed one has no tables. */
 struct diagnosis {
-    struct value_table **sheets;
+    struct value_table **tables;
     size_t table_count;
     size_t table_capacity;
 
-    bool checked[CHECK_COUNT]; /* there was a figure to judge */
+    bool checked[CHECK_COUNT]; /* there was a metric to check */
     struct finding *findings;  /* by check, and then the furthest past its threshold first */
     size_t count;
     size_t capacity;
@@ -60,10 +60,10 @@ struct diagnosis {
     size_t queue_count;
 };
 
-/* Takes a sheet. */
-void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *sheet);
+/* Takes a table. */
+void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table);
 
-/* Judges the sheets, once. */
+/* Checks the tables, once. */
 void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limits);
 
 /* Frees the memory and leaves the diagnosis zeroed. */

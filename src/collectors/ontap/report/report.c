@@ -13,11 +13,11 @@ struct report_run {
     bool ok;
 };
 
-static void on_table(struct value_table *sheet, void *owner)
+static void on_table(struct value_table *table, void *owner)
 {
     struct report_run *run = owner;
 
-    diagnosis_add_table(&run->diagnosis, sheet);
+    diagnosis_add_table(&run->diagnosis, table);
 }
 
 static void on_done(const struct error *error, void *owner)
@@ -40,28 +40,28 @@ static bool poll_once(struct report_run *run, struct poller *poller)
     return run->ok;
 }
 
-/* A line's measurement and tags. */
-static json_t *describe_suspect(struct suspect suspect)
+/* A row's measurement and tags. */
+static json_t *describe_instance(struct row_ref instance)
 {
-    const struct bindings *labels = suspect.sheet->labels;
+    const struct bindings *labels = instance.table->labels;
     json_t *tags = check_alloc(json_object());
 
     for (size_t i = 0; i < labels->count; i++) {
         char *key = text_printable(labels->items[i].name);
-        if (!labels->items[i].is_text && suspect.line->labels.items[i][0] != '\0')
-            json_set_new(tags, key, json_printable(suspect.line->labels.items[i]));
+        if (!labels->items[i].is_text && instance.row->labels.items[i][0] != '\0')
+            json_set_new(tags, key, json_printable(instance.row->labels.items[i]));
         free(key);
     }
     return check_alloc(json_pack("{s:o, s:o}", "measurement",
-                                 json_printable(suspect.sheet->measurement), "tags", tags));
+                                 json_printable(instance.table->measurement), "tags", tags));
 }
 
 static json_t *describe_finding(const struct finding *finding)
 {
-    json_t *json = describe_suspect(finding->suspect);
+    json_t *json = describe_instance(finding->instance);
 
     json_set_new(json, "check", json_string(CHECKS[finding->check].name));
-    json_set_new(json, "figure", json_printable(finding->figure));
+    json_set_new(json, "figure", json_printable(finding->metric));
     json_set_new(json, "value", json_real(finding->value));
     json_set_new(json, "threshold", json_real(finding->threshold));
     json_set_new(json, "unit", json_string(finding->unit));
@@ -71,13 +71,13 @@ static json_t *describe_finding(const struct finding *finding)
 
 static json_t *describe_errors(const struct status_slot *status)
 {
-    json_t *troubles = check_alloc(json_object());
+    json_t *errors = check_alloc(json_object());
     struct status_note note;
 
     for (size_t i = 0; i < status->note_count; i++)
         if (status_read_note(status, i, &note) && note.is_alert)
-            json_set_new(troubles, note.topic, json_printable(note.text));
-    return troubles;
+            json_set_new(errors, note.topic, json_printable(note.text));
+    return errors;
 }
 
 static json_t *describe(const struct report_run *run, const struct discovery *discovery,
@@ -93,7 +93,7 @@ static json_t *describe(const struct report_run *run, const struct discovery *di
     for (size_t i = 0; i < diagnosis->count; i++)
         json_append_new(findings, describe_finding(&diagnosis->findings[i]));
     for (size_t i = 0; i < diagnosis->queue_count; i++) {
-        json_t *queue = describe_suspect(diagnosis->queues[i].suspect);
+        json_t *queue = describe_instance(diagnosis->queues[i].instance);
         json_set_new(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
         json_append_new(queues, queue);
     }
