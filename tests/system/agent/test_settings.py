@@ -187,7 +187,7 @@ def test_storpool_conf_takes_this_hosts_section_then_each_dropin(agent):
         f"\ufeffSP_OURID=1\r\nSP_OTHER=x\r\n[{HOST}]\r\nSP_OURID=2\r\n[{HOST}x]\r\nSP_OURID=3"
         .encode())
     assert server_of(agent) == "2"
-    dropins = agent.folder / "storpool.conf.d"
+    dropins = agent.directory / "storpool.conf.d"
     write_dropin(dropins, "a.conf", "SP_OURID=4\n[elsewhere]\n")
     assert server_of(agent) == "4"
     for name, value in {"b.conf": 5, ".c.conf": 6, "d.conf.off": 7}.items():

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 from .points import parse_points
-from .processes import PATIENCE, children_of, environment, spawn, wait_until
+from .processes import WAIT_LIMIT, children_of, environment, spawn, wait_until
 
 SOURCE = Path(__file__).resolve().parents[3]
 BINARY = Path(os.environ.get("STATSPOOL", SOURCE / "build/statspool")).resolve()
@@ -22,7 +22,7 @@ def assert_no_sanitizer_report(log):
     assert not SANITIZER_REPORT.search(log), log
 
 
-def statspool(*arguments, input="", status=0, env=None, timeout=2 * PATIENCE, **options):
+def statspool(*arguments, input="", status=0, env=None, timeout=2 * WAIT_LIMIT, **options):
     """Runs a command and checks its exit status, unless `status` is None.
 
     `input` is text or bytes. The result has `stdout` and `stderr` as text, and `returncode`.
@@ -49,21 +49,22 @@ def _with_defaults(text, section, defaults):
 
 
 class Agent:
-    """A folder with settings and a spool, the commands that use them, and `statspool run`."""
+    """A directory with settings and a spool, the commands that use them, and `statspool run`."""
 
-    def __init__(self, folder, config=""):
-        self.folder = Path(folder)
-        self.config_path = self.folder / "statspool.conf"
-        self.storpool_conf = self.folder / "storpool.conf"
-        self.spool = self.folder / "spool"
-        self.log_path = self.folder / "agent.log"
+    def __init__(self, directory, config=""):
+        self.directory = self.folder = Path(directory)
+        self.config_path = self.directory / "statspool.conf"
+        self.storpool_conf = self.directory / "storpool.conf"
+        self.spool = self.directory / "spool"
+        self.log_path = self.directory / "agent.log"
         self.process = None
         self.log_path.touch()
         self.configure(config)
 
     def configure(self, config):
         """Writes the settings, dedented. Unless they say otherwise, the spool and storpool.conf
-        are in the folder, a nearly full disk evicts nothing, and points are published each second.
+        are in the agent's directory, a nearly full disk evicts nothing, and points are published
+        each second.
         """
         text = textwrap.dedent(config) + "\n"
         text = _with_defaults(text, "agent",
@@ -125,7 +126,7 @@ class Agent:
     def stop(self):
         """SIGTERM, which must give exit status 0."""
         self.process.terminate()
-        assert self.process.wait(PATIENCE) == 0, self.log
+        assert self.process.wait(WAIT_LIMIT) == 0, self.log
         assert_no_sanitizer_report(self.log)
 
     def kill(self):

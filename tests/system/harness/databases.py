@@ -6,27 +6,27 @@ import ssl
 from urllib.parse import urlencode
 
 from .credentials import basic
-from .processes import PATIENCE, reserve_port, spawn, wait_until
+from .processes import WAIT_LIMIT, reserve_port, spawn, wait_until
 
 
 class _Server:
     """With `auth`, a (user, password), it demands them. With `tls`, a Certificates, it is HTTPS."""
 
-    def __init__(self, folder, auth, tls):
-        self.folder, self.auth, self.tls = folder, auth, tls
+    def __init__(self, directory, auth, tls):
+        self.directory, self.auth, self.tls = directory, auth, tls
         self.port = reserve_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        self.log_path = folder / "server.log"
+        self.log_path = directory / "server.log"
         self.process = None
 
     def request(self, method, path, parameters=None, body=None):
         """Returns the status and the text of the reply."""
         if self.tls:
             context = ssl.create_default_context(cafile=self.tls.ca)
-            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE,
-                                                     context=context)
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port,
+                                                     timeout=WAIT_LIMIT, context=context)
         else:
-            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=WAIT_LIMIT)
         headers = {}
         if self.auth:
             headers["Authorization"] = basic(":".join(self.auth))
@@ -52,7 +52,7 @@ class _Server:
 
     def stop(self):
         self.process.terminate()
-        self.process.wait(PATIENCE)
+        self.process.wait(WAIT_LIMIT)
 
     def kill(self):
         if self.process:
@@ -63,21 +63,21 @@ class _Server:
 class Influxd(_Server):
     """`env` holds further settings, such as {"INFLUXDB_HTTP_MAX_BODY_SIZE": "4096"}."""
 
-    def __init__(self, folder, auth=None, tls=None, env=None):
-        super().__init__(folder, auth, tls)
+    def __init__(self, directory, auth=None, tls=None, env=None):
+        super().__init__(directory, auth, tls)
         self._environment = env
         self._numbers = itertools.count(1)
-        self._argv = ["influxd", "run", "-config", folder / "influxdb.conf"]
+        self._argv = ["influxd", "run", "-config", directory / "influxdb.conf"]
         self._lacks_user = auth is not None
         self._argv[-1].write_text(f"""
             reporting-disabled = true
             reporting-enabled = false
             bind-address = "127.0.0.1:{reserve_port()}"
             [meta]
-            dir = "{folder}/meta"
+            dir = "{directory}/meta"
             [data]
-            dir = "{folder}/data"
-            wal-dir = "{folder}/wal"
+            dir = "{directory}/data"
+            wal-dir = "{directory}/wal"
             query-log-enabled = false
             [monitor]
             store-enabled = false
@@ -137,12 +137,12 @@ class Database:
 
 
 class VictoriaMetrics(_Server):
-    def __init__(self, folder, auth=None, tls=None, flags=()):
-        super().__init__(folder, auth, tls)
+    def __init__(self, directory, auth=None, tls=None, flags=()):
+        super().__init__(directory, auth, tls)
         self.write_url = f"{self.url}/write"
         self._environment = None
         self._argv = ["victoria-metrics", f"-httpListenAddr=127.0.0.1:{self.port}",
-                      f"-storageDataPath={folder}/data", "-retentionPeriod=2d",
+                      f"-storageDataPath={directory}/data", "-retentionPeriod=2d",
                       "-memory.allowedBytes=256MB", *flags]
         if auth:
             self._argv += [f"-httpAuth.username={auth[0]}", f"-httpAuth.password={auth[1]}"]

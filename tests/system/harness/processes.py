@@ -5,16 +5,17 @@ import subprocess
 import time
 from pathlib import Path
 
-PATIENCE = 60  # seconds; only a failing test waits this long
+WAIT_LIMIT = 60  # seconds; only a failing test waits this long
+PATIENCE = WAIT_LIMIT
 
 _reservations = []
 
 
-def wait_until(condition, what="the condition", timeout=PATIENCE, interval=0.05):
+def wait_until(condition, what="the condition", timeout=WAIT_LIMIT, interval=0.05):
     """Polls `condition` and returns its first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited {timeout} s in vain for {what}"
+        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
         time.sleep(interval)
     return value
 

@@ -6,7 +6,7 @@ import zlib
 
 
 def lines(name, count, first=0):
-    """Distinct lines with stamps, as `write` spools them."""
+    """Distinct lines with timestamps, as `write` spools them."""
     return [f"{name} v={n} {1_000_000_000 + n}" for n in range(first, first + count)]
 
 
@@ -20,9 +20,9 @@ def write(agent, some_lines, **options):
     return agent.command("write", input="\n".join(some_lines) + "\n", **options)
 
 
-def files(agent, queue="main", shelf="ready"):
+def files(agent, queue="main", subdir="ready"):
     """Oldest first."""
-    return sorted((agent.spool / "queues" / queue / shelf).glob("*.lp.gz"))
+    return sorted((agent.spool / "queues" / queue / subdir).glob("*.lp.gz"))
 
 
 def plant(agent, some_lines, age=0.0, queues=("main",)):
@@ -31,13 +31,13 @@ def plant(agent, some_lines, age=0.0, queues=("main",)):
     stored = gzip.compress(text, 1)
     name = (f"{time.time_ns() - int(age * 1e9)}-{random.getrandbits(64):016x}-{len(some_lines)}-"
             f"{len(text)}-{len(stored)}-{zlib.crc32(stored):08x}.lp.gz")
-    draft = agent.folder / name
-    draft.write_bytes(stored)
+    temporary = agent.directory / name
+    temporary.write_bytes(stored)
     for queue in queues:
         path = agent.spool / "queues" / queue / "ready" / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.hardlink_to(draft)
-    draft.unlink()
+        path.hardlink_to(temporary)
+    temporary.unlink()
     return path
 
 

@@ -40,7 +40,7 @@ def test_a_damaged_file_costs_only_itself(agent, endpoint, harm):
     assert paths[1].name in agent.command("spool", "verify", status=1).stderr
     assert "10 damaged and set aside" in agent.command("flush").stdout
     assert names(endpoint.lines) == {"m0", "m2", "m3", "m4"}
-    assert [path.name for path in files(agent, shelf="aside")] == [paths[1].name]
+    assert [path.name for path in files(agent, subdir="aside")] == [paths[1].name]
     assert "damaged" in agent.command("spool", "requeue").stderr
     assert files(agent) == []
 
