@@ -1,4 +1,4 @@
-/* The collectors of Ceph daemons. docs/probes.md has their tags and fields. */
+/* The collectors of Ceph daemons. docs/ceph.md has their tags and fields. */
 #pragma once
 
 #include "pipeline/collector.h"
