@@ -8,15 +8,15 @@
 #include <unistd.h>
 
 #define KERNEL_FILE_LIMIT (64 * MIB)
-#define SNAPSHOT_FOLDER_MODE 0755
+#define SNAPSHOT_DIRECTORY_MODE 0755
 #define SNAPSHOT_FILE_MODE 0644
 
 /* Half of the usual limit on descriptors. Further files are opened each time. */
 enum {
-    KEPT_LIMIT = 512
+    CACHED_FILE_LIMIT = 512
 };
 
-static char *locate(const struct root *root, const char *path)
+char *root_path(const struct root *root, const char *path)
 {
     return xformat("%s/%s", strcmp(root->path, "/") == 0 ? "" : root->path, path);
 }
@@ -26,24 +26,24 @@ static bool is_copying(const struct root *root)
     return root->copy_to != NULL && root->copy_error.text[0] == '\0';
 }
 
-/* Makes the folders above `path` in the snapshot. Returns its place there, or NULL. */
+/* Creates the parents of `path` in the snapshot. Returns its path there, or NULL. */
 static char *prepare_copy(struct root *root, const char *path)
 {
     if (!is_copying(root))
         return NULL;
     char *copy = xformat("%s/%s", root->copy_to, path);
     char *parent = xstrdup(copy);
-    file_make_directories(dirname(parent), SNAPSHOT_FOLDER_MODE, &root->copy_error);
+    file_make_directories(dirname(parent), SNAPSHOT_DIRECTORY_MODE, &root->copy_error);
     free(parent);
     return copy;
 }
 
-static void copy_folder(struct root *root, const char *path)
+static void copy_directory(struct root *root, const char *path)
 {
     char *copy = prepare_copy(root, path);
 
     if (is_copying(root))
-        file_make_directories(copy, SNAPSHOT_FOLDER_MODE, &root->copy_error);
+        file_make_directories(copy, SNAPSHOT_DIRECTORY_MODE, &root->copy_error);
     free(copy);
 }
 
@@ -63,10 +63,10 @@ void root_copy(struct root *root, const char *path, struct span contents)
 
 bool root_read(struct root *root, const char *path, struct buf *out, struct error *error)
 {
-    struct cached_file kept = {0};
-    const bool ok = root_reread(root, &kept, path, out, error);
+    struct cached_file cached = {0};
+    const bool ok = root_reread(root, &cached, path, out, error);
 
-    root_close_cached(root, &kept);
+    root_close_cached(root, &cached);
     return ok;
 }
 
@@ -80,24 +80,24 @@ static bool is_kernel_file(int fd)
             system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
 }
 
-bool root_reread(struct root *root, struct cached_file *kept, const char *path, struct buf *out,
+bool root_reread(struct root *root, struct cached_file *cached, const char *path, struct buf *out,
                  struct error *error)
 {
     out->length = 0;
-    if (kept->open && lseek(kept->fd, 0, SEEK_SET) == 0 &&
-        file_read_fd(kept->fd, KERNEL_FILE_LIMIT, out))
+    if (cached->open && lseek(cached->fd, 0, SEEK_SET) == 0 &&
+        file_read_fd(cached->fd, KERNEL_FILE_LIMIT, out))
         return true;
 
     /* A cgroup that was removed and made again has new files under the old names. */
-    root_close_cached(root, kept);
+    root_close_cached(root, cached);
     out->length = 0;
-    char *located = locate(root, path);
-    int fd = open(located, O_RDONLY | O_CLOEXEC);
+    char *full_path = root_path(root, path);
+    int fd = open(full_path, O_RDONLY | O_CLOEXEC);
     const bool ok = (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out)) ||
-                    fail_errno(error, "cannot read %s", located);
-    free(located);
-    if (ok && !root->replaying && root->cached_count < KEPT_LIMIT && is_kernel_file(fd)) {
-        *kept = (struct cached_file){true, fd};
+                    fail_errno(error, "cannot read %s", full_path);
+    free(full_path);
+    if (ok && !root->replaying && root->cached_count < CACHED_FILE_LIMIT && is_kernel_file(fd)) {
+        *cached = (struct cached_file){true, fd};
         root->cached_count++;
     } else {
         file_close(&fd);
@@ -107,44 +107,44 @@ bool root_reread(struct root *root, struct cached_file *kept, const char *path, 
     return ok;
 }
 
-void root_close_cached(struct root *root, struct cached_file *kept)
+void root_close_cached(struct root *root, struct cached_file *cached)
 {
-    if (!kept->open)
+    if (!cached->open)
         return;
-    file_close(&kept->fd);
-    kept->open = false;
+    file_close(&cached->fd);
+    cached->open = false;
     root->cached_count--;
 }
 
 /*
- * Listing a cgroup's files costs more than reading its figures. A folder's links are its name, its
- * "." and each subfolder's ".."; a file system that does not count them says 1. Some network file
- * systems always say 2, and a snapshot may lie on one.
+ * Listing a cgroup's files costs more than reading its counters, so the link count is checked
+ * first. It is 2 plus the number of subdirectories, or 1 where the file system does not keep count.
+ * Some network file systems always report 2, so this is not used on a snapshot.
  */
-static bool is_leaf_folder(const char *located)
+static bool is_leaf_directory(const char *full_path)
 {
     struct stat status;
 
-    return stat(located, &status) == 0 && S_ISDIR(status.st_mode) && status.st_nlink == 2;
+    return stat(full_path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_nlink == 2;
 }
 
 bool root_list(struct root *root, const char *path, unsigned char type, struct strlist *names)
 {
     struct error absent;
-    char *located = locate(root, path);
-    const bool ok = (type == DT_DIR && !root->replaying && is_leaf_folder(located)) ||
-                    file_list(AT_FDCWD, located, type, names, &absent);
+    char *full_path = root_path(root, path);
+    const bool ok = (type == DT_DIR && !root->replaying && is_leaf_directory(full_path)) ||
+                    file_list(AT_FDCWD, full_path, type, names, &absent);
 
-    free(located);
+    free(full_path);
     return ok;
 }
 
 bool root_stat(struct root *root, const char *path, struct stat *status)
 {
-    char *located = locate(root, path);
-    const bool found = stat(located, status) == 0;
+    char *full_path = root_path(root, path);
+    const bool found = stat(full_path, status) == 0;
 
-    free(located);
+    free(full_path);
     return found;
 }
 
@@ -154,17 +154,17 @@ bool root_has_directory(struct root *root, const char *path)
     const bool found = root_stat(root, path, &status) && S_ISDIR(status.st_mode);
 
     if (found)
-        copy_folder(root, path);
+        copy_directory(root, path);
     return found;
 }
 
 char *root_link(struct root *root, const char *path)
 {
     char target[PATH_MAX];
-    char *located = locate(root, path);
-    const ssize_t length = readlink(located, target, sizeof target);
+    char *full_path = root_path(root, path);
+    const ssize_t length = readlink(full_path, target, sizeof target);
 
-    free(located);
+    free(full_path);
     if (length < 0 || (size_t)length == sizeof target)
         return NULL;
     target[length] = '\0';

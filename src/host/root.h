@@ -1,6 +1,6 @@
 /*
- * The folder that holds proc/, sys/ and dev/: the live "/", or a snapshot. Collectors see the
- * kernel through this alone, so a snapshot is simply a copy of whatever they looked at.
+ * The directory that holds proc/, sys/ and dev/: the live "/", or a snapshot. Collectors read the
+ * kernel's files only through these functions, so a snapshot is simply a copy of what they read.
  */
 #pragma once
 
@@ -10,14 +10,14 @@
 
 struct root {
     const char *path;
-    unsigned generation;     /* changes with `path`: whatever was looked up before is then stale */
-    bool replaying;          /* it is a snapshot, so this machine's programs say nothing about it */
-    const char *copy_to;     /* NULL, or the folder of a snapshot being taken */
+    unsigned generation;     /* changes with `path`, which makes cached lookups stale */
+    bool replaying;          /* it is a snapshot, so programs and system calls do not apply */
+    const char *copy_to;     /* NULL, or the directory of a snapshot being taken */
     struct error copy_error; /* the first failure to copy, if its text is not empty */
     size_t cached_count;
 };
 
-/* A file that is read again and again. A zeroed one is closed. */
+/* A file that stays open between samples. A zeroed one is closed. */
 struct cached_file {
     bool open;
     int fd;
@@ -25,18 +25,21 @@ struct cached_file {
 
 /* Paths below are relative to the root. */
 
+/* The path as the rest of the system knows it. The caller frees it. */
+char *root_path(const struct root *root, const char *path);
+
 /* Replaces the contents of `out` with a file's. */
 bool root_read(struct root *root, const char *path, struct buf *out, struct error *error);
 
-/* Like root_read, but a file of the kernel's stays open in `kept` for the next time. */
-bool root_reread(struct root *root, struct cached_file *kept, const char *path, struct buf *out,
+/* Like root_read, but a file in procfs, sysfs or a cgroup stays open in `cached`. */
+bool root_reread(struct root *root, struct cached_file *cached, const char *path, struct buf *out,
                  struct error *error);
-void root_close_cached(struct root *root, struct cached_file *kept);
+void root_close_cached(struct root *root, struct cached_file *cached);
 
-/* Appends the sorted names of one DT_ type in a folder. False if it cannot be read. */
+/* Appends the sorted names of one DT_ type in a directory. False if it cannot be read. */
 bool root_list(struct root *root, const char *path, unsigned char type, struct strlist *names);
 
-/* Follows links. False if there is no such thing. */
+/* Follows links. False if the path does not exist. */
 bool root_stat(struct root *root, const char *path, struct stat *status);
 bool root_has_directory(struct root *root, const char *path);
 

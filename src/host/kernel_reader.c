@@ -1,0 +1,212 @@
+#include "host/kernel_reader.h"
+
+#include <dirent.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define NOTE_TOPIC "kernel files"
+
+void kernel_reader_begin(struct kernel_reader *reader, struct root *root,
+                         struct status_slot *status)
+{
+    reader->root = root;
+    reader->status = status;
+    reader->bad_files = 0;
+    reader->first_error.length = 0;
+}
+
+void kernel_reader_end(struct kernel_reader *reader)
+{
+    if (reader->bad_files == 0)
+        status_clear(reader->status, NOTE_TOPIC);
+    else if (reader->bad_files == 1)
+        status_alert(reader->status, NOTE_TOPIC, "%s; some values are left out",
+                     buf_text(&reader->first_error));
+    else
+        status_alert(reader->status, NOTE_TOPIC, "%s; some values of %zu files are left out",
+                     buf_text(&reader->first_error), reader->bad_files);
+}
+
+void kernel_reader_free(struct kernel_reader *reader)
+{
+    buf_free(&reader->path);
+    buf_free(&reader->text);
+    buf_free(&reader->first_error);
+}
+
+/* Counts the current file as bad. Returns whether it is the first of this sample. */
+static bool count_bad_file(struct kernel_reader *reader)
+{
+    if (reader->rejected)
+        return false;
+    reader->rejected = true;
+    return ++reader->bad_files == 1;
+}
+
+void kernel_reject(struct kernel_reader *reader, const char *problem)
+{
+    if (!count_bad_file(reader))
+        return;
+    char *path = root_path(reader->root, buf_text(&reader->path));
+    buf_format(&reader->first_error, "%s %s", path, problem);
+    free(path);
+}
+
+/* Drivers have many ways to say that a device has gone, or that it has no such value just now. */
+static bool means_absent(int code)
+{
+    return code == ENOENT || code == ENOTDIR || code == ENODEV || code == ENXIO || code == EINVAL ||
+           code == EOPNOTSUPP || code == ENODATA || code == EAGAIN;
+}
+
+static void set_path(struct kernel_reader *reader, const char *format, va_list arguments)
+    PRINTF_LIKE(2, 0);
+
+static void set_path(struct kernel_reader *reader, const char *format, va_list arguments)
+{
+    char *path = NULL;
+    const int length = vasprintf(&path, format, arguments);
+
+    reader->path.length = 0;
+    buf_add_text(&reader->path, check_alloc(length < 0 ? NULL : path));
+    reader->rejected = false;
+    free(path);
+}
+
+static bool read_file(struct kernel_reader *reader)
+{
+    struct error error;
+
+    if (root_read(reader->root, buf_text(&reader->path), &reader->text, &error))
+        return true;
+    if (!means_absent(error.code) && count_bad_file(reader))
+        buf_add_text(&reader->first_error, error.text);
+    return false;
+}
+
+static bool read_lines(struct kernel_reader *reader, struct span *lines)
+{
+    *lines = span_of("");
+    if (!read_file(reader))
+        return false;
+    const struct span text = buf_span(&reader->text);
+    const char *last_end = memrchr(text.data, '\n', text.length);
+    if (last_end != NULL)
+        *lines = span_between(text.data, last_end + 1);
+    if (lines->length < text.length)
+        kernel_reject(reader, "is truncated: its last line has no end");
+    return true;
+}
+
+bool kernel_read_text(struct kernel_reader *reader, struct span *text, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_path(reader, format, arguments);
+    va_end(arguments);
+    const bool found = read_file(reader);
+    *text = found ? span_trim(buf_span(&reader->text)) : span_of("");
+    return found;
+}
+
+bool kernel_read_lines(struct kernel_reader *reader, struct span *lines, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_path(reader, format, arguments);
+    va_end(arguments);
+    return read_lines(reader, lines);
+}
+
+double kernel_read_number(struct kernel_reader *reader, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_path(reader, format, arguments);
+    va_end(arguments);
+    if (!read_file(reader))
+        return NAN;
+    const double value = kernel_parse_number(span_trim(buf_span(&reader->text)));
+    if (isnan(value))
+        kernel_reject(reader, "does not hold a number");
+    return value;
+}
+
+static void parse_key_line(struct span line, const struct kernel_key *keys, size_t count,
+                           double *values)
+{
+    struct span key;
+
+    span_next_word(&line, &key);
+    span_strip_suffix(&key, ":");
+    for (size_t i = 0; i < count; i++)
+        if (span_is(key, keys[i].name))
+            kernel_parse_numbers(&line, &values[i], 1);
+}
+
+bool kernel_read_keys(struct kernel_reader *reader, const struct kernel_key *keys, size_t count,
+                      double *values, const char *format, ...)
+{
+    struct span lines;
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_path(reader, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < count; i++)
+        values[i] = NAN;
+    if (!read_lines(reader, &lines))
+        return false;
+    for (struct span line; span_next(&lines, '\n', &line);)
+        parse_key_line(line, keys, count, values);
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i].optional || !isnan(values[i]))
+            continue;
+        char *problem = xformat("has no number for %s", keys[i].name);
+        kernel_reject(reader, problem);
+        free(problem);
+    }
+    return true;
+}
+
+bool kernel_list(struct kernel_reader *reader, struct strlist *names, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_path(reader, format, arguments);
+    va_end(arguments);
+    return root_list(reader->root, buf_text(&reader->path), DT_UNKNOWN, names);
+}
+
+double kernel_parse_number(struct span word)
+{
+    char text[sizeof "-18446744073709551615.000000000"];
+    uint64_t integer = 0;
+    char *end = NULL;
+
+    if (span_to_u64(word, &integer))
+        return (double)integer;
+    if (word.length == 0 || word.length >= sizeof text)
+        return NAN;
+    *(char *)mempcpy(text, word.data, word.length) = '\0';
+    const double value = strtod(text, &end);
+    return end == text + word.length && isfinite(value) ? value : NAN;
+}
+
+size_t kernel_parse_numbers(struct span *rest, double *values, size_t count)
+{
+    size_t found = 0;
+
+    for (struct span word; found < count && span_next_word(rest, &word); found++) {
+        values[found] = kernel_parse_number(word);
+        if (isnan(values[found]))
+            break;
+    }
+    for (size_t i = found; i < count; i++)
+        values[i] = NAN;
+    return found;
+}
