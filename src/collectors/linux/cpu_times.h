@@ -24,6 +24,6 @@ struct cpu_times {
     uint64_t ticks[CPU_STATE_COUNT];
 };
 
-/* Each state's percent of the time between two readings. False if they tell nothing true. */
+/* Each state's percentage of the time between two readings. False if they are implausible. */
 bool cpu_times_percentages(const struct cpu_times *before, const struct cpu_times *after,
-                           double elapsed, double shares[CPU_STATE_COUNT]);
+                           double elapsed, double percentages[CPU_STATE_COUNT]);

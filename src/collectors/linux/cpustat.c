@@ -5,12 +5,12 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
-/* A cpuset gives no sign of a change, so it is looked at this often. */
-#define PINNING_INTERVAL (10 * SECOND)
+/* The kernel does not signal a change to a cpuset, so they are read this often. */
+#define CPUSET_INTERVAL (10 * SECOND)
 
 /* Old kernels stop after idle, and leave the other states out. */
 enum {
-    LEAST_STAT_COLUMNS = CPU_IDLE + 1
+    MIN_STAT_COLUMNS = CPU_IDLE + 1
 };
 
 /* A CPU's row of schedstat: nanoseconds that tasks ran, and that they waited to run. */
@@ -44,12 +44,12 @@ struct cpustat {
     struct buf sched;
     bool has_sched;
     struct cpusets cpusets;
-    bool repinned;
-    int64_t next_look; /* at the pinning, and for a schedstat that was missing */
+    bool cpusets_changed;
+    int64_t next_refresh; /* of the cpusets; a missing schedstat is retried then too */
     unsigned generation;
 };
 
-/* Takes rows up to the next that starts "cpuN", and leaves its columns in `row`. */
+/* Consumes rows up to the next that starts "cpuN", and leaves its columns in `row`. */
 static bool next_cpu_row(struct span *rows, struct span *name, uint64_t *number, struct span *row)
 {
     while (span_next(rows, '\n', row))
@@ -60,7 +60,7 @@ static bool next_cpu_row(struct span *rows, struct span *name, uint64_t *number,
 }
 
 /* Both files list the CPUs in order, so `rows` only ever moves forward. */
-static struct sched_times take_sched_times(struct span *rows, uint64_t cpu)
+static struct sched_times find_sched_times(struct span *rows, uint64_t cpu)
 {
     struct span ahead = *rows;
     struct span name;
@@ -88,7 +88,7 @@ static void report_sched(struct collector *collector, const struct sched_times *
     point_rounded(collector, "runwait", run + wait);
 }
 
-static void name_series(struct collector *collector, struct cpu *cpu, uint64_t number)
+static void set_series_key(struct collector *collector, struct cpu *cpu, uint64_t number)
 {
     const struct cpustat *cpustat = collector->state;
     struct buf labels = {0};
@@ -101,26 +101,25 @@ static void name_series(struct collector *collector, struct cpu *cpu, uint64_t n
     buf_free(&labels);
 }
 
-static void take_row(struct collector *collector, struct span name, uint64_t number,
-                     struct span row, struct span *sched_rows)
+static void sample_cpu(struct collector *collector, struct span name, uint64_t number,
+                       struct span row, struct span *sched_rows)
 {
     struct cpustat *cpustat = collector->state;
     struct cpu_times times = {0};
-    double shares[CPU_STATE_COUNT];
+    double percentages[CPU_STATE_COUNT];
     const size_t columns = span_next_numbers(&row, times.ticks, CPU_STATE_COUNT);
-    struct cpu *cpu =
-        columns >= LEAST_STAT_COLUMNS ? instance_table_get(&cpustat->cpus, name) : NULL;
+    struct cpu *cpu = columns >= MIN_STAT_COLUMNS ? instance_table_get(&cpustat->cpus, name) : NULL;
 
     if (cpu == NULL)
         return;
-    const struct sched_times sched = take_sched_times(sched_rows, number);
-    if (!cpu->entry.known || cpustat->repinned)
-        name_series(collector, cpu, number);
+    const struct sched_times sched = find_sched_times(sched_rows, number);
+    if (!cpu->entry.known || cpustat->cpusets_changed)
+        set_series_key(collector, cpu, number);
     if (cpu->entry.known &&
-        cpu_times_percentages(&cpu->times, &times, cpustat->cpus.elapsed, shares)) {
+        cpu_times_percentages(&cpu->times, &times, cpustat->cpus.elapsed, percentages)) {
         point_begin(collector, &cpu->entry.key);
         for (size_t state = 0; state < columns; state++)
-            point_rounded(collector, FIELDS[state], shares[state]);
+            point_rounded(collector, FIELDS[state], percentages[state]);
         report_sched(collector, &cpu->sched, &sched, cpustat->cpus.elapsed);
         point_end(collector);
     }
@@ -128,15 +127,15 @@ static void take_row(struct collector *collector, struct span name, uint64_t num
     cpu->sched = sched;
 }
 
-static void look_around(struct collector *collector, struct cpustat *cpustat)
+static void refresh_cpusets(struct collector *collector, struct cpustat *cpustat)
 {
-    cpustat->repinned = false;
-    if (collector->tick.mono < cpustat->next_look &&
+    cpustat->cpusets_changed = false;
+    if (collector->tick.mono < cpustat->next_refresh &&
         cpustat->generation == collector->root->generation)
         return;
-    cpustat->next_look = collector->tick.mono + PINNING_INTERVAL;
+    cpustat->next_refresh = collector->tick.mono + CPUSET_INTERVAL;
     cpustat->generation = collector->root->generation;
-    cpustat->repinned = cpusets_refresh(&cpustat->cpusets, collector->root);
+    cpustat->cpusets_changed = cpusets_refresh(&cpustat->cpusets, collector->root);
     cpustat->has_sched = true;
 }
 
@@ -149,16 +148,16 @@ static enum sample_result sample_cpustat(struct collector *collector, struct err
 
     if (!root_reread(collector->root, &cpustat->stat_file, "proc/stat", &cpustat->stat, error))
         return SAMPLE_FAILED;
-    look_around(collector, cpustat);
-    cpustat->has_sched =
-        cpustat->has_sched && root_reread(collector->root, &cpustat->sched_file, "proc/schedstat",
-                                          &cpustat->sched, error);
+    refresh_cpusets(collector, cpustat);
+    if (cpustat->has_sched)
+        cpustat->has_sched = root_reread(collector->root, &cpustat->sched_file, "proc/schedstat",
+                                         &cpustat->sched, error);
     struct span sched_rows = cpustat->has_sched ? buf_span(&cpustat->sched) : span_of("");
 
     cpustat->cpus.entry_size = sizeof(struct cpu);
     instance_table_begin(&cpustat->cpus, collector->tick.mono);
     for (struct span rows = buf_span(&cpustat->stat); next_cpu_row(&rows, &name, &number, &row);)
-        take_row(collector, name, number, row, &sched_rows);
+        sample_cpu(collector, name, number, row, &sched_rows);
     instance_table_end(&cpustat->cpus);
     return SAMPLE_DONE;
 }

@@ -27,7 +27,7 @@ struct memory_cgroup {
     struct instance_entry entry; /* named by its path, which is "" for the root */
     struct cached_file files[GROUP_FILE_COUNT];
     const struct memory_cgroup *parent;
-    uint64_t memory_limit; /* v2: the tightest of its own and its ancestors' */
+    uint64_t memory_limit; /* v2: the lowest of its own and its ancestors' */
     uint64_t swap_limit;
 };
 
@@ -51,7 +51,7 @@ static const char *path_in(struct memstat *memstat, const char *directory, const
     return buf_text(&memstat->path);
 }
 
-/* A group may be removed at any moment, and v2 leaves files out, so a failure is no error. */
+/* A group may be removed at any moment, and v2 leaves files out, so a failure is not an error. */
 static bool read_file(struct collector *collector, struct memory_cgroup *group,
                       enum group_file file)
 {
@@ -73,7 +73,7 @@ static bool read_amount(struct collector *collector, struct memory_cgroup *group
            memstat_fields_read_amount(buf_span(&memstat->text), amount);
 }
 
-/* v1 states the limit in force. In v2 it has to be worked out, for excluded groups too. */
+/* v1 reports the effective limit. In v2 it has to be computed, for excluded groups too. */
 static void add_v2_limits(struct collector *collector, struct memory_cgroup *group)
 {
     const bool has_memory = read_amount(collector, group, MEMORY_MAX, &group->memory_limit);
@@ -112,7 +112,7 @@ static void report(struct collector *collector, struct memory_cgroup *group)
     point_end(collector);
 }
 
-static void meet_children(struct collector *collector, const struct memory_cgroup *parent)
+static void queue_children(struct collector *collector, const struct memory_cgroup *parent)
 {
     struct memstat *memstat = collector->state;
     struct strlist names = {0};
@@ -153,13 +153,13 @@ static enum sample_result sample_memstat(struct collector *collector, struct err
 
     find_mount(collector, memstat);
     memstat->readable = 0;
-    /* The roster is also the queue of the walk, so parents come before their children. */
+    /* The table doubles as the queue of a breadth-first walk, so parents precede children. */
     instance_table_begin(groups, collector->tick.mono);
     instance_table_get(groups, span_of(""));
     for (size_t i = 0; i < groups->seen; i++) {
         struct memory_cgroup *group = CONTAINER_OF(groups->entries[i], struct memory_cgroup, entry);
         report(collector, group);
-        meet_children(collector, group);
+        queue_children(collector, group);
     }
     instance_table_end(groups);
     if (memstat->readable > 0)

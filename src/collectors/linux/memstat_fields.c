@@ -4,12 +4,12 @@
 
 #define TOTAL "total_"
 
-struct figure {
+struct stat_field {
     const char *total;  /* the field with descendants; without TOTAL it is the group's own */
     const char *v2_key; /* v2 counts descendants always, so it feeds only the total */
 };
 
-static const struct figure FIGURES[] = {
+static const struct stat_field STAT_FIELDS[] = {
     {TOTAL "cache", "file"},
     {TOTAL "rss", "anon"},
     {TOTAL "rss_huge", "anon_thp"},
@@ -32,9 +32,9 @@ static const char *v1_field(struct span key)
 {
     const size_t skipped = span_strip_prefix(&key, TOTAL) ? 0 : strlen(TOTAL);
 
-    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
-        if (span_is(key, FIGURES[i].total + strlen(TOTAL)))
-            return FIGURES[i].total + skipped;
+    for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
+        if (span_is(key, STAT_FIELDS[i].total + strlen(TOTAL)))
+            return STAT_FIELDS[i].total + skipped;
     for (size_t i = 0; skipped > 0 && i < COUNT_OF(V1_LIMITS); i++)
         if (span_is(key, V1_LIMITS[i]))
             return V1_LIMITS[i];
@@ -43,9 +43,9 @@ static const char *v1_field(struct span key)
 
 static const char *v2_field(struct span key)
 {
-    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
-        if (span_is(key, FIGURES[i].v2_key))
-            return FIGURES[i].total;
+    for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
+        if (span_is(key, STAT_FIELDS[i].v2_key))
+            return STAT_FIELDS[i].total;
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* A memory cgroup's figures as memstat's fields, whose names are cgroup v1's. */
+/* A memory cgroup's statistics as memstat's fields, whose names are cgroup v1's. */
 #pragma once
 
 #include "pipeline/collector.h"
@@ -11,7 +11,7 @@ enum cgroup_version {
     CGROUP_V2
 };
 
-/* Adds to the current point the fields that a memory.stat holds. Other keys are passed over. */
+/* Adds to the current point the fields that a memory.stat holds. Other keys are ignored. */
 void memstat_fields_add(struct collector *collector, enum cgroup_version version, struct span stat);
 
 /* Reads a v2 file that holds a number or "max". */

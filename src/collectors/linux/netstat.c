@@ -27,7 +27,7 @@ struct netstat {
 static void report(struct collector *collector, const struct interface *interface,
                    const uint64_t counters[COLUMNS], double elapsed)
 {
-    /* Any fall means a reset driver or a new interface, and then no column can be trusted. */
+    /* Any decrease means a reset driver or a new interface, and then no column can be trusted. */
     for (size_t i = 0; i < COLUMNS; i++)
         if (FIELDS[i] != NULL && counters[i] < interface->counters[i])
             return;
@@ -39,8 +39,8 @@ static void report(struct collector *collector, const struct interface *interfac
     point_end(collector);
 }
 
-static void take_row(struct collector *collector, struct instance_table *interfaces,
-                     struct span row)
+static void sample_interface(struct collector *collector, struct instance_table *interfaces,
+                             struct span row)
 {
     uint64_t counters[COLUMNS];
     struct span name;
@@ -70,7 +70,7 @@ static enum sample_result sample_netstat(struct collector *collector, struct err
     netstat->interfaces.entry_size = sizeof(struct interface);
     instance_table_begin(&netstat->interfaces, collector->tick.mono);
     for (struct span rows = buf_span(&netstat->text); span_next(&rows, '\n', &row);)
-        take_row(collector, &netstat->interfaces, row);
+        sample_interface(collector, &netstat->interfaces, row);
     instance_table_end(&netstat->interfaces);
     return SAMPLE_DONE;
 }

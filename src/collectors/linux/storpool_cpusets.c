@@ -70,7 +70,7 @@ bool cpusets_refresh(struct cpusets *cpusets, struct root *root)
 }
 
 /* Whether a list such as "2-3,8" holds `cpu`. An empty one is inherited, and pins nothing. */
-static bool list_holds(struct span list, uint64_t cpu)
+static bool cpu_list_contains(struct span list, uint64_t cpu)
 {
     for (struct span range; span_next(&list, ',', &range);) {
         struct span start;
@@ -88,7 +88,7 @@ void cpusets_add_labels(const struct cpusets *cpusets, uint64_t cpu, struct buf 
     for (size_t i = 0; i < cpusets->services.count; i++) {
         const char *service = cpusets->services.items[i];
         const char *space = strrchr(service, ' ');
-        if (!list_holds(span_of(space + 1), cpu))
+        if (!cpu_list_contains(span_of(space + 1), cpu))
             continue;
         buf_add_text(out, out->length > 0 ? "|" : "");
         buf_add_span(out, span_between(service, space));

@@ -8,7 +8,7 @@ struct cpusets {
     struct strlist services; /* "NAME CPUS", sorted, such as "server_1 2-3,8" */
 };
 
-/* Reads the cpusets anew. Returns whether anything has changed. */
+/* Reads the cpusets again. Returns whether anything has changed. */
 bool cpusets_refresh(struct cpusets *cpusets, struct root *root);
 
 /* Appends the services on a CPU, with "|" between them. */

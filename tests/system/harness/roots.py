@@ -1,4 +1,4 @@
-"""Made-up kernel files, for `root =` and for `replay`."""
+"""Synthetic kernel files, for `root =` and for `replay`."""
 import os
 import shutil
 from pathlib import Path
@@ -19,7 +19,7 @@ def _row(columns, counters):
 
 
 class Root:
-    """A folder with proc/, sys/ and dev/. Each call changes its files at once and atomically,
+    """A directory with proc/, sys/ and dev/. Each call changes its files at once and atomically,
     and returns the Root. Counters that are not named are 0."""
 
     def __init__(self, path, uptime=0, boot_time=BOOT_TIME):
@@ -33,9 +33,9 @@ class Root:
     def write(self, path, text):
         target = self.path / path
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path / ".draft"
-        draft.write_bytes(os.fsencode(text))
-        draft.replace(target)
+        temporary = self.path / ".temporary"
+        temporary.write_bytes(os.fsencode(text))
+        temporary.replace(target)
         return self
 
     def link(self, path, target):
@@ -70,7 +70,7 @@ class Root:
                                        f"btime {self.boot_time}\nprocesses 1\n")
 
     def disk(self, name, whole=True, rotational=0, minor=None, columns=20, **counters):
-        """A row of diskstats and, if `whole`, a folder in sys/block."""
+        """A row of diskstats and, if `whole`, a directory in sys/block."""
         minor = self._minors.setdefault(name, len(self._minors)) if minor is None else minor
         words = f"8 {minor} {name} {_row(DISK_COLUMNS, counters)}".split() + ["0"] * columns
         self._disks[name] = "   " + " ".join(words[:columns]) + "\n"
@@ -98,7 +98,7 @@ class Root:
         return self.write("proc/net/dev", heading + "".join(self._interfaces.values()))
 
     def cgroup(self, path, files):
-        """Files in a folder below sys/fs/cgroup. A dict becomes rows, as in memory.stat."""
+        """Files in a directory below sys/fs/cgroup. A dict becomes rows, as in memory.stat."""
         for name, value in files.items():
             rows = [f"{k} {v}" for k, v in value.items()] if isinstance(value, dict) else [value]
             self.write(f"sys/fs/cgroup/{path}/{name}", "".join(f"{row}\n" for row in rows))

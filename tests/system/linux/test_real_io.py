@@ -1,4 +1,4 @@
-"""Real I/O on a loop device, against fio's, iostat's and mpstat's figures."""
+"""Real I/O on a loop device, against fio's, iostat's and mpstat's results."""
 import json
 import os
 import subprocess
@@ -21,10 +21,10 @@ def device(tmp_path, cleanup):
 
 
 def assert_totals(job, points, seconds):
-    for field, (direction, figure) in TOTALS.items():
+    for field, (direction, key) in TOTALS.items():
         total = sum(point.fields[field] * seconds for point in points)
-        print(f"{field}: {total:.0f}, and by fio {job[direction][figure]}")
-        assert total == pytest.approx(job[direction][figure], rel=0.01), field
+        print(f"{field}: {total:.0f}, and by fio {job[direction][key]}")
+        assert total == pytest.approx(job[direction][key], rel=0.01), field
 
 
 def only(device):
