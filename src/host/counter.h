@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* The previous reading. A zeroed one has none. */
-struct counter {
+struct kernel_counter {
     bool known;
     double value;
     int64_t mono;
@@ -16,7 +16,7 @@ struct counter {
  * previous one. The result is NAN if either reading is missing or NAN, if the counter has fallen,
  * which means that it was reset, or if time has not advanced.
  */
-double counter_rate(struct counter *counter, double value, int64_t mono);
+double counter_rate(struct kernel_counter *counter, double value, int64_t mono);
 
 /* The same for a counter of microseconds, as a percentage of the elapsed time. */
-double counter_percent(struct counter *counter, double microseconds, int64_t mono);
+double counter_percent(struct kernel_counter *counter, double microseconds, int64_t mono);
