@@ -6,8 +6,24 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from harness.guest import Guest  # noqa: E402
 from harness.ontap_sim.rig import Rig  # noqa: E402
 from harness.ssh_mock import Ssh  # noqa: E402
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that need a guest are slow, and share one worker, which runs one guest at a time."""
+    for item in items:
+        if "guest" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+            item.add_marker(pytest.mark.xdist_group("guest"))
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    """guest.run(script) runs a script on a real storage kernel, under qemu."""
+    return Guest(tmp_path_factory)
 
 
 @pytest.fixture

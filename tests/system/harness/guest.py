@@ -1,0 +1,71 @@
+"""An emulated storage node that runs Debian's kernel. guest.sh lists its drives and NICs.
+
+A boot takes tens of seconds, so a module usually runs one script from a module-scoped fixture, has
+it save each result in a file, and checks those files in separate tests.
+"""
+import json
+import shlex
+import subprocess
+import textwrap
+from pathlib import Path
+
+from .agent import BINARY, assert_no_sanitizer_report
+from .points import parse_points
+
+KERNELS = ("6.1", "6.12")
+LAUNCHER = Path(__file__).with_name("guest.sh")
+
+PRELUDE = f"""\
+set -Eeuo pipefail
+trap 'echo "failed: $BASH_COMMAND" >&2' ERR
+ln -sf {shlex.quote(str(BINARY))} /usr/bin/statspool
+
+# wait_until COMMAND...: repeats a command until it succeeds, for at most a minute.
+wait_until() {{
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || {{ echo "timed out waiting for: $*" >&2; return 1; }}
+        sleep 0.2
+    done
+}}
+"""
+
+
+class GuestRun:
+    """What a script printed, and the files that it left in its working directory, /scratch."""
+
+    def __init__(self, output, directory):
+        self.output = output
+        self.directory = directory
+
+    def text(self, name):
+        return (self.directory / name).read_text(errors="surrogateescape")
+
+    def json(self, name):
+        return json.loads(self.text(name))
+
+    def points(self, name):
+        return parse_points(self.text(name))
+
+
+class Guest:
+    def __init__(self, tmp_path_factory):
+        self._tmp_path_factory = tmp_path_factory
+
+    def run(self, script, kernel="6.1", files=None, qemu=(), timeout=900):
+        """Boots the guest and runs a bash script as root. Any command that fails fails the test.
+
+        The script has `statspool` in its PATH, and `wait_until`. `files` is {name: text}, to be put
+        in its working directory. `qemu` holds further arguments for the emulator.
+        """
+        directory = self._tmp_path_factory.mktemp("guest")
+        for name, text in (files or {}).items():
+            (directory / name).write_text(textwrap.dedent(text))
+        script_path = directory / "script.sh"
+        script_path.write_text(PRELUDE + textwrap.dedent(script))
+        result = subprocess.run(
+            [LAUNCHER, "-k", kernel, "-s", directory, "-t", str(timeout), script_path, *qemu],
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+        assert result.returncode == 0, f"exit {result.returncode}:\n{result.stdout}"
+        assert_no_sanitizer_report(result.stdout)
+        return GuestRun(result.stdout, directory)
