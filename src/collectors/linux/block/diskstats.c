@@ -1,4 +1,4 @@
-#include "collectors/linux/diskstats.h"
+#include "collectors/linux/block/diskstats.h"
 
 #include "pipeline/point.h"
 

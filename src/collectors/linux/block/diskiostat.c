@@ -1,8 +1,8 @@
 /* diskiostat: I/O for each whole drive, from /proc/diskstats, sysfs and storpool_initdisk. */
 #include "base/subprocess.h"
-#include "collectors/linux/diskstats.h"
+#include "collectors/linux/block/diskstats.h"
+#include "collectors/linux/block/storpool_disks.h"
 #include "collectors/linux/linux.h"
-#include "collectors/linux/storpool_disks.h"
 #include "pipeline/point.h"
 
 #define INITDISK "storpool_initdisk"

@@ -1,5 +1,5 @@
 /* iostat: I/O for each attached volume, from /proc/diskstats and the links in /dev. */
-#include "collectors/linux/diskstats.h"
+#include "collectors/linux/block/diskstats.h"
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 

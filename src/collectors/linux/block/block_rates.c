@@ -1,4 +1,4 @@
-#include "collectors/linux/block_rates.h"
+#include "collectors/linux/block/block_rates.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 /* What diskiostat and iostat share: reading /proc/diskstats, and writing a device's fields. */
 #pragma once
 
-#include "collectors/linux/block_rates.h"
+#include "collectors/linux/block/block_rates.h"
 #include "host/volumes.h"
 #include "pipeline/collector.h"
 #include "pipeline/instance_table.h"

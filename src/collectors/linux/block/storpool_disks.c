@@ -1,4 +1,4 @@
-#include "collectors/linux/storpool_disks.h"
+#include "collectors/linux/block/storpool_disks.h"
 
 #include <ctype.h>
 
