@@ -61,7 +61,7 @@ struct batch_name batch_name(const struct batch *batch)
     return name;
 }
 
-static bool take_time(struct span *rest, int64_t *time)
+static bool parse_time(struct span *rest, int64_t *time)
 {
     struct span digits;
 
@@ -69,7 +69,7 @@ static bool take_time(struct span *rest, int64_t *time)
            span_to_i64(digits, time);
 }
 
-static bool take_count(struct span *rest, uint32_t *count)
+static bool parse_count(struct span *rest, uint32_t *count)
 {
     struct span digits;
     uint64_t value = 0;
@@ -100,10 +100,10 @@ bool batch_parse_name(const char *name, struct batch *batch)
     struct span id;
     uint64_t crc = 0;
 
-    if (!span_strip_suffix(&rest, SUFFIX) || !take_time(&rest, &batch->time) ||
+    if (!span_strip_suffix(&rest, SUFFIX) || !parse_time(&rest, &batch->time) ||
         !span_next(&rest, '-', &id) || !read_hex(id, ID_DIGITS, &batch->id) ||
-        !take_count(&rest, &batch->points) || !take_count(&rest, &batch->text_size) ||
-        !take_count(&rest, &batch->size) || !read_hex(rest, CRC_DIGITS, &crc))
+        !parse_count(&rest, &batch->points) || !parse_count(&rest, &batch->text_size) ||
+        !parse_count(&rest, &batch->size) || !read_hex(rest, CRC_DIGITS, &crc))
         return false;
     batch->crc = (uint32_t)crc;
     return true;
@@ -114,7 +114,7 @@ const char *batch_damage(const struct batch *batch, struct span stored)
     if (stored.length == 0)
         return "the file is empty";
     if (stored.length != batch->size)
-        return stored.length < batch->size ? "the file is cut short" : "the file is too long";
+        return stored.length < batch->size ? "the file is truncated" : "the file is too long";
     return gzip_crc(stored) != batch->crc ? "the file's checksum is wrong" : NULL;
 }
 

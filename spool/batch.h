@@ -1,4 +1,4 @@
-/* A batch: one file of the spool. Its name says all that there is to know without opening it. */
+/* A batch: one file of the spool. Its name holds all of its metadata. */
 #pragma once
 
 #include "base/buf.h"
@@ -6,7 +6,7 @@
 /* Writers start a new batch at this much text, so that one is always a reasonable request. */
 #define BATCH_TEXT_TARGET (4 * MIB)
 
-/* No batch is larger, stored or inflated. A name that says otherwise is not one of ours. */
+/* No batch is larger, stored or inflated. A file whose name says otherwise is ignored. */
 #define BATCH_SIZE_LIMIT (16 * MIB)
 
 struct batch {
@@ -35,17 +35,17 @@ struct batch_builder {
     size_t points;
 };
 
-/* Compresses whole lines onto the end of a draft. */
+/* Compresses whole lines onto the end of the batch. */
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
 
 /* Appends the lines of an intact stored batch. False if they do not inflate. */
 bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
                         struct span stored);
 
-/* Describes a draft as a new batch of the given time. */
+/* Returns the metadata of what was built, with a new id and the given time. */
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);
 
-/* Frees the memory and leaves the draft empty. */
+/* Frees the memory and leaves the builder empty. */
 void batch_builder_free(struct batch_builder *builder);
 
 struct batch_name batch_name(const struct batch *batch);
@@ -59,7 +59,7 @@ static inline struct span batch_key(const struct batch *batch)
 /* Reads a file's name. False unless batch_name would have written exactly that. */
 bool batch_parse_name(const char *name, struct batch *batch);
 
-/* What is wrong with `stored` as this batch's bytes, or NULL if they are whole. */
+/* What is wrong with `stored` as this batch's bytes, or NULL if they are intact. */
 const char *batch_damage(const struct batch *batch, struct span stored);
 
 /* For qsort: oldest first. It takes anything that starts with a struct batch. */

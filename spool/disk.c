@@ -12,15 +12,15 @@
 
 struct spool_path disk_path(const char *format, ...)
 {
-    struct spool_path location;
+    struct spool_path path;
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vsnprintf(location.text, sizeof location.text, format, arguments);
+    const int length = vsnprintf(path.text, sizeof path.text, format, arguments);
     va_end(arguments);
-    if (length < 0 || (size_t)length >= sizeof location.text)
+    if (length < 0 || (size_t)length >= sizeof path.text)
         log_fatal("a path in the spool is too long");
-    return location;
+    return path;
 }
 
 /* The kernel forgets the parent-death signal at any change of identity, so this puts it back. */
@@ -166,7 +166,7 @@ bool disk_stat(const struct spool *spool, const char *path, struct stat *status,
 {
     disk_become_owner(spool);
     const int result = fstatat(spool->dir, path, status, AT_SYMLINK_NOFOLLOW);
-    return finish(spool, result, "look at", path, error);
+    return finish(spool, result, "stat", path, error);
 }
 
 bool disk_remove(const struct spool *spool, const char *path, struct error *error)

@@ -1,5 +1,5 @@
 /*
- * Every file-system call that the spool makes. Paths are relative to its folder.
+ * Every file-system call that the spool makes. Paths are relative to its directory.
  *
  * When root uses another user's spool, each call is made as that user. What it creates then belongs
  * to the agent, and a link that the user has planted leads nowhere that the user could not go.
@@ -23,9 +23,7 @@ struct spool_path {
 
 struct spool_path disk_path(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/*
- * Makes this thread act as the spool's owner, for a call that has no function here, and ends that.
- */
+/* Switches this thread to the spool's owner and back, around a call that has no function here. */
 void disk_become_owner(const struct spool *spool);
 void disk_become_self(const struct spool *spool);
 
@@ -40,18 +38,18 @@ bool disk_read(const struct spool *spool, const char *path, size_t limit, struct
 bool disk_write(const struct spool *spool, const char *path, struct span bytes,
                 struct error *error);
 
-/* Syncs a file or a folder. */
+/* Syncs a file or a directory. */
 bool disk_sync(const struct spool *spool, const char *path, struct error *error);
 
-/* Creates a folder, durably, unless it exists. */
+/* Creates a directory, durably, unless it exists. */
 bool disk_make_directory(const struct spool *spool, const char *path, struct error *error);
 
-/* Like file_walk. A folder that does not exist is empty. */
+/* Like file_walk. A directory that does not exist is empty. */
 bool disk_walk(const struct spool *spool, const char *path,
                void (*visit)(const char *name, unsigned char type, void *context), void *context,
                struct error *error);
 
-/* The system calls of like names. */
+/* The system calls of the same names. */
 bool disk_link(const struct spool *spool, const char *from, const char *to, struct error *error);
 bool disk_rename(const struct spool *spool, const char *from, const char *to, struct error *error);
 bool disk_unlink(const struct spool *spool, const char *path, struct error *error);

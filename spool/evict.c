@@ -14,7 +14,7 @@
  * those half as far behind the next, and so on.
  */
 enum {
-    TIER_RANKS = 2 * STREAM_COUNT, /* the lanes of stalled queues, then of those that move */
+    TIER_RANKS = 2 * STREAM_COUNT, /* the streams of stalled queues, then of the others */
     TIERS = 32,
 };
 enum rank {
@@ -38,7 +38,7 @@ static bool remove_from_queue(struct sweep *sweep, const struct spool_scan *scan
         for (; link != NULL; link = link->next) {
             if (link->queue == queue && link->subdir == SUBDIR_READY)
                 batch_list_add(&waiting, &file->batch);
-            else if (link->queue == queue && ok) /* counted when it was set aside */
+            else if (link->queue == queue && ok) /* counted when it was quarantined */
                 ok =
                     queue_remove(sweep->spool, queue->name, SUBDIR_QUARANTINE, &file->batch, error);
         }
@@ -140,7 +140,7 @@ static void rank_files(const struct sweep *sweep, struct spool_scan *scan, uint6
             file->rank = RANK_SPARED;
         else if (fresh <= reserve)
             file->rank = RANK_FRESH;
-        fresh += file->weight;
+        fresh += file->disk_size;
     }
 }
 
@@ -152,8 +152,8 @@ static uint64_t allocated(const struct spool *spool, const char *path)
     return disk_stat(spool, path, &status, &gone) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
 }
 
-/* Asks the disk for each file's blocks, and returns their sum. */
-static uint64_t weigh_files(const struct spool *spool, struct spool_scan *scan)
+/* Sets each file's allocated size, and returns the sum. */
+static uint64_t measure_files(const struct spool *spool, struct spool_scan *scan)
 {
     uint64_t total = 0;
 
@@ -168,13 +168,13 @@ static uint64_t weigh_files(const struct spool *spool, struct spool_scan *scan)
             if (link->subdir == SUBDIR_QUARANTINE)
                 reasons += allocated(spool, queue_reason_path(queue, &file->batch).text);
         }
-        file->weight = (uint32_t)MIN(data + reasons, UINT32_MAX);
-        total += file->weight;
+        file->disk_size = (uint32_t)MIN(data + reasons, UINT32_MAX);
+        total += file->disk_size;
     }
     return total;
 }
 
-/* No less than weigh_files would find, from the names alone. */
+/* An upper bound for measure_files, from the names alone. */
 static uint64_t bound_size(const struct spool_scan *scan, uint64_t block)
 {
     uint64_t total = 0;
@@ -188,7 +188,7 @@ static uint64_t bound_size(const struct spool_scan *scan, uint64_t block)
     return total;
 }
 
-/* Marks files of a rank below `spared` until they weigh `wanted`. Returns what they weigh. */
+/* Marks files of a rank below `spared` until they add up to `wanted` bytes. Returns their size. */
 static uint64_t choose(struct spool_scan *scan, enum rank spared, uint64_t wanted)
 {
     uint64_t chosen = 0;
@@ -198,7 +198,7 @@ static uint64_t choose(struct spool_scan *scan, enum rank spared, uint64_t wante
             struct scan_file *file = &scan->files[i];
             if (file->rank == rank && file->links != NULL) {
                 file->rank = RANK_CHOSEN;
-                chosen += file->weight;
+                chosen += file->disk_size;
             }
         }
     }
@@ -227,7 +227,7 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     if (sweep->sending)
         reserve_fill(sweep->spool, reserve);
     if (fstatvfs(sweep->spool->dir, &disk) != 0)
-        return fail_errno(error, "cannot tell the free space of %s", sweep->spool->path);
+        return fail_errno(error, "cannot get the free space of %s", sweep->spool->path);
     /* The format file and each ledger take a block. */
     const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
                                                (scan->names.count + 1) * disk.f_frsize);
@@ -236,7 +236,7 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     if (missing == 0 && bound_size(scan, disk.f_frsize) <= room)
         return true;
 
-    const uint64_t size = weigh_files(sweep->spool, scan);
+    const uint64_t size = measure_files(sweep->spool, scan);
     rank_files(sweep, scan, reserve);
     const uint64_t freed = choose(scan, RANK_SPARED, excess(size, room));
     if (!remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size", error))

@@ -1,7 +1,7 @@
 /*
- * Keeping max_age, max_size and min_free. Claims are not heeded here, or an endpoint that never
- * answers would suspend the limits; so a batch evicted in mid-request counts as lost even if it
- * arrives.
+ * Enforcing max_age, max_size and min_free. File locks are ignored here, or an endpoint that never
+ * answers would suspend the limits. So a batch that is evicted during a request counts as lost even
+ * if it arrives.
  */
 #pragma once
 
@@ -11,5 +11,5 @@
 /* Removes what is older than max_age. */
 bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
 
-/* Removes the least valuable data until max_size and min_free hold, and tends the reserve. */
+/* Removes the least valuable data until max_size and min_free hold, and refills the reserve. */
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

@@ -7,7 +7,7 @@
 /* A sender that keeps up takes each file sooner than this. */
 #define BEHIND_AGE SECOND
 
-/* The limits must be looked at again soon. */
+/* Joining stops after this long, since the limits must be checked again soon. */
 #define TIME_BUDGET (400 * MILLISECOND)
 
 /* A joined file expires and is evicted whole, so it covers a small part of either limit. */
@@ -18,7 +18,7 @@ enum {
 
 enum {
     OPEN_RUN_FILES = 32, /* a run that could still grow waits for this many, to spare rewriting */
-    MAX_RUN_FILES = 512, /* the kernel keeps claims in a list */
+    MAX_RUN_FILES = 512, /* the kernel keeps locks in a list */
 };
 
 struct joiner {
@@ -45,7 +45,7 @@ static bool fits(const struct joiner *joiner, const struct batch *batch)
            batch->time - joiner->run.items[0].time <= MIN(MAX_SPAN, max_age / SHARE_OF_LIMIT);
 }
 
-/* Claims a batch in each queue. False if one of them is sending it, or has done so. */
+/* Locks a batch in each queue. False if one of them is sending it, or has done so. */
 static bool lock_in_all_queues(const struct joiner *joiner, const struct filelocks *locks,
                                const struct batch *batch)
 {
@@ -94,13 +94,14 @@ static enum fetch_result read_part(const struct joiner *joiner, const struct fil
     return result;
 }
 
-/* The parts go only once the whole is durable, so a crash can repeat points but not lose them. */
+/* The parts are removed only once the result is durable, so a crash can repeat points but not lose
+ * them. */
 static bool replace(const struct joiner *joiner, const struct batch_builder *joined,
                     const struct batch_list *parts, struct error *error)
 {
     const struct spool *spool = joiner->sweep->spool;
-    const struct batch whole = batch_builder_finish(joined, parts->items[0].time);
-    bool ok = publish_rewrite(spool, &joiner->queues, SUBDIR_READY, &whole,
+    const struct batch joined_batch = batch_builder_finish(joined, parts->items[0].time);
+    bool ok = publish_rewrite(spool, &joiner->queues, SUBDIR_READY, &joined_batch,
                               buf_span(&joined->compressed), error);
 
     for (size_t queue = 0; ok && queue < joiner->queues.count; queue++)

@@ -1,6 +1,6 @@
 /*
- * A queue's ledger: what it has delivered, what it has lost and why, and what holds it up. The file
- * has a fixed size and is rewritten in place, so that losses can be counted on a full disk.
+ * A queue's ledger: what it has delivered, what it has lost and why, and why it is stalled. The
+ * file has a fixed size and is rewritten in place, so that losses can be counted on a full disk.
  */
 #pragma once
 
@@ -15,8 +15,8 @@ enum loss {
     LOSS_EVICTED,   /* to stay within max_size */
     LOSS_DISK_FULL, /* to leave min_free */
     LOSS_UNSPOOLED, /* a collector could not write it */
-    LOSS_DAMAGED,   /* set aside: the file failed its check */
-    LOSS_REFUSED,   /* set aside: the endpoint would not take it */
+    LOSS_DAMAGED,   /* quarantined: the file failed its check */
+    LOSS_REFUSED,   /* quarantined: the endpoint refused it */
     LOSS_REJECTED,  /* dropped by the endpoint in a partial write */
     LOSS_TOO_OLD,   /* dropped by the endpoint as beyond its retention */
     LOSS_COUNT,
@@ -84,7 +84,7 @@ void ledger_set_state(struct ledger *ledger, enum queue_state state, const char 
 bool ledger_count_loss(const struct spool *spool, const char *queue, enum loss loss,
                        uint64_t points, const char *why, struct error *error);
 
-/* Whether an endpoint in this state is taking nothing. */
+/* Whether an endpoint in this state accepts nothing. */
 bool queue_state_is_stalled(enum queue_state state);
 
 /* The points lost for any reason. */

@@ -6,7 +6,8 @@
 #include "base/random.h"
 #include "spool/reserve.h"
 
-/* A name in tmp/ is one of these, then a batch's name for a file or an id for a stage's folder. */
+/* A name in tmp/ is one of these, then a batch's name for a file or an id for a stage's directory.
+ */
 static const char *const STREAM_PREFIXES[STREAM_COUNT] = {"points.", "rollups."};
 #define REWRITE_PREFIX "rewrite."
 #define STAGING_PREFIX "staging."
@@ -22,12 +23,12 @@ static struct spool_path stage_path(const char *prefix, uint64_t id)
     return disk_path(TMP_DIRECTORY "/%s%" PRIu64, prefix, id);
 }
 
-static bool claim(struct filelocks *locks, const struct spool *spool, uint64_t id,
-                  struct error *error)
+static bool lock_tmp_file(struct filelocks *locks, const struct spool *spool, uint64_t id,
+                          struct error *error)
 {
     return filelocks_open(locks, spool, error) &&
            (filelocks_try(locks, TMP_DIRECTORY, id) ||
-            fail_errno(error, "cannot claim a file in %s", spool->path));
+            fail_errno(error, "cannot lock a file in %s", spool->path));
 }
 
 static bool write_file(const struct spool *spool, const char *path, struct span stored,
@@ -47,7 +48,7 @@ static bool link_into(const struct spool *spool, const char *path, const struct 
     return true;
 }
 
-/* A ready shelf that is gone was emptied and renewed after the link, so the batch is settled. */
+/* If the directory is gone, it was emptied and removed after the link: the batch is delivered. */
 static bool sync_subdirs(const struct spool *spool, const struct strlist *queues,
                          enum queue_subdir subdir, struct error *error)
 {
@@ -71,7 +72,7 @@ static bool publish(const struct spool *spool, const char *prefix, const struct 
 {
     const struct spool_path location = tmp_file_path(prefix, batch);
     struct filelocks locks;
-    const bool ok = claim(&locks, spool, batch->id, error) &&
+    const bool ok = lock_tmp_file(&locks, spool, batch->id, error) &&
                     write_file(spool, location.text, stored, error) &&
                     distribute(spool, location.text, queues, subdir, batch, error);
 
@@ -102,7 +103,7 @@ static void add_staged(const char *name, unsigned char type, void *batches)
 }
 
 /* Links a stage's batches into `queues`, which may be none, and removes the stage. */
-static bool empty_stage(const struct spool *spool, const char *directory,
+static bool drain_stage(const struct spool *spool, const char *directory,
                         const struct strlist *queues, struct error *error)
 {
     struct batch_list batches = {0};
@@ -128,7 +129,7 @@ static bool empty_stage(const struct spool *spool, const char *directory,
 bool stage_begin(struct stage *stage, const struct spool *spool, struct error *error)
 {
     *stage = (struct stage){.spool = spool, .id = random_u64()};
-    return claim(&stage->locks, spool, stage->id, error) &&
+    return lock_tmp_file(&stage->locks, spool, stage->id, error) &&
            disk_make_directory(spool, TMP_DIRECTORY, error) &&
            disk_make_directory(spool, stage_path(STAGING_PREFIX, stage->id).text, error);
 }
@@ -151,7 +152,7 @@ bool stage_commit(struct stage *stage, const struct routes *routes, struct error
     stage->committed = disk_sync(spool, staging.text, error) &&
                        disk_rename(spool, staging.text, staged.text, error);
     return stage->committed && disk_sync(spool, TMP_DIRECTORY, error) &&
-           empty_stage(spool, staged.text, &routes->queues[STREAM_POINTS], error);
+           drain_stage(spool, staged.text, &routes->queues[STREAM_POINTS], error);
 }
 
 void stage_end(struct stage *stage)
@@ -159,7 +160,7 @@ void stage_end(struct stage *stage)
     struct error left_to_the_janitor;
 
     if (!stage->committed)
-        empty_stage(stage->spool, stage_path(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
+        drain_stage(stage->spool, stage_path(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
                     &left_to_the_janitor);
     filelocks_close(&stage->locks);
 }
@@ -206,7 +207,7 @@ static bool is_abandoned_stage(const struct recovery *recovery, const char *name
            filelocks_try(&recovery->locks, TMP_DIRECTORY, *id);
 }
 
-static bool tidy(const struct recovery *recovery, const char *name, struct error *error)
+static bool recover_entry(const struct recovery *recovery, const char *name, struct error *error)
 {
     const struct spool *spool = recovery->spool;
     struct batch batch;
@@ -219,9 +220,9 @@ static bool tidy(const struct recovery *recovery, const char *name, struct error
     if (is_abandoned_file(recovery, name, REWRITE_PREFIX, &batch))
         return disk_remove(spool, tmp_file_path(REWRITE_PREFIX, &batch).text, error);
     if (is_abandoned_stage(recovery, name, STAGING_PREFIX, &id))
-        return empty_stage(spool, stage_path(STAGING_PREFIX, id).text, &(struct strlist){0}, error);
+        return drain_stage(spool, stage_path(STAGING_PREFIX, id).text, &(struct strlist){0}, error);
     if (is_abandoned_stage(recovery, name, STAGED_PREFIX, &id))
-        return empty_stage(spool, stage_path(STAGED_PREFIX, id).text,
+        return drain_stage(spool, stage_path(STAGED_PREFIX, id).text,
                            &recovery->routes->queues[STREAM_POINTS], error);
     return true;
 }
@@ -242,7 +243,7 @@ bool publish_recover(const struct spool *spool, const struct routes *routes, str
     bool ok = ready;
 
     for (size_t i = 0; ready && i < names.count; i++) {
-        if (!tidy(&recovery, names.items[i], &problem)) {
+        if (!recover_entry(&recovery, names.items[i], &problem)) {
             *error = problem;
             ok = false;
         }

@@ -1,5 +1,5 @@
 /*
- * The one way into the queues: claim, write in tmp/, sync, link into each queue, sync each queue,
+ * The one way into the queues: lock, write in tmp/, sync, link into each queue, sync each queue,
  * unlink. A crash at any step leaves a file that publish_recover either finishes or removes, so a
  * batch reaches every queue or none. After a failure it may still do so, or do so twice.
  */
@@ -8,18 +8,16 @@
 #include "spool/filelock.h"
 #include "spool/queue.h"
 
-/* Puts a batch into each queue of a lane, durably. It may be tried again after a failure. */
+/* Puts a batch into each queue of a stream, durably. It may be tried again after a failure. */
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
                    const struct batch *batch, struct span stored, struct error *error);
 
-/*
- * Puts a batch on a shelf of some queues, durably, to replace others that the caller then removes.
- */
+/* Puts a batch into some queues, durably, to replace others that the caller then removes. */
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues,
                      enum queue_subdir subdir, const struct batch *batch, struct span stored,
                      struct error *error);
 
-/* Batches of points that count as whole only all together. */
+/* Batches of points that are published all together or not at all. */
 struct stage {
     const struct spool *spool;
     struct filelocks locks;
@@ -34,11 +32,12 @@ bool stage_begin(struct stage *stage, const struct spool *spool, struct error *e
 bool stage_add(const struct stage *stage, const struct batch *batch, struct span stored,
                struct error *error);
 
-/* Declares the stage whole and publishes it. Once `committed` is set it will reach the queues. */
+/* Declares the stage complete and publishes it. Once `committed` is set it will reach the queues.
+ */
 bool stage_commit(struct stage *stage, const struct routes *routes, struct error *error);
 
 /* Removes what was not committed. */
 void stage_end(struct stage *stage);
 
-/* Finishes what dead writers left whole in tmp/, and removes what they did not. */
+/* Finishes what dead writers left complete in tmp/, and removes the rest. */
 bool publish_recover(const struct spool *spool, const struct routes *routes, struct error *error);

@@ -6,11 +6,9 @@
 
 #define REASON_LIMIT (64 * KIB)
 
-/*
- * This follows the batch onto the shelf, so that a crash leaves no reason that would never expire.
- */
-static bool explain(const struct spool *spool, const char *queue, const struct batch *batch,
-                    enum loss loss, const char *why, struct error *error)
+/* The batch is linked first, so that a crash leaves no reason file that would never expire. */
+static bool record_reason(const struct spool *spool, const char *queue, const struct batch *batch,
+                          enum loss loss, const char *why, struct error *error)
 {
     char *text = xformat("%s\n", why);
     const bool ok =
@@ -28,7 +26,7 @@ bool quarantine_damaged(const struct spool *spool, const char *queue, const stru
     const struct spool_path location = queue_batch_path(queue, SUBDIR_READY, batch);
 
     return queue_link(spool, location.text, queue, SUBDIR_QUARANTINE, batch, error) &&
-           explain(spool, queue, batch, LOSS_DAMAGED, why, error) &&
+           record_reason(spool, queue, batch, LOSS_DAMAGED, why, error) &&
            disk_remove(spool, location.text, error);
 }
 
@@ -42,7 +40,7 @@ bool quarantine_refused(const struct spool *spool, const char *queue,
     strlist_add(&queues, queue);
     const bool ok = publish_rewrite(spool, &queues, SUBDIR_QUARANTINE, &batch,
                                     buf_span(&lines->compressed), error) &&
-                    explain(spool, queue, &batch, LOSS_REFUSED, why, error);
+                    record_reason(spool, queue, &batch, LOSS_REFUSED, why, error);
     strlist_free(&queues);
     return ok;
 }

@@ -1,20 +1,20 @@
-/* Data that cannot be delivered is set aside with the reason, and counted, until it expires. */
+/* Data that cannot be delivered is quarantined with the reason, and counted, until it expires. */
 #pragma once
 
 #include "spool/queue.h"
 
-/* Sets aside a waiting batch that failed its check. The caller holds its claim. */
+/* Quarantines a waiting batch that failed its check. The caller holds its lock. */
 bool quarantine_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
                         const char *why, struct error *error);
 
-/* Sets aside refused lines, as a batch of the given time. The caller removes their source. */
+/* Quarantines refused lines, as a batch of the given time. The caller removes their source. */
 bool quarantine_refused(const struct spool *spool, const char *queue,
                         const struct batch_builder *lines, int64_t time, const char *why,
                         struct error *error);
 
-/* Why a batch was set aside. The caller frees it. */
+/* Why a batch was quarantined. The caller frees it. */
 char *quarantine_reason(const struct spool *spool, const char *queue, const struct batch *batch);
 
-/* Puts the whole batches that were set aside back in the queue. Adds to the counts of points. */
+/* Puts the intact quarantined batches back in the queue. Adds to the counts of points. */
 bool quarantine_requeue(const struct spool *spool, const char *queue, uint64_t *requeued,
                         uint64_t *damaged, struct error *error);

@@ -69,7 +69,7 @@ static bool create_ledger(const struct spool *spool, const char *queue, struct e
     return ok;
 }
 
-/* The ready shelf comes last, so that a queue that has one is complete. */
+/* The ready directory comes last, so that a queue that has one is complete. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error)
 {
     return disk_make_directory(spool, QUEUES_DIRECTORY, error) &&
@@ -173,9 +173,10 @@ bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdi
 }
 
 /*
- * The loss is written down first, so that a crash can overstate it but never hide it. It is then
- * corrected, under the same lock, for files that were delivered meanwhile or would not go. Files go
- * even if the ledger cannot be written, since the lack of their space may be the cause.
+ * The loss is recorded first, so that a crash can overstate it but never hide it. It is then
+ * corrected, under the same lock, for files that were delivered meanwhile or could not be removed.
+ * Files are removed even if the ledger cannot be written, since the lack of their space may be the
+ * cause.
  */
 bool queue_discard(const struct spool *spool, const char *queue, const struct batch_list *batches,
                    enum loss loss, const char *why, uint64_t *points, struct error *error)

@@ -1,4 +1,4 @@
-/* A queue: the batches that one endpoint has yet to take, and those that were set aside. */
+/* A queue: the batches that one endpoint has yet to receive, and those that were quarantined. */
 #pragma once
 
 #include "spool/batch.h"
@@ -16,7 +16,7 @@ enum queue_subdir {
     SUBDIR_COUNT,
 };
 
-/* What a shelf holds. Times are 0 if it is empty. */
+/* What a subdirectory holds. Times are 0 if it is empty. */
 struct queue_totals {
     uint64_t files;
     uint64_t points;
@@ -35,7 +35,7 @@ enum fetch_result {
 /* Whether an endpoint may have this name: letters, digits, "_", "-" and, except first, ".". */
 bool queue_endpoint_is_valid(struct span endpoint);
 
-/* The name of an endpoint's queue for a lane. The caller frees it. */
+/* The name of an endpoint's queue for a stream. The caller frees it. */
 char *queue_name(const char *endpoint, enum stream stream);
 
 /* The inverse: whether a name is one that queue_name gives, and for what. */
@@ -43,38 +43,36 @@ bool queue_name_is_valid(const char *queue);
 enum stream queue_stream(const char *queue);
 struct span queue_endpoint(const char *queue);
 
-/* Where a shelf is, and a batch on it. */
+/* The path of a queue's subdirectory, and of a batch in it. */
 struct spool_path queue_subdir_path(const char *queue, enum queue_subdir subdir);
 struct spool_path queue_batch_path(const char *queue, enum queue_subdir subdir,
                                    const struct batch *batch);
 
-/* Makes whatever is missing of a queue. */
+/* Creates whatever is missing of a queue. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error);
 
-/* Calls `visit` for each batch on a shelf, in no set order. Foreign files are passed over. */
+/* Calls `visit` for each batch in a subdirectory, in no set order. Foreign files are skipped. */
 bool queue_walk(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 void (*visit)(const struct batch *batch, void *context), void *context,
                 struct error *error);
 
-/* Replaces `list` with the batches on a shelf, oldest first. */
+/* Replaces `list` with the batches in a subdirectory, oldest first. */
 bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 struct batch_list *list, struct error *error);
 
-/* Counts a shelf. */
+/* Counts the batches in a subdirectory. */
 bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                  struct queue_totals *totals, struct error *error);
 
-/*
- * Appends a batch's stored bytes to `out` if they are whole. Otherwise `error` says what is wrong.
- */
+/* Appends a batch's stored bytes to `out` if they are intact. Otherwise `error` says why not. */
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
                               const struct batch *batch, struct buf *out, struct error *error);
 
-/* Links the file at `path` onto a shelf, making the queue if need be. It may be there already. */
+/* Links the file at `path` into a queue, which is created if need be. It may be there already. */
 bool queue_link(const struct spool *spool, const char *path, const char *queue,
                 enum queue_subdir subdir, const struct batch *batch, struct error *error);
 
-/* Takes a batch off a shelf, with its reason if it was set aside. It may be gone already. */
+/* Removes a batch, with its reason if it was quarantined. It may be gone already. */
 bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                   const struct batch *batch, struct error *error);
 
@@ -82,8 +80,8 @@ bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdi
 bool queue_discard(const struct spool *spool, const char *queue, const struct batch_list *batches,
                    enum loss loss, const char *why, uint64_t *points, struct error *error);
 
-/* Where the reason for setting a batch aside is kept. */
+/* The path of the file that says why a batch was quarantined. */
 struct spool_path queue_reason_path(const char *queue, const struct batch *batch);
 
-/* Removes an empty queue with its ledger. Folders that hold foreign files stay. */
+/* Removes an empty queue with its ledger. Directories that hold foreign files stay. */
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error);

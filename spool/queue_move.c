@@ -13,7 +13,7 @@ static bool link_batch(const struct spool *spool, const char *from, const char *
            error->code == ENOENT || error->code == EEXIST;
 }
 
-/* The janitor may join files meanwhile, so this goes on until the shelf is empty. */
+/* The janitor may join files meanwhile, so this goes on until the directory is empty. */
 static bool move_subdir(const struct spool *spool, const char *from, const char *to,
                         enum queue_subdir subdir, uint64_t *points, struct error *error)
 {

@@ -20,9 +20,7 @@ uint64_t reserve_size(uint64_t max_size)
     return MIN(RESERVE_LIMIT, max_size / SHARE_OF_MAX_SIZE / STEP * STEP);
 }
 
-/*
- * Failures go unreported: the reserve is only a help, and a full disk is told by who cannot write.
- */
+/* Failures are not reported: the reserve is optional, and the writers report a full disk. */
 void reserve_fill(const struct spool *spool, uint64_t size)
 {
     struct error ignored;

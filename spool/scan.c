@@ -1,12 +1,12 @@
 #include "spool/scan.h"
 
-/* The reading of one shelf. */
+/* The scan of one subdirectory. */
 struct subdir_scan {
     struct spool_scan *scan;
     struct scan_queue *queue;
     enum queue_subdir subdir;
-    size_t known;            /* files from earlier shelves, which are sorted */
-    struct scan_link *alone; /* the list of this shelf alone */
+    size_t known;            /* files from earlier subdirectories, which are sorted */
+    struct scan_link *alone; /* the list of this subdirectory alone */
 };
 
 static struct scan_link *extend(struct subdir_scan *pass, struct scan_link *list)
@@ -24,7 +24,7 @@ static struct scan_link *extend(struct subdir_scan *pass, struct scan_link *list
     return *made;
 }
 
-static void count_file(const struct batch *batch, void *context)
+static void add_file(const struct batch *batch, void *context)
 {
     struct subdir_scan *pass = context;
     struct spool_scan *scan = pass->scan;
@@ -43,14 +43,14 @@ static void count_file(const struct batch *batch, void *context)
         pass->queue->oldest = MIN(pass->queue->oldest, batch->time);
 }
 
-static bool count_queue(struct spool_scan *scan, const struct spool *spool,
-                        struct scan_queue *queue, struct error *error)
+static bool scan_queue_files(struct spool_scan *scan, const struct spool *spool,
+                             struct scan_queue *queue, struct error *error)
 {
     bool ok = true;
 
     for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++) {
         struct subdir_scan pass = {scan, queue, subdir, scan->file_count, NULL};
-        ok = queue_walk(spool, queue->name, subdir, count_file, &pass, error);
+        ok = queue_walk(spool, queue->name, subdir, add_file, &pass, error);
         if (scan->file_count > pass.known)
             qsort(scan->files, scan->file_count, sizeof *scan->files, batch_compare);
     }
@@ -73,7 +73,7 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
         queue->name = scan->names.items[i];
         queue->orphan = !routes_have(routes, queue->name);
         queue->oldest = INT64_MAX;
-        if (!count_queue(scan, spool, queue, &problem)) {
+        if (!scan_queue_files(scan, spool, queue, &problem)) {
             *error = problem;
             ok = false;
         }

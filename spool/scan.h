@@ -1,4 +1,4 @@
-/* The janitor's view of the spool: each file once, with the shelves that hold a link to it. */
+/* The janitor's view of the spool: each file once, with the directories that hold a link to it. */
 #pragma once
 
 #include "spool/queue.h"
@@ -8,23 +8,23 @@ struct scan_queue {
     struct ledger ledger;
     bool orphan;    /* no endpoint takes from it */
     bool stalled;   /* an orphan, or its endpoint takes nothing */
-    size_t files;   /* on both shelves */
+    size_t files;   /* waiting or quarantined */
     int64_t oldest; /* time of the oldest waiting batch, or INT64_MAX */
     uint32_t rank;  /* for the caller's use */
 };
 
-/* A list of shelves. Files that lie on the same shelves share one, so pointers can be compared. */
+/* A list of directories. Files in the same directories share one, so pointers can be compared. */
 struct scan_link {
     const struct scan_queue *queue;
     enum queue_subdir subdir;
     struct scan_link *next;
-    struct scan_link *extended; /* while counting: this list plus the shelf being read */
+    struct scan_link *extended; /* during the scan: this list plus the current directory */
 };
 
 struct scan_file {
     struct batch batch;
     struct scan_link *links; /* NULL once the file is removed */
-    uint32_t weight;         /* for the caller's use */
+    uint32_t disk_size;      /* for the caller's use */
     uint32_t rank;           /* likewise */
 };
 
@@ -39,7 +39,7 @@ struct spool_scan {
     size_t link_capacity;
 };
 
-/* Reads every queue. One that cannot be read is an error, but the rest are still counted. */
+/* Reads every queue. One that cannot be read is an error, but the rest are still scanned. */
 bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
                 struct error *error);
 

@@ -30,11 +30,12 @@ static bool read_version(const struct spool *spool, uint64_t *version, struct er
 
 static bool declare_version(const struct spool *spool, struct error *error)
 {
-    const struct spool_path builder = disk_path(TMP_DIRECTORY "/format.%016" PRIx64, random_u64());
+    const struct spool_path temporary =
+        disk_path(TMP_DIRECTORY "/format.%016" PRIx64, random_u64());
     char *text = xformat(FORMAT_PREFIX "%d\n", SPOOL_VERSION);
     const bool ok = disk_make_directory(spool, TMP_DIRECTORY, error) &&
-                    disk_write(spool, builder.text, span_of(text), error) &&
-                    disk_rename(spool, builder.text, FORMAT_FILE, error) &&
+                    disk_write(spool, temporary.text, span_of(text), error) &&
+                    disk_rename(spool, temporary.text, FORMAT_FILE, error) &&
                     disk_sync(spool, ".", error);
 
     free(text);
@@ -71,7 +72,7 @@ bool spool_open(struct spool *spool, const char *path, enum spool_access access,
     if (version > SPOOL_VERSION) {
         error_set(error, 0,
                   "the spool %s has format version %" PRIu64 ", newer than the version %d that "
-                  "this release knows; it is left untouched",
+                  "this release supports; it is left untouched",
                   path, version, SPOOL_VERSION);
         error->code = SPOOL_TOO_NEW;
         return false;
@@ -84,7 +85,7 @@ void spool_close(struct spool *spool)
     file_close(&spool->dir);
 }
 
-/* The lock is on the folder itself, so that it can be taken on a full or read-only disk. */
+/* The lock is on the directory itself, so that it can be taken on a full or read-only disk. */
 bool spool_lock(const struct spool *spool, struct error *error)
 {
     if (flock(spool->dir, LOCK_EX | LOCK_NB) == 0)

@@ -3,7 +3,7 @@
  * has to deliver it. The file system is its only state. docs/spool.md describes the format.
  *
  * Opening is cheap. A long-lived process opens the spool for each piece of work, and so recovers
- * from whatever happened to the folder in between.
+ * from whatever happened to the directory in between.
  */
 #pragma once
 
@@ -41,11 +41,11 @@ struct routes {
 };
 
 enum spool_access {
-    SPOOL_EXISTING, /* change nothing; fails with ENOENT if there is no folder */
+    SPOOL_EXISTING, /* change nothing; fails with ENOENT if there is no directory */
     SPOOL_CREATE,   /* make what is missing */
 };
 
-/* Opens the spool in the folder `path`. spool_close is safe after a failure too. */
+/* Opens the spool in the directory `path`. spool_close is safe after a failure too. */
 bool spool_open(struct spool *spool, const char *path, enum spool_access access,
                 struct error *error);
 void spool_close(struct spool *spool);

@@ -5,10 +5,10 @@
 #include "spool/join.h"
 #include "spool/publish.h"
 
-/* ext4 never shrinks a folder, and a sender would list the empty husk of a backlog for ever. */
+/* ext4 never shrinks a directory, and a sender would pay for a past backlog at every listing. */
 #define BLOATED_DIRECTORY ((off_t)(64 * KIB))
 
-/* Whoever next needs the shelf makes it again. If a file has arrived meanwhile, rmdir refuses. */
+/* The next writer creates the directory again. If a file has arrived meanwhile, rmdir fails. */
 static bool remove_bloated_subdir(const struct spool *spool, const char *queue, struct error *error)
 {
     const struct spool_path subdir = queue_subdir_path(queue, SUBDIR_READY);
@@ -19,21 +19,21 @@ static bool remove_bloated_subdir(const struct spool *spool, const char *queue, 
            error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
-/* An orphan stays in sight for a while after its last loss, so that its losses can be read. */
-static bool is_forgotten(const struct sweep *sweep, const struct scan_queue *queue)
+/* An orphan is kept for a while after its last loss, so that its losses can be read. */
+static bool is_stale_orphan(const struct sweep *sweep, const struct scan_queue *queue)
 {
     return queue->orphan && queue->files == 0 &&
            sweep->now - queue->ledger.lost_at > MAX(sweep->limits->max_age[STREAM_POINTS], DAY);
 }
 
-static bool tidy_queues(const struct sweep *sweep, const struct spool_scan *scan,
-                        struct error *error)
+static bool clean_up_queues(const struct sweep *sweep, const struct spool_scan *scan,
+                            struct error *error)
 {
     bool ok = true;
 
     for (size_t i = 0; ok && i < scan->names.count; i++) {
         const struct scan_queue *queue = &scan->queues[i];
-        if (is_forgotten(sweep, queue))
+        if (is_stale_orphan(sweep, queue))
             ok = queue_delete(sweep->spool, queue->name, error);
         else if (queue->oldest == INT64_MAX)
             ok = remove_bloated_subdir(sweep->spool, queue->name, error);
@@ -52,7 +52,7 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
     ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
     ok = (sweep->short_of_space || join_small_files(sweep, &scan, ok ? error : &later)) && ok;
-    ok = tidy_queues(sweep, &scan, ok ? error : &later) && ok;
+    ok = clean_up_queues(sweep, &scan, ok ? error : &later) && ok;
     scan_free(&scan);
     return ok;
 }

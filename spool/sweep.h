@@ -1,4 +1,5 @@
-/* The janitor's work: finishing leftovers, keeping the limits, and joining small files. */
+/* The janitor's work: recovering unfinished files, enforcing the limits, and joining small files.
+ */
 #pragma once
 
 #include "spool/ledger.h"

@@ -21,7 +21,7 @@ struct janitor {
     struct status_slot *status;
 };
 
-static void note_losses(const struct sweep *sweep, struct status_slot *status)
+static void alert_of_losses(const struct sweep *sweep, struct status_slot *status)
 {
     static int64_t last_loss[COUNT_OF(LIMITS)];
     const int64_t now = clock_mono();
@@ -31,7 +31,7 @@ static void note_losses(const struct sweep *sweep, struct status_slot *status)
         if (points > 0) {
             last_loss[i] = now;
             status_alert(status, LIMITS[i].limit,
-                         "undelivered points are removed to keep this limit (%" PRIu64
+                         "undelivered points are being removed to stay within this limit (%" PRIu64
                          " just now); \"statspool status\" counts them",
                          points);
         } else if (now - last_loss[i] > QUIET_TIME) {
@@ -53,7 +53,7 @@ static void sweep_once(const struct config *config, bool sending, struct status_
     else
         status_alert(status, "spool", "%s", error.text);
     spool_close(&spool);
-    note_losses(&sweep, status);
+    alert_of_losses(&sweep, status);
     if (sweep.short_of_space)
         status_alert(status, "disk", "less than min_free is free, so no backlog is kept");
     else

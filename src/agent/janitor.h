@@ -6,5 +6,5 @@
 /* One round, for a command that finds no agent running. Losses and failures are logged. */
 void janitor_sweep_once(const struct config *config);
 
-/* The child's work. */
+/* The child's main function. */
 bool janitor_main(const struct child_spec *spec, struct status_slot *status);

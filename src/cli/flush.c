@@ -23,7 +23,7 @@ static void print_result(const struct flush_result *result)
         if (after->lost[loss] > before->lost[loss])
             buf_format(&line, ", %" PRIu64 " %s%s", after->lost[loss] - before->lost[loss],
                        LOSS_NAMES[loss],
-                       loss == LOSS_REFUSED || loss == LOSS_DAMAGED ? " and set aside" : "");
+                       loss == LOSS_REFUSED || loss == LOSS_DAMAGED ? " and quarantined" : "");
     if (ledger_lost(after) > ledger_lost(before))
         buf_format(&line, " (%s)", after->last_loss);
     buf_add_char(&line, '\n');
@@ -32,7 +32,7 @@ static void print_result(const struct flush_result *result)
     buf_free(&line);
     if (result->left > 0)
         log_error("%s: %" PRIu64 " points are still queued: %s", result->queue, result->left,
-                  after->state != QUEUE_OK ? after->error : "the time is up");
+                  after->state != QUEUE_OK ? after->error : "timed out");
     if (result->removed_by_limits)
         log_error("%s: the spool's limits removed points before they were delivered",
                   result->queue);
@@ -50,7 +50,7 @@ static enum exit_status run_flush(struct invocation *invocation, struct error *e
     const bool ok = flush_queues(invocation->config, &options, &flushed, error);
     output_progress("%s", "");
     if (ok)
-        error->text[0] = '\0'; /* print_result has said all that there is to say */
+        error->text[0] = '\0'; /* print_result has reported every error */
     return exit_status_of(ok && flushed);
 }
 

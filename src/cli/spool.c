@@ -25,7 +25,7 @@ static bool list_batch(struct inspection *inspection, const char *queue, enum qu
            text_approx_size(batch->size).text, queue_batch_path(queue, subdir, batch).text);
     if (subdir == SUBDIR_QUARANTINE) {
         char *reason = quarantine_reason(&inspection->spool, queue, batch);
-        printf("    set aside: %s\n", reason);
+        printf("    quarantined: %s\n", reason);
         free(reason);
     }
     return true;
@@ -85,7 +85,7 @@ static enum exit_status run_verify(struct invocation *invocation, struct error *
 
     if (!read_all(&inspection, invocation))
         return EXIT_FAILED;
-    printf("%" PRIu64 " files, all whole\n", inspection.files);
+    printf("%" PRIu64 " files, all intact\n", inspection.files);
     return EXIT_DONE;
 }
 
@@ -100,7 +100,8 @@ static bool requeue(struct inspection *inspection, const char *queue)
         return false;
     printf("%s: %" PRIu64 " points are back in the queue\n", queue, requeued);
     if (damaged > 0)
-        log_warning("%s: %" PRIu64 " points are in damaged files, and stay aside", queue, damaged);
+        log_warning("%s: %" PRIu64 " points are in damaged files, and stay quarantined", queue,
+                    damaged);
     return true;
 }
 
@@ -141,7 +142,7 @@ static enum exit_status run_move(struct invocation *invocation, struct error *er
     struct spool spool;
 
     if (target == NULL) {
-        error_set(error, 0, "there is no [endpoint %s] to take the queue", to);
+        error_set(error, 0, "there is no [endpoint %s] to move the queue to", to);
         return EXIT_USAGE;
     }
     if (strlist_has(&config->routes.queues[STREAM_POINTS], from)) {
@@ -157,25 +158,25 @@ static enum exit_status run_move(struct invocation *invocation, struct error *er
 const struct command SPOOL_LS_COMMAND = {
     .name = "spool ls",
     .operands = "[ENDPOINT...]",
-    .summary = "List the files that wait or are set aside, and why",
+    .summary = "List the queued and quarantined files",
     .max_operands = ANY_NUMBER,
-    .flags = {{"aside", NULL, "only those set aside"}},
+    .flags = {{"aside", NULL, "only the quarantined files"}},
     .run = run_ls,
 };
 
 const struct command SPOOL_CAT_COMMAND = {
     .name = "spool cat",
     .operands = "[ENDPOINT|FILE...]",
-    .summary = "Print the lines that wait",
+    .summary = "Print the queued lines",
     .max_operands = ANY_NUMBER,
-    .flags = {{"aside", NULL, "those set aside instead"}},
+    .flags = {{"aside", NULL, "the quarantined lines instead"}},
     .run = run_cat,
 };
 
 const struct command SPOOL_VERIFY_COMMAND = {
     .name = "spool verify",
     .operands = "[ENDPOINT|FILE...]",
-    .summary = "Check that every file is whole",
+    .summary = "Check that every file is intact",
     .max_operands = ANY_NUMBER,
     .run = run_verify,
 };
@@ -183,7 +184,7 @@ const struct command SPOOL_VERIFY_COMMAND = {
 const struct command SPOOL_REQUEUE_COMMAND = {
     .name = "spool requeue",
     .operands = "[ENDPOINT...]",
-    .summary = "Put data that was set aside back in its queue",
+    .summary = "Put quarantined data back in its queue",
     .max_operands = ANY_NUMBER,
     .run = run_requeue,
 };
@@ -191,7 +192,7 @@ const struct command SPOOL_REQUEUE_COMMAND = {
 const struct command SPOOL_MOVE_COMMAND = {
     .name = "spool move",
     .operands = "OLD NEW",
-    .summary = "Hand the queues of an endpoint that was renamed to its new name",
+    .summary = "Move the queues of a renamed endpoint to its new name",
     .min_operands = 2,
     .max_operands = 2,
     .run = run_move,

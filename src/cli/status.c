@@ -20,7 +20,7 @@ static enum exit_status run_status(struct invocation *invocation, struct error *
 
 const struct command STATUS_COMMAND = {
     .name = "status",
-    .summary = "Show the children, and each endpoint's backlog, trouble and losses",
+    .summary = "Show the children, and each endpoint's backlog, errors and losses",
     .flags = {{"json", NULL, "for scripts"}},
     .run = run_status,
 };

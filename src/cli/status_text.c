@@ -75,13 +75,14 @@ static void print_state(const json_t *endpoint)
 {
     printf("  state    %s", json_get_text(endpoint, "state"));
     if (json_get_text(endpoint, "url")[0] == '\0')
-        printf(": no endpoint takes from this queue, so it expires; see \"statspool spool move\"");
+        printf(": no endpoint is configured for this queue, so its data will expire; see "
+               "\"statspool spool move\"");
     else if (json_get_text(endpoint, "since")[0] != '\0')
         printf(" since %s: %s", json_get_text(endpoint, "since"), json_get_text(endpoint, "error"));
     putchar('\n');
 }
 
-static void print_pace(const json_t *endpoint)
+static void print_rates(const json_t *endpoint)
 {
     const json_t *sending = json_object_get(endpoint, "sending_rate");
     const char *caught_up = json_get_string(endpoint, "caught_up_at");
@@ -113,14 +114,14 @@ static void print_endpoint(const json_t *endpoint)
     } else {
         puts("  backlog  none");
     }
-    print_pace(endpoint);
+    print_rates(endpoint);
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
            json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
            json_get_text(endpoint, "sent_at"));
     print_losses(endpoint);
     if (number_at(aside, "files") > 0) {
         print_totals("aside", aside);
-        puts("; see \"statspool spool ls\"");
+        puts(", quarantined; see \"statspool spool ls\"");
     }
 }
 

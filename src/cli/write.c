@@ -44,6 +44,6 @@ const struct command WRITE_COMMAND = {
     .operands = "[FILE...]",
     .summary = "Spool line protocol from files or standard input for every endpoint",
     .max_operands = ANY_NUMBER,
-    .flags = {{"precision", "UNIT", "of the stamps: ns (default), us, ms or s"}},
+    .flags = {{"precision", "UNIT", "of the timestamps: ns (default), us, ms or s"}},
     .run = run_write,
 };

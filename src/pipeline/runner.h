@@ -12,7 +12,7 @@ struct runner {
 
 /*
  * Opens the collector and samples it at each interval. A sample that is still pending makes the
- * next one late; failures go to its record. Call runner_stop in any case.
+ * next one late; failures go to its status slot. Call runner_stop in any case.
  */
 bool runner_start(struct runner *runner, struct error *error);
 

@@ -1,4 +1,4 @@
-/* When to sample, and what stamp to give. Time is an argument, so this is pure arithmetic. */
+/* When to sample, and which timestamp to use. Time is an argument, so this is pure arithmetic. */
 #pragma once
 
 #include "pipeline/collector.h"
@@ -15,7 +15,7 @@ struct tick schedule_start(struct schedule *schedule, int64_t interval, struct i
 /*
  * Called when `due` has come. Moves it to the next multiple of the interval in wall time, so that a
  * step of the clock costs no alignment. Adds to `*late` the samples that were late or missed.
- * False if the clock was set back a little, and this stamp has been given already.
+ * False if the clock was set back a little, and this timestamp has been used already.
  */
 bool schedule_next(struct schedule *schedule, struct instant now, struct tick *tick,
                    uint64_t *late);

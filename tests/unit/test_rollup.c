@@ -11,7 +11,7 @@
 #include "line/encode.h"
 #include "pipeline/sink/rollup.h"
 
-struct bench {
+struct fixture {
     struct sink sink;
     struct buf got[LINES_ROLLUP + 1];
     struct rollup *rollup;
@@ -21,7 +21,7 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
 {
     size_t lines = 0;
 
-    buf_add_span(&CONTAINER_OF(sink, struct bench, sink)->got[kind], text);
+    buf_add_span(&CONTAINER_OF(sink, struct fixture, sink)->got[kind], text);
     for (struct span line; span_next(&text, '\n', &line);)
         lines++;
     assert_int_equal(lines, points);
@@ -29,28 +29,28 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
 
 static int set_up(void **state)
 {
-    struct bench *bench = xcalloc(1, sizeof *bench);
+    struct fixture *fixture = xcalloc(1, sizeof *fixture);
 
-    bench->sink.write_lines = write_lines;
-    bench->rollup = rollup_new(&bench->sink);
-    *state = bench;
+    fixture->sink.write_lines = write_lines;
+    fixture->rollup = rollup_new(&fixture->sink);
+    *state = fixture;
     return 0;
 }
 
 static int tear_down(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
 
-    rollup_free(bench->rollup);
-    for (size_t kind = 0; kind < COUNT_OF(bench->got); kind++)
-        buf_free(&bench->got[kind]);
-    free(bench);
+    rollup_free(fixture->rollup);
+    for (size_t kind = 0; kind < COUNT_OF(fixture->got); kind++)
+        buf_free(&fixture->got[kind]);
+    free(fixture);
     return 0;
 }
 
-static void feed(struct bench *bench, enum lines_kind kind, const char *point, int64_t second)
+static void feed(struct fixture *fixture, enum lines_kind kind, const char *point, int64_t second)
 {
-    struct sink *sink = rollup_sink(bench->rollup);
+    struct sink *sink = rollup_sink(fixture->rollup);
     struct buf line = {0};
 
     buf_add_text(&line, point);
@@ -59,25 +59,25 @@ static void feed(struct bench *bench, enum lines_kind kind, const char *point, i
     buf_free(&line);
 }
 
-static void collect(struct bench *bench, const char *point, int64_t second)
+static void collect(struct fixture *fixture, const char *point, int64_t second)
 {
-    feed(bench, LINES_COLLECTED, point, second);
+    feed(fixture, LINES_COLLECTED, point, second);
 }
 
-static void expect(struct bench *bench, const char *rollups)
+static void expect(struct fixture *fixture, const char *rollups)
 {
-    assert_string_equal(buf_text(&bench->got[LINES_ROLLUP]), rollups);
-    bench->got[LINES_ROLLUP].length = 0;
+    assert_string_equal(buf_text(&fixture->got[LINES_ROLLUP]), rollups);
+    fixture->got[LINES_ROLLUP].length = 0;
 }
 
-static void restart(struct bench *bench)
+static void restart(struct fixture *fixture)
 {
     struct buf saved = {0};
 
-    rollup_save(bench->rollup, &saved);
-    rollup_free(bench->rollup);
-    bench->rollup = rollup_new(&bench->sink);
-    assert_true(rollup_restore(bench->rollup, buf_span(&saved)));
+    rollup_save(fixture->rollup, &saved);
+    rollup_free(fixture->rollup);
+    fixture->rollup = rollup_new(&fixture->sink);
+    assert_true(rollup_restore(fixture->rollup, buf_span(&saved)));
     buf_free(&saved);
 }
 
@@ -95,14 +95,14 @@ static void a_minute_is_sent_when_the_next_begins(void **state)
 
 static void everything_passes_and_forwarded_lines_are_not_rolled_up(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
 
-    feed(bench, LINES_FORWARDED, "other x=1", 1);
-    collect(bench, "text s=\"a b\"", 2);
-    rollup_drain(bench->rollup);
-    assert_string_equal(buf_text(&bench->got[LINES_FORWARDED]), "other x=1 1000000000\n");
-    assert_string_equal(buf_text(&bench->got[LINES_COLLECTED]), "text s=\"a b\" 2000000000\n");
-    expect(bench, "");
+    feed(fixture, LINES_FORWARDED, "other x=1", 1);
+    collect(fixture, "text s=\"a b\"", 2);
+    rollup_drain(fixture->rollup);
+    assert_string_equal(buf_text(&fixture->got[LINES_FORWARDED]), "other x=1 1000000000\n");
+    assert_string_equal(buf_text(&fixture->got[LINES_COLLECTED]), "text s=\"a b\" 2000000000\n");
+    expect(fixture, "");
 }
 
 static void types_are_the_databases_and_survive_a_restart(void **state)
@@ -139,48 +139,48 @@ static void a_clock_that_steps_back_overwrites_no_whole_minute(void **state)
 
 static void a_quiet_series_is_sent_and_then_forgotten(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
 
-    collect(bench, "m x=1", 60);
-    rollup_sweep(bench->rollup, 80 * SECOND);
-    rollup_sweep(bench->rollup, 100 * SECOND);
-    expect(bench, "");
-    rollup_sweep(bench->rollup, 120 * SECOND);
-    expect(bench, "m mean_x=1,max_x=1 60000000000\n");
-    collect(bench, "m x=3", 90);
+    collect(fixture, "m x=1", 60);
+    rollup_sweep(fixture->rollup, 80 * SECOND);
+    rollup_sweep(fixture->rollup, 100 * SECOND);
+    expect(fixture, "");
+    rollup_sweep(fixture->rollup, 120 * SECOND);
+    expect(fixture, "m mean_x=1,max_x=1 60000000000\n");
+    collect(fixture, "m x=3", 90);
     for (int64_t now = 140 * SECOND; now < 6 * MINUTE; now += ROLLUP_SWEEP_INTERVAL)
-        rollup_sweep(bench->rollup, now);
-    expect(bench, "m mean_x=2,max_x=3 60000000000\n");
+        rollup_sweep(fixture->rollup, now);
+    expect(fixture, "m mean_x=2,max_x=3 60000000000\n");
     /* A series that was still remembered would merge this point into the same minute. */
-    collect(bench, "m x=5", 100);
-    rollup_drain(bench->rollup);
-    expect(bench, "m mean_x=5,max_x=5 60000000000\n");
+    collect(fixture, "m x=5", 100);
+    rollup_drain(fixture->rollup);
+    expect(fixture, "m mean_x=5,max_x=5 60000000000\n");
 }
 
 static void numbers_are_read_as_strtod_reads_them(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
 
     for (int64_t minute = 1; minute < 5000; minute++) {
         char point[4 + LINE_NUMBER_SIZE] = "m x=";
         *line_put_rounded(point + 4, (double)(random_u64() >> minute % 64) / 1000) = '\0';
-        collect(bench, point, minute * 60);
-        rollup_drain(bench->rollup);
-        const char *mean = buf_text(&bench->got[LINES_ROLLUP]) + strlen("m mean_x=");
+        collect(fixture, point, minute * 60);
+        rollup_drain(fixture->rollup);
+        const char *mean = buf_text(&fixture->got[LINES_ROLLUP]) + strlen("m mean_x=");
         assert_true(strtod(mean, NULL) == strtod(point + 4, NULL));
-        bench->got[LINES_ROLLUP].length = 0;
+        fixture->got[LINES_ROLLUP].length = 0;
     }
 }
 
 static void only_saved_lines_are_restored(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
 
-    assert_false(rollup_restore(bench->rollup, span_of("m x=1 1\n")));
-    assert_false(rollup_restore(bench->rollup, span_of("m count_x=1,sum_x=1,max_x=1")));
-    assert_true(rollup_restore(bench->rollup, span_of("n count_x=4,sum_x=10,max_x=7 61\n")));
-    rollup_drain(bench->rollup);
-    expect(bench, "n mean_x=2.5,max_x=7 0\n");
+    assert_false(rollup_restore(fixture->rollup, span_of("m x=1 1\n")));
+    assert_false(rollup_restore(fixture->rollup, span_of("m count_x=1,sum_x=1,max_x=1")));
+    assert_true(rollup_restore(fixture->rollup, span_of("n count_x=4,sum_x=10,max_x=7 61\n")));
+    rollup_drain(fixture->rollup);
+    expect(fixture, "n mean_x=2.5,max_x=7 0\n");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

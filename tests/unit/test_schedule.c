@@ -5,50 +5,50 @@
 #define START (1700000040 * SECOND)
 
 /* A schedule under a clock that the test moves. */
-struct bench {
+struct fixture {
     struct schedule schedule;
     struct instant now;
     struct tick tick;
     uint64_t late;
 };
 
-static struct bench start_at(int64_t wall, int64_t interval)
+static struct fixture start_at(int64_t wall, int64_t interval)
 {
-    struct bench bench = {.now = {.wall = wall, .mono = HOUR}};
+    struct fixture fixture = {.now = {.wall = wall, .mono = HOUR}};
 
-    bench.tick = schedule_start(&bench.schedule, interval, bench.now);
-    return bench;
+    fixture.tick = schedule_start(&fixture.schedule, interval, fixture.now);
+    return fixture;
 }
 
-static bool wake(struct bench *bench, int64_t delay)
+static bool wake(struct fixture *fixture, int64_t delay)
 {
-    const int64_t wait = bench->schedule.due - bench->now.mono + delay;
+    const int64_t wait = fixture->schedule.due - fixture->now.mono + delay;
 
-    bench->now.mono += wait;
-    bench->now.wall += wait;
-    return schedule_next(&bench->schedule, bench->now, &bench->tick, &bench->late);
+    fixture->now.mono += wait;
+    fixture->now.wall += wait;
+    return schedule_next(&fixture->schedule, fixture->now, &fixture->tick, &fixture->late);
 }
 
-TEST(stamps_are_aligned_and_do_not_drift)
+TEST(timestamps_are_aligned_and_do_not_drift)
 {
-    struct bench bench = start_at(START + 3300 * MILLISECOND, 10 * SECOND);
+    struct fixture fixture = start_at(START + 3300 * MILLISECOND, 10 * SECOND);
 
-    assert_true(bench.tick.priming);
+    assert_true(fixture.tick.priming);
     for (int64_t i = 1; i <= 1000; i++) {
-        assert_true(wake(&bench, 7 * MILLISECOND));
-        assert_false(bench.tick.priming);
-        assert_int_equal(bench.tick.timestamp, START + i * 10 * SECOND);
-        assert_int_equal(bench.now.wall - bench.tick.timestamp, 7 * MILLISECOND);
+        assert_true(wake(&fixture, 7 * MILLISECOND));
+        assert_false(fixture.tick.priming);
+        assert_int_equal(fixture.tick.timestamp, START + i * 10 * SECOND);
+        assert_int_equal(fixture.now.wall - fixture.tick.timestamp, 7 * MILLISECOND);
     }
-    assert_int_equal(bench.late, 0);
+    assert_int_equal(fixture.late, 0);
 }
 
 TEST(the_first_interval_is_never_a_sliver)
 {
-    struct bench bench = start_at(START + 990 * MILLISECOND, SECOND);
+    struct fixture fixture = start_at(START + 990 * MILLISECOND, SECOND);
 
-    assert_true(wake(&bench, 0));
-    assert_int_equal(bench.tick.timestamp, START + 2 * SECOND);
+    assert_true(wake(&fixture, 0));
+    assert_int_equal(fixture.tick.timestamp, START + 2 * SECOND);
 }
 
 TEST(a_clock_step_costs_neither_alignment_nor_rates)
@@ -57,58 +57,58 @@ TEST(a_clock_step_costs_neither_alignment_nor_rates)
                                     -HOUR - 300 * MILLISECOND};
 
     for (size_t i = 0; i < COUNT_OF(STEPS); i++) {
-        struct bench bench = start_at(START, SECOND);
-        bench.now.wall += STEPS[i];
-        assert_true(wake(&bench, 0));
-        assert_int_equal(bench.tick.mono, HOUR + SECOND);
-        assert_int_equal(bench.tick.timestamp, (START + SECOND + STEPS[i]) / SECOND * SECOND);
-        const int64_t timestamp = bench.tick.timestamp;
-        assert_true(wake(&bench, 0));
-        assert_int_equal(bench.tick.timestamp, timestamp + SECOND);
-        assert_int_equal(bench.now.wall, bench.tick.timestamp);
-        assert_int_equal(bench.late, 0);
+        struct fixture fixture = start_at(START, SECOND);
+        fixture.now.wall += STEPS[i];
+        assert_true(wake(&fixture, 0));
+        assert_int_equal(fixture.tick.mono, HOUR + SECOND);
+        assert_int_equal(fixture.tick.timestamp, (START + SECOND + STEPS[i]) / SECOND * SECOND);
+        const int64_t timestamp = fixture.tick.timestamp;
+        assert_true(wake(&fixture, 0));
+        assert_int_equal(fixture.tick.timestamp, timestamp + SECOND);
+        assert_int_equal(fixture.now.wall, fixture.tick.timestamp);
+        assert_int_equal(fixture.late, 0);
     }
 }
 
-TEST(a_small_step_back_repeats_no_stamp)
+TEST(a_small_step_back_repeats_no_timestamp)
 {
-    struct bench bench = start_at(START, SECOND);
+    struct fixture fixture = start_at(START, SECOND);
 
-    assert_true(wake(&bench, 0));
-    bench.now.wall -= 500 * MILLISECOND;
-    assert_false(wake(&bench, 0));
-    assert_true(wake(&bench, 0));
-    assert_int_equal(bench.tick.timestamp, START + 2 * SECOND);
+    assert_true(wake(&fixture, 0));
+    fixture.now.wall -= 500 * MILLISECOND;
+    assert_false(wake(&fixture, 0));
+    assert_true(wake(&fixture, 0));
+    assert_int_equal(fixture.tick.timestamp, START + 2 * SECOND);
 }
 
-TEST(a_slewed_clock_skips_no_stamp)
+TEST(a_slewed_clock_skips_no_timestamp)
 {
-    struct bench bench = start_at(START, SECOND);
+    struct fixture fixture = start_at(START, SECOND);
 
     for (int64_t i = 1; i <= 100; i++) {
-        bench.now.wall -= 500 * MICROSECOND;
-        assert_true(wake(&bench, 0));
-        assert_int_equal(bench.tick.timestamp, START + i * SECOND);
+        fixture.now.wall -= 500 * MICROSECOND;
+        assert_true(wake(&fixture, 0));
+        assert_int_equal(fixture.tick.timestamp, START + i * SECOND);
     }
 }
 
 TEST(missed_samples_are_counted_and_not_made_up)
 {
-    struct bench bench = start_at(START, SECOND);
+    struct fixture fixture = start_at(START, SECOND);
 
-    assert_true(wake(&bench, 3200 * MILLISECOND));
-    assert_int_equal(bench.tick.timestamp, START + 4 * SECOND);
-    assert_int_equal(bench.late, 3);
+    assert_true(wake(&fixture, 3200 * MILLISECOND));
+    assert_int_equal(fixture.tick.timestamp, START + 4 * SECOND);
+    assert_int_equal(fixture.late, 3);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(stamps_are_aligned_and_do_not_drift),
+        cmocka_unit_test(timestamps_are_aligned_and_do_not_drift),
         cmocka_unit_test(the_first_interval_is_never_a_sliver),
         cmocka_unit_test(a_clock_step_costs_neither_alignment_nor_rates),
-        cmocka_unit_test(a_small_step_back_repeats_no_stamp),
-        cmocka_unit_test(a_slewed_clock_skips_no_stamp),
+        cmocka_unit_test(a_small_step_back_repeats_no_timestamp),
+        cmocka_unit_test(a_slewed_clock_skips_no_timestamp),
         cmocka_unit_test(missed_samples_are_counted_and_not_made_up),
     };
 

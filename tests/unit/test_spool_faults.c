@@ -88,7 +88,7 @@ static struct batch old[OLD_BATCHES];
 static struct error error;
 static char *directory;
 
-static struct batch draft_line(struct batch_builder *builder, const char *name, int number,
+static struct batch build_line(struct batch_builder *builder, const char *name, int number,
                                int64_t time)
 {
     char *line = xformat("%s%d v=1 1\n", name, number);
@@ -103,7 +103,7 @@ static bool publish_line(const char *name, int number, int64_t time, struct batc
 {
     struct batch_builder builder = {0};
 
-    *batch = draft_line(&builder, name, number, time);
+    *batch = build_line(&builder, name, number, time);
     const bool ok =
         publish_batch(&spool, &routes, STREAM_POINTS, batch, buf_span(&builder.compressed), &error);
     batch_builder_free(&builder);
@@ -161,7 +161,7 @@ static bool stage_two(void)
     bool ok = stage_begin(&stage, &spool, &error);
 
     for (int i = 0; ok && i < 2; i++) {
-        const struct batch batch = draft_line(&builder, "new", i, clock_wall());
+        const struct batch batch = build_line(&builder, "new", i, clock_wall());
         ok = stage_add(&stage, &batch, buf_span(&builder.compressed), &error);
     }
     ok = ok && stage_commit(&stage, &routes, &error);
@@ -185,7 +185,7 @@ static bool refuse_and_requeue(void)
     struct batch_builder builder = {0};
     uint64_t points = 0;
 
-    draft_line(&builder, "old", 0, old[0].time);
+    build_line(&builder, "old", 0, old[0].time);
     const bool ok = quarantine_refused(&spool, "a", &builder, old[0].time, "why", &error) &&
                     queue_remove(&spool, "a", SUBDIR_READY, &old[0], &error) &&
                     quarantine_requeue(&spool, "a", &points, &points, &error);
@@ -297,7 +297,7 @@ TEST(publishing_survives_each_fault)
     fault_each_call(publish, 1);
 }
 
-TEST(a_stage_arrives_whole_or_not_at_all)
+TEST(a_stage_arrives_completely_or_not_at_all)
 {
     fault_each_call(stage_two, 2);
 }
@@ -312,7 +312,7 @@ TEST(what_expires_is_counted_at_each_fault)
     fault_each_call(expire, 0);
 }
 
-TEST(setting_aside_survives_each_fault)
+TEST(quarantine_survives_each_fault)
 {
     fault_each_call(refuse_and_requeue, 0);
 }
@@ -345,10 +345,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(publishing_survives_each_fault),
-        cmocka_unit_test(a_stage_arrives_whole_or_not_at_all),
+        cmocka_unit_test(a_stage_arrives_completely_or_not_at_all),
         cmocka_unit_test(joining_survives_each_fault),
         cmocka_unit_test(what_expires_is_counted_at_each_fault),
-        cmocka_unit_test(setting_aside_survives_each_fault),
+        cmocka_unit_test(quarantine_survives_each_fault),
         cmocka_unit_test(moving_survives_each_fault),
         cmocka_unit_test(nothing_is_removed_before_what_replaces_it_is_synced),
     };

@@ -3,14 +3,14 @@
 #include "pipeline/point.h"
 #include "spool/stats.h"
 
-struct watched {
+struct selfstat_settings {
     const char *spool_dir;
     const struct routes *routes;
 };
 
 void selfstat_watch(struct collector_spec *spec, const char *spool_dir, const struct routes *routes)
 {
-    *(struct watched *)spec->settings = (struct watched){spool_dir, routes};
+    *(struct selfstat_settings *)spec->settings = (struct selfstat_settings){spool_dir, routes};
 }
 
 static void begin(struct collector *collector, const struct tag *tags, size_t count)
@@ -51,7 +51,7 @@ static void report_queue(struct collector *collector, const struct queue_stats *
 
 static void report_child(struct collector *collector, const struct status_slot *status)
 {
-    /* The supervisor may be renaming the record. */
+    /* The supervisor may be renaming the slot. */
     char *name = xstrndup(status->name, sizeof status->name - 1);
     const struct tag tag = {"child", name};
 
@@ -69,10 +69,10 @@ static void report_child(struct collector *collector, const struct status_slot *
 
 static enum sample_result sample_self(struct collector *collector, struct error *error)
 {
-    const struct watched *watched = collector->spec->settings;
+    const struct selfstat_settings *settings = collector->spec->settings;
     const struct status_table *status_table = status_table_get();
     struct spool_stats stats;
-    const bool ok = stats_read(&stats, watched->spool_dir, watched->routes, error);
+    const bool ok = stats_read(&stats, settings->spool_dir, settings->routes, error);
 
     for (size_t i = 0; ok && i < stats.count; i++)
         report_queue(collector, &stats.queues[i]);
@@ -85,6 +85,6 @@ static enum sample_result sample_self(struct collector *collector, struct error 
 const struct collector_type SELFSTAT = {
     .name = "statspool",
     .interval = "10s",
-    .settings_size = sizeof(struct watched),
+    .settings_size = sizeof(struct selfstat_settings),
     .sample = sample_self,
 };

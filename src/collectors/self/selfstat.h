@@ -1,4 +1,4 @@
-/* The collector of the agent's own figures: the measurement `statspool`. */
+/* The collector of the agent's own metrics: the measurement `statspool`. */
 #pragma once
 
 #include "pipeline/collector.h"

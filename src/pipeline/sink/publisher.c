@@ -7,12 +7,12 @@
 #include "line/parse.h"
 #include "spool/publish.h"
 
-/* Text is compressed in members of this size: larger ones save nothing, and cost memory. */
-#define MEMBER_SIZE (64 * KIB)
+/* Text is compressed in pieces of this size: larger ones save nothing, and cost memory. */
+#define PIECE_SIZE (64 * KIB)
 #define RETRY_WAIT SECOND
 #define TOPIC "spool"
 
-/* A sealed batch that waits for the worker. */
+/* A finished batch that waits for the worker. */
 struct pending_batch {
     struct pending_batch *next;
     enum stream stream;
@@ -20,7 +20,7 @@ struct pending_batch {
     struct buf stored;
 };
 
-/* Lines that are not sealed yet. */
+/* A batch that still takes lines. */
 struct open_batch {
     struct buf text; /* not compressed yet */
     size_t points;
@@ -29,7 +29,7 @@ struct open_batch {
 
 struct waiter {
     struct waiter *next;
-    uint64_t needs; /* parcels that must be done; UINT64_MAX while its lines are in a tray */
+    uint64_t needs; /* batches that must be done; UINT64_MAX while its lines are in an open one */
     commit_callback *callback;
     void *owner;
 };
@@ -48,7 +48,7 @@ struct publisher {
     struct open_batch open_batches[STREAM_COUNT];
     struct pending_batch *backlog; /* oldest first */
     size_t backlog_size;
-    uint64_t finished; /* parcels so far */
+    uint64_t finished; /* batches so far */
     uint64_t done;
     struct waiter *waiters;
     uint64_t unspooled[STREAM_COUNT];
@@ -96,7 +96,7 @@ static void do_job(const struct publisher_options *options, struct publish_job *
     spool_close(&spool);
 }
 
-static void work(void *context)
+static void worker_main(void *context)
 {
     struct publisher *publisher = context;
 
@@ -117,7 +117,7 @@ static void free_pending(struct pending_batch *pending)
     free(pending);
 }
 
-static void lose(struct publisher *publisher, enum stream stream, uint64_t points)
+static void count_loss(struct publisher *publisher, enum stream stream, uint64_t points)
 {
     publisher->unspooled[stream] += points;
     publisher->options.status->lost += points;
@@ -139,10 +139,10 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     if (builder->points == 0)
         return;
     if (publisher->backlog_size + builder->compressed.length > PUBLISHER_BACKLOG_LIMIT) {
-        lose(publisher, stream, builder->points);
+        count_loss(publisher, stream, builder->points);
         publisher->overflowed = true;
         status_alert(publisher->options.status, "backlog",
-                     "points are being lost, since the spool does not take them");
+                     "points are being lost, because the spool has not been writable for too long");
         batch_builder_free(builder);
         return;
     }
@@ -156,7 +156,7 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     publisher->finished++;
 }
 
-/* Answers the waiters whose parcels are done or, if not `safe`, all of them. */
+/* Answers the waiters whose batches are done or, if not `safe`, all of them. */
 static void answer_waiters(struct publisher *publisher, bool safe)
 {
     struct waiter *answered = NULL;
@@ -188,7 +188,7 @@ static void finish_open_batches(struct publisher *publisher)
         waiter->needs = MIN(waiter->needs, publisher->finished);
 }
 
-static void hand_over(struct publisher *publisher)
+static void start_job(struct publisher *publisher)
 {
     publisher->job.pending = publisher->backlog;
     memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
@@ -198,7 +198,7 @@ static void hand_over(struct publisher *publisher)
     uv_sem_post(&publisher->job_ready);
 }
 
-/* Trays are sealed only when the worker is free, so that all who wait meanwhile share one sync. */
+/* Batches are finished only when the worker is free, so that all waiting commits share one sync. */
 static void advance(struct publisher *publisher)
 {
     if (publisher->busy)
@@ -206,7 +206,7 @@ static void advance(struct publisher *publisher)
     if (publisher->backlog == NULL && publisher->flush_wanted)
         finish_open_batches(publisher);
     if (publisher->backlog != NULL)
-        hand_over(publisher);
+        start_job(publisher);
     else
         publisher->idle = true;
 }
@@ -264,7 +264,7 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
 
     buf_add_span(&open_batch->text, text);
     open_batch->points += points;
-    if (open_batch->text.length >= MEMBER_SIZE)
+    if (open_batch->text.length >= PIECE_SIZE)
         compress(open_batch);
     if (open_batch->builder.text_size >= BATCH_TEXT_TARGET) {
         finish_batch(publisher, stream);
@@ -339,7 +339,7 @@ struct publisher *publisher_new(const struct publisher_options *options)
     loop_check(uv_async_init(loop_get(), publisher->job_done, on_job_done));
     publisher->job_done->data = publisher;
     loop_check(uv_sem_init(&publisher->job_ready, 0));
-    loop_check(uv_thread_create(&publisher->worker, work, publisher));
+    loop_check(uv_thread_create(&publisher->worker, worker_main, publisher));
     return publisher;
 }
 
@@ -349,7 +349,7 @@ struct sink *publisher_sink(struct publisher *publisher)
 }
 
 /* What is left at the end is lost. The ledgers may still take the count. */
-static void give_up(struct publisher *publisher)
+static void count_remaining_as_lost(struct publisher *publisher)
 {
     uint64_t points = 0;
 
@@ -357,14 +357,15 @@ static void give_up(struct publisher *publisher)
     while (publisher->backlog != NULL) {
         struct pending_batch *pending = publisher->backlog;
         publisher->backlog = pending->next;
-        lose(publisher, pending->stream, pending->batch.points);
+        count_loss(publisher, pending->stream, pending->batch.points);
         free_pending(pending);
     }
     for (size_t stream = 0; stream < STREAM_COUNT; stream++)
         points += publisher->unspooled[stream];
     if (points == 0)
         return;
-    log_error("%" PRIu64 " points are lost, since the spool did not take them", points);
+    log_error("%" PRIu64 " points are lost, because they could not be written to the spool",
+              points);
     publisher->job.pending = NULL;
     memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
     do_job(&publisher->options, &publisher->job);
@@ -378,7 +379,7 @@ void publisher_finish(struct publisher *publisher)
     publisher->quitting = true;
     uv_sem_post(&publisher->job_ready);
     loop_check(uv_thread_join(&publisher->worker));
-    give_up(publisher);
+    count_remaining_as_lost(publisher);
     answer_waiters(publisher, false);
     for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
         buf_free(&publisher->open_batches[stream].text);

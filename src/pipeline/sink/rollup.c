@@ -7,7 +7,7 @@
 /* Rollups move on in pieces of this size, so that a minute's worth is never held at once. */
 #define PIECE_SIZE (16 * KIB)
 
-/* A quiet series is kept this long, so that a slow source's stragglers still join their minute. */
+/* A quiet series is kept this long, so that a slow source's late points still join their minute. */
 enum {
     SWEEPS_TO_FORGET = 3 * MINUTE / ROLLUP_SWEEP_INTERVAL
 };
@@ -20,12 +20,12 @@ struct rollup_field {
 };
 
 struct rollup_series {
-    int64_t minute; /* the start of the one that the figures are for */
+    int64_t minute; /* the start of the minute that is being aggregated */
     int64_t first_minute;
     bool unsent;
     bool revisited; /* the clock stepped back into this minute, which was sent before */
     unsigned quiet_sweeps;
-    struct rollup_field *columns;
+    struct rollup_field *fields;
     size_t count;
 };
 
@@ -45,9 +45,9 @@ static int64_t minute_of(int64_t timestamp)
     return timestamp - timestamp % MINUTE;
 }
 
-static struct span name_of(const struct rollup_field *column)
+static struct span name_of(const struct rollup_field *entry)
 {
-    return (struct span){column->name, column->length};
+    return (struct span){entry->name, entry->length};
 }
 
 static struct rollup_series *find_series(struct rollup *rollup, struct span key, int64_t minute)
@@ -63,23 +63,22 @@ static struct rollup_series *find_series(struct rollup *rollup, struct span key,
 }
 
 /* Fields come in the same order each time, so a search from `*next` nearly always ends at once. */
-static struct rollup_field *find_column(struct rollup_series *series, struct span name,
-                                        size_t *next)
+static struct rollup_field *find_field(struct rollup_series *series, struct span name, size_t *next)
 {
     for (size_t tried = 0; tried < series->count; tried++) {
         if (*next == series->count)
             *next = 0;
-        struct rollup_field *column = &series->columns[(*next)++];
-        if (span_equal(name_of(column), name))
-            return column;
+        struct rollup_field *entry = &series->fields[(*next)++];
+        if (span_equal(name_of(entry), name))
+            return entry;
     }
-    series->columns = xrealloc(series->columns, series->count + 1, sizeof *series->columns);
-    series->columns[series->count] = (struct rollup_field){
+    series->fields = xrealloc(series->fields, series->count + 1, sizeof *series->fields);
+    series->fields[series->count] = (struct rollup_field){
         .name = memcpy(xcalloc(name.length + 1, 1), name.data, name.length),
         .length = name.length,
     };
     *next = ++series->count;
-    return &series->columns[series->count - 1];
+    return &series->fields[series->count - 1];
 }
 
 static void free_series(void *value)
@@ -87,8 +86,8 @@ static void free_series(void *value)
     struct rollup_series *series = value;
 
     for (size_t i = 0; i < series->count; i++)
-        free(series->columns[i].name);
-    free(series->columns);
+        free(series->fields[i].name);
+    free(series->fields);
     free(series);
 }
 
@@ -96,13 +95,13 @@ static void free_series(void *value)
 
 /* Appends a line, unless it would have no field. */
 static bool add_line(struct buf *out, struct span key, const struct rollup_series *series,
-                     aggregate_writer *add_figures, int64_t timestamp)
+                     aggregate_writer *add_aggregate, int64_t timestamp)
 {
     const size_t start = out->length;
 
     buf_add_span(out, key);
     for (size_t i = 0; i < series->count; i++)
-        add_figures(&series->columns[i].aggregate, name_of(&series->columns[i]), out);
+        add_aggregate(&series->fields[i].aggregate, name_of(&series->fields[i]), out);
     if (out->length == start + key.length) {
         out->length = start;
         return false;
@@ -112,7 +111,7 @@ static bool add_line(struct buf *out, struct span key, const struct rollup_serie
     return true;
 }
 
-static void pass_on(struct rollup *rollup)
+static void flush_output(struct rollup *rollup)
 {
     if (rollup->points > 0)
         rollup->next->write_lines(rollup->next, LINES_ROLLUP, buf_span(&rollup->text),
@@ -127,38 +126,38 @@ static void send_minute(struct rollup *rollup, struct span key, struct rollup_se
         rollup->points++;
     series->unsent = false;
     if (rollup->text.length >= PIECE_SIZE)
-        pass_on(rollup);
+        flush_output(rollup);
 }
 
 /* Accumulating */
 
-/* The rest of a revisited minute is not sent, since that part would overwrite the whole. */
+/* The rest of a revisited minute is not sent, since it would overwrite the complete rollup. */
 static void start_minute(struct rollup_series *series, int64_t minute)
 {
     series->revisited = minute < series->minute && minute >= series->first_minute;
     series->first_minute = MIN(series->first_minute, minute);
     series->minute = minute;
     for (size_t i = 0; i < series->count; i++)
-        series->columns[i].aggregate.count = 0;
+        series->fields[i].aggregate.count = 0;
 }
 
 static void add_point(struct rollup *rollup, const struct line *line)
 {
     const int64_t minute = minute_of(line->timestamp);
     struct rollup_series *series = find_series(rollup, line->key, minute);
-    struct span fields = line->fields;
+    struct span rest = line->fields;
     size_t next = 0;
 
     if (minute != series->minute) {
         send_minute(rollup, line->key, series);
         start_minute(series, minute);
     }
-    for (struct field field; line_next_field(&fields, &field);) {
-        struct rollup_field *column = find_column(series, field.name, &next);
-        /* The database keeps one value for each stamp, so a repeat must not count twice. */
-        if (column->aggregate.count == 0 || column->timestamp != line->timestamp)
-            aggregate_add(&column->aggregate, &field);
-        column->timestamp = line->timestamp;
+    for (struct field field; line_next_field(&rest, &field);) {
+        struct rollup_field *entry = find_field(series, field.name, &next);
+        /* The database keeps one value for each timestamp, so a repeat must not count twice. */
+        if (entry->aggregate.count == 0 || entry->timestamp != line->timestamp)
+            aggregate_add(&entry->aggregate, &field);
+        entry->timestamp = line->timestamp;
     }
     series->unsent = !series->revisited;
     series->quiet_sweeps = 0;
@@ -172,7 +171,7 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
     rollup->next->write_lines(rollup->next, kind, text, points);
     while (kind == LINES_COLLECTED && line_next_spooled(&text, &line))
         add_point(rollup, &line);
-    pass_on(rollup);
+    flush_output(rollup);
 }
 
 static void commit(struct sink *sink, commit_callback *callback, void *owner)
@@ -221,7 +220,7 @@ void rollup_sweep(struct rollup *rollup, int64_t now)
 {
     rollup->now = now;
     map_filter(&rollup->series, sweep_series, rollup);
-    pass_on(rollup);
+    flush_output(rollup);
 }
 
 static bool drain_series(struct span key, void *series, void *rollup)
@@ -233,10 +232,10 @@ static bool drain_series(struct span key, void *series, void *rollup)
 void rollup_drain(struct rollup *rollup)
 {
     map_filter(&rollup->series, drain_series, rollup);
-    pass_on(rollup);
+    flush_output(rollup);
 }
 
-/* Saving: a line for each series, with the stamp of its last point */
+/* Saving: a line for each series, with the timestamp of its last point */
 
 static bool save_series(struct span key, void *value, void *out)
 {
@@ -244,8 +243,8 @@ static bool save_series(struct span key, void *value, void *out)
     int64_t last = series->minute;
 
     for (size_t i = 0; i < series->count; i++)
-        if (series->columns[i].aggregate.count > 0)
-            last = MAX(last, series->columns[i].timestamp);
+        if (series->fields[i].aggregate.count > 0)
+            last = MAX(last, series->fields[i].timestamp);
     if (series->unsent)
         add_line(out, key, series, aggregate_save, last);
     return true;
@@ -268,9 +267,9 @@ static bool restore_series(struct rollup *rollup, const struct line *line)
         struct span name;
         if (!aggregate_restore(&fields, &aggregate, &name))
             return false;
-        struct rollup_field *column = find_column(series, name, &next);
-        column->aggregate = aggregate;
-        column->timestamp = line->timestamp;
+        struct rollup_field *entry = find_field(series, name, &next);
+        entry->aggregate = aggregate;
+        entry->timestamp = line->timestamp;
     }
     return true;
 }

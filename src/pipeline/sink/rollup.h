@@ -29,7 +29,8 @@ void rollup_drain(struct rollup *rollup);
 /* Appends the minutes that are not sent yet, as lines for rollup_restore. */
 void rollup_save(struct rollup *rollup, struct buf *out);
 
-/* Goes on from saved minutes, before any point. False if some line is not one of rollup_save's. */
+/* Continues from saved minutes, before any point. False if some line is not one of rollup_save's.
+ */
 bool rollup_restore(struct rollup *rollup, struct span saved);
 
 /* Frees it, with whatever it still holds. */

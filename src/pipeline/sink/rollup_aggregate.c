@@ -34,7 +34,7 @@ static double read_real(struct span text)
     return (double)digits / POWERS_OF_TEN[decimals];
 }
 
-static int64_t read_whole(const struct field *field)
+static int64_t read_integer(const struct field *field)
 {
     struct span digits = field->value;
     int64_t value = 0;
@@ -57,9 +57,9 @@ void aggregate_add(struct aggregate *aggregate, const struct field *field)
         aggregate->sum += value;
         aggregate->max.real = first ? value : MAX(aggregate->max.real, value);
     } else {
-        const int64_t value = read_whole(field);
+        const int64_t value = read_integer(field);
         aggregate->sum += (double)value;
-        aggregate->max.whole = first ? value : MAX(aggregate->max.whole, value);
+        aggregate->max.integer = first ? value : MAX(aggregate->max.integer, value);
     }
     aggregate->count++;
 }
@@ -78,9 +78,9 @@ static void add_max(const struct aggregate *aggregate, struct span name, struct 
     if (aggregate->type == FIELD_FLOAT)
         line_add_exact(out, aggregate->max.real);
     else if (aggregate->type == FIELD_INTEGER)
-        buf_format(out, "%" PRId64 "i", aggregate->max.whole);
+        buf_format(out, "%" PRId64 "i", aggregate->max.integer);
     else
-        buf_add_text(out, aggregate->max.whole != 0 ? "true" : "false");
+        buf_add_text(out, aggregate->max.integer != 0 ? "true" : "false");
 }
 
 void aggregate_print(const struct aggregate *aggregate, struct span name, struct buf *out)

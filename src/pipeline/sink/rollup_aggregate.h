@@ -1,4 +1,5 @@
-/* One field's figures for one minute, with the types that InfluxDB's mean() and max() give. */
+/* One field's count, sum and maximum for one minute, with the types that InfluxDB's mean() and
+ * max() give. */
 #pragma once
 
 #include "line/parse.h"
@@ -9,12 +10,12 @@ struct aggregate {
     double sum;
     union {
         double real;
-        int64_t whole; /* of integers and booleans */
+        int64_t integer; /* of integers and booleans */
     } max;
 };
 
 /*
- * Takes in a field of a valid line. Strings are passed over, and so is a value of another type
+ * Adds a field of a valid line. Strings are skipped, and so is a value of another type
  * than the minute's first, which the database would refuse.
  */
 void aggregate_add(struct aggregate *aggregate, const struct field *field);

@@ -1,7 +1,7 @@
 /*
  * A collector's rollup in the running agent, kept across restarts.
  *
- * A minute that is open at a clean stop is saved in the spool's `minutes` folder, and the
+ * A minute that is open at a clean stop is saved in the spool's `minutes` directory, and the
  * collector's next run goes on from there. It is never left in a queue: queues are not delivered in
  * order, so the part could arrive after the whole and overwrite it. In case there is no next run,
  * it is lent to the queues for as long as a stopping sender or `flush` is at work.

@@ -16,7 +16,7 @@ enum lines_kind {
 typedef void commit_callback(bool safe, void *owner);
 
 struct sink {
-    /* Takes a copy of whole, valid lines with nanosecond stamps. */
+    /* Takes a copy of complete, valid lines with nanosecond timestamps. */
     void (*write_lines)(struct sink *sink, enum lines_kind kind, struct span text, size_t points);
 
     /*
@@ -25,6 +25,6 @@ struct sink {
      */
     void (*commit)(struct sink *sink, commit_callback *callback, void *owner);
 
-    /* Why lines of this kind cannot be made safe now, for who can have them sent again; or NULL. */
+    /* Why lines of this kind cannot be made safe now, or NULL. For sources that can retry. */
     const char *(*refusal)(struct sink *sink, enum lines_kind kind);
 };

@@ -110,7 +110,7 @@ def test_refused_lines_are_set_aside_with_the_reason_and_can_be_requeued(agent, 
     bad = [f"bad v={n} 1" for n in range(3)]
     endpoint.reply = refusing(b"bad", Reply(400, "no thanks\x1b[2J"))
     write(agent, bad[:1] + lines("m", 3000) + bad[1:] + lines("n", 2000))
-    assert "3 refused and set aside" in agent.command("flush").stdout
+    assert "3 refused and quarantined" in agent.command("flush").stdout
     assert sorted(endpoint.lines) == sorted(lines("m", 3000) + lines("n", 2000))
     assert sorted(agent.command("spool", "cat", "--aside").stdout.splitlines()) == bad
     assert "no thanks\\x1b[2J" in agent.command("spool", "ls").stdout

@@ -17,21 +17,21 @@ SEED = int(os.environ.get("STATSPOOL_SEED", "1"))
 
 def answering_badly(seed):
     """Each of these keeps the data in the queue. One stores it, and then loses its answer."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
 
     def reply(request):
-        time.sleep(dice.random() / 100)
-        if dice.random() < 0.6:
+        time.sleep(rng.random() / 100)
+        if rng.random() < 0.6:
             return 204
-        if len(request.lines) > 20 and dice.random() < 0.3:
-            return dice.choice([400, 413])
-        return dice.choice([500, 503, 429, 408, 401, DROP, Reply(-1, accept=request.lines)])
+        if len(request.lines) > 20 and rng.random() < 0.3:
+            return rng.choice([400, 413])
+        return rng.choice([500, 503, 429, 408, 401, DROP, Reply(-1, accept=request.lines)])
     return reply
 
 
 @pytest.mark.parametrize("kills", [60, pytest.param(1000, marks=pytest.mark.slow)])
 def test_random_kills_while_both_endpoints_answer_badly(make_agent, make_endpoint, kills):
-    dice = random.Random(SEED)
+    rng = random.Random(SEED)
     both = [make_endpoint(answering_badly(SEED + n)) for n in (1, 2)]
     agent = make_agent(endpoints(a=both[0].write_url, b=both[1].write_url)
                        .replace("collectors =", "collectors = netstat\nflush_interval = 20ms")
@@ -39,12 +39,12 @@ def test_random_kills_while_both_endpoints_answer_badly(make_agent, make_endpoin
     acknowledged, killed, number = set(), 0, 0
     while killed < kills:
         number += 1
-        batch = lines(f"w{number}", dice.randint(1, 40))
+        batch = lines(f"w{number}", rng.randint(1, 40))
         writer = subprocess.Popen([BINARY, "write", "-c", agent.config_path], stdin=subprocess.PIPE)
         writer.stdin.write("\n".join(batch).encode())
         writer.stdin.close()
-        time.sleep(dice.random() / 25)
-        victim = dice.choice([writer.pid, agent.pid, *agent.children()])
+        time.sleep(rng.random() / 25)
+        victim = rng.choice([writer.pid, agent.pid, *agent.children()])
         if victim == agent.pid:
             agent.kill()
             agent.start(wait=False)
@@ -72,12 +72,12 @@ CHANGING_CALLS = "write,fsync,fdatasync,linkat,unlinkat"
 
 
 @pytest.mark.parametrize("fault", ["error=EIO", "signal=KILL"])
-def test_each_call_in_settling_fails_or_is_the_last(agent, endpoint, tmp_path, fault):
-    """One file is delivered, one is damaged, and one is split, with a line set aside."""
+def test_each_call_in_a_flush_fails_or_is_the_last(agent, endpoint, tmp_path, fault):
+    """One file is delivered, one is damaged, and one is split, with a line quarantined."""
     endpoint.reply = lambda request: 400 if b"bad" in request.body else 204
     agent.configure(endpoints(main=endpoint.write_url))
     agent.command("flush")
-    plant(agent, lines("whole", 2), age=-30)
+    plant(agent, lines("intact", 2), age=-30)
     plant(agent, lines("damaged", 1), age=-20).write_bytes(b"")
     plant(agent, ["bad v=1 1", "good v=1 1"], age=-10)
     shutil.copytree(agent.spool, tmp_path / "original")
@@ -91,12 +91,12 @@ def test_each_call_in_settling_fails_or_is_the_last(agent, endpoint, tmp_path, f
                        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True)
         return (tmp_path / "trace").read_text()
 
-    def whole_trace():
+    def complete_trace():
         trace = flush()
         return not files(agent) and trace
 
     seen, targets = {}, []
-    for name, arguments in re.findall(r"^(\w+)\((.*)", wait_until(whole_trace), re.MULTILINE):
+    for name, arguments in re.findall(r"^(\w+)\((.*)", wait_until(complete_trace), re.MULTILINE):
         seen[name] = seen.get(name, 0) + 1
         if str(agent.spool) in arguments:
             targets.append(f"inject={name}:{fault}:when={seen[name]}")
@@ -105,7 +105,8 @@ def test_each_call_in_settling_fails_or_is_the_last(agent, endpoint, tmp_path, f
         flush("-e", target)
         plant(agent, lines("other", 1), age=-40)
         agent.command("flush")
-        assert set(endpoint.lines) == {*lines("whole", 2), *lines("other", 1), "good v=1 1"}, target
+        wanted = {*lines("intact", 2), *lines("other", 1), "good v=1 1"}
+        assert set(endpoint.lines) == wanted, target
         assert "bad v=1 1" in agent.command("spool", "cat", "--aside", status=1).stdout, target
         assert losses(agent).keys() == {"damaged", "refused"}, target
 

@@ -31,21 +31,21 @@ def flip_a_bit(data):
     return data[:20] + bytes([data[20] ^ 4]) + data[21:]
 
 
-@pytest.mark.parametrize("harm", [
+@pytest.mark.parametrize("damage", [
     lambda data: b"", lambda data: data[:-9], lambda data: bytes(len(data)), flip_a_bit,
     lambda data: data + b"x"], ids=["empty", "cut", "zeroed", "bit", "longer"])
-def test_a_damaged_file_costs_only_itself(agent, endpoint, harm):
+def test_a_damaged_file_costs_only_itself(agent, endpoint, damage):
     paths = [plant(agent, lines(f"m{n}", 10)) for n in range(5)]
-    paths[1].write_bytes(harm(paths[1].read_bytes()))
+    paths[1].write_bytes(damage(paths[1].read_bytes()))
     assert paths[1].name in agent.command("spool", "verify", status=1).stderr
-    assert "10 damaged and set aside" in agent.command("flush").stdout
+    assert "10 damaged and quarantined" in agent.command("flush").stdout
     assert names(endpoint.lines) == {"m0", "m2", "m3", "m4"}
     assert [path.name for path in files(agent, subdir="aside")] == [paths[1].name]
     assert "damaged" in agent.command("spool", "requeue").stderr
     assert files(agent) == []
 
 
-def test_a_damaged_file_gets_one_complaint_and_then_expires(agent, endpoint):
+def test_a_damaged_file_gets_one_warning_and_then_expires(agent, endpoint):
     path = plant(agent, lines("m", 10), age=3600)
     path.write_bytes(flip_a_bit(path.read_bytes()))
     agent.start().wait_for_log("damaged")
@@ -139,12 +139,12 @@ def test_under_the_tightest_limits_fresh_data_still_flows(agent, endpoint, make_
 @pytest.fixture
 def disk(tmp_path, cleanup):
     """A small file system of the test's own."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]).returncode:
+    directory = tmp_path / "disk"
+    directory.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", directory]).returncode:
         pytest.skip("needs the privilege to mount")
-    cleanup.callback(subprocess.run, ["umount", "--lazy", folder])
-    return folder
+    cleanup.callback(subprocess.run, ["umount", "--lazy", directory])
+    return directory
 
 
 def collecting(make_agent, disk, min_free="0%", **urls):
@@ -291,7 +291,7 @@ def test_a_newer_spool_is_refused_untouched(agent):
     assert sorted(agent.spool.rglob("*")) == before
 
 
-def test_a_spool_of_version_1_opens_whole(agent, endpoint):
+def test_a_spool_of_version_1_opens_intact(agent, endpoint):
     shutil.copytree(DATA / "spool-1", agent.spool)
     agent.configure(endpoints(f"rollup_url = {endpoint.write_url}", main=endpoint.write_url)
                     + "[spool]\nmax_age = 36500d\nrollup_max_age = 36500d\n")
