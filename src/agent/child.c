@@ -59,7 +59,7 @@ static void on_heartbeat(uv_timer_t *timer)
     loop_after(timer, heartbeat->interval, on_heartbeat);
 }
 
-/* The spool's lock above all must end with the supervisor. */
+/* No descriptor is inherited. In particular, the spool's lock must end with the supervisor. */
 static void close_inherited(void)
 {
     struct strlist names = {0};
@@ -74,7 +74,7 @@ static void close_inherited(void)
     strlist_free(&names);
 }
 
-static void take_name(const char *name)
+static void set_process_name(const char *name)
 {
     const char *last_word = strrchr(name, ' ');
     char *full = xformat("statspool: %s", name);
@@ -97,7 +97,7 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_FAILURE);
-    take_name(spec->name);
+    set_process_name(spec->name);
     close_inherited();
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
@@ -119,8 +119,8 @@ static bool runs_once(const struct child *child)
     return child->spec != NULL && child->spec->once;
 }
 
-/* The note is the child's, but it is not running, and the log should carry its name. */
-static void note_end(struct child *child, const char *how, const char *detail, int64_t now)
+/* The child is not running, so the supervisor raises the alert in its slot and under its name. */
+static void report_exit(struct child *child, const char *how, const char *detail, int64_t now)
 {
     if (runs_once(child)) {
         log_warning("%s: %s%s", child->status->name, how, detail);
@@ -146,7 +146,7 @@ static void start(struct child *child, int64_t now)
     if (pid == 0)
         run(child, supervisor);
     if (pid < 0)
-        note_end(child, "cannot fork: ", strerror(errno), now);
+        report_exit(child, "cannot fork: ", strerror(errno), now);
     else
         child->pid = pid;
 }
@@ -195,15 +195,15 @@ void child_ended(struct child *child, int wait_status, int64_t now)
     if (runs_once(child) && wait_status == 0)
         child->spec = NULL;
     else if (child->kill_at == 0 && child->killed)
-        note_end(child, "hung for ", text_approx_duration(now - child->status->heartbeat).text,
-                 now);
+        report_exit(child, "hung for ", text_approx_duration(now - child->status->heartbeat).text,
+                    now);
     else if (child->kill_at == 0)
-        note_end(child, "ended ", detail, now);
+        report_exit(child, "ended ", detail, now);
     else if (child->killed)
         log_warning("%s did not stop in time, and was killed", child->status->name);
     else if (wait_status != 0)
         log_warning("%s ended %s", child->status->name, detail);
-    /* Troubles under the old settings may have no meaning under the new. */
+    /* Alerts that were raised under the old settings may not apply under the new ones. */
     if (child->kill_at != 0)
         child->status->note_count = 0;
     child->pid = 0;

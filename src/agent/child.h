@@ -27,8 +27,8 @@ int64_t child_check(struct child *child, int64_t now);
 /* Sends a signal if it runs. */
 void child_signal(const struct child *child, int signal);
 
-/* Asks it to stop, and sets a deadline. If it still has a role, it is then started again. */
+/* Asks it to stop, and sets a deadline. If it still has a spec, it is then started again. */
 void child_stop(struct child *child, int64_t now);
 
-/* Takes the news of its end, with the status from waitpid. */
+/* Records that it has exited, with the status from waitpid. */
 void child_ended(struct child *child, int wait_status, int64_t now);

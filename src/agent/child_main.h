@@ -4,10 +4,10 @@
 #include "agent/child_spec.h"
 #include "base/loop.h"
 
-/* For a role whose subject is a collector's spec. */
+/* For a child_spec whose subject is a collector's spec. */
 bool collector_main(const struct child_spec *spec, struct status_slot *status);
 
-/* For a role whose subject is an endpoint. */
+/* For a child_spec whose subject is an endpoint. */
 bool sender_main(const struct child_spec *spec, struct status_slot *status);
 
 /* Runs the loop until SIGTERM. */

@@ -27,9 +27,9 @@ struct child_specs {
     size_t count;
 };
 
-/* The roles for `config`, which must outlive them. */
+/* The children for `config`, which must outlive them. */
 struct child_specs child_specs_make(struct config *config);
 void child_specs_free(struct child_specs *child_specs);
 
-/* The role of this name, or NULL. */
+/* The spec of this name, or NULL. */
 const struct child_spec *child_specs_find(const struct child_specs *child_specs, const char *name);

@@ -14,7 +14,7 @@
 /* The endpoint that SP_STATDB_ADDITIONAL makes. */
 #define STORPOOL_ENDPOINT "additional"
 
-/* Each child takes a status record, and live probes need some too. */
+/* Each child takes a status slot, and live probes need some too. */
 enum {
     CHILD_LIMIT = STATUS_SLOT_LIMIT / 2,
 };
@@ -77,7 +77,7 @@ static bool check_tag(const struct section *section, const struct entry *entry, 
         return fail(error, "%s is set in [agent]", entry->key);
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
         if (earlier->origin.file == entry->origin.file && strcmp(earlier->key, entry->key) == 0)
-            return fail(error, "%s is repeated: line %d already sets it, and once is accepted",
+            return fail(error, "%s is repeated: line %d already sets it; remove one of them",
                         entry->key, earlier->origin.line);
     return text_value_check(entry->value, error);
 }
@@ -103,10 +103,10 @@ static void default_to(char **value, const char *fallback)
         *value = xstrdup(fallback);
 }
 
-static bool place_socket(struct config *config, const struct section *spool, struct error *error)
+static bool set_socket_path(struct config *config, const struct section *spool, struct error *error)
 {
     if (config->spool_dir == NULL) {
-        error_set(error, 0, "dir must name a folder");
+        error_set(error, 0, "dir must name a directory");
         return fail_in_section(spool, error);
     }
     if (config->admin_socket == NULL)
@@ -181,7 +181,7 @@ static void add_single_collectors(struct config *config)
     }
 }
 
-/* Names become folders, process titles and tags. */
+/* Names become directories, process titles and tags. */
 static bool check_name(const struct section *section, struct error *error)
 {
     return queue_endpoint_is_valid(span_of(section->name)) ||
@@ -253,7 +253,7 @@ static bool read_named_collector(struct config *config, const struct collector_t
     return read_spec(spec, section, error);
 }
 
-static bool refuse_section(const struct section *section, struct error *error)
+static bool fail_unknown_section(const struct section *section, struct error *error)
 {
     struct strlist plain = {0};
     struct buf kinds = {0};
@@ -286,7 +286,7 @@ static bool read_section(struct config *config, const struct section *section, s
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
             return read_named_collector(config, *type, section, error);
-    return refuse_section(section, error);
+    return fail_unknown_section(section, error);
 }
 
 /* Sorted, so that reordering the sections changes nothing. */
@@ -310,7 +310,7 @@ static bool read_sections(struct config *config, const struct sections *sections
         !read_plain(config_spool_settings(config), sections, "spool", error) ||
         !read_shared_sections(&config->node, sections, error) ||
         !read_tags(&config->node, sections_find(sections, "tags", ""), error) ||
-        !place_socket(config, sections_find(sections, "spool", ""), error) ||
+        !set_socket_path(config, sections_find(sections, "spool", ""), error) ||
         !read_host(config, error))
         return false;
     add_single_collectors(config);

@@ -18,8 +18,8 @@ static bool holds_directory(const struct instance_lock *lock)
            held.st_dev == named.st_dev;
 }
 
-/* A folder that opens can be locked even if nothing can be written in it. */
-static bool take_lock(struct instance_lock *lock, struct error *error)
+/* A directory that opens can be locked even if nothing can be written in it. */
+static bool lock_spool(struct instance_lock *lock, struct error *error)
 {
     instance_lock_release(lock);
     const bool usable = spool_open(&lock->spool, lock->spool_dir, SPOOL_CREATE, error) ||
@@ -31,7 +31,7 @@ static bool take_lock(struct instance_lock *lock, struct error *error)
     return false;
 }
 
-static bool take_socket(struct instance_lock *lock, struct error *error)
+static bool open_socket(struct instance_lock *lock, struct error *error)
 {
     admin_close(lock->admin);
     lock->admin = admin_listen(lock->socket_path, &lock->spool, lock->handler, lock->owner, error);
@@ -42,7 +42,7 @@ bool instance_lock_acquire(struct instance_lock *lock, struct error *error)
 {
     if (lock->admin != NULL && admin_is_reachable(lock->admin) && holds_directory(lock))
         return true;
-    if ((holds_directory(lock) || take_lock(lock, error)) && take_socket(lock, error)) {
+    if ((holds_directory(lock) || lock_spool(lock, error)) && open_socket(lock, error)) {
         status_clear(lock->status, INSTANCE_LOCK_TOPIC);
         return true;
     }

@@ -1,4 +1,4 @@
-/* The agent's place: the spool's lock, which makes it the only one, and the admin socket. */
+/* The spool's lock, which keeps a second agent from running, and the admin socket. */
 #pragma once
 
 #include "agent/admin/server.h"
@@ -12,15 +12,15 @@ struct instance_lock {
     const char *socket_path;
     admin_handler *handler;
     void *owner;
-    struct status_slot *status; /* for what cannot be had for now */
+    struct status_slot *status; /* for transient errors */
 
     struct spool spool;
     struct admin *admin; /* NULL while there is no socket */
 };
 
 /*
- * Takes the lock and the socket, or takes them again if the folder was replaced. False if the agent
- * must not run. A full or read-only disk is only noted, and a later call tries again.
+ * Takes the lock and the socket, or takes them again if the directory was replaced. False if the
+ * agent must not run. A full or read-only disk only raises an alert, and a later call tries again.
  */
 bool instance_lock_acquire(struct instance_lock *lock, struct error *error);
 

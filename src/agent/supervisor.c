@@ -41,8 +41,8 @@ bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec
     return true;
 }
 
-/* Makes the children fit `config`, which it takes. Only those that it affects are restarted. */
-static void adopt(struct supervisor *supervisor, struct config *config)
+/* Takes ownership of `config`, and restarts the children whose settings have changed. */
+static void apply_config(struct supervisor *supervisor, struct config *config)
 {
     const struct child_specs child_specs = child_specs_make(config);
 
@@ -74,8 +74,8 @@ void supervisor_flush(const struct supervisor *supervisor)
         child_signal(child, SIGUSR1);
 }
 
-static bool can_adopt(const struct instance_lock *lock, const struct config *config,
-                      struct error *error)
+static bool check_restart_only(const struct instance_lock *lock, const struct config *config,
+                               struct error *error)
 {
     return (strcmp(config->spool_dir, lock->spool_dir) == 0 &&
             strcmp(config->admin_socket, lock->socket_path) == 0) ||
@@ -90,12 +90,12 @@ static void reload(struct supervisor *supervisor)
     systemd_notify(state);
     free(state);
     struct config *config = config_load(supervisor->config->path, &error);
-    if (config != NULL && can_adopt(&supervisor->lock, config, &error)) {
-        adopt(supervisor, config);
+    if (config != NULL && check_restart_only(&supervisor->lock, config, &error)) {
+        apply_config(supervisor, config);
         status_clear(supervisor->status, "reload");
         log_info("reloaded");
     } else {
-        /* Each attempt deserves its own complaint. */
+        /* An alert is logged only once, but each refused reload should be. */
         if (status_has_alert(supervisor->status))
             log_warning("reload: the old settings stay in force: %s", error.text);
         status_alert(supervisor->status, "reload", "the old settings stay in force: %s",
@@ -144,7 +144,7 @@ static void reap(struct supervisor *supervisor)
     }
 }
 
-static void take_signals(struct supervisor *supervisor)
+static void handle_signals(struct supervisor *supervisor)
 {
     struct signalfd_siginfo signal;
 
@@ -160,7 +160,7 @@ static void take_signals(struct supervisor *supervisor)
     }
 }
 
-static void forget(struct child **link)
+static void remove_child(struct child **link)
 {
     struct child *child = *link;
 
@@ -180,7 +180,7 @@ static int64_t check_children(struct supervisor *supervisor, int64_t now)
         const int64_t child_due = child_check(*link, now);
         due = MIN(due, child_due);
         if ((*link)->pid == 0 && (*link)->spec == NULL)
-            forget(link);
+            remove_child(link);
         else
             link = &(*link)->next;
     }
@@ -199,12 +199,12 @@ static void wait_until(struct supervisor *supervisor, int64_t due)
         errno != EINTR)
         log_fatal("cannot wait: %s", strerror(errno));
     if (polls[0].revents != 0)
-        take_signals(supervisor);
+        handle_signals(supervisor);
     if (admin != NULL)
         admin_serve(admin, polls + 1);
 }
 
-/* What held the supervisor up, such as Ctrl-Z or a frozen cgroup, held its children up too. */
+/* What paused the supervisor, such as Ctrl-Z or a frozen cgroup, also paused its children. */
 static void reset_heartbeats_after_pause(const struct supervisor *supervisor, int64_t due,
                                          int64_t now)
 {
@@ -214,7 +214,7 @@ static void reset_heartbeats_after_pause(const struct supervisor *supervisor, in
         child->status->heartbeat = now;
 }
 
-/* Once running, only a rival for the spool ends the agent. Anything else may mend. */
+/* After start-up, the only fatal error is another agent holding the spool. Others are retried. */
 static bool renew_lock(struct supervisor *supervisor, struct error *error)
 {
     if (instance_lock_acquire(&supervisor->lock, error))
@@ -272,13 +272,13 @@ bool supervise(struct config **config, struct error *error)
                                              &supervisor, supervisor.status, {.dir = -1}};
     bool ok = catch_signals(&supervisor, error) && instance_lock_acquire(&supervisor.lock, error);
     if (ok) {
-        adopt(&supervisor, *config);
+        apply_config(&supervisor, *config);
         ok = serve(&supervisor, error);
         *config = supervisor.config;
     }
     while (supervisor.children != NULL) {
         log_warning("%s is stuck in the kernel", supervisor.children->status->name);
-        forget(&supervisor.children);
+        remove_child(&supervisor.children);
     }
     adhoc_free(supervisor.added);
     child_specs_free(&supervisor.child_specs);

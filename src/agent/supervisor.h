@@ -13,7 +13,7 @@ struct supervisor {
     struct child *children;
     struct adhoc_probe *added;
     struct instance_lock lock;
-    struct status_slot *status; /* its own troubles */
+    struct status_slot *status; /* for its own alerts */
     int signals;
     int64_t started;    /* wall time */
     int64_t give_up_at; /* monotonic time, once it is stopping; otherwise 0 */
@@ -25,7 +25,8 @@ bool supervise(struct config **config, struct error *error);
 /* The child that has `spec`, or NULL. */
 struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec);
 
-/* Has a child started for `spec`, which must outlive its tie to it. False if there are too many. */
+/* Adds a child. `spec` must last for as long as the child points to it. False if there are too
+ * many. */
 bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec *spec);
 
 /* Has the collectors publish now, and the senders send. */

@@ -11,7 +11,7 @@
 /* Long enough for every CPU's counters to move. */
 #define SAMPLE_GAP (100 * MILLISECOND)
 
-static void learn_line(struct written_fields *own, struct line *line, struct buf *name)
+static void record_fields(struct written_fields *own, struct line *line, struct buf *name)
 {
     struct field field;
 
@@ -37,7 +37,7 @@ static void on_lines(struct span text, void *fields)
     const char *problem = NULL;
 
     while (text.length > 0 && line_parse(&text, &line, &problem) == LINE_POINT)
-        learn_line(fields, &line, &name);
+        record_fields(fields, &line, &name);
     buf_free(&name);
 }
 

@@ -1,4 +1,4 @@
-/* Growing waits between attempts. A zeroed one allows an attempt at once. */
+/* Exponential backoff between attempts. A zeroed one allows an attempt at once. */
 #pragma once
 
 #include "base/clock.h"
@@ -12,7 +12,7 @@ struct backoff {
 };
 
 /*
- * Notes a failure at monotonic time `now`. The wait doubles each time, and is at least `min`.
+ * Records a failure at monotonic time `now`. The wait doubles each time, and is at least `min`.
  * A random part of it is taken off, so that a fleet does not return to a database all at once.
  */
 void backoff_fail(struct backoff *backoff, int64_t now, int64_t min);

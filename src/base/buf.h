@@ -1,4 +1,4 @@
-/* A growing run of bytes. A zeroed one is empty. */
+/* A growable byte buffer. A zeroed one is empty. */
 #pragma once
 
 #include <string.h>

@@ -10,7 +10,7 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-/* One moment on both clocks: wall time for stamps, monotonic time for rates and waits. */
+/* One moment on both clocks: wall time for timestamps, monotonic time for rates and waits. */
 struct instant {
     int64_t wall;
     int64_t mono;

@@ -6,10 +6,11 @@
 
 #include "base/text.h"
 
-static void compose(struct error *error, const char *cause, const char *format, va_list arguments)
-    PRINTF_LIKE(3, 0);
+static void format_message(struct error *error, const char *cause, const char *format,
+                           va_list arguments) PRINTF_LIKE(3, 0);
 
-static void compose(struct error *error, const char *cause, const char *format, va_list arguments)
+static void format_message(struct error *error, const char *cause, const char *format,
+                           va_list arguments)
 {
     char *head = NULL;
 
@@ -29,7 +30,7 @@ void error_set(struct error *error, int code, const char *format, ...)
 
     error->code = code;
     va_start(arguments, format);
-    compose(error, code != 0 ? strerror(code) : NULL, format, arguments);
+    format_message(error, code != 0 ? strerror(code) : NULL, format, arguments);
     va_end(arguments);
 }
 
@@ -38,6 +39,6 @@ void error_add_context(struct error *error, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    compose(error, error->text, format, arguments);
+    format_message(error, error->text, format, arguments);
     va_end(arguments);
 }

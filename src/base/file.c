@@ -89,9 +89,12 @@ bool file_make_directories(const char *path, mode_t mode, struct error *error)
             continue;
         char *directory = xstrndup(path, (size_t)(span_end(name) - path));
         /* Parents stay open to all, since they may be shared, as /var/spool is. */
-        if (mkdir(directory, rest.length > 0 ? 0755 : mode) == 0 ? !sync_parent(directory)
-                                                                 : errno != EEXIST)
-            ok = fail_errno(error, "cannot create %s", directory);
+        if (mkdir(directory, rest.length > 0 ? 0755 : mode) == 0)
+            ok = sync_parent(directory);
+        else
+            ok = errno == EEXIST;
+        if (!ok)
+            error_set(error, errno, "cannot create %s", directory);
         free(directory);
     }
     return ok;

@@ -1,4 +1,4 @@
-/* Files and folders. A `path` is relative to the folder `dir`, which may be AT_FDCWD. */
+/* Files and directories. A `path` is relative to the directory `dir`, which may be AT_FDCWD. */
 #pragma once
 
 #include <errno.h>
@@ -20,14 +20,15 @@ bool file_write_fd(int fd, struct span bytes);
 /* Gives `path` new contents, atomically and durably, by way of `path`.new. */
 bool file_replace(const char *path, struct span bytes, mode_t mode, struct error *error);
 
-/* Creates a folder and any missing parents. */
+/* Creates a directory and any missing parents. */
 bool file_make_directories(const char *path, mode_t mode, struct error *error);
 
-/* Calls `visit` with each name in the open folder `dir` and its DT_ type. Sets errno on failure. */
+/* Calls `visit` with each name in the open directory `dir` and its DT_ type. Sets errno on failure.
+ */
 bool file_walk(int dir, void (*visit)(const char *name, unsigned char type, void *context),
                void *context);
 
-/* Appends the sorted names in a folder: those of one DT_ `type`, or all with DT_UNKNOWN. */
+/* Appends the sorted names in a directory: those of one DT_ `type`, or all with DT_UNKNOWN. */
 bool file_list(int dir, const char *path, unsigned char type, struct strlist *names,
                struct error *error);
 

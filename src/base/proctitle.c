@@ -9,23 +9,23 @@
 #include "base/text.h"
 
 enum {
-    SMALLEST_ROOM = 4
+    MIN_TITLE_SIZE = 4
 };
 
 /* The kernel laid the arguments and the environment end to end, and `ps` reads from there. */
-static char *room;
-static size_t room_size;
+static char *title_area;
+static size_t title_size;
 static size_t arguments_size;
 
 static struct strlist arguments;
 static struct strlist environment;
 
-static void move_out(char *const *strings, struct strlist *copies)
+static void copy_strings(char *const *strings, struct strlist *copies)
 {
     for (; *strings != NULL; strings++) {
         strlist_add(copies, *strings);
-        if (*strings == room + room_size)
-            room_size += strlen(*strings) + 1;
+        if (*strings == title_area + title_size)
+            title_size += strlen(*strings) + 1;
     }
 }
 
@@ -33,10 +33,10 @@ char **proctitle_init(int argc, char **argv)
 {
     if (argc == 0)
         return argv;
-    room = argv[0];
-    move_out(argv, &arguments);
-    arguments_size = room_size;
-    move_out(environ, &environment);
+    title_area = argv[0];
+    copy_strings(argv, &arguments);
+    arguments_size = title_size;
+    copy_strings(environ, &environment);
     if (environment.count > 0)
         environ = environment.items;
     return arguments.items;
@@ -46,8 +46,8 @@ void proctitle_set(const char *full, const char *brief)
 {
     if (prctl(PR_SET_NAME, brief) != 0)
         log_warning("cannot name the process: %s", strerror(errno));
-    if (room_size < SMALLEST_ROOM)
+    if (title_size < MIN_TITLE_SIZE)
         return;
-    memset(room, 0, arguments_size);
-    text_copy_truncated(room, room_size, span_of(full));
+    memset(title_area, 0, arguments_size);
+    text_copy_truncated(title_area, title_size, span_of(full));
 }

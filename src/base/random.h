@@ -3,4 +3,5 @@
 
 #include <stdint.h>
 
+/* 64 random bits. */
 uint64_t random_u64(void);

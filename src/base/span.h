@@ -1,4 +1,4 @@
-/* A borrowed run of bytes, and the means to take text apart in place. */
+/* A pointer and a length into text that someone else owns, and functions to split it in place. */
 #pragma once
 
 #include <stdbool.h>
@@ -60,18 +60,20 @@ void span_strip_bom(struct span *span);
 /* `span` without the white space around it. */
 struct span span_trim(struct span span);
 
-/* Takes from `rest` what stands before the next `separator`, or all. False once it is empty. */
+/* Splits off the text before the next `separator`, or all of it. False once `rest` is empty. */
 bool span_next(struct span *rest, char separator, struct span *piece);
 
-/* Takes the next blank-separated word from `rest`. False if there is none. */
+/* Takes the next whitespace-separated word from `rest`. False if there is none. */
 bool span_next_word(struct span *rest, struct span *word);
 
-/* Takes up to `max` blank-separated unsigned numbers from `rest`. Returns how many there were. */
+/* Takes up to `max` whitespace-separated unsigned numbers from `rest`. Returns how many there were.
+ */
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max);
 
 /* Reads `span`, which must be a decimal number that fits and nothing else. */
 bool span_to_u64(struct span span, uint64_t *number);
 bool span_to_i64(struct span span, int64_t *number);
 
-/* A well-mixed hash. It is the same in every process and release: spool claims rely on that. */
+/* A well-mixed hash. It is the same in every process and release: the spool's file locks rely on
+ * that. */
 uint64_t span_hash(struct span span);

@@ -16,7 +16,7 @@ void status_table_create(void)
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (memory == MAP_FAILED)
-        log_fatal("cannot map the status records: %s", strerror(errno));
+        log_fatal("cannot map the status table: %s", strerror(errno));
     shared_table = memory;
 }
 
@@ -56,7 +56,7 @@ static struct status_note *find_note(struct status_slot *status, const char *top
 }
 
 /* The note for `topic`, or a free one that is given that topic. */
-static struct status_note *note_for(struct status_slot *status, const char *topic)
+static struct status_note *find_or_add_note(struct status_slot *status, const char *topic)
 {
     struct status_note *note = find_note(status, topic);
     size_t index = 0;
@@ -81,12 +81,12 @@ static bool write_note(struct status_note *note, const char *format, va_list arg
 
 static bool write_note(struct status_note *note, const char *format, va_list arguments)
 {
-    char *whole = NULL;
+    char *message = NULL;
     char text[NOTE_TEXT_SIZE];
 
-    const int length = vasprintf(&whole, format, arguments);
-    text_copy_truncated(text, sizeof text, span_of(check_alloc(length < 0 ? NULL : whole)));
-    free(whole);
+    const int length = vasprintf(&message, format, arguments);
+    text_copy_truncated(text, sizeof text, span_of(check_alloc(length < 0 ? NULL : message)));
+    free(message);
     const bool changed = note->since == 0 || strcmp(note->text, text) != 0;
     memcpy(note->text, text, strlen(text) + 1);
     return changed;
@@ -94,7 +94,7 @@ static bool write_note(struct status_note *note, const char *format, va_list arg
 
 void status_alert(struct status_slot *status, const char *topic, const char *format, ...)
 {
-    struct status_note *note = note_for(status, topic);
+    struct status_note *note = find_or_add_note(status, topic);
     const struct instant now = clock_now();
     va_list arguments;
 
@@ -126,7 +126,7 @@ void status_clear(struct status_slot *status, const char *topic)
 
 void status_info(struct status_slot *status, const char *topic, const char *format, ...)
 {
-    struct status_note *note = note_for(status, topic);
+    struct status_note *note = find_or_add_note(status, topic);
     va_list arguments;
 
     va_start(arguments, format);

@@ -1,6 +1,7 @@
 /*
- * A child's status record: its pulse, its counts and its current troubles. Records lie in memory
- * that the supervisor shares with every child, so that reading one never waits for its owner.
+ * A child's status slot: its heartbeat, its counters and its notes. A note is an alert (a current
+ * error, "trouble" in `status`) or information. Slots are in memory that the supervisor shares with
+ * every child, so reading one never waits for its owner.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ enum {
     STATUS_NAME_SIZE = 128,
     NOTE_TOPIC_SIZE = 64,
     NOTE_TEXT_SIZE = 768,
-    STATUS_NOTE_LIMIT = 32, /* further troubles share the last note */
+    STATUS_NOTE_LIMIT = 32, /* further alerts share the last note */
     STATUS_SLOT_LIMIT = 512,
 };
 
@@ -29,7 +30,7 @@ struct status_note {
 };
 
 struct status_slot {
-    char name[STATUS_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free record */
+    char name[STATUS_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free slot */
     _Atomic int64_t heartbeat;   /* monotonic time at which its loop last turned */
     _Atomic uint64_t restarts;
     _Atomic uint64_t points; /* made */
@@ -39,39 +40,39 @@ struct status_slot {
     struct status_note notes[STATUS_NOTE_LIMIT];
 };
 
-/* All records. Only the pages of those in use take memory. */
+/* All slots. Only the pages of those in use take memory. */
 struct status_table {
-    _Atomic size_t count; /* no record past this has been used */
+    _Atomic size_t count; /* no slot past this has been used */
     struct status_slot slots[STATUS_SLOT_LIMIT];
 };
 
-/* Makes the board, which later children share. It lasts as long as the process. */
+/* Creates the table, which later children share. It lasts as long as the process. */
 void status_table_create(void);
 
-/* The board, or NULL outside a running agent. */
+/* The table, or NULL outside a running agent. */
 const struct status_table *status_table_get(void);
 
-/* Takes a free record and names it. NULL if none is left. */
+/* Allocates a slot and names it. NULL if none is left. */
 struct status_slot *status_slot_acquire(const char *name);
 
-/* Gives a record back. */
+/* Frees a slot. */
 void status_slot_release(struct status_slot *status);
 
 /*
- * Notes a trouble with `topic`. The log gets one complaint, then rare reminders, however often this
- * is called; `status` shows the latest text.
+ * Raises an alert about `topic`. The log gets one warning, then hourly reminders, however often
+ * this is called; `status` shows the latest text.
  */
 void status_alert(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Ends any trouble with `topic`, and logs the recovery. It is cheap when there is none. */
+/* Clears any alert about `topic`, and logs the recovery. It is cheap when there is none. */
 void status_clear(struct status_slot *status, const char *topic);
 
-/* Notes a fact for `status`, and logs it when it changes. */
+/* Sets a note of information for `status`, and logs it when it changes. */
 void status_info(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Whether any trouble is noted. */
+/* Whether any alert is raised. */
 bool status_has_alert(const struct status_slot *status);
 
 /* Copies a note that another process may be changing. False if it is free. */

@@ -18,7 +18,7 @@ enum {
 struct stream {
     int fd;
     uv_poll_t *watch;
-    struct buf held;
+    struct buf received;
 };
 
 struct subprocess {
@@ -48,7 +48,7 @@ static void on_orphan_exit(uv_process_t *process, int64_t status, int signal)
     loop_close(process);
 }
 
-static void end_group(const struct subprocess *program)
+static void kill_group(const struct subprocess *program)
 {
     if (program->group > 0)
         kill(-program->group, SIGKILL);
@@ -60,38 +60,38 @@ static void release(struct subprocess *program)
         loop_close(program->process);
     } else {
         /* The handle stays until the process is reaped, but keeps no loop running. */
-        end_group(program);
+        kill_group(program);
         program->process->exit_cb = on_orphan_exit;
         uv_unref((uv_handle_t *)program->process);
     }
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         close_stream(&program->streams[i]);
-        buf_free(&program->streams[i].held);
+        buf_free(&program->streams[i].received);
     }
     loop_close(program->timer);
     free(program->name);
     free(program);
 }
 
-static void on_over(uv_timer_t *timer)
+static void on_finished(uv_timer_t *timer)
 {
     struct subprocess *program = timer->data;
     struct subprocess_result *result = &program->result;
 
     result->ok = result->failure.text[0] == '\0';
-    result->output = buf_span(&program->streams[OUTPUT].held);
-    result->errors = span_trim(buf_span(&program->streams[ERRORS].held));
+    result->output = buf_span(&program->streams[OUTPUT].received);
+    result->errors = span_trim(buf_span(&program->streams[ERRORS].received));
     if (!program->cancelled)
         program->options.on_done(result, program->options.owner);
     release(program);
 }
 
 /* Stops listening, and reports from the timer, where nothing further up the stack uses the run. */
-static void conclude(struct subprocess *program)
+static void finish_run(struct subprocess *program)
 {
     for (size_t i = 0; i < STREAM_COUNT; i++)
         close_stream(&program->streams[i]);
-    loop_after(program->timer, 0, on_over);
+    loop_after(program->timer, 0, on_finished);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -100,7 +100,7 @@ static void on_deadline(uv_timer_t *timer)
 
     error_set(&program->result.failure, 0, "%s was ended after %s", program->name,
               text_duration(program->options.deadline).text);
-    conclude(program);
+    finish_run(program);
 }
 
 static void deliver(struct subprocess *program, struct stream *stream)
@@ -109,11 +109,12 @@ static void deliver(struct subprocess *program, struct stream *stream)
 
     program->in_callback = true;
     if (stream == &program->streams[ERRORS]) {
-        buf_drop(&stream->held, stream->held.length - MIN(stream->held.length, ERRORS_KEPT));
+        buf_drop(&stream->received,
+                 stream->received.length - MIN(stream->received.length, ERRORS_KEPT));
         if (options->on_errors != NULL)
-            options->on_errors(span_trim(buf_span(&stream->held)), options->owner);
+            options->on_errors(span_trim(buf_span(&stream->received)), options->owner);
     } else if (options->on_output != NULL) {
-        options->on_output(&stream->held, options->owner);
+        options->on_output(&stream->received, options->owner);
     }
     program->in_callback = false;
 }
@@ -124,18 +125,18 @@ static bool read_stream(struct subprocess *program, struct stream *stream)
     if (stream->fd < 0)
         return false;
     const ssize_t count =
-        TEMP_FAILURE_RETRY(read(stream->fd, buf_room(&stream->held, READ_STEP), READ_STEP));
+        TEMP_FAILURE_RETRY(read(stream->fd, buf_room(&stream->received, READ_STEP), READ_STEP));
     if (count <= 0) {
         if (count == 0 || errno != EAGAIN)
             close_stream(stream);
         return false;
     }
-    stream->held.length += (size_t)count;
+    stream->received.length += (size_t)count;
     deliver(program, stream);
-    if (program->streams[OUTPUT].held.length > program->options.output_limit) {
+    if (program->streams[OUTPUT].received.length > program->options.output_limit) {
         error_set(&program->result.failure, 0, "%s was ended for printing more than %s",
                   program->name, text_size((int64_t)program->options.output_limit).text);
-        conclude(program);
+        finish_run(program);
     }
     return true;
 }
@@ -150,13 +151,13 @@ static void on_readable(uv_poll_t *watch, int status, int events)
                 &program->streams[watch == program->streams[OUTPUT].watch ? OUTPUT : ERRORS]);
 }
 
-static void on_exit_of(uv_process_t *process, int64_t status, int signal)
+static void on_process_exit(uv_process_t *process, int64_t status, int signal)
 {
     struct subprocess *program = process->data;
     struct error *failure = &program->result.failure;
 
     program->exited = true;
-    end_group(program);
+    kill_group(program);
     /*
      * What it printed is in the pipes by now. Waiting for their end could mean waiting for a
      * daemon.
@@ -168,7 +169,7 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal)
         error_set(failure, 0, "%s was killed by signal %d", program->name, signal);
     else if (failure->text[0] == '\0' && status != 0)
         error_set(failure, 0, "%s exited with status %d", program->name, (int)status);
-    conclude(program);
+    finish_run(program);
 }
 
 /* Returns 0 or a negative errno. */
@@ -185,7 +186,7 @@ static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
         .flags = UV_PROCESS_DETACHED,
         .stdio = stdio,
         .stdio_count = COUNT_OF(stdio),
-        .exit_cb = on_exit_of,
+        .exit_cb = on_process_exit,
     };
 
     program->process = xcalloc(1, sizeof *program->process);
@@ -222,7 +223,7 @@ struct subprocess *subprocess_start(const struct subprocess_options *options)
     if (result != 0) {
         program->exited = true;
         error_set(&program->result.failure, -result, "cannot run %s", program->name);
-        conclude(program);
+        finish_run(program);
     } else if (options->deadline > 0) {
         loop_after(program->timer, options->deadline, on_deadline);
     }
@@ -241,7 +242,7 @@ void subprocess_cancel(struct subprocess *program)
         return;
     program->cancelled = true;
     if (program->in_callback)
-        conclude(program);
+        finish_run(program);
     else
         release(program);
 }

@@ -1,6 +1,6 @@
 /*
  * Running another program on the loop: with no shell, in a process group of its own, under a
- * deadline and an output limit. The whole group is ended when the run is over.
+ * deadline and an output limit. The whole group is killed when the run is over.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct subprocess;
 struct subprocess_result {
     bool ok;              /* it exited with status 0, within its limits */
     struct error failure; /* otherwise why not; `code` is ENOENT if there is no such program */
-    struct span output;   /* standard output, unless `on_output` took it */
+    struct span output;   /* standard output, unless `on_output` consumed it */
     struct span errors;   /* the end of standard error */
 };
 
@@ -36,5 +36,5 @@ struct subprocess *subprocess_start(const struct subprocess_options *options);
 /* Says why a run failed, followed by the end of what it wrote to standard error. */
 void subprocess_describe(const struct subprocess_result *result, struct error *error);
 
-/* Ends and frees a run that is not done, with no further callback. NULL is allowed. */
+/* Kills and frees a run that is not done, with no further callback. NULL is allowed. */
 void subprocess_cancel(struct subprocess *program);

@@ -79,12 +79,12 @@ struct span text_head(struct span text, size_t max, size_t *width)
     while (rest.length > 0) {
         wchar_t character = 0;
         const size_t size = mbrtowc(&character, rest.data, rest.length, &(mbstate_t){0});
-        const bool whole = size > 0 && size <= rest.length;
-        const size_t columns = whole ? (size_t)abs(wcwidth(character)) : 1;
+        const bool valid = size > 0 && size <= rest.length;
+        const size_t columns = valid ? (size_t)abs(wcwidth(character)) : 1;
         if (*width + columns > max)
             break;
         *width += columns;
-        rest = span_after(rest, whole ? size : 1);
+        rest = span_after(rest, valid ? size : 1);
     }
     return span_between(text.data, rest.data);
 }
@@ -107,7 +107,7 @@ void text_copy_truncated(char *out, size_t size, struct span text)
         memcpy(out + size - sizeof ELLIPSIS, ELLIPSIS, sizeof ELLIPSIS);
 }
 
-static struct span take_while(struct span *rest, int (*belongs)(int))
+static struct span consume_while(struct span *rest, int (*belongs)(int))
 {
     struct span taken = {rest->data, 0};
 
@@ -125,27 +125,27 @@ static int64_t scale_of(struct span name, const struct unit *units)
 }
 
 /* Takes one number and its unit from `rest`. */
-static bool take_quantity(struct span *rest, const struct unit *units, const struct unit *others,
-                          int64_t *quantity)
+static bool parse_quantity(struct span *rest, const struct unit *units, const struct unit *others,
+                           int64_t *quantity)
 {
-    uint64_t whole = 0;
+    uint64_t integer = 0;
     uint64_t fraction = 0;
     struct span decimals = {0};
 
-    if (!span_to_u64(take_while(rest, isdigit), &whole))
+    if (!span_to_u64(consume_while(rest, isdigit), &integer))
         return false;
     if (span_strip_prefix(rest, ".")) {
-        decimals = take_while(rest, isdigit);
+        decimals = consume_while(rest, isdigit);
         if (!span_to_u64(decimals, &fraction))
             return false;
     }
-    take_while(rest, isblank);
-    const struct span name = take_while(rest, isalpha);
-    take_while(rest, isblank);
+    consume_while(rest, isblank);
+    const struct span name = consume_while(rest, isalpha);
+    consume_while(rest, isblank);
 
     const int64_t scale = MAX(scale_of(name, units), scale_of(name, others));
     const double part = (double)fraction / pow(10, (double)decimals.length) * (double)scale;
-    return scale != 0 && !__builtin_mul_overflow(whole, scale, quantity) &&
+    return scale != 0 && !__builtin_mul_overflow(integer, scale, quantity) &&
            !__builtin_add_overflow(*quantity, llround(part), quantity);
 }
 
@@ -156,7 +156,7 @@ bool text_to_duration(struct span text, int64_t *duration)
         return true;
     do {
         int64_t part = 0;
-        if (!take_quantity(&text, TIME_UNITS, OTHER_TIME_UNITS, &part) ||
+        if (!parse_quantity(&text, TIME_UNITS, OTHER_TIME_UNITS, &part) ||
             __builtin_add_overflow(*duration, part, duration))
             return false;
     } while (text.length > 0);
@@ -165,65 +165,65 @@ bool text_to_duration(struct span text, int64_t *duration)
 
 bool text_to_size(struct span text, int64_t *size)
 {
-    return take_quantity(&text, SIZE_UNITS, OTHER_SIZE_UNITS, size) && text.length == 0;
+    return parse_quantity(&text, SIZE_UNITS, OTHER_SIZE_UNITS, size) && text.length == 0;
 }
 
-static struct short_text exactly(int64_t quantity, const struct unit *unit)
+static struct short_text format_exact(int64_t quantity, const struct unit *unit)
 {
-    struct short_text phrase;
+    struct short_text result;
 
     while (quantity % unit->scale != 0)
         unit++;
-    snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "%s", quantity / unit->scale,
+    snprintf(result.text, sizeof result.text, "%" PRId64 "%s", quantity / unit->scale,
              quantity != 0 ? unit->name : "");
-    return phrase;
+    return result;
 }
 
 struct short_text text_duration(int64_t duration)
 {
-    return exactly(duration, TIME_UNITS);
+    return format_exact(duration, TIME_UNITS);
 }
 
 struct short_text text_size(int64_t size)
 {
-    return exactly(size, SIZE_UNITS);
+    return format_exact(size, SIZE_UNITS);
 }
 
 struct short_text text_approx_duration(int64_t duration)
 {
     const struct unit *unit = TIME_UNITS;
-    struct short_text phrase;
+    struct short_text result;
 
     while (unit->scale > SECOND && duration < unit->scale)
         unit++;
     if (unit->scale == SECOND)
-        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "s", MAX(duration, 0) / SECOND);
+        snprintf(result.text, sizeof result.text, "%" PRId64 "s", MAX(duration, 0) / SECOND);
     else
-        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "%s %" PRId64 "%s",
+        snprintf(result.text, sizeof result.text, "%" PRId64 "%s %" PRId64 "%s",
                  duration / unit[0].scale, unit[0].name, duration % unit[0].scale / unit[1].scale,
                  unit[1].name);
-    return phrase;
+    return result;
 }
 
 struct short_text text_approx_size(uint64_t size)
 {
     const struct unit *unit = SIZE_UNITS;
-    struct short_text phrase;
+    struct short_text result;
 
     while (unit->scale > 1 && size < (uint64_t)unit->scale)
         unit++;
-    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit->scale > 1 ? 1 : 0,
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit->scale > 1 ? 1 : 0,
              (double)size / (double)unit->scale, unit->name);
-    return phrase;
+    return result;
 }
 
 struct short_text text_time(int64_t wall)
 {
     const time_t seconds = (time_t)(wall / SECOND);
-    struct short_text phrase = {""};
+    struct short_text result = {""};
     struct tm parts;
 
     if (gmtime_r(&seconds, &parts) != NULL)
-        strftime(phrase.text, sizeof phrase.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return phrase;
+        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return result;
 }

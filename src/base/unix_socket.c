@@ -12,8 +12,8 @@
 
 #define OWNER_ONLY_MASK 0177
 
-/* An address holds about a hundred bytes, so the folder is reached through a descriptor. */
-static bool attach(int fd, const char *path, bool listening)
+/* An address holds about a hundred bytes, so the directory is reached through a descriptor. */
+static bool bind_or_connect(int fd, const char *path, bool listening)
 {
     char *copies[] = {xstrdup(path), xstrdup(path)};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -43,7 +43,7 @@ int unix_socket_connect(const char *path, int64_t timeout, struct error *error)
 
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0 ||
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
-        !attach(fd, path, false)) {
+        !bind_or_connect(fd, path, false)) {
         error_set(error, errno, "cannot connect to %s", path);
         file_close(&fd);
     }
@@ -55,7 +55,7 @@ int unix_socket_listen(const char *path, struct error *error)
     const mode_t mask = umask(OWNER_ONLY_MASK);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-    if (fd < 0 || !attach(fd, path, true) || listen(fd, SOMAXCONN) != 0) {
+    if (fd < 0 || !bind_or_connect(fd, path, true) || listen(fd, SOMAXCONN) != 0) {
         error_set(error, errno, "cannot listen at %s", path);
         file_close(&fd);
     }

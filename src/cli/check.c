@@ -23,7 +23,7 @@ static bool test_stream(struct http_client *client, const struct endpoint *endpo
     return true;
 }
 
-static bool try_endpoints(const struct config *config)
+static bool test_endpoints(const struct config *config)
 {
     struct http_client *client = http_client_new();
     struct written_fields own = {0};
@@ -52,12 +52,12 @@ static enum exit_status run_check(struct invocation *invocation, struct error *e
     if (invocation->config->endpoint_count == 0)
         log_warning("no endpoint is configured, so points would go nowhere");
     return exit_status_of(flag_value(invocation, "endpoints") == NULL ||
-                          try_endpoints(invocation->config));
+                          test_endpoints(invocation->config));
 }
 
 const struct command CHECK_COMMAND = {
     .name = "check",
     .summary = "Check the settings, and print those in force with secrets masked",
-    .flags = {{"endpoints", NULL, "also try each endpoint, writing nothing"}},
+    .flags = {{"endpoints", NULL, "also test each endpoint, without writing any point"}},
     .run = run_check,
 };

@@ -20,7 +20,7 @@ static size_t count_flags(const struct command *command)
     return count;
 }
 
-static bool take_flag(struct invocation *invocation, size_t index, struct error *error)
+static bool add_flag_value(struct invocation *invocation, size_t index, struct error *error)
 {
     const struct flag *flag = &invocation->command->flags[index];
 
@@ -31,7 +31,7 @@ static bool take_flag(struct invocation *invocation, size_t index, struct error 
 }
 
 /* What follows "=" may be a secret. */
-static bool refuse_option(int code, const char *word, struct error *error)
+static bool fail_option(int code, const char *word, struct error *error)
 {
     const int length = (int)strcspn(word, "=");
 
@@ -54,7 +54,7 @@ static bool is_spelled_out(char **argv, const char *name, struct error *error)
            fail(error, "unknown option %.*s; there is --%s", length, word, name);
 }
 
-static bool take_options(struct invocation *invocation, int argc, char **argv, struct error *error)
+static bool parse_options(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
     const struct command *command = invocation->command;
     struct option options[COMMON_OPTIONS + FLAG_LIMIT + 1] = {
@@ -73,9 +73,9 @@ static bool take_options(struct invocation *invocation, int argc, char **argv, s
         else if (code == 'h')
             invocation->wants_help = true;
         else if (code < FIRST_FLAG_CODE)
-            return refuse_option(code, argv[optind - 1], error);
+            return fail_option(code, argv[optind - 1], error);
         else if (!is_spelled_out(argv, command->flags[code - FIRST_FLAG_CODE].name, error) ||
-                 !take_flag(invocation, (size_t)(code - FIRST_FLAG_CODE), error))
+                 !add_flag_value(invocation, (size_t)(code - FIRST_FLAG_CODE), error))
             return false;
     }
     return true;
@@ -85,7 +85,7 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv, stru
 {
     const struct command *command = invocation->command;
 
-    if (!take_options(invocation, argc, argv, error))
+    if (!parse_options(invocation, argc, argv, error))
         return false;
     for (int i = optind; i < argc; i++)
         strlist_add(&invocation->operands, argv[i]);

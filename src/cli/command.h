@@ -31,7 +31,8 @@ struct command {
     int max_operands;              /* or ANY_NUMBER */
     struct flag flags[FLAG_LIMIT]; /* besides -c and --help */
 
-    /* Sets `error` unless the result is EXIT_DONE. An empty text says that all is said. */
+    /* Sets `error` unless the result is EXIT_DONE. An empty text means that it was already logged.
+     */
     enum exit_status (*run)(struct invocation *invocation, struct error *error);
 };
 
@@ -45,7 +46,7 @@ struct invocation {
     struct strlist values[FLAG_LIMIT]; /* for each flag; one that takes no argument has "" */
 };
 
-/* Reads the flags and operands of `command`. `argv[0]` is passed over. Free it in any case. */
+/* Reads the flags and operands of `command`. `argv[0]` is skipped. Free it in any case. */
 bool invocation_parse(struct invocation *invocation, int argc, char **argv, struct error *error);
 void invocation_free(struct invocation *invocation);
 

@@ -37,7 +37,7 @@ static bool read_time(const struct invocation *invocation, const char *flag, int
                 flag, text);
 }
 
-/* Widens the range to whole minutes, since a part would overwrite the whole. */
+/* Widens the range to whole minutes, since a partial minute would overwrite a complete one. */
 static bool read_range(const struct invocation *invocation, struct period *period,
                        struct error *error)
 {
@@ -66,7 +66,7 @@ static bool read_options(const struct invocation *invocation, struct scheduler_o
         !flag_parse(invocation, &INTERVAL, &options->interval, error))
         return false;
     if (state != NULL && state[0] == '\0')
-        return fail(error, "--state needs a folder");
+        return fail(error, "--state needs a directory");
     options->jobs = (size_t)jobs;
     if (backfill || flag_value(invocation, "once") != NULL)
         options->interval = 0;
@@ -108,13 +108,13 @@ static enum exit_status run_downsample(struct invocation *invocation, struct err
 const struct command DOWNSAMPLE_COMMAND = {
     .name = "downsample",
     .summary = "Keep m1 complete on an InfluxDB 1 server, late data included",
-    .flags = {{"db", "NAME", "serve this one; may be repeated (all with s1 and m1)", true},
+    .flags = {{"db", "NAME", "a database; may be repeated (all with s1 and m1)", true},
               {"jobs", "N", "statements at once (4)"},
-              {"state", "DIR", "where to note what is done (" DEFAULT_STATE ")"},
+              {"state", "DIR", "where to keep checkpoints (" DEFAULT_STATE ")"},
               {"interval", "DURATION", "between passes (1m)"},
               {"once", NULL, "make one pass"},
               {"from", "TIME", "recompute once, from a date, a time or an age"},
-              {"to", "TIME", "and up to this one"},
+              {"to", "TIME", "the end of the range to recompute"},
               SERVER_FLAGS},
     .run = run_downsample,
 };

@@ -73,8 +73,8 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-/* Takes the next word out of the arguments, passing over a -c before it. "" if there is none. */
-static const char *take_word(int *argc, char **argv)
+/* Removes the next word from the arguments, skipping a -c before it. "" if there is none. */
+static const char *extract_word(int *argc, char **argv)
 {
     int at = 1;
 
@@ -103,7 +103,7 @@ static enum exit_status invoke(const struct command *command, int argc, char **a
     } else {
         invocation.config = config_load(invocation.config_path, &error);
         if (invocation.config != NULL) {
-            /* Loading may have left the text of a failure that it got over. */
+            /* Loading may have left the text of an error that it recovered from. */
             error = (struct error){0};
             status = command->run(&invocation, &error);
         }
@@ -132,11 +132,11 @@ static enum exit_status answer_without_command(const char *group, const char *wo
 
 static enum exit_status dispatch(int argc, char **argv)
 {
-    const char *word = take_word(&argc, argv);
+    const char *word = extract_word(&argc, argv);
     const char *group = is_group(word) ? word : "";
 
     if (group[0] != '\0')
-        word = take_word(&argc, argv);
+        word = extract_word(&argc, argv);
     char *name = xformat("%s%s%s", group, group[0] != '\0' ? " " : "", word);
     const struct command *command = find_command(name);
     free(name);

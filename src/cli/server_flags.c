@@ -9,7 +9,7 @@
 
 static const struct flag FLAGS[] = {SERVER_FLAGS};
 
-/* With no --endpoint, a blank one joins the settings, which then free it with the others. */
+/* With no --endpoint, an empty one joins the settings, which then free it with the others. */
 static struct endpoint *choose_endpoint(const struct invocation *invocation, struct error *error)
 {
     struct config *config = invocation->config;

@@ -1,17 +1,17 @@
-/* The flags that say which InfluxDB to query, and how to reach and convince it. */
+/* The flags for an InfluxDB server's URL, credentials and TLS settings. */
 #pragma once
 
 #include "cli/command.h"
 
 // clang-format off
 #define SERVER_FLAGS \
-    {"url", "URL", "the server's base, such as http://127.0.0.1:8086"}, \
+    {"url", "URL", "the server's base URL, such as http://127.0.0.1:8086"}, \
     {"url-file", "FILE", "the same, from a file"}, \
     {"endpoint", "NAME", "start from the settings of [endpoint NAME]"}, \
     {"username", "NAME", "for basic authentication"}, \
     {"password-file", "FILE", "holds that user's password"}, \
     {"token-file", "FILE", "holds a token"}, \
-    {"ca-file", "FILE", "the certificates to trust"}, \
+    {"ca-file", "FILE", "the CA certificates to trust"}, \
     {"cert-file", "FILE", "a client certificate"}, \
     {"key-file", "FILE", "its key"}, \
     {"proxy", "URL", "a proxy"}, \

@@ -13,7 +13,7 @@ static bool read_one(const char *path, bool required, dropin_reader *read, void 
     if (!ok)
         ok = !required && error->code == ENOENT;
     else if (memchr(text.data, '\0', text.length) != NULL)
-        ok = fail(error, "%s: it holds NUL bytes, as UTF-16 does; save it as UTF-8", path);
+        ok = fail(error, "%s: the file contains NUL bytes, as UTF-16 does; save it as UTF-8", path);
     else if (memchr(text.data, '\n', text.length) == NULL && span_contains(span_trim(text), "\r"))
         ok = fail(error, "%s: its lines end in a bare CR; save it with LF or CRLF", path);
     else

@@ -9,8 +9,8 @@
 typedef bool dropin_reader(const char *path, struct span text, void *context, struct error *error);
 
 /*
- * Calls `read` for `path`, then for each *.conf in the folder `directory` in sorted order, leaving
- * out hidden names. The folder may be absent, and so may `path` unless it is `required`.
+ * Calls `read` for `path`, then for each *.conf in `directory` in sorted order, leaving
+ * out hidden names. The directory may be absent, and so may `path` unless it is `required`.
  */
 bool dropin_read_all(const char *path, const char *directory, bool required, dropin_reader *read,
                      void *context, struct error *error);

@@ -76,7 +76,7 @@ static bool has_colon_in_key(struct span line)
 }
 
 /*
- * Hands inih one line. Headers are taken here, because inih cuts a section's name at 49 bytes and
+ * Hands inih one line. Headers are parsed here, because inih cuts a section's name at 49 bytes and
  * never mentions a section that is empty, and no setting of its changes either.
  */
 static char *next_line(char *out, int size, void *context)
@@ -103,7 +103,7 @@ static char *next_line(char *out, int size, void *context)
     return out;
 }
 
-/* Text that is pasted from a web page has these, and they look like blanks. */
+/* Text that is pasted from a web page has these, and they look like spaces. */
 static bool has_no_break_edge(const char *text)
 {
     struct span span = span_of(text);
@@ -118,7 +118,8 @@ static bool add_entry(struct section_reader *reader, const char *key, const char
     if (section == NULL)
         return fail(reader->error, "a setting must follow a section's header, such as [agent]");
     if (has_no_break_edge(key) || has_no_break_edge(value))
-        return fail(reader->error, "there is a no-break space (U+00A0); make it a plain one");
+        return fail(reader->error,
+                    "there is a no-break space (U+00A0); replace it with a plain space");
     if (section->count == ENTRY_LIMIT)
         return fail(reader->error, "more than %d settings in one section", ENTRY_LIMIT);
     section->entries =

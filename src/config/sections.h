@@ -1,4 +1,4 @@
-/* statspool.conf and its drop-ins as sections of keys and values, before they mean anything. */
+/* statspool.conf and its drop-ins as sections of keys and values, not yet interpreted. */
 #pragma once
 
 #include "base/error.h"

@@ -20,16 +20,16 @@ struct bound_setting {
     size_t part;
 };
 
-/* Steps through the rows of all parts, from a zeroed slot. */
-static bool next_slot(const struct settings *settings, struct bound_setting *slot)
+/* Steps through the rows of all parts, starting from a zeroed `bound`. */
+static bool next_setting(const struct settings *settings, struct bound_setting *bound)
 {
-    slot->row = slot->row != NULL ? slot->row + 1 : settings->parts[0].rows;
-    while (slot->row == NULL || slot->row->key == NULL) {
-        if (++slot->part == SETTINGS_PARTS)
+    bound->row = bound->row != NULL ? bound->row + 1 : settings->parts[0].rows;
+    while (bound->row == NULL || bound->row->key == NULL) {
+        if (++bound->part == SETTINGS_PARTS)
             return false;
-        slot->row = settings->parts[slot->part].rows;
+        bound->row = settings->parts[bound->part].rows;
     }
-    slot->value = (char *)settings->parts[slot->part].values + slot->row->offset;
+    bound->value = (char *)settings->parts[bound->part].values + bound->row->offset;
     return true;
 }
 
@@ -46,15 +46,15 @@ static bool is_key_of(const struct setting *row, const char *key)
     return strcasecmp(key, row->key) == 0 || is_twin(row, key);
 }
 
-static bool find_slot(const struct settings *settings, const char *key, struct bound_setting *slot,
-                      struct error *error)
+static bool find_setting(const struct settings *settings, const char *key,
+                         struct bound_setting *bound, struct error *error)
 {
     struct buf keys = {0};
 
-    for (*slot = (struct bound_setting){0}; next_slot(settings, slot);)
-        if (is_key_of(slot->row, key))
+    for (*bound = (struct bound_setting){0}; next_setting(settings, bound);)
+        if (is_key_of(bound->row, key))
             return true;
-    for (struct bound_setting other = {0}; next_slot(settings, &other);) {
+    for (struct bound_setting other = {0}; next_setting(settings, &other);) {
         buf_format(&keys, "%s%s", keys.length > 0 ? ", " : "", other.row->key);
         if (other.row->type->has_file_twin)
             buf_format(&keys, ", %s" TWIN_SUFFIX, other.row->key);
@@ -69,13 +69,14 @@ void settings_init(const struct settings *settings)
 {
     struct error error;
 
-    for (struct bound_setting slot = {0}; next_slot(settings, &slot);)
-        if (slot.row->default_text != NULL &&
-            !slot.row->type->parse(slot.row, slot.row->default_text, slot.value, &error))
-            log_fatal("the default of %s: %s", slot.row->key, error.text);
+    for (struct bound_setting bound = {0}; next_setting(settings, &bound);)
+        if (bound.row->default_text != NULL &&
+            !bound.row->type->parse(bound.row, bound.row->default_text, bound.value, &error))
+            log_fatal("the default of %s: %s", bound.row->key, error.text);
 }
 
-static bool parse_from_file(const struct bound_setting *slot, const char *path, struct error *error)
+static bool parse_from_file(const struct bound_setting *bound, const char *path,
+                            struct error *error)
 {
     struct buf contents = {0};
     bool ok = file_read(AT_FDCWD, path, SECRET_FILE_LIMIT, &contents, error);
@@ -86,28 +87,28 @@ static bool parse_from_file(const struct bound_setting *slot, const char *path, 
     char *value = xstrndup(text.data, text.length);
     if (ok && (text.length == 0 || strlen(value) < text.length || strpbrk(value, "\r\n") != NULL))
         ok = fail(error, "%s must hold one line of text", path);
-    ok = ok && slot->row->type->parse(slot->row, value, slot->value, error);
+    ok = ok && bound->row->type->parse(bound->row, value, bound->value, error);
     free(value);
     buf_free(&contents);
     return ok;
 }
 
-static bool set_slot(const struct bound_setting *slot, const char *key, const char *text,
-                     struct error *error)
+static bool set_value(const struct bound_setting *bound, const char *key, const char *text,
+                      struct error *error)
 {
-    if (is_twin(slot->row, key) && text[0] != '\0')
-        return parse_from_file(slot, text, error) ||
-               fail_within(error, "%s" TWIN_SUFFIX, slot->row->key);
-    return slot->row->type->parse(slot->row, text, slot->value, error) ||
-           fail_within(error, "%s", slot->row->key);
+    if (is_twin(bound->row, key) && text[0] != '\0')
+        return parse_from_file(bound, text, error) ||
+               fail_within(error, "%s" TWIN_SUFFIX, bound->row->key);
+    return bound->row->type->parse(bound->row, text, bound->value, error) ||
+           fail_within(error, "%s", bound->row->key);
 }
 
 bool settings_set(const struct settings *settings, const char *key, const char *text,
                   struct error *error)
 {
-    struct bound_setting slot;
+    struct bound_setting bound;
 
-    return find_slot(settings, key, &slot, error) && set_slot(&slot, key, text, error);
+    return find_setting(settings, key, &bound, error) && set_value(&bound, key, text, error);
 }
 
 /* A drop-in may override an earlier file, but one file that says two things is a mistake. */
@@ -116,7 +117,7 @@ static bool is_first_in_file(const struct section *section, const struct entry *
 {
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
         if (earlier->origin.file == entry->origin.file && is_key_of(row, earlier->key))
-            return fail(error, "%s is repeated: line %d already sets it, and once is accepted",
+            return fail(error, "%s is repeated: line %d already sets it; remove one of them",
                         row->key, earlier->origin.line);
     return true;
 }
@@ -126,10 +127,10 @@ bool settings_apply(const struct settings *settings, const struct section *secti
 {
     for (size_t i = 0; section != NULL && i < section->count; i++) {
         const struct entry *entry = &section->entries[i];
-        struct bound_setting slot;
-        if (!find_slot(settings, entry->key, &slot, error) ||
-            !is_first_in_file(section, entry, slot.row, error) ||
-            !set_slot(&slot, entry->key, entry->value, error))
+        struct bound_setting bound;
+        if (!find_setting(settings, entry->key, &bound, error) ||
+            !is_first_in_file(section, entry, bound.row, error) ||
+            !set_value(&bound, entry->key, entry->value, error))
             return fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(entry->origin));
     }
     return true;
@@ -139,10 +140,10 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
 {
     struct buf text = {0};
 
-    for (struct bound_setting slot = {0}; next_slot(settings, &slot);) {
+    for (struct bound_setting bound = {0}; next_setting(settings, &bound);) {
         text.length = 0;
-        if (slot.row->type->print(slot.row, slot.value, reveal, &text))
-            buf_format(out, "%s =%s%s\n", slot.row->key, text.length > 0 ? " " : "",
+        if (bound.row->type->print(bound.row, bound.value, reveal, &text))
+            buf_format(out, "%s =%s%s\n", bound.row->key, text.length > 0 ? " " : "",
                        buf_text(&text));
     }
     buf_free(&text);
@@ -150,7 +151,7 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
 
 void settings_free(const struct settings *settings)
 {
-    for (struct bound_setting slot = {0}; next_slot(settings, &slot);)
-        if (slot.row->type->release != NULL)
-            slot.row->type->release(slot.value);
+    for (struct bound_setting bound = {0}; next_setting(settings, &bound);)
+        if (bound.row->type->release != NULL)
+            bound.row->type->release(bound.value);
 }

@@ -174,8 +174,8 @@ static void add_quantity(const struct setting *setting, int64_t quantity, struct
         buf_format(out, "%" PRId64, quantity);
 }
 
-static bool refuse_quantity(const struct setting *setting, const char *text, const char *kind,
-                            struct error *error)
+static bool fail_quantity(const struct setting *setting, const char *text, const char *kind,
+                          struct error *error)
 {
     struct buf range = {0};
 
@@ -206,7 +206,7 @@ static bool parse_quantity(const struct setting *setting, const char *text, void
     }
     if (!read(span_of(text), &quantity) || quantity < setting->min ||
         (setting->max != 0 && quantity > setting->max))
-        return refuse_quantity(setting, text, kind, error);
+        return fail_quantity(setting, text, kind, error);
     *(int64_t *)value = quantity;
     return true;
 }
@@ -227,7 +227,7 @@ static bool parse_real(const struct setting *setting, const char *text, void *va
 
     if (end == text || *end != '\0' || !isfinite(real) || real < (double)setting->min ||
         (setting->max != 0 && real > (double)setting->max))
-        return refuse_quantity(setting, text, "a number", error);
+        return fail_quantity(setting, text, "a number", error);
     *(double *)value = real;
     return true;
 }
@@ -316,8 +316,8 @@ static bool print_list(const struct setting *setting, const void *value, bool re
     return ((const struct strlist *)value)->count > 0 || setting->default_text != NULL;
 }
 
-/* Takes one word. Inside single quotes a backslash is itself; elsewhere it escapes. */
-static bool take_argument(const char **text, struct buf *word)
+/* Parses one word. Inside single quotes a backslash is itself; elsewhere it escapes. */
+static bool parse_argument(const char **text, struct buf *word)
 {
     const char *at = *text;
     char quote = '\0';
@@ -349,7 +349,7 @@ static bool parse_command(const struct setting *setting, const char *text, void 
         if (*text == '#' || *text == ';')
             ok = fail(error, STRAY_COMMENT "; quote an argument that starts with %c", *text);
         else
-            ok = take_argument(&text, &word) || fail(error, "a quote is not closed");
+            ok = parse_argument(&text, &word) || fail(error, "a quote is not closed");
         strlist_add(value, buf_text(&word));
     }
     buf_free(&word);

@@ -37,7 +37,7 @@ extern const struct setting_type REAL_TYPE;
 /* struct disk_share: a size or a percentage. */
 extern const struct setting_type SHARE_TYPE;
 
-/* struct strlist, from blank- or comma-separated items. With `words`, each must be one of them. */
+/* struct strlist, from space- or comma-separated items. With `words`, each must be one of them. */
 extern const struct setting_type LIST_TYPE;
 
 /* struct strlist: a program and its arguments. Quotes group words; nothing is expanded. */

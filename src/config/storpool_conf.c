@@ -21,7 +21,7 @@ struct storpool_reader {
     bool applies; /* we are above the first section, or in this host's */
 };
 
-/* Takes `origin`. */
+/* Takes ownership of `origin`. */
 static void set(struct storpool_conf *conf, enum storpool_key key, struct span value, char *origin)
 {
     free(conf->values[key]);
@@ -30,7 +30,7 @@ static void set(struct storpool_conf *conf, enum storpool_key key, struct span v
     conf->origins[key] = origin;
 }
 
-/* Takes a line that is no comment, with those that a final backslash appends to it. */
+/* Reads the next line that is not a comment, joined with its continuation lines. */
 static bool next_statement(struct storpool_reader *reader, struct span *rest, struct buf *statement)
 {
     struct span line;

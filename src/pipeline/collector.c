@@ -18,7 +18,7 @@ static const struct setting FILTER_SETTINGS[] = {
     {0},
 };
 
-/* The rows that apply to a type: `interval` if it is ticked, `prefix` unless it forwards. */
+/* The rows that apply to a type: `interval` if it is sampled, `prefix` unless it forwards. */
 static const struct setting *common_settings(const struct collector_type *type)
 {
     static const struct setting BOTH[] = {INTERVAL_SETTING, PREFIX_SETTING, {0}};

@@ -1,6 +1,7 @@
 /*
- * The collector contract. A collector is one `struct collector_type` and one row in the agent's
- * table. It turns a source into points, and knows nothing of queues, endpoints or processes.
+ * The collector contract. A collector is one `struct collector_type` and one row in
+ * collectors/table.c. It turns a source into points, and knows nothing of queues, endpoints or
+ * processes.
  */
 #pragma once
 
@@ -78,12 +79,12 @@ struct tick {
     bool priming;      /* the first, which only sets baselines: its points are dropped */
 };
 
-/* A collector at work. */
+/* A running collector. */
 struct collector {
     const struct collector_spec *spec;
     void *state;
     struct root *root;
-    struct status_slot *status; /* for troubles that do not fail a whole sample */
+    struct status_slot *status; /* for errors that do not fail a whole sample */
     struct sink *sink;
     struct tick tick;
 
@@ -98,17 +99,18 @@ struct collector {
 
 /* For collectors. */
 
-/* Whether `include` and `exclude` let the thing of this name through. */
+/* Whether `include` and `exclude` select the instance of this name. */
 bool collector_selects(const struct collector *collector, const char *name);
 
 /* Ends a pending sample: with NULL, or with why it failed. */
 void collector_finish(struct collector *collector, const struct error *error);
 
-/* Passes on other programs' lines: whole, valid and stamped, as line/ingest.h makes them. */
+/* Passes on other programs' lines: complete, valid and with timestamps, as line/ingest.h makes
+ * them. */
 void collector_forward(struct collector *collector, enum lines_kind kind, struct span text,
                        size_t points);
 
-/* For those who drive them. */
+/* For the code that runs collectors. */
 
 /* A spec with its defaults. It takes `name` as its own if the type is `many`. */
 struct collector_spec *collector_spec_new(const struct collector_type *type, const char *name,

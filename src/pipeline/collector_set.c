@@ -18,10 +18,10 @@ bool collector_set_open(struct collector_set *set, const struct collector_specs 
         const struct collector_spec *spec = specs->items[i];
         if (!spec->enabled || !spec->type->reads_root)
             continue;
-        struct set_member *one = &set->collectors[set->count++];
-        one->collector = (struct collector){
-            .spec = spec, .root = &set->root, .status = &one->status, .sink = sink};
-        if (!collector_open(&one->collector, error))
+        struct set_member *member = &set->collectors[set->count++];
+        member->collector = (struct collector){
+            .spec = spec, .root = &set->root, .status = &member->status, .sink = sink};
+        if (!collector_open(&member->collector, error))
             return fail_within(error, "%s", spec->name);
     }
     return true;
@@ -29,23 +29,23 @@ bool collector_set_open(struct collector_set *set, const struct collector_specs 
 
 static void on_finished(struct collector *collector, const struct error *error)
 {
-    struct set_member *one = CONTAINER_OF(collector, struct set_member, collector);
+    struct set_member *member = CONTAINER_OF(collector, struct set_member, collector);
 
-    one->finished = true;
-    one->failed = error != NULL && error->code != ENOENT;
-    if (one->failed)
-        one->error = *error;
+    member->finished = true;
+    member->failed = error != NULL && error->code != ENOENT;
+    if (member->failed)
+        member->error = *error;
 }
 
 bool collector_set_sample(struct collector_set *set, struct tick tick, struct error *error)
 {
     for (size_t i = 0; i < set->count; i++) {
-        struct set_member *one = &set->collectors[i];
-        one->finished = false;
-        collector_sample(&one->collector, tick, on_finished);
-        loop_run_until(&one->finished);
-        if (one->failed)
-            return fail(error, "%s: %s", one->collector.spec->name, one->error.text);
+        struct set_member *member = &set->collectors[i];
+        member->finished = false;
+        collector_sample(&member->collector, tick, on_finished);
+        loop_run_until(&member->finished);
+        if (member->failed)
+            return fail(error, "%s: %s", member->collector.spec->name, member->error.text);
     }
     return true;
 }

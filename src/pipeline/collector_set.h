@@ -1,4 +1,4 @@
-/* Driving the collectors that read the root alone, at moments that the caller chooses. */
+/* Sampling the collectors that read only the kernel's files, whenever the caller chooses. */
 #pragma once
 
 #include "pipeline/collector.h"
@@ -13,7 +13,7 @@ struct collector_set {
 bool collector_set_open(struct collector_set *set, const struct collector_specs *specs,
                         struct sink *sink, struct error *error);
 
-/* Samples each. One whose source is missing is passed over. */
+/* Samples each. One whose source is missing is skipped. */
 bool collector_set_sample(struct collector_set *set, struct tick tick, struct error *error);
 
 void collector_set_close(struct collector_set *set);

@@ -7,75 +7,73 @@ static struct span name_of(const struct instance_entry *entry)
     return (struct span){entry->name, entry->name_length};
 }
 
-void instance_table_begin(struct instance_table *instance_table, int64_t mono)
+void instance_table_begin(struct instance_table *table, int64_t mono)
 {
-    instance_table->seen = 0;
-    if (mono <= instance_table->mono)
-        instance_table_end(instance_table);
-    instance_table->elapsed = (double)(mono - instance_table->mono) / SECOND;
-    instance_table->mono = mono;
+    table->seen = 0;
+    if (mono <= table->mono)
+        instance_table_end(table);
+    table->elapsed = (double)(mono - table->mono) / SECOND;
+    table->mono = mono;
 }
 
-static struct instance_entry *enrol(struct instance_table *instance_table, struct span name)
+static struct instance_entry *add_entry(struct instance_table *table, struct span name)
 {
-    struct instance_entry *entry = xcalloc(1, instance_table->entry_size + name.length + 1);
+    struct instance_entry *entry = xcalloc(1, table->entry_size + name.length + 1);
 
-    /* Every listing compares the name, so it lies right behind its member. */
-    entry->name = (char *)entry + instance_table->entry_size;
+    /* Every listing compares the name, so it is stored right after its entry. */
+    entry->name = (char *)entry + table->entry_size;
     entry->name_length = name.length;
     memcpy(entry->name, name.data, name.length);
-    entry->index = instance_table->count;
-    instance_table->entries = xgrow(instance_table->entries, instance_table->count,
-                                    &instance_table->capacity, sizeof(struct instance_entry *));
-    instance_table->entries[instance_table->count++] = entry;
-    map_put(&instance_table->by_name, name, entry);
+    entry->index = table->count;
+    table->entries =
+        xgrow(table->entries, table->count, &table->capacity, sizeof(struct instance_entry *));
+    table->entries[table->count++] = entry;
+    map_put(&table->by_name, name, entry);
     return entry;
 }
 
-static void swap(struct instance_table *instance_table, size_t one, size_t other)
+static void swap(struct instance_table *table, size_t one, size_t other)
 {
-    struct instance_entry *entry = instance_table->entries[one];
+    struct instance_entry *entry = table->entries[one];
 
-    instance_table->entries[one] = instance_table->entries[other];
-    instance_table->entries[one]->index = one;
-    instance_table->entries[other] = entry;
+    table->entries[one] = table->entries[other];
+    table->entries[one]->index = one;
+    table->entries[other] = entry;
     entry->index = other;
 }
 
-void *instance_table_get(struct instance_table *instance_table, struct span name)
+void *instance_table_get(struct instance_table *table, struct span name)
 {
-    struct instance_entry *entry = instance_table->seen < instance_table->count
-                                       ? instance_table->entries[instance_table->seen]
-                                       : NULL;
+    struct instance_entry *entry = table->seen < table->count ? table->entries[table->seen] : NULL;
 
     if (entry == NULL || !span_equal(name_of(entry), name))
-        entry = map_get(&instance_table->by_name, name);
+        entry = map_get(&table->by_name, name);
     if (entry == NULL)
-        entry = enrol(instance_table, name);
-    else if (entry->index < instance_table->seen)
+        entry = add_entry(table, name);
+    else if (entry->index < table->seen)
         return NULL;
     else
         entry->known = true;
-    swap(instance_table, entry->index, instance_table->seen++);
+    swap(table, entry->index, table->seen++);
     return entry;
 }
 
-void instance_table_end(struct instance_table *instance_table)
+void instance_table_end(struct instance_table *table)
 {
-    while (instance_table->count > instance_table->seen) {
-        struct instance_entry *entry = instance_table->entries[--instance_table->count];
-        map_remove(&instance_table->by_name, name_of(entry));
-        if (instance_table->release != NULL)
-            instance_table->release(entry, instance_table->context);
+    while (table->count > table->seen) {
+        struct instance_entry *entry = table->entries[--table->count];
+        map_remove(&table->by_name, name_of(entry));
+        if (table->release != NULL)
+            table->release(entry, table->context);
         buf_free(&entry->key);
         free(entry);
     }
 }
 
-void instance_table_free(struct instance_table *instance_table)
+void instance_table_free(struct instance_table *table)
 {
-    instance_table->seen = 0;
-    instance_table_end(instance_table);
-    free(instance_table->entries);
-    map_free(&instance_table->by_name, NULL);
+    table->seen = 0;
+    instance_table_end(table);
+    free(table->entries);
+    map_free(&table->by_name, NULL);
 }

@@ -1,6 +1,6 @@
 /*
- * The things that a source lists each time, such as CPUs or drives, with what a collector remembers
- * of each. One that is missing from a listing is forgotten, so it returns with no baseline.
+ * A collector's state for each instance that its source lists, such as a CPU or a drive. One that
+ * is missing from a listing is forgotten, so it returns with no baseline.
  */
 #pragma once
 
@@ -24,8 +24,8 @@ struct instance_table {
 
     double elapsed; /* seconds from the previous listing to this one */
 
-    struct instance_entry *
-        *entries; /* in the order of the last listing, which is the likely next one */
+    /* In the order of the last listing, since the next one is likely to be the same. */
+    struct instance_entry **entries;
     size_t count;
     size_t capacity;
     size_t seen;
@@ -34,12 +34,12 @@ struct instance_table {
 };
 
 /* Starts a listing made at monotonic time `mono`. If time has not advanced, all is forgotten. */
-void instance_table_begin(struct instance_table *instance_table, int64_t mono);
+void instance_table_begin(struct instance_table *table, int64_t mono);
 
-/* The member of this name, new if need be. NULL if the listing has had it already. */
-void *instance_table_get(struct instance_table *instance_table, struct span name);
+/* The entry of this name, created if needed. NULL if the name is repeated in this listing. */
+void *instance_table_get(struct instance_table *table, struct span name);
 
 /* Ends a listing, and forgets those that it lacked. */
-void instance_table_end(struct instance_table *instance_table);
+void instance_table_end(struct instance_table *table);
 
-void instance_table_free(struct instance_table *instance_table);
+void instance_table_free(struct instance_table *table);

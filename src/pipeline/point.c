@@ -28,8 +28,9 @@ void point_key(struct collector *collector, struct buf *key, const char *measure
     key->length = 0;
     line_add_key(key, name, all, total);
     if (key->length > LINE_KEY_LIMIT) {
-        status_alert(collector->status, "series", "one of %s is left out: its tags pass %zu bytes",
-                     name, LINE_KEY_LIMIT);
+        status_alert(collector->status, "series",
+                     "a series of %s is left out: its tags pass the limit of %zu bytes", name,
+                     LINE_KEY_LIMIT);
         key->length = 0;
     }
     free(name);

@@ -66,7 +66,7 @@ void point_exact(struct collector *collector, const char *name, double value);
 /* Several fields that are encoded already, such as "reads=0,writes=0". */
 void point_fields(struct collector *collector, struct span fields);
 
-/* Stamps the point with the tick's time. One with no field or no key is dropped. */
+/* Adds the tick's timestamp. One with no field or no key is dropped. */
 void point_end(struct collector *collector);
 
 /* Hands the points so far to the sink. The end of a sample does this by itself. */

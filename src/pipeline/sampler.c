@@ -21,7 +21,7 @@ struct sampler {
     int64_t left; /* samples, with the first */
 };
 
-static void note_failure(const struct sampler *sampler, const struct error *error)
+static void report_failure(const struct sampler *sampler, const struct error *error)
 {
     log_error("%s: %s", sampler->collector.spec->name, error->text);
     sampler->run->failed = true;
@@ -42,7 +42,7 @@ static void on_finished(struct collector *collector, const struct error *error)
     struct sampler *sampler = CONTAINER_OF(collector, struct sampler, collector);
 
     if (error != NULL)
-        note_failure(sampler, error);
+        report_failure(sampler, error);
     if (--sampler->left == 0 || (error != NULL && collector->tick.priming))
         end_sampler(sampler);
     else
@@ -79,7 +79,7 @@ static void start_sampler(struct sample_run *run, const struct collector_spec *s
         loop_after(sampler->timer, 0, on_due);
         return;
     }
-    note_failure(sampler, &error);
+    report_failure(sampler, &error);
     end_sampler(sampler);
 }
 

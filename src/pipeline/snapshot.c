@@ -15,7 +15,8 @@ static bool check_empty(const char *directory, struct error *error)
     strlist_free(&names);
     if (!listed)
         return error->code == ENOENT;
-    return count == 0 || fail(error, "%s is not empty, and two snapshots must not mix", directory);
+    return count == 0 ||
+           fail(error, "%s is not empty; give each snapshot a new directory", directory);
 }
 
 /* A snapshot may be replayed under other settings, so nothing is left out. */

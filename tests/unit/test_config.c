@@ -107,7 +107,7 @@ TEST(a_mistake_gets_its_place_its_cause_and_what_is_accepted)
     assert_loads(CASES, COUNT_OF(CASES), false);
 }
 
-TEST(a_long_line_is_whole_or_refused)
+TEST(a_long_line_is_kept_or_refused)
 {
     for (int length = 65530; length < 65545; length++) {
         char *text = xformat("[s]\nname = %0*d\n", length - (int)strlen("name = "), 1);
@@ -155,7 +155,7 @@ int main(void)
         cmocka_unit_test(defaults_apply_and_secrets_are_masked),
         cmocka_unit_test(values_arrive_unchanged),
         cmocka_unit_test(a_mistake_gets_its_place_its_cause_and_what_is_accepted),
-        cmocka_unit_test(a_long_line_is_whole_or_refused),
+        cmocka_unit_test(a_long_line_is_kept_or_refused),
         cmocka_unit_test(storpool_conf_follows_its_own_rules),
     };
 

@@ -17,7 +17,7 @@ static json_t *exchange(int fd, struct span request, struct error *error)
     if (!file_write_fd(fd, request) || !file_read_fd(fd, REPLY_LIMIT, &bytes))
         error_set(error, errno == EAGAIN ? ETIMEDOUT : errno, "the agent does not answer");
     else if ((reply = json_loadb(buf_text(&bytes), bytes.length, 0, NULL)) == NULL)
-        error_set(error, 0, "the agent ended before it had answered");
+        error_set(error, 0, "the agent closed the connection without answering");
     buf_free(&bytes);
 
     const char *refusal = json_get_string(reply, "error");

@@ -81,6 +81,8 @@ json_t *requests_answer(const json_t *request, void *supervisor, struct error *e
     for (size_t i = 0; command != NULL && i < COUNT_OF(REQUESTS); i++)
         if (strcmp(command, REQUESTS[i].command) == 0)
             return REQUESTS[i].answer(supervisor, request, error);
-    error_set(error, 0, "the running agent, version " PACKAGE_VERSION ", knows no such request");
+    error_set(error, 0,
+              "the running agent, version " PACKAGE_VERSION
+              ", does not support this request; restart it if it was upgraded");
     return NULL;
 }

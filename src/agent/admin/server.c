@@ -71,7 +71,7 @@ bool admin_is_reachable(const struct admin *admin)
            status.st_dev == admin->identity.st_dev;
 }
 
-static void dismiss(struct admin_connection *client)
+static void close_client(struct admin_connection *client)
 {
     file_close(&client->fd);
     buf_free(&client->bytes);
@@ -86,7 +86,7 @@ void admin_close(struct admin *admin)
         log_warning("cannot remove %s: %s", admin->path, strerror(errno));
     disk_become_self(admin->spool);
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++)
-        dismiss(&admin->clients[i]);
+        close_client(&admin->clients[i]);
     file_close(&admin->fd);
     free(admin->path);
     free(admin);
@@ -109,7 +109,7 @@ static bool is_permitted(const struct admin *admin, int fd, struct error *error)
     socklen_t size = sizeof peer;
 
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
-        return fail_errno(error, "cannot tell who is asking");
+        return fail_errno(error, "cannot get the client's credentials");
     return peer.uid == 0 || peer.uid == geteuid() ||
            fail(error, "only root and the agent's user may use %s", admin->path);
 }
@@ -133,7 +133,7 @@ static void answer(const struct admin *admin, struct admin_connection *client)
     json_decref(request);
 }
 
-/* Each returns whether the client is to stay. */
+/* Each returns whether the connection stays open. */
 static bool read_request(const struct admin *admin, struct admin_connection *client)
 {
     char *room = buf_room(&client->bytes, READ_SIZE);
@@ -160,7 +160,7 @@ static bool write_reply(struct admin_connection *client)
 void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT])
 {
     const int64_t now = clock_mono();
-    struct admin_connection *vacant = NULL;
+    struct admin_connection *unused = NULL;
 
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++) {
         struct admin_connection *client = &admin->clients[i];
@@ -168,11 +168,11 @@ void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT
         if (polls[i].revents != 0)
             stays = (client->answered ? write_reply(client) : read_request(admin, client)) && stays;
         if (!stays)
-            dismiss(client);
+            close_client(client);
         if (client->fd < 0)
-            vacant = client;
+            unused = client;
     }
-    if (vacant != NULL && polls[ADMIN_CLIENT_LIMIT].revents != 0)
-        *vacant = (struct admin_connection){
+    if (unused != NULL && polls[ADMIN_CLIENT_LIMIT].revents != 0)
+        *unused = (struct admin_connection){
             accept4(admin->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK), now + TIME_LIMIT};
 }

@@ -15,7 +15,7 @@ TICK = 100_000_000
 
 @pytest.fixture
 def node(agent, root, endpoint):
-    """An agent, not yet started, that samples a made-up drive and interface ten times a second."""
+    """An unstarted agent that samples a synthetic drive and interface ten times a second."""
     root.disk("sda").interface("eth0")
     agent.configure(f"""
         [agent]
@@ -248,7 +248,7 @@ def test_two_influxdbs_end_up_equal_after_an_outage(agent, database, make_influx
     agent.command("flush")
 
     assert database.query("SELECT * FROM /.*/") == additional.query("SELECT * FROM /.*/")
-    stamps = seconds(additional)
-    assert stamps == list(range(int(stamps[0]), int(stamps[-1]) + 1))
+    timestamps = seconds(additional)
+    assert timestamps == list(range(int(timestamps[0]), int(timestamps[-1]) + 1))
     assert additional.query("SELECT idle FROM cpustat")
     assert list(agent.spool.rglob("*.gz")) == []

@@ -216,7 +216,7 @@ def test_stopping_publishes_and_sends_what_is_pending(agent, endpoint):
     assert len(endpoint.points("cpustat")) >= count
 
 
-def test_the_agents_own_figures_are_a_measurement(agent, endpoint, make_endpoint):
+def test_the_agents_own_metrics_are_a_measurement(agent, endpoint, make_endpoint):
     dead = make_endpoint(503)
     agent.configure(endpoints(main=endpoint.write_url, dead=dead.write_url)
                     .replace("self_metrics = no", "") + "[collector statspool]\ninterval = 200ms\n")
@@ -230,8 +230,8 @@ def test_the_agents_own_figures_are_a_measurement(agent, endpoint, make_endpoint
         return max(found, key=lambda point: point.time).fields if found else {}
 
     wait_until(lambda: latest(endpoint="dead").get("stalled") and latest(endpoint="main")["sent"])
-    figures = latest(endpoint="dead")
-    assert figures["lost"] == figures["lost_expired"] == 3
-    assert figures["backlog_points"] >= 5 and figures["backlog_age"] >= 3600
+    fields = latest(endpoint="dead")
+    assert fields["lost"] == fields["lost_expired"] == 3
+    assert fields["backlog_points"] >= 5 and fields["backlog_age"] >= 3600
     wait_until(lambda: latest(child="sender main")["restarts"] == 1)
     assert latest(child="janitor")["restarts"] == latest(child="janitor")["late_samples"] == 0

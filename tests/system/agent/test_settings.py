@@ -36,9 +36,9 @@ def check(tmp_path):
     return run
 
 
-def write_dropin(folder, name, text):
-    folder.mkdir(exist_ok=True)
-    (folder / name).write_text(text)
+def write_dropin(directory, name, text):
+    directory.mkdir(exist_ok=True)
+    (directory / name).write_text(text)
 
 
 @pytest.mark.parametrize("text", [
@@ -109,7 +109,7 @@ def test_a_named_file_must_exist(tmp_path):
     assert "absent.conf" in statspool("check", "-c", tmp_path / "absent.conf", status=2).stderr
 
 
-def test_long_section_names_are_whole_or_refused(check):
+def test_long_section_names_are_kept_or_refused(check):
     names = ["n" * 55 + ending for ending in "ab"]
     printed = check(CLEAN + "".join(f"[endpoint {name}]\nurl = {URL}\n" for name in names))
     assert all(f"[endpoint {name}]" in printed for name in names)
@@ -132,7 +132,7 @@ def authorization(agent, endpoint, settings, url=None):
     return endpoint.requests[-1].headers["Authorization"]
 
 
-def test_a_long_token_arrives_whole_and_is_never_shown(agent, endpoint):
+def test_a_long_token_arrives_complete_and_is_never_shown(agent, endpoint):
     token = "".join(f"{number:04}x" for number in range(400))
     assert authorization(agent, endpoint, f"token = {token}").split()[1] == token
     assert token[:10] not in agent.command("check").stdout

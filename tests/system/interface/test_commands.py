@@ -71,7 +71,7 @@ def test_snapshots_hold_all_that_the_collectors_read(agent, root, tmp_path):
     assert not (copies[0] / "etc").exists()
 
 
-def test_replay_names_a_folder_that_is_no_snapshot(agent, tmp_path):
+def test_replay_names_a_directory_that_is_not_a_snapshot(agent, tmp_path):
     result = agent.command("replay", tmp_path / "absent", status=None)
     assert result.returncode != 0 and "absent" in result.stderr
 

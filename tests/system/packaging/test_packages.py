@@ -43,11 +43,11 @@ bind-address = "127.0.0.1:8086"
 
 @pytest.fixture(scope="module")
 def fresh(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("machines")
-    machine = Machine(folder / "fresh").bootstrap()
+    directory = tmp_path_factory.mktemp("machines")
+    machine = Machine(directory / "fresh").bootstrap()
     machine.write("/etc/dpkg/dpkg.cfg.d/unsafe-io", "force-unsafe-io\n")
     yield machine
-    shutil.rmtree(folder)
+    shutil.rmtree(directory)
 
 
 @pytest.fixture(scope="module")
@@ -353,7 +353,7 @@ def test_an_upgrade_keeps_the_settings_and_the_backlog(node):
 
     node.run("systemctl start influxdb; statspool flush --timeout 2m")
     assert rows(node, "SELECT count(v) FROM written")[0][1] == 5000
-    stored = {(stamp, cpu) for stamp, cpu, _ in rows(node, "SELECT cpu, idle FROM cpustat")}
+    stored = {(timestamp, cpu) for timestamp, cpu, _ in rows(node, "SELECT cpu, idle FROM cpustat")}
     assert {(point.time, point.tags["cpu"]) for point in waiting
             if point.measurement == "cpustat"} <= stored
 
