@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402
 from harness.guest import Guest  # noqa: E402
 from harness.ontap_sim.rig import Rig  # noqa: E402
+from harness.prometheus import Prometheus, Vmagent  # noqa: E402
 from harness.ssh_mock import Ssh  # noqa: E402
 
 
@@ -81,6 +82,18 @@ def make_influxd(tmp_path_factory, cleanup):
 def make_victoria(tmp_path_factory, cleanup):
     """make_victoria(auth=None, tls=None, flags=()) gives a running VictoriaMetrics."""
     return _server_factory(harness.VictoriaMetrics, tmp_path_factory, cleanup)
+
+
+@pytest.fixture
+def make_prometheus(tmp_path_factory, cleanup):
+    """make_prometheus(config=None) gives a running Prometheus that takes remote write."""
+    return _server_factory(Prometheus, tmp_path_factory, cleanup)
+
+
+@pytest.fixture
+def make_vmagent(tmp_path_factory, cleanup):
+    """make_vmagent(target=URL) gives a running vmagent."""
+    return _server_factory(Vmagent, tmp_path_factory, cleanup)
 
 
 @pytest.fixture(scope="session")

@@ -249,6 +249,7 @@ SECRET = "hunter2-SECRET"
     f"url = http://HOST/write?db=x&u=user&p={SECRET}",
     f"url = http://HOST/write?db=x\nusername = user\npassword = {SECRET}",
     f"url = http://HOST/api/v2/write?org=o&bucket=b\ntoken = {SECRET}",
+    f"url = http://HOST/write?db=x\nheaders = X-Key={SECRET}",
     f"url = http://HOST/write?db=x\nproxy = http://user:{SECRET}@HOST"])
 def test_no_secret_is_shown_even_if_the_server_quotes_it(agent, endpoint, make_endpoint, settings):
     watcher = make_endpoint()

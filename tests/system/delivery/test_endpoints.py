@@ -1,9 +1,9 @@
-"""Each kind of database. InfluxDB 2 and 3 are mocks, built from their API documents."""
-import json
+"""Each kind of database. InfluxDB 2 and 3 are mocks, built from their source."""
 import time
 
 import pytest
-from harness import Reply, wait_until
+from harness import wait_until
+from harness.influx_mocks import InfluxDB2, InfluxDB3
 from harness.spools import endpoints, files, lines, losses, queue_status, write
 
 AUTH = ("writer", "p@ss ;word#")
@@ -101,41 +101,21 @@ def test_check_warns_of_fields_with_another_type(agent, database):
     assert agent.command("check", "--endpoints").stderr == ""
 
 
-def version_2(request):
-    if request.headers["Authorization"] != "Token secret":
-        return Reply(401, '{"code":"unauthorized","message":"unauthorized access"}')
-    assert (request.path, request.query) == ("/api/v2/write", {"org": "o", "bucket": "b"})
-    for line in request.lines:
-        if line.startswith("bad"):
-            return Reply(400, json.dumps({"code": "invalid",
-                                          "message": f"unable to parse '{line}': bad"}))
-    return 204
-
-
-def version_3(request):
-    if request.headers["Authorization"] != "Bearer secret":
-        return Reply(401, '{"error":"the request was not authenticated"}')
-    assert request.query == {"db": "d", "precision": "nanosecond"}
-    bad = [{"original_line": line, "line_number": number, "error_message": "bad"}
-           for number, line in enumerate(request.lines, 1) if line.startswith("bad")]
-    if not bad:
-        return 204
-    return Reply(400, json.dumps({"error": "partial write of line protocol occurred",
-                                  "data": bad[:100]}),
-                 accept=[line for line in request.lines if not line.startswith("bad")])
-
-
-@pytest.mark.parametrize("server, path, bad, loss", [
-    (version_2, "/api/v2/write?org=o&bucket=b", 2, "refused"),
-    (version_3, "/api/v3/write_lp?db=d", 2, "rejected"),
-    (version_3, "/api/v3/write_lp?db=d", 250, "rejected")])
-def test_later_influxdb_versions(agent, endpoint, server, path, bad, loss):
-    endpoint.reply = server
+@pytest.mark.parametrize("server, path, bad, lost", [
+    (InfluxDB2, "/api/v2/write?org=o&bucket=b", 2, {"refused": 2, "rejected": 5}),
+    (InfluxDB3, "/api/v2/write?org=o&bucket=b", 2, {"refused": 7}),
+    (InfluxDB3, "/write?db=d", 2, {"refused": 7}),
+    (InfluxDB3, "/api/v3/write_lp?db=d", 250, {"rejected": 255}),
+    (lambda: InfluxDB3(listed=100), "/api/v3/write_lp?db=d", 250, {"rejected": 255})])
+def test_later_influxdb_versions(agent, endpoint, server, path, bad, lost):
+    endpoint.reply = server()
     agent.configure(endpoints("token = secret", main=endpoint.url + path))
-    write(agent, lines("m", 100) + lines("bad", bad) + lines("n", 100))
+    agent.command("check", "--endpoints")
+    conflicts = [f"m v={n}i {n}" for n in range(5)]
+    write(agent, lines("m", 100) + lines("bad", bad) + conflicts + lines("n", 100))
     agent.command("flush")
     assert set(endpoint.lines) == set(lines("m", 100) + lines("n", 100))
-    assert losses(agent) == {loss: bad}
+    assert (queue_status(agent)["sent"], losses(agent)) == (200, lost)
 
 
 def test_a_client_certificate(agent, make_endpoint, certificates):

@@ -1,8 +1,8 @@
 """A mock HTTP server, for the replies that no real one gives on demand."""
-import gzip
 import ssl
 import threading
 import time
+import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -37,6 +37,14 @@ class Reply:
 
 DROP = Reply(-1)  # closes the connection without an answer
 HANG = Reply(-2)  # gives no answer until the server stops
+
+
+def _inflate_first_member(raw):
+    """InfluxDB 3 reads no more than this, and reports success all the same."""
+    inflater = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
+    body = inflater.decompress(raw)
+    assert inflater.eof
+    return body
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -106,7 +114,7 @@ class MockEndpoint:
     def _answer(self, request):
         try:
             if request.headers.get("Content-Encoding") == "gzip":
-                request.body = gzip.decompress(request.raw)
+                request.body = _inflate_first_member(request.raw)
             self.requests.append(request)
             reply = self.reply
             reply = reply(request) if callable(reply) else reply
