@@ -44,12 +44,12 @@ def measure(device: str, query: str | None) -> tuple[float, float]:
         try:
             time.sleep(ATTACH_SECONDS)
             before = cpu_seconds(probe.pid)
-            figures = read_rate(device), (cpu_seconds(probe.pid) - before) / SECONDS
+            cost = read_rate(device), (cpu_seconds(probe.pid) - before) / SECONDS
         finally:
             probe.terminate()
     if probe.returncode != 0:
         raise RuntimeError(f"the probe failed: {query}")
-    return figures
+    return cost
 
 
 def run() -> list[tuple[str, str, str]]:

@@ -93,12 +93,12 @@ static int count_found(const struct result *result, const uint32_t *counts)
     return found;
 }
 
-struct aggregate {
+struct cost {
     double rate;
     size_t memory;
 };
 
-static struct aggregate run_engine(const uint32_t *keys, struct result *result)
+static struct cost run_engine(const uint32_t *keys, struct result *result)
 {
     struct osd_detail detail = {.op.client = span_of("client.4300")};
     const struct event event = {
@@ -115,13 +115,13 @@ static struct aggregate run_engine(const uint32_t *keys, struct result *result)
         detail.object = name_of(keys[i]);
         engine_offer(engine, &event);
     }
-    engine_take(engine, result);
-    const struct aggregate figures = {EVENTS / (processor_seconds() - start), allocated() - before};
+    engine_get_result(engine, result);
+    const struct cost cost = {EVENTS / (processor_seconds() - start), allocated() - before};
     engine_free(engine);
-    return figures;
+    return cost;
 }
 
-static struct aggregate run_exact(const uint32_t *keys)
+static struct cost run_exact(const uint32_t *keys)
 {
     const struct event event = {.ops = 1, .write_bytes = WRITE_SIZE, .latency = MILLISECOND};
     const size_t before = allocated();
@@ -130,16 +130,16 @@ static struct aggregate run_exact(const uint32_t *keys)
 
     for (size_t i = 0; i < EVENTS; i++) {
         const struct span name = name_of(keys[i]);
-        struct counters *tally = map_get(&map, name);
-        if (tally == NULL) {
-            tally = xcalloc(1, sizeof *tally);
-            map_put(&map, name, tally);
+        struct counters *counters = map_get(&map, name);
+        if (counters == NULL) {
+            counters = xcalloc(1, sizeof *counters);
+            map_put(&map, name, counters);
         }
-        counters_count(tally, NULL, &event, 1);
+        counters_count(counters, NULL, &event, 1);
     }
-    const struct aggregate figures = {EVENTS / (processor_seconds() - start), allocated() - before};
+    const struct cost cost = {EVENTS / (processor_seconds() - start), allocated() - before};
     map_free(&map, free);
-    return figures;
+    return cost;
 }
 
 int main(int argc, char **argv)
@@ -147,8 +147,8 @@ int main(int argc, char **argv)
     uint32_t *counts = xcalloc(KEYS, sizeof *counts);
     uint32_t *keys = draw_keys(argc > 1 ? strtod(argv[1], NULL) : 1, counts);
     struct result result = {0};
-    const struct aggregate engine = run_engine(keys, &result);
-    const struct aggregate exact = run_exact(keys);
+    const struct cost engine = run_engine(keys, &result);
+    const struct cost exact = run_exact(keys);
 
     printf("%.0f %.0f %d %zu %zu\n", engine.rate, exact.rate, count_found(&result, counts),
            engine.memory / KIB, exact.memory / KIB);

@@ -1,5 +1,6 @@
 #include "probe/feed.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -7,7 +8,7 @@
 
 struct probe_feed {
     struct probe *probe;
-    enum probe_take take;
+    enum probe_period period;
     int64_t interval;
     bool done;
     bool ok;
@@ -19,13 +20,14 @@ static void send_result(struct probe_feed *feed, bool final)
 {
     struct result result;
 
-    probe_take(feed->probe, feed->take, &result);
+    probe_get_result(feed->probe, feed->period, &result);
     json_t *json = check_alloc(json_pack("{s:b, s:o}", "final", final, "result",
                                          result_to_json(&result, RESULT_MERGEABLE)));
     char *text = check_alloc(json_dumps(json, JSON_COMPACT));
-    feed->ok = (file_write_fd(STDOUT_FILENO, span_of(text)) &&
-                file_write_fd(STDOUT_FILENO, span_of("\n"))) ||
-               fail_errno(feed->error, "cannot write to standard output");
+    feed->ok =
+        file_write_fd(STDOUT_FILENO, span_of(text)) && file_write_fd(STDOUT_FILENO, span_of("\n"));
+    if (!feed->ok)
+        error_set(feed->error, errno, "cannot write to standard output");
     feed->done = final || !feed->ok;
     free(text);
     json_decref(json);
@@ -64,9 +66,9 @@ static void on_signal(uv_signal_t *handle, int signal)
 }
 
 bool probe_feed(const struct query *query, const struct probe_context *context,
-                enum probe_take take, int64_t interval, struct error *error)
+                enum probe_period period, int64_t interval, struct error *error)
 {
-    struct probe_feed feed = {.take = take, .interval = interval, .error = error};
+    struct probe_feed feed = {.period = period, .interval = interval, .error = error};
     struct stop_signals signals = loop_catch_stop(STOP_AT_HANGUP_TOO, on_signal, &feed);
     uv_timer_t *timer = loop_timer(&feed);
 

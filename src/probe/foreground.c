@@ -24,7 +24,7 @@ static void on_end(struct probe *probe, const struct error *error, void *owner)
         *run->error = *error;
 }
 
-/* The first waits for the last events; a second does not. */
+/* After the first signal the probe waits for its last events. A second signal ends the wait. */
 static void on_signal(uv_signal_t *handle, int signal)
 {
     struct probe_run *run = handle->data;
@@ -51,7 +51,7 @@ bool probe_run_local(const struct query *query, const struct probe_context *cont
     if (run.probe != NULL) {
         announce(query);
         loop_run_until(&run.done);
-        probe_take(run.probe, PROBE_SO_FAR, result);
+        probe_get_result(run.probe, PROBE_SO_FAR, result);
     }
     const bool ok = run.probe != NULL && run.ok;
     probe_free(run.probe);
@@ -75,7 +75,7 @@ size_t probe_run_remote(const struct query *query, struct remote_options options
     struct remote *remote = remote_start(query, &options);
     announce(query);
     loop_run_until(&done);
-    const size_t answers = remote_take(remote, result);
+    const size_t answers = remote_get_result(remote, result);
     *hosts = remote_to_json(remote);
     remote_free(remote);
     loop_release_stop(&signals);

@@ -4,75 +4,77 @@
 
 #define ENDED "the query has ended"
 
-/* Hosts answer at their own pace, and should not then wait out one of our intervals too. */
-#define HOSTS_LOOK (250 * MILLISECOND)
+/* Hosts answer at their own pace, so their results are merged more often than once an interval. */
+#define REMOTE_POLL_INTERVAL (250 * MILLISECOND)
 
 struct periodic_probe {
     const struct periodic_probe_options *options;
-    struct probe *probe; /* or else */
+    struct probe *probe; /* exactly one of these two is set */
     struct remote *hosts;
     uv_timer_t *timer;
 };
 
 static void on_interval(uv_timer_t *timer)
 {
-    const struct periodic_probe *live = timer->data;
+    const struct periodic_probe *periodic = timer->data;
     struct result result;
 
-    loop_after(timer, live->options->hosts.interval, on_interval);
-    probe_take(live->probe, PROBE_INTERVAL, &result);
-    live->options->on_result(&result, NULL, live->options->owner);
+    loop_after(timer, periodic->options->hosts.interval, on_interval);
+    probe_get_result(periodic->probe, PROBE_INTERVAL, &result);
+    periodic->options->on_result(&result, NULL, periodic->options->owner);
 }
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    const struct periodic_probe *live = owner;
+    const struct periodic_probe *periodic = owner;
     struct result result;
 
-    loop_check(uv_timer_stop(live->timer));
-    probe_take(probe, PROBE_INTERVAL, &result);
-    live->options->on_result(&result, error != NULL ? error->text : ENDED, live->options->owner);
+    loop_check(uv_timer_stop(periodic->timer));
+    probe_get_result(probe, PROBE_INTERVAL, &result);
+    periodic->options->on_result(&result, error != NULL ? error->text : ENDED,
+                                 periodic->options->owner);
 }
 
-static void on_look(uv_timer_t *timer)
+static void on_remote_poll(uv_timer_t *timer)
 {
-    const struct periodic_probe *live = timer->data;
+    const struct periodic_probe *periodic = timer->data;
     struct result result;
 
-    loop_after(timer, HOSTS_LOOK, on_look);
-    remote_take(live->hosts, &result);
-    live->options->on_result(&result, remote_finished(live->hosts) ? ENDED : NULL,
-                             live->options->owner);
+    loop_after(timer, REMOTE_POLL_INTERVAL, on_remote_poll);
+    remote_get_result(periodic->hosts, &result);
+    periodic->options->on_result(&result, remote_finished(periodic->hosts) ? ENDED : NULL,
+                                 periodic->options->owner);
 }
 
 struct periodic_probe *periodic_probe_start(const struct query *query,
                                             const struct periodic_probe_options *options,
                                             struct error *error)
 {
-    struct periodic_probe *live = xcalloc(1, sizeof *live);
+    struct periodic_probe *periodic = xcalloc(1, sizeof *periodic);
 
-    live->options = options;
-    live->timer = loop_timer(live);
+    periodic->options = options;
+    periodic->timer = loop_timer(periodic);
     if (options->hosts.names->count > 0) {
-        live->hosts = remote_start(query, &options->hosts);
-        loop_after(live->timer, options->hosts.interval + 2 * HOSTS_LOOK, on_look);
-        return live;
+        periodic->hosts = remote_start(query, &options->hosts);
+        loop_after(periodic->timer, options->hosts.interval + 2 * REMOTE_POLL_INTERVAL,
+                   on_remote_poll);
+        return periodic;
     }
-    live->probe = probe_start(query, &options->context, on_end, live, error);
-    if (live->probe == NULL) {
-        periodic_probe_free(live);
+    periodic->probe = probe_start(query, &options->context, on_end, periodic, error);
+    if (periodic->probe == NULL) {
+        periodic_probe_free(periodic);
         return NULL;
     }
-    loop_after(live->timer, options->hosts.interval, on_interval);
-    return live;
+    loop_after(periodic->timer, options->hosts.interval, on_interval);
+    return periodic;
 }
 
-void periodic_probe_free(struct periodic_probe *live)
+void periodic_probe_free(struct periodic_probe *periodic)
 {
-    if (live == NULL)
+    if (periodic == NULL)
         return;
-    probe_free(live->probe);
-    remote_free(live->hosts);
-    loop_close(live->timer);
-    free(live);
+    probe_free(periodic->probe);
+    remote_free(periodic->hosts);
+    loop_close(periodic->timer);
+    free(periodic);
 }

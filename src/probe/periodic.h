@@ -5,13 +5,14 @@
 
 struct periodic_probe;
 
-/* It outlives what is started with it. */
+/* The options must outlive the probe. */
 struct periodic_probe_options {
     struct probe_context context;
-    struct remote_options hosts; /* with no names, the query runs here; the interval holds anyway */
+    struct remote_options
+        hosts; /* with no names, the query runs here; the interval applies to both */
 
-    /* Takes `result` over. `ending` is NULL, or says why no more will come. */
-    void (*on_result)(struct result *result, const char *ending, void *owner);
+    /* Takes ownership of `result`. `end_reason` is NULL, or says why no more will come. */
+    void (*on_result)(struct result *result, const char *end_reason, void *owner);
     void *owner;
 };
 
@@ -21,4 +22,4 @@ struct periodic_probe *periodic_probe_start(const struct query *query,
                                             struct error *error);
 
 /* NULL is allowed. */
-void periodic_probe_free(struct periodic_probe *live);
+void periodic_probe_free(struct periodic_probe *periodic);

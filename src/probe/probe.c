@@ -63,7 +63,7 @@ static void on_drained(uv_timer_t *timer)
     probe->on_end(probe, probe->failure.text[0] != '\0' ? &probe->failure : NULL, probe->owner);
 }
 
-static void conclude(struct probe *probe)
+static void finish(struct probe *probe)
 {
     if (probe->stage >= DRAINED)
         return;
@@ -83,7 +83,7 @@ bool source_offer(struct source *source, const struct event *event)
     struct probe *probe = source->probe;
     const bool taken = engine_offer(probe->engine, event);
 
-    /* It ends as it would by FOR, so that the coverage compares whole counts. */
+    /* It ends as it would by FOR, so that the coverage compares complete counts. */
     if (engine_is_full(probe->engine) && probe->stage == COUNTING && !probe->full) {
         probe->full = true;
         loop_after(probe->timer, 0, on_time_up);
@@ -93,14 +93,14 @@ bool source_offer(struct source *source, const struct event *event)
 
 void source_drained(struct source *source)
 {
-    conclude(source->probe);
+    finish(source->probe);
 }
 
 void source_fail(struct source *source, const struct error *error)
 {
     if (source->probe->stage < DRAINED)
         source->probe->failure = *error;
-    conclude(source->probe);
+    finish(source->probe);
 }
 
 void probe_stop(struct probe *probe)
@@ -166,10 +166,10 @@ struct probe *probe_start(const struct query *query, const struct probe_context 
     return probe;
 }
 
-void probe_take(struct probe *probe, enum probe_take take, struct result *result)
+void probe_get_result(struct probe *probe, enum probe_period period, struct result *result)
 {
     if (probe->stage != ENDED)
-        refresh_report(probe, take == PROBE_INTERVAL);
+        refresh_report(probe, period == PROBE_INTERVAL);
     const struct instant now = clock_now();
     const int64_t end = probe->stage == COUNTING ? now.mono : probe->stopped;
 
@@ -181,8 +181,8 @@ void probe_take(struct probe *probe, enum probe_take take, struct result *result
     query_copy(&result->query, &probe->query);
     for (size_t i = 0; i < probe->notes.count; i++)
         strlist_add(&result->notes, probe->notes.items[i]);
-    engine_take(probe->engine, result);
-    if (take == PROBE_INTERVAL) {
+    engine_get_result(probe->engine, result);
+    if (period == PROBE_INTERVAL) {
         engine_restart(probe->engine, result->duration);
         probe->since = now;
     }

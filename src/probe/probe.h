@@ -1,4 +1,4 @@
-/* A query at work on the loop: its source, its plugins and its counts. */
+/* A running query on the event loop. It connects an event source to the engine. */
 #pragma once
 
 #include "pipeline/node.h"
@@ -7,13 +7,13 @@
 struct probe;
 
 /*
- * Called once, from the loop, when the probe has ended: by MAX, FOR, UNTIL or probe_stop with
- * NULL, or else with why it failed. The source is detached by then, and the result can still be
- * taken. The callback may free the probe.
+ * Called once, from the loop, when the probe has ended. `error` is NULL if MAX, FOR, UNTIL or
+ * probe_stop ended it. The source is detached by then, and the result is still available. The
+ * callback may free the probe.
  */
 typedef void probe_callback(struct probe *probe, const struct error *error, void *owner);
 
-enum probe_take {
+enum probe_period {
     PROBE_SO_FAR,   /* all since the start or the last interval; counting goes on */
     PROBE_INTERVAL, /* the same, and a new interval begins; moving averages carry over */
 };
@@ -26,10 +26,10 @@ struct probe *probe_start(const struct query *query, const struct probe_context 
                           probe_callback *on_end, void *owner, struct error *error);
 
 /* Fills `result`, which the caller frees. */
-void probe_take(struct probe *probe, enum probe_take take, struct result *result);
+void probe_get_result(struct probe *probe, enum probe_period period, struct result *result);
 
 /* Ends the probe once the events until now are in, which can take seconds. It may be repeated. */
 void probe_stop(struct probe *probe);
 
-/* Detaches at once, puts back what was changed, and frees, with no callback. NULL is allowed. */
+/* Detaches at once, restores changed settings, and frees, with no callback. NULL is allowed. */
 void probe_free(struct probe *probe);

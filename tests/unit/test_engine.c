@@ -1,4 +1,4 @@
-/* The probe engine and its results, fed with made-up OSD ops. */
+/* The probe engine and its results, fed with synthetic OSD ops. */
 #include "unit.h"
 
 #include <math.h>
@@ -42,24 +42,24 @@ static void offer(const char *object, int count, uint64_t bytes, int64_t latency
         assert_true(engine_offer(engine, &event));
 }
 
-static void offer_strangers(int first, int count)
+static void offer_unique_keys(int first, int count)
 {
     char name[32];
 
     for (int i = first; i < first + count; i++) {
-        snprintf(name, sizeof name, "stranger%d", i);
+        snprintf(name, sizeof name, "unique%d", i);
         offer(name, 1, 0, 0);
     }
 }
 
-/* Takes an interval of two seconds. */
-static void take(void)
+/* Ends an interval of two seconds. */
+static void end_interval(void)
 {
     result_free(&result);
     result.start = DAY;
     result.duration = 2 * SECOND;
     query_copy(&result.query, &query);
-    engine_take(engine, &result);
+    engine_get_result(engine, &result);
     engine_restart(engine, result.duration);
 }
 
@@ -80,7 +80,7 @@ static char *rows_of(const struct result *some)
 
 #define assert_rows(text)                            \
     do {                                             \
-        take();                                      \
+        end_interval();                              \
         assert_string_freed(rows_of(&result), text); \
     } while (0)
 
@@ -131,7 +131,7 @@ TEST(percentiles_are_within_a_sixteenth)
     start("SELECT latency_p50, latency_p99, latency_p999 FROM osd");
     for (int64_t i = 1; i <= 10000; i++)
         offer("a", 1, 0, i * MICROSECOND);
-    take();
+    end_interval();
     for (size_t i = 0; i < COUNT_OF(EXACT); i++)
         assert_true(fabs(result_value(&result, result.rows, &query.values[i]) - EXACT[i]) <=
                     EXACT[i] / 16);
@@ -146,10 +146,10 @@ TEST(sampling_scales_and_follows_no_rhythm)
         offer("even", 1, 0, 0);
         offer("odd", 1, 0, 0);
     }
-    take();
+    end_interval();
     assert_int_equal(result.count, 2);
-    assert_int_equal(result.rows[0].tally.ops + result.rows[1].tally.ops, 20000);
-    assert_in_range(result.rows[1].tally.ops, 9000, 10000);
+    assert_int_equal(result.rows[0].counters.ops + result.rows[1].counters.ops, 20000);
+    assert_in_range(result.rows[1].counters.ops, 9000, 10000);
 }
 
 TEST(max_counts_the_events_that_match)
@@ -174,12 +174,12 @@ TEST(a_moving_average_remembers_and_then_forgets)
     offer("new", 60, 0, 0);
     assert_rows("new=60 old=0 ");
     for (int i = 0; i < 30; i++)
-        take();
+        end_interval();
     assert_rows("");
 
     start("SELECT latency GROUP BY object_id SORT BY movingAverage(latency)");
     offer("a", 4, 0, 10 * MILLISECOND);
-    take();
+    end_interval();
     offer("a", 1, 0, 2 * MILLISECOND);
     offer("b", 1, 0, 7 * MILLISECOND);
     assert_rows("a=2 b=7 ");
@@ -190,16 +190,16 @@ TEST(a_newcomer_rises_in_a_full_table_within_the_bound)
 {
     start("SELECT ops GROUP BY object_id LIMIT 2");
     offer("early", 100, 0, 0);
-    offer_strangers(0, 200000);
+    offer_unique_keys(0, 200000);
     for (int i = 0; i < 200; i++) {
         offer("late", 1, 0, 0);
-        offer_strangers(200000 + i * 1000, 1000);
+        offer_unique_keys(200000 + i * 1000, 1000);
     }
-    take();
+    end_interval();
     assert_string_equal(result.rows[0].keys[0], "late");
-    assert_in_range(200 - result.rows[0].tally.ops, 0, (uint64_t)result.rows[0].error);
+    assert_in_range(200 - result.rows[0].counters.ops, 0, (uint64_t)result.rows[0].error);
     assert_string_equal(result.rows[1].keys[0], "early");
-    assert_int_equal(result.rows[1].tally.ops, 100);
+    assert_int_equal(result.rows[1].counters.ops, 100);
     assert_true(result.rows[1].error == 0);
     assert_in_range((uint64_t)result.error_bound, 1, 20);
     assert_in_range(result.groups, 20000, 70000);
@@ -214,7 +214,7 @@ TEST(a_result_survives_json_and_is_safe_to_show)
     start("SELECT ops, latency_p50 GROUP BY object_id, rgw_object");
     offer("\033[2J", 12, 0, MILLISECOND);
     offer("b", 1, 0, LATENCY_UNKNOWN);
-    take();
+    end_interval();
     result.coverage.share = 0.99999;
     strlist_add(&result.notes, "a\nb");
     json_t *json = result_to_json(&result, RESULT_MERGEABLE);

@@ -92,30 +92,30 @@ TEST(any_name_can_be_an_operand)
         "AND dname = \"limit\"");
 }
 
-TEST(a_refusal_has_the_position_the_cause_and_what_fits)
+TEST(a_refusal_has_the_position_the_cause_and_the_choices)
 {
     assert_refused("", "position 1: the query ends", "SELECT");
     assert_refused("SELECT FROM osd", "position 8: found \"FROM\"", "ops");
     assert_refused("SELECT ops latency", "position 12: found \"latency\"", "a comma");
-    assert_refused("SELECT iops", "position 8: \"iops\" is no value", "bandwidth");
+    assert_refused("SELECT iops", "position 8: \"iops\" is not a value", "bandwidth");
     assert_refused("SELECT latency_p100", "position 8", "latency_p999");
     assert_refused("SELECT ops, OPS", "position 13: ops is repeated", "");
-    assert_refused("SELECT ops FROM rgw", "position 17: \"rgw\" is no source", "osd, mds");
-    assert_refused("SELECT ops GROUP BY pool, dname", "position 27: \"dname\" is no", "rbd_image");
+    assert_refused("SELECT ops FROM rgw", "position 17: \"rgw\" is not a source", "osd, mds");
+    assert_refused("SELECT ops GROUP BY pool, dname", "position 27: \"dname\" is not", "rbd_image");
     assert_refused("SELECT read_bytes GROUP BY dname", "position 8", "ops, cap_issues, latency");
     assert_refused("SELECT cap_issues GROUP BY dname", "position 8: an MDS does not", "client_id");
     assert_refused("SELECT ops GROUP pool", "position 18", "BY");
-    assert_refused("SELECT ops WHERE ino >= 4", "position 22: \">=\" is no comp", "STARTSWITH");
+    assert_refused("SELECT ops WHERE ino >= 4", "position 22: \">=\" is not a comp", "STARTSWITH");
     assert_refused("SELECT ops WHERE ino = root", "position 24: ino is a number", "0x1000");
     assert_refused("SELECT ops WHERE pool=a OR pool=b", "position 25: found \"OR\"", "AND");
     assert_refused("SELECT ops WHERE pool='a", "position 23: this quote is never closed", "");
     assert_refused("SELECT ops WHERE pool=\u201ca\u201d", "position 23", "straight quotes");
-    assert_refused("SELECT ops LIMIT 0", "position 18: \"0\" is no whole number", "from 1");
+    assert_refused("SELECT ops LIMIT 0", "position 18: \"0\" is not a whole number", "from 1");
     assert_refused("SELECT ops LIMIT 1 LIMIT 2", "position 20: LIMIT is repeated", "");
-    assert_refused("SELECT ops FOR ever", "position 16: \"ever\" is no duration", "10s");
+    assert_refused("SELECT ops FOR ever", "position 16: \"ever\" is not a duration", "10s");
     assert_refused("SELECT ops UNTIL 2030-02-30T00:00Z", "position 18", "17:30");
     assert_refused("{\"select\": [\"ops\",]}", "position 19: bad JSON", "");
-    assert_refused("{\"select\": [\"ops\", \"x\"]}", "select[1]: \"x\" is no value", "latency");
+    assert_refused("{\"select\": [\"ops\", \"x\"]}", "select[1]: \"x\" is not a value", "latency");
     assert_refused("{\"select\": \"ops\", \"group\": 1}", "unknown member \"group\"", "group_by");
     assert_refused("{\"select\": \"ops\", \"where\": [1]}", "where[0]", "attribute, op and value");
 }
@@ -151,7 +151,7 @@ int main(void)
         cmocka_unit_test(json_is_the_same_language),
         cmocka_unit_test(values_numbers_and_times_have_several_spellings),
         cmocka_unit_test(any_name_can_be_an_operand),
-        cmocka_unit_test(a_refusal_has_the_position_the_cause_and_what_fits),
+        cmocka_unit_test(a_refusal_has_the_position_the_cause_and_the_choices),
         cmocka_unit_test(a_time_of_day_is_the_next_one_in_local_time),
     };
 

@@ -73,7 +73,7 @@ static json_t *describe(const struct supervisor *supervisor, const struct adhoc_
 }
 
 /* The lowest number that is free. The caller frees it. */
-static char *invent_name(struct supervisor *supervisor)
+static char *default_name(struct supervisor *supervisor)
 {
     for (unsigned number = 1;; number++) {
         char *name = xformat("%u", number);
@@ -100,7 +100,7 @@ static bool can_add(struct supervisor *supervisor, const char *name, struct erro
            (*link_to(supervisor, name) == NULL || fail(error, "the probe %s exists already", name));
 }
 
-/* The query in its one spelling, in which UNTIL is a fixed time. The caller frees it. */
+/* The query in canonical form, in which UNTIL is a fixed time. The caller frees it. */
 static char *read_query(const json_t *request, struct error *error)
 {
     const char *text = json_get_string(request, "query");
@@ -149,7 +149,7 @@ json_t *adhoc_answer_add(struct supervisor *supervisor, const json_t *request, s
     if (!can_add(supervisor, name, error))
         return NULL;
     struct adhoc_probe *probe = xcalloc(1, sizeof *probe);
-    probe->name = name != NULL ? xstrdup(name) : invent_name(supervisor);
+    probe->name = name != NULL ? xstrdup(name) : default_name(supervisor);
     probe->query = read_query(request, error);
     if (probe->query == NULL || !launch(supervisor, probe, error)) {
         release(probe);
@@ -171,8 +171,9 @@ json_t *adhoc_answer_list(struct supervisor *supervisor, const json_t *request, 
     return check_alloc(json_pack("{s:o}", "probes", probes));
 }
 
-/* A result goes out as the text that it is: as a tree, it would swell the supervisor. */
-static void add_posting(json_t *reply, const struct probe_shm *shm, uint64_t sequence)
+/* A result goes out as the text that it is: as a tree, it would take much of the supervisor's
+ * memory. */
+static void add_result(json_t *reply, const struct probe_shm *shm, uint64_t sequence)
 {
     const bool failed = probe_shm_state(shm) == PROBE_FAILED;
     struct buf text = {0};
@@ -184,8 +185,8 @@ static void add_posting(json_t *reply, const struct probe_shm *shm, uint64_t seq
 }
 
 /*
- * The supervisor cannot wait for a child. So the first request only asks it to post, and the client
- * asks again, with the edition that it was told as "after", until there is a later one.
+ * The supervisor cannot wait for a child. So the first request only asks it to publish, and the
+ * client asks again, passing the reply's "edition" as "after", until there is a later result.
  */
 json_t *adhoc_answer_show(struct supervisor *supervisor, const json_t *request, struct error *error)
 {
@@ -204,7 +205,7 @@ json_t *adhoc_answer_show(struct supervisor *supervisor, const json_t *request, 
     if (has_crashed(supervisor, probe))
         json_set_new(reply, "failure", json_string("its process has died; see the agent's log"));
     else if (ended || (after != NULL && (json_int_t)sequence > json_integer_value(after)))
-        add_posting(reply, probe->shm, sequence);
+        add_result(reply, probe->shm, sequence);
     else if (after == NULL && child != NULL)
         child_signal(child, SIGUSR1);
     return reply;

@@ -31,8 +31,8 @@ json_t *adhoc_answer_show(struct supervisor *supervisor, const json_t *request,
                           struct error *error);
 json_t *adhoc_answer_rm(struct supervisor *supervisor, const json_t *request, struct error *error);
 
-/* The child's work. SIGUSR1 has it post its result so far. */
+/* The child's main function. SIGUSR1 makes it publish its result so far. */
 bool adhoc_probe_main(const struct child_spec *spec, struct status_slot *status);
 
-/* Frees a list, once no child has any of its roles. */
+/* Frees a list, once no child refers to any of its specs. */
 void adhoc_free(struct adhoc_probe *probes);

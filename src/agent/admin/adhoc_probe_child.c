@@ -29,64 +29,64 @@ static char *encode(struct result *result)
     }
 }
 
-static void post_result(const struct adhoc_run *job, enum probe_shm_state state)
+static void publish_result(const struct adhoc_run *run, enum probe_shm_state state)
 {
     struct result result;
 
-    probe_take(job->probe, PROBE_SO_FAR, &result);
+    probe_get_result(run->probe, PROBE_SO_FAR, &result);
     char *text = encode(&result);
-    probe_shm_write(job->shm, state, span_of(text));
+    probe_shm_write(run->shm, state, span_of(text));
     free(text);
     result_free(&result);
 }
 
-static void post_failure(const struct adhoc_run *job, const struct error *error)
+static void publish_failure(const struct adhoc_run *run, const struct error *error)
 {
     log_warning("%s", error->text);
-    probe_shm_write(job->shm, PROBE_FAILED, span_of(error->text));
+    probe_shm_write(run->shm, PROBE_FAILED, span_of(error->text));
 }
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    struct adhoc_run *job = owner;
+    struct adhoc_run *run = owner;
 
     (void)probe;
     if (error != NULL)
-        post_failure(job, error);
+        publish_failure(run, error);
     else
-        post_result(job, PROBE_FINISHED);
-    job->ended = true;
+        publish_result(run, PROBE_FINISHED);
+    run->ended = true;
 }
 
-static void on_post_now(uv_signal_t *signal, int number)
+static void on_result_request(uv_signal_t *signal, int number)
 {
-    const struct adhoc_run *job = signal->data;
+    const struct adhoc_run *run = signal->data;
 
     (void)number;
-    if (!job->ended)
-        post_result(job, PROBE_RUNNING);
+    if (!run->ended)
+        publish_result(run, PROBE_RUNNING);
 }
 
 bool adhoc_probe_main(const struct child_spec *spec, struct status_slot *status)
 {
     const struct adhoc_probe *added = spec->subject;
     const struct probe_context context = probe_context_of(&spec->config->node);
-    struct adhoc_run job = {.shm = added->shm};
+    struct adhoc_run run = {.shm = added->shm};
     struct query query;
     struct error error;
 
     (void)status;
     if (query_parse(&query, span_of(added->query), &error))
-        job.probe = probe_start(&query, &context, on_end, &job, &error);
+        run.probe = probe_start(&query, &context, on_end, &run, &error);
     query_free(&query);
-    if (job.probe == NULL) {
-        post_failure(&job, &error);
+    if (run.probe == NULL) {
+        publish_failure(&run, &error);
         return true;
     }
-    post_result(&job, PROBE_RUNNING);
-    uv_signal_t *post_now = loop_signal(SIGUSR1, on_post_now, &job);
-    child_run_until(&job.ended);
-    child_close_signal(post_now);
-    probe_free(job.probe);
+    publish_result(&run, PROBE_RUNNING);
+    uv_signal_t *result_request = loop_signal(SIGUSR1, on_result_request, &run);
+    child_run_until(&run.ended);
+    child_close_signal(result_request);
+    probe_free(run.probe);
     return true;
 }

@@ -7,7 +7,7 @@
 #include "base/log.h"
 
 struct probe_shm {
-    _Atomic uint64_t sequence; /* odd while a posting is under way */
+    _Atomic uint64_t sequence; /* odd while the child is writing */
     _Atomic enum probe_shm_state state;
     _Atomic size_t length;
     char text[PROBE_SHM_LIMIT];

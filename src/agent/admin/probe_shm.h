@@ -24,13 +24,13 @@ struct probe_shm *probe_shm_new(void);
 /* For the child. `text` is the result as JSON or why it FAILED, and has at most the limit. */
 void probe_shm_write(struct probe_shm *shm, enum probe_shm_state state, struct span text);
 
-/* That of the last whole posting. */
+/* The state given in the last complete write. */
 enum probe_shm_state probe_shm_state(const struct probe_shm *shm);
 
-/* A number that grows with each posting. */
+/* A number that grows with each write, and is odd during one. */
 uint64_t probe_shm_sequence(const struct probe_shm *shm);
 
-/* Appends the text of an edition. False if that is not whole, or no longer the latest. */
+/* Appends the text written at `sequence`. False if it is incomplete or has been overwritten. */
 bool probe_shm_read(const struct probe_shm *shm, uint64_t sequence, struct buf *text);
 
 void probe_shm_free(struct probe_shm *shm);

@@ -19,7 +19,8 @@ static void print_line(const char *text)
 }
 
 /* A probe that cannot even start is not kept. */
-static bool see_it_start(const struct invocation *invocation, const char *name, struct error *error)
+static bool wait_for_start(const struct invocation *invocation, const char *name,
+                           struct error *error)
 {
     json_t *reply = adhoc_wait_for_result(invocation->config->admin_socket, name, 0, error);
     const bool ok = json_object_get(reply, "result") != NULL;
@@ -41,7 +42,7 @@ static bool see_it_start(const struct invocation *invocation, const char *name, 
 }
 
 /* The shell may have split the query into words, and then its first is SELECT or opens JSON. */
-static const char *name_among(const struct strlist *operands)
+static const char *name_operand(const struct strlist *operands)
 {
     struct span rest = span_of(operands->items[0]);
     struct span word = rest;
@@ -54,7 +55,7 @@ static const char *name_among(const struct strlist *operands)
 
 static enum exit_status run_add(struct invocation *invocation, struct error *error)
 {
-    const char *name = name_among(&invocation->operands);
+    const char *name = name_operand(&invocation->operands);
     struct buf text = {0};
     struct query query;
 
@@ -66,7 +67,8 @@ static enum exit_status run_add(struct invocation *invocation, struct error *err
                                json_pack("{s:s, s:s*, s:s}", "command", "probe add", "name", name,
                                          "query", buf_text(&text)),
                                error);
-    const bool ok = reply != NULL && see_it_start(invocation, json_get_text(reply, "name"), error);
+    const bool ok =
+        reply != NULL && wait_for_start(invocation, json_get_text(reply, "name"), error);
     json_decref(reply);
     buf_free(&text);
     query_free(&query);
@@ -106,7 +108,7 @@ static enum exit_status run_list(struct invocation *invocation, struct error *er
     return EXIT_DONE;
 }
 
-static bool show_posting(const struct invocation *invocation, json_t *reply, struct error *error)
+static bool show_result(const struct invocation *invocation, json_t *reply, struct error *error)
 {
     if (json_object_get(reply, "failure") != NULL)
         return fail(error, "the probe %s has failed: %s", json_get_text(reply, "name"),
@@ -139,7 +141,7 @@ static enum exit_status run_show(struct invocation *invocation, struct error *er
         json_decref(reply);
         reply = adhoc_wait_for_result(invocation->config->admin_socket, name, sequence, error);
     }
-    const bool ok = reply != NULL && show_posting(invocation, reply, error);
+    const bool ok = reply != NULL && show_result(invocation, reply, error);
     json_decref(reply);
     return exit_status_of(ok);
 }

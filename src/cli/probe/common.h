@@ -1,6 +1,6 @@
 /*
  * What the probe commands and `top` have in common. Each catches the signals that stop it from
- * before a probe starts until after it is freed, so that what the probe changed is put back.
+ * before a probe starts until after it is freed, so that what the probe changed is restored.
  */
 #pragma once
 

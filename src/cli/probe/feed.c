@@ -6,7 +6,7 @@
 static enum exit_status run_feed(struct invocation *invocation, struct error *error)
 {
     const struct probe_context context = probe_context_of(&invocation->config->node);
-    const enum probe_take take =
+    const enum probe_period period =
         flag_value(invocation, "totals") != NULL ? PROBE_SO_FAR : PROBE_INTERVAL;
     int64_t interval = 0;
     struct query query;
@@ -14,7 +14,7 @@ static enum exit_status run_feed(struct invocation *invocation, struct error *er
     if (!probe_cli_read_interval(invocation, &interval, error) ||
         !probe_cli_read_query(invocation, 0, &query, error))
         return EXIT_USAGE;
-    const bool ok = probe_feed(&query, &context, take, interval, error);
+    const bool ok = probe_feed(&query, &context, period, interval, error);
     query_free(&query);
     return exit_status_of(ok);
 }

@@ -32,7 +32,7 @@ static bool run_on_hosts(const struct invocation *invocation, const struct query
 
 static enum exit_status run_query(struct invocation *invocation, struct error *error)
 {
-    struct remote_options options = {.interval = SECOND, .take = PROBE_SO_FAR};
+    struct remote_options options = {.interval = SECOND, .period = PROBE_SO_FAR};
     struct query query;
 
     if (!probe_cli_read_hosts(invocation, &options, error) ||

@@ -14,11 +14,11 @@ static void set_text(char **text, const char *value)
     *text = value != NULL ? xstrdup(value) : NULL;
 }
 
-static void on_result(struct result *result, const char *ending, void *owner)
+static void on_result(struct result *result, const char *end_reason, void *owner)
 {
     struct screen *screen = &((struct controller *)owner)->screen;
 
-    set_text(&screen->ending, ending);
+    set_text(&screen->end_reason, end_reason);
     if (screen->paused) {
         result_free(result);
     } else {
@@ -31,15 +31,15 @@ static void on_result(struct result *result, const char *ending, void *owner)
 /* If `query` cannot start, the one before goes on. */
 static bool switch_to(struct controller *controller, const struct query *query, struct error *error)
 {
-    struct periodic_probe *live = periodic_probe_start(query, &controller->options, error);
+    struct periodic_probe *probe = periodic_probe_start(query, &controller->options, error);
 
-    if (live == NULL)
+    if (probe == NULL)
         return false;
-    periodic_probe_free(controller->live);
-    controller->live = live;
+    periodic_probe_free(controller->probe);
+    controller->probe = probe;
     controller->screen.paused = false;
     controller->screen.cursor = 0;
-    set_text(&controller->screen.ending, NULL);
+    set_text(&controller->screen.end_reason, NULL);
     return true;
 }
 
@@ -60,10 +60,10 @@ bool controller_start(struct controller *controller, const struct query *query, 
     return show_query(controller, query, error);
 }
 
-static void forget_trail(struct controller *controller)
+static void clear_history(struct controller *controller)
 {
     while (controller->depth > 0)
-        query_free(&controller->trail[--controller->depth]);
+        query_free(&controller->history[--controller->depth]);
 }
 
 static bool show_text(struct controller *controller, struct span text, struct error *error)
@@ -72,14 +72,14 @@ static bool show_text(struct controller *controller, struct span text, struct er
     const bool ok = view_parse(&query, text, error) && show_query(controller, &query, error);
 
     if (ok)
-        forget_trail(controller);
+        clear_history(controller);
     query_free(&query);
     return ok;
 }
 
 /*
  * The engine keeps the groups that lead by the sort value, so another one needs a fresh start. The
- * rows at hand stand in meanwhile, and are all there is while the picture stands still.
+ * current rows are sorted again and shown until the next result, or for as long as top is paused.
  */
 static bool move_sort(struct controller *controller, int step, struct error *error)
 {
@@ -88,7 +88,7 @@ static bool move_sort(struct controller *controller, int step, struct error *err
     const struct value before = result->query.sort;
 
     view_move_sort(&result->query, step);
-    if (screen->ending == NULL) {
+    if (screen->end_reason == NULL) {
         const bool paused = screen->paused;
         if (!switch_to(controller, &result->query, error)) {
             result->query.sort = before;
@@ -109,16 +109,16 @@ static bool narrow(struct controller *controller, struct error *error)
 
     if (screen->cursor >= screen->result.count)
         return fail(error, "there is no row to narrow to");
-    if (controller->depth == TRAIL_LIMIT)
-        return fail(error, "it cannot be narrowed more than %d times", TRAIL_LIMIT);
-    query_copy(&controller->trail[controller->depth], &screen->result.query);
+    if (controller->depth == HISTORY_LIMIT)
+        return fail(error, "it cannot be narrowed more than %d times", HISTORY_LIMIT);
+    query_copy(&controller->history[controller->depth], &screen->result.query);
     query_copy(&narrowed, &screen->result.query);
     const bool ok = view_narrow(&narrowed, &screen->result.rows[screen->cursor], error) &&
                     show_query(controller, &narrowed, error);
     if (ok)
         controller->depth++;
     else
-        query_free(&controller->trail[controller->depth]);
+        query_free(&controller->history[controller->depth]);
     query_free(&narrowed);
     return ok;
 }
@@ -127,9 +127,9 @@ static bool go_back(struct controller *controller, struct error *error)
 {
     if (controller->depth == 0)
         return true;
-    if (!show_query(controller, &controller->trail[controller->depth - 1], error))
+    if (!show_query(controller, &controller->history[controller->depth - 1], error))
         return false;
-    query_free(&controller->trail[--controller->depth]);
+    query_free(&controller->history[--controller->depth]);
     return true;
 }
 
@@ -150,8 +150,8 @@ static void erase_character(struct buf *typed)
         continue;
 }
 
-/* A query that is refused stays, to be mended. */
-static bool type(struct controller *controller, int key, struct error *error)
+/* An invalid query stays at the prompt, so that it can be corrected. */
+static bool handle_prompt_key(struct controller *controller, int key, struct error *error)
 {
     struct screen *screen = &controller->screen;
 
@@ -185,7 +185,7 @@ static void move_cursor(struct screen *screen, int key)
     screen->cursor = MIN(screen->cursor, MAX(screen->result.count, 1) - 1);
 }
 
-static bool obey(struct controller *controller, int key, struct error *error)
+static bool handle_command_key(struct controller *controller, int key, struct error *error)
 {
     struct screen *screen = &controller->screen;
 
@@ -216,7 +216,7 @@ static bool obey(struct controller *controller, int key, struct error *error)
         break;
     case '?':
     case 'h':
-        screen->helping = true;
+        screen->showing_help = true;
         break;
     case 'q':
         controller->done = true;
@@ -230,21 +230,27 @@ static bool obey(struct controller *controller, int key, struct error *error)
 void controller_press(struct controller *controller, int key)
 {
     struct screen *screen = &controller->screen;
-    const bool leaves_help =
-        screen->helping && (key == '?' || key == 'h' || key == PRESS_ESCAPE || key == PRESS_ENTER);
+    const bool leaves_help = screen->showing_help && (key == '?' || key == 'h' ||
+                                                      key == PRESS_ESCAPE || key == PRESS_ENTER);
     struct error error;
 
-    screen->helping = false;
-    set_text(&screen->complaint, NULL);
-    if (key == PRESS_REDRAW)
+    screen->showing_help = false;
+    set_text(&screen->key_error, NULL);
+    if (key == PRESS_REDRAW) {
         terminal_reset();
-    else if (!leaves_help && !(screen->typing ? type : obey)(controller, key, &error))
-        set_text(&screen->complaint, error.text);
+        return;
+    }
+    if (leaves_help)
+        return;
+    const bool ok = screen->typing ? handle_prompt_key(controller, key, &error)
+                                   : handle_command_key(controller, key, &error);
+    if (!ok)
+        set_text(&screen->key_error, error.text);
 }
 
 void controller_free(struct controller *controller)
 {
-    periodic_probe_free(controller->live);
-    forget_trail(controller);
+    periodic_probe_free(controller->probe);
+    clear_history(controller);
     screen_free(&controller->screen);
 }

@@ -5,24 +5,24 @@
 #include "probe/periodic.h"
 
 enum {
-    TRAIL_LIMIT = 32,
+    HISTORY_LIMIT = 32,
 };
 
-/* Fill in the options but for their callback, and the picture's names; zero the rest. */
+/* Fill in the options but for their callback, and the screen's host names; zero the rest. */
 struct controller {
     struct periodic_probe_options options;
     struct screen screen; /* its result's query is the one that runs */
-    struct periodic_probe *live;
-    struct query trail[TRAIL_LIMIT]; /* the queries that were narrowed */
+    struct periodic_probe *probe;
+    struct query history[HISTORY_LIMIT]; /* the queries that were narrowed */
     size_t depth;
     bool done;
 };
 
-/* Starts the first query. From then on, the session draws each result that comes. */
+/* Starts the first query. From then on, each result is drawn as it arrives. */
 bool controller_start(struct controller *controller, const struct query *query,
                       struct error *error);
 
-/* Acts on a key of terminal_key's. */
+/* Handles a key from terminal_key. */
 void controller_press(struct controller *controller, int key);
 
 void controller_free(struct controller *controller);

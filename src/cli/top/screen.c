@@ -18,11 +18,11 @@ enum {
 static const char *const HELP[] = {
     "Up Down    choose a row; also k j, PgUp PgDn, Home End",
     "< >        sort by the column to the left or right; also Left Right, s",
-    "Enter      narrow to the chosen row, and group its operations anew",
+    "Enter      narrow to the chosen row, and regroup its operations",
     "Esc        go back to before the last Enter; also Backspace",
     "g          group by the next attribute",
-    "/          edit the query; Ctrl-U empties it, Enter runs it, Esc leaves it",
-    "p          pause, or go on",
+    "/          edit the query; Ctrl-U clears it, Enter runs it, Esc cancels",
+    "p          pause or resume",
     "Ctrl-L     draw the screen again",
     "q          quit",
 };
@@ -111,10 +111,10 @@ static void draw_notes(struct canvas *canvas, const struct screen *screen, size_
     struct strlist notes = {0};
     struct strlist lines = {0};
 
-    if (screen->complaint != NULL)
-        strlist_add(&notes, screen->complaint);
-    if (screen->ending != NULL)
-        strlist_add(&notes, screen->ending);
+    if (screen->key_error != NULL)
+        strlist_add(&notes, screen->key_error);
+    if (screen->end_reason != NULL)
+        strlist_add(&notes, screen->end_reason);
     result_list_notes(result, &notes);
     for (size_t i = 0; i < notes.count; i++)
         fit_wrap(&lines, notes.items[i], canvas->width);
@@ -174,7 +174,7 @@ void screen_draw(struct screen *screen)
     else
         put_below(&canvas, STYLE_REVERSE, KEY_LINE);
     draw_title(&canvas, screen);
-    if (screen->helping) {
+    if (screen->showing_help) {
         draw_help(&canvas);
     } else {
         draw_notes(&canvas, screen, MAX(extent.height / TEXT_SHARE, 1));
@@ -190,6 +190,6 @@ void screen_free(struct screen *screen)
 {
     result_free(&screen->result);
     buf_free(&screen->typed);
-    free(screen->ending);
-    free(screen->complaint);
+    free(screen->end_reason);
+    free(screen->key_error);
 }

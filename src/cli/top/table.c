@@ -10,7 +10,7 @@
 enum {
     COLUMN_LIMIT = QUERY_GROUPS + QUERY_VALUES,
     VALUE_WIDTH = 10,   /* the least, so that columns hold still while their numbers change */
-    READABLE_NAME = 16, /* a name keeps this much for as long as a value can give way */
+    READABLE_NAME = 16, /* values are dropped before names get shorter than this */
 };
 
 struct top_column {
@@ -25,7 +25,7 @@ struct top_table {
     size_t sorted; /* a column, or `count` if none shows the sort value */
 };
 
-/* Takes `text` over. */
+/* Takes ownership of `text`. */
 static void add_cell(struct top_column *column, char *text)
 {
     strlist_add(&column->cells, text);
@@ -39,8 +39,8 @@ static char *rate_of(const struct result *result, const struct row *row, const s
     const double number = result_value(result, row, value);
 
     if (!value_is_total(value) || result->duration == 0)
-        return xstrdup(value_phrase(value, number).text);
-    return xstrdup(value_phrase(value, number * SECOND / (double)result->duration).text);
+        return xstrdup(value_format(value, number).text);
+    return xstrdup(value_format(value, number * SECOND / (double)result->duration).text);
 }
 
 static void add_heading(struct top_table *table, const struct query *query)
@@ -78,7 +78,7 @@ static bool is_wider(const struct top_table *table, size_t width)
     return total > width + strlen(GAP);
 }
 
-/* Takes from the longest first. */
+/* Shortens the widest column first. */
 static void shorten_names(struct top_table *table, size_t width, size_t min)
 {
     while (table->key_count > 0 && is_wider(table, width)) {
@@ -92,7 +92,7 @@ static void shorten_names(struct top_table *table, size_t width, size_t min)
     }
 }
 
-static void squeeze(struct top_table *table, size_t width)
+static void fit_to_width(struct top_table *table, size_t width)
 {
     shorten_names(table, width, READABLE_NAME);
     for (size_t i = table->count; i > table->key_count && is_wider(table, width); i--)
@@ -129,7 +129,7 @@ void table_lay_out(struct strlist *lines, const struct result *result, size_t fi
     add_heading(&table, &result->query);
     for (size_t i = first; i < MIN(result->count, first + max); i++)
         add_row(&table, result, &result->rows[i]);
-    squeeze(&table, width);
+    fit_to_width(&table, width);
     for (size_t line = 0; line < table.columns[0].cells.count; line++)
         print_line(&table, line, lines);
     for (size_t i = 0; i < count; i++)

@@ -43,10 +43,10 @@ void terminal_close(void);
 /* The next key that is waiting, or PRESS_NONE. */
 int terminal_key(void);
 
-/* Learns the size anew, and has the next picture drawn whole. */
+/* Reads the window's size again, and makes the next frame a full redraw. */
 void terminal_reset(void);
 
-/* A picture is begun blank, gets lines of printable text that fit, and is shown. */
+/* Draw a frame: begin with an empty one, put lines of printable text that fit, and show it. */
 struct extent terminal_begin(void);
 void terminal_put(size_t line, enum style style, const char *text);
 void terminal_show(void);

@@ -10,9 +10,9 @@
 #include "cli/top/terminal.h"
 #include "cli/top/views.h"
 
-static void on_keys(uv_poll_t *watch, int status, int events)
+static void on_keys(uv_poll_t *poll, int status, int events)
 {
-    struct controller *controller = watch->data;
+    struct controller *controller = poll->data;
 
     (void)events;
     /* A terminal that has hung up stays readable for ever. */
@@ -64,7 +64,7 @@ static enum exit_status run_top(struct invocation *invocation, struct error *err
 {
     const struct node *node = &invocation->config->node;
     struct controller controller = {
-        .options = {.context = probe_context_of(node), .hosts.take = PROBE_INTERVAL},
+        .options = {.context = probe_context_of(node), .hosts.period = PROBE_INTERVAL},
         .screen = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
     };
     struct query query;

@@ -12,8 +12,8 @@ const struct view VIEWS[VIEW_COUNT] = {
     {"folders", "SELECT ops, latency FROM mds GROUP BY top_dir" BUSIEST},
 };
 
-/* What one asks of a busy row: who, doing what, to what. Each source has some of these. */
-static const char *const QUESTIONS[] = {
+/* What Enter groups by next: who, doing what, to what. Each source has some of these. */
+static const char *const DRILL_DOWN_ORDER[] = {
     "comm",          "op",        "size",  "device", "pid", "metadata_op_type", "client_id",
     "rados_op_type", "object_id", "dname",
 };
@@ -34,7 +34,7 @@ bool view_parse(struct query *query, struct span text, struct error *error)
     for (size_t i = 0; i < VIEW_COUNT; i++)
         strlist_add(&names, VIEWS[i].name);
     strlist_join(&names, ", ", &list);
-    error_add_context(error, "this is none of the views (%s), and no query", buf_text(&list));
+    error_add_context(error, "this is neither a view (%s) nor a valid query", buf_text(&list));
     buf_free(&list);
     strlist_free(&names);
     return false;
@@ -73,8 +73,9 @@ bool view_narrow(struct query *query, const struct row *row, struct error *error
             !query_add_condition(query, query->groups[i], COMPARE_EQUAL, span_of(row->keys[i]),
                                  error))
             return false;
-    for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++) {
-        const struct attribute *next = source_attribute(query->source, span_of(QUESTIONS[i]));
+    for (size_t i = 0; i < COUNT_OF(DRILL_DOWN_ORDER); i++) {
+        const struct attribute *next =
+            source_attribute(query->source, span_of(DRILL_DOWN_ORDER[i]));
         if (next != NULL && !is_fixed(query, next)) {
             group_by(query, next);
             return true;

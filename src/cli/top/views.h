@@ -1,4 +1,4 @@
-/* The ready views of `top`, and the changes that its keys make to a query. */
+/* The predefined views of `top`, and the changes that its keys make to a query. */
 #pragma once
 
 #include "probe/result/result.h"

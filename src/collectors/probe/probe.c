@@ -13,11 +13,11 @@ struct section_settings {
     struct query query;
 };
 
-struct standing_probe {
+struct probe_collector {
     struct probe *probe;
-    bool ended; /* its last rows are still to be sent */
-    bool over;  /* it has run its course, and is not started again */
-    bool noted; /* the last interval had notes */
+    bool ended;     /* its last rows are still to be sent */
+    bool finished;  /* it has ended, and is not started again */
+    bool had_notes; /* the last interval had notes */
     struct error failure;
     struct buf key;
 };
@@ -75,14 +75,14 @@ static bool check_section(struct collector_spec *spec, struct error *error)
 static void add_point(struct collector *collector, const struct result *result,
                       const struct row *row)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
     const struct query *query = &result->query;
     struct tag tags[1 + QUERY_GROUPS] = {{"probe", collector->spec->name}};
 
     for (size_t i = 0; i < query->group_count; i++)
         tags[1 + i] = (struct tag){query->groups[i]->name, row->keys[i]};
-    point_key(collector, &standing->key, "probe", TAGS_OF_NODE, tags, 1 + query->group_count);
-    point_begin(collector, &standing->key);
+    point_key(collector, &state->key, "probe", TAGS_OF_NODE, tags, 1 + query->group_count);
+    point_begin(collector, &state->key);
     for (size_t i = 0; i < query->value_count; i++)
         point_rounded(collector, query->values[i].name.text,
                       result_value(result, row, &query->values[i]));
@@ -95,44 +95,44 @@ static void add_point(struct collector *collector, const struct result *result,
 
 static void send_interval(struct collector *collector)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
     struct buf notes = {0};
     struct result result;
 
-    probe_take(standing->probe, PROBE_INTERVAL, &result);
+    probe_get_result(state->probe, PROBE_INTERVAL, &result);
     for (size_t i = 0; i < result.count; i++)
         add_point(collector, &result, &result.rows[i]);
     strlist_join(&result.notes, "; ", &notes);
     /* What one interval lacks is often only late, and turns up in the next. */
-    if (notes.length > 0 && standing->noted)
+    if (notes.length > 0 && state->had_notes)
         status_alert(collector->status, NOTES_TOPIC, "%s", buf_text(&notes));
     else
         status_clear(collector->status, NOTES_TOPIC);
-    standing->noted = notes.length > 0;
+    state->had_notes = notes.length > 0;
     buf_free(&notes);
     result_free(&result);
 }
 
 static void on_end(struct probe *probe, const struct error *error, void *owner)
 {
-    struct standing_probe *standing = owner;
+    struct probe_collector *state = owner;
 
     if (error == NULL) {
-        standing->ended = true;
+        state->ended = true;
         return;
     }
-    standing->failure = *error;
-    standing->probe = NULL;
+    state->failure = *error;
+    state->probe = NULL;
     probe_free(probe);
 }
 
-static void retire(struct collector *collector)
+static void finish(struct collector *collector)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
 
-    probe_free(standing->probe);
-    standing->probe = NULL;
-    standing->over = true;
+    probe_free(state->probe);
+    state->probe = NULL;
+    state->finished = true;
     status_clear(collector->status, NOTES_TOPIC);
     status_info(collector->status, "query", "it has reached its MAX, FOR or UNTIL");
 }
@@ -140,41 +140,41 @@ static void retire(struct collector *collector)
 /* A probe that fails is started again at each sample: Ceph may come up after the agent. */
 static bool start(struct collector *collector, struct error *error)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
     const struct probe_context context = probe_context_of(collector->spec->node);
     const struct query *query = query_of(collector->spec);
 
     if (query->until > 0 && query->until <= clock_wall()) {
-        retire(collector);
+        finish(collector);
         return true;
     }
-    standing->probe = probe_start(query, &context, on_end, standing, error);
-    if (standing->probe != NULL && standing->failure.text[0] != '\0')
-        *error = standing->failure;
-    return standing->probe != NULL && standing->failure.text[0] == '\0';
+    state->probe = probe_start(query, &context, on_end, state, error);
+    if (state->probe != NULL && state->failure.text[0] != '\0')
+        *error = state->failure;
+    return state->probe != NULL && state->failure.text[0] == '\0';
 }
 
 static enum sample_result sample_section(struct collector *collector, struct error *error)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
 
-    if (standing->over)
+    if (state->finished)
         return SAMPLE_DONE;
-    if (standing->probe == NULL)
+    if (state->probe == NULL)
         return start(collector, error) ? SAMPLE_DONE : SAMPLE_FAILED;
-    standing->failure = (struct error){0};
+    state->failure = (struct error){0};
     send_interval(collector);
-    if (standing->ended)
-        retire(collector);
+    if (state->ended)
+        finish(collector);
     return SAMPLE_DONE;
 }
 
 static void close_section(struct collector *collector)
 {
-    struct standing_probe *standing = collector->state;
+    struct probe_collector *state = collector->state;
 
-    probe_free(standing->probe);
-    buf_free(&standing->key);
+    probe_free(state->probe);
+    buf_free(&state->key);
 }
 
 const struct collector_type PROBE_SECTION = {
@@ -185,7 +185,7 @@ const struct collector_type PROBE_SECTION = {
     .settings_size = sizeof(struct section_settings),
     .check = check_section,
     .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
-    .state_size = sizeof(struct standing_probe),
+    .state_size = sizeof(struct probe_collector),
     .sample = sample_section,
     .close = close_section,
 };

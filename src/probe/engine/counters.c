@@ -96,80 +96,79 @@ static double middle_of(size_t bucket)
     return ldexp(STEPS + (double)((bucket - 1) % STEPS) + 0.5, doubling - STEP_BITS);
 }
 
-static double percentile(const struct counters *tally, const struct histogram *histogram,
+static double percentile(const struct counters *counters, const struct histogram *histogram,
                          double quantile)
 {
-    const double rank = quantile * (double)tally->timed;
+    const double rank = quantile * (double)counters->timed;
     uint64_t below = 0;
 
     if (histogram == NULL)
         return NAN;
-    /* The last bucket has no upper end, so only the maximum can speak for it. */
+    /* The last bucket has no upper end, so the maximum is used for it. */
     for (size_t i = 0; i < HISTOGRAM_BUCKETS - 1; i++) {
         below += histogram->counts[i];
         if ((double)below >= rank)
-            return fmin(middle_of(i), (double)tally->latency_max);
+            return fmin(middle_of(i), (double)counters->latency_max);
     }
-    return (double)tally->latency_max;
+    return (double)counters->latency_max;
 }
 
-double value_of(const struct value *value, const struct counters *tally,
+double value_of(const struct value *value, const struct counters *counters,
                 const struct histogram *histogram, int64_t duration)
 {
-    const double bytes = (double)tally->read_bytes + (double)tally->write_bytes;
+    const double bytes = (double)counters->read_bytes + (double)counters->write_bytes;
 
-    if ((VALUE_BIT(value->kind) & LATENCY_VALUES) != 0 && tally->timed == 0)
+    if ((VALUE_BIT(value->kind) & LATENCY_VALUES) != 0 && counters->timed == 0)
         return NAN;
     switch (value->kind) {
     case VALUE_OPS:
-        return (double)tally->ops;
+        return (double)counters->ops;
     case VALUE_READ_BYTES:
-        return (double)tally->read_bytes;
+        return (double)counters->read_bytes;
     case VALUE_WRITE_BYTES:
-        return (double)tally->write_bytes;
+        return (double)counters->write_bytes;
     case VALUE_BANDWIDTH:
         return duration > 0 ? bytes * SECOND / (double)duration : NAN;
     case VALUE_CAP_ISSUES:
-        return (double)tally->cap_issues;
+        return (double)counters->cap_issues;
     case VALUE_LATENCY:
-        return tally->latency_sum / (double)tally->timed / MILLISECOND;
+        return counters->latency_sum / (double)counters->timed / MILLISECOND;
     case VALUE_LATENCY_MAX:
-        return (double)tally->latency_max / MILLISECOND;
+        return (double)counters->latency_max / MILLISECOND;
     case VALUE_LATENCY_PERCENTILE:
-        return percentile(tally, histogram, value->quantile) / MILLISECOND;
+        return percentile(counters, histogram, value->quantile) / MILLISECOND;
     }
     return NAN;
 }
 
-struct short_text value_phrase(const struct value *value, double number)
+struct short_text value_format(const struct value *value, double number)
 {
-    struct short_text phrase = {"-"};
+    struct short_text text = {"-"};
 
     if (!(number >= 0 && number < (double)UINT64_MAX))
-        return phrase;
+        return text;
     if ((VALUE_BIT(value->kind) & BYTE_VALUES) != 0)
-        snprintf(phrase.text, sizeof phrase.text, "%.40s%s",
-                 text_approx_size((uint64_t)number).text,
+        snprintf(text.text, sizeof text.text, "%.40s%s", text_approx_size((uint64_t)number).text,
                  value->kind == VALUE_BANDWIDTH ? "/s" : "");
     else if (value_is_total(value))
-        snprintf(phrase.text, sizeof phrase.text, "%.0f", number);
+        snprintf(text.text, sizeof text.text, "%.0f", number);
     else
-        snprintf(phrase.text, sizeof phrase.text, "%.*f ms", number < 1 ? 3 : 2, number);
-    return phrase;
+        snprintf(text.text, sizeof text.text, "%.*f ms", number < 1 ? 3 : 2, number);
+    return text;
 }
 
-void counters_count(struct counters *tally, struct histogram *histogram, const struct event *event,
-                    uint64_t weight)
+void counters_count(struct counters *counters, struct histogram *histogram,
+                    const struct event *event, uint64_t weight)
 {
-    tally->ops += event->ops * weight;
-    tally->read_bytes += event->read_bytes * weight;
-    tally->write_bytes += event->write_bytes * weight;
-    tally->cap_issues += event->cap_issues * weight;
+    counters->ops += event->ops * weight;
+    counters->read_bytes += event->read_bytes * weight;
+    counters->write_bytes += event->write_bytes * weight;
+    counters->cap_issues += event->cap_issues * weight;
     if (event->latency < 0)
         return;
-    tally->timed += weight;
-    tally->latency_sum += (double)event->latency * (double)weight;
-    tally->latency_max = MAX(tally->latency_max, event->latency);
+    counters->timed += weight;
+    counters->latency_sum += (double)event->latency * (double)weight;
+    counters->latency_max = MAX(counters->latency_max, event->latency);
     if (histogram != NULL)
         histogram->counts[bucket_of(event->latency)] += weight;
 }

@@ -57,15 +57,15 @@ void value_list(unsigned kinds, struct buf *out);
 bool value_is_total(const struct value *value);
 
 /* The value over `duration`, or NAN if it is not known. Only percentiles need the histogram. */
-double value_of(const struct value *value, const struct counters *tally,
+double value_of(const struct value *value, const struct counters *counters,
                 const struct histogram *histogram, int64_t duration);
 
 /* A result of value_of, rounded for reading and with its unit: "1.4 MiB/s", "0.25 ms", "-". */
-struct short_text value_phrase(const struct value *value, double number);
+struct short_text value_format(const struct value *value, double number);
 
 /* Counts an event `weight` times. `histogram` may be NULL. */
-void counters_count(struct counters *tally, struct histogram *histogram, const struct event *event,
-                    uint64_t weight);
+void counters_count(struct counters *counters, struct histogram *histogram,
+                    const struct event *event, uint64_t weight);
 
 /* Add `other` to `sum`. */
 void counters_add(struct counters *sum, const struct counters *other);

@@ -7,8 +7,8 @@
 #include "base/random.h"
 #include "probe/engine/group_table.h"
 
-/* In a moving average, each interval counts for this much of the one after it. */
-#define MOVING_SHARE 0.75
+/* An exponential moving average: each older interval has this much of the next one's weight. */
+#define MOVING_AVERAGE_DECAY 0.75
 
 /* A key is, for each attribute, one of these, and then an int64_t or a text and a NUL. */
 enum {
@@ -16,7 +16,7 @@ enum {
     PART_PRESENT = '+',
 };
 
-enum verdict {
+enum match {
     MATCHED,
     UNMATCHED,
     UNGROUPED,
@@ -27,9 +27,9 @@ enum {
     BATCH_SIZE = 32
 };
 
-/* An event that has its key, and waits for its group to come from memory. */
+/* Events are counted in batches, so that their groups can be prefetched into the CPU's cache. */
 struct keyed_event {
-    struct event event; /* its `detail` is gone */
+    struct event event; /* its `detail` is no longer valid */
     struct buf key;
     uint32_t hash;
 };
@@ -49,7 +49,7 @@ struct engine {
     struct group_table groups;
     struct keyed_event batch[BATCH_SIZE];
     size_t batched;
-    double past_seconds; /* of earlier intervals, faded like the weights */
+    double past_seconds; /* of earlier intervals, decayed like the weights */
 
     uint64_t to_skip;    /* events before the next one that is sampled */
     uint64_t block_rest; /* events after that one, in its block of SAMPLE */
@@ -58,7 +58,7 @@ struct engine {
     uint64_t ungrouped;
 };
 
-/* Notes the state of the plugin that has `attribute`, which is opened at its first use. */
+/* Sets `*state` to that of the plugin that has `attribute`, and opens the plugin on first use. */
 static bool open_plugin_of(struct engine *engine, const struct attribute *attribute, void **state,
                            const struct probe_context *context, struct error *error)
 {
@@ -76,7 +76,7 @@ static bool open_plugin_of(struct engine *engine, const struct attribute *attrib
 }
 
 /*
- * One event from each block of SAMPLE, at a random place: every nth would follow a load's rhythm.
+ * Picks one event at random from each block of SAMPLE. Every nth would alias with periodic loads.
  */
 static void choose_next_sample(struct engine *engine)
 {
@@ -84,9 +84,9 @@ static void choose_next_sample(struct engine *engine)
 
     if (block == 1 || engine->query->source->samples)
         return;
-    const uint64_t place = random_u64() % block;
-    engine->to_skip = engine->block_rest + place;
-    engine->block_rest = block - place - 1;
+    const uint64_t position = random_u64() % block;
+    engine->to_skip = engine->block_rest + position;
+    engine->block_rest = block - position - 1;
 }
 
 struct engine *engine_new(const struct query *query, const struct probe_context *context,
@@ -143,7 +143,7 @@ static bool holds(const struct condition *condition, struct datum *datum)
     return false;
 }
 
-static enum verdict filter(const struct engine *engine, const struct event *event)
+static enum match filter(const struct engine *engine, const struct event *event)
 {
     for (size_t i = 0; i < engine->query->condition_count; i++) {
         const struct condition *condition = &engine->query->conditions[i];
@@ -158,7 +158,7 @@ static enum verdict filter(const struct engine *engine, const struct event *even
     return MATCHED;
 }
 
-static enum verdict make_key(struct engine *engine, const struct event *event)
+static enum match make_key(struct engine *engine, const struct event *event)
 {
     const struct query *query = engine->query;
     struct buf *key = &engine->batch[engine->batched].key;
@@ -185,7 +185,7 @@ static enum verdict make_key(struct engine *engine, const struct event *event)
     return any && key->length <= GROUP_KEY_LIMIT ? MATCHED : UNGROUPED;
 }
 
-/* What groups are kept by. A latency is no sum, so its groups are kept by their ops. */
+/* The weight that decides which groups are evicted. Latencies do not add up, so ops are used. */
 static uint64_t weight_of(enum value_kind sort, const struct event *event)
 {
     switch (sort) {
@@ -213,13 +213,13 @@ static void count_batch(struct engine *engine)
         const struct keyed_event *keyed = &engine->batch[i];
         struct group *group = group_table_find(groups, buf_span(&keyed->key), keyed->hash);
         group->weight += (double)weight_of(query->sort.kind, &keyed->event) * (double)query->sample;
-        counters_count(&group->tally, group_table_histogram(groups, group), &keyed->event,
+        counters_count(&group->counters, group_table_histogram(groups, group), &keyed->event,
                        query->sample);
     }
     engine->batched = 0;
 }
 
-/* Follows make_key. */
+/* Call after make_key, which has left the key in the batch's next slot. */
 static void add_to_batch(struct engine *engine, const struct event *event)
 {
     struct keyed_event *keyed = &engine->batch[engine->batched++];
@@ -243,17 +243,17 @@ bool engine_offer(struct engine *engine, const struct event *event)
         engine->to_skip--;
         return true;
     }
-    enum verdict verdict = filter(engine, event);
-    if (verdict == MATCHED)
-        verdict = make_key(engine, event);
-    if (verdict == UNDECIDED)
+    enum match match = filter(engine, event);
+    if (match == MATCHED)
+        match = make_key(engine, event);
+    if (match == UNDECIDED)
         return false;
     choose_next_sample(engine);
-    if (verdict == UNMATCHED)
+    if (match == UNMATCHED)
         return true;
     engine->total++;
     engine->events++;
-    if (verdict == UNGROUPED)
+    if (match == UNGROUPED)
         engine->ungrouped++;
     else
         add_to_batch(engine, event);
@@ -262,14 +262,15 @@ bool engine_offer(struct engine *engine, const struct event *event)
 
 static double sort_value(const struct engine *engine, struct group *group, int64_t duration)
 {
-    return value_of(&engine->query->sort, &group->tally,
+    return value_of(&engine->query->sort, &group->counters,
                     group_table_histogram(&engine->groups, group), duration);
 }
 
 /* The sort value of this interval times its ops: the latency that it adds to a moving average. */
 static double weighted_latency(const struct engine *engine, struct group *group)
 {
-    return group->tally.timed > 0 ? sort_value(engine, group, 0) * (double)group->tally.ops : 0;
+    return group->counters.timed > 0 ? sort_value(engine, group, 0) * (double)group->counters.ops
+                                     : 0;
 }
 
 static double moving_average(const struct engine *engine, struct group *group, int64_t duration)
@@ -303,17 +304,17 @@ static void add_row(const struct engine *engine, struct group *group, struct res
             part += strlen(part) + 1;
         }
     }
-    row->tally = group->tally;
+    row->counters = group->counters;
     row->error = ceil(group->error);
     row->average = query->moving ? moving_average(engine, group, result->duration) : 0;
     if (histogram != NULL)
         row->histogram = memcpy(xcalloc(1, sizeof *histogram), histogram, sizeof *histogram);
 }
 
-void engine_take(struct engine *engine, struct result *result)
+void engine_get_result(struct engine *engine, struct result *result)
 {
     const struct query *query = engine->query;
-    double bar = -INFINITY;
+    double threshold = -INFINITY;
 
     count_batch(engine);
     result->events = engine->events;
@@ -323,13 +324,13 @@ void engine_take(struct engine *engine, struct result *result)
     for (struct group *group = NULL; (group = group_table_next(&engine->groups, group)) != NULL;) {
         const double rank = query->moving ? moving_average(engine, group, result->duration)
                                           : sort_value(engine, group, result->duration);
-        if (rank < bar)
+        if (rank < threshold)
             continue;
         add_row(engine, group, result);
         /* Trimming as it goes keeps the memory in proportion to LIMIT. */
         if (query->limit > 0 && result->count / 2 >= query->limit) {
             result_sort(result);
-            bar = result_rank(result, &result->rows[result->count - 1]);
+            threshold = result_rank(result, &result->rows[result->count - 1]);
         }
     }
     /* With nothing to group by, there is one row even if nothing happened. */
@@ -340,15 +341,15 @@ void engine_take(struct engine *engine, struct result *result)
 
 void engine_restart(struct engine *engine, int64_t duration)
 {
-    const double share = engine->query->moving ? MOVING_SHARE : 0;
+    const double decay = engine->query->moving ? MOVING_AVERAGE_DECAY : 0;
 
     count_batch(engine);
     if (engine->query->moving && query_sorts_by_latency(engine->query))
         for (struct group *group = NULL;
              (group = group_table_next(&engine->groups, group)) != NULL;)
             group->past_latency += weighted_latency(engine, group);
-    group_table_fade(&engine->groups, share);
-    engine->past_seconds = (engine->past_seconds + (double)duration / SECOND) * share;
+    group_table_decay(&engine->groups, decay);
+    engine->past_seconds = (engine->past_seconds + (double)duration / SECOND) * decay;
     engine->events = 0;
     engine->ungrouped = 0;
 }

@@ -1,4 +1,4 @@
-/* The one engine: it samples, filters and groups events. It knows no loop, clock or source. */
+/* Samples, filters and groups the events of any source. It does no I/O and reads no clock. */
 #pragma once
 
 #include "probe/result/result.h"
@@ -16,7 +16,7 @@ bool engine_offer(struct engine *engine, const struct event *event);
 bool engine_is_full(const struct engine *engine);
 
 /* Adds the rows and the counts to a result that has its query and duration. */
-void engine_take(struct engine *engine, struct result *result);
+void engine_get_result(struct engine *engine, struct result *result);
 
 /* Ends an interval of this duration, and begins the next. */
 void engine_restart(struct engine *engine, int64_t duration);

@@ -1,4 +1,4 @@
-/* What sources make and the engine counts, and the plugins that say what an event is about. */
+/* The events that sources produce, and the plugins that derive attributes from them. */
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +11,7 @@ struct probe_context;
 
 /* One operation. */
 struct event {
-    uint32_t ops; /* 1, or 0 for what is no operation, such as the issue of a cap */
+    uint32_t ops; /* 1, or 0 for another kind of event, such as the issue of a cap */
     uint32_t cap_issues;
     uint64_t read_bytes;
     uint64_t write_bytes;

@@ -9,7 +9,7 @@
 /* With the index at its largest, 1 MiB, and a result, this stays within 8 MiB. */
 #define ARENA_SIZE (6 * MIB)
 
-/* A weight that has faded to this is forgotten. */
+/* A weight that has decayed to this is dropped. */
 #define NEGLIGIBLE_WEIGHT 0.1
 
 /* 2^64 divided by the golden ratio. */
@@ -85,15 +85,15 @@ void group_table_init(struct group_table *groups, bool with_histograms)
     reindex(groups, FIRST_SLOT_COUNT);
 }
 
-/* Drops the groups that can weigh no more than `bar`, and closes the gaps. */
-static void evict(struct group_table *groups, double bar)
+/* Drops the groups that can weigh no more than `threshold`, and closes the gaps. */
+static void evict(struct group_table *groups, double threshold)
 {
     size_t kept = 0;
 
     for (size_t offset = 0; offset < groups->used;) {
         const struct group *group = group_at(groups, offset);
         const size_t size = size_of(groups, group->key_length);
-        if (group->weight + group->error > bar) {
+        if (group->weight + group->error > threshold) {
             memmove(groups->arena + kept, group, size);
             kept += size;
         } else {
@@ -113,7 +113,7 @@ static int compare_weights(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* Any bar keeps the bounds true, so the median of an even sample serves as well as the real one. */
+/* The error bounds hold for any threshold, so the median of a sample is good enough. */
 static double median_weight(const struct group_table *groups)
 {
     const size_t stride = groups->count / MEDIAN_SAMPLES + 1;
@@ -211,16 +211,16 @@ struct group *group_table_find(struct group_table *groups, struct span key, uint
     return add(groups, key, hash);
 }
 
-void group_table_fade(struct group_table *groups, double share)
+void group_table_decay(struct group_table *groups, double decay)
 {
     for (struct group *group = NULL; (group = group_table_next(groups, group)) != NULL;) {
-        group->weight *= share;
-        group->error *= share;
-        group->past_latency *= share;
-        group->tally = (struct counters){0};
+        group->weight *= decay;
+        group->error *= decay;
+        group->past_latency *= decay;
+        group->counters = (struct counters){0};
         memset(group + 1, 0, groups->histogram_size);
     }
-    groups->floor *= share;
+    groups->floor *= decay;
     if (groups->floor <= NEGLIGIBLE_WEIGHT)
         groups->floor = 0;
     evict(groups, NEGLIGIBLE_WEIGHT);

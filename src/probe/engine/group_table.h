@@ -2,10 +2,10 @@
  * A table of the heaviest groups, in a fixed amount of memory.
  *
  * This is Space-Saving (Metwally, Agrawal and El Abbadi), with its evictions done in batches. When
- * the table is full, the lighter half goes, and `floor` rises to the heaviest weight that went. A
- * newcomer is taken to have had that much already, so it outranks all that were evicted, and stays
- * if it keeps coming. With room for k groups and a total weight of N, `floor` stays near or below
- * 2N/k: no group lacks more than that, and every group that is heavier is in the table.
+ * the table is full, the lighter half is evicted, and `floor` rises to the heaviest evicted weight.
+ * A new group is assumed to have had that weight already, so it outranks all that were evicted, and
+ * stays if its events keep coming. With room for k groups and a total weight of N, `floor` stays
+ * near or below 2N/k: no group lacks more than that, and every heavier group is in the table.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct group {
     double weight;       /* counted since it came in */
     double error;        /* what it may have weighed before that */
     double past_latency; /* for a moving average: earlier intervals' latency times their weight */
-    struct counters tally;
+    struct counters counters;
     uint32_t hash;
     uint32_t key_length;
 };
@@ -59,7 +59,7 @@ static inline struct histogram *group_table_histogram(const struct group_table *
     return groups->histogram_size > 0 ? (struct histogram *)(group + 1) : NULL;
 }
 
-/* Begins a new interval: empties the tallies, and keeps a `share` of each weight. */
-void group_table_fade(struct group_table *groups, double share);
+/* Begins a new interval: clears the counters, and multiplies each weight by `decay`. */
+void group_table_decay(struct group_table *groups, double decay);
 
 void group_table_free(struct group_table *groups);

@@ -57,7 +57,7 @@ static bool choose_word(struct condition *condition, struct error *error)
         }
         buf_format(&words, "%s%s", words.length > 0 ? ", " : "", *word);
     }
-    error_set(error, 0, "\"%.100s\" is no %s; these fit: %s", condition->text,
+    error_set(error, 0, "\"%.100s\" is not a valid %s; use one of: %s", condition->text,
               condition->attribute->name, buf_text(&words));
     buf_free(&words);
     return false;
@@ -72,9 +72,9 @@ static bool read_operand(struct condition *condition, struct error *error)
     if (attribute->type == ATTRIBUTE_TEXT)
         return attribute->words == NULL || !exact || choose_word(condition, error);
     if (condition->comparison == COMPARE_STARTSWITH)
-        return fail(error, "%s is a number, so these fit: =, !=, <, >", attribute->name);
+        return fail(error, "%s is a number, so use one of: =, !=, <, >", attribute->name);
     return read_number(condition->text, &condition->number) ||
-           fail(error, "%s is a number, and \"%.100s\" is none; these fit: 4096, 4KiB, 0x1000",
+           fail(error, "%s is a number, but \"%.100s\" is not; write 4096, 4KiB or 0x1000",
                 attribute->name, condition->text);
 }
 

@@ -47,8 +47,8 @@ struct query {
 };
 
 /*
- * Reads a query: JSON if it starts with "{". A message has the position, the cause and the names
- * that would fit. After a failure there is nothing to free.
+ * Parses a query, which is JSON if it starts with "{". An error has the position, the cause and the
+ * valid choices. After a failure there is nothing to free.
  */
 bool query_parse(struct query *query, struct span text, struct error *error);
 
@@ -68,7 +68,7 @@ bool query_measures(const struct query *query, unsigned kinds);
 /* Whether it ends by itself: it has MAX, FOR or UNTIL. */
 bool query_ends(const struct query *query);
 
-/* Whether the rows are ordered by a latency, which is no sum. */
+/* Whether the rows are ordered by a latency, which unlike other values does not add up. */
 bool query_sorts_by_latency(const struct query *query);
 
 /* Fills `copy`, which is then freed on its own. */

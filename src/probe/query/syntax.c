@@ -13,17 +13,17 @@
 typedef unsigned source_set;
 
 #define refuse(word, error, ...) \
-    (error_set(error, 0, __VA_ARGS__), fail_within(error, "%s", (word)->place.text))
+    (error_set(error, 0, __VA_ARGS__), fail_within(error, "%s", (word)->position.text))
 
 const char *const COMPARISONS[] = {"=", "!=", "<", ">", "STARTSWITH"};
 
 void syntax_add(struct syntax *syntax, enum clause clause, struct span text,
-                struct short_text place)
+                struct short_text position)
 {
     struct words *words = &syntax->clauses[clause];
 
     words->items = xgrow(words->items, words->count, &words->capacity, sizeof *words->items);
-    words->items[words->count++] = (struct word){xstrndup(text.data, text.length), place};
+    words->items[words->count++] = (struct word){xstrndup(text.data, text.length), position};
 }
 
 void syntax_free(struct syntax *syntax)
@@ -74,7 +74,7 @@ static bool read_value(struct span text, struct value *value)
 static bool refuse_name(const struct word *word, bool is_value, source_set sources,
                         struct error *error)
 {
-    struct buf fitting = {0};
+    struct buf choices = {0};
     unsigned kinds = 0;
 
     for (size_t i = 0; SOURCES[i] != NULL; i++) {
@@ -83,17 +83,18 @@ static bool refuse_name(const struct word *word, bool is_value, source_set sourc
             continue;
         kinds |= SOURCES[i]->values;
         source_list_attributes(SOURCES[i], &names);
-        buf_format(&fitting, "%s%s has ", fitting.length > 0 ? "; " : "", SOURCES[i]->name);
-        strlist_join(&names, ", ", &fitting);
+        buf_format(&choices, "%s%s has ", choices.length > 0 ? "; " : "", SOURCES[i]->name);
+        strlist_join(&names, ", ", &choices);
         strlist_free(&names);
     }
     if (is_value) {
-        fitting.length = 0;
-        value_list(kinds, &fitting);
+        choices.length = 0;
+        value_list(kinds, &choices);
     }
-    error_set(error, 0, "%s: \"%.100s\" is no %s of this query's source; these fit: %s",
-              word->place.text, word->text, is_value ? "value" : "attribute", buf_text(&fitting));
-    buf_free(&fitting);
+    error_set(error, 0, "%s: \"%.100s\" is not %s of this query's source; use one of: %s",
+              word->position.text, word->text, is_value ? "a value" : "an attribute",
+              buf_text(&choices));
+    buf_free(&choices);
     return false;
 }
 
@@ -135,7 +136,7 @@ static bool narrow_by_name(const struct word *from, source_set *sources, struct 
         buf_format(&names, "%s%s", i > 0 ? ", " : "", SOURCES[i]->name);
     }
     if (*sources == 0 && from != NULL)
-        error_set(error, 0, "%s: \"%.100s\" is no source; these fit: %s", from->place.text,
+        error_set(error, 0, "%s: \"%.100s\" is not a source; use one of: %s", from->position.text,
                   from->text, buf_text(&names));
     buf_free(&names);
     return *sources != 0;
@@ -189,22 +190,22 @@ static bool bind_sort(const struct word *word, struct query *query, source_set *
 static bool bind_condition(const struct word words[CONDITION_WORDS], struct query *query,
                            struct error *error)
 {
-    const struct word *sign = &words[WORD_COMPARISON];
-    const struct span spelling = span_of(sign->text);
+    const struct word *symbol = &words[WORD_COMPARISON];
+    const struct span spelling = span_of(symbol->text);
     size_t comparison = COMPARE_EQUAL;
 
     while (comparison < COUNT_OF(COMPARISONS) && !span_is_nocase(spelling, "EQ") &&
            !span_is_nocase(spelling, COMPARISONS[comparison]))
         comparison++;
     if (comparison == COUNT_OF(COMPARISONS))
-        return refuse(sign, error,
-                      "\"%.100s\" is no comparison; these fit: =, !=, <, >, STARTSWITH",
-                      sign->text);
+        return refuse(symbol, error,
+                      "\"%.100s\" is not a comparison; use one of: =, !=, <, >, STARTSWITH",
+                      symbol->text);
     const struct attribute *attribute =
         source_attribute(query->source, span_of(words[WORD_ATTRIBUTE].text));
     return query_add_condition(query, attribute, (enum comparison)comparison,
                                span_of(words[WORD_OPERAND].text), error) ||
-           fail_within(error, "%s", words[WORD_OPERAND].place.text);
+           fail_within(error, "%s", words[WORD_OPERAND].position.text);
 }
 
 static bool bind_group(const struct word *word, struct query *query, struct error *error)
@@ -238,7 +239,8 @@ static bool bind_count(const struct word *word, uint64_t max, uint64_t *count, s
 {
     if (word == NULL || (span_to_u64(span_of(word->text), count) && *count > 0 && *count <= max))
         return true;
-    return refuse(word, error, "\"%.100s\" is no whole number from 1 to %" PRIu64, word->text, max);
+    return refuse(word, error, "\"%.100s\" is not a whole number from 1 to %" PRIu64, word->text,
+                  max);
 }
 
 static bool bind_duration(const struct word *word, int64_t *duration, struct error *error)
@@ -251,7 +253,8 @@ static bool bind_duration(const struct word *word, int64_t *duration, struct err
     free(seconds);
     if (ok && *duration > 0 && *duration <= MAX_RUN)
         return true;
-    return refuse(word, error, "\"%.100s\" is no duration above 0 and up to %s; these fit: 10s, 5m",
+    return refuse(word, error,
+                  "\"%.100s\" is not a duration above 0 and up to %s, such as 10s or 5m",
                   word->text, text_duration(MAX_RUN).text);
 }
 
@@ -270,7 +273,7 @@ static bool bind_until(const struct word *word, int64_t *until, struct error *er
     }
     return refuse(
         word, error,
-        "\"%.100s\" is no time; these fit: 17:30, 2026-03-01T17:30:00Z, seconds since 1970",
+        "\"%.100s\" is not a time, such as 17:30, 2026-03-01T17:30:00Z or seconds since 1970",
         word->text);
 }
 
@@ -292,5 +295,5 @@ bool syntax_bind(const struct syntax *syntax, struct query *query, struct error 
            bind_duration(word_of(syntax, CLAUSE_FOR), &query->duration, error) &&
            bind_until(word_of(syntax, CLAUSE_UNTIL), &query->until, error) &&
            (query->source->check == NULL || query->source->check(query, error) ||
-            fail_within(error, "%s", word_of(syntax, CLAUSE_SELECT)->place.text));
+            fail_within(error, "%s", word_of(syntax, CLAUSE_SELECT)->position.text));
 }

@@ -1,11 +1,11 @@
-/* A query as it was written, in text or JSON, before its words mean anything. */
+/* A query as it was written, in text or JSON, before its names are resolved. */
 #pragma once
 
 #include "probe/query/query.h"
 
 struct word {
     char *text;
-    struct short_text place; /* for messages: "position 12", "where[0].op" */
+    struct short_text position; /* for messages: "position 12", "where[0].op" */
 };
 
 /* The clauses. Those from CLAUSE_FROM on hold one word. */
@@ -47,13 +47,13 @@ extern const char *const COMPARISONS[COMPARE_STARTSWITH + 1];
 
 /* Appends a copy of `text` to a clause. */
 void syntax_add(struct syntax *syntax, enum clause clause, struct span text,
-                struct short_text place);
+                struct short_text position);
 
 /* Each fills an empty syntax, which has a value to select if it succeeds. */
 bool syntax_from_text(struct syntax *syntax, struct span text, struct error *error);
 bool syntax_from_json(struct syntax *syntax, struct span text, struct error *error);
 
-/* Finds the source, and gives each word its meaning there. Free `query` in any case. */
+/* Chooses the source, and resolves each word against it. Free `query` in any case. */
 bool syntax_bind(const struct syntax *syntax, struct query *query, struct error *error);
 
 void syntax_free(struct syntax *syntax);

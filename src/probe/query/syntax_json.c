@@ -17,13 +17,13 @@ static const char *const MEMBERS[CLAUSE_COUNT] = {
 static const char *const CONDITION_MEMBERS[CONDITION_WORDS] = {"attribute", "op", "value"};
 
 static bool add_word(struct syntax *syntax, enum clause clause, const json_t *json,
-                     struct short_text place, struct error *error)
+                     struct short_text position, struct error *error)
 {
     if (!json_is_string(json) && !json_is_number(json))
-        return fail(error, "%s: a string or a number is needed here", place.text);
+        return fail(error, "%s: a string or a number is needed here", position.text);
     char *text = json_is_string(json) ? xstrdup(json_string_value(json))
                                       : check_alloc(json_dumps(json, JSON_ENCODE_ANY));
-    syntax_add(syntax, clause, span_of(text), place);
+    syntax_add(syntax, clause, span_of(text), position);
     free(text);
     return true;
 }
@@ -35,9 +35,9 @@ static bool add_condition(struct syntax *syntax, const json_t *json, size_t inde
         return fail(error, "where[%zu]: a condition is an object with attribute, op and value",
                     index);
     for (size_t i = 0; i < CONDITION_WORDS; i++) {
-        struct short_text place;
-        snprintf(place.text, sizeof place.text, "where[%zu].%s", index, CONDITION_MEMBERS[i]);
-        if (!add_word(syntax, CLAUSE_WHERE, json_object_get(json, CONDITION_MEMBERS[i]), place,
+        struct short_text position;
+        snprintf(position.text, sizeof position.text, "where[%zu].%s", index, CONDITION_MEMBERS[i]);
+        if (!add_word(syntax, CLAUSE_WHERE, json_object_get(json, CONDITION_MEMBERS[i]), position,
                       error))
             return false;
     }
@@ -47,15 +47,15 @@ static bool add_condition(struct syntax *syntax, const json_t *json, size_t inde
 static bool add_item(struct syntax *syntax, enum clause clause, const json_t *json, size_t index,
                      struct error *error)
 {
-    struct short_text place;
+    struct short_text position;
 
     if (clause == CLAUSE_WHERE)
         return add_condition(syntax, json, index, error);
     if (clause < CLAUSE_FROM)
-        snprintf(place.text, sizeof place.text, "%s[%zu]", MEMBERS[clause], index);
+        snprintf(position.text, sizeof position.text, "%s[%zu]", MEMBERS[clause], index);
     else
-        snprintf(place.text, sizeof place.text, "%s", MEMBERS[clause]);
-    return add_word(syntax, clause, json, place, error);
+        snprintf(position.text, sizeof position.text, "%s", MEMBERS[clause]);
+    return add_word(syntax, clause, json, position, error);
 }
 
 static bool add_member(struct syntax *syntax, const char *key, const json_t *json,
@@ -66,7 +66,7 @@ static bool add_member(struct syntax *syntax, const char *key, const json_t *jso
     while (clause < CLAUSE_COUNT && strcasecmp(key, MEMBERS[clause]) != 0)
         clause++;
     if (clause == CLAUSE_COUNT)
-        return fail(error, "unknown member \"%s\"; these fit: " MEMBER_NAMES, key);
+        return fail(error, "unknown member \"%s\"; use one of: " MEMBER_NAMES, key);
     if (syntax->clauses[clause].count > 0)
         return fail(error, "%s is repeated", MEMBERS[clause]);
     if (json_is_null(json))

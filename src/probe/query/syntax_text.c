@@ -27,20 +27,20 @@ static const struct keyword {
 };
 
 struct parser {
-    struct span whole;
-    struct span rest; /* never starts with a blank */
+    struct span query;
+    struct span rest; /* never starts with white space */
     struct syntax *syntax;
     struct buf text; /* of the word being put together */
     struct error *error;
 };
 
-static struct short_text place_of(const struct parser *parser)
+static struct short_text position_of(const struct parser *parser)
 {
-    struct short_text place;
+    struct short_text position;
 
-    snprintf(place.text, sizeof place.text, "position %zu",
-             (size_t)(parser->rest.data - parser->whole.data) + 1);
-    return place;
+    snprintf(position.text, sizeof position.text, "position %zu",
+             (size_t)(parser->rest.data - parser->query.data) + 1);
+    return position;
 }
 
 static void advance(struct parser *parser, size_t count)
@@ -48,7 +48,7 @@ static void advance(struct parser *parser, size_t count)
     parser->rest = span_trim(span_after(parser->rest, count));
 }
 
-/* What comes next, up to a blank or one of `ends`. */
+/* What comes next, up to white space or one of `ends`. */
 static struct span peek(const struct parser *parser, const char *ends)
 {
     struct span word = {parser->rest.data, 0};
@@ -59,20 +59,20 @@ static struct span peek(const struct parser *parser, const char *ends)
     return word;
 }
 
-static bool next_is(const struct parser *parser, const char *signs)
+static bool next_is(const struct parser *parser, const char *symbols)
 {
-    return parser->rest.length > 0 && strchr(signs, parser->rest.data[0]) != NULL;
+    return parser->rest.length > 0 && strchr(symbols, parser->rest.data[0]) != NULL;
 }
 
-static bool take_sign(struct parser *parser, const char *sign)
+static bool accept_symbol(struct parser *parser, const char *symbol)
 {
-    if (!next_is(parser, sign))
+    if (!next_is(parser, symbol))
         return false;
     advance(parser, 1);
     return true;
 }
 
-static bool take_word(struct parser *parser, const char *word)
+static bool accept_word(struct parser *parser, const char *word)
 {
     if (!span_is_nocase(peek(parser, WORD_ENDS), word))
         return false;
@@ -85,10 +85,10 @@ static bool expected(struct parser *parser, const char *what)
     char found[QUOTED_LENGTH];
 
     if (parser->rest.length == 0)
-        return fail(parser->error, "%s: the query ends where it needs %s", place_of(parser).text,
+        return fail(parser->error, "%s: the query ends where it needs %s", position_of(parser).text,
                     what);
     text_copy_truncated(found, sizeof found, peek(parser, ""));
-    return fail(parser->error, "%s: found \"%s\" in place of %s", place_of(parser).text, found,
+    return fail(parser->error, "%s: found \"%s\" in place of %s", position_of(parser).text, found,
                 what);
 }
 
@@ -113,12 +113,12 @@ static bool read_name(struct parser *parser, const char *what)
             return expected(parser, what);
         buf_add_span(&parser->text, name);
         advance(parser, name.length);
-        if (!take_sign(parser, "("))
+        if (!accept_symbol(parser, "("))
             break;
         buf_add_char(&parser->text, '(');
     }
     for (; depth > 0; depth--) {
-        if (!take_sign(parser, ")"))
+        if (!accept_symbol(parser, ")"))
             return expected(parser, "\")\"");
         buf_add_char(&parser->text, ')');
     }
@@ -126,7 +126,7 @@ static bool read_name(struct parser *parser, const char *what)
 }
 
 /* A backslash stands for itself unless a quote, a backslash or xNN follows. */
-static char take_escaped(struct span *rest)
+static char parse_escape(struct span *rest)
 {
     if (rest->length >= 3 && rest->data[0] == 'x' && isxdigit((unsigned char)rest->data[1]) &&
         isxdigit((unsigned char)rest->data[2])) {
@@ -157,10 +157,10 @@ static bool read_quoted(struct parser *parser)
             return true;
         }
         if (byte == '\\')
-            byte = take_escaped(&rest);
+            byte = parse_escape(&rest);
         buf_add_char(&parser->text, byte);
     }
-    return fail(parser->error, "%s: this quote is never closed", place_of(parser).text);
+    return fail(parser->error, "%s: this quote is never closed", position_of(parser).text);
 }
 
 static bool read_operand(struct parser *parser, const char *what)
@@ -208,12 +208,12 @@ static bool read_phrase(struct parser *parser, const char *what)
 static bool add(struct parser *parser, enum clause clause,
                 bool (*read)(struct parser *parser, const char *what), const char *what)
 {
-    const struct short_text place = place_of(parser);
+    const struct short_text position = position_of(parser);
 
     parser->text.length = 0;
     if (!read(parser, what))
         return false;
-    syntax_add(parser->syntax, clause, buf_span(&parser->text), place);
+    syntax_add(parser->syntax, clause, buf_span(&parser->text), position);
     return true;
 }
 
@@ -222,7 +222,7 @@ static bool add_names(struct parser *parser, enum clause clause, const char *wha
     do {
         if (!add(parser, clause, read_name, what))
             return false;
-    } while (take_sign(parser, ","));
+    } while (accept_symbol(parser, ","));
     return true;
 }
 
@@ -233,7 +233,7 @@ static bool add_conditions(struct parser *parser)
             !add(parser, CLAUSE_WHERE, read_comparison, "one of =, !=, <, >, STARTSWITH") ||
             !add(parser, CLAUSE_WHERE, read_operand, "something to compare with"))
             return false;
-    } while (take_word(parser, "AND"));
+    } while (accept_word(parser, "AND"));
     return true;
 }
 
@@ -251,7 +251,7 @@ static bool add_clause(struct parser *parser, enum clause clause)
     case CLAUSE_SORT:
         if (!add(parser, clause, read_name, "a value or movingAverage(value)"))
             return false;
-        take_word(parser, "DESC");
+        accept_word(parser, "DESC");
         return true;
     case CLAUSE_FOR:
         return add(parser, clause, read_phrase, "a duration, such as 10s");
@@ -266,7 +266,7 @@ static bool add_clauses(struct parser *parser)
 {
     enum clause last = CLAUSE_SELECT;
 
-    if (!take_word(parser, "SELECT"))
+    if (!accept_word(parser, "SELECT"))
         return expected(parser, "SELECT");
     for (;;) {
         if (!add_clause(parser, last))
@@ -280,9 +280,10 @@ static bool add_clauses(struct parser *parser)
                                                          : "one of " CLAUSE_NAMES);
         last = keyword->clause;
         if (parser->syntax->clauses[last].count > 0)
-            return fail(parser->error, "%s: %s is repeated", place_of(parser).text, keyword->word);
+            return fail(parser->error, "%s: %s is repeated", position_of(parser).text,
+                        keyword->word);
         advance(parser, strlen(keyword->word));
-        if (keyword->before_by && !take_word(parser, "BY"))
+        if (keyword->before_by && !accept_word(parser, "BY"))
             return expected(parser, "BY");
     }
 }
@@ -290,7 +291,7 @@ static bool add_clauses(struct parser *parser)
 bool syntax_from_text(struct syntax *syntax, struct span text, struct error *error)
 {
     struct parser parser = {
-        .whole = text, .rest = span_trim(text), .syntax = syntax, .error = error};
+        .query = text, .rest = span_trim(text), .syntax = syntax, .error = error};
     const bool ok = add_clauses(&parser);
 
     buf_free(&parser.text);

@@ -77,9 +77,9 @@ static struct merged_row *find_row(struct merger *merger, const struct row *row)
     merged = xcalloc(1, sizeof *merged);
     merged->index = merger->sum->count;
     map_put(&merger->rows, buf_span(&merger->key), merged);
-    struct row *fresh = result_add_row(merger->sum);
+    struct row *added = result_add_row(merger->sum);
     for (size_t i = 0; i < key_count; i++)
-        fresh->keys[i] = row->keys[i] != NULL ? xstrdup(row->keys[i]) : NULL;
+        added->keys[i] = row->keys[i] != NULL ? xstrdup(row->keys[i]) : NULL;
     return merged;
 }
 
@@ -88,7 +88,7 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
     struct merged_row *merged = find_row(merger, row);
     struct row *sum = &merger->sum->rows[merged->index];
 
-    counters_add(&sum->tally, &row->tally);
+    counters_add(&sum->counters, &row->counters);
     sum->error += row->error;
     merged->covered += bound;
     if (row->histogram != NULL) {
@@ -97,7 +97,7 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
         histogram_add(sum->histogram, row->histogram);
     }
     if (query_sorts_by_latency(&merger->sum->query)) {
-        const double weight = (double)MAX(row->tally.ops, 1);
+        const double weight = (double)MAX(row->counters.ops, 1);
         merged->weight += weight;
         sum->average += (row->average - sum->average) * weight / merged->weight;
     } else {
@@ -146,7 +146,7 @@ static void add_part(struct merger *merger, const struct result *part)
 }
 
 /* A row may lack something of each part that does not list it. */
-static bool settle(struct span key, void *value, void *context)
+static bool add_missing_bound(struct span key, void *value, void *context)
 {
     const struct merged_row *merged = value;
     struct result *sum = context;
@@ -166,7 +166,7 @@ void merge_results(struct result *sum, const struct query *query, const struct r
     query_copy(&sum->query, query);
     for (size_t i = 0; i < count; i++)
         add_part(&merger, parts[i]);
-    map_filter(&merger.rows, settle, sum);
+    map_filter(&merger.rows, add_missing_bound, sum);
     sum->groups = MAX(merger.most_groups, sum->count);
     result_sort(sum);
     map_free(&merger.rows, free);

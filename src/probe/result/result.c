@@ -11,7 +11,7 @@ struct row *result_add_row(struct result *result)
 
 double result_value(const struct result *result, const struct row *row, const struct value *value)
 {
-    return value_of(value, &row->tally, row->histogram, result->duration);
+    return value_of(value, &row->counters, row->histogram, result->duration);
 }
 
 double result_rank(const struct result *result, const struct row *row)

@@ -8,7 +8,7 @@
 /* One group. It owns what it points to. */
 struct row {
     char *keys[QUERY_GROUPS]; /* by GROUP BY; numbers in decimal; NULL where the events had none */
-    struct counters tally;    /* scaled up already, under SAMPLE */
+    struct counters counters; /* scaled up already, under SAMPLE */
     struct histogram *histogram; /* NULL unless the query has a percentile */
     double average; /* under movingAverage: of the sort value, and per second if that is a total */
     double error;   /* how much of result_error_value may have gone uncounted for this row */
@@ -32,7 +32,7 @@ struct result {
 
 enum result_form {
     RESULT_PLAIN,     /* for users */
-    RESULT_MERGEABLE, /* each row has its "tally" too, so that result_from_json can read it */
+    RESULT_MERGEABLE, /* rows have raw counters ("tally"), so that result_from_json can read it */
 };
 
 /* Appends a zeroed row. The pointer is valid until the next one is added. */
@@ -56,7 +56,7 @@ json_t *result_to_json(const struct result *result, enum result_form form);
 /* Reads the mergeable form, trusting nothing in it. Free the result in any case. */
 bool result_from_json(struct result *result, const json_t *json, struct error *error);
 
-/* Appends its notes, and those that its counts call for. */
+/* Appends the result's notes, and further notes derived from its counts. */
 void result_list_notes(const struct result *result, struct strlist *notes);
 
 /* Appends a table, a summary line and the notes, all safe for a terminal. */

@@ -14,12 +14,12 @@ static json_t *count_json(uint64_t count)
     return json_integer((json_int_t)MIN(count, (uint64_t)INT64_MAX));
 }
 
-static json_t *number_json(double number, bool whole)
+static json_t *number_json(double number, bool integer)
 {
     if (!isfinite(number))
         return json_null();
-    return whole && number < (double)INT64_MAX ? json_integer((json_int_t)number)
-                                               : json_real(number);
+    return integer && number < (double)INT64_MAX ? json_integer((json_int_t)number)
+                                                 : json_real(number);
 }
 
 /* JSON cannot carry a name that is not UTF-8, so such a one is spelled with \xNN. */
@@ -43,17 +43,17 @@ static json_t *key_json(const struct attribute *attribute, const char *key)
 
 static json_t *counters_json(const struct row *row)
 {
-    const struct counters *tally = &row->tally;
+    const struct counters *counters = &row->counters;
     json_t *json = json_object();
     json_t *buckets = json_array();
 
-    json_set_new(json, "ops", count_json(tally->ops));
-    json_set_new(json, "read_bytes", count_json(tally->read_bytes));
-    json_set_new(json, "write_bytes", count_json(tally->write_bytes));
-    json_set_new(json, "cap_issues", count_json(tally->cap_issues));
-    json_set_new(json, "timed", count_json(tally->timed));
-    json_set_new(json, "latency_sum", number_json(tally->latency_sum, false));
-    json_set_new(json, "latency_max", json_integer(tally->latency_max));
+    json_set_new(json, "ops", count_json(counters->ops));
+    json_set_new(json, "read_bytes", count_json(counters->read_bytes));
+    json_set_new(json, "write_bytes", count_json(counters->write_bytes));
+    json_set_new(json, "cap_issues", count_json(counters->cap_issues));
+    json_set_new(json, "timed", count_json(counters->timed));
+    json_set_new(json, "latency_sum", number_json(counters->latency_sum, false));
+    json_set_new(json, "latency_max", json_integer(counters->latency_max));
     for (size_t i = 0; row->histogram != NULL && i < HISTOGRAM_BUCKETS; i++)
         if (row->histogram->counts[i] > 0)
             json_append_new(
@@ -120,7 +120,7 @@ static bool read_count(const json_t *json, uint64_t *count)
 
 static bool get_count(const json_t *object, const char *key, uint64_t *count, struct error *error)
 {
-    return read_count(json_object_get(object, key), count) || fail(error, "%s is no count", key);
+    return read_count(json_object_get(object, key), count) || fail(error, "%s is not a count", key);
 }
 
 static bool get_number(const json_t *object, const char *key, double max, double *number,
@@ -130,7 +130,7 @@ static bool get_number(const json_t *object, const char *key, double max, double
 
     *number = json_number_value(json);
     return (json_is_number(json) && *number >= 0 && *number <= max) ||
-           fail(error, "%s is no number from 0 to %g", key, max);
+           fail(error, "%s is not a number from 0 to %g", key, max);
 }
 
 static bool read_histogram(const json_t *buckets, struct row *row, struct error *error)
@@ -147,20 +147,20 @@ static bool read_histogram(const json_t *buckets, struct row *row, struct error 
     return true;
 }
 
-static bool read_tally(const json_t *json, struct row *row, struct error *error)
+static bool read_counters(const json_t *json, struct row *row, struct error *error)
 {
-    struct counters *tally = &row->tally;
+    struct counters *counters = &row->counters;
     uint64_t longest = 0;
 
-    if (!get_count(json, "ops", &tally->ops, error) ||
-        !get_count(json, "read_bytes", &tally->read_bytes, error) ||
-        !get_count(json, "write_bytes", &tally->write_bytes, error) ||
-        !get_count(json, "cap_issues", &tally->cap_issues, error) ||
-        !get_count(json, "timed", &tally->timed, error) ||
-        !get_number(json, "latency_sum", INFINITY, &tally->latency_sum, error) ||
+    if (!get_count(json, "ops", &counters->ops, error) ||
+        !get_count(json, "read_bytes", &counters->read_bytes, error) ||
+        !get_count(json, "write_bytes", &counters->write_bytes, error) ||
+        !get_count(json, "cap_issues", &counters->cap_issues, error) ||
+        !get_count(json, "timed", &counters->timed, error) ||
+        !get_number(json, "latency_sum", INFINITY, &counters->latency_sum, error) ||
         !get_count(json, "latency_max", &longest, error))
         return fail_within(error, "a row's tally");
-    tally->latency_max = (int64_t)longest;
+    counters->latency_max = (int64_t)longest;
     return read_histogram(json_object_get(json, "histogram"), row, error);
 }
 
@@ -181,7 +181,7 @@ static bool read_row(struct result *result, const json_t *json, struct error *er
     return (json_object_get(json, "error") == NULL ||
             get_number(json, "error", INFINITY, &row->error, error)) &&
            get_number(json, "average", INFINITY, &row->average, error) &&
-           read_tally(json_object_get(json, "tally"), row, error);
+           read_counters(json_object_get(json, "tally"), row, error);
 }
 
 static bool read_summary(struct result *result, const json_t *json, struct error *error)
@@ -190,7 +190,7 @@ static bool read_summary(struct result *result, const json_t *json, struct error
     double seconds = 0;
 
     if (start == NULL || !timeparse_time(start, clock_wall(), &result->start))
-        return fail(error, "start is no time");
+        return fail(error, "start is not a time");
     if (!get_number(json, "duration", (double)MAX_DURATION / SECOND, &seconds, error))
         return false;
     result->duration = llround(seconds * SECOND);
@@ -211,7 +211,7 @@ bool result_from_json(struct result *result, const json_t *json, struct error *e
 
     *result = (struct result){0};
     if (query == NULL || !json_is_array(rows))
-        return fail(error, "this is no probe's result: it lacks a query or rows");
+        return fail(error, "this is not a probe's result: it lacks a query or rows");
     if (!query_parse(&result->query, span_of(query), error))
         return fail_within(error, "the result's query");
     if (!read_summary(result, json, error))

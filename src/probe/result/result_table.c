@@ -21,7 +21,7 @@ static char *cell_of(const struct result *result, const struct row *row, size_t 
     const struct value *value = &query->values[column - query->group_count];
     if (row == NULL)
         return xstrdup(value->name.text);
-    return xstrdup(value_phrase(value, result_value(result, row, value)).text);
+    return xstrdup(value_format(value, result_value(result, row, value)).text);
 }
 
 static void print_cell(const struct result *result, const struct row *row, size_t column,
@@ -77,7 +77,8 @@ static void print_summary(const struct result *result, struct buf *out)
 void result_list_notes(const struct result *result, struct strlist *notes)
 {
     char *ungrouped =
-        xformat("events left out for having nothing to be grouped by: %" PRIu64, result->ungrouped);
+        xformat("events left out because they have none of the GROUP BY attributes: %" PRIu64,
+                result->ungrouped);
     char *inexact = xformat("there were too many groups to hold, so each may lack up to %.0f %s",
                             result->error_bound, result_error_value(&result->query));
 

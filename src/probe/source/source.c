@@ -34,5 +34,5 @@ const struct plugin *source_plugin(const struct source_type *type,
         for (const struct attribute *row = (*plugin)->attributes; row->name != NULL; row++)
             if (row == attribute)
                 return *plugin;
-    log_fatal("%s is no attribute of %s", attribute->name, type->name);
+    log_fatal("%s is not an attribute of %s", attribute->name, type->name);
 }

@@ -14,7 +14,7 @@ struct probe_context {
     const struct ceph_settings *ceph;
 };
 
-/* A source at work. */
+/* An open source. */
 struct source {
     void *state;
     const struct query *query;
@@ -35,7 +35,7 @@ struct source_type {
     unsigned values;                     /* the VALUE_BITs of what it can measure */
     bool samples; /* it takes one event in `query->sample` itself; the engine only scales them */
 
-    /* Optional. Refuses a query that names only what the source has, and still cannot work. */
+    /* Optional. Refuses a combination of names that are each valid on their own. */
     bool (*check)(const struct query *query, struct error *error);
 
     /* `state` is this large and zeroed. Events come later, from the loop. */
@@ -44,7 +44,8 @@ struct source_type {
 
     /*
      * Gives the coverage since the last `restart`, and notes on what is missing and why. It may
-     * first offer the events that it has at hand. `share` starts as NAN, which means seen/expected.
+     * first offer the events that it has buffered. `share` starts as NAN, which means
+     * seen/expected.
      */
     void (*report)(struct source *source, bool restart, struct coverage *coverage,
                    struct strlist *notes);

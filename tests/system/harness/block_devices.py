@@ -20,9 +20,9 @@ TRACEPOINTS = 6
 def _why_no_probes():
     result = statspool("probe", "run", "-c", os.devnull, "SELECT ops FROM block FOR 1ms",
                        status=None)
-    excuses = ("need root", "does not permit", "this kernel", "built without")
+    reasons = ("need root", "does not permit", "this kernel", "built without")
     # Any other failure is the product's.
-    assert result.returncode == 0 or any(text in result.stderr for text in excuses), result.stderr
+    assert result.returncode == 0 or any(text in result.stderr for text in reasons), result.stderr
     return result.stderr if result.returncode != 0 else None
 
 
@@ -32,11 +32,11 @@ def need_block_probes():
 
 
 @contextlib.contextmanager
-def loop_device(folder, probed=True):
+def loop_device(directory, probed=True):
     """A device with a request queue. Yields its kernel name."""
     if probed:
         need_block_probes()
-    image = Path(folder) / "disk.img"
+    image = Path(directory) / "disk.img"
     image.touch()
     os.truncate(image, SIZE)
     made = subprocess.run([LOSETUP, "--find", "--show", image], capture_output=True, text=True)

@@ -38,22 +38,22 @@ def say(text):
 
 
 class Ssh:
-    def __init__(self, folder):
-        self.folder = folder
-        folder.mkdir()
+    def __init__(self, directory):
+        self.directory = directory
+        directory.mkdir()
         self._program("ssh", PROGRAM)
         self._program("statspool", f'#!/bin/sh\nexec {BINARY} "$@" -c /dev/null\n')
-        self.env = {"PATH": f"{folder}:{os.environ['PATH']}"}
+        self.env = {"PATH": f"{directory}:{os.environ['PATH']}"}
 
     def _program(self, name, text):
-        (self.folder / name).write_text(text)
-        (self.folder / name).chmod(0o755)
+        (self.directory / name).write_text(text)
+        (self.directory / name).chmod(0o755)
 
     def host(self, name, script):
         """The script gets the remote command as $1. A host with none refuses the connection."""
-        (self.folder / f"{name}.sh").write_text(script)
+        (self.directory / f"{name}.sh").write_text(script)
 
     def commands(self, name):
         """All that a host was asked to run."""
-        path = self.folder / f"{name}.commands"
+        path = self.directory / f"{name}.commands"
         return path.read_text().splitlines() if path.exists() else []

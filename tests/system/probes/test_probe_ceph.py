@@ -314,7 +314,7 @@ def test_a_section_sends_its_rows_to_the_database(site, database):
 @pytest.mark.parametrize("text, complaint", [
     ("query = SELECT ops GROUP BY pool", "query needs a LIMIT"),
     ("interval = 5s", "query is needed"),
-    ("query = SELECT opps", 'statspool.conf:6: query: position 8: "opps" is no value'),
+    ("query = SELECT opps", 'statspool.conf:6: query: position 8: "opps" is not a value'),
 ])
 def test_a_section_is_checked(site, text, complaint):
     site.configure(more=f"[probe p]\n{text}\n")

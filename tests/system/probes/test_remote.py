@@ -102,7 +102,7 @@ def test_a_query_stays_one_word_for_the_remote_shell(agent, ssh):
     query = "SELECT ops FROM block WHERE comm = \"it's $(echo x); `echo y` *!a\\\\\""
     agent.command("probe", "run", "--host", "a", "--remote-command", "printf '%s\\n'", query,
                   env=ssh.env, status=1)
-    assert (ssh.folder / "words").read_text().splitlines() == [
+    assert (ssh.directory / "words").read_text().splitlines() == [
         "probe", "feed", "--interval", "1s", "--totals", query]
     # As csh and fish need them.
     assert r"'\!'a'\\''\\'" in ssh.commands("a")[0]
@@ -112,13 +112,13 @@ def test_a_query_stays_one_word_for_the_remote_shell(agent, ssh):
 def test_wrong_hosts_are_refused(agent, ssh, hosts):
     agent.command("probe", "run", *(f"--host={host}" for host in hosts), QUERY, env=ssh.env,
                   status=2)
-    assert not list(ssh.folder.glob("*.commands"))
+    assert not list(ssh.directory.glob("*.commands"))
 
 
 def start_on_two(agent, ssh, cleanup, query):
     """Both hosts are this machine. Returns once their probes count."""
     def remote_pids():
-        path = ssh.folder / "remote.pids"
+        path = ssh.directory / "remote.pids"
         return [int(pid) for pid in path.read_text().split()] if path.exists() else []
 
     ssh.host("a", THIS_MACHINE)

@@ -18,8 +18,8 @@ QUERY = "SELECT ops, read_bytes FROM osd GROUP BY rbd_image"
 
 
 class Terminal:
-    def __init__(self, folder, arguments, env):
-        self.folder = folder
+    def __init__(self, directory, arguments, env):
+        self.directory = directory
         self.env = environment({**(env or {}), "SHELL": "/bin/sh"})
         command = shlex.join(map(str, [BINARY, "top", *arguments]))
         self.tmux("new-session", "-d", "-x", 100, "-y", 24,
@@ -27,9 +27,9 @@ class Terminal:
                   '[ "$before" = "$(stty -g)" ] && echo "sane, status $status"; read line')
 
     def tmux(self, *arguments, check=True):
-        # The socket's path is relative, since a whole one could be too long.
+        # The socket's path is relative, since an absolute one could be too long.
         return subprocess.run(["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *map(str, arguments)],
-                              cwd=self.folder, env=self.env, capture_output=True, text=True,
+                              cwd=self.directory, env=self.env, capture_output=True, text=True,
                               check=check).stdout
 
     def press(self, *keys):
@@ -48,7 +48,7 @@ class Terminal:
     def close(self):
         print(self.tmux("capture-pane", "-p", check=False))
         self.tmux("kill-server", check=False)
-        assert_no_sanitizer_report((self.folder / "errors").read_text())
+        assert_no_sanitizer_report((self.directory / "errors").read_text())
 
 
 @pytest.fixture

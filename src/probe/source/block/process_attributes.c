@@ -54,7 +54,7 @@ static struct span key_of(const uint64_t *id)
     return (struct span){(const char *)id, sizeof *id};
 }
 
-/* Notes the cgroup in `directory`, and appends its children to `directories`. */
+/* Records the cgroup in `directory`, and appends its children to `directories`. */
 static void visit(struct processes *processes, const char *directory, struct strlist *directories)
 {
     const char *path = directory + strlen(processes->mount);
@@ -127,10 +127,10 @@ static bool processes_open(void *state, const struct probe_context *context, str
     (void)error;
     processes->root.path = context->root;
     for (size_t i = 0; processes->mount == NULL && i < COUNT_OF(MOUNTS); i++) {
-        char *sign = xformat("%s/cgroup.controllers", MOUNTS[i]);
-        if (root_stat(&processes->root, sign, &status))
+        char *marker = xformat("%s/cgroup.controllers", MOUNTS[i]);
+        if (root_stat(&processes->root, marker, &status))
             processes->mount = MOUNTS[i];
-        free(sign);
+        free(marker);
     }
     return true;
 }

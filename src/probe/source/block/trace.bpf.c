@@ -52,15 +52,15 @@ struct {
 } owners SEC(".maps");
 
 /* In C, the compiler would compute an index into the arguments, which the verifier refuses. */
-static __always_inline void *subject_of(const __u64 *arguments, bool after_queue)
+static __always_inline void *argument_of(const __u64 *arguments, bool after_queue)
 {
-    void *subject;
+    void *argument;
 
     if (after_queue)
-        asm volatile("%0 = *(u64 *)(%1 + 8)" : "=r"(subject) : "r"(arguments));
+        asm volatile("%0 = *(u64 *)(%1 + 8)" : "=r"(argument) : "r"(arguments));
     else
-        asm volatile("%0 = *(u64 *)(%1 + 0)" : "=r"(subject) : "r"(arguments));
-    return subject;
+        asm volatile("%0 = *(u64 *)(%1 + 0)" : "=r"(argument) : "r"(arguments));
+    return argument;
 }
 
 static __always_inline struct gendisk *disk_of_bio(struct bio *bio)
@@ -204,7 +204,7 @@ int sp_bio_complete(const __u64 *arguments)
 SEC("raw_tp/block_rq_requeue")
 int sp_rq_requeue(const __u64 *arguments)
 {
-    struct request *request = subject_of(arguments, queue_before_request);
+    struct request *request = argument_of(arguments, queue_before_request);
     const struct block_record *record = bpf_map_lookup_elem(&flights, &request);
     void *bio = BPF_CORE_READ(request, bio);
 
@@ -220,7 +220,7 @@ int sp_rq_requeue(const __u64 *arguments)
 SEC("raw_tp/block_split")
 int sp_bio_split(const __u64 *arguments)
 {
-    struct bio *piece = subject_of(arguments, queue_before_bio);
+    struct bio *piece = argument_of(arguments, queue_before_bio);
 
     if (wants_owner)
         remember_owner(piece, piece);
@@ -230,7 +230,7 @@ int sp_bio_split(const __u64 *arguments)
 SEC("raw_tp/block_bio_queue")
 int sp_bio_queue(const __u64 *arguments)
 {
-    struct bio *bio = subject_of(arguments, queue_before_bio);
+    struct bio *bio = argument_of(arguments, queue_before_bio);
     struct gendisk *disk = disk_of_bio(bio);
     const unsigned int flags = BPF_CORE_READ(bio, bi_opf);
     struct block_record record;
@@ -252,7 +252,7 @@ int sp_bio_queue(const __u64 *arguments)
 SEC("raw_tp/block_rq_issue")
 int sp_rq_issue(const __u64 *arguments)
 {
-    struct request *request = subject_of(arguments, queue_before_request);
+    struct request *request = argument_of(arguments, queue_before_request);
     struct gendisk *disk = disk_of_request(request);
     struct block_record record;
 

@@ -14,7 +14,7 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 /* What the ring's callback returns to end a reading early. */
-#define ENOUGH (-ECANCELED)
+#define STOP_READING (-ECANCELED)
 
 struct tracer {
     struct tracer_options options;
@@ -82,7 +82,7 @@ static bool find_leading_queue(const struct btf *types, const char *tracepoint, 
     return true;
 }
 
-static bool fit_to_kernel(struct trace *program, struct error *error)
+static bool adapt_to_kernel(struct trace *program, struct error *error)
 {
     struct btf *types = btf__load_vmlinux_btf();
 
@@ -100,7 +100,7 @@ static bool fit_to_kernel(struct trace *program, struct error *error)
 }
 
 /* For a call of libbpf that has just failed. */
-static bool refused(const char *step, struct error *error)
+static bool fail_libbpf(const char *step, struct error *error)
 {
     if (errno == EPERM)
         return fail(error,
@@ -117,7 +117,7 @@ static int on_sample(void *context, void *record, size_t size)
     const struct tracer_options *options = context;
 
     (void)size;
-    return options->on_record(record, options->owner) ? 0 : ENOUGH;
+    return options->on_record(record, options->owner) ? 0 : STOP_READING;
 }
 
 static bool attach(struct tracer *tracer, struct error *error)
@@ -125,20 +125,20 @@ static bool attach(struct tracer *tracer, struct error *error)
     struct trace *program = tracer->program = trace__open();
 
     if (program == NULL)
-        return refused("open", error);
+        return fail_libbpf("open", error);
     program->rodata->sample = tracer->options.sample;
     program->rodata->wants_owner = tracer->options.wants_owner;
     if (!tracer->options.wants_owner && bpf_map__set_max_entries(program->maps.owners, 1) != 0)
-        return refused("size", error);
-    if (!fit_to_kernel(program, error))
+        return fail_libbpf("size", error);
+    if (!adapt_to_kernel(program, error))
         return false;
     if (trace__load(program) != 0)
-        return refused("load", error);
+        return fail_libbpf("load", error);
     tracer->ring =
         ring_buffer__new(bpf_map__fd(program->maps.ring), on_sample, &tracer->options, NULL);
     if (tracer->ring == NULL)
-        return refused("read from", error);
-    return trace__attach(program) == 0 || refused("attach", error);
+        return fail_libbpf("read from", error);
+    return trace__attach(program) == 0 || fail_libbpf("attach", error);
 }
 
 struct tracer *tracer_attach(const struct tracer_options *options, struct error *error)
@@ -158,7 +158,8 @@ bool tracer_read(struct tracer *tracer, struct error *error)
 {
     const int result = ring_buffer__consume(tracer->ring);
 
-    return result >= 0 || result == ENOUGH || fail_errno(error, "cannot read the kernel's records");
+    return result >= 0 || result == STOP_READING ||
+           fail_errno(error, "cannot read the kernel's records");
 }
 
 uint64_t tracer_losses(const struct tracer *tracer)
