@@ -6,8 +6,9 @@ libstatspool_a_SOURCES += \
 	%D%/remote.c %D%/remote.h \
 	%D%/engine/counters.c %D%/engine/counters.h \
 	%D%/engine/engine.c %D%/engine/engine.h \
-	%D%/engine/event.h \
+	%D%/engine/event.c %D%/engine/event.h \
 	%D%/engine/group_table.c %D%/engine/group_table.h \
+	%D%/engine/stuck_list.c %D%/engine/stuck_list.h \
 	%D%/query/query.c %D%/query/query.h \
 	%D%/query/syntax.c %D%/query/syntax.h \
 	%D%/query/syntax_json.c \

@@ -29,6 +29,7 @@ struct probe {
     /* The source's last report, which outlives it. */
     struct coverage coverage;
     struct strlist notes;
+    struct stuck_list stuck;
 };
 
 static void refresh_report(struct probe *probe, bool restart)
@@ -36,6 +37,7 @@ static void refresh_report(struct probe *probe, bool restart)
     struct coverage *coverage = &probe->coverage;
 
     strlist_free(&probe->notes);
+    stuck_list_free(&probe->stuck);
     *coverage = (struct coverage){.share = NAN};
     probe->query.source->report(&probe->source, restart, coverage, &probe->notes);
     if (isnan(coverage->share))
@@ -91,6 +93,15 @@ bool source_offer(struct source *source, const struct event *event)
     return taken;
 }
 
+void source_add_stuck(struct source *source, const struct stuck_request *request,
+                      const struct event *event)
+{
+    struct probe *probe = source->probe;
+
+    if (request->age > STUCK_AFTER && (event == NULL || engine_matches(probe->engine, event)))
+        stuck_list_add(&probe->stuck, request);
+}
+
 void source_drained(struct source *source)
 {
     finish(source->probe);
@@ -144,7 +155,9 @@ static bool attach(struct probe *probe, struct error *error)
 
 struct probe_context probe_context_of(const struct node *node)
 {
-    return (struct probe_context){node->root, node_section(node, &CEPH_SECTION)};
+    const struct ceph_settings *ceph = node_section(node, &CEPH_SECTION);
+
+    return (struct probe_context){node->root, ceph, ceph->tune_history};
 }
 
 struct probe *probe_start(const struct query *query, const struct probe_context *context,
@@ -181,6 +194,7 @@ void probe_get_result(struct probe *probe, enum probe_period period, struct resu
     query_copy(&result->query, &probe->query);
     for (size_t i = 0; i < probe->notes.count; i++)
         strlist_add(&result->notes, probe->notes.items[i]);
+    stuck_list_add_all(&result->stuck, &probe->stuck, NULL);
     engine_get_result(probe->engine, result);
     if (period == PROBE_INTERVAL) {
         engine_restart(probe->engine, result->duration);
@@ -196,6 +210,7 @@ void probe_free(struct probe *probe)
     loop_close(probe->timer);
     engine_free(probe->engine);
     strlist_free(&probe->notes);
+    stuck_list_free(&probe->stuck);
     query_free(&probe->query);
     free(probe);
 }

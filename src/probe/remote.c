@@ -67,9 +67,10 @@ static char *make_command_line(const struct query *query, const struct remote_op
 
     merge_widen(&wide, query);
     query_print(&wide, &text);
-    buf_format(&line, "%s probe feed --interval %s%s '", options->command,
+    buf_format(&line, "%s probe feed --interval %s%s%s '", options->command,
                text_duration(options->interval).text,
-               options->period == PROBE_SO_FAR ? " --totals" : "");
+               options->period == PROBE_SO_FAR ? " --totals" : "",
+               options->tune_history ? " --tune-history" : "");
     for (const char *at = buf_text(&text); *at != '\0'; at++) {
         if (strchr(SPECIAL_IN_QUOTES, *at) != NULL)
             buf_format(&line, "'\\%c'", *at);
@@ -280,6 +281,9 @@ size_t remote_get_result(const struct remote *remote, struct result *result)
     merge_results(result, &remote->query, parts, count);
     result->coverage.share *= (double)complete / (double)remote->count;
     add_notes(remote, &result->notes);
+    for (const struct host *host = remote->items; host < remote->items + remote->count; host++)
+        if (has_result(host))
+            stuck_list_add_all(&result->stuck, &host->latest.stuck, host->name);
     return count;
 }
 

@@ -17,6 +17,7 @@ struct remote_options {
     const struct strlist *names;
     const char *command; /* what starts statspool there, for the remote shell */
     int64_t interval;
+    bool tune_history; /* passes --tune-history on */
 
     /* Under PROBE_INTERVAL, a host that has failed is tried again. */
     enum probe_period period;

@@ -108,6 +108,8 @@ TEST(conditions_filter)
         {"!= ab", "a=1 abc=1 b=1 "},
         {"< ab", "a=1 "},
         {"> ab", "abc=1 b=1 "},
+        {"<= ab", "a=1 ab=1 "},
+        {">= ab", "ab=1 abc=1 b=1 "},
         {"STARTSWITH ab", "ab=1 abc=1 "},
         {"> a AND object_id < b", "ab=1 abc=1 "},
     };
@@ -122,6 +124,63 @@ TEST(conditions_filter)
         assert_rows(CASES[i][1]);
         assert_int_equal(result.ungrouped, 0);
     }
+}
+
+TEST(a_condition_on_latency_leaves_out_fast_and_untimed_events)
+{
+    start("SELECT ops WHERE latency > 50 GROUP BY object_id");
+    offer("fast", 9, 0, 50 * MILLISECOND);
+    offer("slow", 2, 0, 50 * MILLISECOND + 1);
+    offer("untimed", 1, 0, LATENCY_UNKNOWN);
+    assert_rows("slow=2 ");
+}
+
+TEST(errors_are_known_only_where_outcomes_are)
+{
+    static const char *const OBJECTS[] = {
+        [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_SUCCEEDED] = "good", [OUTCOME_FAILED] = "bad"};
+
+    start("SELECT ops GROUP BY object_id");
+    assert_true(value_parse(span_of("errors"), &query.values[0]));
+    query.sort = query.values[0];
+    for (enum outcome outcome = OUTCOME_UNKNOWN; outcome <= OUTCOME_FAILED; outcome++) {
+        const struct osd_detail detail = {.object = span_of(OBJECTS[outcome])};
+        engine_offer(engine, &(struct event){.ops = 1, .outcome = outcome, .detail = &detail});
+    }
+    assert_rows("bad=1 good=0 unknown=nan ");
+}
+
+TEST(stuck_requests_are_summed_and_the_oldest_are_kept)
+{
+    struct stuck_list list = {0};
+    struct strlist lines = {0};
+
+    for (int64_t pid = 1; pid <= STUCK_LIST_LIMIT + 2; pid++)
+        stuck_list_add(&list, &(struct stuck_request){.device = "sda",
+                                                      .owner = "dd",
+                                                      .op = "write",
+                                                      .pid = pid,
+                                                      .count = 2,
+                                                      .age = 3 * SECOND + pid});
+    stuck_list_add(&list, &(struct stuck_request){.device = "sda",
+                                                  .owner = "dd",
+                                                  .op = "write",
+                                                  .pid = 50,
+                                                  .count = 1,
+                                                  .age = 9 * SECOND});
+    stuck_list_add(&list,
+                   &(struct stuck_request){
+                       .device = "sdb", .count = 1, .age = 5 * SECOND, .age_is_minimum = true});
+    stuck_list_describe(&list, &lines);
+    assert_int_equal(lines.count, STUCK_LIST_LIMIT + 1);
+    assert_string_equal(lines.items[0],
+                        "in flight for 9.0 s on sda: 3 write requests from dd (pid 50)");
+    assert_string_equal(lines.items[1],
+                        "in flight for at least 5.0 s on sdb: 1 request from an unknown owner");
+    assert_contains(lines.items[STUCK_LIST_LIMIT - 1], "(pid 4)");
+    assert_string_equal(lines.items[STUCK_LIST_LIMIT], "in flight for over 2s: 6 more");
+    strlist_free(&lines);
+    stuck_list_free(&list);
 }
 
 TEST(percentiles_are_within_a_sixteenth)
@@ -217,6 +276,9 @@ TEST(a_result_survives_json_and_is_safe_to_show)
     end_interval();
     result.coverage.share = 0.99999;
     strlist_add(&result.notes, "a\nb");
+    stuck_list_add(
+        &result.stuck,
+        &(struct stuck_request){.device = "osd.1", .owner = "\a", .count = 1, .age = 3 * SECOND});
     json_t *json = result_to_json(&result, RESULT_MERGEABLE);
     assert_true(result_from_json(&copy, json, &error));
     result_print(&copy, &text);
@@ -224,6 +286,7 @@ TEST(a_result_survives_json_and_is_safe_to_show)
                                             "\\x1b[2J    -            12      1.00 ms\n"
                                             "b          -             1            -\n"
                                             "\nduration 2.0 s, events 13, coverage 99.9 %\n"
+                                            "in flight for 3.0 s on osd.1: 1 request from \\x07\n"
                                             "note: a\\x0ab\n");
     result_free(&copy);
     json_decref(json);
@@ -239,6 +302,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_are_summed_sorted_and_limited),
         cmocka_unit_test(conditions_filter),
+        cmocka_unit_test(a_condition_on_latency_leaves_out_fast_and_untimed_events),
+        cmocka_unit_test(errors_are_known_only_where_outcomes_are),
+        cmocka_unit_test(stuck_requests_are_summed_and_the_oldest_are_kept),
         cmocka_unit_test(percentiles_are_within_a_sixteenth),
         cmocka_unit_test(sampling_scales_and_follows_no_rhythm),
         cmocka_unit_test(max_counts_the_events_that_match),

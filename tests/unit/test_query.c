@@ -84,6 +84,21 @@ TEST(values_numbers_and_times_have_several_spellings)
                  "SELECT cap_issues FROM mds WHERE ino > 16 AND ino < 4096 AND ino != -1");
 }
 
+TEST(latency_is_compared_in_milliseconds_unless_it_has_a_unit)
+{
+    assert_means("SELECT ops WHERE latency>50 AND Latency <= 0.25 AND size >= 4k AND errors > 0",
+                 "SELECT ops FROM block WHERE latency > 50ms AND latency <= 250us AND "
+                 "size >= 4096 AND errors > 0");
+    assert_means("SELECT ops WHERE latency > 0 AND latency < 2s GROUP BY dname",
+                 "SELECT ops FROM mds WHERE latency > 0s AND latency < 2s GROUP BY dname");
+    assert_means("{\"select\": \"ops\", \"where\": {\"attribute\": \"latency\", \"op\": \">\", "
+                 "\"value\": 0.5}}",
+                 "SELECT ops FROM block WHERE latency > 500us");
+    assert_refused("SELECT ops WHERE latency > slow", "position 28: latency is a duration", "2s");
+    assert_refused("SELECT ops WHERE latency > -1", "position 28: latency is a duration", "2s");
+    assert_refused("SELECT ops GROUP BY latency", "position 21: latency cannot be", "WHERE");
+}
+
 TEST(any_name_can_be_an_operand)
 {
     assert_means(
@@ -105,7 +120,7 @@ TEST(a_refusal_has_the_position_the_cause_and_the_choices)
     assert_refused("SELECT read_bytes GROUP BY dname", "position 8", "ops, cap_issues, latency");
     assert_refused("SELECT cap_issues GROUP BY dname", "position 8: an MDS does not", "client_id");
     assert_refused("SELECT ops GROUP pool", "position 18", "BY");
-    assert_refused("SELECT ops WHERE ino >= 4", "position 22: \">=\" is not a comp", "STARTSWITH");
+    assert_refused("SELECT ops WHERE ino =~ 4", "position 22: \"=~\" is not a comp", "STARTSWITH");
     assert_refused("SELECT ops WHERE ino = root", "position 24: ino is a number", "0x1000");
     assert_refused("SELECT ops WHERE pool=a OR pool=b", "position 25: found \"OR\"", "AND");
     assert_refused("SELECT ops WHERE pool='a", "position 23: this quote is never closed", "");
@@ -150,6 +165,7 @@ int main(void)
         cmocka_unit_test(case_blanks_and_order_do_not_matter),
         cmocka_unit_test(json_is_the_same_language),
         cmocka_unit_test(values_numbers_and_times_have_several_spellings),
+        cmocka_unit_test(latency_is_compared_in_milliseconds_unless_it_has_a_unit),
         cmocka_unit_test(any_name_can_be_an_operand),
         cmocka_unit_test(a_refusal_has_the_position_the_cause_and_the_choices),
         cmocka_unit_test(a_time_of_day_is_the_next_one_in_local_time),

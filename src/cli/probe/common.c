@@ -3,6 +3,15 @@
 #include "cli/output.h"
 #include "config/setting_types.h"
 
+struct probe_context probe_cli_context(const struct invocation *invocation)
+{
+    struct probe_context context = probe_context_of(&invocation->config->node);
+
+    if (flag_value(invocation, "tune-history") != NULL)
+        context.tune_history = true;
+    return context;
+}
+
 bool probe_cli_read_query(const struct invocation *invocation, size_t first, struct query *query,
                           struct error *error)
 {
@@ -22,6 +31,7 @@ bool probe_cli_read_hosts(const struct invocation *invocation, struct remote_opt
 
     options->names = flag_values(invocation, "host");
     options->command = command != NULL ? command : "statspool";
+    options->tune_history = flag_value(invocation, "tune-history") != NULL;
     if (command != NULL && options->names->count == 0)
         return fail(error, "--remote-command needs --host");
     return remote_check_names(options->names, error);

@@ -13,13 +13,20 @@
 #define HOST_FLAGS \
     {"host", "[USER@]HOST", "run the query there over ssh, and merge; may be repeated", true}, \
     {"remote-command", "COMMAND", "what starts statspool on a host (default: statspool)"}
+
+/* The flag that probe_cli_context and probe_cli_read_hosts read. */
+#define TUNE_HISTORY_FLAG \
+    {"tune-history", NULL, "raise Ceph's op history while this runs, so that every op is seen"}
 // clang-format on
+
+/* The context for a probe on this node, with --tune-history applied. */
+struct probe_context probe_cli_context(const struct invocation *invocation);
 
 /* Reads the operands from `first` on as one query. After a failure there is nothing to free. */
 bool probe_cli_read_query(const struct invocation *invocation, size_t first, struct query *query,
                           struct error *error);
 
-/* Sets the names, of which there may be none, and the command. */
+/* Sets the names, of which there may be none, the command and `tune_history`. */
 bool probe_cli_read_hosts(const struct invocation *invocation, struct remote_options *options,
                           struct error *error);
 

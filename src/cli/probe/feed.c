@@ -5,7 +5,7 @@
 
 static enum exit_status run_feed(struct invocation *invocation, struct error *error)
 {
-    const struct probe_context context = probe_context_of(&invocation->config->node);
+    const struct probe_context context = probe_cli_context(invocation);
     const enum probe_period period =
         flag_value(invocation, "totals") != NULL ? PROBE_SO_FAR : PROBE_INTERVAL;
     int64_t interval = 0;
@@ -26,6 +26,7 @@ const struct command PROBE_FEED_COMMAND = {
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .flags = {{"interval", "DURATION", "the time between lines (default: 1s)"},
-              {"totals", NULL, "count from the start, not from the line before"}},
+              {"totals", NULL, "count from the start, not from the line before"},
+              TUNE_HISTORY_FLAG},
     .run = run_feed,
 };

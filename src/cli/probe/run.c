@@ -6,7 +6,7 @@
 static bool run_here(const struct invocation *invocation, const struct query *query,
                      struct error *error)
 {
-    const struct probe_context context = probe_context_of(&invocation->config->node);
+    const struct probe_context context = probe_cli_context(invocation);
     struct result result = {0};
     const bool ok = probe_run_local(query, &context, &result, error);
 
@@ -50,6 +50,6 @@ const struct command PROBE_RUN_COMMAND = {
     .summary = "Count live I/O as a query says, until it ends or Ctrl-C, and print the totals",
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
-    .flags = {{"json", NULL, "print JSON in place of a table"}, HOST_FLAGS},
+    .flags = {{"json", NULL, "print JSON in place of a table"}, TUNE_HISTORY_FLAG, HOST_FLAGS},
     .run = run_query,
 };

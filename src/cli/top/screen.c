@@ -12,7 +12,8 @@
 #define KEY_LINE "1-5 view  < > sort  Enter narrow  Esc back  g group  / query  ? help  q quit"
 
 enum {
-    TEXT_SHARE = 4, /* the query gets at most one line in this many, and so do the notes */
+    TEXT_SHARE =
+        4, /* the query gets at most one line in this many, as do stuck requests and notes */
 };
 
 static const char *const HELP[] = {
@@ -105,27 +106,38 @@ static void draw_prompt(struct canvas *canvas, const struct screen *screen)
     free(text);
 }
 
-static void draw_notes(struct canvas *canvas, const struct screen *screen, size_t max)
+/* Wraps `messages`, and draws at most `max` lines of them above what is at the bottom already. */
+static void draw_messages(struct canvas *canvas, const struct strlist *messages, size_t max)
 {
-    const struct result *result = &screen->result;
-    struct strlist notes = {0};
     struct strlist lines = {0};
 
-    if (screen->key_error != NULL)
-        strlist_add(&notes, screen->key_error);
-    if (screen->end_reason != NULL)
-        strlist_add(&notes, screen->end_reason);
-    result_list_notes(result, &notes);
-    for (size_t i = 0; i < notes.count; i++)
-        fit_wrap(&lines, notes.items[i], canvas->width);
+    for (size_t i = 0; i < messages->count; i++)
+        fit_wrap(&lines, messages->items[i], canvas->width);
     if (lines.count > max && max > 1) {
-        char *rest = xformat("(%zu more lines need a larger window)", lines.count - --max);
+        max--;
+        char *rest = xformat("(%zu more lines need a larger window)", lines.count - max);
         put_below(canvas, STYLE_PLAIN, rest);
         free(rest);
     }
     for (size_t i = MIN(lines.count, max); i > 0; i--)
         put_below(canvas, STYLE_BOLD, lines.items[i - 1]);
     strlist_free(&lines);
+}
+
+static void draw_notes(struct canvas *canvas, const struct screen *screen, size_t max)
+{
+    struct strlist notes = {0};
+    struct strlist stuck = {0};
+
+    if (screen->key_error != NULL)
+        strlist_add(&notes, screen->key_error);
+    if (screen->end_reason != NULL)
+        strlist_add(&notes, screen->end_reason);
+    result_list_notes(&screen->result, &notes);
+    stuck_list_describe(&screen->result.stuck, &stuck);
+    draw_messages(canvas, &notes, max);
+    draw_messages(canvas, &stuck, max);
+    strlist_free(&stuck);
     strlist_free(&notes);
 }
 

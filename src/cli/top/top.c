@@ -64,7 +64,7 @@ static enum exit_status run_top(struct invocation *invocation, struct error *err
 {
     const struct node *node = &invocation->config->node;
     struct controller controller = {
-        .options = {.context = probe_context_of(node), .hosts.period = PROBE_INTERVAL},
+        .options = {.context = probe_cli_context(invocation), .hosts.period = PROBE_INTERVAL},
         .screen = {.hostname = node->hostname, .hosts = flag_values(invocation, "host")},
     };
     struct query query;
@@ -89,6 +89,8 @@ const struct command TOP_COMMAND = {
     .operands = "[processes|devices|images|clients|folders|QUERY]",
     .summary = "Show who is loading the disks, or any query, live on the whole screen",
     .max_operands = ANY_NUMBER,
-    .flags = {{"interval", "DURATION", "the time between results (default: 1s)"}, HOST_FLAGS},
+    .flags = {{"interval", "DURATION", "the time between results (default: 1s)"},
+              TUNE_HISTORY_FLAG,
+              HOST_FLAGS},
     .run = run_top,
 };

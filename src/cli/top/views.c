@@ -96,7 +96,7 @@ void view_regroup(struct query *query)
     for (size_t i = 0; i < names.count; i++) {
         const struct attribute *next =
             source_attribute(query->source, span_of(names.items[(start + i) % names.count]));
-        if (!is_fixed(query, next)) {
+        if (!next->filter_only && !is_fixed(query, next)) {
             group_by(query, next);
             break;
         }

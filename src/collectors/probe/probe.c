@@ -4,6 +4,7 @@
 #include "probe/probe.h"
 
 #define NOTES_TOPIC "coverage"
+#define STUCK_TOPIC "in flight"
 
 enum {
     ROW_LIMIT = 10000
@@ -93,6 +94,20 @@ static void add_point(struct collector *collector, const struct result *result,
     point_end(collector);
 }
 
+/* `status` has room for the oldest entry only. */
+static void report_stuck(struct collector *collector, const struct stuck_list *stuck)
+{
+    struct strlist lines = {0};
+
+    stuck_list_describe(stuck, &lines);
+    if (lines.count > 0)
+        status_alert(collector->status, STUCK_TOPIC, "%s%s", lines.items[0],
+                     lines.count > 1 ? ", and others" : "");
+    else
+        status_clear(collector->status, STUCK_TOPIC);
+    strlist_free(&lines);
+}
+
 static void send_interval(struct collector *collector)
 {
     struct probe_collector *state = collector->state;
@@ -102,6 +117,7 @@ static void send_interval(struct collector *collector)
     probe_get_result(state->probe, PROBE_INTERVAL, &result);
     for (size_t i = 0; i < result.count; i++)
         add_point(collector, &result, &result.rows[i]);
+    report_stuck(collector, &result.stuck);
     strlist_join(&result.notes, "; ", &notes);
     /* What one interval lacks is often only late, and turns up in the next. */
     if (notes.length > 0 && state->had_notes)
@@ -134,6 +150,7 @@ static void finish(struct collector *collector)
     state->probe = NULL;
     state->finished = true;
     status_clear(collector->status, NOTES_TOPIC);
+    status_clear(collector->status, STUCK_TOPIC);
     status_info(collector->status, "query", "it has reached its MAX, FOR or UNTIL");
 }
 

@@ -21,6 +21,7 @@ static const char *const NAMES[] = {
     [VALUE_WRITE_BYTES] = "write_bytes",
     [VALUE_BANDWIDTH] = "bandwidth",
     [VALUE_CAP_ISSUES] = "cap_issues",
+    [VALUE_ERRORS] = "errors",
     [VALUE_LATENCY] = "latency",
     [VALUE_LATENCY_MAX] = "latency_max",
     [VALUE_LATENCY_PERCENTILE] = "latency_p50, latency_p99, latency_p999 and other percentiles",
@@ -131,6 +132,8 @@ double value_of(const struct value *value, const struct counters *counters,
         return duration > 0 ? bytes * SECOND / (double)duration : NAN;
     case VALUE_CAP_ISSUES:
         return (double)counters->cap_issues;
+    case VALUE_ERRORS:
+        return counters->outcomes > 0 || counters->ops == 0 ? (double)counters->errors : NAN;
     case VALUE_LATENCY:
         return counters->latency_sum / (double)counters->timed / MILLISECOND;
     case VALUE_LATENCY_MAX:
@@ -164,6 +167,8 @@ void counters_count(struct counters *counters, struct histogram *histogram,
     counters->read_bytes += event->read_bytes * weight;
     counters->write_bytes += event->write_bytes * weight;
     counters->cap_issues += event->cap_issues * weight;
+    counters->errors += event->outcome == OUTCOME_FAILED ? weight : 0;
+    counters->outcomes += event->outcome != OUTCOME_UNKNOWN ? weight : 0;
     if (event->latency < 0)
         return;
     counters->timed += weight;
@@ -179,6 +184,8 @@ void counters_add(struct counters *sum, const struct counters *other)
     sum->read_bytes += other->read_bytes;
     sum->write_bytes += other->write_bytes;
     sum->cap_issues += other->cap_issues;
+    sum->errors += other->errors;
+    sum->outcomes += other->outcomes;
     sum->timed += other->timed;
     sum->latency_sum += other->latency_sum;
     sum->latency_max = MAX(sum->latency_max, other->latency_max);

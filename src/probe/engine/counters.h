@@ -10,6 +10,7 @@ enum value_kind {
     VALUE_WRITE_BYTES,
     VALUE_BANDWIDTH, /* bytes read and written, per second */
     VALUE_CAP_ISSUES,
+    VALUE_ERRORS,
     VALUE_LATENCY, /* the mean; it and the rest are in milliseconds */
     VALUE_LATENCY_MAX,
     VALUE_LATENCY_PERCENTILE,
@@ -33,6 +34,8 @@ struct counters {
     uint64_t read_bytes;
     uint64_t write_bytes;
     uint64_t cap_issues;
+    uint64_t errors;
+    uint64_t outcomes;  /* ops that are known to have succeeded or failed */
     uint64_t timed;     /* ops whose latency is known */
     double latency_sum; /* nanoseconds, like the maximum */
     int64_t latency_max;

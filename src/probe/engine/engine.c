@@ -111,7 +111,7 @@ struct engine *engine_new(const struct query *query, const struct probe_context 
 
 static int compare(const struct condition *condition, const struct datum *datum)
 {
-    if (condition->attribute->type == ATTRIBUTE_NUMBER)
+    if (condition->attribute->type != ATTRIBUTE_TEXT)
         return (datum->number > condition->number) - (datum->number < condition->number);
     const struct span operand = span_of(condition->text);
     const size_t shared = MIN(operand.length, datum->text.length);
@@ -136,6 +136,10 @@ static bool holds(const struct condition *condition, struct datum *datum)
         return compare(condition, datum) < 0;
     case COMPARE_GREATER:
         return compare(condition, datum) > 0;
+    case COMPARE_AT_MOST:
+        return compare(condition, datum) <= 0;
+    case COMPARE_AT_LEAST:
+        return compare(condition, datum) >= 0;
     case COMPARE_STARTSWITH:
         datum->text.length = MIN(datum->text.length, strlen(condition->text));
         return compare(condition, datum) == 0;
@@ -197,6 +201,8 @@ static uint64_t weight_of(enum value_kind sort, const struct event *event)
         return event->read_bytes + event->write_bytes;
     case VALUE_CAP_ISSUES:
         return event->cap_issues;
+    case VALUE_ERRORS:
+        return event->outcome == OUTCOME_FAILED ? 1 : 0;
     default:
         return event->ops;
     }
@@ -228,6 +234,11 @@ static void add_to_batch(struct engine *engine, const struct event *event)
     keyed->hash = group_table_hash(&engine->groups, buf_span(&keyed->key));
     if (engine->batched == BATCH_SIZE)
         count_batch(engine);
+}
+
+bool engine_matches(const struct engine *engine, const struct event *event)
+{
+    return filter(engine, event) != UNMATCHED;
 }
 
 bool engine_is_full(const struct engine *engine)

@@ -12,6 +12,9 @@ struct engine *engine_new(const struct query *query, const struct probe_context 
 /* Counts an event, unless the engine is full. False if it must be offered again later. */
 bool engine_offer(struct engine *engine, const struct event *event);
 
+/* Whether an event meets the query's conditions, or may yet do so. It is not counted. */
+bool engine_matches(const struct engine *engine, const struct event *event);
+
 /* Whether it has had the query's MAX events. */
 bool engine_is_full(const struct engine *engine);
 

@@ -9,13 +9,20 @@ struct probe_context;
 
 #define LATENCY_UNKNOWN INT64_C(-1)
 
+enum outcome {
+    OUTCOME_UNKNOWN, /* the source does not report one for this operation */
+    OUTCOME_SUCCEEDED,
+    OUTCOME_FAILED,
+};
+
 /* One operation. */
 struct event {
     uint32_t ops; /* 1, or 0 for another kind of event, such as the issue of a cap */
     uint32_t cap_issues;
     uint64_t read_bytes;
     uint64_t write_bytes;
-    int64_t latency;    /* or LATENCY_UNKNOWN */
+    int64_t latency; /* or LATENCY_UNKNOWN */
+    enum outcome outcome;
     bool urgent;        /* it cannot be held any longer, so no plugin may answer LOOKUP_PENDING */
     const void *detail; /* the source's own record, which its plugins read */
 };
@@ -23,6 +30,7 @@ struct event {
 enum attribute_type {
     ATTRIBUTE_TEXT,
     ATTRIBUTE_NUMBER,
+    ATTRIBUTE_DURATION, /* a number of nanoseconds; a bare operand is in milliseconds */
 };
 
 /* An attribute of one event. Its text needs to last only until the next call of any `derive`. */
@@ -39,6 +47,7 @@ struct attribute {
     /* `state` is the plugin's, and `datum` is zeroed. */
     enum lookup (*derive)(void *state, const struct event *event, struct datum *datum);
     const char *const *words; /* optional: all the texts that it can have; ends in NULL */
+    bool filter_only;         /* it cannot be grouped by, since a value has the same name */
 };
 
 /* A set of attributes. It is opened and called only if the query names one of them. */
@@ -50,3 +59,9 @@ struct plugin {
     bool (*open)(void *state, const struct probe_context *context, struct error *error);
     void (*close)(void *state);
 };
+
+/* `latency` and `errors`, for conditions. Every source has these without listing them. */
+extern const struct plugin COMMON_PLUGIN;
+
+/* `size`: the bytes read and written. For a source that has no size of its own. */
+extern const struct plugin SIZE_PLUGIN;

@@ -44,6 +44,17 @@ static bool read_number(const char *text, int64_t *number)
     return errno == 0 && digits[0] != '\0' && digits[strspn(digits, HEX_DIGITS)] == '\0';
 }
 
+/* A bare number is milliseconds, the unit in which latencies are shown. */
+static bool read_duration(const char *text, int64_t *duration)
+{
+    char *milliseconds = xformat("%sms", text);
+    const bool is_bare = text[strspn(text, "0123456789.")] == '\0';
+    const bool ok = text_to_duration(span_of(is_bare ? milliseconds : text), duration);
+
+    free(milliseconds);
+    return ok;
+}
+
 /* Puts the attribute's own spelling in place of the operand, since any other could never match. */
 static bool choose_word(struct condition *condition, struct error *error)
 {
@@ -72,7 +83,13 @@ static bool read_operand(struct condition *condition, struct error *error)
     if (attribute->type == ATTRIBUTE_TEXT)
         return attribute->words == NULL || !exact || choose_word(condition, error);
     if (condition->comparison == COMPARE_STARTSWITH)
-        return fail(error, "%s is a number, so use one of: =, !=, <, >", attribute->name);
+        return fail(error, "%s is a number, so use one of: =, !=, <, >, <=, >=", attribute->name);
+    if (attribute->type == ATTRIBUTE_DURATION)
+        return read_duration(condition->text, &condition->number) ||
+               fail(error,
+                    "%s is a duration, but \"%.100s\" is not; write 50 (milliseconds), 0.5, 200us "
+                    "or 2s",
+                    attribute->name, condition->text);
     return read_number(condition->text, &condition->number) ||
            fail(error, "%s is a number, but \"%.100s\" is not; write 4096, 4KiB or 0x1000",
                 attribute->name, condition->text);
@@ -101,6 +118,10 @@ static void print_condition(const struct condition *condition, struct buf *out)
     buf_format(out, "%s %s ", condition->attribute->name, COMPARISONS[condition->comparison]);
     if (condition->attribute->type == ATTRIBUTE_NUMBER) {
         buf_format(out, "%" PRId64, condition->number);
+        return;
+    }
+    if (condition->attribute->type == ATTRIBUTE_DURATION) {
+        buf_add_text(out, text_duration(condition->number).text);
         return;
     }
     for (const char *at = condition->text; *at != '\0'; at++) {

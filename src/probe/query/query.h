@@ -16,6 +16,8 @@ enum comparison {
     COMPARE_UNEQUAL,
     COMPARE_LESS,
     COMPARE_GREATER,
+    COMPARE_AT_MOST,
+    COMPARE_AT_LEAST,
     COMPARE_STARTSWITH,
 };
 
@@ -23,7 +25,7 @@ struct condition {
     const struct attribute *attribute;
     enum comparison comparison;
     char *text;     /* owned */
-    int64_t number; /* what `text` means, if the attribute is a number */
+    int64_t number; /* what `text` means, unless the attribute is a text */
 };
 
 /* Its members may be changed, within what `source` has. */

@@ -15,7 +15,7 @@ typedef unsigned source_set;
 #define refuse(word, error, ...) \
     (error_set(error, 0, __VA_ARGS__), fail_within(error, "%s", (word)->position.text))
 
-const char *const COMPARISONS[] = {"=", "!=", "<", ">", "STARTSWITH"};
+const char *const COMPARISONS[] = {"=", "!=", "<", ">", "<=", ">=", "STARTSWITH"};
 
 void syntax_add(struct syntax *syntax, enum clause clause, struct span text,
                 struct short_text position)
@@ -199,7 +199,7 @@ static bool bind_condition(const struct word words[CONDITION_WORDS], struct quer
         comparison++;
     if (comparison == COUNT_OF(COMPARISONS))
         return refuse(symbol, error,
-                      "\"%.100s\" is not a comparison; use one of: =, !=, <, >, STARTSWITH",
+                      "\"%.100s\" is not a comparison; use one of: =, !=, <, >, <=, >=, STARTSWITH",
                       symbol->text);
     const struct attribute *attribute =
         source_attribute(query->source, span_of(words[WORD_ATTRIBUTE].text));
@@ -212,6 +212,9 @@ static bool bind_group(const struct word *word, struct query *query, struct erro
 {
     const struct attribute *attribute = source_attribute(query->source, span_of(word->text));
 
+    if (attribute->filter_only)
+        return refuse(word, error, "%s cannot be grouped by; use it in SELECT or WHERE",
+                      attribute->name);
     if (query->group_count == QUERY_GROUPS)
         return refuse(word, error, "at most %d attributes can be grouped by", QUERY_GROUPS);
     for (size_t i = 0; i < query->group_count; i++)

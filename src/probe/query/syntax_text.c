@@ -230,7 +230,7 @@ static bool add_conditions(struct parser *parser)
 {
     do {
         if (!add(parser, CLAUSE_WHERE, read_name, "an attribute") ||
-            !add(parser, CLAUSE_WHERE, read_comparison, "one of =, !=, <, >, STARTSWITH") ||
+            !add(parser, CLAUSE_WHERE, read_comparison, "one of =, !=, <, >, <=, >=, STARTSWITH") ||
             !add(parser, CLAUSE_WHERE, read_operand, "something to compare with"))
             return false;
     } while (accept_word(parser, "AND"));

@@ -24,9 +24,28 @@ struct merger {
     uint64_t most_groups;
 };
 
+/*
+ * Version 1.0 refuses a query that selects errors. A host sends all of a row's counters whatever is
+ * selected, so the name can be left out, unless rows are sorted by it.
+ */
+static void drop_errors_value(struct query *query)
+{
+    size_t kept = 0;
+
+    if (!query->source->always_counts_errors || query->sort.kind == VALUE_ERRORS)
+        return;
+    for (size_t i = 0; i < query->value_count; i++)
+        if (query->values[i].kind != VALUE_ERRORS)
+            query->values[kept++] = query->values[i];
+    if (kept == 0)
+        query->values[kept++] = query->sort;
+    query->value_count = kept;
+}
+
 void merge_widen(struct query *wide, const struct query *query)
 {
     query_copy(wide, query);
+    drop_errors_value(wide);
     if (query->limit > 0 && query->limit < INT32_MAX / WIDENING)
         wide->limit = MAX(query->limit * WIDENING, LEAST_WIDE_LIMIT);
 }

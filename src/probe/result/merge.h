@@ -13,8 +13,8 @@ void merge_widen(struct query *wide, const struct query *query);
 bool merge_accepts(const struct query *query, const struct result *part);
 
 /*
- * Fills `sum`, but for its notes, from parts that merge_accepts. Rows with equal keys become one.
- * What the parts' limits may have cut off goes into the error bound.
+ * Fills `sum`, except for its notes and stuck requests, from parts that merge_accepts. Rows with
+ * equal keys become one. What the parts' limits may have cut off goes into the error bound.
  */
 void merge_results(struct result *sum, const struct query *query, const struct result *const *parts,
                    size_t count);

@@ -41,7 +41,7 @@ static int compare_rows(const void *left, const void *right, void *context)
     return order;
 }
 
-static void keep_first(struct result *result, size_t count)
+void result_truncate(struct result *result, size_t count)
 {
     while (result->count > count) {
         struct row *row = &result->rows[--result->count];
@@ -56,7 +56,7 @@ void result_sort(struct result *result)
     if (result->count > 0)
         qsort_r(result->rows, result->count, sizeof *result->rows, compare_rows, result);
     if (result->query.limit > 0)
-        keep_first(result, (size_t)MIN(result->query.limit, result->count));
+        result_truncate(result, (size_t)MIN(result->query.limit, result->count));
 }
 
 const char *result_error_value(const struct query *query)
@@ -68,9 +68,10 @@ const char *result_error_value(const struct query *query)
 
 void result_free(struct result *result)
 {
-    keep_first(result, 0);
+    result_truncate(result, 0);
     free(result->rows);
     strlist_free(&result->notes);
+    stuck_list_free(&result->stuck);
     query_free(&result->query);
     *result = (struct result){0};
 }

@@ -24,8 +24,9 @@ struct result {
     uint64_t groups;    /* that were held, before LIMIT */
     double error_bound; /* the most that any group, shown or not, lacks; 0 if all is exact */
     struct coverage coverage;
-    struct strlist notes; /* for the operator: what is missing, why, and what to set */
-    struct row *rows;     /* largest first */
+    struct stuck_list stuck; /* at the end of the period */
+    struct strlist notes;    /* for the operator: what is missing, why, and what to set */
+    struct row *rows;        /* largest first */
     size_t count;
     size_t capacity;
 };
@@ -44,6 +45,9 @@ double result_value(const struct result *result, const struct row *row, const st
 /* What a row is sorted by: its sort value or the moving average, and -1 if that is not known. */
 double result_rank(const struct result *result, const struct row *row);
 
+/* Drops all but the first `count` rows. */
+void result_truncate(struct result *result, size_t count);
+
 /* Orders the rows as `result->query` says, and drops those past its LIMIT. */
 void result_sort(struct result *result);
 
@@ -59,7 +63,7 @@ bool result_from_json(struct result *result, const json_t *json, struct error *e
 /* Appends the result's notes, and further notes derived from its counts. */
 void result_list_notes(const struct result *result, struct strlist *notes);
 
-/* Appends a table, a summary line and the notes, all safe for a terminal. */
+/* Appends a table, a summary, stuck requests and the notes, all safe for a terminal. */
 void result_print(const struct result *result, struct buf *out);
 
 /* Leaves the result zeroed. */

@@ -51,6 +51,8 @@ static json_t *counters_json(const struct row *row)
     json_set_new(json, "read_bytes", count_json(counters->read_bytes));
     json_set_new(json, "write_bytes", count_json(counters->write_bytes));
     json_set_new(json, "cap_issues", count_json(counters->cap_issues));
+    json_set_new(json, "errors", count_json(counters->errors));
+    json_set_new(json, "outcomes", count_json(counters->outcomes));
     json_set_new(json, "timed", count_json(counters->timed));
     json_set_new(json, "latency_sum", number_json(counters->latency_sum, false));
     json_set_new(json, "latency_max", json_integer(counters->latency_max));
@@ -82,6 +84,27 @@ static json_t *row_json(const struct result *result, const struct row *row, enum
     return json;
 }
 
+static json_t *stuck_json(const struct stuck_list *stuck)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < stuck->count; i++) {
+        const struct stuck_request *entry = &stuck->items[i];
+        json_t *json = json_object();
+        if (entry->host != NULL)
+            json_set_new(json, "host", text_json(entry->host));
+        json_set_new(json, "device", text_json(entry->device));
+        json_set_new(json, "owner", entry->owner != NULL ? text_json(entry->owner) : json_null());
+        json_set_new(json, "pid", entry->pid != 0 ? json_integer(entry->pid) : json_null());
+        json_set_new(json, "op", entry->op != NULL ? text_json(entry->op) : json_null());
+        json_set_new(json, "count", count_json(entry->count));
+        json_set_new(json, "age", json_real((double)entry->age / SECOND));
+        json_set_new(json, "age_is_minimum", json_boolean(entry->age_is_minimum));
+        json_append_new(list, json);
+    }
+    return list;
+}
+
 json_t *result_to_json(const struct result *result, enum result_form form)
 {
     json_t *json = json_object();
@@ -107,6 +130,8 @@ json_t *result_to_json(const struct result *result, enum result_form form)
     json_set_new(json, "coverage", number_json(result->coverage.share, false));
     json_set_new(json, "seen", count_json(result->coverage.seen));
     json_set_new(json, "expected", count_json(result->coverage.expected));
+    json_set_new(json, "in_flight", stuck_json(&result->stuck));
+    json_set_new(json, "in_flight_unlisted", count_json(result->stuck.unlisted));
     json_set_new(json, "notes", notes);
     buf_free(&query);
     return json;
@@ -121,6 +146,13 @@ static bool read_count(const json_t *json, uint64_t *count)
 static bool get_count(const json_t *object, const char *key, uint64_t *count, struct error *error)
 {
     return read_count(json_object_get(object, key), count) || fail(error, "%s is not a count", key);
+}
+
+/* For a member that version 1.0 does not send. `*count` stays as it is then. */
+static bool get_optional_count(const json_t *object, const char *key, uint64_t *count,
+                               struct error *error)
+{
+    return json_object_get(object, key) == NULL || get_count(object, key, count, error);
 }
 
 static bool get_number(const json_t *object, const char *key, double max, double *number,
@@ -156,6 +188,8 @@ static bool read_counters(const json_t *json, struct row *row, struct error *err
         !get_count(json, "read_bytes", &counters->read_bytes, error) ||
         !get_count(json, "write_bytes", &counters->write_bytes, error) ||
         !get_count(json, "cap_issues", &counters->cap_issues, error) ||
+        !get_optional_count(json, "errors", &counters->errors, error) ||
+        !get_optional_count(json, "outcomes", &counters->outcomes, error) ||
         !get_count(json, "timed", &counters->timed, error) ||
         !get_number(json, "latency_sum", INFINITY, &counters->latency_sum, error) ||
         !get_count(json, "latency_max", &longest, error))
@@ -182,6 +216,39 @@ static bool read_row(struct result *result, const json_t *json, struct error *er
             get_number(json, "error", INFINITY, &row->error, error)) &&
            get_number(json, "average", INFINITY, &row->average, error) &&
            read_counters(json_object_get(json, "tally"), row, error);
+}
+
+static bool read_stuck_request(struct stuck_list *stuck, const json_t *json, struct error *error)
+{
+    struct stuck_request request = {
+        .device = json_get_string(json, "device"),
+        .owner = json_get_string(json, "owner"),
+        .op = json_get_string(json, "op"),
+        .pid = json_integer_value(json_object_get(json, "pid")),
+        .age_is_minimum = json_is_true(json_object_get(json, "age_is_minimum")),
+    };
+    double seconds = 0;
+
+    if (request.device == NULL)
+        return fail(error, "a request in flight lacks its device");
+    if (!get_count(json, "count", &request.count, error) ||
+        !get_number(json, "age", (double)MAX_DURATION / SECOND, &seconds, error))
+        return fail_within(error, "a request in flight");
+    request.age = llround(seconds * SECOND);
+    stuck_list_add(stuck, &request);
+    return true;
+}
+
+static bool read_stuck(struct stuck_list *stuck, const json_t *json, struct error *error)
+{
+    const json_t *list = json_object_get(json, "in_flight");
+
+    if (!get_optional_count(json, "in_flight_unlisted", &stuck->unlisted, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!read_stuck_request(stuck, json_array_get(list, i), error))
+            return false;
+    return true;
 }
 
 static bool read_summary(struct result *result, const json_t *json, struct error *error)
@@ -214,7 +281,7 @@ bool result_from_json(struct result *result, const json_t *json, struct error *e
         return fail(error, "this is not a probe's result: it lacks a query or rows");
     if (!query_parse(&result->query, span_of(query), error))
         return fail_within(error, "the result's query");
-    if (!read_summary(result, json, error))
+    if (!read_summary(result, json, error) || !read_stuck(&result->stuck, json, error))
         return false;
     for (size_t i = 0; i < json_array_size(notes); i++)
         if (json_is_string(json_array_get(notes, i)))

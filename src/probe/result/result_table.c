@@ -74,6 +74,26 @@ static void print_summary(const struct result *result, struct buf *out)
     buf_add_char(out, '\n');
 }
 
+/* Failed operations must not pass for healthy ones, nor unknown outcomes for successes. */
+static void note_errors(const struct result *result, struct strlist *notes)
+{
+    const bool selected = query_measures(&result->query, VALUE_BIT(VALUE_ERRORS));
+    struct counters sum = {0};
+    char *note = NULL;
+
+    for (size_t i = 0; i < result->count; i++)
+        counters_add(&sum, &result->rows[i].counters);
+    if (!selected && sum.errors > 0)
+        note = xformat("%" PRIu64 " of these operations failed; select errors to see where",
+                       sum.errors);
+    else if (selected && sum.outcomes < sum.ops)
+        note = xformat("operations with an unknown outcome, which errors leaves out: %" PRIu64,
+                       sum.ops - sum.outcomes);
+    if (note != NULL)
+        strlist_add(notes, note);
+    free(note);
+}
+
 void result_list_notes(const struct result *result, struct strlist *notes)
 {
     char *ungrouped =
@@ -84,6 +104,7 @@ void result_list_notes(const struct result *result, struct strlist *notes)
 
     for (size_t i = 0; i < result->notes.count; i++)
         strlist_add(notes, result->notes.items[i]);
+    note_errors(result, notes);
     if (result->ungrouped > 0)
         strlist_add(notes, ungrouped);
     if (result->error_bound > 0)
@@ -92,17 +113,26 @@ void result_list_notes(const struct result *result, struct strlist *notes)
     free(ungrouped);
 }
 
-void result_print(const struct result *result, struct buf *out)
+static void print_lines(const struct strlist *lines, const char *prefix, struct buf *out)
 {
-    struct strlist notes = {0};
-
-    print_rows(result, out);
-    print_summary(result, out);
-    result_list_notes(result, &notes);
-    for (size_t i = 0; i < notes.count; i++) {
-        buf_add_text(out, "note: ");
-        text_add_printable(out, span_of(notes.items[i]));
+    for (size_t i = 0; i < lines->count; i++) {
+        buf_add_text(out, prefix);
+        text_add_printable(out, span_of(lines->items[i]));
         buf_add_char(out, '\n');
     }
+}
+
+void result_print(const struct result *result, struct buf *out)
+{
+    struct strlist stuck = {0};
+    struct strlist notes = {0};
+
+    stuck_list_describe(&result->stuck, &stuck);
+    result_list_notes(result, &notes);
+    print_rows(result, out);
+    print_summary(result, out);
+    print_lines(&stuck, "", out);
+    print_lines(&notes, "note: ", out);
     strlist_free(&notes);
+    strlist_free(&stuck);
 }

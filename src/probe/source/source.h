@@ -4,6 +4,7 @@
 #include "base/strlist.h"
 #include "ceph/settings.h"
 #include "probe/engine/counters.h"
+#include "probe/engine/stuck_list.h"
 
 struct probe;
 struct query;
@@ -12,6 +13,7 @@ struct query;
 struct probe_context {
     const char *root; /* where proc/, sys/ and dev/ are */
     const struct ceph_settings *ceph;
+    bool tune_history; /* Ceph's op history may be raised: by [ceph], or by a flag for one run */
 };
 
 /* An open source. */
@@ -34,6 +36,7 @@ struct source_type {
     const struct plugin *const *plugins; /* its own attributes first; ends in NULL */
     unsigned values;                     /* the VALUE_BITs of what it can measure */
     bool samples; /* it takes one event in `query->sample` itself; the engine only scales them */
+    bool always_counts_errors; /* its events have outcomes even if `errors` is not selected */
 
     /* Optional. Refuses a combination of names that are each valid on their own. */
     bool (*check)(const struct query *query, struct error *error);
@@ -74,6 +77,14 @@ void source_list_attributes(const struct source_type *type, struct strlist *name
 
 /* Counts an event. False if a plugin answered LOOKUP_PENDING: offer it again in a while. */
 bool source_offer(struct source *source, const struct event *event);
+
+/*
+ * Lists requests that are in flight; call it from `report`. Those younger than STUCK_AFTER are
+ * ignored. Unless `event` is NULL, the query's conditions apply to it: make it urgent, and give the
+ * age as its latency.
+ */
+void source_add_stuck(struct source *source, const struct stuck_request *request,
+                      const struct event *event);
 
 /* Answers `drain`, from within it or later. */
 void source_drained(struct source *source);
