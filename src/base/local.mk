@@ -1,5 +1,6 @@
 libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
+	%D%/blocking_call.c %D%/blocking_call.h \
 	%D%/buf.c %D%/buf.h \
 	%D%/capability.h \
 	%D%/clock.c %D%/clock.h \

@@ -100,7 +100,10 @@ static void on_deadline(uv_timer_t *timer)
 
     error_set(&program->result.failure, 0, "%s was ended after %s", program->name,
               text_duration(program->options.deadline).text);
-    finish_run(program);
+    if (program->options.wait_for_exit)
+        kill_group(program);
+    else
+        finish_run(program);
 }
 
 static void deliver(struct subprocess *program, struct stream *stream)

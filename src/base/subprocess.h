@@ -21,6 +21,9 @@ struct subprocess_options {
     int64_t deadline;    /* how long it may run; 0 for ever */
     size_t output_limit; /* the most output that may be held */
 
+    /* After the deadline, `on_done` waits for the killed program, which a dead drive can hold. */
+    bool wait_for_exit;
+
     /* Optional. Gets the output held so far as it grows, and drops what it has dealt with. */
     void (*on_output)(struct buf *output, void *owner);
     /* Optional. Gets the end of standard error whenever there is more. */

@@ -27,6 +27,7 @@ struct collector_type {
     bool many;
     bool reads_root; /* it works from the root alone, so `snapshot` and `replay` use it */
     bool forwards;   /* its lines are other programs', so it has no `prefix` */
+    bool no_rates;   /* it needs no baseline, so its first sample gives points */
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
     const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */

@@ -36,9 +36,14 @@ bool runner_start(struct runner *runner, struct error *error)
     if (collector->spec->interval == 0)
         return true;
     runner->timer = loop_timer(runner);
-    collector_sample(collector,
-                     schedule_start(&runner->schedule, collector->spec->interval, clock_now()),
-                     on_finished);
+    const struct instant now = clock_now();
+    struct tick first = schedule_start(&runner->schedule, collector->spec->interval, now);
+    if (collector->spec->type->no_rates) {
+        /* The run before this one may have written a point at the start of the interval. */
+        first.timestamp = MAX(first.timestamp, now.wall - now.wall % SECOND);
+        first.priming = false;
+    }
+    collector_sample(collector, first, on_finished);
     loop_after(runner->timer, runner->schedule.due - clock_mono(), on_due);
     return true;
 }

@@ -55,9 +55,10 @@ static void on_due(uv_timer_t *timer)
     struct sampler *sampler = timer->data;
     struct collector *collector = &sampler->collector;
     const struct instant now = clock_now();
+    const bool is_first = collector->tick.mono == 0;
     const struct tick tick = {.timestamp = now.wall - now.wall % collector->spec->interval,
                               .mono = now.mono,
-                              .priming = collector->tick.mono == 0};
+                              .priming = is_first && !collector->spec->type->no_rates};
 
     collector_sample(collector, tick, on_finished);
 }
@@ -70,7 +71,7 @@ static void start_sampler(struct sample_run *run, const struct collector_spec *s
     sampler->run = run;
     sampler->root.path = spec->node->root;
     sampler->timer = loop_timer(sampler);
-    sampler->left = count + 1;
+    sampler->left = spec->type->no_rates ? count : count + 1;
     sampler->collector = (struct collector){
         .spec = spec, .root = &sampler->root, .status = &sampler->status, .sink = run->sink};
     run->running++;
