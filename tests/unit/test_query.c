@@ -90,7 +90,7 @@ TEST(latency_is_compared_in_milliseconds_unless_it_has_a_unit)
                  "SELECT ops FROM block WHERE latency > 50ms AND latency <= 250us AND "
                  "size >= 4096 AND errors > 0");
     assert_means("SELECT ops WHERE latency > 0 AND latency < 2s GROUP BY dname",
-                 "SELECT ops FROM mds WHERE latency > 0s AND latency < 2s GROUP BY dname");
+                 "SELECT ops FROM mds WHERE latency > 0 AND latency < 2s GROUP BY dname");
     assert_means("{\"select\": \"ops\", \"where\": {\"attribute\": \"latency\", \"op\": \">\", "
                  "\"value\": 0.5}}",
                  "SELECT ops FROM block WHERE latency > 500us");

@@ -178,9 +178,14 @@ static void add_result(json_t *reply, const struct probe_shm *shm, uint64_t sequ
     const bool failed = probe_shm_state(shm) == PROBE_FAILED;
     struct buf text = {0};
 
-    if (probe_shm_read(shm, sequence, &text))
-        json_set_new(reply, failed ? "failure" : "result",
-                     failed ? json_printable(buf_text(&text)) : json_string(buf_text(&text)));
+    if (probe_shm_read(shm, sequence, &text)) {
+        json_t *result = failed ? NULL : json_string(buf_text(&text));
+        if (result != NULL)
+            json_set_new(reply, "result", result);
+        else
+            json_set_new(reply, "failure",
+                         json_printable(failed ? buf_text(&text) : "its result is not UTF-8"));
+    }
     buf_free(&text);
 }
 

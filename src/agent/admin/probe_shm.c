@@ -6,9 +6,10 @@
 
 #include "base/log.h"
 
+/* Any child can write this memory, so the functions that read it check what they find. */
 struct probe_shm {
     _Atomic uint64_t sequence; /* odd while the child is writing */
-    _Atomic enum probe_shm_state state;
+    _Atomic unsigned state;    /* an enum probe_shm_state */
     _Atomic size_t length;
     char text[PROBE_SHM_LIMIT];
 };
@@ -33,7 +34,9 @@ void probe_shm_write(struct probe_shm *shm, enum probe_shm_state state, struct s
 
 enum probe_shm_state probe_shm_state(const struct probe_shm *shm)
 {
-    return shm->state;
+    const unsigned state = shm->state;
+
+    return state <= PROBE_FAILED ? (enum probe_shm_state)state : PROBE_FAILED;
 }
 
 uint64_t probe_shm_sequence(const struct probe_shm *shm)
@@ -43,7 +46,11 @@ uint64_t probe_shm_sequence(const struct probe_shm *shm)
 
 bool probe_shm_read(const struct probe_shm *shm, uint64_t sequence, struct buf *text)
 {
-    buf_add(text, shm->text, shm->length);
+    const size_t length = shm->length;
+
+    if (length > PROBE_SHM_LIMIT)
+        return false;
+    buf_add(text, shm->text, length);
     atomic_thread_fence(memory_order_acquire);
     return sequence % 2 == 0 && shm->sequence == sequence;
 }

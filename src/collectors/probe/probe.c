@@ -201,6 +201,7 @@ const struct collector_type PROBE_SECTION = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct section_settings),
     .check = check_section,
+    .capabilities = PROBE_CAPABILITIES,
     .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
     .state_size = sizeof(struct probe_collector),
     .sample = sample_section,

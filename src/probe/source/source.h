@@ -48,7 +48,7 @@ struct source_type {
     /*
      * Gives the coverage since the last `restart`, and notes on what is missing and why. It may
      * first offer the events that it has buffered. `share` starts as NAN, which means
-     * seen/expected.
+     * seen/expected. It also calls source_add_stuck for the requests in flight.
      */
     void (*report)(struct source *source, bool restart, struct coverage *coverage,
                    struct strlist *notes);
