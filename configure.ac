@@ -63,6 +63,7 @@ WANT([NCURSES], [ncurses], [the top command], [
     PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [lacks="
     ncursesw (on Debian: libncurses-dev)"])])
 
+AC_SEARCH_LIBS([dlsym], [dl])
 AC_SUBST([DEPS_CFLAGS])
 AC_SUBST([DEPS_LIBS])
 

@@ -1,16 +1,16 @@
 #include "agent/child.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "agent/privileges.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/proctitle.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 
 #define STOP_LIMIT (10 * SECOND)
@@ -56,22 +56,8 @@ static void on_heartbeat(uv_timer_t *timer)
         malloc_trim(0);
         heartbeat->trimmed = heartbeat->status->heartbeat;
     }
+    subprocess_reap_orphans();
     loop_after(timer, heartbeat->interval, on_heartbeat);
-}
-
-/* No descriptor is inherited. In particular, the spool's lock must end with the supervisor. */
-static void close_inherited(void)
-{
-    struct strlist names = {0};
-    struct error error;
-    uint64_t fd = 0;
-
-    if (!file_list(AT_FDCWD, "/proc/self/fd", DT_UNKNOWN, &names, &error))
-        log_fatal("%s", error.text);
-    for (size_t i = 0; i < names.count; i++)
-        if (span_to_u64(span_of(names.items[i]), &fd) && fd > STDERR_FILENO)
-            close((int)fd);
-    strlist_free(&names);
 }
 
 static void set_process_name(const char *name)
@@ -98,10 +84,12 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_FAILURE);
     set_process_name(spec->name);
-    close_inherited();
+    child_specs_wipe_fingerprints(child->all_specs);
+    privileges_drop(spec, child->status);
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
-    if (unsetenv("NOTIFY_SOCKET") != 0 || sigprocmask(SIG_UNBLOCK, &set, NULL) != 0)
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || unsetenv("NOTIFY_SOCKET") != 0 ||
+        sigprocmask(SIG_UNBLOCK, &set, NULL) != 0)
         log_fatal("cannot start: %s", strerror(errno));
 
     uv_timer_t *timer = loop_timer(&heartbeat);
@@ -123,11 +111,11 @@ static bool runs_once(const struct child *child)
 static void report_exit(struct child *child, const char *how, const char *detail, int64_t now)
 {
     if (runs_once(child)) {
-        log_warning("%s: %s%s", child->status->name, how, detail);
+        log_warning("%s: %s%s", child->name, how, detail);
         child->spec = NULL;
         return;
     }
-    log_set_name(child->status->name);
+    log_set_name(child->name);
     status_alert(child->status, TOPIC, "%s%s; restarting it", how, detail);
     log_set_name("");
     if (now - child->started >= STEADY_TIME && !child->killed)
@@ -140,7 +128,7 @@ static void start(struct child *child, int64_t now)
     const pid_t supervisor = getpid();
 
     child->status->restarts += child->backoff.failures > 0 ? 1 : 0;
-    child->status->heartbeat = now;
+    child->heartbeat = now;
     child->started = now;
     const pid_t pid = fork();
     if (pid == 0)
@@ -154,7 +142,16 @@ static void start(struct child *child, int64_t now)
 void child_signal(const struct child *child, int signal)
 {
     if (child->pid > 0 && kill(child->pid, signal) != 0)
-        log_warning("cannot signal %s: %s", child->status->name, strerror(errno));
+        log_warning("cannot signal %s: %s", child->name, strerror(errno));
+}
+
+/* A heartbeat from the future would keep a hung child alive for ever. */
+static void read_heartbeat(struct child *child)
+{
+    const int64_t heartbeat = child->status->heartbeat;
+
+    if (heartbeat > child->heartbeat && heartbeat <= clock_mono())
+        child->heartbeat = heartbeat;
 }
 
 /* One that is stuck in the kernel may take long to die. It is not replaced until it has. */
@@ -167,9 +164,9 @@ int64_t child_check(struct child *child, int64_t now)
     if (child->killed)
         return INT64_MAX;
 
-    const int64_t deadline = child->kill_at != 0
-                                 ? child->kill_at
-                                 : child->status->heartbeat + child->spec->config->hang_timeout;
+    read_heartbeat(child);
+    const int64_t deadline =
+        child->kill_at != 0 ? child->kill_at : child->heartbeat + child->spec->config->hang_timeout;
     if (now < deadline)
         return deadline;
     child_signal(child, SIGKILL);
@@ -195,14 +192,13 @@ void child_ended(struct child *child, int wait_status, int64_t now)
     if (runs_once(child) && wait_status == 0)
         child->spec = NULL;
     else if (child->kill_at == 0 && child->killed)
-        report_exit(child, "hung for ", text_approx_duration(now - child->status->heartbeat).text,
-                    now);
+        report_exit(child, "hung for ", text_approx_duration(now - child->heartbeat).text, now);
     else if (child->kill_at == 0)
         report_exit(child, "ended ", detail, now);
     else if (child->killed)
-        log_warning("%s did not stop in time, and was killed", child->status->name);
+        log_warning("%s did not stop in time, and was killed", child->name);
     else if (wait_status != 0)
-        log_warning("%s ended %s", child->status->name, detail);
+        log_warning("%s ended %s", child->name, detail);
     /* Alerts that were raised under the old settings may not apply under the new ones. */
     if (child->kill_at != 0)
         child->status->note_count = 0;

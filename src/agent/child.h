@@ -8,11 +8,14 @@
 
 struct child {
     struct child *next;
-    const struct child_spec *spec; /* NULL once it is no longer wanted */
+    char *name; /* owned here: the one in its slot can be overwritten by any child */
+    const struct child_specs *all_specs; /* the supervisor's */
+    const struct child_spec *spec;       /* NULL once it is no longer wanted */
     enum stop_order stop_order;
     struct status_slot *status;
     pid_t pid; /* 0 while it does not run */
     int64_t started;
+    int64_t heartbeat; /* the last plausible one in its slot */
     struct backoff backoff;
     int64_t kill_at; /* if it has been told to stop; otherwise 0 */
     bool killed;

@@ -37,7 +37,9 @@ static void add_node(struct buf *fingerprint, const struct node *node)
 static void add_child(struct child_specs *specs, struct child_spec spec, struct buf *fingerprint)
 {
     buf_format(fingerprint, "%" PRId64, spec.config->hang_timeout);
-    spec.fingerprint = buf_release(fingerprint);
+    strlist_join(&spec.config->secret_variables, " ", fingerprint);
+    spec.fingerprint = span_hash(buf_span(fingerprint));
+    buf_free(fingerprint);
     specs->items = xrealloc(specs->items, specs->count + 1, sizeof spec);
     specs->items[specs->count++] = spec;
 }
@@ -55,8 +57,16 @@ static void add_collector(struct child_specs *specs, struct config *config,
     add_routes(&fingerprint, &config->routes);
     buf_format(&fingerprint, "%" PRId64 "\n", config->flush_interval);
     add_child(specs,
-              (struct child_spec){xstrdup(spec->section), NULL, STOP_ORDER_COLLECTOR,
-                                  collector_main, config, spec},
+              (struct child_spec){
+                  .name = xstrdup(spec->section),
+                  .stop_order = STOP_ORDER_COLLECTOR,
+                  .main_function = collector_main,
+                  .config = config,
+                  .subject = spec,
+                  .capabilities = spec->type->capabilities,
+                  .settings = collector_spec_settings(spec),
+                  .sections = spec->type->sections,
+              },
               &fingerprint);
 }
 
@@ -68,20 +78,35 @@ static void add_sender(struct child_specs *specs, const struct config *config,
 
     add_settings(&fingerprint, endpoint_settings(endpoint));
     add_child(specs,
-              (struct child_spec){name, NULL, STOP_ORDER_SERVICE, sender_main, config, endpoint},
+              (struct child_spec){
+                  .name = name,
+                  .stop_order = STOP_ORDER_SERVICE,
+                  .main_function = sender_main,
+                  .config = config,
+                  .subject = endpoint,
+                  .settings = endpoint_settings(endpoint),
+              },
               &fingerprint);
 }
 
 static void add_janitor(struct child_specs *specs, struct config *config)
 {
     struct buf fingerprint = {0};
+    uint64_t capabilities = 0;
 
+    for (size_t i = 0; i < config->node.section_count; i++)
+        capabilities |= config->node.sections[i].type->capabilities;
     add_settings(&fingerprint, config_spool_settings(config));
     add_routes(&fingerprint, &config->routes);
-    add_child(
-        specs,
-        (struct child_spec){xstrdup("janitor"), NULL, STOP_ORDER_SERVICE, janitor_main, config},
-        &fingerprint);
+    add_child(specs,
+              (struct child_spec){
+                  .name = xstrdup("janitor"),
+                  .stop_order = STOP_ORDER_SERVICE,
+                  .main_function = janitor_main,
+                  .config = config,
+                  .capabilities = capabilities,
+              },
+              &fingerprint);
 }
 
 struct child_specs child_specs_make(struct config *config)
@@ -99,12 +124,16 @@ struct child_specs child_specs_make(struct config *config)
 
 void child_specs_free(struct child_specs *specs)
 {
-    for (size_t i = 0; i < specs->count; i++) {
+    for (size_t i = 0; i < specs->count; i++)
         free(specs->items[i].name);
-        free(specs->items[i].fingerprint);
-    }
     free(specs->items);
     *specs = (struct child_specs){0};
+}
+
+void child_specs_wipe_fingerprints(const struct child_specs *specs)
+{
+    for (size_t i = 0; i < specs->count; i++)
+        explicit_bzero(&specs->items[i].fingerprint, sizeof specs->items[i].fingerprint);
 }
 
 const struct child_spec *child_specs_find(const struct child_specs *specs, const char *name)

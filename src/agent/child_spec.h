@@ -11,8 +11,8 @@ enum stop_order {
 };
 
 struct child_spec {
-    char *name;        /* "collector cpustat" */
-    char *fingerprint; /* all settings that affect it, secrets too: never print it */
+    char *name;           /* "collector cpustat" */
+    uint64_t fingerprint; /* a hash of all settings that affect it, secrets too */
     enum stop_order stop_order;
 
     /* The child's work. It ends at SIGTERM; SIGUSR1 asks it to publish or send now. */
@@ -20,6 +20,11 @@ struct child_spec {
     const struct config *config;
     const void *subject; /* its spec or its endpoint */
     bool once; /* it comes from a request, not the settings: never restarted, even by a reload */
+
+    /* What it keeps when it starts. */
+    uint64_t capabilities;
+    struct settings settings;                     /* of its subject */
+    const struct shared_section *const *sections; /* NULL, or a list that ends in NULL */
 };
 
 struct child_specs {
@@ -30,6 +35,9 @@ struct child_specs {
 /* The children for `config`, which must outlive them. */
 struct child_specs child_specs_make(struct config *config);
 void child_specs_free(struct child_specs *child_specs);
+
+/* For a child, which could otherwise test its guesses at the others' secrets against them. */
+void child_specs_wipe_fingerprints(const struct child_specs *child_specs);
 
 /* The spec of this name, or NULL. */
 const struct child_spec *child_specs_find(const struct child_specs *child_specs, const char *name);

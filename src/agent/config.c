@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "base/environment.h"
+#include "collectors/self/selfstat.h"
 #include "collectors/table.h"
 #include "config/setting_types.h"
 
@@ -16,6 +18,9 @@ static const struct setting NODE_SETTINGS[] = {
     {0},
 };
 
+static const char *const LOG_LEVELS[] = {
+    [LOG_LEVEL_INFO] = "info", [LOG_LEVEL_DEBUG] = "debug", NULL};
+
 static const struct setting AGENT_SETTINGS[] = {
     {SETTING(config, self_metrics, SWITCH_TYPE), "yes"},
     {SETTING(config, flush_interval, DURATION_TYPE), "5s", .max = HOUR},
@@ -23,6 +28,7 @@ static const struct setting AGENT_SETTINGS[] = {
     {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
     {SETTING(config, storpool_feed, SWITCH_TYPE), "yes"},
     {SETTING(config, admin_socket, OPTIONAL_TYPE)},
+    {SETTING(config, log_level, CHOICE_TYPE), "info", .words = LOG_LEVELS},
     {0},
 };
 
@@ -58,6 +64,20 @@ struct chain_settings config_chain_settings(const struct config *config)
     return (struct chain_settings){config->spool_dir, &config->routes, config->flush_interval};
 }
 
+void config_remove_secret_variables(const struct config *config)
+{
+    for (size_t i = 0; i < config->secret_variables.count; i++)
+        environment_remove(config->secret_variables.items[i]);
+}
+
+bool config_lists_collector(const struct config *config, const struct collector_spec *spec)
+{
+    if (spec->type->many)
+        return false;
+    return strlist_has(&config->collectors, spec->name) ||
+           (spec->type == &SELFSTAT && config->self_metrics);
+}
+
 static void print_section(const char *kind, const char *name, struct settings settings,
                           struct buf *out)
 {
@@ -82,7 +102,8 @@ void config_print(struct config *config, struct buf *out)
         print_section("endpoint ", config->endpoints[i]->name,
                       endpoint_settings(config->endpoints[i]), out);
     for (size_t i = 0; i < config->specs.count; i++)
-        if (config->specs.items[i]->enabled)
+        if (config->specs.items[i]->enabled ||
+            config_lists_collector(config, config->specs.items[i]))
             print_section(config->specs.items[i]->section, "",
                           collector_spec_settings(config->specs.items[i]), out);
 }
@@ -123,6 +144,8 @@ void config_free(struct config *config)
     settings_free(&agent);
     settings_free(&spool);
     node_free(&config->node);
+    strlist_free(&config->secret_variables);
+    free(config->problem);
     free(config->path);
     free(config);
 }

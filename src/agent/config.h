@@ -8,9 +8,26 @@
 
 #define CONFIG_DEFAULT_PATH "/etc/statspool/statspool.conf"
 
+/* How much of the settings a command depends on. */
+enum config_mode {
+    CONFIG_STRICT,
+    CONFIG_STRICT_WITH_WARNINGS, /* likely mistakes are logged too */
+    CONFIG_WITHOUT_SECRETS,      /* one that cannot be read is replaced by a placeholder */
+    CONFIG_BEST_EFFORT,          /* likewise, and whatever is wrong is skipped */
+};
+
+enum log_level {
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG,
+};
+
 struct config {
     char *path; /* NULL for the default, which need not exist */
     struct node node;
+
+    bool incomplete; /* something wrong was skipped */
+    char *problem;   /* the first such error, or else the first unreadable secret file; or NULL */
+    struct strlist secret_variables; /* that the _env settings name, sorted */
 
     struct strlist collectors;
     bool self_metrics;
@@ -19,6 +36,7 @@ struct config {
     char *storpool_conf;
     bool storpool_feed;
     char *admin_socket;
+    enum log_level log_level;
 
     char *spool_dir;
     struct spool_limits limits;
@@ -30,7 +48,10 @@ struct config {
 };
 
 /* Reads and checks the settings. `path` may be NULL. Errors name the file and line. */
-struct config *config_load(const char *path, struct error *error);
+struct config *config_load(const char *path, enum config_mode mode, struct error *error);
+
+/* Wipes `secret_variables` from the environment, so that no program inherits them. */
+void config_remove_secret_variables(const struct config *config);
 
 /* NULL is allowed. */
 void config_free(struct config *config);
@@ -41,6 +62,9 @@ struct settings config_spool_settings(struct config *config);
 
 /* What every chain of sinks needs from the settings. It points into `config`. */
 struct chain_settings config_chain_settings(const struct config *config);
+
+/* Whether [agent] switches a collector on. Its own `enabled` may override that. */
+bool config_lists_collector(const struct config *config, const struct collector_spec *spec);
 
 /* Appends every section in force as it would be written, with secrets masked. */
 void config_print(struct config *config, struct buf *out);

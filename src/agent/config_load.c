@@ -4,7 +4,9 @@
 #include <sys/utsname.h>
 
 #include "agent/config.h"
+#include "agent/config_warnings.h"
 #include "base/log.h"
+#include "base/suggest.h"
 #include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
 #include "collectors/table.h"
@@ -22,25 +24,37 @@ enum {
 /* The sections that take no name. Others depend on them, so they are read first. */
 static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool"};
 
-static bool apply(struct settings settings, const struct section *section, struct error *error)
+/* Those that take one, apart from the collectors' own kinds. */
+static const char *const NAMED_KINDS[] = {"endpoint", "collector"};
+
+/* What one load works with. */
+struct loader {
+    struct config *config;
+    struct sections sections;
+    struct tolerance tolerance;
+};
+
+static bool apply(struct loader *loader, struct settings settings, const struct section *section,
+                  struct error *error)
 {
+    settings.tolerance = &loader->tolerance;
     return settings_apply(&settings, section, error);
 }
 
-static bool read_plain(struct settings settings, const struct sections *sections, const char *kind,
+static bool read_plain(struct loader *loader, struct settings settings, const char *kind,
                        struct error *error)
 {
-    return apply(settings, sections_find(sections, kind, ""), error);
+    return apply(loader, settings, sections_find(&loader->sections, kind, ""), error);
 }
 
-static bool read_shared_sections(struct node *node, const struct sections *sections,
-                                 struct error *error)
+static bool read_shared_sections(struct loader *loader, struct error *error)
 {
+    struct node *node = &loader->config->node;
+
     for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++) {
         const char *name = (*shared)->name;
         node_add_section(node, *shared);
-        if (name != NULL &&
-            !read_plain(node_section_settings(node, *shared), sections, name, error))
+        if (name != NULL && !read_plain(loader, node_section_settings(node, *shared), name, error))
             return false;
     }
     return true;
@@ -139,8 +153,10 @@ static bool add_storpool_endpoint(struct config *config, const struct storpool_c
         return true;
     struct endpoint *endpoint = add_endpoint(config, STORPOOL_ENDPOINT);
     const struct settings settings = endpoint_settings(endpoint);
-    return (settings_set(&settings, "url", url, error) && endpoint_check(endpoint, error)) ||
-           fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
+    if (settings_set(&settings, "url", url, error) && endpoint_check(endpoint, error))
+        return true;
+    default_to(&endpoint->target.url, URL_TYPE.placeholder);
+    return fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
 }
 
 /* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
@@ -173,11 +189,9 @@ static void add_single_collectors(struct config *config)
         if ((*type)->many)
             continue;
         struct collector_spec *spec = add_spec(config, *type, NULL);
-        spec->enabled = strlist_has(&config->collectors, spec->name);
-        if (*type == &SELFSTAT) {
-            spec->enabled = spec->enabled || config->self_metrics;
+        spec->enabled = config_lists_collector(config, spec);
+        if (*type == &SELFSTAT)
             selfstat_watch(spec, config->spool_dir, &config->routes);
-        }
     }
 }
 
@@ -189,15 +203,16 @@ static bool check_name(const struct section *section, struct error *error)
                 ENDPOINT_NAME_LIMIT);
 }
 
-static bool read_endpoint(struct config *config, const struct section *section, struct error *error)
+static bool read_endpoint(struct loader *loader, const struct section *section, struct error *error)
 {
+    struct config *config = loader->config;
     struct endpoint *endpoint = config_find_endpoint(config, span_of(section->name));
 
     if (!check_name(section, error))
         return fail_in_section(section, error);
     if (endpoint == NULL)
         endpoint = add_endpoint(config, section->name);
-    if (!apply(endpoint_settings(endpoint), section, error))
+    if (!apply(loader, endpoint_settings(endpoint), section, error))
         return false;
     /* A section that only extends StorPool's endpoint is idle while that is switched off. */
     if (endpoint->target.url == NULL && !config->storpool_feed &&
@@ -205,7 +220,11 @@ static bool read_endpoint(struct config *config, const struct section *section, 
         endpoint_free(config->endpoints[--config->endpoint_count]);
         return true;
     }
-    return endpoint_check(endpoint, error) || fail_in_section(section, error);
+    if (endpoint_check(endpoint, error))
+        return true;
+    /* If the error is tolerated, its queue is still not an orphan. */
+    default_to(&endpoint->target.url, URL_TYPE.placeholder);
+    return fail_in_section(section, error);
 }
 
 /* "include = loop0" alone reports nothing, because of the default `exclude`. */
@@ -218,61 +237,102 @@ static void warn_of_hidden(const struct collector_spec *spec, const struct secti
                         ORIGIN_ARGS(section->origin), spec->section, spec->include.items[i]);
 }
 
-static bool read_spec(struct collector_spec *spec, const struct section *section,
-                      struct error *error)
+static bool read_spec(struct loader *loader, struct collector_spec *spec,
+                      const struct section *section, struct error *error)
 {
-    if (!apply(collector_spec_settings(spec), section, error))
+    if (!apply(loader, collector_spec_settings(spec), section, error))
         return false;
     warn_of_hidden(spec, section);
     return spec->type->check == NULL || spec->type->check(spec, error) ||
            fail_in_section(section, error);
 }
 
-static bool read_single_collector(struct config *config, const struct section *section,
+/* `candidates` are what the hint may suggest for `word`. */
+static bool fail_unknown(const char *what, const char *word, const struct strlist *candidates,
+                         const struct strlist *accepted, struct error *error)
+{
+    struct buf text = {0};
+
+    buf_format(&text, "unknown %s", what);
+    suggest_add_hint(&text, word, candidates);
+    buf_add_text(&text, "; accepted: ");
+    strlist_join(accepted, ", ", &text);
+    error_set(error, 0, "%s", buf_text(&text));
+    buf_free(&text);
+    return false;
+}
+
+static bool read_single_collector(struct loader *loader, const struct section *section,
                                   struct error *error)
 {
-    struct collector_spec *spec = config_find_spec(config, NULL, section->name);
-    struct buf names = {0};
+    struct collector_spec *spec = config_find_spec(loader->config, NULL, section->name);
+    struct strlist names = {0};
 
     if (spec != NULL && !spec->type->many)
-        return read_spec(spec, section, error);
+        return read_spec(loader, spec, section, error);
     for (const char *const *name = collector_names(); *name != NULL; name++)
-        buf_format(&names, "%s%s", names.length > 0 ? ", " : "", *name);
-    error_set(error, 0, "unknown collector; accepted: %s", buf_text(&names));
-    buf_free(&names);
+        strlist_add(&names, *name);
+    fail_unknown("collector", section->name, &names, &names, error);
+    strlist_free(&names);
     return fail_in_section(section, error);
 }
 
-static bool read_named_collector(struct config *config, const struct collector_type *type,
+static bool read_named_collector(struct loader *loader, const struct collector_type *type,
                                  const struct section *section, struct error *error)
 {
     if (!check_name(section, error))
         return fail_in_section(section, error);
-    struct collector_spec *spec = add_spec(config, type, section->name);
+    struct collector_spec *spec = add_spec(loader->config, type, section->name);
     spec->enabled = true;
-    return read_spec(spec, section, error);
+    return read_spec(loader, spec, section, error);
+}
+
+static bool is_single_collector(const char *word)
+{
+    for (const char *const *name = collector_names(); *name != NULL; name++)
+        if (strcmp(*name, word) == 0)
+            return true;
+    return false;
+}
+
+static void add_header(struct strlist *headers, const char *kind, const char *name)
+{
+    char *header = xformat("[%s%s]", kind, name);
+
+    strlist_add(headers, header);
+    free(header);
 }
 
 static bool fail_unknown_section(const struct section *section, struct error *error)
 {
-    struct strlist plain = {0};
-    struct buf kinds = {0};
+    struct strlist kinds = {0};
+    struct strlist headers = {0};
 
-    list_plain_kinds(&plain);
-    for (size_t i = 0; i < plain.count; i++)
-        buf_format(&kinds, "[%s], ", plain.items[i]);
-    strlist_free(&plain);
-    buf_add_text(&kinds, "[endpoint NAME], [collector NAME]");
+    list_plain_kinds(&kinds);
+    const size_t plain_count = kinds.count;
+    for (size_t i = 0; i < COUNT_OF(NAMED_KINDS); i++)
+        strlist_add(&kinds, NAMED_KINDS[i]);
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many)
-            buf_format(&kinds, ", [%s NAME]", (*type)->name);
-    error_set(error, 0, "unknown section; accepted: %s", buf_text(&kinds));
-    buf_free(&kinds);
+            strlist_add(&kinds, (*type)->name);
+    for (size_t i = 0; i < kinds.count; i++)
+        add_header(&headers, kinds.items[i], i < plain_count ? "" : " NAME");
+
+    if (strlist_has(&kinds, section->kind))
+        error_set(error, 0, "this section takes no name; write [%s]", section->kind);
+    else if (is_single_collector(section->kind))
+        error_set(error, 0, "unknown section (did you mean [collector %s]?)", section->kind);
+    else
+        fail_unknown("section", section->kind, &kinds, &headers, error);
+    strlist_free(&headers);
+    strlist_free(&kinds);
     return fail_in_section(section, error);
 }
 
-static bool read_section(struct config *config, const struct section *section, struct error *error)
+static bool read_section(struct loader *loader, const struct section *section, struct error *error)
 {
+    const struct config *config = loader->config;
+
     if (is_plain(section))
         return true;
     if (config->endpoint_count + config->specs.count >= CHILD_LIMIT) {
@@ -280,12 +340,12 @@ static bool read_section(struct config *config, const struct section *section, s
         return fail_in_section(section, error);
     }
     if (strcmp(section->kind, "endpoint") == 0)
-        return read_endpoint(config, section, error);
+        return read_endpoint(loader, section, error);
     if (strcmp(section->kind, "collector") == 0)
-        return read_single_collector(config, section, error);
+        return read_single_collector(loader, section, error);
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
-            return read_named_collector(config, *type, section, error);
+            return read_named_collector(loader, *type, section, error);
     return fail_unknown_section(section, error);
 }
 
@@ -303,39 +363,81 @@ static void make_routes(struct config *config)
     }
 }
 
-static bool read_sections(struct config *config, const struct sections *sections,
-                          struct error *error)
+/* Even a setting that a later file overrides has named a variable that holds a secret. */
+static void list_secret_variables(const struct sections *sections, struct strlist *names)
 {
-    if (!read_plain(config_agent_settings(config), sections, "agent", error) ||
-        !read_plain(config_spool_settings(config), sections, "spool", error) ||
-        !read_shared_sections(&config->node, sections, error) ||
-        !read_tags(&config->node, sections_find(sections, "tags", ""), error) ||
-        !set_socket_path(config, sections_find(sections, "spool", ""), error) ||
-        !read_host(config, error))
+    for (size_t i = 0; i < sections->count; i++) {
+        const struct section *section = &sections->items[i];
+        for (size_t j = 0; j < section->count && strcmp(section->kind, "tags") != 0; j++) {
+            const struct entry *entry = &section->entries[j];
+            const char *suffix = strrchr(entry->key, '_');
+            if (suffix != NULL && strcasecmp(suffix, SETTING_VARIABLE_SUFFIX) == 0 &&
+                setting_is_variable_name(entry->value) && !strlist_has(names, entry->value))
+                strlist_add(names, entry->value);
+        }
+    }
+    strlist_sort(names);
+}
+
+/* Without a spool, no command could do anything, so that error is never tolerated. */
+static bool read_node_sections(struct loader *loader, struct error *error)
+{
+    struct config *config = loader->config;
+    const struct sections *sections = &loader->sections;
+
+    if (!read_plain(loader, config_agent_settings(config), "agent", error) ||
+        !read_plain(loader, config_spool_settings(config), "spool", error) ||
+        !read_shared_sections(loader, error) ||
+        !set_socket_path(config, sections_find(sections, "spool", ""), error))
+        return false;
+    if (!read_tags(&config->node, sections_find(sections, "tags", ""), error) &&
+        !tolerate(&loader->tolerance, error))
+        return false;
+    return read_host(config, error) || tolerate(&loader->tolerance, error);
+}
+
+static bool read_sections(struct loader *loader, struct error *error)
+{
+    struct config *config = loader->config;
+
+    if (!read_node_sections(loader, error))
         return false;
     add_single_collectors(config);
-    for (size_t i = 0; i < sections->count; i++)
-        if (!read_section(config, &sections->items[i], error))
+    for (size_t i = 0; i < loader->sections.count; i++)
+        if (!read_section(loader, &loader->sections.items[i], error) &&
+            !tolerate(&loader->tolerance, error))
             return false;
     make_routes(config);
+    list_secret_variables(&loader->sections, &config->secret_variables);
     return true;
 }
 
-struct config *config_load(const char *path, struct error *error)
+struct config *config_load(const char *path, enum config_mode mode, struct error *error)
 {
     struct config *config = xcalloc(1, sizeof *config);
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
-    struct sections sections = {0};
+    struct loader loader = {
+        .config = config,
+        .sections.tolerance = &loader.tolerance,
+        .tolerance.unreadable_secrets = mode >= CONFIG_WITHOUT_SECRETS,
+        .tolerance.errors = mode == CONFIG_BEST_EFFORT,
+    };
 
     settings_init(&agent);
     settings_init(&spool);
     default_to(&config->path, path);
-    if (!sections_read(&sections, path != NULL ? path : CONFIG_DEFAULT_PATH, path != NULL, error) ||
-        !read_sections(config, &sections, error)) {
-        config_free(config);
-        config = NULL;
-    }
-    sections_free(&sections);
-    return config;
+    const bool ok = sections_read(&loader.sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
+                                  path != NULL, error) &&
+                    read_sections(&loader, error);
+    config->incomplete = loader.tolerance.skipped;
+    if (loader.tolerance.problem.text[0] != '\0')
+        config->problem = xstrdup(loader.tolerance.problem.text);
+    if (ok && mode == CONFIG_STRICT_WITH_WARNINGS)
+        config_warn(config, &loader.sections);
+    sections_free(&loader.sections);
+    if (ok)
+        return config;
+    config_free(config);
+    return NULL;
 }

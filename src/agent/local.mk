@@ -4,9 +4,12 @@ libstatspool_a_SOURCES += \
 	%D%/child_spec.c %D%/child_spec.h \
 	%D%/config.c %D%/config.h \
 	%D%/config_load.c \
+	%D%/config_warnings.c %D%/config_warnings.h \
 	%D%/flush.c %D%/flush.h \
 	%D%/instance_lock.c %D%/instance_lock.h \
 	%D%/janitor.c %D%/janitor.h \
+	%D%/orphans.c %D%/orphans.h \
+	%D%/privileges.c %D%/privileges.h \
 	%D%/status_report.c %D%/status_report.h \
 	%D%/supervisor.c %D%/supervisor.h \
 	%D%/type_conflicts.c %D%/type_conflicts.h \
@@ -15,5 +18,6 @@ libstatspool_a_SOURCES += \
 	%D%/admin/adhoc_probe_child.c \
 	%D%/admin/client.c %D%/admin/client.h \
 	%D%/admin/probe_shm.c %D%/admin/probe_shm.h \
+	%D%/admin/reload_client.c %D%/admin/reload_client.h \
 	%D%/admin/requests.c %D%/admin/requests.h \
 	%D%/admin/server.c %D%/admin/server.h

@@ -8,13 +8,24 @@
 
 #include "agent/admin/adhoc_probe.h"
 #include "agent/admin/requests.h"
+#include "agent/orphans.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/systemd_notify.h"
+#include "base/wipe.h"
 #include "http/client.h"
 
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)
+
+/* Settings that were just read, and the children that they call for. */
+struct loaded_config {
+    const char *path;
+    struct config *config;
+    struct child_specs child_specs;
+    struct error *error;
+};
 
 struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec)
 {
@@ -37,21 +48,61 @@ bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec
     while (*end != NULL)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
-    **end = (struct child){.spec = spec, .stop_order = spec->stop_order, .status = status};
+    **end = (struct child){
+        .name = xstrdup(spec->name),
+        .all_specs = &supervisor->child_specs,
+        .spec = spec,
+        .stop_order = spec->stop_order,
+        .status = status,
+    };
     return true;
 }
 
-/* Takes ownership of `config`, and restarts the children whose settings have changed. */
-static void apply_config(struct supervisor *supervisor, struct config *config)
+static void read_config(void *context)
 {
-    const struct child_specs child_specs = child_specs_make(config);
+    struct loaded_config *loaded = context;
+
+    loaded->config = config_load(loaded->path, CONFIG_STRICT, loaded->error);
+    if (loaded->config != NULL)
+        loaded->child_specs = child_specs_make(loaded->config);
+}
+
+/* All work on secrets is done within wipe_after, so that children inherit no copy of one. */
+static bool load_config(struct loaded_config *loaded)
+{
+    return wipe_after(read_config, loaded, loaded->error) && loaded->config != NULL;
+}
+
+static void discard_config(struct loaded_config *loaded)
+{
+    child_specs_free(&loaded->child_specs);
+    config_free(loaded->config);
+}
+
+/* Programs run as our own user, and so can read our original environment in /proc. */
+static void hide_secret_variables(const struct config *config)
+{
+    for (size_t i = 0; i < config->secret_variables.count; i++)
+        environment_hide(config->secret_variables.items[i]);
+    for (size_t i = 0; i < config->node.section_count; i++)
+        if (config->node.sections[i].type->secret_variable != NULL)
+            environment_hide(config->node.sections[i].type->secret_variable);
+}
+
+/* Takes ownership of what was loaded, and restarts the children whose settings have changed. */
+static void apply_config(struct supervisor *supervisor, const struct loaded_config *loaded)
+{
+    struct config *config = loaded->config;
+    const struct child_specs child_specs = loaded->child_specs;
+
+    log_set_debug(config->log_level == LOG_LEVEL_DEBUG);
+    hide_secret_variables(config);
 
     for (struct child *child = supervisor->children; child != NULL; child = child->next) {
         if (child->spec != NULL && child->spec->once)
             continue;
-        const struct child_spec *spec = child_specs_find(&child_specs, child->status->name);
-        if (spec == NULL || child->spec == NULL ||
-            strcmp(spec->fingerprint, child->spec->fingerprint) != 0)
+        const struct child_spec *spec = child_specs_find(&child_specs, child->name);
+        if (spec == NULL || child->spec == NULL || spec->fingerprint != child->spec->fingerprint)
             child_stop(child, clock_mono());
         child->spec = spec;
     }
@@ -82,28 +133,30 @@ static bool check_restart_only(const struct instance_lock *lock, const struct co
            fail(error, "the spool's dir and admin_socket change only with a restart");
 }
 
-static void reload(struct supervisor *supervisor)
+bool supervisor_reload(struct supervisor *supervisor, struct error *error)
 {
+    struct loaded_config loaded = {.path = supervisor->config->path, .error = error};
     char *state = xformat("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_mono() / MICROSECOND);
-    struct error error;
 
     systemd_notify(state);
     free(state);
-    struct config *config = config_load(supervisor->config->path, &error);
-    if (config != NULL && check_restart_only(&supervisor->lock, config, &error)) {
-        apply_config(supervisor, config);
+    const bool ok =
+        load_config(&loaded) && check_restart_only(&supervisor->lock, loaded.config, error);
+    if (ok) {
+        apply_config(supervisor, &loaded);
         status_clear(supervisor->status, "reload");
         log_info("reloaded");
     } else {
         /* An alert is logged only once, but each refused reload should be. */
         if (status_has_alert(supervisor->status))
-            log_warning("reload: the old settings stay in force: %s", error.text);
+            log_warning("reload: the old settings stay in force: %s", error->text);
         status_alert(supervisor->status, "reload", "the old settings stay in force: %s",
-                     error.text);
-        config_free(config);
+                     error->text);
+        discard_config(&loaded);
     }
     supervisor_flush(supervisor);
     systemd_notify("READY=1");
+    return ok;
 }
 
 static void begin_stopping(struct supervisor *supervisor)
@@ -142,11 +195,13 @@ static void reap(struct supervisor *supervisor)
         child->kill_at = MAX(child->kill_at, supervisor->give_up_at);
         child_ended(child, wait_status, clock_mono());
     }
+    supervisor->has_orphans = orphans_kill(supervisor->children);
 }
 
 static void handle_signals(struct supervisor *supervisor)
 {
     struct signalfd_siginfo signal;
+    struct error logged;
 
     while (read(supervisor->signals, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGCHLD)
@@ -156,7 +211,7 @@ static void handle_signals(struct supervisor *supervisor)
         else if (signal.ssi_signo != SIGHUP)
             begin_stopping(supervisor);
         else if (supervisor->give_up_at == 0)
-            reload(supervisor);
+            supervisor_reload(supervisor, &logged);
     }
 }
 
@@ -166,6 +221,7 @@ static void remove_child(struct child **link)
 
     *link = child->next;
     status_slot_release(child->status);
+    free(child->name);
     free(child);
 }
 
@@ -211,7 +267,7 @@ static void reset_heartbeats_after_pause(const struct supervisor *supervisor, in
     if (now - due < child_heartbeat_interval(supervisor->config->hang_timeout))
         return;
     for (struct child *child = supervisor->children; child != NULL; child = child->next)
-        child->status->heartbeat = now;
+        child->heartbeat = now;
 }
 
 /* After start-up, the only fatal error is another agent holding the spool. Others are retried. */
@@ -223,6 +279,12 @@ static bool renew_lock(struct supervisor *supervisor, struct error *error)
     return error->code != EWOULDBLOCK;
 }
 
+static bool is_waiting_to_exit(const struct supervisor *supervisor)
+{
+    return (supervisor->children != NULL || supervisor->has_orphans) &&
+           clock_mono() < supervisor->give_up_at;
+}
+
 static bool serve(struct supervisor *supervisor, struct error *error)
 {
     int64_t due = check_children(supervisor, clock_mono());
@@ -230,8 +292,7 @@ static bool serve(struct supervisor *supervisor, struct error *error)
 
     log_info("version " PACKAGE_VERSION " is running");
     systemd_notify("READY=1");
-    while (supervisor->give_up_at == 0 ||
-           (supervisor->children != NULL && clock_mono() < supervisor->give_up_at)) {
+    while (supervisor->give_up_at == 0 || is_waiting_to_exit(supervisor)) {
         wait_until(supervisor, due);
         const int64_t now = clock_mono();
         reset_heartbeats_after_pause(supervisor, due, now);
@@ -257,14 +318,14 @@ static bool catch_signals(struct supervisor *supervisor, struct error *error)
     return supervisor->signals >= 0 || fail_errno(error, "cannot catch signals");
 }
 
-bool supervise(struct config **config, struct error *error)
+static bool run_supervisor(struct loaded_config *loaded, struct error *error)
 {
-    char *spool_dir = xstrdup((*config)->spool_dir);
-    char *socket_path = xstrdup((*config)->admin_socket);
+    char *spool_dir = xstrdup(loaded->config->spool_dir);
+    char *socket_path = xstrdup(loaded->config->admin_socket);
     struct supervisor supervisor = {.signals = -1, .started = clock_wall()};
 
-    /* A publisher's thread allocates little, and an arena of its own would only take memory. */
-    mallopt(M_ARENA_MAX, 1);
+    log_share_debug();
+    orphans_adopt();
     http_prepare();
     status_table_create();
     supervisor.status = status_slot_acquire("supervisor");
@@ -272,19 +333,35 @@ bool supervise(struct config **config, struct error *error)
                                              &supervisor, supervisor.status, {.dir = -1}};
     bool ok = catch_signals(&supervisor, error) && instance_lock_acquire(&supervisor.lock, error);
     if (ok) {
-        apply_config(&supervisor, *config);
+        apply_config(&supervisor, loaded);
         ok = serve(&supervisor, error);
-        *config = supervisor.config;
+    } else {
+        discard_config(loaded);
     }
     while (supervisor.children != NULL) {
-        log_warning("%s is stuck in the kernel", supervisor.children->status->name);
+        log_warning("%s is stuck in the kernel", supervisor.children->name);
         remove_child(&supervisor.children);
     }
     adhoc_free(supervisor.added);
     child_specs_free(&supervisor.child_specs);
+    config_free(supervisor.config);
     instance_lock_release(&supervisor.lock);
     file_close(&supervisor.signals);
     free(socket_path);
     free(spool_dir);
     return ok;
+}
+
+enum supervise_result supervise(const char *config_path, struct error *error)
+{
+    struct loaded_config loaded = {.path = config_path, .error = error};
+
+    /* Our threads allocate little, and arenas of their own would only take memory. */
+    mallopt(M_ARENA_MAX, 1);
+    wipe_freed_memory(true);
+    if (!wipe_after(read_config, &loaded, error))
+        return SUPERVISE_FAILED;
+    if (loaded.config == NULL)
+        return SUPERVISE_BAD_SETTINGS;
+    return run_supervisor(&loaded, error) ? SUPERVISE_STOPPED : SUPERVISE_FAILED;
 }

@@ -1,8 +1,10 @@
-/* Sets of Linux capabilities, as bit masks. */
+/* Sets of Linux capabilities, as bit masks, and giving them up. */
 #pragma once
 
 #include <linux/capability.h>
 #include <stdint.h>
+
+#include "base/error.h"
 
 /* The headers of kernels before 5.8 lack these two. */
 #ifndef CAP_BPF
@@ -15,3 +17,10 @@
 
 /* Whatever the process was started with. */
 #define CAPABILITIES_GRANTED UINT64_MAX
+
+/* Stops using all capabilities but `kept`. capabilities_drop may still keep more than those. */
+bool capabilities_suspend(uint64_t kept, struct error *error);
+
+/* Gives up all but `kept` for good, also for the programs that this process runs. Call it before
+ * any thread is started. */
+bool capabilities_drop(uint64_t kept, struct error *error);

@@ -2,8 +2,9 @@ libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
 	%D%/blocking_call.c %D%/blocking_call.h \
 	%D%/buf.c %D%/buf.h \
-	%D%/capability.h \
+	%D%/capability.c %D%/capability.h \
 	%D%/clock.c %D%/clock.h \
+	%D%/environment.c %D%/environment.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
@@ -21,7 +22,9 @@ libstatspool_a_SOURCES += \
 	%D%/status.c %D%/status.h \
 	%D%/strlist.c %D%/strlist.h \
 	%D%/subprocess.c %D%/subprocess.h \
+	%D%/suggest.c %D%/suggest.h \
 	%D%/systemd_notify.c %D%/systemd_notify.h \
 	%D%/text.c %D%/text.h \
 	%D%/timeparse.c %D%/timeparse.h \
-	%D%/unix_socket.c %D%/unix_socket.h
+	%D%/unix_socket.c %D%/unix_socket.h \
+	%D%/wipe.c %D%/wipe.h

@@ -1,7 +1,10 @@
 #include "base/log.h"
 
+#include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -11,7 +14,8 @@ enum {
 };
 
 static char process_name[NAME_SIZE];
-static bool debug_enabled;
+static atomic_int own_debug_switch;
+static atomic_int *debug_switch = &own_debug_switch;
 
 void log_set_name(const char *name)
 {
@@ -38,12 +42,23 @@ static void emit(const char *level, const char *format, va_list arguments)
 
 void log_set_debug(bool enabled)
 {
-    debug_enabled = enabled;
+    *debug_switch = enabled;
+}
+
+void log_share_debug(void)
+{
+    atomic_int *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (shared == MAP_FAILED)
+        log_fatal("cannot map the log level: %s", strerror(errno));
+    *shared = log_debug_enabled();
+    debug_switch = shared;
 }
 
 bool log_debug_enabled(void)
 {
-    return debug_enabled;
+    return *debug_switch != 0;
 }
 
 void log_debug(const char *format, ...)

@@ -11,6 +11,9 @@ void log_set_name(const char *name);
 /* Switches log_debug on or off for this process. It starts off. */
 void log_set_debug(bool enabled);
 
+/* Makes that switch one with that of every child forked later, so a reload needs no restart. */
+void log_share_debug(void);
+
 /* Whether log_debug prints anything, for callers whose arguments are costly to prepare. */
 bool log_debug_enabled(void);
 

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/log.h"
 #include "base/strlist.h"
 #include "base/text.h"
@@ -18,15 +19,12 @@ static size_t title_size;
 static size_t arguments_size;
 
 static struct strlist arguments;
-static struct strlist environment;
 
-static void copy_strings(char *const *strings, struct strlist *copies)
+static void extend_title_area(char *const *strings)
 {
-    for (; *strings != NULL; strings++) {
-        strlist_add(copies, *strings);
+    for (; *strings != NULL; strings++)
         if (*strings == title_area + title_size)
             title_size += strlen(*strings) + 1;
-    }
 }
 
 char **proctitle_init(int argc, char **argv)
@@ -34,11 +32,12 @@ char **proctitle_init(int argc, char **argv)
     if (argc == 0)
         return argv;
     title_area = argv[0];
-    copy_strings(argv, &arguments);
+    extend_title_area(argv);
     arguments_size = title_size;
-    copy_strings(environ, &environment);
-    if (environment.count > 0)
-        environ = environment.items;
+    extend_title_area(environ);
+    for (int i = 0; i < argc; i++)
+        strlist_add(&arguments, argv[i]);
+    environment_init();
     return arguments.items;
 }
 

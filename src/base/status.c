@@ -10,6 +10,10 @@
 
 static struct status_table *shared_table;
 
+/* The supervisor's private record. */
+static bool slot_is_used[STATUS_SLOT_LIMIT];
+static size_t slots_ever_used;
+
 void status_table_create(void)
 {
     void *memory = mmap(NULL, sizeof *shared_table, PROT_READ | PROT_WRITE,
@@ -29,19 +33,35 @@ struct status_slot *status_slot_acquire(const char *name)
 {
     size_t index = 0;
 
-    while (index < shared_table->count && shared_table->slots[index].name[0] != '\0')
+    while (index < STATUS_SLOT_LIMIT && slot_is_used[index])
         index++;
     if (index == STATUS_SLOT_LIMIT)
         return NULL;
     struct status_slot *status = &shared_table->slots[index];
     text_copy_truncated(status->name, sizeof status->name, span_of(name));
-    shared_table->count = MAX(shared_table->count, index + 1);
+    slot_is_used[index] = true;
+    slots_ever_used = MAX(slots_ever_used, index + 1);
+    shared_table->count = slots_ever_used;
     return status;
 }
 
 void status_slot_release(struct status_slot *status)
 {
     memset(status, 0, offsetof(struct status_slot, notes));
+    slot_is_used[status - shared_table->slots] = false;
+}
+
+static size_t count_notes(const struct status_slot *status)
+{
+    const size_t count = status->note_count;
+
+    return MIN(count, STATUS_NOTE_LIMIT);
+}
+
+/* Wraps around for an absurd `then`, where a signed difference would be undefined. */
+static int64_t elapsed(int64_t now, int64_t then)
+{
+    return (int64_t)((uint64_t)now - (uint64_t)then);
 }
 
 static struct status_note *find_note(struct status_slot *status, const char *topic)
@@ -49,8 +69,8 @@ static struct status_note *find_note(struct status_slot *status, const char *top
     char key[NOTE_TOPIC_SIZE];
 
     text_copy_truncated(key, sizeof key, span_of(topic));
-    for (size_t i = 0; i < status->note_count; i++)
-        if (status->notes[i].since != 0 && strcmp(status->notes[i].topic, key) == 0)
+    for (size_t i = 0; i < count_notes(status); i++)
+        if (status->notes[i].since != 0 && strncmp(status->notes[i].topic, key, sizeof key) == 0)
             return &status->notes[i];
     return NULL;
 }
@@ -59,17 +79,17 @@ static struct status_note *find_note(struct status_slot *status, const char *top
 static struct status_note *find_or_add_note(struct status_slot *status, const char *topic)
 {
     struct status_note *note = find_note(status, topic);
+    const size_t count = count_notes(status);
     size_t index = 0;
 
     if (note != NULL)
         return note;
-    while (index < MIN(status->note_count, STATUS_NOTE_LIMIT - 1) &&
-           status->notes[index].since != 0)
+    while (index < MIN(count, STATUS_NOTE_LIMIT - 1) && status->notes[index].since != 0)
         index++;
     note = &status->notes[index];
-    if (index == status->note_count) {
+    if (index == count) {
         note->since = 0;
-        status->note_count++;
+        status->note_count = count + 1;
     }
     text_copy_truncated(note->topic, sizeof note->topic, span_of(topic));
     return note;
@@ -87,7 +107,7 @@ static bool write_note(struct status_note *note, const char *format, va_list arg
     const int length = vasprintf(&message, format, arguments);
     text_copy_truncated(text, sizeof text, span_of(check_alloc(length < 0 ? NULL : message)));
     free(message);
-    const bool changed = note->since == 0 || strcmp(note->text, text) != 0;
+    const bool changed = note->since == 0 || strncmp(note->text, text, sizeof text) != 0;
     memcpy(note->text, text, strlen(text) + 1);
     return changed;
 }
@@ -105,11 +125,12 @@ void status_alert(struct status_slot *status, const char *topic, const char *for
         note->is_alert = true;
         note->since = now.wall;
         note->logged = now.mono;
-        log_warning("%s: %s", topic, note->text);
-    } else if (now.mono - note->logged >= NOTE_REMINDER_INTERVAL) {
+        log_warning("%s: %.*s", topic, NOTE_TEXT_SIZE, note->text);
+    } else if (elapsed(now.mono, note->logged) >= NOTE_REMINDER_INTERVAL) {
         note->logged = now.mono;
-        log_warning("%s: still, after %s: %s", topic,
-                    text_approx_duration(now.wall - note->since).text, note->text);
+        log_warning("%s: still, after %s: %.*s", topic,
+                    text_approx_duration(elapsed(now.wall, note->since)).text, NOTE_TEXT_SIZE,
+                    note->text);
     }
 }
 
@@ -120,7 +141,7 @@ void status_clear(struct status_slot *status, const char *topic)
     if (note == NULL || !note->is_alert)
         return;
     log_info("%s: recovered after %s", topic,
-             text_approx_duration(clock_wall() - note->since).text);
+             text_approx_duration(elapsed(clock_wall(), note->since)).text);
     note->since = 0;
 }
 
@@ -135,13 +156,13 @@ void status_info(struct status_slot *status, const char *topic, const char *form
     note->is_alert = false;
     if (changed) {
         note->since = clock_wall();
-        log_info("%s: %s", topic, note->text);
+        log_info("%s: %.*s", topic, NOTE_TEXT_SIZE, note->text);
     }
 }
 
 bool status_has_alert(const struct status_slot *status)
 {
-    for (size_t i = 0; i < status->note_count; i++)
+    for (size_t i = 0; i < count_notes(status); i++)
         if (status->notes[i].since != 0 && status->notes[i].is_alert)
             return true;
     return false;

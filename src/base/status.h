@@ -2,6 +2,9 @@
  * A child's status slot: its heartbeat, its counters and its notes. A note is an alert (a current
  * error, "trouble" in `status`) or information. Slots are in memory that the supervisor shares with
  * every child, so reading one never waits for its owner.
+ *
+ * A faulty child can write anything there. So these functions rely on no count, name or terminator
+ * in a slot, and the supervisor keeps its own record of which slots are in use.
  */
 #pragma once
 
@@ -22,9 +25,9 @@ enum {
 #define NOTE_REMINDER_INTERVAL HOUR
 
 struct status_note {
-    int64_t since;  /* wall time; 0 marks a free note */
-    int64_t logged; /* monotonic time */
-    bool is_alert;  /* false: only information */
+    int64_t since;    /* wall time; 0 marks a free note */
+    int64_t logged;   /* monotonic time */
+    uint8_t is_alert; /* 0: only information. Not a bool, since it may hold any value */
     char topic[NOTE_TOPIC_SIZE];
     char text[NOTE_TEXT_SIZE];
 };

@@ -1,8 +1,10 @@
 #include "base/subprocess.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
 
@@ -26,6 +28,8 @@ struct subprocess {
     char *name;
     uv_process_t *process;
     pid_t group;
+    int lifeline[2]; /* a pipe: see arm_lifeline */
+    int64_t started; /* monotonic time */
     bool exited;
     bool cancelled;
     bool in_callback;
@@ -68,6 +72,8 @@ static void release(struct subprocess *program)
         close_stream(&program->streams[i]);
         buf_free(&program->streams[i].received);
     }
+    file_close(&program->lifeline[0]);
+    file_close(&program->lifeline[1]);
     loop_close(program->timer);
     free(program->name);
     free(program);
@@ -81,6 +87,8 @@ static void on_finished(uv_timer_t *timer)
     result->ok = result->failure.text[0] == '\0';
     result->output = buf_span(&program->streams[OUTPUT].received);
     result->errors = span_trim(buf_span(&program->streams[ERRORS].received));
+    log_debug("program %s: %s, %.3f s", program->name, result->ok ? "ok" : result->failure.text,
+              (double)(clock_mono() - program->started) / SECOND);
     if (!program->cancelled)
         program->options.on_done(result, program->options.owner);
     release(program);
@@ -175,6 +183,24 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal)
     finish_run(program);
 }
 
+/*
+ * Has the kernel kill the program's group when this process dies. When one end of a pipe is closed,
+ * the owner of the other end gets a signal. Only we hold the ends, and either may be closed first.
+ * A parent-death signal would reach the program alone, and libuv gives no way to set one.
+ */
+static bool arm_lifeline(struct subprocess *program)
+{
+    if (pipe2(program->lifeline, O_CLOEXEC) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(program->lifeline); i++) {
+        const int fd = program->lifeline[i];
+        if (fcntl(fd, F_SETOWN, -program->group) != 0 || fcntl(fd, F_SETSIG, SIGKILL) != 0 ||
+            fcntl(fd, F_SETFL, O_ASYNC) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* Returns 0 or a negative errno. */
 static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
 {
@@ -195,8 +221,14 @@ static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
     program->process = xcalloc(1, sizeof *program->process);
     const int result = uv_spawn(loop_get(), program->process, &options);
     program->process->data = program;
-    program->group = result == 0 ? program->process->pid : 0;
-    return result;
+    if (result != 0)
+        return result;
+    program->group = program->process->pid;
+    if (!arm_lifeline(program))
+        log_warning("%s would keep running if this process died: %s", program->name,
+                    strerror(errno));
+    log_debug("program %s: started as process %d", program->name, program->group);
+    return 0;
 }
 
 struct subprocess *subprocess_start(const struct subprocess_options *options)
@@ -208,6 +240,9 @@ struct subprocess *subprocess_start(const struct subprocess_options *options)
     program->options = *options;
     program->name = xstrdup(options->argv[0]);
     program->timer = loop_timer(program);
+    program->lifeline[0] = -1;
+    program->lifeline[1] = -1;
+    program->started = clock_mono();
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         int ends[2] = {-1, -1};
         if (result == 0)
@@ -248,4 +283,31 @@ void subprocess_cancel(struct subprocess *program)
         finish_run(program);
     else
         release(program);
+}
+
+struct pid_search {
+    pid_t pid;
+    bool found;
+};
+
+static void match_process(uv_handle_t *handle, void *context)
+{
+    struct pid_search *search = context;
+
+    if (handle->type == UV_PROCESS && ((uv_process_t *)handle)->pid == search->pid)
+        search->found = true;
+}
+
+/* libuv must reap its own processes, so each is looked at before it is waited for. */
+void subprocess_reap_orphans(void)
+{
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
+            return;
+        struct pid_search search = {info.si_pid, false};
+        uv_walk(loop_get(), match_process, &search);
+        if (search.found || waitpid(info.si_pid, NULL, WNOHANG) <= 0)
+            return;
+    }
 }

@@ -1,6 +1,7 @@
 /*
  * Running another program on the loop: with no shell, in a process group of its own, under a
- * deadline and an output limit. The whole group is killed when the run is over.
+ * deadline and an output limit. The whole group is killed when the run is over, or when this
+ * process dies, even by SIGKILL.
  */
 #pragma once
 
@@ -41,3 +42,6 @@ void subprocess_describe(const struct subprocess_result *result, struct error *e
 
 /* Kills and frees a run that is not done, with no further callback. NULL is allowed. */
 void subprocess_cancel(struct subprocess *program);
+
+/* For a process that adopts orphans: reaps those that have exited. */
+void subprocess_reap_orphans(void);

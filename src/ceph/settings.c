@@ -16,5 +16,5 @@ static void recover(const void *settings)
     config_override_recover(settings);
 }
 
-const struct shared_section CEPH_SECTION = {"ceph", SETTINGS, sizeof(struct ceph_settings),
-                                            recover};
+const struct shared_section CEPH_SECTION = {"ceph", SETTINGS, sizeof(struct ceph_settings), recover,
+                                            CAPABILITY(CAP_DAC_OVERRIDE)};

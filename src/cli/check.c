@@ -59,5 +59,6 @@ const struct command CHECK_COMMAND = {
     .name = "check",
     .summary = "Check the settings, and print those in force with secrets masked",
     .flags = {{"endpoints", NULL, "also test each endpoint, without writing any point"}},
+    .config_mode = CONFIG_STRICT_WITH_WARNINGS,
     .run = run_check,
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/suggest.h"
 
 enum {
     FIRST_FLAG_CODE = 256, /* above every letter */
@@ -30,8 +31,26 @@ static bool add_flag_value(struct invocation *invocation, size_t index, struct e
     return true;
 }
 
+static bool fail_unknown_flag(const struct command *command, struct span word, struct error *error)
+{
+    char *typed = xstrndup(word.data, word.length);
+    struct strlist names = {0};
+
+    for (size_t i = 0; i < count_flags(command); i++)
+        strlist_add(&names, command->flags[i].name);
+    const char *nearest = suggest_nearest(typed + strspn(typed, "-"), &names);
+    if (nearest != NULL)
+        error_set(error, 0, "unknown option %s (did you mean --%s?)", typed, nearest);
+    else
+        error_set(error, 0, "unknown option %s", typed);
+    strlist_free(&names);
+    free(typed);
+    return false;
+}
+
 /* What follows "=" may be a secret. */
-static bool fail_option(int code, const char *word, struct error *error)
+static bool fail_option(const struct command *command, int code, const char *word,
+                        struct error *error)
 {
     const int length = (int)strcspn(word, "=");
 
@@ -41,7 +60,7 @@ static bool fail_option(int code, const char *word, struct error *error)
         return fail(error, "%.*s takes no value", length, word);
     if (optopt != 0)
         return fail(error, "unknown option -%c", optopt);
-    return fail(error, "unknown option %.*s", length, word);
+    return fail_unknown_flag(command, (struct span){word, (size_t)length}, error);
 }
 
 /* getopt takes any start of a name, so it would read "--password SECRET" as "--password-file". */
@@ -73,7 +92,7 @@ static bool parse_options(struct invocation *invocation, int argc, char **argv, 
         else if (code == 'h')
             invocation->wants_help = true;
         else if (code < FIRST_FLAG_CODE)
-            return fail_option(code, argv[optind - 1], error);
+            return fail_option(command, code, argv[optind - 1], error);
         else if (!is_spelled_out(argv, command->flags[code - FIRST_FLAG_CODE].name, error) ||
                  !add_flag_value(invocation, (size_t)(code - FIRST_FLAG_CODE), error))
             return false;

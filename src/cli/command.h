@@ -31,6 +31,10 @@ struct command {
     int max_operands;              /* or ANY_NUMBER */
     struct flag flags[FLAG_LIMIT]; /* besides -c and --help */
 
+    enum config_mode config_mode;
+    bool reports_config_problem; /* otherwise an error that was skipped is logged for it */
+    bool loads_config;           /* itself, so the invocation has none */
+
     /* Sets `error` unless the result is EXIT_DONE. An empty text means that it was already logged.
      */
     enum exit_status (*run)(struct invocation *invocation, struct error *error);

@@ -5,6 +5,7 @@
 
 extern const struct command RUN_COMMAND;
 extern const struct command CHECK_COMMAND;
+extern const struct command RELOAD_COMMAND;
 extern const struct command STATUS_COMMAND;
 
 extern const struct command SAMPLE_COMMAND;

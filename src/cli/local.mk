@@ -6,6 +6,7 @@ libstatspool_a_SOURCES += \
 	%D%/downsample.c \
 	%D%/flush.c \
 	%D%/output.c %D%/output.h \
+	%D%/reload.c \
 	%D%/replay.c \
 	%D%/run.c \
 	%D%/sample.c \

@@ -6,13 +6,14 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/proctitle.h"
+#include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
 // clang-format off
 static const struct command *const COMMANDS[] = {
-    &RUN_COMMAND,
-    &CHECK_COMMAND,
+    &RUN_COMMAND,&CHECK_COMMAND,
+    &RELOAD_COMMAND,
     &STATUS_COMMAND,
     &SAMPLE_COMMAND,
     &SNAPSHOT_COMMAND,
@@ -89,6 +90,23 @@ static const char *extract_word(int *argc, char **argv)
     return word;
 }
 
+static bool load_config(struct invocation *invocation, struct error *error)
+{
+    const struct command *command = invocation->command;
+
+    invocation->config = config_load(invocation->config_path, command->config_mode, error);
+    const struct config *config = invocation->config;
+    if (config == NULL)
+        return false;
+    /* Loading may have left the text of an error that it recovered from. */
+    *error = (struct error){0};
+    if (config->incomplete && !command->reports_config_problem)
+        log_warning("the settings have an error, which is skipped: %s", config->problem);
+    log_set_debug(config->log_level == LOG_LEVEL_DEBUG);
+    config_remove_secret_variables(config);
+    return true;
+}
+
 static enum exit_status invoke(const struct command *command, int argc, char **argv)
 {
     struct invocation invocation = {.command = command};
@@ -101,17 +119,39 @@ static enum exit_status invoke(const struct command *command, int argc, char **a
         command_print_help(command);
         status = EXIT_DONE;
     } else {
-        invocation.config = config_load(invocation.config_path, &error);
-        if (invocation.config != NULL) {
-            /* Loading may have left the text of an error that it recovered from. */
-            error = (struct error){0};
+        if (command->loads_config || load_config(&invocation, &error))
             status = command->run(&invocation, &error);
-        }
         if (status != EXIT_DONE && error.text[0] != '\0')
             log_error("%s", error.text);
     }
     invocation_free(&invocation);
     return status;
+}
+
+/* Suggests the nearest word that could follow `group`, or a command whose second word this is. */
+static void report_unknown_command(const char *group, const char *argument)
+{
+    char *word = xstrndup(argument, strcspn(argument, "="));
+    struct strlist words = {0};
+    struct buf hint = {0};
+
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        struct span second = span_of(COMMANDS[i]->name);
+        struct span first;
+        span_next(&second, ' ', &first);
+        if (group[0] == '\0')
+            strlist_add_span(&words, first);
+        else if (span_is(first, group))
+            strlist_add_span(&words, second);
+        if (hint.length == 0 && second.length > 0 && span_is(second, word))
+            buf_format(&hint, " (did you mean \"%s\"?)", COMMANDS[i]->name);
+    }
+    if (hint.length == 0)
+        suggest_add_hint(&hint, word, &words);
+    log_error("unknown command \"%s\"%s", word, buf_text(&hint));
+    buf_free(&hint);
+    strlist_free(&words);
+    free(word);
 }
 
 static enum exit_status answer_without_command(const char *group, const char *word)
@@ -125,7 +165,7 @@ static enum exit_status answer_without_command(const char *group, const char *wo
         return EXIT_DONE;
     }
     if (word[0] != '\0')
-        log_error("unknown command \"%.*s\"", (int)strcspn(word, "="), word);
+        report_unknown_command(group, word);
     print_commands(stderr, group);
     return EXIT_USAGE;
 }

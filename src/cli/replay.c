@@ -22,5 +22,6 @@ const struct command REPLAY_COMMAND = {
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .flags = {{"rollup", NULL, "print their minute rollups instead"}},
+    .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_replay,
 };

@@ -1,6 +1,7 @@
 /* statspool sample */
 #include <strings.h>
 
+#include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "collectors/self/selfstat.h"
@@ -23,7 +24,8 @@ static bool is_wanted(const struct collector_spec *spec, const struct strlist *n
 
 static bool check_name(const struct config *config, const char *name, struct error *error)
 {
-    struct buf known = {0};
+    struct strlist known = {0};
+    struct buf text = {0};
     bool found = false;
 
     for (size_t i = 0; i < config->specs.count; i++) {
@@ -31,12 +33,16 @@ static bool check_name(const struct config *config, const char *name, struct err
         if (spec->interval == 0)
             continue;
         found = found || is_named(spec, name);
-        buf_format(&known, "%s%s", known.length > 0 ? ", " : "", spec->name);
+        strlist_add(&known, spec->name);
     }
-    if (!found)
-        error_set(error, 0, "\"%s\" is nothing that can be sampled; accepted: %s", name,
-                  buf_text(&known));
-    buf_free(&known);
+    if (!found) {
+        suggest_add_hint(&text, name, &known);
+        buf_add_text(&text, "; these can be sampled: ");
+        strlist_join(&known, ", ", &text);
+        error_set(error, 0, "unknown collector \"%s\"%s", name, buf_text(&text));
+    }
+    buf_free(&text);
+    strlist_free(&known);
     return found;
 }
 
@@ -71,8 +77,8 @@ static enum exit_status run_sample(struct invocation *invocation, struct error *
 const struct command SAMPLE_COMMAND = {
     .name = "sample",
     .operands = "[NAME...]",
-    .summary = "Sample collectors an interval apart, and print their points",
+    .summary = "Print the points of some collectors, or of all that are switched on",
     .max_operands = ANY_NUMBER,
-    .flags = {{"count", "N", "how many intervals (1)"}},
+    .flags = {{"count", "N", "how many samples, an interval apart (1)"}},
     .run = run_sample,
 };

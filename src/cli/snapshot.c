@@ -20,5 +20,6 @@ const struct command SNAPSHOT_COMMAND = {
     .summary = "Copy the kernel files that the collectors read",
     .min_operands = 1,
     .max_operands = 1,
+    .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_snapshot,
 };

@@ -161,6 +161,7 @@ const struct command SPOOL_LS_COMMAND = {
     .summary = "List the queued and quarantined files",
     .max_operands = ANY_NUMBER,
     .flags = {{"aside", NULL, "only the quarantined files"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_ls,
 };
 
@@ -170,6 +171,7 @@ const struct command SPOOL_CAT_COMMAND = {
     .summary = "Print the queued lines",
     .max_operands = ANY_NUMBER,
     .flags = {{"aside", NULL, "the quarantined lines instead"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_cat,
 };
 
@@ -178,6 +180,7 @@ const struct command SPOOL_VERIFY_COMMAND = {
     .operands = "[ENDPOINT|FILE...]",
     .summary = "Check that every file is intact",
     .max_operands = ANY_NUMBER,
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_verify,
 };
 
@@ -186,6 +189,7 @@ const struct command SPOOL_REQUEUE_COMMAND = {
     .operands = "[ENDPOINT...]",
     .summary = "Put quarantined data back in its queue",
     .max_operands = ANY_NUMBER,
+    .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_requeue,
 };
 
@@ -195,5 +199,6 @@ const struct command SPOOL_MOVE_COMMAND = {
     .summary = "Move the queues of a renamed endpoint to its new name",
     .min_operands = 2,
     .max_operands = 2,
+    .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_move,
 };

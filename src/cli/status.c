@@ -22,5 +22,6 @@ const struct command STATUS_COMMAND = {
     .name = "status",
     .summary = "Show the children, and each endpoint's backlog, errors and losses",
     .flags = {{"json", NULL, "for scripts"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_status,
 };

@@ -45,5 +45,6 @@ const struct command WRITE_COMMAND = {
     .summary = "Spool line protocol from files or standard input for every endpoint",
     .max_operands = ANY_NUMBER,
     .flags = {{"precision", "UNIT", "of the timestamps: ns (default), us, ms or s"}},
+    .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_write,
 };

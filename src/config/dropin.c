@@ -25,17 +25,25 @@ static bool read_one(const char *path, bool required, dropin_reader *read, void 
 bool dropin_read_all(const char *path, const char *directory, bool required, dropin_reader *read,
                      void *context, struct error *error)
 {
+    return dropin_read_tolerantly(path, directory, required, read, context, NULL, error);
+}
+
+bool dropin_read_tolerantly(const char *path, const char *directory, bool required,
+                            dropin_reader *read, void *context, struct tolerance *tolerance,
+                            struct error *error)
+{
     struct strlist names = {0};
-    bool ok = read_one(path, required, read, context, error) &&
-              (file_list(AT_FDCWD, directory, DT_UNKNOWN, &names, error) || error->code == ENOENT ||
-               error->code == ENOTDIR);
+    bool ok = read_one(path, required, read, context, error);
+
+    if (ok && !file_list(AT_FDCWD, directory, DT_UNKNOWN, &names, error))
+        ok = error->code == ENOENT || error->code == ENOTDIR || tolerate(tolerance, error);
 
     for (size_t i = 0; ok && i < names.count; i++) {
         struct span name = span_of(names.items[i]);
         if (name.data[0] == '.' || !span_strip_suffix(&name, ".conf"))
             continue;
         char *dropin = xformat("%s/%s", directory, names.items[i]);
-        ok = read_one(dropin, true, read, context, error);
+        ok = read_one(dropin, true, read, context, error) || tolerate(tolerance, error);
         free(dropin);
     }
     strlist_free(&names);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "config/tolerance.h"
 
 #define SETTINGS_FILE_LIMIT (4 * MIB)
 
@@ -14,3 +15,8 @@ typedef bool dropin_reader(const char *path, struct span text, void *context, st
  */
 bool dropin_read_all(const char *path, const char *directory, bool required, dropin_reader *read,
                      void *context, struct error *error);
+
+/* The same, but skips a bad drop-in if `tolerance` allows it. `path` itself must be readable. */
+bool dropin_read_tolerantly(const char *path, const char *directory, bool required,
+                            dropin_reader *read, void *context, struct tolerance *tolerance,
+                            struct error *error);

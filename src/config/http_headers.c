@@ -106,4 +106,5 @@ static void release_headers(void *value)
     strlist_free(value);
 }
 
-const struct setting_type HEADERS_TYPE = {parse_headers, print_headers, release_headers, true};
+const struct setting_type HEADERS_TYPE = {parse_headers, print_headers, release_headers, true,
+                                          "Unreadable=yes"};

@@ -5,7 +5,7 @@
 
 /*
  * struct strlist of "NAME=VALUE". Spaces or commas separate the items, and a value that holds
- * either is put in quotes. Values are never printed. It has a _file twin.
+ * either is put in quotes. Values are never printed. It has _file and _env twins.
  */
 extern const struct setting_type HEADERS_TYPE;
 

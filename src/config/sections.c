@@ -43,6 +43,7 @@ static bool open_section(struct section_reader *reader, struct span header)
     struct sections *sections = reader->sections;
     struct span kind;
 
+    reader->section = NULL;
     if (!span_strip_suffix(&header, "]") || !span_next_word(&header, &kind))
         return fail(reader->error, "a section starts with [KIND] or [KIND NAME] alone on a line");
     const struct span name = span_trim(header);
@@ -151,6 +152,17 @@ static void configure_inih(void)
     ini_stop_on_first_error = true;
 }
 
+/* Reads to the end of the text, or up to and including a bad line. */
+static bool parse_lines(struct section_reader *reader)
+{
+    reader->failed = false;
+    if (ini_parse_stream(next_line, reader, on_entry, reader) != 0 && !reader->failed)
+        reader->failed =
+            !fail(reader->error, "expected KEY = VALUE, a [section], or a comment after # or ;");
+    return !reader->failed ||
+           fail_within(reader->error, ORIGIN_FORMAT, ORIGIN_ARGS(reader->origin));
+}
+
 bool sections_parse(struct sections *sections, const char *path, struct span text,
                     struct error *error)
 {
@@ -163,10 +175,10 @@ bool sections_parse(struct sections *sections, const char *path, struct span tex
     };
 
     configure_inih();
-    if (ini_parse_stream(next_line, &reader, on_entry, &reader) != 0 && !reader.failed)
-        reader.failed =
-            !fail(error, "expected KEY = VALUE, a [section], or a comment after # or ;");
-    return !reader.failed || fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(reader.origin));
+    while (!parse_lines(&reader))
+        if (!tolerate(sections->tolerance, error))
+            return false;
+    return true;
 }
 
 static bool parse_file(const char *path, struct span text, void *sections, struct error *error)
@@ -178,7 +190,8 @@ bool sections_read(struct sections *sections, const char *path, bool required, s
 {
     char *copy = xstrdup(path);
     char *directory = xformat("%s/statspool.conf.d", dirname(copy));
-    const bool ok = dropin_read_all(path, directory, required, parse_file, sections, error);
+    const bool ok = dropin_read_tolerantly(path, directory, required, parse_file, sections,
+                                           sections->tolerance, error);
 
     free(directory);
     free(copy);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "config/tolerance.h"
 
 /* Where something was written. */
 struct origin {
@@ -34,6 +35,7 @@ struct sections {
     size_t count;
     size_t capacity;
     struct strlist files;
+    struct tolerance *tolerance; /* set by the caller; NULL allows no error */
 };
 
 /* Reads `path` and the drop-ins in statspool.conf.d beside it. Free the result in any case. */

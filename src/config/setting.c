@@ -1,27 +1,31 @@
 #include "config/setting.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/suggest.h"
 
-#define TWIN_SUFFIX "_file"
 #define SECRET_FILE_LIMIT (64 * KIB)
+#define VARIABLE_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 /* An unknown key longer than this may be a secret that slipped onto a line of its own. */
 enum {
     MAX_QUOTED_KEY = 32
 };
 
-/* A row, with where its value is. */
-struct bound_setting {
-    const struct setting *row;
-    void *value;
-    size_t part;
+/* Where the text of a value comes from. Only a secret has the last two. */
+enum value_source {
+    SOURCE_INLINE,
+    SOURCE_FILE,
+    SOURCE_VARIABLE,
+    SOURCE_COUNT,
 };
 
-/* Steps through the rows of all parts, starting from a zeroed `bound`. */
-static bool next_setting(const struct settings *settings, struct bound_setting *bound)
+static const char *const SUFFIXES[SOURCE_COUNT] = {"", "_file", SETTING_VARIABLE_SUFFIX};
+
+bool settings_next(const struct settings *settings, struct bound_setting *bound)
 {
     bound->row = bound->row != NULL ? bound->row + 1 : settings->parts[0].rows;
     while (bound->row == NULL || bound->row->key == NULL) {
@@ -33,35 +37,50 @@ static bool next_setting(const struct settings *settings, struct bound_setting *
     return true;
 }
 
-static bool is_twin(const struct setting *row, const char *key)
+static enum value_source count_sources(const struct setting *row)
+{
+    return row->type->is_secret ? SOURCE_COUNT : SOURCE_FILE;
+}
+
+/* Which of a row's keys `key` is, or SOURCE_COUNT if it is none of them. */
+static enum value_source source_of(const struct setting *row, const char *key)
 {
     const size_t length = strlen(row->key);
 
-    return row->type->has_file_twin && strncasecmp(key, row->key, length) == 0 &&
-           strcasecmp(key + length, TWIN_SUFFIX) == 0;
+    for (enum value_source source = 0; source < count_sources(row); source++)
+        if (strncasecmp(key, row->key, length) == 0 &&
+            strcasecmp(key + length, SUFFIXES[source]) == 0)
+            return source;
+    return SOURCE_COUNT;
 }
 
-static bool is_key_of(const struct setting *row, const char *key)
+bool settings_find(const struct settings *settings, const char *key, struct bound_setting *bound)
 {
-    return strcasecmp(key, row->key) == 0 || is_twin(row, key);
-}
-
-static bool find_setting(const struct settings *settings, const char *key,
-                         struct bound_setting *bound, struct error *error)
-{
-    struct buf keys = {0};
-
-    for (*bound = (struct bound_setting){0}; next_setting(settings, bound);)
-        if (is_key_of(bound->row, key))
+    for (*bound = (struct bound_setting){0}; settings_next(settings, bound);)
+        if (source_of(bound->row, key) != SOURCE_COUNT)
             return true;
-    for (struct bound_setting other = {0}; next_setting(settings, &other);) {
-        buf_format(&keys, "%s%s", keys.length > 0 ? ", " : "", other.row->key);
-        if (other.row->type->has_file_twin)
-            buf_format(&keys, ", %s" TWIN_SUFFIX, other.row->key);
+    return false;
+}
+
+static bool fail_unknown_key(const struct settings *settings, const char *key, struct error *error)
+{
+    struct strlist keys = {0};
+    struct buf text = {0};
+
+    for (struct bound_setting bound = {0}; settings_next(settings, &bound);) {
+        for (enum value_source source = 0; source < count_sources(bound.row); source++) {
+            char *name = xformat("%s%s", bound.row->key, SUFFIXES[source]);
+            strlist_add(&keys, name);
+            free(name);
+        }
     }
-    error_set(error, 0, "unknown key \"%s\"; accepted here: %s",
-              strlen(key) <= MAX_QUOTED_KEY ? key : "...", buf_text(&keys));
-    buf_free(&keys);
+    buf_format(&text, "unknown key \"%s\"", strlen(key) <= MAX_QUOTED_KEY ? key : "...");
+    suggest_add_hint(&text, key, &keys);
+    buf_add_text(&text, "; accepted here: ");
+    strlist_join(&keys, ", ", &text);
+    error_set(error, 0, "%s", buf_text(&text));
+    buf_free(&text);
+    strlist_free(&keys);
     return false;
 }
 
@@ -69,38 +88,65 @@ void settings_init(const struct settings *settings)
 {
     struct error error;
 
-    for (struct bound_setting bound = {0}; next_setting(settings, &bound);)
+    for (struct bound_setting bound = {0}; settings_next(settings, &bound);)
         if (bound.row->default_text != NULL &&
             !bound.row->type->parse(bound.row, bound.row->default_text, bound.value, &error))
             log_fatal("the default of %s: %s", bound.row->key, error.text);
 }
 
-static bool parse_from_file(const struct bound_setting *bound, const char *path,
-                            struct error *error)
+bool setting_is_variable_name(const char *text)
+{
+    return text[0] != '\0' && !isdigit((unsigned char)text[0]) &&
+           text[strspn(text, VARIABLE_CHARACTERS)] == '\0';
+}
+
+/* Reads a file's or a variable's text. The error has a code if it cannot be had by this process. */
+static bool read_secret(enum value_source source, const char *name, struct buf *contents,
+                        struct error *error)
+{
+    if (source == SOURCE_FILE)
+        return file_read(AT_FDCWD, name, SECRET_FILE_LIMIT, contents, error);
+    /* The text is not quoted, since it may be the secret itself. */
+    if (!setting_is_variable_name(name))
+        return fail(error, "give the name of an environment variable, with no \"$\"");
+    const char *value = getenv(name);
+    if (value == NULL) {
+        error_set(error, 0, "the variable %s is not set", name);
+        error->code = ENOENT;
+        return false;
+    }
+    buf_add_text(contents, value);
+    return true;
+}
+
+static bool parse_secret(const struct bound_setting *bound, enum value_source source,
+                         const char *name, struct error *error)
 {
     struct buf contents = {0};
-    bool ok = file_read(AT_FDCWD, path, SECRET_FILE_LIMIT, &contents, error);
+    bool ok = read_secret(source, name, &contents, error);
     struct span text = buf_span(&contents);
 
     span_strip_bom(&text);
     text = span_trim(text);
     char *value = xstrndup(text.data, text.length);
     if (ok && (text.length == 0 || strlen(value) < text.length || strpbrk(value, "\r\n") != NULL))
-        ok = fail(error, "%s must hold one line of text", path);
+        ok = fail(error, "%s must hold one line of text", name);
     ok = ok && bound->row->type->parse(bound->row, value, bound->value, error);
     free(value);
     buf_free(&contents);
     return ok;
 }
 
+/* An empty KEY_file or KEY_env unsets the value, as an empty KEY does. */
 static bool set_value(const struct bound_setting *bound, const char *key, const char *text,
                       struct error *error)
 {
-    if (is_twin(bound->row, key) && text[0] != '\0')
-        return parse_from_file(bound, text, error) ||
-               fail_within(error, "%s" TWIN_SUFFIX, bound->row->key);
-    return bound->row->type->parse(bound->row, text, bound->value, error) ||
-           fail_within(error, "%s", bound->row->key);
+    const struct setting *row = bound->row;
+    const enum value_source source = text[0] != '\0' ? source_of(row, key) : SOURCE_INLINE;
+    const bool ok = source == SOURCE_INLINE ? row->type->parse(row, text, bound->value, error)
+                                            : parse_secret(bound, source, text, error);
+
+    return ok || fail_within(error, "%s%s", row->key, SUFFIXES[source]);
 }
 
 bool settings_set(const struct settings *settings, const char *key, const char *text,
@@ -108,7 +154,9 @@ bool settings_set(const struct settings *settings, const char *key, const char *
 {
     struct bound_setting bound;
 
-    return find_setting(settings, key, &bound, error) && set_value(&bound, key, text, error);
+    if (!settings_find(settings, key, &bound))
+        return fail_unknown_key(settings, key, error);
+    return set_value(&bound, key, text, error);
 }
 
 /* A drop-in may override an earlier file, but one file that says two things is a mistake. */
@@ -116,23 +164,52 @@ static bool is_first_in_file(const struct section *section, const struct entry *
                              const struct setting *row, struct error *error)
 {
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
-        if (earlier->origin.file == entry->origin.file && is_key_of(row, earlier->key))
+        if (earlier->origin.file == entry->origin.file &&
+            source_of(row, earlier->key) != SOURCE_COUNT)
             return fail(error, "%s is repeated: line %d already sets it; remove one of them",
                         row->key, earlier->origin.line);
     return true;
 }
 
+/* Whether `error` is about a secret that the command can do without. It gets a placeholder. */
+static bool substitute_secret(const struct bound_setting *bound, const struct entry *entry,
+                              struct tolerance *tolerance, const struct error *error)
+{
+    const struct setting *row = bound->row;
+    struct error ignored;
+
+    if (tolerance == NULL || !tolerance->unreadable_secrets || error->code == 0 ||
+        row->type->placeholder == NULL)
+        return false;
+    /* It is normal for a variable to be set for the agent alone. */
+    if (tolerance->problem.text[0] == '\0' && source_of(row, entry->key) != SOURCE_VARIABLE)
+        tolerance->problem = *error;
+    return row->type->parse(row, row->type->placeholder, bound->value, &ignored);
+}
+
+static bool apply_entry(const struct settings *settings, const struct section *section,
+                        const struct entry *entry, struct error *error)
+{
+    struct bound_setting bound;
+    const bool known = settings_find(settings, entry->key, &bound);
+
+    if (!known)
+        fail_unknown_key(settings, entry->key, error);
+    else if (is_first_in_file(section, entry, bound.row, error) &&
+             set_value(&bound, entry->key, entry->value, error))
+        return true;
+    error_add_context(error, ORIGIN_FORMAT, ORIGIN_ARGS(entry->origin));
+    if (known && substitute_secret(&bound, entry, settings->tolerance, error))
+        return true;
+    return tolerate(settings->tolerance, error);
+}
+
 bool settings_apply(const struct settings *settings, const struct section *section,
                     struct error *error)
 {
-    for (size_t i = 0; section != NULL && i < section->count; i++) {
-        const struct entry *entry = &section->entries[i];
-        struct bound_setting bound;
-        if (!find_setting(settings, entry->key, &bound, error) ||
-            !is_first_in_file(section, entry, bound.row, error) ||
-            !set_value(&bound, entry->key, entry->value, error))
-            return fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(entry->origin));
-    }
+    for (size_t i = 0; section != NULL && i < section->count; i++)
+        if (!apply_entry(settings, section, &section->entries[i], error))
+            return false;
     return true;
 }
 
@@ -140,7 +217,7 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
 {
     struct buf text = {0};
 
-    for (struct bound_setting bound = {0}; next_setting(settings, &bound);) {
+    for (struct bound_setting bound = {0}; settings_next(settings, &bound);) {
         text.length = 0;
         if (bound.row->type->print(bound.row, bound.value, reveal, &text))
             buf_format(out, "%s =%s%s\n", bound.row->key, text.length > 0 ? " " : "",
@@ -149,9 +226,16 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
     buf_free(&text);
 }
 
+void settings_free_secrets(const struct settings *settings)
+{
+    for (struct bound_setting bound = {0}; settings_next(settings, &bound);)
+        if (bound.row->type->is_secret)
+            bound.row->type->release(bound.value);
+}
+
 void settings_free(const struct settings *settings)
 {
-    for (struct bound_setting bound = {0}; next_setting(settings, &bound);)
+    for (struct bound_setting bound = {0}; settings_next(settings, &bound);)
         if (bound.row->type->release != NULL)
             bound.row->type->release(bound.value);
 }

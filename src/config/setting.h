@@ -6,6 +6,9 @@
 
 #include "config/sections.h"
 
+/* After a secret's key, for the name of an environment variable that holds the value. */
+#define SETTING_VARIABLE_SUFFIX "_env"
+
 struct setting;
 
 /* What a value is. config/setting_types.h has the usual ones. */
@@ -17,8 +20,10 @@ struct setting_type {
     bool (*print)(const struct setting *setting, const void *value, bool reveal, struct buf *out);
     /* Optional. Frees what the value owns. */
     void (*release)(void *value);
-    /* KEY_file may name a file that holds the value. */
-    bool has_file_twin;
+    /* It may come from KEY_file or KEY_env, and is wiped in other children. It needs `release`. */
+    bool is_secret;
+    /* Optional. What replaces a value that cannot be read, for a command that will not use it. */
+    const char *placeholder;
 };
 
 struct setting {
@@ -36,7 +41,7 @@ struct setting {
     .key = #member, .type = &(kind), .offset = offsetof(struct owner, member)
 
 enum {
-    SETTINGS_PARTS = 3
+    SETTINGS_PARTS = 4
 };
 
 /* The tables of one section, each with the zeroed struct that it fills. Unused parts are zero. */
@@ -45,12 +50,29 @@ struct settings {
         const struct setting *rows;
         void *values;
     } parts[SETTINGS_PARTS];
+    struct tolerance *tolerance; /* for settings_apply; NULL allows no error */
 };
+
+/* A row, with where its value is. */
+struct bound_setting {
+    const struct setting *row;
+    void *value;
+    size_t part;
+};
+
+/* Steps through the rows of all parts, starting from a zeroed `bound`. False after the last. */
+bool settings_next(const struct settings *settings, struct bound_setting *bound);
+
+/* Finds the row for a key or one of its twins, in any letter case. */
+bool settings_find(const struct settings *settings, const char *key, struct bound_setting *bound);
+
+/* Whether KEY_env accepts this text. */
+bool setting_is_variable_name(const char *text);
 
 /* Gives each setting its default. */
 void settings_init(const struct settings *settings);
 
-/* Sets one value, by its key or its _file twin. */
+/* Sets one value, by its key or its _file or _env twin. */
 bool settings_set(const struct settings *settings, const char *key, const char *text,
                   struct error *error);
 
@@ -60,6 +82,9 @@ bool settings_apply(const struct settings *settings, const struct section *secti
 
 /* Appends "key = value" for each value that is set. */
 void settings_print(const struct settings *settings, bool reveal, struct buf *out);
+
+/* Frees the secrets, which are then unset. */
+void settings_free_secrets(const struct settings *settings);
 
 /* Frees what the values own. */
 void settings_free(const struct settings *settings);

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/suggest.h"
 #include "base/text.h"
 #include "http/url.h"
 #include "spool/sweep.h"
@@ -13,6 +14,9 @@
 #define LIST_SEPARATORS ", \t"
 #define STRAY_COMMENT "a comment must have a line of its own"
 #define STRAY_QUOTES "quotes would become part of the value; leave them out"
+
+/* `status` shows this. RFC 2606 reserves the domain, so that it leads nowhere. */
+#define UNREADABLE_URL "http://url-cannot-be-read.invalid/write"
 
 /* Text */
 
@@ -101,25 +105,38 @@ static bool print_url(const struct setting *setting, const void *value, bool rev
 
 const struct setting_type TEXT_TYPE = {parse_text, print_text, release_text, false};
 const struct setting_type OPTIONAL_TYPE = {parse_text, print_text, release_text, false};
-const struct setting_type FILE_TYPE = {parse_file, print_text, release_text, false};
-const struct setting_type SECRET_TYPE = {parse_text, print_text, release_text, true};
-const struct setting_type URL_TYPE = {parse_url, print_url, release_text, true};
-const struct setting_type PROXY_TYPE = {parse_url, print_url, release_text, true};
+const struct setting_type FILE_TYPE = {parse_file, print_text, release_text, false, "/dev/null"};
+const struct setting_type SECRET_TYPE = {parse_text, print_text, release_text, true, "unreadable"};
+const struct setting_type URL_TYPE = {parse_url, print_url, release_text, true, UNREADABLE_URL};
+const struct setting_type PROXY_TYPE = {parse_url, print_url, release_text, true, UNREADABLE_URL};
 
 /* Words */
 
+static bool fail_unknown_word(const char *const *words, struct span text, struct error *error)
+{
+    char *word = xstrndup(text.data, text.length);
+    struct strlist accepted = {0};
+    struct buf message = {0};
+
+    for (; *words != NULL; words++)
+        strlist_add(&accepted, *words);
+    buf_format(&message, "\"%s\"", word);
+    suggest_add_hint(&message, word, &accepted);
+    buf_add_text(&message, " is not one of: ");
+    strlist_join(&accepted, ", ", &message);
+    error_set(error, 0, "%s", buf_text(&message));
+    buf_free(&message);
+    strlist_free(&accepted);
+    free(word);
+    return false;
+}
+
 static bool find_word(const char *const *words, struct span text, int *index, struct error *error)
 {
-    struct buf accepted = {0};
-
     for (*index = 0; words[*index] != NULL; ++*index)
         if (span_is_nocase(text, words[*index]))
             return true;
-    for (const char *const *word = words; *word != NULL; word++)
-        buf_format(&accepted, "%s%s", word > words ? ", " : "", *word);
-    error_set(error, 0, "\"%.*s\" is not one of: %s", SPAN_ARGS(text), buf_text(&accepted));
-    buf_free(&accepted);
-    return false;
+    return fail_unknown_word(words, text, error);
 }
 
 static bool parse_switch(const struct setting *setting, const char *text, void *value,

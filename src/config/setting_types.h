@@ -16,8 +16,8 @@ extern const struct setting_type TEXT_TYPE;
 /* char *, NULL if empty. */
 extern const struct setting_type OPTIONAL_TYPE; /* any text */
 extern const struct setting_type FILE_TYPE;     /* a file that can be read */
-extern const struct setting_type SECRET_TYPE;   /* never printed; has a _file twin */
-extern const struct setting_type URL_TYPE;      /* printed masked; has a _file twin */
+extern const struct setting_type SECRET_TYPE;   /* never printed; has _file and _env twins */
+extern const struct setting_type URL_TYPE;      /* printed masked; has _file and _env twins */
 extern const struct setting_type PROXY_TYPE;    /* likewise */
 
 /* bool: yes or no. */

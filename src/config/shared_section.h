@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/capability.h"
 #include "config/setting.h"
 
 struct shared_section {
@@ -14,4 +15,8 @@ struct shared_section {
 
     /* Optional. Undoes what a crashed process left changed. The janitor calls it when it starts. */
     void (*recover)(const void *values);
+    uint64_t capabilities; /* that `recover` needs */
+
+    /* Optional. An environment variable that one of its secrets may come from. */
+    const char *secret_variable;
 };

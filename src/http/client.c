@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "http/url.h"
 
 #define CONNECT_TIMEOUT (10 * SECOND)
 #define PROGRESS_INTERVAL SECOND
@@ -163,6 +164,19 @@ static void release_call(struct http_call *call)
     loop_check(uv_timer_stop(call->watchdog));
 }
 
+/* The summary is safe to show, but that of a success would quote all of a query's result. */
+static void log_call(const struct http_call *call, const struct http_reply *reply)
+{
+    char *url = url_masked(call->url);
+    const bool succeeded = reply->outcome == HTTP_ANSWERED && reply->status / 100 == 2;
+    char *result = succeeded ? xformat("HTTP %d", reply->status) : xstrdup(reply->summary);
+
+    log_debug("%s %s: %zu bytes, %.3f s: %s", call->request.body.data != NULL ? "POST" : "GET", url,
+              call->request.body.length, (double)reply->elapsed / SECOND, result);
+    free(result);
+    free(url);
+}
+
 static void finish_call(struct http_call *call, CURLcode code)
 {
     curl_off_t retry_after = 0;
@@ -180,6 +194,8 @@ static void finish_call(struct http_call *call, CURLcode code)
     };
     summarize(call, &reply, code, &summary);
     reply.summary = buf_text(&summary);
+    if (log_debug_enabled())
+        log_call(call, &reply);
     call->request.on_done(&reply, call->request.owner);
     if (call->done != NULL)
         *call->done = true;

@@ -18,6 +18,12 @@ static const struct setting FILTER_SETTINGS[] = {
     {0},
 };
 
+/* It has no default of its own: [agent] says which collectors run unless this is set. */
+static const struct setting ENABLED_SETTINGS[] = {
+    {SETTING(collector_spec, enabled, SWITCH_TYPE)},
+    {0},
+};
+
 /* The rows that apply to a type: `interval` if it is sampled, `prefix` unless it forwards. */
 static const struct setting *common_settings(const struct collector_type *type)
 {
@@ -34,6 +40,7 @@ struct settings collector_spec_settings(struct collector_spec *spec)
     const struct collector_type *type = spec->type;
 
     return (struct settings){{
+        {type->many ? NULL : ENABLED_SETTINGS, spec},
         {type->settings, spec->settings},
         {common_settings(type), spec},
         {type->exclude != NULL ? FILTER_SETTINGS : NULL, spec},

@@ -78,6 +78,7 @@ struct tick {
     int64_t timestamp; /* for its points: wall time, aligned to the interval */
     int64_t mono;      /* for its rates */
     bool priming;      /* the first, which only sets baselines: its points are dropped */
+    bool interactive;  /* under `sample`, where the first points must not wait for an interval */
 };
 
 /* A running collector. */

@@ -3,6 +3,9 @@
 #include "base/log.h"
 #include "base/loop.h"
 
+/* Long enough for meaningful rates, and short enough for someone who is waiting. */
+#define FIRST_INTERVAL SECOND
+
 struct sample_run {
     struct sampler *samplers;
     size_t count;
@@ -40,14 +43,15 @@ static void on_due(uv_timer_t *timer);
 static void on_finished(struct collector *collector, const struct error *error)
 {
     struct sampler *sampler = CONTAINER_OF(collector, struct sampler, collector);
+    const int64_t interval = collector->spec->interval;
+    const int64_t wait = collector->tick.priming ? MIN(interval, FIRST_INTERVAL) : interval;
 
     if (error != NULL)
         report_failure(sampler, error);
     if (--sampler->left == 0 || (error != NULL && collector->tick.priming))
         end_sampler(sampler);
     else
-        loop_after(sampler->timer, collector->tick.mono + collector->spec->interval - clock_mono(),
-                   on_due);
+        loop_after(sampler->timer, collector->tick.mono + wait - clock_mono(), on_due);
 }
 
 static void on_due(uv_timer_t *timer)
@@ -58,7 +62,8 @@ static void on_due(uv_timer_t *timer)
     const bool is_first = collector->tick.mono == 0;
     const struct tick tick = {.timestamp = now.wall - now.wall % collector->spec->interval,
                               .mono = now.mono,
-                              .priming = is_first && !collector->spec->type->no_rates};
+                              .priming = is_first && !collector->spec->type->no_rates,
+                              .interactive = true};
 
     collector_sample(collector, tick, on_finished);
 }

@@ -4,7 +4,8 @@
 #include "pipeline/collector.h"
 
 /*
- * Takes a priming sample and `count` more from each of `specs`, side by side. Errors are logged.
+ * Takes a priming sample and `count` more from each of `specs`, side by side. The first of those
+ * comes a second after the priming one, or sooner if the interval is shorter. Errors are logged.
  * False if a sample failed, or if SIGINT or SIGTERM ended the run.
  */
 bool sampler_run(const struct collector_specs *specs, int64_t count, struct sink *sink);

@@ -8,12 +8,13 @@
 /*
  * What a process that runs probes keeps. The first four load the BPF program (SYS_ADMIN stands in
  * for the first two, and SYS_RESOURCE lifts RLIMIT_MEMLOCK before Linux 5.11). SYS_PTRACE shows who
- * has a stalled device open, and the last two open Ceph's sockets and logs.
+ * has a stalled device open, the next two open Ceph's sockets and logs, and CHOWN lets root give a
+ * daemon the file that holds its old settings.
  */
 #define PROBE_CAPABILITIES                                                                      \
     (CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYS_ADMIN) |                \
      CAPABILITY(CAP_SYS_RESOURCE) | CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_DAC_OVERRIDE) | \
-     CAPABILITY(CAP_DAC_READ_SEARCH))
+     CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_CHOWN))
 
 struct probe;
 

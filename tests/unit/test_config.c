@@ -83,7 +83,8 @@ TEST(values_arrive_unchanged)
 TEST(a_mistake_gets_its_place_its_cause_and_what_is_accepted)
 {
     static const char *const CASES[][2] = {
-        {"[s]\n\nnmae = a", "f:3: unknown key \"nmae\"; accepted here: name, password, password_f"},
+        {"[s]\n\nnmae = a",
+         "f:3: unknown key \"nmae\" (did you mean \"name\"?); accepted here: na"},
         {"[s]\nname = a\nNAME = b", "f:3: name is repeated: line 2"},
         {"[s]\npassword = a\npassword_file = b", "f:3: password is repeated"},
         {"[s]\ncolour = blue", "f:2: colour: \"blue\" is not one of: red, green"},

@@ -8,6 +8,7 @@
 #include "base/json_build.h"
 #include "base/json_read.h"
 #include "base/log.h"
+#include "probe/probe.h"
 #include "probe/query/query.h"
 
 enum {
@@ -134,6 +135,7 @@ static bool launch(struct supervisor *supervisor, struct adhoc_probe *probe, str
         .config = supervisor->config,
         .subject = probe,
         .once = true,
+        .capabilities = PROBE_CAPABILITIES,
     };
     probe->shm = probe_shm_new();
     if (probe->shm == NULL)

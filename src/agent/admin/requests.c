@@ -13,12 +13,12 @@ static json_t *describe_notes(const struct status_slot *status)
     json_t *notes = check_alloc(json_array());
     struct status_note note;
 
-    for (size_t i = 0; i < MIN(status->note_count, STATUS_NOTE_LIMIT); i++)
+    for (size_t i = 0; i < STATUS_NOTE_LIMIT && i < status->note_count; i++)
         if (status_read_note(status, i, &note))
             json_append_new(notes,
                             json_pack("{s:o, s:o, s:b, s:s}", "topic", json_printable(note.topic),
-                                      "text", json_printable(note.text), "trouble", note.is_alert,
-                                      "since", text_time(note.since).text));
+                                      "text", json_printable(note.text), "trouble",
+                                      note.is_alert != 0, "since", text_time(note.since).text));
     return notes;
 }
 
@@ -36,7 +36,7 @@ static json_t *describe_child(const struct child *child)
     const struct status_slot *status = child->status;
 
     return json_pack("{s:o, s:o?, s:s, s:I, s:I, s:I, s:I, s:o}", "name",
-                     json_printable(status->name), "pid",
+                     json_printable(child->name), "pid",
                      child->pid != 0 ? json_integer(child->pid) : NULL, "state", state_of(child),
                      "restarts", (json_int_t)status->restarts, "points", (json_int_t)status->points,
                      "late_samples", (json_int_t)status->late, "unspooled",
@@ -65,11 +65,38 @@ static json_t *answer_flush(struct supervisor *supervisor, const json_t *request
     return answer_status(supervisor, request, error);
 }
 
+/* Bad settings are no error of the request: the client must tell them from a failure to ask. */
+static json_t *answer_reload(struct supervisor *supervisor, const json_t *request,
+                             struct error *error)
+{
+    (void)request;
+    if (supervisor->give_up_at != 0) {
+        error_set(error, 0, "the agent is stopping");
+        return NULL;
+    }
+    if (supervisor_reload(supervisor, error))
+        return check_alloc(json_object());
+    return check_alloc(json_pack("{s:o}", "refused", json_printable(error->text)));
+}
+
+/* Names a child that has been told to stop and has not yet, if there is one. */
+static json_t *answer_reload_progress(struct supervisor *supervisor, const json_t *request,
+                                      struct error *error)
+{
+    (void)request;
+    (void)error;
+    for (const struct child *child = supervisor->children; child != NULL; child = child->next)
+        if (child->kill_at != 0)
+            return check_alloc(json_pack("{s:o}", "waiting_for", json_printable(child->name)));
+    return check_alloc(json_object());
+}
+
 static const struct {
     const char *command;
     json_t *(*answer)(struct supervisor *supervisor, const json_t *request, struct error *error);
 } REQUESTS[] = {
     {"status", answer_status},         {"flush", answer_flush},
+    {"reload", answer_reload},         {"reload progress", answer_reload_progress},
     {"probe add", adhoc_answer_add},   {"probe list", adhoc_answer_list},
     {"probe show", adhoc_answer_show}, {"probe rm", adhoc_answer_rm},
 };

@@ -169,6 +169,7 @@ const struct command PROBE_ADD_COMMAND = {
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .flags = {{"json", NULL, "print JSON"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_add,
 };
 
@@ -176,6 +177,7 @@ const struct command PROBE_LIST_COMMAND = {
     .name = "probe list",
     .summary = "List the probes that were added to the agent",
     .flags = {{"json", NULL, "print JSON in place of a table"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_list,
 };
 
@@ -186,6 +188,7 @@ const struct command PROBE_SHOW_COMMAND = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = {{"json", NULL, "print JSON in place of a table"}},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_show,
 };
 
@@ -195,5 +198,6 @@ const struct command PROBE_RM_COMMAND = {
     .summary = "End added probes, and drop their results",
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_rm,
 };

@@ -28,5 +28,6 @@ const struct command PROBE_FEED_COMMAND = {
     .flags = {{"interval", "DURATION", "the time between lines (default: 1s)"},
               {"totals", NULL, "count from the start, not from the line before"},
               TUNE_HISTORY_FLAG},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_feed,
 };

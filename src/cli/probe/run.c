@@ -51,5 +51,6 @@ const struct command PROBE_RUN_COMMAND = {
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .flags = {{"json", NULL, "print JSON in place of a table"}, TUNE_HISTORY_FLAG, HOST_FLAGS},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_query,
 };

@@ -92,5 +92,6 @@ const struct command TOP_COMMAND = {
     .flags = {{"interval", "DURATION", "the time between results (default: 1s)"},
               TUNE_HISTORY_FLAG,
               HOST_FLAGS},
+    .config_mode = CONFIG_BEST_EFFORT,
     .run = run_top,
 };

@@ -164,6 +164,7 @@ const struct collector_type CEPHSTAT = {
     .interval = "10s",
     .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *-pricache:* *0x*",
     .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
+    .capabilities = CAPABILITY(CAP_DAC_OVERRIDE),
     .state_size = sizeof(struct cephstat),
     .sample = sample_cephstat,
     .close = close_cephstat,

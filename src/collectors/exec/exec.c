@@ -282,6 +282,7 @@ const struct collector_type EXEC = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct exec_settings),
     .check = check_exec,
+    .capabilities = CAPABILITIES_GRANTED,
     .state_size = sizeof(struct exec),
     .open = open_exec,
     .sample = sample_exec,

@@ -132,6 +132,7 @@ const struct collector_type JSON = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct json_settings),
     .check = check_json,
+    .capabilities = CAPABILITIES_GRANTED,
     .state_size = sizeof(struct json_state),
     .open = open_json,
     .sample = sample_json,

@@ -85,7 +85,7 @@ static void on_done(const struct error *error, void *owner)
     struct collector *collector = owner;
     struct ontap *ontap = collector->state;
 
-    if (error == NULL && collector->tick.priming)
+    if (error == NULL && collector->tick.priming && !collector->tick.interactive)
         ontap->earliest_poll = collector->tick.mono + collector->spec->interval / 2;
     collector_finish(collector, error);
 }

@@ -83,6 +83,7 @@ const struct collector_type LISTEN = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct relay_settings),
     .check = check_listen,
+    .capabilities = CAPABILITY(CAP_NET_BIND_SERVICE),
     .state_size = sizeof(struct relay),
     .open = open_listen,
     .close = close_listen,

@@ -319,8 +319,8 @@ static const struct setting API_SETTINGS[] = {
     {0},
 };
 
-const struct shared_section STORPOOL_API_SECTION = {NULL, API_SETTINGS,
-                                                    sizeof(struct storpool_api)};
+const struct shared_section STORPOOL_API_SECTION = {NULL, API_SETTINGS, sizeof(struct storpool_api),
+                                                    .secret_variable = "SP_AUTH_TOKEN"};
 
 const struct collector_type STORPOOL = {
     .name = "storpool",

@@ -263,7 +263,7 @@ def test_reload_applies_good_settings_and_outlives_bad_ones(node):
     start(node)
     pid = unit_property(node, "MainPID")
     node.write(SETTINGS, "[agent]\nunknown = 1\n")
-    node.run("systemctl reload statspool")
+    assert node.attempt("systemctl reload statspool").returncode != 0
     wait_until(lambda: 'unknown key "unknown"' in node.run("journalctl -u statspool"), "the cause")
     node.write(SETTINGS, ENDPOINT + "[tags]\nrack = r7\n")
     node.run("systemctl reload statspool")

@@ -1,0 +1,10 @@
+/* Finding the name that a misspelt one was meant to be. */
+#pragma once
+
+#include "base/strlist.h"
+
+/* The candidate with the fewest edits from `word`, ignoring letter case. NULL if none is close. */
+const char *suggest_nearest(const char *word, const struct strlist *candidates);
+
+/* Appends ` (did you mean "NAME"?)` if a candidate is close, and nothing otherwise. */
+void suggest_add_hint(struct buf *out, const char *word, const struct strlist *candidates);
