@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/statefile.h"
 
-/* The body is the witness, then a line for each mark: from, until, plan and counts. */
+/* The body is the sentinel, then a line for each entry: from, until, plan and counts. */
 #define FORMAT_KIND "downsample"
 #define STATE_SIZE_LIMIT (256 * MIB)
 #define STATE_MODE 0640
@@ -20,64 +20,65 @@ static struct span key_of(const struct period *period)
     return (struct span){(const char *)period, sizeof *period};
 }
 
-const struct mark *checkpoint_get(const struct checkpoint *checkpoint, struct period period)
+const struct checkpoint_entry *checkpoint_get(const struct checkpoint *checkpoint,
+                                              struct period period)
 {
-    static const struct mark NONE;
-    const struct mark *mark = map_get(&checkpoint->marks, key_of(&period));
+    static const struct checkpoint_entry NONE;
+    const struct checkpoint_entry *entry = map_get(&checkpoint->entries, key_of(&period));
 
-    return mark != NULL ? mark : &NONE;
+    return entry != NULL ? entry : &NONE;
 }
 
-struct mark *checkpoint_edit(struct checkpoint *checkpoint, struct period period)
+struct checkpoint_entry *checkpoint_edit(struct checkpoint *checkpoint, struct period period)
 {
-    struct mark *mark = map_get(&checkpoint->marks, key_of(&period));
+    struct checkpoint_entry *entry = map_get(&checkpoint->entries, key_of(&period));
 
-    if (mark == NULL) {
-        mark = xcalloc(1, sizeof *mark);
-        mark->period = period;
-        map_put(&checkpoint->marks, key_of(&period), mark);
+    if (entry == NULL) {
+        entry = xcalloc(1, sizeof *entry);
+        entry->period = period;
+        map_put(&checkpoint->entries, key_of(&period), entry);
     }
     checkpoint->changed = true;
-    return mark;
+    return entry;
 }
 
-static bool take_time(struct span *rest, int64_t *time)
+static bool parse_time(struct span *rest, int64_t *time)
 {
     struct span word;
 
     return span_next_word(rest, &word) && span_to_i64(word, time);
 }
 
-static bool read_mark(struct checkpoint *checkpoint, struct span line)
+static bool read_entry(struct checkpoint *checkpoint, struct span line)
 {
     struct period period;
 
-    if (!take_time(&line, &period.from) || !take_time(&line, &period.until))
+    if (!parse_time(&line, &period.from) || !parse_time(&line, &period.until))
         return false;
-    struct mark *mark = checkpoint_edit(checkpoint, period);
-    return span_next_numbers(&line, &mark->plan, 1) == 1 &&
-           span_next_numbers(&line, mark->counts, SLICE_MINUTES) == SLICE_MINUTES;
+    struct checkpoint_entry *entry = checkpoint_edit(checkpoint, period);
+    return span_next_numbers(&line, &entry->plan, 1) == 1 &&
+           span_next_numbers(&line, entry->counts, SLICE_MINUTES) == SLICE_MINUTES;
 }
 
 static bool read_body(struct checkpoint *checkpoint, struct span text, struct error *error)
 {
     struct span line;
-    bool ok = span_next(&text, '\n', &line) && take_time(&line, &checkpoint->sentinel);
+    bool ok = span_next(&text, '\n', &line) && parse_time(&line, &checkpoint->sentinel);
 
     while (ok && span_next(&text, '\n', &line))
-        ok = read_mark(checkpoint, line);
-    return ok || fail(error, "it holds something else");
+        ok = read_entry(checkpoint, line);
+    return ok || fail(error, "its contents are not a checkpoint");
 }
 
 static bool load(struct checkpoint *checkpoint, struct error *error)
 {
     struct buf contents = {0};
-    const bool found = file_read(AT_FDCWD, checkpoint->path, STATE_SIZE_LIMIT, &contents, error);
+    bool ok = file_read(AT_FDCWD, checkpoint->path, STATE_SIZE_LIMIT, &contents, error);
     struct span text = buf_span(&contents);
-    const bool ok = found && ((statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, error) &&
-                               read_body(checkpoint, text, error)) ||
-                              fail_within(error, "%s", checkpoint->path));
 
+    if (ok && (!statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, error) ||
+               !read_body(checkpoint, text, error)))
+        ok = fail_within(error, "%s", checkpoint->path);
     buf_free(&contents);
     return ok;
 }
@@ -98,38 +99,38 @@ void checkpoint_open(struct checkpoint *checkpoint, const char *directory, struc
     }
 }
 
-static bool keep_if_later(struct span key, void *value, void *horizon)
+static bool keep_if_later(struct span key, void *value, void *oldest_minute)
 {
-    struct mark *mark = value;
-    const bool keep = mark->period.until > *(const int64_t *)horizon;
+    struct checkpoint_entry *entry = value;
+    const bool keep = entry->period.until > *(const int64_t *)oldest_minute;
 
     (void)key;
     if (!keep)
-        free(mark);
+        free(entry);
     return keep;
 }
 
-void checkpoint_prune(struct checkpoint *checkpoint, int64_t horizon)
+void checkpoint_prune(struct checkpoint *checkpoint, int64_t oldest_minute)
 {
-    map_filter(&checkpoint->marks, keep_if_later, &horizon);
+    map_filter(&checkpoint->entries, keep_if_later, &oldest_minute);
 }
 
 void checkpoint_clear(struct checkpoint *checkpoint)
 {
-    map_free(&checkpoint->marks, free);
+    map_free(&checkpoint->entries, free);
     checkpoint->sentinel = 0;
     checkpoint->changed = true;
 }
 
-static bool add_mark(struct span key, void *value, void *out)
+static bool add_entry(struct span key, void *value, void *out)
 {
-    const struct mark *mark = value;
+    const struct checkpoint_entry *entry = value;
 
     (void)key;
-    buf_format(out, "%" PRId64 " %" PRId64 " %" PRIu64, mark->period.from, mark->period.until,
-               mark->plan);
+    buf_format(out, "%" PRId64 " %" PRId64 " %" PRIu64, entry->period.from, entry->period.until,
+               entry->plan);
     for (size_t i = 0; i < SLICE_MINUTES; i++)
-        buf_format(out, " %" PRIu64, mark->counts[i]);
+        buf_format(out, " %" PRIu64, entry->counts[i]);
     buf_add_char(out, '\n');
     return true;
 }
@@ -142,7 +143,7 @@ bool checkpoint_save(struct checkpoint *checkpoint, struct error *error)
     if (checkpoint->path == NULL || !checkpoint->changed)
         return true;
     buf_format(&body, "%" PRId64 "\n", checkpoint->sentinel);
-    map_filter(&checkpoint->marks, add_mark, &body);
+    map_filter(&checkpoint->entries, add_entry, &body);
     statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
     checkpoint->changed = !file_replace(checkpoint->path, buf_span(&contents), STATE_MODE, error);
     buf_free(&contents);
@@ -152,6 +153,6 @@ bool checkpoint_save(struct checkpoint *checkpoint, struct error *error)
 
 void checkpoint_close(struct checkpoint *checkpoint)
 {
-    map_free(&checkpoint->marks, free);
+    map_free(&checkpoint->entries, free);
     free(checkpoint->path);
 }

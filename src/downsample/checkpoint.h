@@ -1,13 +1,13 @@
 /*
- * What the scheduler remembers of one measurement: how s1 looked when m1 was last made from it.
- * A thing is noted only once it is true, and forgetting it only causes work to be done again.
+ * The scheduler's state for one measurement: what s1 held when m1 was last computed from it. An
+ * entry is written only after its work has succeeded, so losing one only repeats work.
  */
 #pragma once
 
 #include "base/map.h"
 #include "downsample/statements.h"
 
-struct mark {
+struct checkpoint_entry {
     struct period period;
     uint64_t plan;                  /* the digest with which all of it was up to date, or 0 */
     uint64_t counts[SLICE_MINUTES]; /* of a slice: each minute's digest when it was rolled up */
@@ -16,22 +16,22 @@ struct mark {
 struct checkpoint {
     char *path;       /* NULL if it is not kept on disk */
     int64_t sentinel; /* the start of the newest slice that gave points to m1, or 0 */
-    struct map marks;
+    struct map entries;
     bool changed; /* since it was saved */
 };
 
-/* Starts from the file in `directory` for this `identity`, if it is whole. `directory` may be NULL.
- */
+/* Loads the checkpoint for `identity` from `directory` (which may be NULL), if it is intact. */
 void checkpoint_open(struct checkpoint *checkpoint, const char *directory, struct span identity);
 
-/* The mark of a period, for reading. It is zeroed if there is none. */
-const struct mark *checkpoint_get(const struct checkpoint *checkpoint, struct period period);
+/* A period's entry, for reading. It is zeroed if there is none. */
+const struct checkpoint_entry *checkpoint_get(const struct checkpoint *checkpoint,
+                                              struct period period);
 
-/* The mark of a period, for changing. */
-struct mark *checkpoint_edit(struct checkpoint *checkpoint, struct period period);
+/* A period's entry, for changing. It is created if there is none. */
+struct checkpoint_entry *checkpoint_edit(struct checkpoint *checkpoint, struct period period);
 
-/* Forgets the periods that ended by `horizon`. */
-void checkpoint_prune(struct checkpoint *checkpoint, int64_t horizon);
+/* Removes the periods that ended by `oldest_minute`. */
+void checkpoint_prune(struct checkpoint *checkpoint, int64_t oldest_minute);
 
 /* Forgets everything. */
 void checkpoint_clear(struct checkpoint *checkpoint);

@@ -4,23 +4,23 @@
 #include "base/text.h"
 #include "downsample/retention.h"
 
-#define SURVEY "SHOW RETENTION POLICIES;\nSHOW MEASUREMENTS"
+#define DISCOVERY_STATEMENTS "SHOW RETENTION POLICIES;\nSHOW MEASUREMENTS"
 
-/* A long walk starts again from the top after this, so that new minutes do not wait for old. */
-#define MAX_WALK (5 * MINUTE)
+/* A long pass restarts from the newest data after this, so that new minutes do not wait. */
+#define MAX_PASS_TIME (5 * MINUTE)
 
 /* The most work that a kill can undo. */
 #define SAVE_INTERVAL (2 * SECOND)
 
 struct measurement_state {
     struct database *database;
-    struct measurement_pass walk;
+    struct measurement_pass pass;
     char *topic;
-    bool wanted;   /* a walk is to begin once none is under way */
+    bool wanted;   /* a pass should begin when the current one ends */
     int64_t began; /* monotonic times */
     int64_t saved;
     int64_t retention;
-    bool listed; /* by the survey that is being read */
+    bool listed; /* by the discovery reply that is being read */
 };
 
 struct database *database_new(const char *name, struct downsample_context *context)
@@ -32,104 +32,104 @@ struct database *database_new(const char *name, struct downsample_context *conte
     return database;
 }
 
-static void complain(struct database *database, const char *topic, const char *text)
+static void report_failure(struct database *database, const char *topic, const char *text)
 {
     database->context->failed = true;
     status_alert(&database->status, topic, "%s", text);
 }
 
-static struct measurement_state *add_table(struct database *database, const char *measurement)
+static struct measurement_state *add_measurement(struct database *database, const char *measurement)
 {
     struct downsample_context *context = database->context;
-    struct measurement_state *table = xcalloc(1, sizeof *table);
+    struct measurement_state *state = xcalloc(1, sizeof *state);
     char *identity = xformat("%s\n%s\n%s", context->address, database->name, measurement);
 
-    table->database = database;
-    table->topic = xformat("%s in %s", measurement, database->name);
-    table->walk.measurement = xstrdup(measurement);
-    table->walk.progress = &context->progress;
-    checkpoint_open(&table->walk.checkpoint, context->state_directory, span_of(identity));
-    map_put(&database->tables, span_of(measurement), table);
+    state->database = database;
+    state->topic = xformat("%s in %s", measurement, database->name);
+    state->pass.measurement = xstrdup(measurement);
+    state->pass.progress = &context->progress;
+    checkpoint_open(&state->pass.checkpoint, context->state_directory, span_of(identity));
+    map_put(&database->measurements, span_of(measurement), state);
     free(identity);
-    return table;
+    return state;
 }
 
 /* A failure here costs only time, so it does not fail the run. */
-static void save(struct measurement_state *table)
+static void save(struct measurement_state *state)
 {
-    struct status_slot *status = &table->database->context->status;
+    struct status_slot *status = &state->database->context->status;
     struct error error;
 
-    table->saved = clock_mono();
-    if (!table->walk.checkpoint.changed)
+    state->saved = clock_mono();
+    if (!state->pass.checkpoint.changed)
         return;
-    if (checkpoint_save(&table->walk.checkpoint, &error))
+    if (checkpoint_save(&state->pass.checkpoint, &error))
         status_clear(status, "state");
     else
         status_alert(status, "state", "%s", error.text);
 }
 
-static void free_table(void *value)
+static void free_measurement(void *value)
 {
-    struct measurement_state *table = value;
+    struct measurement_state *state = value;
 
-    walk_abandon(&table->walk);
-    save(table);
-    checkpoint_close(&table->walk.checkpoint);
-    free(table->walk.measurement);
-    free(table->topic);
-    free(table);
+    pass_abandon(&state->pass);
+    save(state);
+    checkpoint_close(&state->pass.checkpoint);
+    free(state->pass.measurement);
+    free(state->topic);
+    free(state);
 }
 
-static void begin_if_wanted(struct measurement_state *table)
+static void begin_if_wanted(struct measurement_state *state)
 {
-    if (!table->wanted || table->walk.active)
+    if (!state->wanted || state->pass.active)
         return;
-    table->wanted = false;
-    table->began = clock_mono();
-    table->saved = table->began;
-    walk_begin(&table->walk, table->database->context->period, table->retention);
+    state->wanted = false;
+    state->began = clock_mono();
+    state->saved = state->began;
+    pass_begin(&state->pass, state->database->context->period, state->retention);
 }
 
-/* Follows whatever may have moved a walk on. */
-static void settle(struct measurement_state *table)
+/* After each step: reports failures, saves the checkpoint, and starts a pass that is waiting. */
+static void update_after_step(struct measurement_state *state)
 {
-    const struct measurement_pass *walk = &table->walk;
+    const struct measurement_pass *pass = &state->pass;
 
-    if (walk->failures > 0)
-        complain(table->database, table->topic, walk->failure.text);
-    else if (!walk->active)
-        status_clear(&table->database->status, table->topic);
-    if (!walk->active || clock_mono() - table->saved > SAVE_INTERVAL)
-        save(table);
-    begin_if_wanted(table);
+    if (pass->failures > 0)
+        report_failure(state->database, state->topic, pass->failure.text);
+    else if (!pass->active)
+        status_clear(&state->database->status, state->topic);
+    if (!pass->active || clock_mono() - state->saved > SAVE_INTERVAL)
+        save(state);
+    begin_if_wanted(state);
 }
 
-static void want_walk(struct database *database, const char *measurement, int64_t retention)
+static void request_pass(struct database *database, const char *measurement, int64_t retention)
 {
-    struct measurement_state *table = map_get(&database->tables, span_of(measurement));
+    struct measurement_state *state = map_get(&database->measurements, span_of(measurement));
 
-    if (table == NULL)
-        table = add_table(database, measurement);
-    table->listed = true;
-    table->wanted = true;
-    table->retention = retention;
-    if (table->walk.active && clock_mono() - table->began > MAX_WALK)
-        walk_abandon(&table->walk);
-    begin_if_wanted(table);
+    if (state == NULL)
+        state = add_measurement(database, measurement);
+    state->listed = true;
+    state->wanted = true;
+    state->retention = retention;
+    if (state->pass.active && clock_mono() - state->began > MAX_PASS_TIME)
+        pass_abandon(&state->pass);
+    begin_if_wanted(state);
 }
 
 static bool keep_if_listed(struct span measurement, void *value, void *context)
 {
-    struct measurement_state *table = value;
-    const bool keep = table->listed || table->walk.active;
+    struct measurement_state *state = value;
+    const bool keep = state->listed || state->pass.active;
 
     (void)measurement;
     (void)context;
-    table->listed = false;
+    state->listed = false;
     if (!keep) {
-        status_clear(&table->database->status, table->topic);
-        free_table(table);
+        status_clear(&state->database->status, state->topic);
+        free_measurement(state);
     }
     return keep;
 }
@@ -143,43 +143,43 @@ static void warn_if_expired(const struct database *database, int64_t retention)
                     database->name, text_duration(retention).text);
 }
 
-static void take_survey(struct database *database, const json_t *results)
+static void handle_discovery(struct database *database, const json_t *results)
 {
     const struct policies policies = policies_read(results);
     const int64_t retention = MIN(policies.seconds, policies.minutes);
-    struct strlist measurements = {0};
+    struct strlist names = {0};
 
     database->served = retention > 0;
     if (!database->served && database->context->named)
-        complain(database, database->name,
-                 "it needs the retention policies " SECONDS_POLICY " and " MINUTES_POLICY
-                 ", which `statspool db init` adds");
+        report_failure(database, database->name,
+                       "it needs the retention policies " SECONDS_POLICY " and " MINUTES_POLICY
+                       ", which `statspool db init` adds");
     else
         status_clear(&database->status, database->name);
     if (database->served) {
         warn_if_expired(database, retention);
-        influxql_names(results, 1, &measurements);
+        influxql_names(results, 1, &names);
     }
-    for (size_t i = 0; i < measurements.count; i++)
-        want_walk(database, measurements.items[i], retention);
-    map_filter(&database->tables, keep_if_listed, NULL);
-    strlist_free(&measurements);
+    for (size_t i = 0; i < names.count; i++)
+        request_pass(database, names.items[i], retention);
+    map_filter(&database->measurements, keep_if_listed, NULL);
+    strlist_free(&names);
 }
 
 void database_begin_pass(struct database *database)
 {
-    database->survey_wanted = !database->surveying;
-    database->spent = 0;
+    database->discovery_wanted = !database->discovering;
+    database->server_time = 0;
 }
 
-static bool note_if_more_urgent(struct span measurement, void *value, void *context)
+static bool select_if_more_urgent(struct span measurement, void *value, void *context)
 {
-    struct measurement_state *table = value;
+    struct measurement_state *state = value;
     struct measurement_state **best = context;
 
     (void)measurement;
-    if (walk_urgency(&table->walk) > (*best != NULL ? walk_urgency(&(*best)->walk) : 0))
-        *best = table;
+    if (pass_priority(&state->pass) > (*best != NULL ? pass_priority(&(*best)->pass) : 0))
+        *best = state;
     return true;
 }
 
@@ -187,27 +187,28 @@ static struct measurement_state *most_urgent(struct database *database)
 {
     struct measurement_state *best = NULL;
 
-    map_filter(&database->tables, note_if_more_urgent, &best);
+    map_filter(&database->measurements, select_if_more_urgent, &best);
     return best;
 }
 
 bool database_has_work(struct database *database)
 {
-    return database->survey_wanted || most_urgent(database) != NULL;
+    return database->discovery_wanted || most_urgent(database) != NULL;
 }
 
-bool database_take_turn(struct database *database, struct turn *turn, struct buf *statements)
+bool database_next_request(struct database *database, struct database_request *request,
+                           struct buf *statements)
 {
-    *turn = (struct turn){database};
-    if (database->survey_wanted) {
-        database->survey_wanted = false;
-        database->surveying = true;
-        buf_add_text(statements, SURVEY);
+    *request = (struct database_request){database};
+    if (database->discovery_wanted) {
+        database->discovery_wanted = false;
+        database->discovering = true;
+        buf_add_text(statements, DISCOVERY_STATEMENTS);
     } else {
-        turn->table = most_urgent(database);
-        turn->step = walk_take(&turn->table->walk, statements);
-        if (turn->step == NULL) {
-            settle(turn->table);
+        request->state = most_urgent(database);
+        request->step = pass_next_step(&request->state->pass, statements);
+        if (request->step == NULL) {
+            update_after_step(request->state);
             return false;
         }
     }
@@ -215,29 +216,30 @@ bool database_take_turn(struct database *database, struct turn *turn, struct buf
     return true;
 }
 
-void database_end_turn(const struct turn *turn, const struct influxql_reply *reply)
+void database_end_request(const struct database_request *request,
+                          const struct influxql_reply *reply)
 {
-    struct database *database = turn->database;
+    struct database *database = request->database;
 
     database->running--;
-    if (turn->table != NULL)
-        walk_answer(&turn->table->walk, turn->step, reply);
+    if (request->state != NULL)
+        pass_handle_reply(&request->state->pass, request->step, reply);
     else
-        database->surveying = false;
+        database->discovering = false;
     if (reply == NULL)
         return;
-    database->spent += reply->elapsed;
-    if (turn->table != NULL)
-        settle(turn->table);
+    database->server_time += reply->elapsed;
+    if (request->state != NULL)
+        update_after_step(request->state);
     else if (reply->outcome == INFLUXQL_DONE)
-        take_survey(database, reply->results);
+        handle_discovery(database, reply->results);
     else
-        complain(database, database->name, reply->error.text);
+        report_failure(database, database->name, reply->error.text);
 }
 
 void database_free(struct database *database)
 {
-    map_free(&database->tables, free_table);
+    map_free(&database->measurements, free_measurement);
     free(database->name);
     free(database);
 }

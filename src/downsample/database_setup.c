@@ -7,7 +7,7 @@
 #include "downsample/statements.h"
 
 #define QUERY_NAME "s1_to_m1"
-#define LEFT_ALONE "differs, and is left as it is"
+#define UNCHANGED "differs, and is left as it is"
 
 struct retention_policy {
     const char *name;
@@ -68,21 +68,21 @@ void setup_print(const struct setup *setup, struct buf *out)
 }
 
 /* Runs the statement that has been built, and clears it. */
-static bool execute(struct setup_run *session, struct error *error)
+static bool execute(struct setup_run *run, struct error *error)
 {
-    json_t *results = influxql_run(session->client, session->setup->database,
-                                   buf_text(&session->statement), error);
+    json_t *results =
+        influxql_run(run->client, run->setup->database, buf_text(&run->statement), error);
     const bool ok = results != NULL;
 
-    session->statement.length = 0;
+    run->statement.length = 0;
     json_decref(results);
     return ok;
 }
 
-static bool ensure_database(struct setup_run *session, struct error *error)
+static bool ensure_database(struct setup_run *run, struct error *error)
 {
-    const char *database = session->setup->database;
-    json_t *results = influxql_run(session->client, NULL, "SHOW DATABASES", error);
+    const char *database = run->setup->database;
+    json_t *results = influxql_run(run->client, NULL, "SHOW DATABASES", error);
     struct strlist names = {0};
 
     if (results == NULL)
@@ -92,46 +92,46 @@ static bool ensure_database(struct setup_run *session, struct error *error)
     strlist_free(&names);
     json_decref(results);
     if (!exists) {
-        add_database(&session->statement, session->setup);
-        if (!execute(session, error))
+        add_database(&run->statement, run->setup);
+        if (!execute(run, error))
             return fail_within(error, "cannot create the database %s", database);
     }
-    buf_format(session->report, "database %s: %s\n", database, exists ? "exists" : "created");
+    buf_format(run->report, "database %s: %s\n", database, exists ? "exists" : "created");
     return true;
 }
 
-static bool ensure_policy(struct setup_run *session, const struct retention_policy *policy,
+static bool ensure_policy(struct setup_run *run, const struct retention_policy *policy,
                           int64_t found, bool make_default, struct error *error)
 {
     if (found == 0) {
-        add_policy(&session->statement, session->setup, policy);
-        buf_add_text(&session->statement, make_default ? " DEFAULT" : "");
-        if (!execute(session, error))
+        add_policy(&run->statement, run->setup, policy);
+        buf_add_text(&run->statement, make_default ? " DEFAULT" : "");
+        if (!execute(run, error))
             return false;
     }
-    buf_format(session->report, "retention policy %s: ", policy->name);
+    buf_format(run->report, "retention policy %s: ", policy->name);
     if (found == 0 || found == policy->duration)
-        buf_format(session->report, "keeps %s\n", policy->written);
+        buf_format(run->report, "keeps %s\n", policy->written);
     else
-        buf_format(session->report, LEFT_ALONE ": keeps %s, not %s\n",
-                   found == FOREVER ? "data for ever" : text_duration(found).text, policy->written);
+        buf_format(run->report, UNCHANGED ": keeps %s, not %s\n",
+                   found == FOREVER ? "data forever" : text_duration(found).text, policy->written);
     return true;
 }
 
-static bool ensure_policies(struct setup_run *session, struct error *error)
+static bool ensure_policies(struct setup_run *run, struct error *error)
 {
     json_t *results =
-        influxql_run(session->client, session->setup->database, "SHOW RETENTION POLICIES", error);
+        influxql_run(run->client, run->setup->database, "SHOW RETENTION POLICIES", error);
     const struct policies found = policies_read(results);
     const bool takes_default = found.default_name == NULL && found.seconds == 0;
     const char *default_name = found.default_name != NULL ? found.default_name : "unset";
     const bool ok = results != NULL &&
-                    ensure_policy(session, &SECONDS, found.seconds, takes_default, error) &&
-                    ensure_policy(session, &MINUTES, found.minutes, false, error);
+                    ensure_policy(run, &SECONDS, found.seconds, takes_default, error) &&
+                    ensure_policy(run, &MINUTES, found.minutes, false, error);
 
     if (ok && !takes_default && strcmp(default_name, SECONDS.name) != 0)
-        buf_format(session->report,
-                   "default retention policy: " LEFT_ALONE
+        buf_format(run->report,
+                   "default retention policy: " UNCHANGED
                    ": %s, not %s; add rp=%s to the agent's url\n",
                    default_name, SECONDS.name, SECONDS.name);
     json_decref(results);
@@ -139,15 +139,15 @@ static bool ensure_policies(struct setup_run *session, struct error *error)
 }
 
 /* The server accepts the same query again, and refuses another under the same name. */
-static bool ensure_continuous_query(struct setup_run *session, struct error *error)
+static bool ensure_continuous_query(struct setup_run *run, struct error *error)
 {
-    add_continuous_query(&session->statement, session->setup);
-    if (execute(session, error))
-        buf_format(session->report, "continuous query " QUERY_NAME ": recomputes the last %s\n",
-                   text_duration(session->setup->resample).text);
+    add_continuous_query(&run->statement, run->setup);
+    if (execute(run, error))
+        buf_format(run->report, "continuous query " QUERY_NAME ": recomputes the last %s\n",
+                   text_duration(run->setup->resample).text);
     else if (strstr(error->text, "continuous query already exists") != NULL)
-        buf_add_text(session->report, "continuous query " QUERY_NAME ": " LEFT_ALONE
-                                      "; drop it to have it made anew\n");
+        buf_add_text(run->report, "continuous query " QUERY_NAME ": " UNCHANGED
+                                  "; drop it and run this again to replace it\n");
     else
         return false;
     return true;
@@ -156,12 +156,12 @@ static bool ensure_continuous_query(struct setup_run *session, struct error *err
 bool setup_apply(const struct setup *setup, struct influxql *client, struct buf *report,
                  struct error *error)
 {
-    struct setup_run session = {setup, client, report};
-    const bool ok = ensure_database(&session, error) && ensure_policies(&session, error) &&
-                    (setup->resample == 0 || ensure_continuous_query(&session, error));
+    struct setup_run run = {setup, client, report};
+    const bool ok = ensure_database(&run, error) && ensure_policies(&run, error) &&
+                    (setup->resample == 0 || ensure_continuous_query(&run, error));
 
     if (!ok && error->code == ENOTSUP)
         error_add_context(error, USE_ROLLUPS);
-    buf_free(&session.statement);
+    buf_free(&run.statement);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Setting a database up. It only ever adds: what is there already is left, and reported. */
+/* Sets up a database. It only adds: whatever already exists is reported and left unchanged. */
 #pragma once
 
 #include "downsample/influxql.h"

@@ -15,8 +15,8 @@ enum {
 static const char *const API_PATHS[] = {"/api/v2/write", "/api/v3/write_lp", "/write", "/query"};
 static const char *const WRITE_PARAMETERS[] = {"db", "rp", "precision", "org", "bucket"};
 
-/* How InfluxDB 2 and 3 refuse what they lack. */
-static const char *const LACKS[] = {"not implemented", "error in InfluxQL statement"};
+/* How the errors of InfluxDB 2 and 3 start when they do not support a statement. */
+static const char *const UNSUPPORTED_ERRORS[] = {"not implemented", "error in InfluxQL statement"};
 
 /* When a statement fails and others follow it, InfluxDB 1 puts this in place of the reason. */
 #define HIDDEN_REASON "not executed"
@@ -83,22 +83,22 @@ const char *influxql_address(const struct influxql *client)
     return client->address;
 }
 
-static enum influxql_outcome refuse(const struct influxql *client, const char *why,
-                                    struct error *error)
+static enum influxql_outcome statement_error(const struct influxql *client, const char *why,
+                                             struct error *error)
 {
     struct buf quoted = {0};
 
     http_add_quotation(&quoted, client->target, client->url, span_of(why));
     error_set(error, 0, "%s", buf_text(&quoted));
     buf_free(&quoted);
-    for (size_t i = 0; i < COUNT_OF(LACKS); i++)
-        if (strstr(why, LACKS[i]) == why)
+    for (size_t i = 0; i < COUNT_OF(UNSUPPORTED_ERRORS); i++)
+        if (strstr(why, UNSUPPORTED_ERRORS[i]) == why)
             return INFLUXQL_UNSUPPORTED;
     return INFLUXQL_REFUSED;
 }
 
 /* VictoriaMetrics answers any statement with a list of databases. */
-static bool is_imitation(const struct influxql_call *call, const json_t *series)
+static bool is_stub_reply(const struct influxql_call *call, const json_t *series)
 {
     const char *name = json_get_string(series, "name");
 
@@ -106,26 +106,28 @@ static bool is_imitation(const struct influxql_call *call, const json_t *series)
            json_array_size(json_object_get(series, "columns")) == 1;
 }
 
-static enum influxql_outcome judge_result(const struct influxql_call *call, const json_t *result,
-                                          struct error *error)
+static enum influxql_outcome classify_result(const struct influxql_call *call, const json_t *result,
+                                             struct error *error)
 {
     const struct influxql *client = call->client;
     const char *problem = json_get_string(result, "error");
     const json_t *series = json_array_get(json_object_get(result, "series"), 0);
 
     if (problem != NULL)
-        return refuse(client, problem, error);
-    if (is_imitation(call, series)) {
-        error_set(error, 0, "the server only imitates InfluxDB's /query");
+        return statement_error(client, problem, error);
+    if (is_stub_reply(call, series)) {
+        error_set(error, 0, "the server's /query does not run InfluxQL statements");
         return INFLUXQL_UNSUPPORTED;
     }
     if (json_is_true(json_object_get(series, "partial")))
-        return refuse(client, "the server cut its answer short; raise its max-row-limit", error);
+        return statement_error(client, "the server truncated its reply; raise its max-row-limit",
+                               error);
     return INFLUXQL_DONE;
 }
 
-static enum influxql_outcome judge(const struct influxql_call *call, const struct http_reply *http,
-                                   const json_t *document, struct error *error)
+static enum influxql_outcome classify_reply(const struct influxql_call *call,
+                                            const struct http_reply *http, const json_t *document,
+                                            struct error *error)
 {
     const struct influxql *client = call->client;
     const json_t *results = json_object_get(document, "results");
@@ -133,7 +135,7 @@ static enum influxql_outcome judge(const struct influxql_call *call, const struc
     enum influxql_outcome outcome = INFLUXQL_DONE;
 
     if (problem != NULL && (http->status == STATUS_OK || http->status == STATUS_BAD_REQUEST))
-        return refuse(client, problem, error);
+        return statement_error(client, problem, error);
     if (http->outcome != HTTP_ANSWERED || http->status != STATUS_OK) {
         error_set(error, 0, "%s: %s", client->address, http->summary);
         return INFLUXQL_FAILED;
@@ -144,7 +146,7 @@ static enum influxql_outcome judge(const struct influxql_call *call, const struc
         return INFLUXQL_FAILED;
     }
     for (size_t i = 0; outcome == INFLUXQL_DONE && i < json_array_size(results); i++)
-        outcome = judge_result(call, json_array_get(results, i), error);
+        outcome = classify_result(call, json_array_get(results, i), error);
     return outcome;
 }
 
@@ -205,10 +207,10 @@ static void on_reply(const struct http_reply *http, void *owner)
     json_t *results = json_object_get(document, "results");
     struct influxql_reply reply = {.elapsed = http->elapsed};
 
-    reply.outcome = judge(call, http, document, &reply.error);
+    reply.outcome = classify_reply(call, http, document, &reply.error);
     if (reply.outcome == INFLUXQL_DONE && call->repeating)
-        reply.outcome =
-            refuse(call->client, "a statement failed once, for no given reason", &reply.error);
+        reply.outcome = statement_error(
+            call->client, "a statement failed once, and the server gave no reason", &reply.error);
     if (reply.outcome == INFLUXQL_DONE)
         reply.results = results;
     const bool hidden =
@@ -242,31 +244,31 @@ void influxql_cancel(struct influxql_call *call)
     free_call(call);
 }
 
-struct awaited {
+struct synchronous_call {
     bool done;
     json_t *results;
     struct error *error;
 };
 
-static void on_awaited(const struct influxql_reply *reply, void *owner)
+static void on_synchronous_call_done(const struct influxql_reply *reply, void *owner)
 {
-    struct awaited *awaited = owner;
+    struct synchronous_call *call = owner;
 
-    awaited->done = true;
-    awaited->results = json_incref(reply->results);
-    *awaited->error = reply->error;
+    call->done = true;
+    call->results = json_incref(reply->results);
+    *call->error = reply->error;
     if (reply->outcome == INFLUXQL_UNSUPPORTED)
-        awaited->error->code = ENOTSUP;
+        call->error->code = ENOTSUP;
 }
 
 json_t *influxql_run(struct influxql *client, const char *database, const char *statements,
                      struct error *error)
 {
-    struct awaited awaited = {.error = error};
+    struct synchronous_call call = {.error = error};
 
-    influxql_start(client, database, statements, on_awaited, &awaited);
-    loop_run_until(&awaited.done);
-    return awaited.results;
+    influxql_start(client, database, statements, on_synchronous_call_done, &call);
+    loop_run_until(&call.done);
+    return call.results;
 }
 
 json_t *influxql_series(const json_t *results, size_t statement)

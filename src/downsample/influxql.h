@@ -13,7 +13,7 @@ struct influxql_call;
 enum influxql_outcome {
     INFLUXQL_DONE,
     INFLUXQL_REFUSED,     /* a statement failed; others may work */
-    INFLUXQL_UNSUPPORTED, /* the server is no InfluxDB 1, and does not run such statements */
+    INFLUXQL_UNSUPPORTED, /* the server is not InfluxDB 1, and cannot run the statement */
     INFLUXQL_FAILED,      /* no usable answer: the network, the credentials, the server */
 };
 
@@ -30,7 +30,7 @@ typedef void influxql_callback(const struct influxql_reply *reply, void *owner);
 /* `target` must outlive the client. Its URL is the server's base, or a write URL on it. */
 struct influxql *influxql_new(const struct http_target *target);
 
-/* Frees a client that has no call under way. */
+/* Frees a client that has no call in progress. */
 void influxql_free(struct influxql *client);
 
 /* The URL that is queried, fit for showing. */

@@ -10,13 +10,13 @@
 /* The sizes of periods, each a multiple of the next. They are aligned, like the server's shards. */
 static const int64_t WIDTHS[] = {1024 * DAY, 32 * DAY, DAY, 6 * HOUR, HOUR, SLICE};
 
-/* This many refusals describe the measurement, and asking on would only load the server. */
+/* After this many refusals the measurement is at fault, so more requests would only add load. */
 enum {
     FAILURE_LIMIT = 6
 };
 
 enum action {
-    CHECK_WITNESS, /* has m1 been emptied behind the memo's back? */
+    CHECK_SENTINEL, /* has m1 been emptied since the checkpoint was written? */
     READ_PLAN,
     COUNT,
     ROLL_UP,
@@ -25,12 +25,12 @@ enum action {
 /* A period on its way through the actions. Once split, it only waits for its parts. */
 struct pass_step {
     struct pass_step *next;
-    struct pass_step *parent; /* NULL for the whole walk */
+    struct pass_step *parent; /* NULL for the root step */
     struct period period;
     enum action action;
     size_t open_parts;
     bool incomplete;
-    uint64_t plan; /* to be noted if it ends complete; 0 for none */
+    uint64_t plan; /* saved in the checkpoint if the step completes; 0 for none */
     uint64_t counts[SLICE_MINUTES];
     bool stale[SLICE_MINUTES];
 };
@@ -50,50 +50,50 @@ static struct period overlap(struct period one, struct period other)
     return (struct period){MAX(one.from, other.from), MIN(one.until, other.until)};
 }
 
-/* The first minute that the server still has whole. */
-static int64_t horizon(const struct measurement_pass *walk)
+/* The first minute of which the server still has every point. */
+static int64_t oldest_minute(const struct measurement_pass *pass)
 {
-    const int64_t oldest = clock_wall() - walk->retention;
+    const int64_t oldest = clock_wall() - pass->retention;
 
     return oldest < 0 ? 0 : round_down(oldest + EXPIRY_MARGIN, MINUTE) + MINUTE;
 }
 
-/* What may be rolled up of a step's period now. A long walk sees the horizon move. */
-static struct period usable(const struct measurement_pass *walk, const struct pass_step *step)
+/* The part of a step's period that may be rolled up now. It shrinks as old points expire. */
+static struct period usable(const struct measurement_pass *pass, const struct pass_step *step)
 {
-    return overlap(step->period,
-                   (struct period){MAX(walk->period.from, horizon(walk)), walk->period.until});
+    return overlap(step->period, (struct period){MAX(pass->period.from, oldest_minute(pass)),
+                                                 pass->period.until});
 }
 
 /* Ends a step, and each enclosing one that waited only for it. */
-static void close_step(struct measurement_pass *walk, struct pass_step *step)
+static void close_step(struct measurement_pass *pass, struct pass_step *step)
 {
     while (step != NULL && step->open_parts == 0) {
         struct pass_step *parent = step->parent;
         if (!step->incomplete && step->plan != 0)
-            checkpoint_edit(&walk->checkpoint, step->period)->plan = step->plan;
+            checkpoint_edit(&pass->checkpoint, step->period)->plan = step->plan;
         if (parent != NULL) {
             parent->incomplete = parent->incomplete || step->incomplete;
             parent->open_parts--;
         }
-        walk->active = parent != NULL;
+        pass->active = parent != NULL;
         free(step);
         step = parent;
     }
 }
 
 /* Ends a step that was not split. */
-static void finish(struct measurement_pass *walk, struct pass_step *step, bool complete)
+static void finish(struct measurement_pass *pass, struct pass_step *step, bool complete)
 {
-    walk->progress->covered +=
-        (uint64_t)(MAX(width_of(overlap(step->period, walk->period)), 0) / MINUTE);
+    pass->progress->covered +=
+        (uint64_t)(MAX(width_of(overlap(step->period, pass->period)), 0) / MINUTE);
     step->incomplete = !complete;
-    close_step(walk, step);
+    close_step(pass, step);
 }
 
-static void enqueue(struct measurement_pass *walk, struct pass_step *step, enum action action)
+static void enqueue(struct measurement_pass *pass, struct pass_step *step, enum action action)
 {
-    struct pass_step **link = &walk->waiting;
+    struct pass_step **link = &pass->waiting;
 
     while (*link != NULL && (*link)->period.until > step->period.until)
         link = &(*link)->next;
@@ -103,9 +103,9 @@ static void enqueue(struct measurement_pass *walk, struct pass_step *step, enum 
 }
 
 /* Oldest first, so that each part goes in ahead of the last. */
-static void split(struct measurement_pass *walk, struct pass_step *step)
+static void split(struct measurement_pass *pass, struct pass_step *step)
 {
-    const struct period wanted = overlap(step->period, walk->period);
+    const struct period wanted = overlap(step->period, pass->period);
     size_t level = 0;
 
     while (WIDTHS[level] > SLICE && WIDTHS[level] >= width_of(step->period))
@@ -115,199 +115,202 @@ static void split(struct measurement_pass *walk, struct pass_step *step)
         struct pass_step *part = xcalloc(1, sizeof *part);
         *part = (struct pass_step){.parent = step, .period = {from, from + width}};
         step->open_parts++;
-        enqueue(walk, part, READ_PLAN);
+        enqueue(pass, part, READ_PLAN);
     }
 }
 
-void walk_begin(struct measurement_pass *walk, struct period period, int64_t retention)
+void pass_begin(struct measurement_pass *pass, struct period period, int64_t retention)
 {
-    walk->retention = retention;
-    walk->period =
-        overlap(period, (struct period){horizon(walk), round_down(clock_wall(), MINUTE)});
-    walk->failures = 0;
-    walk->abandoned = false;
-    walk->active = width_of(walk->period) > 0;
-    if (!walk->active)
+    pass->retention = retention;
+    pass->period =
+        overlap(period, (struct period){oldest_minute(pass), round_down(clock_wall(), MINUTE)});
+    pass->failures = 0;
+    pass->abandoned = false;
+    pass->active = width_of(pass->period) > 0;
+    if (!pass->active)
         return;
-    walk->progress->planned += (uint64_t)(width_of(walk->period) / MINUTE);
-    checkpoint_prune(&walk->checkpoint, walk->period.from);
+    pass->progress->planned += (uint64_t)(width_of(pass->period) / MINUTE);
+    checkpoint_prune(&pass->checkpoint, pass->period.from);
 
-    struct pass_step *whole = xcalloc(1, sizeof *whole);
-    whole->period = walk->period;
-    if (walk->checkpoint.sentinel != 0)
-        enqueue(walk, whole, CHECK_WITNESS);
+    struct pass_step *root = xcalloc(1, sizeof *root);
+    root->period = pass->period;
+    if (pass->checkpoint.sentinel != 0)
+        enqueue(pass, root, CHECK_SENTINEL);
     else
-        split(walk, whole);
+        split(pass, root);
 }
 
-int64_t walk_urgency(const struct measurement_pass *walk)
+int64_t pass_priority(const struct measurement_pass *pass)
 {
-    return walk->waiting != NULL ? walk->waiting->period.until : 0;
+    return pass->waiting != NULL ? pass->waiting->period.until : 0;
 }
 
-/* Asking */
+/* Requests */
 
-static bool reaches_ahead(const struct measurement_pass *walk, const struct pass_step *step)
+static bool extends_past_end(const struct measurement_pass *pass, const struct pass_step *step)
 {
-    return step->period.until > walk->period.until;
+    return step->period.until > pass->period.until;
 }
 
-static void ask_for_plan(const struct measurement_pass *walk, const struct pass_step *step,
-                         struct buf *out)
+static void add_plan_statements(const struct measurement_pass *pass, const struct pass_step *step,
+                                struct buf *out)
 {
-    statement_add_plan(out, SECONDS_POLICY, walk->measurement, step->period);
-    if (reaches_ahead(walk, step))
-        statement_add_plan(out, SECONDS_POLICY, walk->measurement,
-                           (struct period){walk->period.until, step->period.until});
+    statement_add_plan(out, SECONDS_POLICY, pass->measurement, step->period);
+    if (extends_past_end(pass, step))
+        statement_add_plan(out, SECONDS_POLICY, pass->measurement,
+                           (struct period){pass->period.until, step->period.until});
 }
 
 /* One statement for each run of minutes that have changed. */
-static void ask_for_rollups(const struct measurement_pass *walk, struct pass_step *step,
-                            struct buf *out)
+static void add_rollup_statements(const struct measurement_pass *pass, struct pass_step *step,
+                                  struct buf *out)
 {
-    const struct mark *mark = checkpoint_get(&walk->checkpoint, step->period);
+    const struct checkpoint_entry *entry = checkpoint_get(&pass->checkpoint, step->period);
     const int64_t start = step->period.from;
-    const int64_t oldest = usable(walk, step).from;
+    const int64_t oldest = usable(pass, step).from;
 
     for (int64_t i = 0; i < SLICE_MINUTES; i++)
-        step->stale[i] = step->counts[i] != 0 && step->counts[i] != mark->counts[i] &&
+        step->stale[i] = step->counts[i] != 0 && step->counts[i] != entry->counts[i] &&
                          start + i * MINUTE >= oldest;
     for (int64_t end = SLICE_MINUTES; end > 0; end--) {
         int64_t first = end;
         while (first > 0 && step->stale[first - 1])
             first--;
         if (first < end)
-            statement_add_rollup(out, walk->measurement,
+            statement_add_rollup(out, pass->measurement,
                                  (struct period){start + first * MINUTE, start + end * MINUTE});
         end = first;
     }
 }
 
-struct pass_step *walk_take(struct measurement_pass *walk, struct buf *statements)
+struct pass_step *pass_next_step(struct measurement_pass *pass, struct buf *statements)
 {
-    struct pass_step *step = walk->waiting;
+    struct pass_step *step = pass->waiting;
 
-    walk->waiting = step->next;
+    pass->waiting = step->next;
     switch (step->action) {
-    case CHECK_WITNESS:
+    case CHECK_SENTINEL:
         statement_add_plan(
-            statements, MINUTES_POLICY, walk->measurement,
-            (struct period){walk->checkpoint.sentinel, walk->checkpoint.sentinel + SLICE});
+            statements, MINUTES_POLICY, pass->measurement,
+            (struct period){pass->checkpoint.sentinel, pass->checkpoint.sentinel + SLICE});
         break;
     case READ_PLAN:
-        ask_for_plan(walk, step, statements);
+        add_plan_statements(pass, step, statements);
         break;
     case COUNT:
-        if (width_of(usable(walk, step)) > 0)
-            statement_add_counts(statements, walk->measurement, usable(walk, step));
+        if (width_of(usable(pass, step)) > 0)
+            statement_add_counts(statements, pass->measurement, usable(pass, step));
         break;
     case ROLL_UP:
-        ask_for_rollups(walk, step, statements);
+        add_rollup_statements(pass, step, statements);
         break;
     }
     if (statements->length > 0)
         return step;
-    finish(walk, step, true);
+    finish(pass, step, true);
     return NULL;
 }
 
-/* Taking answers */
+/* Replies */
 
 /*
- * A plan is worth noting only if it covers no point of a minute that has yet to end. The retention
- * is mixed in, since a longer one uncovers minutes that earlier walks left alone.
+ * A plan is saved only if it covers no point of a minute that has not ended. The retention is mixed
+ * into the digest, since a longer one exposes minutes that earlier passes skipped.
  */
-static void take_plan(struct measurement_pass *walk, struct pass_step *step, const json_t *results)
+static void handle_plan(struct measurement_pass *pass, struct pass_step *step,
+                        const json_t *results)
 {
     const struct plan plan = statement_read_plan(results, 0);
-    const bool conclusive =
-        plan.digest != 0 && (!reaches_ahead(walk, step) || statement_read_plan(results, 1).empty);
-    const uint64_t digest = conclusive ? plan.digest ^ (uint64_t)walk->retention : 0;
+    const bool conclusive = plan.digest != 0 && (!extends_past_end(pass, step) ||
+                                                 statement_read_plan(results, 1).empty);
+    const uint64_t digest = conclusive ? plan.digest ^ (uint64_t)pass->retention : 0;
 
     if (plan.empty ||
-        (digest != 0 && digest == checkpoint_get(&walk->checkpoint, step->period)->plan)) {
-        finish(walk, step, true);
+        (digest != 0 && digest == checkpoint_get(&pass->checkpoint, step->period)->plan)) {
+        finish(pass, step, true);
         return;
     }
     step->plan = digest;
     if (width_of(step->period) > SLICE)
-        split(walk, step);
+        split(pass, step);
     else
-        enqueue(walk, step, COUNT);
+        enqueue(pass, step, COUNT);
 }
 
-static void give_up(struct measurement_pass *walk, struct pass_step *step, const struct error *why)
+static void fail_step(struct measurement_pass *pass, struct pass_step *step,
+                      const struct error *why)
 {
-    if (walk->failures++ == 0)
-        walk->failure = *why;
-    finish(walk, step, false);
+    if (pass->failures++ == 0)
+        pass->failure = *why;
+    finish(pass, step, false);
 }
 
-static void take_rollups(struct measurement_pass *walk, struct pass_step *step,
-                         const json_t *results)
+static void handle_rollups(struct measurement_pass *pass, struct pass_step *step,
+                           const json_t *results)
 {
-    static const struct error UNCONFIRMED = {.text = "the server did not say what it wrote"};
+    static const struct error UNCONFIRMED = {
+        .text = "the server did not report how many points it wrote"};
     uint64_t points = 0;
 
     if (!statement_read_written(results, &points)) {
-        give_up(walk, step, &UNCONFIRMED);
+        fail_step(pass, step, &UNCONFIRMED);
         return;
     }
     for (size_t i = 0; i < SLICE_MINUTES; i++) {
         if (!step->stale[i])
             continue;
-        checkpoint_edit(&walk->checkpoint, step->period)->counts[i] = step->counts[i];
-        walk->progress->minutes++;
+        checkpoint_edit(&pass->checkpoint, step->period)->counts[i] = step->counts[i];
+        pass->progress->minutes++;
     }
     if (points > 0)
-        walk->checkpoint.sentinel = MAX(walk->checkpoint.sentinel, step->period.from);
-    walk->progress->points += points;
-    finish(walk, step, true);
+        pass->checkpoint.sentinel = MAX(pass->checkpoint.sentinel, step->period.from);
+    pass->progress->points += points;
+    finish(pass, step, true);
 }
 
-static void take_results(struct measurement_pass *walk, struct pass_step *step,
-                         const json_t *results)
+static void handle_results(struct measurement_pass *pass, struct pass_step *step,
+                           const json_t *results)
 {
     switch (step->action) {
-    case CHECK_WITNESS:
+    case CHECK_SENTINEL:
         if (statement_read_plan(results, 0).empty)
-            checkpoint_clear(&walk->checkpoint);
-        split(walk, step);
+            checkpoint_clear(&pass->checkpoint);
+        split(pass, step);
         break;
     case READ_PLAN:
-        take_plan(walk, step, results);
+        handle_plan(pass, step, results);
         break;
     case COUNT:
         statement_read_counts(results, step->period.from, step->counts);
-        enqueue(walk, step, ROLL_UP);
+        enqueue(pass, step, ROLL_UP);
         break;
     case ROLL_UP:
-        take_rollups(walk, step, results);
+        handle_rollups(pass, step, results);
         break;
     }
 }
 
-/* A refusal may be about one slice alone, so the others go on. With no answer, none would work. */
-void walk_answer(struct measurement_pass *walk, struct pass_step *step,
-                 const struct influxql_reply *reply)
+/* A refusal may concern one slice, so the others continue. With no reply, all would fail. */
+void pass_handle_reply(struct measurement_pass *pass, struct pass_step *step,
+                       const struct influxql_reply *reply)
 {
     if (reply == NULL)
-        finish(walk, step, false);
+        finish(pass, step, false);
     else if (reply->outcome == INFLUXQL_DONE)
-        take_results(walk, step, reply->results);
+        handle_results(pass, step, reply->results);
     else
-        give_up(walk, step, &reply->error);
-    if (walk->abandoned || walk->failures >= FAILURE_LIMIT || reply == NULL ||
+        fail_step(pass, step, &reply->error);
+    if (pass->abandoned || pass->failures >= FAILURE_LIMIT || reply == NULL ||
         reply->outcome == INFLUXQL_FAILED)
-        walk_abandon(walk);
+        pass_abandon(pass);
 }
 
-void walk_abandon(struct measurement_pass *walk)
+void pass_abandon(struct measurement_pass *pass)
 {
-    walk->abandoned = true;
-    while (walk->waiting != NULL) {
-        struct pass_step *step = walk->waiting;
-        walk->waiting = step->next;
-        finish(walk, step, false);
+    pass->abandoned = true;
+    while (pass->waiting != NULL) {
+        struct pass_step *step = pass->waiting;
+        pass->waiting = step->next;
+        finish(pass, step, false);
     }
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "downsample/influxql.h"
 
-/* The server writes "48h0m0s", and "0s" for ever. */
+/* The server writes "48h0m0s", and "0s" for an infinite duration. */
 static int64_t read_duration(const char *text)
 {
     int64_t duration = 0;

@@ -13,7 +13,7 @@
     "only InfluxDB 1 has retention policies and SELECT INTO; for other servers, set rollup_url " \
     "in the agent's endpoint, and the agent sends minute rollups itself"
 
-/* The duration of a policy that keeps its data for ever. */
+/* The duration of a policy that keeps its data forever. */
 #define FOREVER INT64_MAX
 
 /* A duration of 0 means that there is no such policy. */

@@ -9,7 +9,7 @@
 #include "downsample/database.h"
 #include "downsample/retention.h"
 
-#define STATE_FOLDER_MODE 0750
+#define STATE_DIRECTORY_MODE 0750
 #define WATCHDOG_INTERVAL (5 * SECOND)
 #define LISTING_TOPIC "databases"
 #define NOTHING_TO_SERVE                                          \
@@ -22,7 +22,7 @@
 struct scheduler_job {
     struct scheduler *scheduler;
     struct influxql_call *call; /* NULL while the job is free */
-    struct turn turn;
+    struct database_request request;
 };
 
 struct scheduler {
@@ -42,7 +42,7 @@ struct scheduler {
 };
 
 /* Whether a database that is idle or unknown now may want a job at a later pass. */
-static bool expects_rivals(const struct scheduler_options *options)
+static bool expects_other_databases(const struct scheduler_options *options)
 {
     return options->interval > 0 && options->databases->count != 1;
 }
@@ -51,17 +51,18 @@ static bool comes_before(const struct database *one, const struct database *othe
 {
     if (one->running != other->running)
         return one->running < other->running;
-    return one->spent < other->spent;
+    return one->server_time < other->server_time;
 }
 
 /*
- * The database with the fewest jobs comes first, and then the one that has had least of the
- * server's time. A service keeps its last job for one that has none, so a slow one never has all.
+ * The database with the fewest running jobs comes first, then the one that has used the least
+ * server time. The service reserves its last job for a database that has none, so that a slow
+ * database can never hold all of them.
  */
 static struct database *choose_database(const struct scheduler *scheduler)
 {
-    const bool reserved =
-        scheduler->running + 1 == scheduler->options->jobs && expects_rivals(scheduler->options);
+    const bool reserved = scheduler->running + 1 == scheduler->options->jobs &&
+                          expects_other_databases(scheduler->options);
     struct database *best = NULL;
 
     for (size_t i = 0; i < scheduler->count; i++) {
@@ -72,19 +73,19 @@ static struct database *choose_database(const struct scheduler *scheduler)
     return best != NULL && best->running > 0 && reserved ? NULL : best;
 }
 
-static influxql_callback on_turn_done;
+static influxql_callback on_request_done;
 
-static void start_turn(struct scheduler *scheduler, struct database *database)
+static void start_request(struct scheduler *scheduler, struct database *database)
 {
     struct scheduler_job *job = scheduler->jobs;
     struct buf statements = {0};
 
     while (job->call != NULL)
         job++;
-    if (database_take_turn(database, &job->turn, &statements)) {
+    if (database_next_request(database, &job->request, &statements)) {
         job->scheduler = scheduler;
         job->call = influxql_start(scheduler->client, database->name, buf_text(&statements),
-                                   on_turn_done, job);
+                                   on_request_done, job);
         scheduler->running++;
     }
     buf_free(&statements);
@@ -113,7 +114,7 @@ static void dispatch(struct scheduler *scheduler)
         struct database *database = choose_database(scheduler);
         if (database == NULL)
             break;
-        start_turn(scheduler, database);
+        start_request(scheduler, database);
     }
     if (scheduler->running > 0)
         scheduler->options->show(&scheduler->context.progress);
@@ -121,8 +122,8 @@ static void dispatch(struct scheduler *scheduler)
         end_pass(scheduler);
 }
 
-/* Every reply comes by here first. False if there is no point in going on. */
-static bool admit(struct scheduler *scheduler, const struct influxql_reply *reply)
+/* Called for every reply. Stops the scheduler and returns false if the server cannot downsample. */
+static bool check_support(struct scheduler *scheduler, const struct influxql_reply *reply)
 {
     scheduler->options->show(NULL);
     if (reply->outcome == INFLUXQL_UNSUPPORTED && !scheduler->unsupported) {
@@ -133,14 +134,14 @@ static bool admit(struct scheduler *scheduler, const struct influxql_reply *repl
     return !scheduler->unsupported;
 }
 
-static void on_turn_done(const struct influxql_reply *reply, void *owner)
+static void on_request_done(const struct influxql_reply *reply, void *owner)
 {
     struct scheduler_job *job = owner;
     struct scheduler *scheduler = job->scheduler;
 
     job->call = NULL;
     scheduler->running--;
-    database_end_turn(&job->turn, admit(scheduler, reply) ? reply : NULL);
+    database_end_request(&job->request, check_support(scheduler, reply) ? reply : NULL);
     dispatch(scheduler);
 }
 
@@ -177,7 +178,7 @@ static void on_listed(const struct influxql_reply *reply, void *owner)
     struct strlist names = {0};
 
     scheduler->listing = NULL;
-    if (!admit(scheduler, reply))
+    if (!check_support(scheduler, reply))
         return;
     if (reply->outcome == INFLUXQL_DONE) {
         status_clear(&scheduler->context.status, LISTING_TOPIC);
@@ -221,17 +222,17 @@ static void on_stop_signal(uv_signal_t *handle, int signal)
     scheduler->stopped = true;
 }
 
-static const char *usable_state_folder(const char *directory)
+static const char *usable_state_directory(const char *directory)
 {
     struct error error;
 
-    if (directory == NULL || file_make_directories(directory, STATE_FOLDER_MODE, &error))
+    if (directory == NULL || file_make_directories(directory, STATE_DIRECTORY_MODE, &error))
         return directory;
     log_warning("%s; with no state, the next start does all the work again", error.text);
     return NULL;
 }
 
-static void wind_down(struct scheduler *scheduler)
+static void shut_down(struct scheduler *scheduler)
 {
     scheduler->options->show(NULL);
     loop_close(scheduler->timer);
@@ -240,7 +241,7 @@ static void wind_down(struct scheduler *scheduler)
         if (scheduler->jobs[i].call == NULL)
             continue;
         influxql_cancel(scheduler->jobs[i].call);
-        database_end_turn(&scheduler->jobs[i].turn, NULL);
+        database_end_request(&scheduler->jobs[i].request, NULL);
     }
     for (size_t i = 0; i < scheduler->count; i++)
         database_free(scheduler->databases[i]);
@@ -248,7 +249,7 @@ static void wind_down(struct scheduler *scheduler)
     free(scheduler->jobs);
 }
 
-static bool conclude(const struct scheduler *scheduler)
+static bool report_result(const struct scheduler *scheduler)
 {
     const struct progress *progress = &scheduler->context.progress;
     const bool complete = scheduler->finished && !scheduler->context.failed;
@@ -267,7 +268,7 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     uv_timer_t *watchdog = loop_timer(NULL);
 
     scheduler.context.address = influxql_address(client);
-    scheduler.context.state_directory = usable_state_folder(options->state_directory);
+    scheduler.context.state_directory = usable_state_directory(options->state_directory);
     scheduler.context.period = options->period;
     scheduler.context.named = options->databases->count > 0;
     scheduler.jobs = xcalloc(options->jobs, sizeof *scheduler.jobs);
@@ -276,8 +277,8 @@ bool scheduler_run(struct influxql *client, const struct scheduler_options *opti
     on_watchdog_due(watchdog);
     on_pass_due(scheduler.timer);
     loop_run_until(&scheduler.stopped);
-    wind_down(&scheduler);
+    shut_down(&scheduler);
     loop_close(watchdog);
     loop_release_stop(&signals);
-    return conclude(&scheduler);
+    return report_result(&scheduler);
 }

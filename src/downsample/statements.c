@@ -5,10 +5,10 @@
 #include "downsample/retention.h"
 
 /* The number of series is left out, since a new one would change the plan of every period. */
-static const char *const PLAN_FIGURES[] = {
+static const char *const PLAN_STATISTICS[] = {
     "CACHED VALUES: ", "NUMBER OF BLOCKS: ", "SIZE OF BLOCKS: "};
 
-/* Up to here a double holds every whole number. */
+/* Up to this value, a double represents every integer. */
 #define LARGEST_COUNT 0x1p53
 
 static void add_select(struct buf *out, const char *start, const char *policy,
@@ -69,11 +69,11 @@ static uint64_t digest_of(struct buf *text)
     return digest;
 }
 
-/* Where no shard holds the measurement, the plan is one blank line. */
+/* Where no shard holds the measurement, the plan is one empty line. */
 struct plan statement_read_plan(const json_t *results, size_t statement)
 {
     const json_t *rows = influxql_rows(influxql_series(results, statement));
-    struct buf figures = {0};
+    struct buf statistics = {0};
     size_t found = 0;
     bool blank = json_array_size(rows) > 0;
     bool zero = true;
@@ -81,16 +81,16 @@ struct plan statement_read_plan(const json_t *results, size_t statement)
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct span line = text_of(json_array_get(json_array_get(rows, i), 0));
         blank = blank && line.length == 0;
-        for (size_t figure = 0; figure < COUNT_OF(PLAN_FIGURES); figure++) {
-            if (!span_strip_prefix(&line, PLAN_FIGURES[figure]))
+        for (size_t statistic = 0; statistic < COUNT_OF(PLAN_STATISTICS); statistic++) {
+            if (!span_strip_prefix(&line, PLAN_STATISTICS[statistic]))
                 continue;
-            buf_format(&figures, "%.*s ", SPAN_ARGS(line));
+            buf_format(&statistics, "%.*s ", SPAN_ARGS(line));
             zero = zero && span_is(line, "0");
             found++;
         }
     }
-    const uint64_t digest = digest_of(&figures);
-    if (found < COUNT_OF(PLAN_FIGURES))
+    const uint64_t digest = digest_of(&statistics);
+    if (found < COUNT_OF(PLAN_STATISTICS))
         return (struct plan){.empty = blank};
     return (struct plan){zero, digest};
 }

@@ -26,9 +26,10 @@ void statement_add_counts(struct buf *out, const char *measurement, struct perio
 void statement_add_rollup(struct buf *out, const char *measurement, struct period period);
 
 /*
- * A query plan tells how many values of a period are in the cache, and how many blocks and bytes on
- * disk. The server takes that from its indexes, at almost no cost. The figures change with each new
- * point, and also when the server moves data about; so the same figures prove that nothing came.
+ * A query plan shows how many of a period's values are cached, and how many blocks and bytes are on
+ * disk. The server reads this from its indexes, at almost no cost. The numbers change with each new
+ * point, and also when the server compacts data, so unchanged numbers prove that no point has
+ * arrived.
  */
 struct plan {
     bool empty;
@@ -40,5 +41,5 @@ struct plan statement_read_plan(const json_t *results, size_t statement);
 /* A digest of each field's count for each minute from `start`; 0 for a minute with no point. */
 void statement_read_counts(const json_t *results, int64_t start, uint64_t digests[SLICE_MINUTES]);
 
-/* Sums the points that rollup statements wrote. False if the results are not those of such. */
+/* Sums the points that rollup statements wrote. False if a result has no such count. */
 bool statement_read_written(const json_t *results, uint64_t *points);

@@ -4,19 +4,19 @@
 
 enum {
     MAX_QUOTED = 10,
-    QUOTATION_LENGTH = 256
+    EXCERPT_LENGTH = 256
 };
 
-/* A line that is not text grows when it is spelled out, and would crowd out the cause. */
-static void add_quotation(struct buf *out, struct span line)
+/* Escaping makes a binary line longer, so the excerpt is shortened until the cause still fits. */
+static void add_excerpt(struct buf *out, struct span line)
 {
     const size_t start = out->length;
-    size_t length = MIN(line.length, QUOTATION_LENGTH);
+    size_t length = MIN(line.length, EXCERPT_LENGTH);
 
     for (;; length /= 2) {
         out->length = start;
         text_add_printable(out, (struct span){line.data, length});
-        if (out->length - start <= QUOTATION_LENGTH)
+        if (out->length - start <= EXCERPT_LENGTH)
             break;
     }
     buf_add_text(out, length < line.length ? "..." : "");
@@ -29,7 +29,7 @@ bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
     if (++bad_lines->count > MAX_QUOTED)
         return true;
     buf_format(&bad_lines->quoted, "%sunable to parse '", bad_lines->count > 1 ? "; " : "");
-    add_quotation(&bad_lines->quoted, line);
+    add_excerpt(&bad_lines->quoted, line);
     buf_format(&bad_lines->quoted, "': %s", problem);
     return true;
 }

@@ -1,15 +1,15 @@
-/* The bad lines of one input, described in InfluxDB's words and in bounded space. */
+/* Collects the bad lines of one input, and describes them as InfluxDB does, in bounded space. */
 #pragma once
 
 #include "line/ingest.h"
 
-/* A zeroed one has none. */
+/* A zeroed struct is empty. */
 struct bad_lines {
     size_t count;
     struct buf quoted; /* the first few */
 };
 
-/* An intake's `on_bad`, for an `owner` that is a struct bad_lines. It always goes on. */
+/* An `on_bad` callback for an ingest whose `owner` is a struct bad_lines. Always returns true. */
 bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem);
 
 /* Appends the description to `out`, as printable text, and frees and zeroes `bad_lines`. */

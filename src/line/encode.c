@@ -8,7 +8,7 @@
 #define MEASUREMENT_SPECIALS ", "
 #define NAME_SPECIALS ", ="
 
-/* Up to here a double holds thousandths exactly. */
+/* Up to this value, a double represents thousandths exactly. */
 #define LARGEST_ROUNDED 9e12
 
 static bool is_control(char byte)
@@ -16,7 +16,7 @@ static bool is_control(char byte)
     return (unsigned char)byte < ' ' || byte == '\x7f';
 }
 
-/* systemd's "\x2d" survives: only a backslash that could read as an escape has to go. */
+/* Only a backslash that could be read as an escape is replaced, so systemd's "\x2d" is kept. */
 static bool is_dangerous_backslash(struct span name, size_t at)
 {
     return name.data[at] == '\\' &&
@@ -155,7 +155,7 @@ char *line_put_unsigned(char *out, uint64_t value)
 {
     char *end = out + 1;
 
-    /* Each division waits for the last, so there are few: none to count, and one for two digits. */
+    /* Divisions are slow: count the digits by multiplying, and write two for each division. */
     for (uint64_t power = 1, tenth = value / 10; power <= tenth; power *= 10)
         end++;
     char *at = end;

@@ -17,11 +17,11 @@ struct tag {
 };
 
 /*
- * Appends a series key: the measurement and the tags, which this sorts. Of tags with the same key,
- * the first stays. Names are escaped. What no escape carries to both InfluxDB and VictoriaMetrics
- * becomes "_": control characters, a backslash that is last or stands before another backslash, a
- * comma, a space or "=", a "#" that starts a measurement, and a name that is empty. The key "time",
- * which InfluxDB refuses, becomes "time_".
+ * Appends a series key: the measurement and the tags, which this sorts. If two tags have the same
+ * key, the first is kept. Names are escaped. "_" replaces whatever cannot be escaped in a way that
+ * both InfluxDB and VictoriaMetrics read back: control characters, a backslash at the end or before
+ * another backslash, a comma, a space or "=", a "#" that starts a measurement, and an empty name.
+ * The key "time", which InfluxDB refuses, becomes "time_".
  */
 void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count);
 
@@ -34,11 +34,11 @@ void line_add_string(struct buf *out, struct span text);
 /* Appends a finite number with the fewest digits that read back as the same double. */
 void line_add_exact(struct buf *out, double value);
 
-/* Appends a space, the stamp and the line's end. */
+/* Appends a space, the timestamp and a line end. */
 void line_add_timestamp(struct buf *out, int64_t timestamp);
 
 /* Writes a finite number, rounded to three decimals, at `out`. Returns the end. */
 char *line_put_rounded(char *out, double value);
 
-/* Writes a whole number at `out`. With no "i" after it, it is a float field. Returns the end. */
+/* Writes an integer at `out`, and returns the end. Without an "i" suffix it is a float field. */
 char *line_put_unsigned(char *out, uint64_t value);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "line/encode.h"
 
-/* InfluxDB keeps the outermost values for itself. */
+/* InfluxDB reserves the lowest and highest values. */
 #define MIN_TIMESTAMP (INT64_MIN + 2)
 #define MAX_TIMESTAMP (INT64_MAX - 1)
 
@@ -44,14 +44,14 @@ static size_t count_line_ends(struct span text)
 }
 
 /* The start of `input` up to its last line end. */
-static struct span whole_lines(struct span input)
+static struct span complete_lines(struct span input)
 {
     const char *last_end = memrchr(input.data, '\n', input.length);
 
     return span_between(input.data, last_end != NULL ? last_end + 1 : input.data);
 }
 
-static enum skipping skip_byte(enum skipping state, char byte)
+static enum skip_state skip_byte(enum skip_state state, char byte)
 {
     if (state == SKIP_ESCAPED || (state == SKIP_AFTER_EQUALS && byte == '"'))
         return SKIP_STRING;
@@ -62,61 +62,62 @@ static enum skipping skip_byte(enum skipping state, char byte)
     return byte == '=' ? SKIP_AFTER_EQUALS : SKIP_TEXT;
 }
 
-/* Goes on to a line end outside any string, since the text in one must not be read as points. */
+/* Skips to a line end outside any string, since a string's text must not be read as points. */
 static void skip_long_line(struct ingest *ingest, struct span *input)
 {
-    for (; ingest->skipping != SKIP_NOTHING && input->length > 0; *input = span_after(*input, 1)) {
+    for (; ingest->skip_state != SKIP_NOTHING && input->length > 0;
+         *input = span_after(*input, 1)) {
         const bool ends_line = input->data[0] == '\n';
-        ingest->skipping = ends_line && ingest->quote_is_stray
-                               ? SKIP_NOTHING
-                               : skip_byte(ingest->skipping, input->data[0]);
-        ingest->line_number += ends_line && ingest->skipping != SKIP_NOTHING ? 1 : 0;
+        ingest->skip_state = ends_line && ingest->quote_is_stray
+                                 ? SKIP_NOTHING
+                                 : skip_byte(ingest->skip_state, input->data[0]);
+        ingest->line_number += ends_line && ingest->skip_state != SKIP_NOTHING ? 1 : 0;
         ingest->awaits_quote =
-            ingest->skipping >= SKIP_STRING && (ingest->awaits_quote || ends_line);
+            ingest->skip_state >= SKIP_STRING && (ingest->awaits_quote || ends_line);
         ingest->quote_is_stray = ingest->quote_is_stray && ingest->awaits_quote;
     }
 }
 
-/* Takes lines from `rest` until only `leave` bytes are left, or a string may go on beyond it. */
-static bool take_lines(struct ingest *ingest, struct span *rest, size_t leave, bool last)
+/* Parses lines from `rest` until `leave` bytes remain, or until a string is still open. */
+static bool parse_lines(struct ingest *ingest, struct span *rest, size_t leave, bool last)
 {
-    bool go_on = true;
+    bool keep_going = true;
 
-    while (go_on && rest->length > leave) {
-        struct span behind = *rest;
+    while (keep_going && rest->length > leave) {
+        struct span after = *rest;
         struct line line = {.text = {rest->data, 0}};
         const char *problem = NULL;
-        span_strip_bom(&behind); /* files that were joined have one each */
+        span_strip_bom(&after); /* concatenated files have one each */
         const enum line_kind kind =
-            behind.length > 0 ? line_parse(&behind, &line, &problem) : LINE_BLANK;
+            after.length > 0 ? line_parse(&after, &line, &problem) : LINE_BLANK;
         ingest->awaits_quote = kind == LINE_OPEN && !last && !ingest->quote_is_stray;
         if (ingest->awaits_quote)
             break;
-        *rest = behind;
+        *rest = after;
         ingest->quote_is_stray = false;
         ingest->line_number++;
         if (kind == LINE_POINT)
-            go_on = add_point(ingest, &line);
+            keep_going = add_point(ingest, &line);
         else if (kind != LINE_BLANK)
-            go_on = ingest->on_bad(ingest, line.text, problem);
+            keep_going = ingest->on_bad(ingest, line.text, problem);
         else if (span_contains(span_trim(line.text), "\r"))
-            go_on = ingest->on_bad(ingest, line.text, "comment may hide points");
+            keep_going = ingest->on_bad(ingest, line.text, "comment may hide points");
         ingest->line_number += count_line_ends(line.text);
     }
-    return go_on;
+    return keep_going;
 }
 
 bool ingest_feed(struct ingest *ingest, struct span *input, bool last)
 {
     skip_long_line(ingest, input);
-    struct span lines = last ? *input : whole_lines(*input);
-    const bool go_on = take_lines(ingest, &lines, 0, last);
+    struct span lines = last ? *input : complete_lines(*input);
+    const bool keep_going = parse_lines(ingest, &lines, 0, last);
 
     *input = span_between(lines.data, span_end(*input));
-    if (!go_on || input->length <= LINE_LENGTH_LIMIT + strlen("\r"))
-        return go_on;
+    if (!keep_going || input->length <= LINE_LENGTH_LIMIT + strlen("\r"))
+        return keep_going;
     ingest->line_number++;
-    ingest->skipping = SKIP_TEXT;
+    ingest->skip_state = SKIP_TEXT;
     if (!ingest->on_bad(ingest, *input,
                         ingest->awaits_quote ? "unbalanced quotes, or a line longer than 1 MiB"
                                              : "line longer than 1 MiB"))
@@ -132,5 +133,5 @@ void ingest_stop_waiting(struct ingest *ingest)
 
 bool ingest_chunk(struct ingest *ingest, struct span *input, size_t size)
 {
-    return take_lines(ingest, input, input->length - MIN(size, input->length), true);
+    return parse_lines(ingest, input, input->length - MIN(size, input->length), true);
 }

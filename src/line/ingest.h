@@ -1,13 +1,14 @@
 /*
- * Other programs' line protocol, made fit for the spool: checked, without comments, blank lines,
- * CRs or a BOM, and with a nanosecond stamp on each line. Input may come in pieces of any size.
+ * Checks and normalises other programs' line protocol for the spool. It removes comments, empty
+ * lines, CRs and BOMs, and gives each line a timestamp in nanoseconds. Input may arrive in pieces
+ * of any size.
  */
 #pragma once
 
 #include "line/parse.h"
 
-/* Where the input stands in a line that is over the limit. */
-enum skipping {
+/* The scanner's state while it skips a line that is over the length limit. */
+enum skip_state {
     SKIP_NOTHING,
     SKIP_TEXT,
     SKIP_AFTER_EQUALS,
@@ -17,35 +18,35 @@ enum skipping {
 
 struct ingest {
     /* Set by the caller. */
-    int64_t precision; /* nanoseconds in one unit of the input's stamps */
-    int64_t now;       /* the stamp for lines that have none */
-    /* Told of each bad line. Returns whether to go on. */
+    int64_t precision; /* nanoseconds in one unit of the input's timestamps */
+    int64_t now;       /* the timestamp for lines that have none */
+    /* Called for each bad line. Returns whether to continue. */
     bool (*on_bad)(struct ingest *ingest, struct span line, const char *problem);
     void *owner;
 
-    /* The clean lines. The caller takes them, resets both, and frees `text` at the end. */
+    /* The output. The caller consumes it, resets both members, and frees `text` at the end. */
     struct buf text;
     size_t points;
 
-    size_t line_number; /* of the line last looked at, from 1 */
+    size_t line_number; /* of the last line parsed, from 1 */
     bool awaits_quote;  /* the input so far ends in a string that holds a line end */
     bool quote_is_stray;
-    enum skipping skipping;
+    enum skip_state skip_state;
 };
 
 /*
- * Takes whole lines from the start of `input`, and leaves an unfinished one there for the caller
- * to offer again with more behind it; this is never much over LINE_LENGTH_LIMIT. With `last`, the
- * input ends here. False if `on_bad` said to stop.
+ * Consumes the complete lines at the start of `input`. An incomplete line is left there, for the
+ * caller to pass again with more data; it is never much longer than LINE_LENGTH_LIMIT. `last` marks
+ * the end of the input. False if `on_bad` returned false.
  */
 bool ingest_feed(struct ingest *ingest, struct span *input, bool last);
 
-/* Has the next feed take the quote that is open for a mistake, which costs only its own line. */
+/* Makes the next ingest_feed treat the open quote as a mistake, which loses only its own line. */
 void ingest_stop_waiting(struct ingest *ingest);
 
 /*
- * In place of ingest_feed, for input that is all in hand: takes lines until it has passed `size`
- * bytes. It sees where each string ends, however far off that is.
+ * Replaces ingest_feed when all input is in memory, so that the end of any string can be found.
+ * Consumes lines until it has passed `size` bytes.
  */
 bool ingest_chunk(struct ingest *ingest, struct span *input, size_t size);
 

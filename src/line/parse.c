@@ -1,4 +1,4 @@
-/* Judging a line that may be anything. */
+/* Parsing and checking a line from an untrusted source. */
 #include "line/parse.h"
 
 #include <ctype.h>
@@ -26,7 +26,7 @@ static bool has_tag(struct span tags, struct span wanted)
     struct span key;
     struct span value;
 
-    while (take_tag(&tags, &key, &value))
+    while (scan_tag(&tags, &key, &value))
         if (span_equal(key, wanted))
             return true;
     return false;
@@ -46,7 +46,7 @@ static const char *check_tags(struct span *rest)
     struct span key;
     struct span value;
 
-    for (size_t count = 1; take_tag(rest, &key, &value); count++) {
+    for (size_t count = 1; scan_tag(rest, &key, &value); count++) {
         if (key.length == 0)
             return "missing tag key";
         if (value.length == 0)
@@ -71,7 +71,7 @@ static size_t skip_digits(struct span *rest)
 
     while (count < rest->length && (unsigned)(rest->data[count] - '0') <= 9)
         count++;
-    return take(rest, count).length;
+    return consume(rest, count).length;
 }
 
 static bool is_finite(struct span number)
@@ -130,7 +130,7 @@ static const char *check_value(const struct field *field)
     return field->value.length == 0 ? "unbalanced quotes" : NULL;
 }
 
-/* Passes a value such as 12 or 0.5, as most are, in one scan. Any other is left where it is. */
+/* Skips a plain value such as 12 or 0.5, the common case, in one scan. False for any other. */
 static bool skip_plain_number(struct span *rest)
 {
     struct span after = *rest;
@@ -151,7 +151,7 @@ static const char *check_fields(struct span *rest, size_t key_length)
     bool has_field = false; /* InfluxDB drops one that is named "time" */
 
     do {
-        struct field field = {.name = take_field_name(rest)};
+        struct field field = {.name = scan_field_name(rest)};
         if (!skip(rest, '='))
             return "invalid field format";
         if (field.name.length == 0)
@@ -164,7 +164,7 @@ static const char *check_fields(struct span *rest, size_t key_length)
             return "max key length exceeded";
         if (skip_plain_number(rest))
             continue;
-        take_value(rest, &field);
+        scan_value(rest, &field);
         if (field.value.length == 0 && field.type != FIELD_STRING)
             return "missing field value";
         const char *problem = check_value(&field);
@@ -178,7 +178,7 @@ static const char *check_fields(struct span *rest, size_t key_length)
 
 static const char *check_timestamp(struct span *rest, struct line *line)
 {
-    skip_blanks(rest);
+    skip_spaces(rest);
     line->has_timestamp = peek(rest) != '\n';
     if (!line->has_timestamp)
         return NULL;
@@ -188,7 +188,7 @@ static const char *check_timestamp(struct span *rest, struct line *line)
     line->text = span_between(line->text.data, rest->data);
     if (!span_to_i64(span_between(start, rest->data), &line->timestamp))
         return "bad timestamp";
-    skip_blanks(rest);
+    skip_spaces(rest);
     return peek(rest) == '\n' ? NULL : "bad timestamp";
 }
 
@@ -196,14 +196,14 @@ static const char *check_point(struct span *rest, struct line *line)
 {
     const char *start = rest->data;
 
-    line->measurement = take_name(rest, ENDS_MEASUREMENT);
+    line->measurement = scan_name(rest, ENDS_MEASUREMENT);
     if (line->measurement.length == 0)
         return "missing measurement";
     const char *problem = check_tags(rest);
     if (problem != NULL)
         return problem;
     line->key = span_between(start, rest->data);
-    skip_blanks(rest);
+    skip_spaces(rest);
     if (peek(rest) == '\n')
         return "missing fields";
     const char *fields = rest->data;
@@ -218,28 +218,28 @@ static const char *check_point(struct span *rest, struct line *line)
     return problem;
 }
 
-/* Not so if a stray quote has met the one that opens a string on a later line. */
+/* False if a stray quote was paired with the opening quote of a string on a later line. */
 static bool ends_like_a_value(struct span string, struct span rest)
 {
     return span_end(string)[-2] != '=' &&
            (peek(&rest) == ',' || isspace((unsigned char)peek(&rest)));
 }
 
-/* Takes a bad line with any further lines in its strings, which must not be read as points. */
-static enum line_kind take_bad_line(struct span *rest, struct span *text)
+/* Skips a bad line, including any lines inside its strings, which must not be read as points. */
+static enum line_kind skip_bad_line(struct span *rest, struct span *text)
 {
     const char *start = rest->data;
     enum line_kind kind = LINE_BAD;
 
     while (peek(rest) != '\n') {
-        if (*take(rest, 1).data != '=' || peek(rest) != '"')
+        if (*consume(rest, 1).data != '=' || peek(rest) != '"')
             continue;
-        struct span behind = *rest;
-        const struct span string = take_string(&behind);
+        struct span after = *rest;
+        const struct span string = scan_string(&after);
         if (string.length == 0)
             kind = LINE_OPEN;
-        else if (ends_like_a_value(string, behind))
-            *rest = behind;
+        else if (ends_like_a_value(string, after))
+            *rest = after;
     }
     *text = span_trim(span_between(start, rest->data));
     skip(rest, '\n');
@@ -252,7 +252,7 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
 
     *line = (struct line){0};
     *problem = NULL;
-    skip_blanks(&cursor);
+    skip_spaces(&cursor);
     if (peek(&cursor) == '\n' || peek(&cursor) == '#') {
         span_next(rest, '\n', &line->text);
         line->text = span_trim(line->text);
@@ -260,7 +260,7 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
     }
     *problem = check_point(&cursor, line);
     if (*problem != NULL)
-        return take_bad_line(rest, &line->text);
+        return skip_bad_line(rest, &line->text);
     skip(&cursor, '\n');
     *rest = cursor;
     return LINE_POINT;

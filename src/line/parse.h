@@ -8,7 +8,7 @@
 
 /* The parts of a line, as they are written: names keep their escapes. */
 struct line {
-    struct span text;        /* all of it, without blanks around it or its end */
+    struct span text;        /* the line, without surrounding spaces or its line end */
     struct span key;         /* the measurement and the tags */
     struct span measurement; /* the start of `key` */
     struct span fields;
@@ -20,7 +20,7 @@ enum line_kind {
     LINE_POINT,
     LINE_BLANK, /* or a comment */
     LINE_BAD,
-    LINE_OPEN, /* bad as it stands: a string runs on to the end of the text */
+    LINE_OPEN, /* bad so far: a string is still open at the end of the text */
 };
 
 enum field_type {
@@ -38,19 +38,19 @@ struct field {
 };
 
 /*
- * Takes one line from `rest`, which must not be empty. A string field may hold line ends. For a bad
- * line `*problem` names the cause, only `text` is set, and `rest` moves to the next line end that
- * is not in a string.
+ * Parses and consumes one line from `rest`, which must not be empty. A string field may hold line
+ * ends. For a bad line, `*problem` names the cause, only `text` is set, and `rest` moves to the
+ * next line end that is not in a string.
  */
 enum line_kind line_parse(struct span *rest, struct line *line, const char **problem);
 
-/* Takes the next line, with its end, from text that is known to be valid. */
+/* Consumes the next line, with its line end, from text that is known to be valid. */
 bool line_next(struct span *rest, struct span *line);
 
-/* The same, taken apart without a check, for lines as we write them: single spaces, a stamp. */
+/* The same, split into parts with no checks. The line must have single spaces and a timestamp. */
 bool line_next_spooled(struct span *rest, struct line *line);
 
-/* Takes the next field from the `fields` of a valid line. */
+/* Consumes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
 
 /* The measurement and the tags at the start of a valid line. */

@@ -1,4 +1,4 @@
-/* Taking apart lines that are known to be valid. */
+/* Splitting lines that are known to be valid. */
 #include "line/parse.h"
 #include "line/tokens.h"
 
@@ -6,9 +6,9 @@ bool line_next_field(struct span *fields, struct field *field)
 {
     if (fields->length == 0)
         return false;
-    field->name = take_field_name(fields);
+    field->name = scan_field_name(fields);
     skip(fields, '=');
-    take_value(fields, field);
+    scan_value(fields, field);
     skip(fields, ',');
     return true;
 }
@@ -59,7 +59,7 @@ bool line_next_spooled(struct span *rest, struct line *line)
 
 struct span line_measurement(struct span line)
 {
-    return take_name(&line, ENDS_MEASUREMENT);
+    return scan_name(&line, ENDS_MEASUREMENT);
 }
 
 void line_add_unescaped(struct buf *out, struct span name)

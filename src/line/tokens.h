@@ -1,6 +1,7 @@
 /*
- * The tokens of line protocol, for this folder alone. Each `take` and `skip` moves `rest` past what
- * it finds, and judges nothing. They are inline because every byte that is spooled passes them.
+ * The scanner for line protocol, private to this directory. Each function moves `rest` past the
+ * token that it finds, and does not validate it. They are inline because every spooled byte passes
+ * through them.
  */
 #pragma once
 
@@ -38,22 +39,22 @@ static inline bool skip(struct span *rest, char byte)
     return true;
 }
 
-static inline struct span take(struct span *rest, size_t length)
+static inline struct span consume(struct span *rest, size_t length)
 {
-    const struct span taken = {rest->data, length};
+    const struct span consumed = {rest->data, length};
 
     *rest = span_after(*rest, length);
-    return taken;
+    return consumed;
 }
 
-static inline void skip_blanks(struct span *rest)
+static inline void skip_spaces(struct span *rest)
 {
     while (skip(rest, ' ') || skip(rest, '\t') || skip(rest, '\r'))
         continue;
 }
 
 /* In a series key, any byte after a backslash is escaped, even after a second backslash. */
-static inline struct span take_name(struct span *rest, unsigned char ends)
+static inline struct span scan_name(struct span *rest, unsigned char ends)
 {
     size_t length = 0;
 
@@ -63,29 +64,29 @@ static inline struct span take_name(struct span *rest, unsigned char ends)
             (length == 0 || rest->data[length - 1] != '\\' || byte == '\n'))
             break;
     }
-    return take(rest, length);
+    return consume(rest, length);
 }
 
-/* InfluxDB takes a value's first byte unseen, so that one alone may be a bare "=". */
-static inline struct span take_tag_value(struct span *rest)
+/* InfluxDB does not check a value's first byte, so that byte may be an unescaped "=". */
+static inline struct span scan_tag_value(struct span *rest)
 {
     const char *start = rest->data;
 
     skip(rest, '=');
-    return span_between(start, span_end(take_name(rest, ENDS_NAME)));
+    return span_between(start, span_end(scan_name(rest, ENDS_NAME)));
 }
 
-static inline bool take_tag(struct span *tags, struct span *key, struct span *value)
+static inline bool scan_tag(struct span *tags, struct span *key, struct span *value)
 {
     if (!skip(tags, ','))
         return false;
-    *key = take_name(tags, ENDS_NAME);
-    *value = skip(tags, '=') ? take_tag_value(tags) : (struct span){tags->data, 0};
+    *key = scan_name(tags, ENDS_NAME);
+    *value = skip(tags, '=') ? scan_tag_value(tags) : (struct span){tags->data, 0};
     return true;
 }
 
 /* Among fields, unlike in the key, a second backslash is escaped by the first. */
-static inline struct span take_field_name(struct span *rest)
+static inline struct span scan_field_name(struct span *rest)
 {
     size_t length = 0;
 
@@ -98,35 +99,35 @@ static inline struct span take_field_name(struct span *rest)
         if (length + 1 < rest->length && rest->data[length + 1] != '\n')
             length++;
     }
-    return take(rest, length);
+    return consume(rest, length);
 }
 
-/* Takes nothing if the closing quote is missing. */
-static inline struct span take_string(struct span *rest)
+/* Consumes nothing if the closing quote is missing. */
+static inline struct span scan_string(struct span *rest)
 {
     for (size_t at = 1; at < rest->length; at++) {
         if (rest->data[at] == '"')
-            return take(rest, at + 1);
+            return consume(rest, at + 1);
         if (rest->data[at] == '\\')
             at++;
     }
-    return take(rest, 0);
+    return consume(rest, 0);
 }
 
-static inline void take_value(struct span *rest, struct field *field)
+static inline void scan_value(struct span *rest, struct field *field)
 {
     const char first = peek(rest);
     size_t length = 0;
 
     if (first == '"') {
         field->type = FIELD_STRING;
-        field->value = take_string(rest);
+        field->value = scan_string(rest);
         return;
     }
     while (length < rest->length && rest->data[length] != '\r' &&
            (ENDS[(unsigned char)rest->data[length]] & ENDS_MEASUREMENT) == 0)
         length++;
-    field->value = take(rest, length);
+    field->value = consume(rest, length);
     if (isalpha((unsigned char)first))
         field->type = FIELD_BOOLEAN;
     else if (length > 0 && field->value.data[length - 1] == 'i')

@@ -8,14 +8,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Unlike assert, this stays whatever the flags. */
+/* Like assert, but not removed by NDEBUG. */
 static inline void require(bool condition)
 {
     if (!condition)
         abort();
 }
 
-/* Requires that `text` is fit for the spool: exactly `points` valid, stamped lines. */
+/* Requires that `text` is exactly `points` valid lines, each with a timestamp. */
 static inline void require_points(struct span text, size_t points)
 {
     for (struct span one; line_next(&text, &one); points--) {

@@ -1,9 +1,9 @@
-/* Whatever comes in, what the intake lets through is valid, however the input is cut. */
+/* For any input, ingest's output is valid, and is the same wherever the input is split. */
 #include "fuzz.h"
 
 #include "line/ingest.h"
 
-static bool go_on(struct ingest *ingest, struct span line, const char *problem)
+static bool accept_bad_line(struct ingest *ingest, struct span line, const char *problem)
 {
     (void)ingest;
     (void)line;
@@ -11,9 +11,9 @@ static bool go_on(struct ingest *ingest, struct span line, const char *problem)
     return true;
 }
 
-static struct ingest take_in(struct span input, size_t cut)
+static struct ingest ingest_in_pieces(struct span input, size_t cut)
 {
-    struct ingest ingest = {.precision = 1000, .now = 1, .on_bad = go_on};
+    struct ingest ingest = {.precision = 1000, .now = 1, .on_bad = accept_bad_line};
     struct span offered = {input.data, cut};
 
     ingest_feed(&ingest, &offered, false);
@@ -25,8 +25,8 @@ static struct ingest take_in(struct span input, size_t cut)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct span input = {(const char *)data, size};
-    struct ingest whole = take_in(input, 0);
-    struct ingest halves = take_in(input, size / 2);
+    struct ingest whole = ingest_in_pieces(input, 0);
+    struct ingest halves = ingest_in_pieces(input, size / 2);
 
     require_points(buf_span(&whole.text), whole.points);
     require(span_equal(buf_span(&whole.text), buf_span(&halves.text)));

@@ -243,16 +243,16 @@ TEST(parsing_gives_back_what_was_encoded)
     buf_free(&text);
 }
 
-static bool note_bad(struct ingest *ingest, struct span line, const char *problem)
+static bool record_bad_line(struct ingest *ingest, struct span line, const char *problem)
 {
     (void)line;
     buf_format(&ingest->text, "<%zu: %s>\n", ingest->line_number, problem);
     return true;
 }
 
-static char *take_in(struct span input, size_t piece)
+static char *ingest_in_pieces(struct span input, size_t piece)
 {
-    struct ingest ingest = {.precision = SECOND, .now = 7 * SECOND + 5, .on_bad = note_bad};
+    struct ingest ingest = {.precision = SECOND, .now = 7 * SECOND + 5, .on_bad = record_bad_line};
     struct span offered = {input.data, 0};
 
     for (bool last = false; !last;) {
@@ -269,7 +269,7 @@ TEST(ingest_cleans_input_however_it_is_cut)
                                       "b s=\"x\ny\"\nbad\nc f=1 99999999999\nd f=t");
 
     for (size_t piece = 1; piece <= input.length; piece++)
-        assert_string_freed(take_in(input, piece),
+        assert_string_freed(ingest_in_pieces(input, piece),
                             "a f=1 2000000000\nb s=\"x\ny\" 7000000000\n<6: missing fields>\n"
                             "<7: time outside range>\nd f=t 7000000000\n");
 }
@@ -278,7 +278,7 @@ TEST(ingest_refuses_an_endless_line_and_goes_on)
 {
     char *text = xformat("a f=%0*d\nb f=1 1\n", (int)(3 * LINE_LENGTH_LIMIT), 1);
 
-    assert_string_freed(take_in(span_of(text), 64 * KIB),
+    assert_string_freed(ingest_in_pieces(span_of(text), 64 * KIB),
                         "<1: line longer than 1 MiB>\nb f=1 1000000000\n");
     free(text);
 }
@@ -290,7 +290,7 @@ TEST(the_text_in_an_overlong_string_is_never_read_as_points)
     for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
         char *text = xformat("a s=\"%s%0*d\\\"\ninner f=1 1\n\" 1\nb f=1 1\n", STARTS[i],
                              (int)(2 * LINE_LENGTH_LIMIT), 1);
-        char *taken = take_in(span_of(text), 64 * KIB);
+        char *taken = ingest_in_pieces(span_of(text), 64 * KIB);
         assert_contains(taken, "<1: ");
         assert_string_equal(strchr(taken, '>'), ">\nb f=1 1000000000\n");
         free(taken);
@@ -301,7 +301,7 @@ TEST(the_text_in_an_overlong_string_is_never_read_as_points)
 TEST(a_stray_quote_is_given_up_when_the_caller_says)
 {
     char *text = xformat("a s=\"\n%0*d", (int)(2 * LINE_LENGTH_LIMIT), 1);
-    struct ingest ingest = {.precision = 1, .on_bad = note_bad};
+    struct ingest ingest = {.precision = 1, .on_bad = record_bad_line};
     struct span input = span_of(text);
 
     assert_true(ingest_feed(&ingest, &input, false) && ingest.awaits_quote);

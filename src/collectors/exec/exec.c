@@ -5,14 +5,14 @@
 #include "base/subprocess.h"
 #include "line/bad_lines.h"
 
-/* A kept program that lasts this long is well: its earlier failures are forgotten. */
-#define STEADY_TIME (10 * SECOND)
+/* After running for this long, a keep_running program's earlier failures are forgotten. */
+#define STABLE_TIME (10 * SECOND)
 
 /* A program prints a line in one go, so a quote that stays open for this long is a mistake. */
-#define QUOTE_PATIENCE (3 * SECOND)
+#define OPEN_QUOTE_TIMEOUT (3 * SECOND)
 
-/* For a run at each interval. A kept program may be silent for ever, unless that is set. */
-#define USUAL_TIMEOUT (30 * SECOND)
+/* The default for a run at each interval. A keep_running program has no default timeout. */
+#define DEFAULT_TIMEOUT (30 * SECOND)
 
 #define PROGRAM_TOPIC "program"
 #define ERRORS_TOPIC "standard error"
@@ -43,8 +43,8 @@ struct exec {
     struct ingest ingest;
     struct bad_lines bad_lines;
 
-    /* For one that is kept running. */
-    uv_timer_t *timer; /* while it runs, for its silence; otherwise for its next start */
+    /* With keep_running. */
+    uv_timer_t *timer; /* the idle timeout while it runs; otherwise its next start */
     struct backoff backoff;
     int64_t started;  /* monotonic time, like the next two */
     int64_t last_bad; /* when it last printed a bad line */
@@ -53,8 +53,8 @@ struct exec {
 
 /* Output */
 
-/* Forwards the whole lines at the start of `output`, and returns what is left. */
-static struct span take_lines(struct collector *collector, struct span output, bool last)
+/* Forwards the complete lines at the start of `output`, and returns the rest. */
+static struct span forward_lines(struct collector *collector, struct span output, bool last)
 {
     struct ingest *ingest = &((struct exec *)collector->state)->ingest;
 
@@ -79,17 +79,17 @@ static bool report_bad_lines(struct collector *collector)
     return true;
 }
 
-/* A line that a failure cut short could read as a valid one with a wrong value. */
-static void take_last_lines(struct collector *collector, const struct subprocess_result *result)
+/* A line that a failure truncated could parse as a valid line with a wrong value. */
+static void forward_last_lines(struct collector *collector, const struct subprocess_result *result)
 {
     struct exec *exec = collector->state;
-    const struct span rest = span_trim(take_lines(collector, result->output, result->ok));
+    const struct span rest = span_trim(forward_lines(collector, result->output, result->ok));
 
     if (!result->ok && rest.length > 0)
         bad_lines_add(&exec->ingest, rest, "the program failed before the line's end");
 }
 
-static void start(struct collector *collector, struct subprocess_options options)
+static void start_program(struct collector *collector, struct subprocess_options options)
 {
     struct exec *exec = collector->state;
 
@@ -114,7 +114,7 @@ static void on_run_done(const struct subprocess_result *result, void *owner)
     struct error failure;
 
     exec->program = NULL;
-    take_last_lines(collector, result);
+    forward_last_lines(collector, result);
     buf_free(&exec->ingest.text);
     if (!report_bad_lines(collector))
         status_clear(collector->status, LINES_TOPIC);
@@ -137,28 +137,28 @@ static void restart_later(struct collector *collector, const char *reason)
 
     exec->program = NULL;
     status_alert(collector->status, PROGRAM_TOPIC, "%s", reason);
-    if (now - exec->started >= STEADY_TIME)
+    if (now - exec->started >= STABLE_TIME)
         exec->backoff = (struct backoff){0};
     backoff_fail(&exec->backoff, now, 0);
     loop_after(exec->timer, exec->backoff.until - now, on_start_due);
 }
 
-static void on_silence(uv_timer_t *timer)
+static void on_idle_timeout(uv_timer_t *timer)
 {
     struct collector *collector = timer->data;
     struct exec *exec = collector->state;
 
     subprocess_cancel(exec->program);
-    restart_later(collector, "it was ended for printing nothing within its timeout");
+    restart_later(collector, "the program was killed for printing nothing within its timeout");
 }
 
-static void await_output(struct exec *exec)
+static void restart_idle_timer(struct exec *exec)
 {
     if (exec->settings->timeout > 0)
-        loop_after(exec->timer, exec->settings->timeout, on_silence);
+        loop_after(exec->timer, exec->settings->timeout, on_idle_timeout);
 }
 
-static void on_kept_output(struct buf *output, void *owner)
+static void on_daemon_output(struct buf *output, void *owner)
 {
     struct collector *collector = owner;
     struct exec *exec = collector->state;
@@ -166,19 +166,19 @@ static void on_kept_output(struct buf *output, void *owner)
     const bool was_waiting = exec->ingest.awaits_quote;
     const size_t lines_before = exec->ingest.line_number;
 
-    if (now.mono - exec->quote_opened >= QUOTE_PATIENCE)
+    if (now.mono - exec->quote_opened >= OPEN_QUOTE_TIMEOUT)
         ingest_stop_waiting(&exec->ingest);
     exec->ingest.now = now.wall;
-    buf_drop(output, output->length - take_lines(collector, buf_span(output), false).length);
+    buf_drop(output, output->length - forward_lines(collector, buf_span(output), false).length);
     if (!was_waiting ||
-        (exec->ingest.line_number > lines_before && exec->ingest.skipping == SKIP_NOTHING))
+        (exec->ingest.line_number > lines_before && exec->ingest.skip_state == SKIP_NOTHING))
         exec->quote_opened = now.mono;
     if (report_bad_lines(collector))
         exec->last_bad = now.mono;
-    await_output(exec);
+    restart_idle_timer(exec);
 }
 
-static void on_kept_errors(struct span errors, void *owner)
+static void on_daemon_errors(struct span errors, void *owner)
 {
     const struct collector *collector = owner;
     const char *line_end = memrchr(errors.data, '\n', errors.length);
@@ -188,14 +188,14 @@ static void on_kept_errors(struct span errors, void *owner)
     status_info(collector->status, ERRORS_TOPIC, "%.*s", SPAN_ARGS(errors));
 }
 
-static void on_kept_done(const struct subprocess_result *result, void *owner)
+static void on_daemon_done(const struct subprocess_result *result, void *owner)
 {
     struct error failure;
 
-    take_last_lines(owner, result);
+    forward_last_lines(owner, result);
     report_bad_lines(owner);
     subprocess_describe(result, &failure);
-    restart_later(owner, result->ok ? "it exited with status 0" : failure.text);
+    restart_later(owner, result->ok ? "the program exited with status 0" : failure.text);
 }
 
 static void on_start_due(uv_timer_t *timer)
@@ -204,23 +204,23 @@ static void on_start_due(uv_timer_t *timer)
     struct exec *exec = collector->state;
 
     exec->started = clock_mono();
-    /* The intake skips a line that is too long, so no more than one is ever held. */
-    start(collector, (struct subprocess_options){
-                         .output_limit = 2 * LINE_LENGTH_LIMIT,
-                         .on_output = on_kept_output,
-                         .on_errors = on_kept_errors,
-                         .on_done = on_kept_done,
-                     });
-    await_output(exec);
+    /* A line that is too long is skipped as it arrives, so at most one line is ever held. */
+    start_program(collector, (struct subprocess_options){
+                                 .output_limit = 2 * LINE_LENGTH_LIMIT,
+                                 .on_output = on_daemon_output,
+                                 .on_errors = on_daemon_errors,
+                                 .on_done = on_daemon_done,
+                             });
+    restart_idle_timer(exec);
 }
 
-static void review_troubles(struct collector *collector)
+static void clear_old_alerts(struct collector *collector)
 {
     const struct exec *exec = collector->state;
 
-    if (collector->tick.mono - exec->last_bad >= STEADY_TIME)
+    if (collector->tick.mono - exec->last_bad >= STABLE_TIME)
         status_clear(collector->status, LINES_TOPIC);
-    if (exec->program != NULL && collector->tick.mono - exec->started >= STEADY_TIME)
+    if (exec->program != NULL && collector->tick.mono - exec->started >= STABLE_TIME)
         status_clear(collector->status, PROGRAM_TOPIC);
 }
 
@@ -237,10 +237,10 @@ static enum sample_result sample_exec(struct collector *collector, struct error 
 
     (void)error;
     if (settings->keep_running)
-        review_troubles(collector);
+        clear_old_alerts(collector);
     if (settings->keep_running || collector->tick.priming)
         return SAMPLE_DONE;
-    start(collector, run);
+    start_program(collector, run);
     return SAMPLE_PENDING;
 }
 
@@ -249,7 +249,7 @@ static bool check_exec(struct collector_spec *spec, struct error *error)
     struct exec_settings *settings = spec->settings;
 
     if (settings->timeout == 0 && !settings->keep_running)
-        settings->timeout = USUAL_TIMEOUT;
+        settings->timeout = DEFAULT_TIMEOUT;
     return settings->command.count > 0 || fail(error, "command is missing");
 }
 

@@ -67,24 +67,26 @@ static bool check_json(struct collector_spec *spec, struct error *error)
 static bool map_documents(struct mapper *mapper, json_t *documents, struct error *error)
 {
     if (json_array_size(documents) == 0)
-        return fail(error, "not JSON: it is empty");
-    return mapper_run(mapper, documents, error) &&
-           (mapper->rows == 0 || mapper->blank_rows < mapper->rows ||
-            fail(error, "no row has a number where fields or rates say"));
+        return fail(error, "not JSON: the input is empty");
+    if (!mapper_run(mapper, documents, error))
+        return false;
+    if (mapper->rows > 0 && mapper->empty_rows == mapper->rows)
+        return fail(error, "no numeric value matches `fields` or `rates` in any row");
+    return true;
 }
 
-static void on_read(struct json_source *source, const struct json_reading *reading)
+static void on_read(struct json_source *source, const struct json_result *result)
 {
     struct mapper *mapper = &CONTAINER_OF(source, struct json_state, source)->mapper;
-    const struct error *failure = reading->failure;
+    const struct error *failure = result->failure;
     struct error error;
 
-    /* A program's JSON always counts: smartctl fails just when it tells of a failing drive. */
-    if (failure == NULL || (source->argv != NULL && reading->documents != NULL)) {
-        if (!map_documents(mapper, reading->documents, &error) && failure == NULL)
+    /* A failed program's JSON is still used: smartctl exits with an error for a failing drive. */
+    if (failure == NULL || (source->argv != NULL && result->documents != NULL)) {
+        if (!map_documents(mapper, result->documents, &error) && failure == NULL)
             failure = &error;
     }
-    mapper_finish_sample(mapper->collector, failure, mapper->rows > mapper->blank_rows);
+    mapper_finish_sample(mapper->collector, failure, mapper->rows > mapper->empty_rows);
 }
 
 static bool open_json(struct collector *collector, struct error *error)

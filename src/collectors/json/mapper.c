@@ -17,7 +17,7 @@ struct counter {
 };
 
 struct mapped_series {
-    struct instance_entry member;
+    struct instance_entry entry;
     struct map counters; /* by field */
 };
 
@@ -31,9 +31,9 @@ struct mapping_run {
     struct buf name;
     struct buf escaped;
 
-    /* The row in hand. */
-    struct buf identity; /* the value of each tag, with a NUL behind it */
-    struct buf state;    /* what the mapping's `up` looks at */
+    /* The current row. */
+    struct buf tag_values; /* each tag's value, followed by a NUL */
+    struct buf state;      /* what the mapping's `up` looks at */
     struct mapped_series *series;
     bool as_rates;
     size_t fields;
@@ -41,8 +41,8 @@ struct mapping_run {
 
 /* Fields */
 
-/* Takes a name for the row in hand. False if it is taken. */
-static bool claim_name(struct mapping_run *run, struct span name)
+/* Marks a name as used in the current row. False if it already was. */
+static bool use_name(struct mapping_run *run, struct span name)
 {
     size_t *last_row = map_get(&run->names, name);
 
@@ -58,11 +58,11 @@ static bool claim_name(struct mapping_run *run, struct span name)
 /* A name that is a tag's is never a field's, so that "*" can stand for the other members. */
 static void reserve_name(struct mapping_run *run, struct span name)
 {
-    claim_name(run, name);
+    use_name(run, name);
     *(size_t *)map_get(&run->names, name) = SIZE_MAX;
 }
 
-/* Not a number at first, or after a fall: the width at which the counter wraps is not known. */
+/* NAN at the first reading, and after a decrease: the counter's width is not known. */
 static double rate_of(struct mapping_run *run, struct span name, long double value)
 {
     struct counter *counter = map_get(&run->series->counters, name);
@@ -85,7 +85,7 @@ static void write_field(struct mapping_run *run, struct span name, long double n
     run->escaped.length = 0;
     line_add_field_name(&run->escaped, name);
     const struct span escaped = span_of(buf_text(&run->escaped));
-    if (!claim_name(run, escaped))
+    if (!use_name(run, escaped))
         return;
     run->fields++;
     if (run->as_rates)
@@ -96,12 +96,13 @@ static void write_field(struct mapping_run *run, struct span name, long double n
         point_exact(collector, escaped.data, (double)number);
 }
 
-static bool take_number(struct span name, long double number, void *context)
+static bool handle_number(struct span name, long double number, void *context)
 {
     struct mapping_run *run = context;
 
     if (name.length > NAME_LIMIT)
-        run->ok = fail(run->error, "a field is left out: its name passes %d bytes", NAME_LIMIT);
+        run->ok =
+            fail(run->error, "a field is left out: its name is longer than %d bytes", NAME_LIMIT);
     else if (run->fields == FIELD_LIMIT)
         run->ok = fail(run->error, "fields are left out: a row has more than %d", FIELD_LIMIT);
     else
@@ -114,7 +115,7 @@ static void write_fields(struct mapping_run *run, const struct json_cursor *row,
 {
     run->as_rates = as_rates;
     for (; list != NULL && *list != NULL; list++)
-        selector_each_number(selector_parse(*list), row, &run->name, take_number, run);
+        selector_each_number(selector_parse(*list), row, &run->name, handle_number, run);
 }
 
 /* Rows */
@@ -122,29 +123,29 @@ static void write_fields(struct mapping_run *run, const struct json_cursor *row,
 static void make_key(struct mapping_run *run)
 {
     const struct mapping *mapping = run->mapper->mapping;
-    const char *value = run->identity.data;
+    const char *value = run->tag_values.data;
     struct tag tags[MAPPING_TAG_LIMIT];
 
     for (size_t i = 0; i < run->tag_names.count; i++) {
         tags[i] = (struct tag){run->tag_names.items[i], value};
         value += strlen(value) + 1;
     }
-    point_key(run->mapper->collector, &run->series->member.key, mapping->measurement,
-              mapping->scope, tags, run->tag_names.count);
+    point_key(run->mapper->collector, &run->series->entry.key, mapping->measurement, mapping->scope,
+              tags, run->tag_names.count);
 }
 
-static void identify(struct mapping_run *run, const struct json_cursor *row)
+static void read_tags(struct mapping_run *run, const struct json_cursor *row)
 {
     const struct mapping *mapping = run->mapper->mapping;
 
-    run->identity.length = 0;
+    run->tag_values.length = 0;
     for (const char *const *tag = mapping->tags; tag != NULL && *tag != NULL; tag++) {
-        selector_add_tag_value(&run->identity, selector_parse(*tag), row);
-        buf_add_char(&run->identity, '\0');
+        selector_add_tag_value(&run->tag_values, selector_parse(*tag), row);
+        buf_add_char(&run->tag_values, '\0');
     }
     for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++) {
-        buf_add_text(&run->identity, selector_parse(*tag).path);
-        buf_add_char(&run->identity, '\0');
+        buf_add_text(&run->tag_values, selector_parse(*tag).path);
+        buf_add_char(&run->tag_values, '\0');
     }
     run->state.length = 0;
     if (mapping->up.path != NULL)
@@ -171,20 +172,20 @@ static void write_row(struct mapping_run *run, const struct json_cursor *row)
 {
     struct mapper *mapper = run->mapper;
 
-    if (!run->series->member.known)
+    if (!run->series->entry.known)
         make_key(run);
     run->fields = 0;
-    point_begin(mapper->collector, &run->series->member.key);
+    point_begin(mapper->collector, &run->series->entry.key);
     write_fields(run, row, mapper->mapping->rates, true);
     write_fields(run, row, mapper->mapping->fields, false);
     if (run->state.length > 0)
         point_unsigned(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
     point_end(mapper->collector);
     map_filter(&run->series->counters, keep_if_current, &mapper->series);
-    mapper->blank_rows += run->fields == 0 ? 1 : 0;
+    mapper->empty_rows += run->fields == 0 ? 1 : 0;
 }
 
-static bool take_row(const struct json_cursor *row, void *context)
+static bool map_row(const struct json_cursor *row, void *context)
 {
     struct mapping_run *run = context;
 
@@ -196,35 +197,36 @@ static bool take_row(const struct json_cursor *row, void *context)
         return false;
     }
     run->mapper->rows++;
-    identify(run, row);
-    if (run->identity.length > LINE_KEY_LIMIT)
-        run->ok = fail(run->error, "a row is left out: its tags pass %zu bytes", LINE_KEY_LIMIT);
-    else if ((run->series = instance_table_get(&run->mapper->series, buf_span(&run->identity))) !=
+    read_tags(run, row);
+    if (run->tag_values.length > LINE_KEY_LIMIT)
+        run->ok = fail(run->error, "a row is left out: its tags are longer than %zu bytes",
+                       LINE_KEY_LIMIT);
+    else if ((run->series = instance_table_get(&run->mapper->series, buf_span(&run->tag_values))) !=
              NULL)
         write_row(run, row);
     else if (is_down(run)) /* Such a row may have lost the tags that told it from another. */
-        run->mapper->blank_rows++;
+        run->mapper->empty_rows++;
     else
         run->ok = fail(run->error, "row %zu is left out: an earlier one has the same tags",
                        run->mapper->rows);
     return true;
 }
 
-static bool take_rows(const struct json_cursor *place, void *context)
+static bool map_rows(const struct json_cursor *cursor, void *context)
 {
     struct mapping_run *run = context;
 
-    if (json_is_array(place->value))
-        return cursor_each(place, take_row, run);
-    if (!json_is_object(place->value) && !json_is_null(place->value) && !place->by_pattern)
+    if (json_is_array(cursor->value))
+        return cursor_each(cursor, map_row, run);
+    if (!json_is_object(cursor->value) && !json_is_null(cursor->value) && !cursor->by_pattern)
         run->ok = fail(run->error, "the rows are neither an object nor an array");
-    return take_row(place, run);
+    return map_row(cursor, run);
 }
 
-static void release_series(void *member, void *context)
+static void release_series(void *entry, void *context)
 {
     (void)context;
-    map_free(&((struct mapped_series *)member)->counters, free);
+    map_free(&((struct mapped_series *)entry)->counters, free);
 }
 
 static void begin_run(struct mapping_run *run)
@@ -232,7 +234,7 @@ static void begin_run(struct mapping_run *run)
     struct mapper *mapper = run->mapper;
 
     mapper->rows = 0;
-    mapper->blank_rows = 0;
+    mapper->empty_rows = 0;
     mapper->series.entry_size = sizeof(struct mapped_series);
     mapper->series.release = release_series;
     instance_table_begin(&mapper->series, mapper->collector->tick.mono);
@@ -256,7 +258,7 @@ static void end_run(struct mapping_run *run)
     map_free(&run->names, free);
     buf_free(&run->name);
     buf_free(&run->escaped);
-    buf_free(&run->identity);
+    buf_free(&run->tag_values);
     buf_free(&run->state);
 }
 
@@ -269,16 +271,18 @@ bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)
     begin_run(&run);
     for (size_t i = 0; i < json_array_size(documents); i++) {
         const struct json_cursor document = {json_array_get(documents, i), ""};
-        found = path_follow(&document, rows, take_rows, &run) && found;
+        found = path_follow(&document, rows, map_rows, &run) && found;
     }
     end_run(&run);
-    return run.ok && (found || mapper->rows > 0 || fail(error, "the JSON has no %s", rows));
+    if (run.ok && !found && mapper->rows == 0)
+        return fail(error, "the JSON has no %s", rows);
+    return run.ok;
 }
 
 void mapper_finish_sample(struct collector *collector, const struct error *failure,
-                          bool partly_good)
+                          bool partly_succeeded)
 {
-    collector_finish(collector, collector->tick.priming && partly_good ? NULL : failure);
+    collector_finish(collector, collector->tick.priming && partly_succeeded ? NULL : failure);
 }
 
 void mapper_free(struct mapper *mapper)

@@ -1,4 +1,4 @@
-/* The JSON mapper: documents become points, as a table says. */
+/* The JSON mapper: turns documents into points, as a struct mapping describes. */
 #pragma once
 
 #include <jansson.h>
@@ -13,7 +13,7 @@ struct mapper {
 
     /* Of the last run. */
     size_t rows;
-    size_t blank_rows; /* with none of the fields and rates */
+    size_t empty_rows; /* with none of the fields and rates */
 
     struct instance_table series;
 };
@@ -25,10 +25,11 @@ struct mapper {
 bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error);
 
 /*
- * collector_finish, for a sample that can fail in part. A priming one that is `partly_good` has set
- * its baselines, so the next reports the failure, together with the points that could be had.
+ * collector_finish, for a sample that can fail in part. A priming sample that `partly_succeeded`
+ * has set its baselines, so it counts as a success: the next sample reports the failure, together
+ * with the points that are available.
  */
 void mapper_finish_sample(struct collector *collector, const struct error *failure,
-                          bool partly_good);
+                          bool partly_succeeded);
 
 void mapper_free(struct mapper *mapper);

@@ -25,9 +25,10 @@ static bool check_items(const char *setting, const char *const *list, struct err
     for (; list != NULL && *list != NULL; list++) {
         const struct selector item = selector_parse(*list);
         if (**list == '=' || *item.path == '\0')
-            return fail(error, "%s: write NAME=PATH with no blank beside the \"=\"", setting);
+            return fail(error, "%s: write NAME=PATH with no spaces around the \"=\"", setting);
         if (span_is(item.name, RESERVED_NAME) || strcmp(*list, RESERVED_NAME) == 0)
-            return fail(error, "%s: InfluxDB keeps the name \"time\": give another, as NAME=time",
+            return fail(error,
+                        "%s: InfluxDB reserves the name \"time\": give another, as NAME=time",
                         setting);
         if (!path_check(item.path, error))
             return fail_within(error, "%s: %s", setting, *list);
@@ -60,7 +61,7 @@ bool mapping_check(const struct mapping *mapping, struct error *error)
         return fail(error, "rows: write a path as names with one dot between them, such as a.b");
     for (const char *const *tag = mapping->fixed_tags; tag != NULL && *tag != NULL; tag++)
         if (selector_parse(*tag).name.length == 0 || *selector_parse(*tag).path == '\0')
-            return fail(error, "fixed_tags: write NAME=VALUE with no blank beside the \"=\"");
+            return fail(error, "fixed_tags: write NAME=VALUE with no spaces around the \"=\"");
     if (mapping->fields == NULL && mapping->rates == NULL)
         return fail(error, "fields and rates are both empty");
     return check_items("tags", mapping->tags, error) &&

@@ -7,7 +7,7 @@ enum {
     MAPPING_TAG_LIMIT = 100
 };
 
-/* InfluxDB keeps this name for the stamp. */
+/* InfluxDB reserves this name for the timestamp. */
 #define RESERVED_NAME "time"
 
 /* A field that says whether a row is up: 1 if the text at `path` is `value`, 0 if it is other. */

@@ -4,7 +4,7 @@
 
 #include "line/encode.h"
 
-#define PATTERN_SIGNS "*?["
+#define PATTERN_CHARACTERS "*?["
 
 enum {
     STEP_SIZE = 256,
@@ -18,7 +18,7 @@ struct search {
 };
 
 /* A search at one of its steps. */
-struct descent {
+struct search_step {
     struct search *search;
     char step[STEP_SIZE];
     const char *rest;
@@ -79,33 +79,32 @@ static json_t *member_named(const json_t *container, const char *name)
 
 static bool descend(struct search *search, const struct json_cursor *from, const char *path);
 
-static bool descend_if_matching(const struct json_cursor *place, void *context)
+static bool descend_if_matching(const struct json_cursor *cursor, void *context)
 {
-    const struct descent *descent = context;
-    struct json_cursor match = *place;
+    const struct search_step *state = context;
+    struct json_cursor match = *cursor;
 
     match.by_pattern = true;
-    return fnmatch(descent->step, place->key, 0) != 0 ||
-           descend(descent->search, &match, descent->rest);
+    return fnmatch(state->step, cursor->key, 0) != 0 || descend(state->search, &match, state->rest);
 }
 
 /* This recurses once for each step of a path, which path_check bounds. */
 static bool descend(struct search *search, const struct json_cursor *from, const char *path)
 {
     const size_t length = strcspn(path, ".");
-    struct descent descent;
+    struct search_step state;
 
     if (length == 0)
         return search->visit(from, search->context);
-    descent.search = search;
-    descent.rest = path + length + (path[length] == '.' ? 1 : 0);
-    *(char *)mempcpy(descent.step, path, length) = '\0';
-    if (strpbrk(descent.step, PATTERN_SIGNS) != NULL)
-        return cursor_each(from, descend_if_matching, &descent);
+    state.search = search;
+    state.rest = path + length + (path[length] == '.' ? 1 : 0);
+    *(char *)mempcpy(state.step, path, length) = '\0';
+    if (strpbrk(state.step, PATTERN_CHARACTERS) != NULL)
+        return cursor_each(from, descend_if_matching, &state);
 
-    const struct json_cursor next = {member_named(from->value, descent.step), descent.step, from};
+    const struct json_cursor next = {member_named(from->value, state.step), state.step, from};
     search->missed = search->missed || next.value == NULL;
-    return next.value == NULL || descend(search, &next, descent.rest);
+    return next.value == NULL || descend(search, &next, state.rest);
 }
 
 bool path_follow(const struct json_cursor *from, const char *path, cursor_visitor *visit,
@@ -118,12 +117,12 @@ bool path_follow(const struct json_cursor *from, const char *path, cursor_visito
 }
 
 void cursor_add_name(struct buf *out, const struct json_cursor *from,
-                     const struct json_cursor *place)
+                     const struct json_cursor *cursor)
 {
-    if (place == from)
+    if (cursor == from)
         return;
-    cursor_add_name(out, from, place->parent);
+    cursor_add_name(out, from, cursor->parent);
     if (out->length > 0)
         buf_add_char(out, '_');
-    buf_add_text(out, place->key);
+    buf_add_text(out, cursor->key);
 }

@@ -12,7 +12,7 @@
 /* The step that stands for the name or index of a value in its container. */
 #define PATH_KEY "@key"
 
-/* A value, and the way back from it. */
+/* A value, with the chain of containers that leads to it. */
 struct json_cursor {
     json_t *value;
     const char *key;                  /* its name or index in `parent`; "" if there is none */
@@ -20,8 +20,8 @@ struct json_cursor {
     bool by_pattern;                  /* it was reached by a step that is a pattern */
 };
 
-/* Gets each place that is found, valid during the call only. Returns whether to go on. */
-typedef bool cursor_visitor(const struct json_cursor *place, void *context);
+/* Called for each match, which is valid during the call only. Returns whether to continue. */
+typedef bool cursor_visitor(const struct json_cursor *cursor, void *context);
 
 /* Checks a path as a user wrote it. */
 bool path_check(const char *path, struct error *error);
@@ -30,8 +30,8 @@ bool path_check(const char *path, struct error *error);
 const struct json_cursor *path_start(const struct json_cursor *from, const char **path);
 
 /*
- * Visits what a `path` with no "^" leads to; an empty one leads to `from`. False if it ran into a
- * name that is not there. A pattern that matches nothing is no such fault.
+ * Visits the matches of a `path` that has no "^". An empty path matches `from`. False if a named
+ * member is missing; a pattern that matches nothing is not an error.
  */
 bool path_follow(const struct json_cursor *from, const char *path, cursor_visitor *visit,
                  void *context);
@@ -39,6 +39,6 @@ bool path_follow(const struct json_cursor *from, const char *path, cursor_visito
 /* Visits the members of an object or array. False if the visitor said to stop. */
 bool cursor_each(const struct json_cursor *container, cursor_visitor *visit, void *context);
 
-/* Appends the keys after `from` that lead to `place`, each behind a "_" unless `out` is empty. */
+/* Appends the keys after `from` that lead to `cursor`, each after a "_" unless `out` is empty. */
 void cursor_add_name(struct buf *out, const struct json_cursor *from,
-                     const struct json_cursor *place);
+                     const struct json_cursor *cursor);

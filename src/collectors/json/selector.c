@@ -35,7 +35,7 @@ void selector_add_tag_name(struct buf *out, struct selector item)
     }
 }
 
-/* Firmware pads names with NULs, which a tag cannot hold. They read as blanks. */
+/* Firmware pads names with NULs, which a tag cannot hold. They become spaces. */
 static void add_string(struct buf *out, const json_t *string)
 {
     struct buf text = {0};
@@ -49,9 +49,9 @@ static void add_string(struct buf *out, const json_t *string)
 }
 
 /* Stops at the first value that can be a tag. */
-static bool add_as_text(const struct json_cursor *place, void *out)
+static bool add_as_text(const struct json_cursor *cursor, void *out)
 {
-    const json_t *value = place->value;
+    const json_t *value = cursor->value;
 
     if (json_is_string(value))
         add_string(out, value);
@@ -97,23 +97,23 @@ static bool read_number(const json_t *value, long double *number)
     return text == NULL || (end > text && *end == '\0' && isfinite((double)*number));
 }
 
-static bool flatten(const struct json_cursor *place, void *context)
+static bool flatten(const struct json_cursor *cursor, void *context)
 {
     const struct flattening *flattening = context;
     struct buf *name = flattening->name;
     const size_t outer_length = name->length;
     long double number = 0;
-    bool go_on = true;
+    bool keep_going = true;
 
-    /* The name of a match is whole already. Those of the values inside it add their keys. */
-    if (place != flattening->start)
-        cursor_add_name(name, place->parent, place);
-    if (read_number(place->value, &number))
-        go_on = flattening->visit(buf_span(name), number, flattening->context);
+    /* A match's name is already complete. The values inside it append their keys. */
+    if (cursor != flattening->start)
+        cursor_add_name(name, cursor->parent, cursor);
+    if (read_number(cursor->value, &number))
+        keep_going = flattening->visit(buf_span(name), number, flattening->context);
     else
-        go_on = cursor_each(place, flatten, context);
+        keep_going = cursor_each(cursor, flatten, context);
     name->length = outer_length;
-    return go_on;
+    return keep_going;
 }
 
 /* A NAME stands for the steps in front of the path's first pattern. */
@@ -122,9 +122,9 @@ static bool flatten_match(const struct json_cursor *match, void *context)
     struct flattening inner = *(const struct flattening *)context;
     const struct json_cursor *named = match;
 
-    for (const struct json_cursor *place = match; place != inner.start; place = place->parent)
-        if (place->by_pattern || inner.item.name.length == 0)
-            named = place->parent;
+    for (const struct json_cursor *cursor = match; cursor != inner.start; cursor = cursor->parent)
+        if (cursor->by_pattern || inner.item.name.length == 0)
+            named = cursor->parent;
     inner.name->length = 0;
     buf_add_span(inner.name, inner.item.name);
     cursor_add_name(inner.name, named, match);

@@ -5,7 +5,8 @@
 #include "base/json_read.h"
 
 /* jansson goes on to quote the text, and a server's text may quote a secret. */
-static void describe_problem(const json_error_t *problem, struct span before, struct error *error)
+static void describe_syntax_error(const json_error_t *problem, struct span before,
+                                  struct error *error)
 {
     const char *quotation = strstr(problem->text, " near '");
     int line = problem->line;
@@ -27,7 +28,7 @@ json_t *json_source_parse(struct span text, struct error *error)
     for (struct span rest = span_trim(text); rest.length > 0;) {
         json_t *document = json_parse_span(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
         if (document == NULL) {
-            describe_problem(&problem, span_between(text.data, rest.data), error);
+            describe_syntax_error(&problem, span_between(text.data, rest.data), error);
             json_decref(documents);
             return NULL;
         }
@@ -37,15 +38,15 @@ json_t *json_source_parse(struct span text, struct error *error)
     return documents;
 }
 
-static void deliver(struct json_source *source, struct span text, struct json_reading reading)
+static void deliver(struct json_source *source, struct span text, struct json_result result)
 {
     struct error error;
 
-    reading.documents = json_source_parse(text, &error);
-    if (reading.documents == NULL && reading.failure == NULL)
-        reading.failure = &error;
-    source->on_read(source, &reading);
-    json_decref(reading.documents);
+    result.documents = json_source_parse(text, &error);
+    if (result.documents == NULL && result.failure == NULL)
+        result.failure = &error;
+    source->on_read(source, &result);
+    json_decref(result.documents);
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)
@@ -57,7 +58,7 @@ static void on_reply(const struct http_reply *reply, void *owner)
     source->call = NULL;
     error_set(&failure, 0, "%s", reply->summary);
     deliver(source, reply->outcome == HTTP_ANSWERED ? reply->body : span_of(""),
-            (struct json_reading){
+            (struct json_result){
                 .failure = ok ? NULL : &failure,
                 .interrupted = reply->outcome == HTTP_UNREACHABLE || reply->outcome == HTTP_BROKEN,
             });
@@ -70,7 +71,7 @@ static void on_program_done(const struct subprocess_result *result, void *owner)
 
     source->program = NULL;
     subprocess_describe(result, &failure);
-    deliver(source, result->output, (struct json_reading){.failure = result->ok ? NULL : &failure});
+    deliver(source, result->output, (struct json_result){.failure = result->ok ? NULL : &failure});
 }
 
 static void read_file(struct json_source *source)
@@ -80,7 +81,7 @@ static void read_file(struct json_source *source)
     const bool ok = file_read(AT_FDCWD, source->file, source->size_limit, &text, &failure);
 
     deliver(source, ok ? buf_span(&text) : span_of(""),
-            (struct json_reading){.failure = ok ? NULL : &failure});
+            (struct json_result){.failure = ok ? NULL : &failure});
     buf_free(&text);
 }
 

@@ -7,10 +7,10 @@
 #include "http/client.h"
 
 /* Valid during the callback only. */
-struct json_reading {
-    json_t *documents;           /* an array; NULL if it was no JSON. A failure may have some too */
+struct json_result {
+    json_t *documents;           /* an array, or NULL if not JSON; may be set on failure too */
     const struct error *failure; /* NULL if all went well */
-    bool interrupted;            /* the server was out of reach, or broke off */
+    bool interrupted;            /* the server was unreachable, or closed the connection */
 };
 
 struct json_source {
@@ -22,7 +22,7 @@ struct json_source {
     char *const *argv;
     const char *file;
     size_t size_limit;
-    void (*on_read)(struct json_source *source, const struct json_reading *reading);
+    void (*on_read)(struct json_source *source, const struct json_result *result);
 
     struct http_call *call;
     struct subprocess *program;
@@ -31,7 +31,7 @@ struct json_source {
 /* Reads it once. For a file, `on_read` is called before this returns. */
 void json_source_read(struct json_source *source);
 
-/* Ends any read that is under way, with no callback. */
+/* Cancels any read in progress, with no callback. */
 void json_source_cancel(struct json_source *source);
 
 /* An array of the documents that follow one another in `text`, for the caller to free; or NULL. */

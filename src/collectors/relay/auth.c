@@ -2,12 +2,12 @@
 
 #include "base/span.h"
 
-bool auth_is_open(const struct credentials *credentials)
+bool auth_is_anonymous(const struct credentials *credentials)
 {
     return credentials->password == NULL && credentials->token == NULL;
 }
 
-/* The time that this takes does not show how much of a guess was right. */
+/* Compares in constant time, so that timing does not reveal how much of a guess was right. */
 static bool matches(struct span given, const char *secret)
 {
     if (secret == NULL)
@@ -19,7 +19,7 @@ static bool matches(struct span given, const char *secret)
     return difference == 0;
 }
 
-/* Clients of InfluxDB 1 have no other place for a token than the password. */
+/* InfluxDB 1 clients can only send a token as the password. */
 static bool allows_user(const struct credentials *credentials, struct span user,
                         struct span password)
 {
@@ -69,6 +69,6 @@ static bool allows_parameters(const struct credentials *credentials,
 
 bool auth_allows(const struct credentials *credentials, struct MHD_Connection *connection)
 {
-    return auth_is_open(credentials) || allows_token(credentials, connection) ||
+    return auth_is_anonymous(credentials) || allows_token(credentials, connection) ||
            allows_basic(credentials, connection) || allows_parameters(credentials, connection);
 }

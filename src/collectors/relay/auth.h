@@ -1,4 +1,4 @@
-/* Who may write to a relay. */
+/* Authentication of a relay's clients. */
 #pragma once
 
 #include <microhttpd.h>
@@ -11,8 +11,8 @@ struct credentials {
     char *token;
 };
 
-/* Whether none are set, so that anyone may. */
-bool auth_is_open(const struct credentials *credentials);
+/* Whether no credentials are set, so that every client is allowed. */
+bool auth_is_anonymous(const struct credentials *credentials);
 
 /* Whether a request has the password or the token, in any form that InfluxDB 1, 2 or 3 takes. */
 bool auth_allows(const struct credentials *credentials, struct MHD_Connection *connection);

@@ -17,36 +17,36 @@
 
 struct http_server {
     const struct http_server_settings *settings;
-    struct service service;
+    struct http_handlers handlers;
     struct status_slot *status;
     struct MHD_Daemon *daemon;
     int64_t connections;
     struct buf cert;
     struct buf key;
-    char complaint[NOTE_TEXT_SIZE]; /* the library's first, which says why it did not start */
+    char first_error[NOTE_TEXT_SIZE]; /* the library's first message, for start-up errors */
 
     uv_poll_t *watch;
     uv_timer_t *timer; /* for idle connections */
-    uv_idle_t *again;  /* for work that the library has in hand, which no descriptor shows */
+    uv_idle_t *rerun;  /* for pending work that no descriptor signals */
 };
 
-static void drive(struct http_server *server);
+static void run_pending(struct http_server *server);
 
 static void on_ready(uv_poll_t *watch, int status, int events)
 {
     (void)status;
     (void)events;
-    drive(watch->data);
+    run_pending(watch->data);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    drive(timer->data);
+    run_pending(timer->data);
 }
 
-static void on_again(uv_idle_t *again)
+static void on_rerun(uv_idle_t *rerun)
 {
-    drive(again->data);
+    run_pending(rerun->data);
 }
 
 static void run_daemon(struct http_server *server)
@@ -55,16 +55,16 @@ static void run_daemon(struct http_server *server)
         log_fatal("libmicrohttpd cannot run");
 }
 
-static void drive(struct http_server *server)
+static void run_pending(struct http_server *server)
 {
     MHD_UNSIGNED_LONG_LONG wait = 0;
 
-    loop_check(uv_idle_stop(server->again));
+    loop_check(uv_idle_stop(server->rerun));
     run_daemon(server);
     if (MHD_get_timeout(server->daemon, &wait) != MHD_YES)
         return;
     if (wait == 0)
-        loop_check(uv_idle_start(server->again, on_again));
+        loop_check(uv_idle_start(server->rerun, on_rerun));
     else
         loop_after(server->timer, (int64_t)wait * MILLISECOND, on_timer);
 }
@@ -72,11 +72,12 @@ static void drive(struct http_server *server)
 void http_server_resume(struct http_server *server, struct MHD_Connection *connection)
 {
     MHD_resume_connection(connection);
-    loop_check(uv_idle_start(server->again, on_again));
+    loop_check(uv_idle_start(server->rerun, on_rerun));
 }
 
-/* At its own limit the library would leave clients waiting, unanswered, in the kernel's backlog. */
-static enum MHD_Result admit(void *context, const struct sockaddr *address, socklen_t length)
+/* At its own limit, libmicrohttpd would leave clients unanswered in the kernel's backlog. */
+static enum MHD_Result accept_client(void *context, const struct sockaddr *address,
+                                     socklen_t length)
 {
     struct http_server *server = context;
 
@@ -89,8 +90,8 @@ static enum MHD_Result admit(void *context, const struct sockaddr *address, sock
     return MHD_NO;
 }
 
-/* The library then finds the connection ended. If this fails, it has ended already. */
-static void on_overdue(uv_timer_t *deadline)
+/* libmicrohttpd then sees the connection as closed. shutdown fails only if it already is. */
+static void on_deadline(uv_timer_t *deadline)
 {
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(deadline->data, MHD_CONNECTION_INFO_CONNECTION_FD);
@@ -98,11 +99,11 @@ static void on_overdue(uv_timer_t *deadline)
     (void)shutdown(info->connect_fd, SHUT_RDWR);
 }
 
-/* The library does not tell when a request's first byte comes, so the idle time is allowed too. */
-static void await_request(const struct http_server *server, uv_timer_t *deadline)
+/* libmicrohttpd does not report a request's first byte, so the deadline includes the idle time. */
+static void restart_deadline(const struct http_server *server, uv_timer_t *deadline)
 {
     loop_after(deadline, server->settings->idle_timeout + server->settings->request_timeout,
-               on_overdue);
+               on_deadline);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
@@ -113,11 +114,11 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
 
     if (how == MHD_REQUEST_TERMINATED_COMPLETED_OK && info->socket_context != NULL)
-        await_request(server, info->socket_context);
-    server->service.on_completed(server->service.owner, connection, slot, how);
+        restart_deadline(server, info->socket_context);
+    server->handlers.on_completed(server->handlers.owner, connection, slot, how);
 }
 
-/* A connection's slot holds its deadline, which bytes that trickle in do not put off. */
+/* Each connection has a deadline timer, which a client cannot postpone by trickling bytes. */
 static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode event)
 {
@@ -126,7 +127,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         server->connections++;
         *slot = loop_timer(connection);
-        await_request(server, *slot);
+        restart_deadline(server, *slot);
         return;
     }
     server->connections--;
@@ -136,16 +137,17 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         status_clear(server->status, TOPIC);
 }
 
-static void keep_complaint(void *context, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+static void save_first_error(void *context, const char *format, va_list arguments)
+    PRINTF_LIKE(2, 0);
 
-/* Later ones are about clients, who could fill the log with them. */
-static void keep_complaint(void *context, const char *format, va_list arguments)
+/* Later messages are about clients, which could otherwise flood the log. */
+static void save_first_error(void *context, const char *format, va_list arguments)
 {
     struct http_server *server = context;
 
-    if (server->complaint[0] == '\0' &&
-        vsnprintf(server->complaint, sizeof server->complaint, format, arguments) < 0)
-        server->complaint[0] = '\0';
+    if (server->first_error[0] == '\0' &&
+        vsnprintf(server->first_error, sizeof server->first_error, format, arguments) < 0)
+        server->first_error[0] = '\0';
 }
 
 static bool start_daemon(struct http_server *server, struct error *error)
@@ -171,23 +173,23 @@ static bool start_daemon(struct http_server *server, struct error *error)
     };
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0), 0,
-        admit, server, server->service.on_request, server->service.owner,
-        MHD_OPTION_EXTERNAL_LOGGER, keep_complaint, server, MHD_OPTION_NOTIFY_CONNECTION,
+        accept_client, server, server->handlers.on_request, server->handlers.owner,
+        MHD_OPTION_EXTERNAL_LOGGER, save_first_error, server, MHD_OPTION_NOTIFY_CONNECTION,
         on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server, MHD_OPTION_ARRAY,
         options, MHD_OPTION_END);
     return server->daemon != NULL ||
            fail(error, "cannot serve%s: %.*s", tls ? " with this cert_file and key_file" : "",
-                SPAN_ARGS(span_trim(span_of(server->complaint))));
+                SPAN_ARGS(span_trim(span_of(server->first_error))));
 }
 
 struct http_server *http_server_start(const struct http_server_settings *settings,
-                                      const struct service *service, struct status_slot *status,
-                                      struct error *error)
+                                      const struct http_handlers *handlers,
+                                      struct status_slot *status, struct error *error)
 {
     struct http_server *server = xcalloc(1, sizeof *server);
 
     server->settings = settings;
-    server->service = *service;
+    server->handlers = *handlers;
     server->status = status;
     if (!start_daemon(server, error)) {
         http_server_stop(server);
@@ -197,10 +199,10 @@ struct http_server *http_server_start(const struct http_server_settings *setting
         MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
     server->watch = loop_watch(info->epoll_fd, UV_READABLE, on_ready, server);
     server->timer = loop_timer(server);
-    server->again = xcalloc(1, sizeof *server->again);
-    loop_check(uv_idle_init(loop_get(), server->again));
-    server->again->data = server;
-    loop_check(uv_idle_start(server->again, on_again));
+    server->rerun = xcalloc(1, sizeof *server->rerun);
+    loop_check(uv_idle_init(loop_get(), server->rerun));
+    server->rerun->data = server;
+    loop_check(uv_idle_start(server->rerun, on_rerun));
     return server;
 }
 
@@ -214,7 +216,7 @@ void http_server_stop(struct http_server *server)
         MHD_stop_daemon(server->daemon);
     }
     loop_close(server->timer);
-    loop_close(server->again);
+    loop_close(server->rerun);
     buf_free(&server->cert);
     buf_free(&server->key);
     free(server);

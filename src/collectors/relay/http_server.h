@@ -1,4 +1,4 @@
-/* An HTTP server: libmicrohttpd, with no thread of its own, on the loop. */
+/* An HTTP server: libmicrohttpd, driven by the event loop and with no threads. */
 #pragma once
 
 #include <microhttpd.h>
@@ -15,8 +15,8 @@ struct http_server_settings {
     int64_t request_timeout;
 };
 
-/* What is done with requests. Each callback gets `owner` first. */
-struct service {
+/* The request handlers. Each gets `owner` as its first argument. */
+struct http_handlers {
     MHD_AccessHandlerCallback on_request;
     MHD_RequestCompletedCallback on_completed;
     void *owner;
@@ -26,13 +26,11 @@ struct http_server;
 
 /* Starts to listen, or returns NULL. `settings` and `status` must outlive the server. */
 struct http_server *http_server_start(const struct http_server_settings *settings,
-                                      const struct service *service, struct status_slot *status,
-                                      struct error *error);
+                                      const struct http_handlers *handlers,
+                                      struct status_slot *status, struct error *error);
 
-/* Has `on_request` called again for a suspended connection. */
+/* Resumes a suspended connection, so that `on_request` is called again. */
 void http_server_resume(struct http_server *server, struct MHD_Connection *connection);
 
-/*
- * Sends the replies that are ready, and frees it. No connection may be suspended. NULL is allowed.
- */
+/* Sends pending replies and frees the server, which may be NULL. No connection may be suspended. */
 void http_server_stop(struct http_server *server);

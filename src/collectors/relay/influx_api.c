@@ -17,7 +17,7 @@ struct relay_request {
     struct MHD_Connection *connection;
     enum route route;
     uint64_t received;
-    struct upload upload; /* which holds the verdict on any route */
+    struct upload upload; /* also holds the reply, on every route */
 };
 
 /* Each is empty if the request lacks it. */
@@ -39,7 +39,7 @@ static struct span parameter(const struct relay_request *request, const char *na
     return lookup(request, MHD_GET_ARGUMENT_KIND, name);
 }
 
-static void decide(struct relay_request *request, unsigned status, const char *text)
+static void set_reply(struct relay_request *request, unsigned status, const char *text)
 {
     request->upload.status = status;
     buf_add_text(&request->upload.reason, text);
@@ -53,17 +53,17 @@ static int64_t precision_of(struct span name)
     static const struct {
         const char *name;
         int64_t unit;
-    } OLDER[] = {
+    } V1_UNITS[] = {
         {"", 1}, {"n", 1}, {"u", MICROSECOND}, {"µ", MICROSECOND}, {"m", MINUTE}, {"h", HOUR},
     };
 
-    for (size_t i = 0; i < COUNT_OF(OLDER); i++)
-        if (span_is_nocase(name, OLDER[i].name))
-            return OLDER[i].unit;
+    for (size_t i = 0; i < COUNT_OF(V1_UNITS); i++)
+        if (span_is_nocase(name, V1_UNITS[i].name))
+            return V1_UNITS[i].unit;
     return ingest_precision(name);
 }
 
-static bool names_rollups(const struct relay_request *request)
+static bool targets_rollups(const struct relay_request *request)
 {
     struct span bucket = parameter(request, "bucket");
 
@@ -71,7 +71,7 @@ static bool names_rollups(const struct relay_request *request)
            span_strip_suffix(&bucket, "/" ROLLUP_POLICY);
 }
 
-static void on_settled(struct upload *upload)
+static void on_done(struct upload *upload)
 {
     const struct relay_request *request = CONTAINER_OF(upload, struct relay_request, upload);
 
@@ -83,15 +83,16 @@ static void prepare_write(struct relay_request *request)
     const struct span encoding = header(request, MHD_HTTP_HEADER_CONTENT_ENCODING);
     struct upload *upload = &request->upload;
 
-    upload->kind = names_rollups(request) ? LINES_ROLLUP : LINES_FORWARDED;
+    upload->kind = targets_rollups(request) ? LINES_ROLLUP : LINES_FORWARDED;
     upload->precision = precision_of(parameter(request, "precision"));
     upload->arrival = clock_wall();
     upload->gzipped = span_is_nocase(encoding, "gzip");
-    upload->on_settled = on_settled;
+    upload->on_done = on_done;
     if (upload->precision == 0)
-        decide(request, MHD_HTTP_BAD_REQUEST, "invalid precision: use n, ns, u, us, ms, s, m or h");
+        set_reply(request, MHD_HTTP_BAD_REQUEST,
+                  "invalid precision: use n, ns, u, us, ms, s, m or h");
     else if (!upload->gzipped && encoding.length > 0 && !span_is_nocase(encoding, "identity"))
-        decide(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding is gzip");
+        set_reply(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding is gzip");
 }
 
 /* Queries */
@@ -126,9 +127,10 @@ static void answer_query(struct relay_request *request)
     char *posted = query_in_form(buf_span(&request->upload.body));
 
     if (creates_database(parameter(request, "q")) || creates_database(span_of(posted)))
-        decide(request, MHD_HTTP_OK, "{\"results\":[{\"statement_id\":0}]}\n");
+        set_reply(request, MHD_HTTP_OK, "{\"results\":[{\"statement_id\":0}]}\n");
     else
-        decide(request, MHD_HTTP_BAD_REQUEST, "statspool relays writes: send queries to InfluxDB");
+        set_reply(request, MHD_HTTP_BAD_REQUEST,
+                  "statspool relays writes: send queries to InfluxDB");
     free(posted);
 }
 
@@ -143,46 +145,47 @@ static enum route route_of(struct span path)
     return span_is(path, "/ping") ? ROUTE_PING : ROUTE_UNKNOWN;
 }
 
-static void judge_headers(struct relay_request *request, const char *method)
+static void check_headers(struct relay_request *request, const char *method)
 {
     uint64_t length = 0;
 
     if (request->route == ROUTE_UNKNOWN)
-        decide(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
+        set_reply(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
     else if (request->route == ROUTE_PING)
-        decide(request, MHD_HTTP_NO_CONTENT, "");
+        set_reply(request, MHD_HTTP_NO_CONTENT, "");
     else if (!auth_allows(&request->relay->settings->credentials, request->connection))
-        decide(request, MHD_HTTP_UNAUTHORIZED, "authorization failed");
+        set_reply(request, MHD_HTTP_UNAUTHORIZED, "authorization failed");
     else if (request->route == ROUTE_WRITE && strcmp(method, MHD_HTTP_METHOD_POST) != 0)
-        decide(request, MHD_HTTP_METHOD_NOT_ALLOWED, "a write must be a POST");
+        set_reply(request, MHD_HTTP_METHOD_NOT_ALLOWED, "a write must be a POST");
     else if (request->route == ROUTE_WRITE)
         prepare_write(request);
     if (request->upload.status == 0 &&
         span_to_u64(header(request, MHD_HTTP_HEADER_CONTENT_LENGTH), &length))
-        upload_queue_expect(request->relay->upload_queue, &request->upload, length);
+        upload_queue_check_size(request->relay->upload_queue, &request->upload, length);
 }
 
-static enum MHD_Result send_verdict(struct relay_request *request)
+static enum MHD_Result send_reply(struct relay_request *request)
 {
     return reply_send(request->connection, request->upload.status,
                       buf_text(&request->upload.reason));
 }
 
 /*
- * A reply before the body ends the connection, and a client that is still sending may then see
- * only a reset. So a refused body is read, unless it is too large or has not been sent yet.
+ * Replying before the body has arrived closes the connection, and a client that is still sending
+ * may see only a reset. So a refused body is still read, unless it is too large or the client waits
+ * for "100 Continue".
  */
-static enum MHD_Result take_headers(struct relay_request *request, const char *method)
+static enum MHD_Result handle_headers(struct relay_request *request, const char *method)
 {
-    judge_headers(request, method);
+    check_headers(request, method);
     if (request->upload.status == STATUS_TOO_LARGE ||
         (request->upload.status != 0 && header(request, MHD_HTTP_HEADER_EXPECT).length > 0))
-        return send_verdict(request);
+        return send_reply(request);
     return MHD_YES;
 }
 
-/* The library cannot reply in the middle of a body, so one that goes on and on is cut off. */
-static enum MHD_Result take_piece(struct relay_request *request, struct span piece)
+/* libmicrohttpd cannot reply in the middle of a body, so an endless one closes the connection. */
+static enum MHD_Result handle_body_data(struct relay_request *request, struct span piece)
 {
     const struct relay *relay = request->relay;
 
@@ -191,13 +194,13 @@ static enum MHD_Result take_piece(struct relay_request *request, struct span pie
     return request->received <= 2 * (uint64_t)relay->settings->limits.max_body ? MHD_YES : MHD_NO;
 }
 
-/* Called again once a write is settled. */
-static enum MHD_Result take_end(struct relay_request *request)
+/* Called at the end of the body, and again once a write has its reply. */
+static enum MHD_Result handle_body_end(struct relay_request *request)
 {
     if (request->upload.status == 0 && request->route == ROUTE_QUERY)
         answer_query(request);
     if (request->upload.status != 0)
-        return send_verdict(request);
+        return send_reply(request);
     MHD_suspend_connection(request->connection);
     upload_queue_submit(request->relay->upload_queue, &request->upload);
     return MHD_YES;
@@ -212,11 +215,11 @@ static enum MHD_Result on_request(void *relay, struct MHD_Connection *connection
     (void)version;
     *size = 0;
     if (*slot != NULL)
-        return piece.length > 0 ? take_piece(*slot, piece) : take_end(*slot);
+        return piece.length > 0 ? handle_body_data(*slot, piece) : handle_body_end(*slot);
     struct relay_request *request = xcalloc(1, sizeof *request);
     *request = (struct relay_request){relay, connection, route_of(span_of(path))};
     *slot = request;
-    return take_headers(request, method);
+    return handle_headers(request, method);
 }
 
 static void on_completed(void *owner, struct MHD_Connection *connection, void **slot,
@@ -228,12 +231,12 @@ static void on_completed(void *owner, struct MHD_Connection *connection, void **
     (void)connection;
     (void)how;
     if (request != NULL)
-        upload_queue_forget(relay->upload_queue, &request->upload);
+        upload_queue_release(relay->upload_queue, &request->upload);
     free(request);
     *slot = NULL;
 }
 
-struct service influx_api_service(struct relay *relay)
+struct http_handlers influx_api_handlers(struct relay *relay)
 {
-    return (struct service){on_request, on_completed, relay};
+    return (struct http_handlers){on_request, on_completed, relay};
 }

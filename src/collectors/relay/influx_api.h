@@ -19,4 +19,4 @@ struct relay {
 };
 
 /* The callbacks that serve a relay's requests. */
-struct service influx_api_service(struct relay *relay);
+struct http_handlers influx_api_handlers(struct relay *relay);

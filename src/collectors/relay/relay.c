@@ -46,9 +46,10 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
         return fail(error, "give both cert_file and key_file, or neither");
     if (settings->limits.max_pending < settings->limits.max_body)
         return fail(error, "max_pending must be at least max_body");
-    if (settings->allow_anonymous && !auth_is_open(credentials))
+    if (settings->allow_anonymous && !auth_is_anonymous(credentials))
         return fail(error, "give credentials or allow_anonymous = yes, not both");
-    if (!settings->allow_anonymous && auth_is_open(credentials) && !address_is_loopback(&address))
+    if (!settings->allow_anonymous && auth_is_anonymous(credentials) &&
+        !address_is_loopback(&address))
         return fail(error,
                     "anyone who can reach %s could write: give a username and password, "
                     "a token, or allow_anonymous = yes",
@@ -59,11 +60,12 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
 static bool open_listen(struct collector *collector, struct error *error)
 {
     struct relay *relay = collector->state;
-    const struct service service = influx_api_service(relay);
+    const struct http_handlers handlers = influx_api_handlers(relay);
 
     relay->settings = collector->spec->settings;
     relay->upload_queue = upload_queue_new(collector, &relay->settings->limits);
-    relay->server = http_server_start(&relay->settings->server, &service, collector->status, error);
+    relay->server =
+        http_server_start(&relay->settings->server, &handlers, collector->status, error);
     return relay->server != NULL;
 }
 
@@ -71,7 +73,7 @@ static void close_listen(struct collector *collector)
 {
     struct relay *relay = collector->state;
 
-    upload_queue_shut(relay->upload_queue);
+    upload_queue_shutdown(relay->upload_queue);
     http_server_stop(relay->server);
     upload_queue_free(relay->upload_queue);
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* Clients choose their dialect by the version: this is the first that had both write routes. */
+/* Clients choose their API by the version. This is the first that has both write routes. */
 #define INFLUXDB_VERSION "1.8.0"
 #define RETRY_AFTER_SECONDS "2"
 
@@ -48,10 +48,10 @@ static bool add_header(struct MHD_Response *response, const char *name, const ch
 
 static bool add_error_headers(struct MHD_Response *response, unsigned status, const char *reason)
 {
-    char brief[ERROR_HEADER_SIZE];
+    char summary[ERROR_HEADER_SIZE];
 
-    text_copy_truncated(brief, sizeof brief, span_of(reason));
-    return add_header(response, "X-Influxdb-Error", brief) &&
+    text_copy_truncated(summary, sizeof summary, span_of(reason));
+    return add_header(response, "X-Influxdb-Error", summary) &&
            (status != MHD_HTTP_UNAUTHORIZED ||
             add_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"statspool\"")) &&
            (status != MHD_HTTP_SERVICE_UNAVAILABLE ||

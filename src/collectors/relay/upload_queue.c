@@ -23,7 +23,7 @@ struct upload_queue {
     struct upload_list waiting;
     struct upload_list syncing;
 
-    /* The first of `waiting`, once it is begun. A large one takes several rounds. */
+    /* The first of `waiting`, while it is being parsed. A large body takes several rounds. */
     struct upload *current;
     struct buf inflated;
     struct span unread;
@@ -32,13 +32,13 @@ struct upload_queue {
     size_t good_lines;
 
     size_t round_size;
-    uv_timer_t *timer; /* between rounds, so that the loop turns */
+    uv_timer_t *timer; /* between rounds, so that other events are served */
     bool committing;
-    bool shut;
+    bool shutting_down;
     bool abandoned; /* to be freed when the sink calls back */
 };
 
-static void move(struct upload *upload, struct upload_list *list)
+static void move_to_list(struct upload *upload, struct upload_list *list)
 {
     if (upload->list != NULL)
         TAILQ_REMOVE(upload->list, upload, link);
@@ -60,12 +60,13 @@ static void refuse(struct upload_queue *upload_queue, struct upload *upload, uns
     upload->reason.length = 0;
     buf_add_text(&upload->reason, reason);
     drop_body(upload_queue, upload);
-    move(upload, NULL);
+    move_to_list(upload, NULL);
 }
 
 /* Receiving */
 
-void upload_queue_expect(struct upload_queue *upload_queue, struct upload *upload, uint64_t size)
+void upload_queue_check_size(struct upload_queue *upload_queue, struct upload *upload,
+                             uint64_t size)
 {
     if (size <= (uint64_t)upload_queue->limits->max_body)
         return;
@@ -78,30 +79,30 @@ void upload_queue_receive(struct upload_queue *upload_queue, struct upload *uplo
                           struct span piece)
 {
     if (upload->status == 0)
-        upload_queue_expect(upload_queue, upload, upload->body.length + piece.length);
+        upload_queue_check_size(upload_queue, upload, upload->body.length + piece.length);
     if (upload->status == 0 && upload->list == NULL)
-        move(upload, &upload_queue->arriving);
-    /* The oldest give way, so that clients which stall cannot keep the room from the others. */
+        move_to_list(upload, &upload_queue->arriving);
+    /* Refuse the oldest first, so that stalled clients cannot hold all of the memory. */
     while (upload->status == 0 &&
            upload_queue->pending + piece.length > (size_t)upload_queue->limits->max_pending)
         refuse(upload_queue, TAILQ_FIRST(&upload_queue->arriving), MHD_HTTP_SERVICE_UNAVAILABLE,
-               "the requests under way hold more than max_pending");
+               "the requests in progress hold more than max_pending");
     if (upload->status != 0)
         return;
     buf_add_span(&upload->body, piece);
     upload_queue->pending += piece.length;
 }
 
-void upload_queue_forget(struct upload_queue *upload_queue, struct upload *upload)
+void upload_queue_release(struct upload_queue *upload_queue, struct upload *upload)
 {
     drop_body(upload_queue, upload);
-    move(upload, NULL);
+    move_to_list(upload, NULL);
     buf_free(&upload->reason);
 }
 
-/* Reading */
+/* Parsing */
 
-static void ask_sink(struct upload_queue *upload_queue, struct upload *upload)
+static void check_sink(struct upload_queue *upload_queue, struct upload *upload)
 {
     struct sink *sink = upload_queue->collector->sink;
     const char *refusal = sink->refusal(sink, upload->kind);
@@ -125,22 +126,22 @@ static void inflate_body(struct upload_queue *upload_queue, struct upload *uploa
         return;
     }
     if (errno == EFBIG)
-        upload_queue_expect(upload_queue, upload, UINT64_MAX);
+        upload_queue_check_size(upload_queue, upload, UINT64_MAX);
     else
         refuse(upload_queue, upload, MHD_HTTP_BAD_REQUEST,
-               "gzip: the body is damaged or cut short");
+               "gzip: the body is damaged or truncated");
     buf_free(&upload_queue->inflated);
     upload_queue->round_size += ROUND_SIZE;
 }
 
-static void begin_reading(struct upload_queue *upload_queue, struct upload *upload)
+static void begin_parsing(struct upload_queue *upload_queue, struct upload *upload)
 {
     upload_queue->unread = buf_span(&upload->body);
-    ask_sink(upload_queue, upload);
+    check_sink(upload_queue, upload);
     if (upload->gzipped && upload->body.length > 0)
         inflate_body(upload_queue, upload);
     if (upload->status != 0) {
-        upload->on_settled(upload);
+        upload->on_done(upload);
         return;
     }
     upload_queue->current = upload;
@@ -154,25 +155,25 @@ static void begin_reading(struct upload_queue *upload_queue, struct upload *uplo
     };
 }
 
-/* Gives the verdict that will stand if the commit succeeds. */
-static void end_reading(struct upload_queue *upload_queue)
+/* Sets the reply that the client will get if the commit succeeds. */
+static void end_parsing(struct upload_queue *upload_queue)
 {
     struct upload *upload = upload_queue->current;
     const bool is_partial = upload_queue->bad_lines.count > 0 && upload_queue->good_lines > 0;
 
     upload->status = upload_queue->bad_lines.count > 0 ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NO_CONTENT;
-    /* InfluxDB's count leaves out the lines that it cannot parse, and clients know it so. */
+    /* As in InfluxDB, `dropped` does not count lines that cannot be parsed. */
     buf_add_text(&upload->reason, is_partial ? "partial write: " : "");
     bad_lines_describe(&upload_queue->bad_lines, &upload->reason);
     buf_add_text(&upload->reason, is_partial ? " dropped=0" : "");
     drop_body(upload_queue, upload);
-    move(upload, &upload_queue->syncing);
+    move_to_list(upload, &upload_queue->syncing);
     upload_queue->current = NULL;
     if (upload_queue->inflated.length > ROUND_SIZE)
         buf_free(&upload_queue->inflated);
 }
 
-static void read_slice(struct upload_queue *upload_queue)
+static void parse_slice(struct upload_queue *upload_queue)
 {
     struct ingest *ingest = &upload_queue->ingest;
     const struct span unread = upload_queue->unread;
@@ -186,27 +187,27 @@ static void read_slice(struct upload_queue *upload_queue)
     ingest->text.length = 0;
     ingest->points = 0;
     if (upload_queue->unread.length == 0)
-        end_reading(upload_queue);
+        end_parsing(upload_queue);
 }
 
 /* Committing */
 
-/* Settles those that wait for a commit: as they were judged or, given a reason, as not stored. */
-static void settle_round(struct upload_queue *upload_queue, const char *failure)
+/* Completes the uploads that wait for the commit. With a `failure`, each gets a 503 instead. */
+static void finish_round(struct upload_queue *upload_queue, const char *failure)
 {
     if (failure != NULL && upload_queue->current != NULL)
-        end_reading(upload_queue);
+        end_parsing(upload_queue);
     for (struct upload *upload; (upload = TAILQ_FIRST(&upload_queue->syncing)) != NULL;) {
         if (failure != NULL)
             refuse(upload_queue, upload, MHD_HTTP_SERVICE_UNAVAILABLE, failure);
-        move(upload, NULL);
-        upload->on_settled(upload);
+        move_to_list(upload, NULL);
+        upload->on_done(upload);
     }
 }
 
 static void on_next_round(uv_timer_t *timer);
 
-static void on_committed(bool safe, void *owner)
+static void on_committed(bool stored, void *owner)
 {
     struct upload_queue *upload_queue = owner;
 
@@ -215,7 +216,7 @@ static void on_committed(bool safe, void *owner)
         free(upload_queue);
         return;
     }
-    settle_round(upload_queue, safe ? NULL : "the spool cannot be written");
+    finish_round(upload_queue, stored ? NULL : "the spool cannot be written");
     if (!TAILQ_EMPTY(&upload_queue->waiting))
         loop_after(upload_queue->timer, 0, on_next_round);
 }
@@ -227,9 +228,9 @@ static void run_round(struct upload_queue *upload_queue)
     for (upload_queue->round_size = 0;
          upload_queue->round_size < ROUND_SIZE && !TAILQ_EMPTY(&upload_queue->waiting);) {
         if (upload_queue->current == NULL)
-            begin_reading(upload_queue, TAILQ_FIRST(&upload_queue->waiting));
+            begin_parsing(upload_queue, TAILQ_FIRST(&upload_queue->waiting));
         if (upload_queue->current != NULL)
-            read_slice(upload_queue);
+            parse_slice(upload_queue);
     }
     upload_queue->committing = true;
     if (upload_queue->current == NULL && TAILQ_EMPTY(&upload_queue->syncing))
@@ -245,9 +246,9 @@ static void on_next_round(uv_timer_t *timer)
 
 void upload_queue_submit(struct upload_queue *upload_queue, struct upload *upload)
 {
-    move(upload, &upload_queue->waiting);
-    if (upload_queue->shut)
-        upload_queue_shut(upload_queue);
+    move_to_list(upload, &upload_queue->waiting);
+    if (upload_queue->shutting_down)
+        upload_queue_shutdown(upload_queue);
     else if (!upload_queue->committing && !uv_is_active((uv_handle_t *)upload_queue->timer))
         run_round(upload_queue);
 }
@@ -266,12 +267,12 @@ struct upload_queue *upload_queue_new(struct collector *collector,
     return upload_queue;
 }
 
-void upload_queue_shut(struct upload_queue *upload_queue)
+void upload_queue_shutdown(struct upload_queue *upload_queue)
 {
-    upload_queue->shut = true;
+    upload_queue->shutting_down = true;
     while (!TAILQ_EMPTY(&upload_queue->waiting))
-        move(TAILQ_FIRST(&upload_queue->waiting), &upload_queue->syncing);
-    settle_round(upload_queue, "the relay is stopping");
+        move_to_list(TAILQ_FIRST(&upload_queue->waiting), &upload_queue->syncing);
+    finish_round(upload_queue, "the relay is stopping");
 }
 
 void upload_queue_free(struct upload_queue *upload_queue)

@@ -1,9 +1,9 @@
 /*
  * The bodies of a relay's requests, from their first byte until they are on disk.
  *
- * A body is held until it is whole, so that one which is cut short or too large stores nothing.
- * Whole ones go to the sink in turn. One commit is under way at a time, and all that arrive
- * meanwhile share the next.
+ * A body is held in memory until it is complete, so that a truncated or oversized one stores
+ * nothing. Complete bodies are parsed and written to the sink in order, in rounds of a bounded
+ * size. Each round ends in one commit, and the bodies that arrive meanwhile share the next one.
  */
 #pragma once
 
@@ -19,19 +19,19 @@ struct upload_queue_limits {
 TAILQ_HEAD(upload_list, upload);
 
 struct upload {
-    /* Set by the caller, in a zeroed one. */
+    /* Set by the caller, in a zeroed struct. */
     enum lines_kind kind;
     int64_t precision;
     int64_t arrival; /* wall time */
     bool gzipped;
-    void (*on_settled)(struct upload *upload); /* for one that was submitted */
+    void (*on_done)(struct upload *upload); /* for one that was submitted */
 
-    /* The verdict: an HTTP status, which is 0 until there is one, and the reason for a failure. */
+    /* The reply: an HTTP status, or 0 while there is none yet, and the reason for a failure. */
     unsigned status;
     struct buf reason;
 
     struct buf body;
-    struct upload_list *list; /* where it is, if anywhere */
+    struct upload_list *list; /* the list that holds it, or NULL */
     TAILQ_ENTRY(upload) link;
 };
 
@@ -42,20 +42,21 @@ struct upload_queue *upload_queue_new(struct collector *collector,
                                       const struct upload_queue_limits *limits);
 
 /* Refuses an upload whose body would have this size, if that is too large. */
-void upload_queue_expect(struct upload_queue *upload_queue, struct upload *upload, uint64_t size);
+void upload_queue_check_size(struct upload_queue *upload_queue, struct upload *upload,
+                             uint64_t size);
 
-/* Adds to a body, unless it has a verdict. This may refuse it, or others that are incomplete. */
+/* Appends to a body that has no reply yet. This may refuse it, or other incomplete ones. */
 void upload_queue_receive(struct upload_queue *upload_queue, struct upload *upload,
                           struct span piece);
 
-/* Takes a whole upload that has no verdict. `on_settled` may be called before this returns. */
+/* Queues a complete upload that has no reply yet. `on_done` may be called before this returns. */
 void upload_queue_submit(struct upload_queue *upload_queue, struct upload *upload);
 
-/* Frees what an upload holds. It must be settled, or never have been submitted. */
-void upload_queue_forget(struct upload_queue *upload_queue, struct upload *upload);
+/* Frees what an upload holds. It must be done, or never have been submitted. */
+void upload_queue_release(struct upload_queue *upload_queue, struct upload *upload);
 
-/* Settles all that were submitted, now and later, with a request to try again. */
-void upload_queue_shut(struct upload_queue *upload_queue);
+/* Answers all submitted uploads, now and later, with 503, so that their clients retry. */
+void upload_queue_shutdown(struct upload_queue *upload_queue);
 
-/* Frees an inbox that is shut, and whose uploads are forgotten. */
+/* Frees a queue that is shut down, and whose uploads are released. */
 void upload_queue_free(struct upload_queue *upload_queue);

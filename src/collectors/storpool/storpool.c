@@ -8,8 +8,8 @@
 #include "collectors/storpool/tables.h"
 #include "http/url.h"
 
-#define USUAL_HOST "127.0.0.1"
-#define USUAL_PORT "81"
+#define DEFAULT_HOST "127.0.0.1"
+#define DEFAULT_PORT "81"
 #define CALL_PREFIX "/ctrl/1.0/"
 #define TOKEN_PREFIX "Storpool v1:"
 
@@ -51,7 +51,7 @@ static const struct setting SETTINGS[] = {
     {0},
 };
 
-/* One measurement. Each is read by itself, so that one which fails or hangs costs no other. */
+/* One measurement. Each is polled separately, so that a failure or a hang affects no other. */
 struct storpool_poll {
     const struct storpool_table *table;
     struct json_source source;
@@ -59,19 +59,19 @@ struct storpool_poll {
     char *url;
     uv_timer_t *retry;
     struct backoff backoff;
-    bool had_blank_rows;
+    bool had_empty_rows;
 };
 
 struct storpool {
     struct http_target target; /* owns its `url` alone */
     struct http_client *client;
-    struct storpool_poll feeds[TABLE_COUNT];
-    size_t feed_count;
+    struct storpool_poll polls[TABLE_COUNT];
+    size_t poll_count;
 
-    /* The sample under way. */
-    size_t unfinished; /* feeds */
+    /* The sample in progress. */
+    size_t unfinished; /* polls */
     struct buf failures;
-    bool partly_good;
+    bool partly_succeeded;
 };
 
 /* Settings */
@@ -80,8 +80,8 @@ static char *api_url(const struct collector_spec *spec)
 {
     const struct storpool_settings *settings = spec->settings;
     const struct storpool_api *api = node_section(spec->node, &STORPOOL_API_SECTION);
-    const char *host = api->host != NULL ? api->host : USUAL_HOST;
-    const char *port = api->port != NULL ? api->port : USUAL_PORT;
+    const char *host = api->host != NULL ? api->host : DEFAULT_HOST;
+    const char *port = api->port != NULL ? api->port : DEFAULT_PORT;
 
     if (settings->url != NULL)
         return xstrdup(settings->url);
@@ -101,13 +101,15 @@ static char *api_token(const struct collector_spec *spec)
 static bool check_api(const struct collector_spec *spec, struct error *error)
 {
     char *url = api_url(spec);
-    const bool ok =
-        url_check(url, error) || fail_within(error, "SP_API_HTTP_HOST and SP_API_HTTP_PORT");
+    const bool is_valid = url_check(url, error);
 
     free(url);
-    return ok && (api_token(spec) != NULL ||
-                  fail(error, "the API needs a token: set SP_AUTH_TOKEN in storpool.conf, or "
-                              "token or token_file here"));
+    if (!is_valid)
+        return fail_within(error, "SP_API_HTTP_HOST and SP_API_HTTP_PORT");
+    if (api_token(spec) == NULL)
+        return fail(error, "the API needs a token: set SP_AUTH_TOKEN in storpool.conf, or "
+                           "token or token_file here");
+    return true;
 }
 
 static bool check_storpool(struct collector_spec *spec, struct error *error)
@@ -132,22 +134,22 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
 
 /* Replies */
 
-/* StorPool's account of a failure, which may come with status 200; or NULL. */
-static const json_t *complaint_in(const struct json_reading *reading)
+/* The error object in a reply, which may come with status 200; or NULL. */
+static const json_t *api_error_in(const struct json_result *result)
 {
-    const json_t *complaint = json_object_get(json_array_get(reading->documents, 0), "error");
+    const json_t *api_error = json_object_get(json_array_get(result->documents, 0), "error");
 
-    return json_is_null(complaint) ? NULL : complaint;
+    return json_is_null(api_error) ? NULL : api_error;
 }
 
-static bool quote_complaint(const struct storpool_poll *feed, const json_t *complaint,
-                            struct error *error)
+static bool describe_api_error(const struct storpool_poll *poll, const json_t *api_error,
+                               struct error *error)
 {
-    const struct http_target *target = feed->source.target;
+    const struct http_target *target = poll->source.target;
     char *text =
-        xformat("%s: %s", json_get_text_or(complaint, "name", "error"),
-                json_is_string(complaint) ? json_string_value(complaint)
-                                          : json_get_text_or(complaint, "descr", "no description"));
+        xformat("%s: %s", json_get_text_or(api_error, "name", "error"),
+                json_is_string(api_error) ? json_string_value(api_error)
+                                          : json_get_text_or(api_error, "descr", "no description"));
     struct buf quotation = {0};
 
     http_add_quotation(&quotation, target, target->url, span_of(text));
@@ -157,33 +159,32 @@ static bool quote_complaint(const struct storpool_poll *feed, const json_t *comp
     return false;
 }
 
-static bool account_for_blank_rows(struct storpool_poll *feed, struct error *error)
+static bool report_empty_rows(struct storpool_poll *poll, struct error *error)
 {
-    const struct mapper *mapper = &feed->mapper;
+    const struct mapper *mapper = &poll->mapper;
 
-    if (feed->table->blank_rows == NULL)
-        return mapper->blank_rows == 0 || fail(error, "%zu of %zu rows have none of its fields",
-                                               mapper->blank_rows, mapper->rows);
-    if (mapper->blank_rows > 0 || feed->had_blank_rows)
+    if (poll->table->empty_rows == NULL)
+        return mapper->empty_rows == 0 || fail(error, "%zu of %zu rows have none of its fields",
+                                               mapper->empty_rows, mapper->rows);
+    if (mapper->empty_rows > 0 || poll->had_empty_rows)
         status_info(mapper->collector->status, mapper->mapping->measurement, "%zu of %zu %s",
-                    mapper->blank_rows, mapper->rows, feed->table->blank_rows);
-    feed->had_blank_rows = mapper->blank_rows > 0;
+                    mapper->empty_rows, mapper->rows, poll->table->empty_rows);
+    poll->had_empty_rows = mapper->empty_rows > 0;
     return true;
 }
 
-static bool take_reading(struct storpool_poll *feed, const struct json_reading *reading,
-                         struct error *error)
+static bool map_result(struct storpool_poll *poll, const struct json_result *result,
+                       struct error *error)
 {
-    const json_t *complaint = complaint_in(reading);
+    const json_t *api_error = api_error_in(result);
 
-    if (complaint != NULL)
-        return quote_complaint(feed, complaint, error);
-    if (reading->failure != NULL)
-        return fail(error, "%s", reading->failure->text);
-    if (json_array_size(reading->documents) == 0 && feed->table->mapping.rows != NULL)
+    if (api_error != NULL)
+        return describe_api_error(poll, api_error, error);
+    if (result->failure != NULL)
+        return fail(error, "%s", result->failure->text);
+    if (json_array_size(result->documents) == 0 && poll->table->mapping.rows != NULL)
         return fail(error, "the reply is empty");
-    return mapper_run(&feed->mapper, reading->documents, error) &&
-           account_for_blank_rows(feed, error);
+    return mapper_run(&poll->mapper, result->documents, error) && report_empty_rows(poll, error);
 }
 
 static void on_retry_due(uv_timer_t *timer)
@@ -191,42 +192,42 @@ static void on_retry_due(uv_timer_t *timer)
     json_source_read(timer->data);
 }
 
-/* Has a passing failure tried again, unless the next sample would come first. */
-static bool retry(struct storpool_poll *feed, const struct json_reading *reading)
+/* Schedules a retry after a transient failure, unless the next sample would come first. */
+static bool retry(struct storpool_poll *poll, const struct json_result *result)
 {
-    const struct collector *collector = feed->mapper.collector;
+    const struct collector *collector = poll->mapper.collector;
     const int64_t now = clock_mono();
 
-    if (!reading->interrupted && !json_is_true(json_object_get(complaint_in(reading), "transient")))
+    if (!result->interrupted && !json_is_true(json_object_get(api_error_in(result), "transient")))
         return false;
-    backoff_fail(&feed->backoff, now, 0);
-    if (feed->backoff.failures > MAX_RETRIES ||
-        feed->backoff.until >= collector->tick.mono + collector->spec->interval)
+    backoff_fail(&poll->backoff, now, 0);
+    if (poll->backoff.failures > MAX_RETRIES ||
+        poll->backoff.until >= collector->tick.mono + collector->spec->interval)
         return false;
-    loop_after(feed->retry, feed->backoff.until - now, on_retry_due);
+    loop_after(poll->retry, poll->backoff.until - now, on_retry_due);
     return true;
 }
 
-static void on_read(struct json_source *source, const struct json_reading *reading)
+static void on_read(struct json_source *source, const struct json_result *result)
 {
-    struct storpool_poll *feed = CONTAINER_OF(source, struct storpool_poll, source);
-    struct collector *collector = feed->mapper.collector;
+    struct storpool_poll *poll = CONTAINER_OF(source, struct storpool_poll, source);
+    struct collector *collector = poll->mapper.collector;
     struct storpool *storpool = collector->state;
     struct error error;
 
-    if (retry(feed, reading))
+    if (retry(poll, result))
         return;
-    if (take_reading(feed, reading, &error))
-        storpool->partly_good = true;
+    if (map_result(poll, result, &error))
+        storpool->partly_succeeded = true;
     else
         buf_format(&storpool->failures, "%s%s: %s", storpool->failures.length > 0 ? "; " : "",
-                   feed->table->mapping.measurement, error.text);
+                   poll->table->mapping.measurement, error.text);
     point_flush(collector);
     if (--storpool->unfinished > 0)
         return;
     error_set(&error, 0, "%s", buf_text(&storpool->failures));
     mapper_finish_sample(collector, storpool->failures.length > 0 ? &error : NULL,
-                         storpool->partly_good);
+                         storpool->partly_succeeded);
 }
 
 /* The collector */
@@ -242,20 +243,20 @@ static char *call_url(const char *base, const char *call)
     return url;
 }
 
-static void add_feed(struct collector *collector, const struct storpool_table *table,
+static void add_poll(struct collector *collector, const struct storpool_table *table,
                      const struct strlist *command)
 {
     struct storpool *storpool = collector->state;
-    struct storpool_poll *feed = &storpool->feeds[storpool->feed_count++];
+    struct storpool_poll *poll = &storpool->polls[storpool->poll_count++];
 
-    feed->table = table;
-    feed->url = table->call != NULL ? call_url(storpool->target.url, table->call) : NULL;
-    feed->mapper = (struct mapper){collector, &table->mapping};
-    feed->retry = loop_timer(&feed->source);
-    feed->source = (struct json_source){
+    poll->table = table;
+    poll->url = table->call != NULL ? call_url(storpool->target.url, table->call) : NULL;
+    poll->mapper = (struct mapper){collector, &table->mapping};
+    poll->retry = loop_timer(&poll->source);
+    poll->source = (struct json_source){
         .target = &storpool->target,
         .client = storpool->client,
-        .url = feed->url,
+        .url = poll->url,
         .token_prefix = TOKEN_PREFIX,
         .argv = command->items,
         .size_limit = REPLY_LIMIT,
@@ -277,7 +278,7 @@ static bool open_storpool(struct collector *collector, struct error *error)
     storpool->client = http_client_new();
     for (size_t id = 0; id < TABLE_COUNT; id++)
         if (strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
-            add_feed(collector, &STORPOOL_TABLES[id], &settings->commands[id]);
+            add_poll(collector, &STORPOOL_TABLES[id], &settings->commands[id]);
     return true;
 }
 
@@ -286,12 +287,12 @@ static enum sample_result sample_storpool(struct collector *collector, struct er
     struct storpool *storpool = collector->state;
 
     (void)error;
-    storpool->unfinished = storpool->feed_count;
+    storpool->unfinished = storpool->poll_count;
     storpool->failures.length = 0;
-    storpool->partly_good = false;
-    for (size_t i = 0; i < storpool->feed_count; i++) {
-        storpool->feeds[i].backoff = (struct backoff){0};
-        json_source_read(&storpool->feeds[i].source);
+    storpool->partly_succeeded = false;
+    for (size_t i = 0; i < storpool->poll_count; i++) {
+        storpool->polls[i].backoff = (struct backoff){0};
+        json_source_read(&storpool->polls[i].source);
     }
     return SAMPLE_PENDING;
 }
@@ -300,12 +301,12 @@ static void close_storpool(struct collector *collector)
 {
     struct storpool *storpool = collector->state;
 
-    for (size_t i = 0; i < storpool->feed_count; i++) {
-        struct storpool_poll *feed = &storpool->feeds[i];
-        json_source_cancel(&feed->source);
-        loop_close(feed->retry);
-        mapper_free(&feed->mapper);
-        free(feed->url);
+    for (size_t i = 0; i < storpool->poll_count; i++) {
+        struct storpool_poll *poll = &storpool->polls[i];
+        json_source_cancel(&poll->source);
+        loop_close(poll->retry);
+        mapper_free(&poll->mapper);
+        free(poll->url);
     }
     http_client_free(storpool->client);
     free(storpool->target.url);

@@ -18,7 +18,7 @@ enum table_id {
 struct storpool_table {
     struct mapping mapping;
     const char *call;       /* of the API; NULL if a command gives the JSON */
-    const char *blank_rows; /* what rows with no field are; NULL if there should be none */
+    const char *empty_rows; /* what rows with no field are; NULL if there should be none */
 };
 
 extern const struct storpool_table STORPOOL_TABLES[TABLE_COUNT];

@@ -33,7 +33,7 @@ def test_what_differs_is_reported_and_left(influxd):
     report = init(influxd, "older").stdout
     assert policies(influxd, "older") == {"autogen": ("0s", True), "s1": ("48h0m0s", False),
                                           "m1": ("0s", False)}
-    assert "m1: differs" in report and "for ever, not 365d" in report
+    assert "m1: differs" in report and "forever, not 365d" in report
     assert "autogen, not s1" in report
     influxd.query("ALTER RETENTION POLICY s1 ON older DURATION 7d")
     assert "keeps 7d, not 48h" in init(influxd, "older").stdout

@@ -11,15 +11,15 @@ import pytest
 
 from harness import (BINARY, DATA, Database, Reply, assert_no_sanitizer_report, statspool,
                      wait_until)
-from harness.processes import PATIENCE, spawn
+from harness.processes import WAIT_LIMIT, spawn
 from harness.rollups import (MINUTE, SECOND, Spy, assert_same, lines_for, minutes_ago, rolled_up,
                              stored)
 
 
 class Scheduler:
-    def __init__(self, spy, url, folder, cleanup):
+    def __init__(self, spy, url, directory, cleanup):
         self.spy, self.url, self.cleanup = spy, url, cleanup
-        self.state, self.log = folder / "state", folder / "log"
+        self.state, self.log = directory / "state", directory / "log"
 
     def arguments(self, databases, flags):
         named = [word for database in databases for word in ("--db", database.name)]
@@ -88,7 +88,7 @@ def test_data_that_the_server_moves_to_disk_is_not_recomputed(make_influxd, make
     settings = {"INFLUXDB_DATA_CACHE_SNAPSHOT_WRITE_COLD_DURATION": "1h"}
     server = make_influxd(env=settings)
     scheduler, database = make_scheduler(server), server.database()
-    # The last rollup is then the only one of its slice, and has the stamp at which that begins.
+    # The last rollup is then the only one of its slice, and has the timestamp at which that begins.
     start = minutes_ago(30 * 60) // (10 * MINUTE) * 10 * MINUTE + MINUTE
 
     def wait_for_disk():
@@ -146,7 +146,7 @@ def test_minutes_that_have_not_ended_or_have_partly_expired_are_left(scheduler, 
     assert_same(stored(database), {**kept, **rolled_up(lines)})
 
 
-def test_policies_that_keep_for_ever(scheduler, database):
+def test_policies_that_keep_forever(scheduler, database):
     for policy in ("s1", "m1"):
         database.query(f"ALTER RETENTION POLICY {policy} ON {database.name} DURATION INF")
     lines = filled(database, lines_for(minutes_ago(2000 * 24 * 60), 2))
@@ -154,7 +154,7 @@ def test_policies_that_keep_for_ever(scheduler, database):
     assert_same(stored(database), rolled_up(lines))
 
 
-def test_state_of_version_1_opens_whole(scheduler, database):
+def test_state_of_version_1_opens_intact(scheduler, database):
     """The sample is the state after the first pass here. A file's name depends on the URL."""
     start = 1767225600 * SECOND
     for policy in ("s1", "m1"):
@@ -187,13 +187,13 @@ def test_a_kill_at_any_statement_changes_nothing(scheduler, influxd):
         seen, started = itertools.count(1), threading.Event()
 
         def kill(db, query, fatal=fatal, seen=seen, started=started):
-            if next(seen) == fatal and started.wait(PATIENCE):
+            if next(seen) == fatal and started.wait(WAIT_LIMIT):
                 process.kill()
 
         scheduler.spy.meddle = kill
         process = scheduler.start(database, flags=["--once"])
         started.set()
-        if process.wait(PATIENCE) == 0:
+        if process.wait(WAIT_LIMIT) == 0:
             break
         lines += filled(database, lines_for(minutes_ago(30 - fatal % 25), key=f"io,volume={fatal}"))
     assert fatal > 10
@@ -214,12 +214,12 @@ def test_damaged_state_costs_only_time(scheduler, database, damage):
 
 def test_state_that_cannot_be_written_costs_only_time(scheduler, database):
     lines = filled(database, lines_for(minutes_ago(9)))
-    scheduler.state.write_text("a file, not a folder")
+    scheduler.state.write_text("a file, not a directory")
     assert str(scheduler.state) in scheduler.once(database).stderr
     assert_same(stored(database), rolled_up(lines))
 
 
-def test_an_m1_that_was_made_anew_is_filled_again(scheduler, database):
+def test_an_m1_that_was_created_again_is_filled_again(scheduler, database):
     lines = filled(database, lines_for(minutes_ago(40), 20))
     scheduler.once(database)
     database.query(f"DROP RETENTION POLICY m1 ON {database.name}")
@@ -289,7 +289,7 @@ def test_the_service_finds_what_appears_and_no_database_holds_up_another(make_in
 
     def meddle(db, query):
         if db == slow.name and " INTO " in query:
-            released.wait(PATIENCE)
+            released.wait(WAIT_LIMIT)
         return db == failing.name and not released.is_set() and Reply(500, "broken")
 
     scheduler.spy.meddle = meddle
@@ -305,7 +305,7 @@ def test_the_service_finds_what_appears_and_no_database_holds_up_another(make_in
     for database in (slow, failing):
         wait_until(lambda: stored(database).keys() == rolled_up(lines).keys())
     process.terminate()
-    assert process.wait(PATIENCE) == 0
+    assert process.wait(WAIT_LIMIT) == 0
     log = scheduler.log.read_text()
     assert_no_sanitizer_report(log)
     assert log.count("broken") == 1 and "recovered" in log and "without_policies" not in log

@@ -5,8 +5,8 @@ from harness import is_running, wait_until
 
 
 def configure(agent, script, settings="", endpoint=None):
-    program = agent.folder / "program"
-    program.write_text(f"#!/bin/sh\ncd {agent.folder}\n{script}\n")
+    program = agent.directory / "program"
+    program.write_text(f"#!/bin/sh\ncd {agent.directory}\n{script}\n")
     program.chmod(0o755)
     agent.configure("[agent]\ncollectors =\nself_metrics = no\nprefix = not_\n[tags]\nnot = here\n"
                     f"[exec job]\ncommand = {program}\ninterval = 100ms\n{settings}\n"
@@ -21,7 +21,7 @@ def wait_for_status(agent, *texts):
     wait_until(shown, f"{texts} in the status")
 
 
-def test_lines_pass_with_stamps_in_nanoseconds(agent):
+def test_lines_pass_with_timestamps_in_nanoseconds(agent):
     configure(agent, r"printf '# c\r\nm,k=v v=1i 5\r\nbare v=2'", "precision = ms")
     stamped, bare = agent.points("sample", "job")
     assert stamped == ("m", {"k": "v"}, {"v": 1}, 5_000_000)
@@ -42,7 +42,7 @@ def test_no_shell_is_implied(agent):
     ("sleep 600", "timeout = 2s", "was ended after 2s"),
     ("yes '#'", "max_output = 100KiB", "printing more than 100KiB"),
 ])
-def test_a_failed_run_keeps_its_whole_lines_alone(agent, script, settings, cause):
+def test_a_failed_run_keeps_only_its_complete_lines(agent, script, settings, cause):
     configure(agent, f"printf 'whole v=1 1\\ncut v=12'; {script}", settings)
     result = agent.command("sample", "job", status=1)
     assert result.stdout == "whole v=1 1\n"
@@ -60,7 +60,7 @@ def test_mistakes_are_named(agent):
 def test_the_whole_process_group_is_ended(agent, ending, settings):
     configure(agent, f"sleep 600 & echo $! > pid; {ending}", settings)
     agent.command("sample", "job", status=None)
-    pid = int((agent.folder / "pid").read_text())
+    pid = int((agent.directory / "pid").read_text())
     wait_until(lambda: not is_running(pid))
 
 
@@ -68,13 +68,13 @@ def test_status_shows_the_exit_status_errors_and_bad_lines(agent, endpoint):
     configure(agent, "echo 'm v=1'; test -e well && exit; echo junk; echo 'no drive' >&2; exit 4",
               endpoint=endpoint).start()
     wait_for_status(agent, "exited with status 4", "no drive", "unable to parse 'junk'")
-    (agent.folder / "well").touch()
+    (agent.directory / "well").touch()
     wait_for_status(agent, "exited with status 0")
     agent.wait_for_log("lines: recovered")
     assert endpoint.wait_for_lines(1)[0].startswith("m v=1 ")
 
 
-def test_a_kept_program_streams_is_restarted_and_ends_with_the_agent(agent, endpoint):
+def test_a_keep_running_program_streams_is_restarted_and_ends_with_the_agent(agent, endpoint):
     configure(agent, """
         test -e again || { touch again; echo 'first v=1 1'; exit 7; }
         printf 'second v='; sleep 0.2; echo 2 2
@@ -85,19 +85,19 @@ def test_a_kept_program_streams_is_restarted_and_ends_with_the_agent(agent, endp
     assert sorted(endpoint.wait_for_lines(3)) == ["first v=1 1", "second v=2 2", "third v=3 3"]
     wait_for_status(agent, "warming up", "line longer than 1 MiB")
     assert "exited with status 7" in agent.log
-    wait_until((agent.folder / "pid").exists)
+    wait_until((agent.directory / "pid").exists)
     agent.stop()
-    wait_until(lambda: not is_running(int((agent.folder / "pid").read_text())))
+    wait_until(lambda: not is_running(int((agent.directory / "pid").read_text())))
 
 
-def test_a_stray_quote_holds_back_a_kept_program_only_briefly(agent, endpoint):
+def test_a_stray_quote_holds_back_a_keep_running_program_only_briefly(agent, endpoint):
     configure(agent, """echo 'stray s="'; echo 'held v=1 1'; while sleep 0.2; do echo; done""",
               "keep_running = yes", endpoint).start()
     assert endpoint.wait_for_lines(1) == ["held v=1 1"]
     assert "unbalanced quotes" in agent.log
 
 
-def test_a_kept_program_that_falls_silent_is_replaced(agent, endpoint):
+def test_a_keep_running_program_that_falls_silent_is_replaced(agent, endpoint):
     configure(agent, 'echo "m pid=$$i"; exec sleep 600', "keep_running = yes\ntimeout = 500ms",
               endpoint).start()
     endpoint.wait_for_lines(2)

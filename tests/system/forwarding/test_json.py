@@ -12,7 +12,7 @@ from harness import SOURCE, Reply, parse_points
 def sample(agent, settings, document=None, status=0, count=1):
     """Returns the (tags, fields) of each point, and the log."""
     if document is not None:
-        path = agent.folder / "input.json"
+        path = agent.directory / "input.json"
         path.write_text(document if isinstance(document, str) else json.dumps(document))
         settings += f"\nfile = {path}"
     agent.configure(f"[agent]\nhostname = node1\n[json things]\ninterval = 50ms\n{settings}")
@@ -56,16 +56,16 @@ def test_mapping(agent, settings, document, expected):
 
 @pytest.mark.parametrize("settings, document, kept, cause", [
     ("", '{"a": 1}\n{"a":\n oops}', 0, "not JSON: line 3"),
-    ("", " \n", 0, "it is empty"),
+    ("", " \n", 0, "the input is empty"),
     ("", "[" * 100_000, 0, "maximum parsing depth"),
     ("max_size = 1KiB", {"a": "x" * 2000}, 0, "input.json"),
     ("rows = pool.*", POOLS, 0, "the JSON has no pool.*"),
     ("rows = total", POOLS, 0, "neither an object nor an array"),
-    ("fields = totl", POOLS, 0, "no row has a number"),
+    ("fields = totl", POOLS, 0, "no numeric value matches"),
     ("", [{"v": 1}, {"v": 2}], 1, "row 2 is left out: an earlier one has the same tags"),
     ("", {"v": list(range(1501))}, 1, "more than 1500"),
-    ("", {"v": 1, "n" * 257: 1}, 1, "its name passes 256 bytes"),
-    ("tags = k", [{"k": "x" * 70_000, "v": 1}, {"k": "y", "v": 1}], 1, "its tags pass"),
+    ("", {"v": 1, "n" * 257: 1}, 1, "its name is longer than 256 bytes"),
+    ("tags = k", [{"k": "x" * 70_000, "v": 1}, {"k": "y", "v": 1}], 1, "its tags are longer than"),
 ], ids=lambda value: str(value)[:20])
 def test_faults_in_the_json_are_named(agent, settings, document, kept, cause):
     points, log = sample(agent, settings, document, status=1)
@@ -78,8 +78,8 @@ def test_faults_in_the_json_are_named(agent, settings, document, kept, cause):
     ("file = a\ncommand = b", "one of url, command and file"),
     ("file = a\nrows = $.a", "rows: write a path"),
     ("file = a\nfields = a..b", "fields: a..b"),
-    ("file = a\ntags = a = b", "no blank beside"),
-    ("file = a\ntags = time", 'keeps the name "time"'),
+    ("file = a\ntags = a = b", "no spaces around"),
+    ("file = a\ntags = time", 'reserves the name "time"'),
     ("file = a\ntags = a.*", "needs a name of its own"),
     ("file = a\ntags = a\nfixed_tags = a=1", "two tags are named a"),
     ("file = a\nfixed_tags = a", "NAME=VALUE"),
@@ -121,7 +121,7 @@ def test_an_error_reply_is_not_data(agent, endpoint):
     assert points == [] and "500" in log and "t0ken" not in log
 
 
-# Made up, in the form that smartctl 7 prints.
+# Synthetic, in the form that smartctl 7 prints.
 SMARTCTL = {
     "/dev/nvme0": {
         "model_name": "Example NVMe 2TB", "serial_number": "N123", "smart_status": {"passed": True},
@@ -141,15 +141,15 @@ SMARTCTL = {
 
 def test_the_shipped_example(agent):
     for device, report in SMARTCTL.items():
-        (agent.folder / os.path.basename(device)).write_text(
+        (agent.directory / os.path.basename(device)).write_text(
             json.dumps({"json_format_version": [1, 0], "device": {"name": device}, **report}))
-    smartctl = agent.folder / "smartctl"
-    smartctl.write_text(f'#!/bin/sh\ncat "{agent.folder}/${{5##*/}}"\n'
+    smartctl = agent.directory / "smartctl"
+    smartctl.write_text(f'#!/bin/sh\ncat "{agent.directory}/${{5##*/}}"\n'
                         'test $5 != /dev/sda || exit 8')
     smartctl.chmod(0o755)
     example = (SOURCE / "etc/examples/smartctl.conf").read_text()
     agent.configure("[agent]\nhostname = n\n" + re.sub("interval = .*", "interval = 50ms", example))
-    env = {"PATH": f"{agent.folder}:{os.environ['PATH']}"}
+    env = {"PATH": f"{agent.directory}:{os.environ['PATH']}"}
 
     point, = agent.points("sample", "smart-nvme0", env=env)
     assert point[:3] == (
@@ -171,7 +171,7 @@ def test_the_shipped_example(agent):
 
 
 def test_a_nul_in_a_string_costs_nothing_else(agent):
-    file = agent.folder / "padded.json"
+    file = agent.directory / "padded.json"
     file.write_text(json.dumps({"model": "a\0b\0\0", "text": "12\0x", "v": 1}))
     agent.configure(f"[json j]\nfile = {file}\ntags = model\ninterval = 50ms")
     [point] = agent.points("sample", "j")

@@ -78,7 +78,7 @@ def test_one_statspool_relays_for_another(make_agent, database):
     assert not database.query("SELECT idle FROM m1.cpustat")
 
 
-def test_stamps_become_nanoseconds_on_one_connection(agent, endpoint):
+def test_timestamps_become_nanoseconds_on_one_connection(agent, endpoint):
     relay = Relay(agent, endpoint)
     units = {"": 1, "n": 1, "ns": 1, "u": 10**3, "us": 10**3, "ms": 10**6, "s": 10**9,
              "m": 60 * 10**9, "h": 3600 * 10**9}

@@ -17,9 +17,9 @@ VALUES = ["0", "1", "-1", "1.5", "-0.0", ".5", "5.", "1e3", "1E-3", "1.5e+10", "
           "1i", "-1i", "9223372036854775807i", "-9223372036854775808i", "0.1234567890123456789012",
           "t", "T", "true", "True", "TRUE", "f", "F", "false", "False", "FALSE",
           '""', '"x"', '"a b,c=d"', '"a\\"b"', '"a\\\\"', '"a\\b"', '"é"', '"a\nb"']
-BAD_VALUES = ["", "+1", "-1u", "1.5i", "1e3i", "9223372036854775808i", "1e999", "NaN", "Inf", "-Inf",
-              "tRUE", "yes", "1.2.3", "-", ".", "e5", "1e", "0x10", "1_000", "i", "'x'", '"x',
-              "--1"]
+BAD_VALUES = ["", "+1", "-1u", "1.5i", "1e3i", "9223372036854775808i", "1e999", "NaN", "Inf",
+              "-Inf", "tRUE", "yes", "1.2.3", "-", ".", "e5", "1e", "0x10", "1_000", "i", "'x'",
+              '"x', "--1"]
 BAD_STAMPS = ["x", "1.5", "1e9", "+1", "-", "1 2", "9223372036854775807", "99999999999999999999"]
 NOISE = ' ,="\\#-.ie1\t'
 UNITS = {"n": 1, "u": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
@@ -32,9 +32,9 @@ def generate(rng, number, unit):
                       for name in rng.sample(NAMES, rng.randint(1, 3)))
     stamp = rng.choices([str(rng.randrange(-10**17, 10**18) // unit), "", rng.choice(BAD_STAMPS)],
                         [85, 10, 5])[0]
-    blanks = rng.choices(["", " ", "  "], [90, 5, 5], k=4)
-    head = f"{blanks[0]}{rng.choice(NAMES)}x{number}x"
-    tail = f"{tags} {blanks[1]}{fields}" + (f" {blanks[2]}{stamp}{blanks[3]}" if stamp else "")
+    spaces = rng.choices(["", " ", "  "], [90, 5, 5], k=4)
+    head = f"{spaces[0]}{rng.choice(NAMES)}x{number}x"
+    tail = f"{tags} {spaces[1]}{fields}" + (f" {spaces[2]}{stamp}{spaces[3]}" if stamp else "")
     while rng.random() < 0.25:
         at = rng.randrange(len(tail) + 1)
         tail = tail[:at] + rng.choice(["", rng.choice(NOISE)]) + tail[at + rng.randrange(2):]
@@ -45,9 +45,9 @@ def differs_on_purpose(line):
     """The cases that docs/forwarding.md lists."""
     return any(re.search(pattern, line, re.DOTALL) for pattern in (
         r'^ *#.*"',  # a quote in a comment
-        r'="(\\.|[^"\\])*"[^ ,]',  # text behind a string
+        r'="(\\.|[^"\\])*"[^ ,]',  # text after a string
         r"\\\\=",  # a field's name that ends in a backslash
-        r'\t *$| \t|"\t',  # a tab as a blank
+        r'\t *$| \t|"\t',  # a tab as a space
     ))
 
 

@@ -67,15 +67,15 @@ def test_a_spool_that_cannot_be_written_gives_503(agent, endpoint):
     relay = Relay(agent, endpoint)
     assert relay.write("before v=1 1").status == 204
     endpoint.wait_for_lines(1)
-    folder, away = agent.spool / "tmp", agent.folder / "away"
-    obstacle = agent.folder / "obstacle"
+    directory, away = agent.spool / "tmp", agent.directory / "away"
+    obstacle = agent.directory / "obstacle"
     obstacle.touch()
 
     def obstruct():
-        """The janitor may make the folder again between the two steps."""
+        """The janitor may make the directory again between the two steps."""
         try:
-            folder.rename(away)
-            obstacle.rename(folder)
+            directory.rename(away)
+            obstacle.rename(directory)
             return True
         except IsADirectoryError:
             return False
@@ -84,7 +84,7 @@ def test_a_spool_that_cannot_be_written_gives_503(agent, endpoint):
     for _ in range(2):
         answer = relay.write("during v=1 1")
         assert (answer.status, answer.headers["Retry-After"]) == (503, "2")
-    folder.unlink()
+    directory.unlink()
     wait_until(lambda: relay.write("after v=1 1").status == 204)
     wait_until(lambda: "after v=1 1" in endpoint.lines)
 
@@ -94,7 +94,7 @@ def test_with_no_endpoint_the_client_keeps_its_data(agent):
     assert answer.status == 503 and "no endpoint" in answer.error
 
 
-def test_a_crowd_a_stalled_client_and_a_bomb(agent, endpoint, cleanup):
+def test_many_clients_a_stalled_client_and_a_bomb(agent, endpoint, cleanup):
     endpoint.stop()
     relay = Relay(agent, endpoint)
     child = agent.child("relay")
@@ -142,7 +142,7 @@ def test_stalled_bodies_give_way(agent, endpoint, cleanup):
     assert_peak_memory_below(agent.child("relay"), 100 * MIB)
 
 
-def test_a_body_that_does_not_compress_is_taken_whole(agent, endpoint):
+def test_a_body_that_does_not_compress_is_accepted(agent, endpoint):
     relay = Relay(agent, endpoint)
     harmless = bytes(byte if byte not in b'"\\\n' else 0 for byte in range(256))
     body = b"".join(b'noise s="%s" %d\n' % (os.urandom(100_000).translate(harmless), n)

@@ -6,7 +6,7 @@ import textwrap
 from collections import namedtuple
 
 from harness import reserve_port, wait_until
-from harness.processes import PATIENCE
+from harness.processes import WAIT_LIMIT
 
 
 class Answer(namedtuple("Answer", "status headers text")):
@@ -43,10 +43,10 @@ class Relay:
         wait_until(listens, "the relay to listen")
 
     def connect(self):
-        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=WAIT_LIMIT)
 
     def socket(self, first_bytes=b""):
-        client = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        client = socket.create_connection(("127.0.0.1", self.port), WAIT_LIMIT)
         client.sendall(first_bytes)
         return client
 

@@ -1,4 +1,4 @@
-"""A mock of StorPool's API and CLI. The replies are made up, in the shapes that StorPool's public
+"""A mock of StorPool's API and CLI. The replies are synthetic, in the shapes that StorPool's public
 Python bindings declare; that of the bridges is inferred from the published field names."""
 import json
 import zlib
@@ -152,10 +152,10 @@ def answer(request):
     return Reply(200, json.dumps({"data": DATA[call], "generation": 12}), {"Connection": "close"})
 
 
-def install_cli(folder, data):
-    """Makes a `storpool` program in `folder`."""
-    (folder / "bridges.json").write_text(json.dumps({"data": data, "generation": 12}))
-    program = folder / "storpool"
+def install_cli(directory, data):
+    """Makes a `storpool` program in `directory`."""
+    (directory / "bridges.json").write_text(json.dumps({"data": data, "generation": 12}))
+    program = directory / "storpool"
     program.write_text('#!/bin/sh\ntest "$*" = "-B -j remoteBridge status" || exit 2\n'
-                       f"cat {folder}/bridges.json\n")
+                       f"cat {directory}/bridges.json\n")
     program.chmod(0o755)

@@ -13,12 +13,12 @@ def api(make_endpoint, agent):
     api = make_endpoint(mock.answer)
     agent.storpool_conf.write_text(
         f"SP_OURID=7\nSP_API_HTTP_PORT={api.port}\nSP_AUTH_TOKEN={mock.TOKEN}\n")
-    mock.install_cli(agent.folder, [mock.BRIDGE])
+    mock.install_cli(agent.directory, [mock.BRIDGE])
     return api
 
 
 def path(agent):
-    return {"PATH": f"{agent.folder}:{os.environ['PATH']}"}
+    return {"PATH": f"{agent.directory}:{os.environ['PATH']}"}
 
 
 def sample(agent, settings="", status=0, interval="100ms"):
@@ -47,7 +47,7 @@ def test_every_published_tag_and_field(agent, api):
         assert (point.tags, point.fields) == (as_tags(tags[name]), mock.fields(name))
 
 
-def test_points_reach_influxdb_and_status_tells_of_what_is_down(agent, api, database):
+def test_points_reach_influxdb_and_status_shows_what_is_down(agent, api, database):
     agent.configure(f"[agent]\ncollectors =\n[endpoint main]\nurl = {database.write_url}\n"
                     "[storpool sp]\ninterval = 200ms")
     agent.start(env=path(agent))
@@ -71,7 +71,7 @@ def test_what_is_down_has_a_point_that_says_so(agent, api):
 
 @pytest.mark.parametrize("data", [{"b.c": mock.BRIDGE}, {"bridges": [mock.BRIDGE], "count": 1}])
 def test_bridges_are_found_in_other_containers(agent, api, data):
-    mock.install_cli(agent.folder, data)
+    mock.install_cli(agent.directory, data)
     points, _ = sample(agent, "measurements = bridgestatus")
     assert points["bridgestatus"].fields == mock.fields("bridgestatus")
     assert api.requests == []
@@ -79,7 +79,7 @@ def test_bridges_are_found_in_other_containers(agent, api, data):
 
 def test_an_idle_cluster_is_no_fault(agent, api):
     api.reply = Reply(200, '{"data": [], "generation": 1}')
-    mock.install_cli(agent.folder, [])
+    mock.install_cli(agent.directory, [])
     assert sample(agent, "measurements = task bridgestatus") == ({}, "")
 
 
@@ -100,7 +100,7 @@ def test_one_call_that_fails_costs_no_other(agent, api, reply, cause):
     assert sum("TasksList" in request.path for request in api.requests) == 2
 
 
-def test_passing_failures_are_retried_within_the_sample(agent, api):
+def test_transient_failures_are_retried_within_the_sample(agent, api):
     replies = [mock.error(200, name="busy", transient=True), DROP]
     api.reply = lambda request: replies.pop() if replies else mock.answer(request)
     agent.configure("[agent]\ncollectors =\n[storpool sp]\nmeasurements = disk\ninterval = 1d")
@@ -109,7 +109,7 @@ def test_passing_failures_are_retried_within_the_sample(agent, api):
     assert len(api.requests) >= 3 and "busy" not in agent.log
 
 
-def test_a_failure_that_does_not_pass_is_reported(agent, api):
+def test_a_lasting_failure_is_reported(agent, api):
     api.reply = mock.error(503, name="busy", transient=True)
     assert "disk: busy" in sample(agent, "measurements = disk", status=1)[1]
 
@@ -128,8 +128,8 @@ def test_measurements_that_an_operator_feeds(agent):
     settings = f"measurements = {' '.join(tags)}\n"
     for name in tags:
         row = {**tags[name], **mock.fields(name), "unlisted": 1}
-        (agent.folder / name).write_text(json.dumps([row] if name == "diskstat" else row))
-        settings += f"{name}_command = cat {agent.folder / name}\n"
+        (agent.directory / name).write_text(json.dumps([row] if name == "diskstat" else row))
+        settings += f"{name}_command = cat {agent.directory / name}\n"
     points, _ = sample(agent, settings)
     for name in tags:
         assert points[name].tags == as_tags({**tags[name], "hostname": "n", "server": 7})
