@@ -7,7 +7,6 @@
 #include "agent/config_warnings.h"
 #include "base/log.h"
 #include "base/suggest.h"
-#include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
 #include "collectors/table.h"
 #include "config/storpool_conf.h"
@@ -190,9 +189,9 @@ static void add_single_collectors(struct config *config)
             continue;
         struct collector_spec *spec = add_spec(config, *type, NULL);
         spec->enabled = config_lists_collector(config, spec);
-        if (*type == &SELFSTAT)
-            selfstat_watch(spec, config->spool_dir, &config->routes);
     }
+    config->node.spool_dir = config->spool_dir;
+    config->node.routes = &config->routes;
 }
 
 /* Names become directories, process titles and tags. */

@@ -11,6 +11,13 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
 
+static void free_call(struct blocking_call *call)
+{
+    if (call->release != NULL)
+        call->release(call);
+    free(call);
+}
+
 static void *run_call(void *argument)
 {
     struct blocking_call *call = argument;
@@ -19,7 +26,7 @@ static void *run_call(void *argument)
     loop_check(-pthread_mutex_lock(&lock));
     call->running = false;
     if (call->abandoned)
-        free(call);
+        free_call(call);
     loop_check(-pthread_cond_broadcast(&returned));
     loop_check(-pthread_mutex_unlock(&lock));
     return NULL;
@@ -66,6 +73,6 @@ void blocking_call_free(struct blocking_call *call)
     if (call->running)
         call->abandoned = true;
     else
-        free(call);
+        free_call(call);
     loop_check(-pthread_mutex_unlock(&lock));
 }

@@ -13,6 +13,7 @@
 /* The first member of a struct from malloc, which holds all that `run` reads and writes. */
 struct blocking_call {
     void (*run)(struct blocking_call *call);
+    void (*release)(struct blocking_call *call); /* optional: frees what the struct points to */
 
     /* The rest belongs to blocking_call.c. */
     bool running;

@@ -2,6 +2,7 @@ libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
 	%D%/blocking_call.c %D%/blocking_call.h \
 	%D%/buf.c %D%/buf.h \
+	%D%/call_waiter.c %D%/call_waiter.h \
 	%D%/capability.c %D%/capability.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/environment.c %D%/environment.h \

@@ -39,6 +39,11 @@ struct status_slot {
     _Atomic uint64_t points; /* made */
     _Atomic uint64_t late;   /* samples taken late or not at all */
     _Atomic uint64_t lost;   /* points that could not be spooled */
+    struct {
+        _Atomic uint8_t enabled; /* not 0 for a relay with a udp_address */
+        _Atomic uint64_t bad_lines;
+        _Atomic uint64_t dropped; /* datagrams that the kernel had no room for */
+    } udp;
     _Atomic size_t note_count;
     struct status_note notes[STATUS_NOTE_LIMIT];
 };

@@ -2,12 +2,14 @@ libstatspool_a_SOURCES += \
 	%D%/collector.c %D%/collector.h \
 	%D%/collector_set.c %D%/collector_set.h \
 	%D%/file_input.c %D%/file_input.h \
+	%D%/file_reader.c %D%/file_reader.h \
 	%D%/instance_table.c %D%/instance_table.h \
 	%D%/node.c %D%/node.h \
 	%D%/point.c %D%/point.h \
 	%D%/runner.c %D%/runner.h \
 	%D%/sampler.c %D%/sampler.h \
 	%D%/schedule.c %D%/schedule.h \
+	%D%/self_metrics.c %D%/self_metrics.h \
 	%D%/snapshot.c %D%/snapshot.h \
 	%D%/sink/chain.c %D%/sink/chain.h \
 	%D%/sink/publisher.c %D%/sink/publisher.h \

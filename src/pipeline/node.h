@@ -3,6 +3,8 @@
 
 #include "config/shared_section.h"
 
+struct routes;
+
 /* A shared section with the values in force. */
 struct node_section {
     const struct shared_section *type;
@@ -18,6 +20,10 @@ struct node {
     struct strlist tag_values;
     struct node_section *sections;
     size_t section_count;
+
+    /* Borrowed from the configuration, for the agent's own metrics. */
+    const char *spool_dir;
+    const struct routes *routes;
 };
 
 /* Adds a shared section with its defaults. */
