@@ -45,6 +45,8 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
         span_to_i64(value, &ledger->retry_at);
     else if (span_is(key, "incoming_rate"))
         span_to_u64(value, &ledger->incoming_rate);
+    else if (span_is(key, "skipped_fields"))
+        span_to_u64(value, &ledger->skipped_fields);
     else if (span_is(key, "sending_rate"))
         span_to_u64(value, &ledger->sending_rate);
     else if (span_is(key, "trouble"))
@@ -109,6 +111,7 @@ static void format(const struct ledger *ledger, struct buf *out)
                ledger->sent_at, ledger->lost_at, ledger->since);
     buf_format(out, "retry_at %" PRId64 "\nincoming_rate %" PRIu64 "\nsending_rate %" PRIu64 "\n",
                ledger->retry_at, ledger->incoming_rate, ledger->sending_rate);
+    buf_format(out, "skipped_fields %" PRIu64 "\n", ledger->skipped_fields);
     buf_format(out, "state %s\ntrouble %s\nlast_loss %s\n", QUEUE_STATE_NAMES[ledger->state],
                ledger->error, ledger->last_loss);
     buf_format(out, "%*s\n", (int)(LEDGER_FILE_SIZE - out->length - 1), "");

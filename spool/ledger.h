@@ -43,6 +43,7 @@ extern const char *const QUEUE_STATE_NAMES[QUEUE_STATE_COUNT];
 struct ledger {
     uint64_t sent;
     int64_t sent_at;
+    uint64_t skipped_fields; /* strings, which remote write cannot carry */
     uint64_t lost[LOSS_COUNT];
     int64_t lost_at;
     enum queue_state state;

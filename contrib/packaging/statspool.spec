@@ -12,7 +12,7 @@ Source0: statspool-%{version}.tar.gz
 BuildRequires: bpftool clang gcc make
 BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(inih) pkgconfig(jansson)
 BuildRequires: pkgconfig(libbpf) pkgconfig(libcurl) pkgconfig(libdeflate) pkgconfig(libmicrohttpd)
-BuildRequires: pkgconfig(libisal) pkgconfig(zlib)
+BuildRequires: pkgconfig(libisal) snappy-devel pkgconfig(zlib)
 BuildRequires: pkgconfig(libuv) pkgconfig(ncursesw)
 Requires(post): systemd
 Requires(preun): systemd

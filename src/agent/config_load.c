@@ -152,7 +152,7 @@ static bool add_storpool_endpoint(struct config *config, const struct storpool_c
         return true;
     struct endpoint *endpoint = add_endpoint(config, STORPOOL_ENDPOINT);
     const struct settings settings = endpoint_settings(endpoint);
-    if (settings_set(&settings, "url", url, error) && endpoint_check(endpoint, error))
+    if (settings_set(&settings, "url", url, error) && endpoint_resolve(endpoint, error))
         return true;
     default_to(&endpoint->target.url, URL_TYPE.placeholder);
     return fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
@@ -219,7 +219,7 @@ static bool read_endpoint(struct loader *loader, const struct section *section, 
         endpoint_free(config->endpoints[--config->endpoint_count]);
         return true;
     }
-    if (endpoint_check(endpoint, error))
+    if (endpoint_resolve(endpoint, error))
         return true;
     /* If the error is tolerated, its queue is still not an orphan. */
     default_to(&endpoint->target.url, URL_TYPE.placeholder);

@@ -119,6 +119,9 @@ static void print_endpoint(const json_t *endpoint)
            json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
            json_get_text(endpoint, "sent_at"));
     print_losses(endpoint);
+    if (number_at(endpoint, "skipped_fields") > 0)
+        printf("  skipped  %lld string fields, which remote write cannot carry\n",
+               number_at(endpoint, "skipped_fields"));
     if (number_at(aside, "files") > 0) {
         print_totals("aside", aside);
         puts(", quarantined; see \"statspool spool ls\"");

@@ -53,6 +53,12 @@ bool line_next_spooled(struct span *rest, struct line *line);
 /* Consumes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
 
+/* The value of a valid line's field that is not a string. True is 1, and false is 0. */
+double line_field_number(const struct field *field);
+
+/* Takes the next tag from what follows the measurement in a valid line's `key`. */
+bool line_next_tag(struct span *tags, struct span *key, struct span *value);
+
 /* The measurement and the tags at the start of a valid line. */
 struct span line_series_key(struct span line);
 

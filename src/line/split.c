@@ -71,3 +71,8 @@ void line_add_unescaped(struct buf *out, struct span name)
             buf_add_char(out, name.data[i]);
     }
 }
+
+bool line_next_tag(struct span *tags, struct span *key, struct span *value)
+{
+    return scan_tag(tags, key, value);
+}

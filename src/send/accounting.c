@@ -48,6 +48,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
     struct error error;
 
     ledger->sent += unsaved->sent;
+    ledger->skipped_fields += unsaved->skipped_fields;
     ledger->sent_at = MAX(ledger->sent_at, unsaved->sent_at);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         ledger_add_loss(ledger, loss, unsaved->lost[loss], unsaved->last_loss);
@@ -65,6 +66,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
         return;
     }
     unsaved->sent = 0;
+    unsaved->skipped_fields = 0;
     memset(unsaved->lost, 0, sizeof unsaved->lost);
     status_clear(accounting->status, accounting->ledger_topic);
 }
@@ -180,6 +182,7 @@ void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edi
         outcome->lost[LOSS_TOO_OLD] > 0 && clock_wall() - published_at < FRESH_AGE;
 
     lock_ledger(accounting, edit, spool);
+    accounting->unsaved.skipped_fields += outcome->skipped_fields;
     if (outcome->lost[LOSS_REJECTED] + outcome->lost[LOSS_TOO_OLD] == 0)
         return;
     ledger_add_loss(&accounting->unsaved, LOSS_REJECTED, outcome->lost[LOSS_REJECTED],

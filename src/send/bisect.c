@@ -3,6 +3,9 @@
 /* After one line was refused for the series limit, larger groups are believed for this long. */
 #define FULL_TABLE_TIME MINUTE
 
+/* A server's horizon moves with time, so lines this close to one behind it have passed it too. */
+#define HORIZON_MARGIN SECOND
+
 enum {
     /* A reply names one fault. With many, taking them out one by one would resend too much. */
     MAX_CLASS_SPLITS = 3,
@@ -384,6 +387,31 @@ static bool proves_all_bad(const struct bisection *bisection, struct bisect_part
     return true;
 }
 
+/*
+ * The reply proves only that the oldest lines are too old. Trying a later one would prove more, but
+ * if that were stored, the lines before it in its series would be out of order, and so lost.
+ */
+static void learn_horizon(struct bisection *bisection, struct bisect_part part, const char *reply,
+                          int64_t now)
+{
+    uint64_t *keys = xcalloc(part.count, sizeof *keys);
+    uint64_t oldest = UINT64_MAX;
+
+    for (size_t i = 0; i < part.count; i++) {
+        keys[i] = time_key(parse(line_at(bisection, part.first + i)).timestamp);
+        oldest = MIN(oldest, keys[i]);
+    }
+    const size_t lost =
+        partition(bisection, part, keys, MIN(oldest, UINT64_MAX - HORIZON_MARGIN) + HORIZON_MARGIN);
+    const struct bisect_part rest = {part.first + lost, part.count - lost, .made_by = part.made_by};
+
+    free(keys);
+    part.count = lost;
+    settle_lost(bisection, part, LOSS_TOO_OLD, CAUSE_BEFORE_HORIZON, reply, now);
+    if (rest.count <= 2 * lost || !split_off_oldest(bisection, rest, rest.count / 2))
+        push(bisection, rest);
+}
+
 static void learn_partial(struct bisection *bisection, struct bisect_part part,
                           const struct verdict *verdict, const char *reply, int64_t now)
 {
@@ -443,6 +471,8 @@ void bisect_learn(struct bisection *bisection, const struct verdict *verdict, co
 
     if (verdict->action == ACTION_DONE)
         settle_done(bisection, part, verdict, reply);
+    else if (verdict->cause == CAUSE_BEFORE_HORIZON)
+        learn_horizon(bisection, part, reply, now);
     else if (verdict->action == ACTION_PARTIAL)
         learn_partial(bisection, part, verdict, reply, now);
     else

@@ -5,6 +5,10 @@
 #include "http/url.h"
 #include "line/parse.h"
 
+static const char *const PROTOCOL_NAMES[] = {[PROTOCOL_AUTO] = "auto",
+                                             [PROTOCOL_INFLUX] = "influx",
+                                             [PROTOCOL_PROMETHEUS] = "prometheus",
+                                             NULL};
 static const char *const ORDER_NAMES[] = {
     [ORDER_NEWEST] = "newest", [ORDER_OLDEST] = "oldest", NULL};
 static const char *const COMPRESSION_NAMES[] = {
@@ -13,6 +17,7 @@ static const char *const COMPRESSION_NAMES[] = {
 static const struct setting SETTINGS[] = {
     {SETTING(endpoint, rollup_url, URL_TYPE)},
     {SETTING(endpoint, measurements, LIST_TYPE)},
+    {SETTING(endpoint, protocol, CHOICE_TYPE), "auto", .words = PROTOCOL_NAMES},
     {SETTING(endpoint, order, CHOICE_TYPE), "newest", .words = ORDER_NAMES},
     {SETTING(endpoint, compression, CHOICE_TYPE), "gzip", .words = COMPRESSION_NAMES},
     {0},
@@ -54,6 +59,8 @@ enum write_api endpoint_api(const char *url)
         api = WRITE_API_V2;
     else if (span_strip_suffix(&rest, "/api/v3/write_lp"))
         api = WRITE_API_V3;
+    else if (span_strip_suffix(&rest, "/api/v1/write") || span_strip_suffix(&rest, "/api/v1/push"))
+        api = WRITE_API_PROMETHEUS;
     free(path);
     return api;
 }
@@ -63,15 +70,34 @@ static bool check_path(const char *key, const char *url, struct error *error)
     return url == NULL || endpoint_api(url) != WRITE_API_NONE ||
            fail(error,
                 "%s needs the path to write to: /write?db=NAME, "
-                "/api/v2/write?org=NAME&bucket=NAME or /api/v3/write_lp?db=NAME",
+                "/api/v2/write?org=NAME&bucket=NAME, /api/v3/write_lp?db=NAME or /api/v1/write",
                 key);
 }
 
-bool endpoint_check(const struct endpoint *endpoint, struct error *error)
+static enum wire_protocol protocol_for(const char *url)
 {
-    return http_settings_check(&endpoint->target, error) &&
-           check_path("url", endpoint->target.url, error) &&
-           check_path("rollup_url", endpoint->rollup_url, error);
+    return url != NULL && endpoint_api(url) == WRITE_API_PROMETHEUS ? PROTOCOL_PROMETHEUS
+                                                                    : PROTOCOL_INFLUX;
+}
+
+bool endpoint_resolve(struct endpoint *endpoint, struct error *error)
+{
+    if (!http_settings_check(&endpoint->target, error) ||
+        !check_path("url", endpoint->target.url, error) ||
+        !check_path("rollup_url", endpoint->rollup_url, error))
+        return false;
+    if (endpoint->protocol == PROTOCOL_AUTO) {
+        endpoint->protocol = protocol_for(endpoint->target.url);
+        if (endpoint->rollup_url != NULL &&
+            protocol_for(endpoint->rollup_url) != endpoint->protocol)
+            return fail(error, "the paths of url and rollup_url are of different protocols; "
+                               "if both take the same one, name it with \"protocol\"");
+    }
+    if (endpoint->protocol != PROTOCOL_PROMETHEUS)
+        return true;
+    endpoint->order = ORDER_OLDEST;
+    return endpoint->compression != COMPRESSION_NONE ||
+           fail(error, "compression = none is not possible: remote write always uses Snappy");
 }
 
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream)
@@ -106,6 +132,8 @@ char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
         url_with_credentials(stream == STREAM_ROLLUPS ? endpoint->rollup_url : endpoint->target.url,
                              endpoint->target.url);
 
+    if (endpoint->protocol == PROTOCOL_PROMETHEUS)
+        return url;
     inherit_parameter(&url, endpoint->target.url, "u");
     inherit_parameter(&url, endpoint->target.url, "p");
     /* Nanoseconds are the default, except in version 3, which would guess. */

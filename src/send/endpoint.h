@@ -1,9 +1,15 @@
-/* An endpoint: a database that takes line protocol, as configured. */
+/* An endpoint: a database that points are sent to, as configured. */
 #pragma once
 
 #include "config/setting.h"
 #include "http/target.h"
 #include "spool/spool.h"
+
+enum wire_protocol {
+    PROTOCOL_AUTO, /* until endpoint_resolve has looked at the URL */
+    PROTOCOL_INFLUX,
+    PROTOCOL_PROMETHEUS,
+};
 
 /* Which end of a backlog goes first. */
 enum send_order {
@@ -21,16 +27,18 @@ struct endpoint {
     struct http_target target;
     char *rollup_url;            /* NULL if it takes no rollups */
     struct strlist measurements; /* patterns; empty for all */
+    enum wire_protocol protocol;
     enum send_order order;
     enum compression compression;
 };
 
-/* The write interfaces, which a URL's path tells apart. VictoriaMetrics has the first two. */
+/* The write interfaces, which a URL's path tells apart. VictoriaMetrics has all but V3. */
 enum write_api {
     WRITE_API_NONE,
     WRITE_API_V1,
     WRITE_API_V2,
     WRITE_API_V3,
+    WRITE_API_PROMETHEUS,
 };
 
 /* An endpoint with its defaults. */
@@ -38,15 +46,13 @@ struct endpoint *endpoint_new(const char *name);
 struct settings endpoint_settings(struct endpoint *endpoint);
 void endpoint_free(struct endpoint *endpoint);
 
-/* Checks the settings together. */
-bool endpoint_check(const struct endpoint *endpoint, struct error *error);
+/* Checks the settings together, and sets those that follow from others. */
+bool endpoint_resolve(struct endpoint *endpoint, struct error *error);
 
 /* The interface of a URL that has passed url_check. */
 enum write_api endpoint_api(const char *url);
 
-/*
- * Whether it takes a lane's data, and where: a URL for nanosecond stamps, which the caller frees.
- */
+/* Whether it takes a stream, and where: a URL for nanosecond timestamps. The caller frees it. */
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
 

@@ -1,9 +1,11 @@
 #include "send/endpoint_test.h"
 
-#include "send/protocol/influx_reply.h"
 #include "send/protocol/protocol.h"
 
 struct endpoint_test {
+    const struct protocol *protocol;
+    struct protocol_session session;
+    struct request_body body;
     bool passed;
     struct error *error;
 };
@@ -14,7 +16,6 @@ static const struct {
     const char *phrase;
     const char *meaning; /* NULL if all is well */
 } MEANINGS[] = {
-    {204, "", NULL},
     {400, "requires points", NULL}, /* InfluxDB 2 and 3 come to this last */
     {400, "was empty", NULL},
     {400, "database is required", "the URL names no database: add ?db=NAME"},
@@ -22,6 +23,8 @@ static const struct {
     {401, "", "the user name, password or token is wrong or missing"},
     {403, "", "this user may not write there"},
     {404, "database not found", "the database does not exist: see \"statspool db init\""},
+    {404, "enable-remote-write-receiver",
+     "Prometheus must run with --web.enable-remote-write-receiver"},
     {404, "bucket", "the bucket does not exist"},
     {404, "organization", "the organization does not exist"},
     {404, "", "this server has no such path"},
@@ -30,20 +33,22 @@ static const struct {
     {0, "", "it does not answer"},
 };
 
-static const char *meaning_of(const struct http_reply *reply)
+static const char *meaning_of(const struct http_reply *reply, const struct verdict *verdict)
 {
+    if (verdict->action == ACTION_DONE)
+        return NULL;
     for (size_t i = 0; i < COUNT_OF(MEANINGS); i++)
         if (MEANINGS[i].status == reply->status && span_contains(reply->body, MEANINGS[i].phrase))
             return MEANINGS[i].meaning;
-    return influx_read_reply(reply).state == QUEUE_OVERLOADED
-               ? "it is failing or overloaded"
-               : "it does not answer as a database does";
+    return verdict->state == QUEUE_OVERLOADED ? "it is failing or overloaded"
+                                              : "it does not answer as a database does";
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)
 {
     struct endpoint_test *test = owner;
-    const char *meaning = meaning_of(reply);
+    const struct verdict verdict = test->protocol->classify(&test->session, &test->body, reply);
+    const char *meaning = meaning_of(reply, &verdict);
 
     test->passed = meaning == NULL || fail(test->error, "%s (%s)", meaning, reply->summary);
 }
@@ -51,14 +56,18 @@ static void on_reply(const struct http_reply *reply, void *owner)
 bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
                    struct error *error)
 {
-    const struct protocol_session session = {endpoint, endpoint_url(endpoint, stream)};
-    struct http_request request =
-        INFLUX_PROTOCOL.describe(&session, &(struct request_body){span_of("")});
-    struct endpoint_test test = {.error = error};
+    struct endpoint_test test = {
+        .protocol = protocol_of(endpoint),
+        .session = {endpoint, endpoint_url(endpoint, stream)},
+        .error = error,
+    };
 
+    test.protocol->encode(&test.session, &(struct payload){.text = span_of("")}, &test.body);
+    struct http_request request = test.protocol->describe(&test.session, &test.body);
     request.on_done = on_reply;
     request.owner = &test;
     http_perform(client, &request);
-    free(session.url);
+    buf_free(&test.body.storage);
+    free(test.session.url);
     return test.passed;
 }

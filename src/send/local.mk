@@ -15,6 +15,9 @@ libstatspool_a_SOURCES += \
 	%D%/verdict.h \
 	%D%/protocol/influx.c \
 	%D%/protocol/influx_reply.c %D%/protocol/influx_reply.h \
-	%D%/protocol/protocol.h
+	%D%/protocol/prometheus.c \
+	%D%/protocol/protocol.h \
+	%D%/protocol/reply.c %D%/protocol/reply.h \
+	%D%/protocol/write_request.c %D%/protocol/write_request.h
 
 check_PROGRAMS += tests/unit/test_influx_reply tests/unit/test_policy

@@ -11,7 +11,9 @@ enum loss outcome_loss_for(enum cause cause)
 {
     if (cause == CAUSE_SERIES_LIMIT)
         return LOSS_REFUSED;
-    return cause == CAUSE_TOO_OLD ? LOSS_TOO_OLD : LOSS_REJECTED;
+    if (cause == CAUSE_TOO_OLD || cause == CAUSE_OUT_OF_ORDER || cause == CAUSE_BEFORE_HORIZON)
+        return LOSS_TOO_OLD;
+    return LOSS_REJECTED;
 }
 
 void outcome_add_loss(struct outcome *outcome, enum loss loss, uint64_t points, const char *reply)
@@ -31,6 +33,7 @@ void outcome_add_done(struct outcome *outcome, uint64_t points, const struct ver
     const uint64_t dropped = MIN(verdict->dropped, points);
 
     outcome->sent += points - dropped;
+    outcome->skipped_fields += verdict->omitted_fields;
     outcome_add_loss(outcome, verdict->cause == CAUSE_TOO_OLD ? LOSS_TOO_OLD : LOSS_REJECTED,
                      dropped, reply);
 }

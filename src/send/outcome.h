@@ -7,6 +7,7 @@
 /* A zeroed one has no lines. */
 struct outcome {
     uint64_t sent;
+    uint64_t skipped_fields;
     uint64_t lost[LOSS_COUNT];
     char last_loss[LEDGER_TEXT_SIZE]; /* the reply that proved the latest loss */
     struct strlist refusals;          /* the first few different replies behind LOSS_REFUSED */

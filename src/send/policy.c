@@ -40,7 +40,7 @@ void policy_init(struct policy *policy, const struct policy_options *options)
         .needs_listing = true,
         .ordered = options->ordered,
         .random = options->seed,
-        .sizing = request_size_new(options->timeout),
+        .sizing = request_size_new(options->timeout, options->max_size),
         .end = options->ordered ? END_OLDEST : END_NEWEST,
         .max_files = {JOB_MAX_FILES, JOB_MAX_FILES},
         .search_at = INT64_MIN,
@@ -228,7 +228,7 @@ static struct job *start_job(struct policy *policy, int64_t now)
     for (const struct batch *batch; (batch = backlog_peek(&policy->backlog, job->end)) != NULL;) {
         const bool is_full =
             job->files.count >= policy->max_files[job->end] || size + batch->text_size > target;
-        if (is_full && (job->files.count >= min_files || size > REQUEST_SIZE_MAX))
+        if (is_full && (job->files.count >= min_files || size > policy->sizing.max))
             break;
         size += batch->text_size;
         backlog_take(&policy->backlog, job->end, &job->files, &job->marks);

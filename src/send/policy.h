@@ -88,7 +88,8 @@ struct step {
 struct policy_options {
     bool ordered; /* each series must arrive in order */
     int64_t timeout;
-    uint64_t seed; /* for the random part of each wait */
+    size_t max_size; /* of the lines in one request */
+    uint64_t seed;   /* for the random part of each wait */
 
     /* The state that an earlier run left, which holds until a request succeeds. */
     enum queue_state state;

@@ -25,14 +25,14 @@ enum {
     MAX_SIMILAR = 3,
 };
 
-struct request_size request_size_new(int64_t timeout)
+struct request_size request_size_new(int64_t timeout, size_t max)
 {
-    return (struct request_size){.timeout = timeout, .target = FIRST_TARGET};
+    return (struct request_size){.timeout = timeout, .max = max, .target = FIRST_TARGET};
 }
 
 static size_t ceiling_at(const struct request_size *sizing, int64_t now)
 {
-    return now < sizing->ceiling_ends ? sizing->ceiling : REQUEST_SIZE_MAX;
+    return now < sizing->ceiling_ends ? sizing->ceiling : sizing->max;
 }
 
 size_t request_size_target(const struct request_size *sizing, int64_t now)
@@ -53,7 +53,7 @@ bool request_size_is_latency_bound(const struct request_size *sizing, int64_t no
 
 static void set_target(struct request_size *sizing, double size)
 {
-    sizing->target = (size_t)MAX(MIN(size, (double)REQUEST_SIZE_MAX), (double)MIN_TARGET);
+    sizing->target = (size_t)MAX(MIN(size, (double)sizing->max), (double)MIN_TARGET);
 }
 
 /* Updates the latency. Returns whether this request differed enough in size to measure it. */

@@ -13,11 +13,9 @@
 #include "base/clock.h"
 #include "base/mem.h"
 
-/* Two full files, and within InfluxDB 3's default limit of 10 MiB. */
-#define REQUEST_SIZE_MAX (9 * MIB)
-
 struct request_size {
     int64_t timeout; /* the endpoint's */
+    size_t max;      /* the protocol's */
     size_t target;
     int64_t latency;
 
@@ -29,7 +27,8 @@ struct request_size {
     int64_t ceiling_ends; /* monotonic time at which larger requests are tried again */
 };
 
-struct request_size request_size_new(int64_t timeout);
+/* Starts with a modest size, and nothing known of the link. */
+struct request_size request_size_new(int64_t timeout, size_t max);
 
 /* The size to fill a request up to, at monotonic time `now`. */
 size_t request_size_target(const struct request_size *sizing, int64_t now);

@@ -60,7 +60,8 @@ static void on_reply(const struct http_reply *reply, void *owner)
     const struct verdict verdict =
         sender->protocol->classify(&sender->session, &transfer->body, reply);
 
-    policy_reply(&sender->policy, transfer->job, &verdict, reply->summary, reply->elapsed,
+    policy_reply(&sender->policy, transfer->job, &verdict,
+                 verdict.reason != NULL ? verdict.reason : reply->summary, reply->elapsed,
                  clock_mono());
     end_request(transfer);
     run_soon(sender);
@@ -172,13 +173,14 @@ struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
     const bool ordered = endpoint->order == ORDER_OLDEST;
 
     sender->queue = queue_name(endpoint->name, stream);
-    sender->protocol = &INFLUX_PROTOCOL;
+    sender->protocol = protocol_of(endpoint);
     sender->session = (struct protocol_session){endpoint, endpoint_url(endpoint, stream)};
     sender->client = http_client_new();
     accounting_init(&sender->accounting, spool_dir, sender->queue, status);
     policy_init(&sender->policy, &(struct policy_options){
                                      .ordered = ordered,
                                      .timeout = endpoint->target.timeout,
+                                     .max_size = sender->protocol->max_size,
                                      .seed = random_u64(),
                                      .state = sender->accounting.unsaved.state,
                                      .error = sender->accounting.unsaved.error,

@@ -23,15 +23,19 @@ enum action {
 enum cause {
     CAUSE_UNKNOWN,
     CAUSE_TOO_OLD,
-    CAUSE_FIELD_TYPE,   /* with `measurement`, `field` and `type` */
-    CAUSE_TAG_LIMIT,    /* with `measurement` */
-    CAUSE_SERIES_LIMIT, /* every new series in the request is refused if one does not fit */
+    CAUSE_FIELD_TYPE,     /* with `measurement`, `field` and `type` */
+    CAUSE_TAG_LIMIT,      /* with `measurement` */
+    CAUSE_SERIES_LIMIT,   /* every new series in the request is refused if one does not fit */
+    CAUSE_OUT_OF_ORDER,   /* nothing is stored, since some line is older than its series' newest */
+    CAUSE_BEFORE_HORIZON, /* nothing is stored, since the oldest line is too old for any series */
 };
 
 struct verdict {
     enum action action;
-    enum queue_state state; /* of the endpoint, if all requests get this reply */
-    int64_t retry_after;    /* the wait that the server asked for, or 0 */
+    enum queue_state state;  /* of the endpoint, if all requests get this reply */
+    int64_t retry_after;     /* the wait that the server asked for, or 0 */
+    const char *reason;      /* static text to report in place of the reply, or NULL */
+    uint64_t omitted_fields; /* for ACTION_DONE: fields that the request could not carry */
 
     /*
      * For ACTION_PARTIAL, `dropped` is a lower bound, or 0 if the reply gives none. So it proves

@@ -12,6 +12,7 @@
 #include "send/policy.h"
 
 #define START HOUR
+#define MAX_REQUEST (9 * MIB)
 #define TIMEOUT (30 * SECOND)
 #define COMPRESSION 10
 #define SERIES 12
@@ -326,7 +327,7 @@ static void send_job(struct world *world, const struct job *job, struct request 
 
     for (size_t i = 0; i < POLICY_JOBS; i++)
         parallel += world->requests[i].due != 0 ? 1 : 0;
-    check(world, count > 0 && size <= REQUEST_SIZE_MAX && (parallel == 1 || !world->ordered));
+    check(world, count > 0 && size <= MAX_REQUEST && (parallel == 1 || !world->ordered));
     world->max_parallel = MAX(world->max_parallel, parallel);
     world->last_size = size;
     world->request_total++;
@@ -426,7 +427,7 @@ static void deliver_replies(struct world *world)
 static void start_sender(struct world *world)
 {
     policy_init(&world->policy,
-                &(struct policy_options){world->ordered, TIMEOUT, next_random(world)});
+                &(struct policy_options){world->ordered, TIMEOUT, MAX_REQUEST, next_random(world)});
 }
 
 static void stop_sender(struct world *world)

@@ -1,38 +1,10 @@
 #include "pipeline/sink/rollup_aggregate.h"
 
 #include <ctype.h>
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "line/encode.h"
-
-static const double POWERS_OF_TEN[DBL_DIG + 1] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-
-/*
- * Nearly every value is a few plain digits. Those and their power of ten are exact as doubles, so
- * one division gives what strtod would, in a tenth of the time. In a valid line a comma or a space
- * follows each value, which is where strtod stops.
- */
-static double read_real(struct span text)
-{
-    uint64_t digits = 0;
-    size_t decimals = 0;
-
-    if (text.length > DBL_DIG)
-        return strtod(text.data, NULL);
-    for (size_t i = 0; i < text.length; i++) {
-        const unsigned digit = (unsigned)(text.data[i] - '0');
-        if (digit <= 9)
-            digits = digits * 10 + digit;
-        else if (text.data[i] == '.')
-            decimals = text.length - i - 1;
-        else
-            return strtod(text.data, NULL);
-    }
-    return (double)digits / POWERS_OF_TEN[decimals];
-}
 
 static int64_t read_integer(const struct field *field)
 {
@@ -53,7 +25,7 @@ void aggregate_add(struct aggregate *aggregate, const struct field *field)
     if (first)
         *aggregate = (struct aggregate){.type = field->type};
     if (field->type == FIELD_FLOAT) {
-        const double value = read_real(field->value);
+        const double value = line_field_number(field);
         aggregate->sum += value;
         aggregate->max.real = first ? value : MAX(aggregate->max.real, value);
     } else {
@@ -119,7 +91,7 @@ bool aggregate_restore(struct span *fields, struct aggregate *aggregate, struct 
     *aggregate = (struct aggregate){0};
     aggregate_add(aggregate, &max);
     aggregate->count = (uint32_t)values;
-    aggregate->sum = read_real(sum.value);
+    aggregate->sum = line_field_number(&sum);
     *name = max.name;
     return span_strip_prefix(name, "max_");
 }

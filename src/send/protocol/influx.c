@@ -12,6 +12,9 @@
 #include "send/protocol/influx_reply.h"
 #include "send/protocol/protocol.h"
 
+/* Two full files, and within InfluxDB 3's default limit of 10 MiB. */
+#define MAX_TEXT_SIZE (9 * MIB)
+
 #define VICTORIAMETRICS_HEADER "X-Server-Hostname"
 
 static bool needs_text(const struct protocol_session *session)
@@ -87,8 +90,8 @@ static void encode(const struct protocol_session *session, const struct payload 
 {
     struct buf changed = {0};
 
-    if (session->server == SERVER_UNKNOWN && has_line_end_in_string(payload)) {
-        body->only_asks = true;
+    body->only_asks = session->server == SERVER_UNKNOWN && has_line_end_in_string(payload);
+    if (body->only_asks || payload->points == 0) {
         body->bytes = span_of("");
         return;
     }
@@ -153,4 +156,4 @@ static struct verdict classify(struct protocol_session *session, const struct re
     return verdict;
 }
 
-const struct protocol INFLUX_PROTOCOL = {needs_text, encode, describe, classify};
+const struct protocol INFLUX_PROTOCOL = {MAX_TEXT_SIZE, needs_text, encode, describe, classify};

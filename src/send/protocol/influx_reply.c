@@ -11,17 +11,7 @@
 #include <ctype.h>
 
 #include "base/json_read.h"
-
-enum {
-    STATUS_NO_CONTENT = 204,
-    STATUS_BAD_REQUEST = 400,
-    STATUS_REQUEST_TIMEOUT = 408,
-    STATUS_TOO_LARGE = 413,
-    STATUS_UNPROCESSABLE = 422,
-    STATUS_TOO_MANY_REQUESTS = 429,
-    STATUS_SERVER_ERROR = 500,
-    STATUS_UNAVAILABLE = 503,
-};
+#include "send/protocol/reply.h"
 
 /* Some editions of InfluxDB 3 list no more lines than this, so such a list may be incomplete. */
 #define LISTED_LINES_LIMIT 100
@@ -87,13 +77,6 @@ static struct span before_quotations(struct span body)
     return body;
 }
 
-static bool contains_any(struct span words, const char *const *phrases)
-{
-    while (*phrases != NULL && !span_contains(words, *phrases))
-        phrases++;
-    return *phrases != NULL;
-}
-
 /* The number after the last "dropped=", or 0. */
 static uint64_t read_dropped(struct span message)
 {
@@ -150,7 +133,7 @@ static struct verdict read_partial_message(struct span message)
     } else if (span_contains(words, "field type conflict")) {
         verdict.cause = CAUSE_FIELD_TYPE;
         read_conflict(message, &verdict);
-    } else if (contains_any(words, ABOUT_RETENTION)) {
+    } else if (reply_contains_any(words, ABOUT_RETENTION)) {
         verdict.cause = CAUSE_TOO_OLD;
     }
     return verdict;
@@ -180,9 +163,9 @@ static struct verdict read_bad_request(const struct http_reply *reply)
 
     if (span_contains(words, "partial write"))
         return read_partial_write(reply);
-    if (contains_any(words, ABOUT_THE_TARGET))
+    if (reply_contains_any(words, ABOUT_THE_TARGET))
         return MISCONFIGURED;
-    if (contains_any(words, ABOUT_THE_TRANSFER))
+    if (reply_contains_any(words, ABOUT_THE_TRANSFER))
         return (struct verdict){ACTION_RETRY, QUEUE_REFUSING};
     return REFUSED;
 }
@@ -192,31 +175,16 @@ static bool is_bad_request(const struct http_reply *reply)
     return reply->status == STATUS_BAD_REQUEST || reply->status == STATUS_UNPROCESSABLE;
 }
 
-static struct verdict read_status(const struct http_reply *reply)
-{
-    const int status = reply->status;
-
-    if (status == STATUS_NO_CONTENT)
-        return (struct verdict){ACTION_DONE, QUEUE_OK};
-    if (status == STATUS_TOO_LARGE)
-        return (struct verdict){ACTION_SHRINK, QUEUE_REFUSING};
-    if (status == STATUS_TOO_MANY_REQUESTS || status == STATUS_UNAVAILABLE)
-        return (struct verdict){ACTION_YIELD, QUEUE_OVERLOADED};
-    if (reply->outcome == HTTP_UNREACHABLE)
-        return (struct verdict){ACTION_WAIT, QUEUE_UNREACHABLE};
-    if (reply->outcome == HTTP_TIMED_OUT || reply->outcome == HTTP_BROKEN)
-        return (struct verdict){ACTION_RETRY, QUEUE_UNREACHABLE};
-    if (status >= STATUS_SERVER_ERROR && span_contains(reply->body, "retention policy not found"))
-        return MISCONFIGURED;
-    if (status >= STATUS_SERVER_ERROR || status == STATUS_REQUEST_TIMEOUT)
-        return (struct verdict){ACTION_RETRY, QUEUE_OVERLOADED};
-    return is_bad_request(reply) ? read_bad_request(reply) : MISCONFIGURED;
-}
-
 struct verdict influx_read_reply(const struct http_reply *reply)
 {
-    struct verdict verdict = read_status(reply);
+    const bool lacks_policy = reply->status == STATUS_SERVER_ERROR &&
+                              span_contains(reply->body, "retention policy not found");
+    struct verdict verdict = MISCONFIGURED;
 
+    if (reply->status == STATUS_NO_CONTENT)
+        verdict = (struct verdict){ACTION_DONE, QUEUE_OK};
+    else if (!lacks_policy && !reply_read_failure(reply, &verdict) && is_bad_request(reply))
+        verdict = read_bad_request(reply);
     verdict.retry_after = reply->retry_after;
     return verdict;
 }

@@ -6,7 +6,7 @@
 
 #include "http/client.h"
 #include "send/endpoint.h"
-#include "send/verdict.h"
+#include "send/protocol/reply.h"
 
 /* Error replies quote the lines at fault, and the count of dropped points comes last. */
 #define PROTOCOL_REPLY_LIMIT (4 * MIB)
@@ -36,11 +36,15 @@ struct protocol_session {
 struct request_body {
     struct span bytes; /* in the payload, or in `storage` */
     struct buf storage;
-    bool keeps_unsigned; /* unsigned integers were left as they are */
-    bool only_asks;      /* it has no lines, and is sent to find out what the server is */
+    bool keeps_unsigned;     /* unsigned integers were left as they are */
+    bool only_asks;          /* it has no lines, and is sent to find out what the server is */
+    uint64_t omitted_fields; /* that the protocol cannot carry */
+    uint64_t omitted_points; /* that have only such fields */
 };
 
 struct protocol {
+    size_t max_size; /* of the lines in one request */
+
     /* Whether `encode` needs the payload's text now. If not, gzip that is at hand goes as it is. */
     bool (*needs_text)(const struct protocol_session *session);
 
@@ -59,3 +63,12 @@ struct protocol {
 
 /* InfluxDB's line protocol, for InfluxDB 1, 2 and 3 and for VictoriaMetrics. */
 extern const struct protocol INFLUX_PROTOCOL;
+
+/* Prometheus's remote write 1.0. */
+extern const struct protocol PROMETHEUS_PROTOCOL;
+
+/* The protocol that an endpoint is set to. */
+static inline const struct protocol *protocol_of(const struct endpoint *endpoint)
+{
+    return endpoint->protocol == PROTOCOL_PROMETHEUS ? &PROMETHEUS_PROTOCOL : &INFLUX_PROTOCOL;
+}
