@@ -173,8 +173,10 @@ void known_faults_failed(struct known_faults *faults, const struct line *line, e
 
 void known_faults_free(struct known_faults *faults)
 {
-    while (faults->conflict_count > 0)
-        remove_conflict(faults, 0);
+    for (size_t i = 0; i < faults->conflict_count; i++) {
+        free(faults->conflicts[i].measurement);
+        free(faults->conflicts[i].field);
+    }
     free(faults->conflicts);
     map_free(&faults->limited_measurements, NULL);
     map_free(&faults->series, NULL);
