@@ -1,12 +1,14 @@
 #include "agent/janitor.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 #include "agent/child_main.h"
 #include "base/loop.h"
 #include "pipeline/sink/rollup_state.h"
 
 #define SWEEP_INTERVAL SECOND
+#define RECOVER_INTERVAL (3 * SECOND)
 
 /* Losses come in bursts as the limit is crossed again, so a pause this short is no recovery. */
 #define QUIET_TIME (10 * MINUTE)
@@ -76,17 +78,30 @@ static void on_timer(uv_timer_t *timer)
     loop_after(timer, SWEEP_INTERVAL, on_timer);
 }
 
-bool janitor_main(const struct child_spec *spec, struct status_slot *status)
+static void on_recover_due(uv_timer_t *timer)
 {
-    const struct node *node = &spec->config->node;
-    struct janitor janitor = {spec->config, status};
-    uv_timer_t *timer = loop_timer(&janitor);
+    const struct janitor *janitor = timer->data;
+    const struct node *node = &janitor->config->node;
 
+    /* The janitor adopts the detached helpers that `recover` starts, and has no other children. */
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
     for (size_t i = 0; i < node->section_count; i++)
         if (node->sections[i].type->recover != NULL)
-            node->sections[i].type->recover(node->sections[i].values);
+            node->sections[i].type->recover(node->sections[i].values, janitor->status);
+    loop_after(timer, RECOVER_INTERVAL, on_recover_due);
+}
+
+bool janitor_main(const struct child_spec *spec, struct status_slot *status)
+{
+    struct janitor janitor = {spec->config, status};
+    uv_timer_t *timer = loop_timer(&janitor);
+    uv_timer_t *recover_timer = loop_timer(&janitor);
+
+    loop_after(recover_timer, 0, on_recover_due);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();
     loop_close(timer);
+    loop_close(recover_timer);
     return true;
 }

@@ -12,24 +12,27 @@
 
 #define OWNER_ONLY_MASK 0177
 
-/* An address holds about a hundred bytes, so the directory is reached through a descriptor. */
+/*
+ * An address holds about a hundred bytes, so it names a descriptor: of the directory to listen in,
+ * or of the socket to connect to, whose own name may be too long.
+ */
 static bool bind_or_connect(int fd, const char *path, bool listening)
 {
     char *copies[] = {xstrdup(path), xstrdup(path)};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const struct sockaddr *generic = (const struct sockaddr *)&address;
-    int directory = open(dirname(copies[0]), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const int length = snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s",
-                                directory, basename(copies[1]));
+    int target = open(listening ? dirname(copies[0]) : path, O_PATH | O_CLOEXEC);
+    const int length = snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d%s%s",
+                                target, listening ? "/" : "", listening ? basename(copies[1]) : "");
     int result = -1;
 
     if (length < 0 || (size_t)length >= sizeof address.sun_path)
         errno = ENAMETOOLONG;
-    else if (directory >= 0)
+    else if (target >= 0)
         result =
             listening ? bind(fd, generic, sizeof address) : connect(fd, generic, sizeof address);
     const int cause = errno;
-    file_close(&directory);
+    file_close(&target);
     free(copies[0]);
     free(copies[1]);
     errno = cause;

@@ -1,110 +1,52 @@
 #include "ceph/admin_socket.h"
 
 #include <arpa/inet.h>
-#include <glob.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #include "base/file.h"
 #include "base/json_build.h"
 #include "base/json_read.h"
 #include "base/loop.h"
-#include "base/map.h"
 #include "base/text.h"
+#include "base/unix_socket.h"
 
-/* A daemon says nothing until its whole reply is ready, and serves one caller at a time. */
-#define SILENCE_LIMIT (10 * SECOND)
+/* connect() waits only if the daemon's listen queue is full, and the loop must not wait for that.
+ */
+#define CONNECT_TIMEOUT MILLISECOND
 #define REPLY_LIMIT (64 * MIB)
 #define READ_STEP (256 * KIB)
 
 enum {
-    QUOTED_REPLY = 200
+    QUOTED_REPLY_SIZE = 200
 };
 
-enum progress {
-    GOING,
-    COMPLETE,
-    BROKEN,
+enum call_state {
+    CALL_READING,
+    CALL_COMPLETE,
+    CALL_FAILED,
 };
 
 struct asok_call {
     int fd;
-    uv_poll_t *set;
+    uv_poll_t *watch; /* NULL if the request could not be sent */
     uv_timer_t *timer;
-    struct asok_callbacks callbacks;
+    struct asok_options options;
     bool has_length;
-    size_t awaited; /* bytes of the body that are still to be dealt with */
-    struct buf held;
+    size_t remaining; /* bytes of the body that `on_data` has not had yet */
+    struct buf input;
     struct error error;
 };
-
-static void add_if_new(const char *path, struct map *met, struct strlist *paths)
-{
-    struct stat status;
-
-    if (stat(path, &status) != 0 || !S_ISSOCK(status.st_mode))
-        return;
-    const uint64_t identity[] = {status.st_dev, status.st_ino};
-    const struct span key = {(const char *)identity, sizeof identity};
-    if (map_get(met, key) == NULL) {
-        map_put(met, key, paths);
-        strlist_add(paths, path);
-    }
-}
-
-void asok_find(const struct strlist *patterns, struct strlist *paths)
-{
-    struct map met = {0};
-
-    for (size_t i = 0; i < patterns->count; i++) {
-        glob_t found = {0};
-        if (glob(patterns->items[i], 0, NULL, &found) == 0)
-            for (size_t j = 0; j < found.gl_pathc; j++)
-                add_if_new(found.gl_pathv[j], &met, paths);
-        globfree(&found);
-    }
-    map_free(&met, NULL);
-}
-
-static int stop_if_denied(const char *directory, int code)
-{
-    (void)directory;
-    return code == EACCES;
-}
-
-bool asok_is_barred(const struct strlist *patterns)
-{
-    bool barred = false;
-
-    for (size_t i = 0; !barred && i < patterns->count; i++) {
-        glob_t found = {0};
-        /* glob tells only of folders that it lists, and it lists none for a plain path. */
-        barred = glob(patterns->items[i], 0, stop_if_denied, &found) == GLOB_ABORTED ||
-                 (access(patterns->items[i], F_OK) != 0 && errno == EACCES);
-        globfree(&found);
-    }
-    return barred;
-}
-
-char *asok_daemon_name(const char *path)
-{
-    const char *base = basename(path);
-    const char *dash = memrchr(base, '-', strcspn(base, "."));
-    struct span name = span_of(base);
-
-    span_strip_suffix(&name, ".asok");
-    if (dash != NULL && span_contains(name, "."))
-        name = span_between(dash + 1, span_end(name));
-    return xstrndup(name.data, name.length);
-}
 
 bool asok_is_gone(const struct error *error)
 {
     return error->code == ECONNREFUSED || error->code == ENOENT;
+}
+
+bool asok_is_timeout(const struct error *error)
+{
+    return error->code == ETIMEDOUT;
 }
 
 json_t *asok_parse(struct span text)
@@ -130,184 +72,184 @@ json_t *asok_parse(struct span text)
 
 static bool connect_to(struct asok_call *call, const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct error *error = &call->error;
 
-    if (strlen(path) >= sizeof address.sun_path)
-        return fail(&call->error, "%s is too long a path for a socket", path);
-    memcpy(address.sun_path, path, strlen(path));
-    call->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (call->fd >= 0 && connect(call->fd, (const struct sockaddr *)&address, sizeof address) == 0)
+    call->fd = unix_socket_connect(path, CONNECT_TIMEOUT, error);
+    if (call->fd >= 0)
         return true;
-    if (errno == EACCES)
-        return fail_errno(&call->error, "only root and the daemon's user can use %s", path);
-    return fail_errno(&call->error, "cannot connect to %s", path);
+    if (error->code == EACCES) {
+        error_set(error, EACCES, "only root and the daemon's user can use %s", path);
+    } else if (error->code == EAGAIN) {
+        error_set(error, 0, "it is not accepting connections, so it is hung or stopped");
+        error->code = ETIMEDOUT;
+    }
+    return false;
 }
 
-/* A request is far smaller than a socket's buffer, so it goes in one piece. */
+/* A request is far smaller than a socket's buffer, so one send() takes all of it. */
 static bool send_request(struct asok_call *call, const char *path, json_t *request)
 {
-    json_set_new(check_alloc(request), "format", json_string("json"));
+    json_set_new(request, "format", json_string("json"));
     char *text = check_alloc(json_dumps(request, JSON_COMPACT));
     const size_t size = strlen(text) + 1;
-    const bool ok =
-        connect_to(call, path) && (send(call->fd, text, size, MSG_NOSIGNAL) == (ssize_t)size ||
-                                   fail_errno(&call->error, "cannot write to %s", path));
+    const bool ok = send(call->fd, text, size, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)size;
 
+    if (!ok)
+        error_set(&call->error, errno, "cannot write to %s", path);
     free(text);
-    json_decref(request);
     return ok;
 }
 
-static enum progress digest(struct asok_call *call)
+static enum call_state consume_input(struct asok_call *call)
 {
     uint32_t length = 0;
 
     if (!call->has_length) {
-        if (call->held.length < sizeof length)
-            return GOING;
-        memcpy(&length, call->held.data, sizeof length);
-        buf_drop(&call->held, sizeof length);
+        if (call->input.length < sizeof length)
+            return CALL_READING;
+        memcpy(&length, call->input.data, sizeof length);
+        buf_drop(&call->input, sizeof length);
         call->has_length = true;
-        call->awaited = ntohl(length);
+        call->remaining = ntohl(length);
     }
-    call->held.length = MIN(call->held.length, call->awaited);
-    if (call->callbacks.on_data != NULL) {
-        call->callbacks.on_data(buf_span(&call->held), call->callbacks.owner);
-        call->awaited -= call->held.length;
-        call->held.length = 0;
-    } else if (call->awaited > REPLY_LIMIT) {
+    call->input.length = MIN(call->input.length, call->remaining);
+    if (call->options.on_data != NULL) {
+        call->options.on_data(buf_span(&call->input), call->options.owner);
+        call->remaining -= call->input.length;
+        call->input.length = 0;
+    } else if (call->remaining > REPLY_LIMIT) {
         error_set(&call->error, 0, "its reply is longer than %s", text_size(REPLY_LIMIT).text);
-        return BROKEN;
+        return CALL_FAILED;
     }
-    return call->held.length == call->awaited ? COMPLETE : GOING;
+    return call->input.length == call->remaining ? CALL_COMPLETE : CALL_READING;
 }
 
-static enum progress read_some(struct asok_call *call)
+static enum call_state read_input(struct asok_call *call)
 {
-    const ssize_t count = read(call->fd, buf_room(&call->held, READ_STEP), READ_STEP);
+    const ssize_t count =
+        recv(call->fd, buf_room(&call->input, READ_STEP), READ_STEP, MSG_DONTWAIT);
 
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
-        return GOING;
+        return CALL_READING;
     if (count <= 0) {
-        error_set(&call->error, count < 0 ? errno : 0, "its reply was cut short");
-        return BROKEN;
+        error_set(&call->error, count < 0 ? errno : 0,
+                  "it closed the connection before the end of its reply");
+        return CALL_FAILED;
     }
-    call->held.length += (size_t)count;
-    return digest(call);
+    call->input.length += (size_t)count;
+    return consume_input(call);
 }
 
-/* Errors come as plain text, with nothing else to tell them by. */
-static enum progress decode(struct asok_call *call, json_t **reply)
+/* The protocol has no status field: a reply that is not JSON is an error message. */
+static enum call_state decode_reply(struct asok_call *call, json_t **reply)
 {
-    const struct span body = span_trim(buf_span(&call->held));
-    char quoted[QUOTED_REPLY];
+    const struct span body = span_trim(buf_span(&call->input));
+    char quoted[QUOTED_REPLY_SIZE];
 
     *reply = body.length > 0 ? asok_parse(body) : NULL;
     if (body.length == 0 || *reply != NULL)
-        return COMPLETE;
+        return CALL_COMPLETE;
     text_copy_truncated(quoted, sizeof quoted, body);
     error_set(&call->error, 0, "it answered: %s", quoted);
     call->error.code = EBADMSG;
-    return BROKEN;
-}
-
-static void note_silence(struct asok_call *call)
-{
-    error_set(&call->error, 0, "it did not answer within %s", text_duration(SILENCE_LIMIT).text);
+    return CALL_FAILED;
 }
 
 void asok_cancel(struct asok_call *call)
 {
     if (call == NULL)
         return;
-    loop_close(call->set);
+    loop_close(call->watch);
     loop_close(call->timer);
     file_close(&call->fd);
-    buf_free(&call->held);
+    buf_free(&call->input);
     free(call);
 }
 
-static void finish(struct asok_call *call, enum progress progress)
+static void finish(struct asok_call *call, enum call_state state)
 {
-    const struct asok_callbacks callbacks = call->callbacks;
+    const struct asok_options options = call->options;
     json_t *reply = NULL;
 
-    if (progress == COMPLETE)
-        progress = decode(call, &reply);
+    if (state == CALL_COMPLETE)
+        state = decode_reply(call, &reply);
     const struct error error = call->error;
     asok_cancel(call);
-    callbacks.on_done(reply, progress == BROKEN ? &error : NULL, callbacks.owner);
+    options.on_done(reply, state == CALL_FAILED ? &error : NULL, options.owner);
     json_decref(reply);
 }
 
-static void on_readable(uv_poll_t *set, int status, int events);
+static void on_readable(uv_poll_t *watch, int status, int events);
 
-static void on_timer(uv_timer_t *timer)
+static void on_send_failed(uv_timer_t *timer)
+{
+    finish(timer->data, CALL_FAILED);
+}
+
+static void on_timeout(uv_timer_t *timer)
 {
     struct asok_call *call = timer->data;
     struct pollfd ready = {.fd = call->fd, .events = POLLIN};
 
-    /* The silence may have been this process's own, if it was stopped or waited for another. */
-    if (call->set != NULL && poll(&ready, 1, 0) > 0) {
-        on_readable(call->set, 0, UV_READABLE);
+    /* The delay may have been this process's own, if it was stopped or busy. */
+    if (poll(&ready, 1, 0) > 0) {
+        on_readable(call->watch, 0, UV_READABLE);
         return;
     }
-    if (call->set != NULL)
-        note_silence(call);
-    finish(call, BROKEN);
+    error_set(&call->error, 0, "it did not answer within %s",
+              text_duration(call->options.timeout).text);
+    call->error.code = ETIMEDOUT;
+    finish(call, CALL_FAILED);
 }
 
-static void on_readable(uv_poll_t *set, int status, int events)
+static void on_readable(uv_poll_t *watch, int status, int events)
 {
-    struct asok_call *call = set->data;
-    const enum progress progress = read_some(call);
+    struct asok_call *call = watch->data;
+    const enum call_state state = read_input(call);
 
     (void)status;
     (void)events;
-    if (progress == GOING)
-        loop_after(call->timer, SILENCE_LIMIT, on_timer);
-    else
-        finish(call, progress);
+    if (state != CALL_READING)
+        finish(call, state);
+    else if (call->options.on_data != NULL || !uv_is_active((uv_handle_t *)call->timer))
+        loop_after(call->timer, call->options.timeout, on_timeout);
 }
 
-static struct asok_call *new_call(struct asok_callbacks callbacks)
+struct asok_call *asok_start(const char *path, json_t *request, struct asok_options options)
 {
     struct asok_call *call = xcalloc(1, sizeof *call);
 
-    call->fd = -1;
-    call->callbacks = callbacks;
-    return call;
-}
-
-struct asok_call *asok_start(const char *path, json_t *request, struct asok_callbacks callbacks)
-{
-    struct asok_call *call = new_call(callbacks);
-
+    check_alloc(request);
+    call->options = options;
+    if (options.timeout == 0)
+        call->options.timeout = ASOK_DEFAULT_TIMEOUT;
     call->timer = loop_timer(call);
-    if (send_request(call, path, request))
-        call->set = loop_watch(call->fd, UV_READABLE, on_readable, call);
-    loop_after(call->timer, call->set != NULL ? SILENCE_LIMIT : 0, on_timer);
+    if (connect_to(call, path) && send_request(call, path, request)) {
+        call->watch = loop_watch(call->fd, UV_READABLE, on_readable, call);
+        loop_after(call->timer, call->options.timeout, on_timeout);
+    } else {
+        loop_after(call->timer, 0, on_send_failed);
+    }
+    json_decref(request);
     return call;
 }
 
-json_t *asok_ask(const char *path, json_t *request, struct error *error)
+json_t *asok_command(const char *prefix)
 {
-    struct asok_call *call = new_call((struct asok_callbacks){0});
-    enum progress progress = send_request(call, path, request) ? GOING : BROKEN;
-    json_t *reply = NULL;
+    return json_pack("{ss}", "prefix", prefix);
+}
 
-    while (progress == GOING) {
-        struct pollfd ready = {.fd = call->fd, .events = POLLIN};
-        if (TEMP_FAILURE_RETRY(poll(&ready, 1, SILENCE_LIMIT / MILLISECOND)) <= 0) {
-            note_silence(call);
-            break;
-        }
-        progress = read_some(call);
-    }
-    if (progress == COMPLETE && decode(call, &reply) == COMPLETE && reply == NULL)
-        error_set(&call->error, 0, "its reply was empty");
-    if (reply == NULL)
-        *error = call->error;
-    asok_cancel(call);
-    return reply;
+json_t *asok_config_get(const char *setting)
+{
+    return json_pack("{ssss}", "prefix", "config get", "var", setting);
+}
+
+json_t *asok_config_unset(const char *setting)
+{
+    return json_pack("{ssss}", "prefix", "config unset", "var", setting);
+}
+
+json_t *asok_config_set(const char *setting, const char *value)
+{
+    return json_pack("{sssss[s]}", "prefix", "config set", "var", setting, "val", value);
 }

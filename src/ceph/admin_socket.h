@@ -1,18 +1,21 @@
-/* Ceph's admin socket: a JSON request and a NUL go in; a length and a body come back. */
+/*
+ * The client of Ceph's admin socket. A request is a JSON object followed by a NUL; the reply is a
+ * 32-bit length and a body. A daemon serves one caller at a time, and sends nothing until its reply
+ * is complete. No call blocks, so one hung daemon never delays another.
+ */
 #pragma once
 
 #include <jansson.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/strlist.h"
+#include "base/span.h"
 
-#define ASOK_BARRED "cannot look for admin sockets, which only root and Ceph's user may"
+#define ASOK_DEFAULT_TIMEOUT (10 * SECOND)
 
 struct asok_call;
 
-struct asok_callbacks {
-    /* Optional. Gets the body piece by piece, however long it is. It must not cancel the call. */
-    void (*on_data)(struct span piece, void *owner);
+struct asok_options {
     /*
      * Called once, never before asok_start returns; the call is freed by then. `reply` is NULL
      * after a failure, after `on_data`, and for an empty body. `error` is NULL after a success;
@@ -20,28 +23,29 @@ struct asok_callbacks {
      */
     void (*on_done)(json_t *reply, const struct error *error, void *owner);
     void *owner;
+    /* Optional. Receives the body in pieces, however long it is. It must not cancel the call. */
+    void (*on_data)(struct span piece, void *owner);
+    /* For the complete reply or, with `on_data`, for each piece. 0 means the default. */
+    int64_t timeout;
 };
 
-/* Appends the sockets that match shell `patterns`, each once however many paths lead to it. */
-void asok_find(const struct strlist *patterns, struct strlist *paths);
+/* Requests for asok_start. */
+json_t *asok_command(const char *prefix);
+json_t *asok_config_get(const char *setting);
+json_t *asok_config_unset(const char *setting);
+json_t *asok_config_set(const char *setting, const char *value); /* `value` is valid UTF-8 */
 
-/* Whether this process is kept out of a folder that `patterns` lead into. */
-bool asok_is_barred(const struct strlist *patterns);
+/* Starts a call on the loop. It takes ownership of `request`, an object with a "prefix". */
+struct asok_call *asok_start(const char *path, json_t *request, struct asok_options options);
 
-/* "osd.3" for "/run/ceph/ceph-osd.3.asok". The caller frees it. */
-char *asok_daemon_name(const char *path);
-
-/* Whether a failure means that no daemon is behind the socket. */
-bool asok_is_gone(const struct error *error);
-
-/* Starts a call on the loop. It takes over `request`, an object with a "prefix". */
-struct asok_call *asok_start(const char *path, json_t *request, struct asok_callbacks callbacks);
-
-/* Ends a call that is not done, with no callback. NULL is allowed. */
+/* Ends an unfinished call without its callback. NULL is allowed. */
 void asok_cancel(struct asok_call *call);
 
-/* Makes a call and waits, for what must be done before going on. Gives a new reference, or NULL. */
-json_t *asok_ask(const char *path, json_t *request, struct error *error);
+/* Whether a call failed because no daemon is behind the socket. */
+bool asok_is_gone(const struct error *error);
 
-/* Parses JSON from Ceph, which passes names on as they are: bytes that are not UTF-8 become "?". */
+/* Whether a call failed because the daemon is running but does not answer. */
+bool asok_is_timeout(const struct error *error);
+
+/* Parses JSON from Ceph, which does not validate names: bytes that are not UTF-8 become "?". */
 json_t *asok_parse(struct span text);

@@ -1,56 +1,34 @@
 /*
- * Changing a daemon's setting for as long as any probe needs it.
- *
- * The old value lies in a file beside the daemon's socket, which every holder keeps locked. So
- * probes of any process and any configuration find each other, the last to leave puts the value
- * back, and an unlocked file is the mark of a crash. Like the change, the file goes at a reboot.
+ * Changing one daemon's settings for as long as a probe needs them. Each change is recorded first
+ * (override_file.h). Undoing it is the job of another process (restorer.h).
  */
 #pragma once
 
-#include "base/error.h"
-#include "ceph/settings.h"
+#include "base/loop.h"
+#include "ceph/admin_socket.h"
+#include "ceph/override_file.h"
 
-/*
- * They are put back from last to first, and not past a failure: a history that is still large must
- * not last for its usual ten minutes again.
- */
-enum tunable {
-    TUNE_OSD_DURATION,
-    TUNE_OSD_SIZE,
-    TUNE_MDS_DURATION,
-    TUNE_MDS_SIZE,
-    TUNE_MDS_LOG,
-    TUNABLE_COUNT,
-};
-
-struct tuning {
-    const char *setting;
-    const char *wanted;
-    bool at_least; /* a larger value serves too */
-};
-
-extern const struct tuning TUNINGS[TUNABLE_COUNT];
-
-/* A zeroed one is not held. */
+/* Set the first three members in a zeroed one. */
 struct config_override {
     const char *socket; /* borrowed */
-    enum tunable tunable;
-    char *path;
-    int fd;
+    /* Ends config_override_apply: with NULL, or with the setting that failed and why. */
+    void (*on_done)(const struct error *error, void *owner);
+    void *owner;
+
+    struct override_file held[TUNABLE_COUNT];
+    unsigned pending;            /* the TUNABLE_BITs still to be applied */
+    enum tunable current;        /* the one being applied */
+    struct override_file locked; /* its file */
+    int64_t lock_deadline;       /* monotonic time */
+    struct asok_call *call;
+    uv_timer_t *timer;
 };
 
-/* These block until the daemon has answered. */
+/* Gives the settings in `tunables` their wanted values. Call it again if the daemon restarts. */
+void config_override_apply(struct config_override *override, unsigned tunables);
 
-/* A setting's value, which the caller frees, or NULL. */
-char *config_override_read_setting(const char *socket, const char *setting, struct error *error);
+/* Abandons config_override_apply without its callback. What it has changed stays held. */
+void config_override_cancel(struct config_override *override);
 
-/* Gives the setting its wanted value. Repeat it if the daemon restarts; release it in any case. */
-bool config_override_apply(struct config_override *override, const char *socket,
-                           enum tunable tunable, struct error *error);
-
-/* Lets go of a daemon's leases. What cannot be put back is logged, and left to
- * config_override_recover. */
-void config_override_release(struct config_override overrides[TUNABLE_COUNT]);
-
-/* Puts back what crashed probes left changed. With none, it talks to no daemon. */
-void config_override_recover(const struct ceph_settings *settings);
+/* Cancels, and releases the changes so that they can be restored. */
+void config_override_release(struct config_override *override);

@@ -14,12 +14,12 @@ static bool reopen(struct log_tail *tail, int whence, struct error *error)
     struct stat status;
 
     file_close(&tail->fd);
-    tail->held.length = 0;
+    tail->partial.length = 0;
     tail->fd = open(tail->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (tail->fd < 0 || fstat(tail->fd, &status) != 0)
         return fail_errno(error, "cannot open %s", tail->path);
     if (!S_ISREG(status.st_mode))
-        return fail(error, "%s is no ordinary file", tail->path);
+        return fail(error, "%s is not a regular file", tail->path);
     return lseek(tail->fd, 0, whence) >= 0 || fail_errno(error, "cannot seek in %s", tail->path);
 }
 
@@ -29,20 +29,20 @@ bool log_tail_open(struct log_tail *tail, const char *path, struct error *error)
     return reopen(tail, SEEK_END, error);
 }
 
-static void pass_lines(struct buf *held, void (*on_line)(struct span line, void *owner),
+static void emit_lines(struct buf *partial, void (*on_line)(struct span line, void *owner),
                        void *owner)
 {
-    const char *last = memrchr(held->data, '\n', held->length);
+    const char *last = memrchr(partial->data, '\n', partial->length);
     struct span line;
 
     if (last == NULL) {
-        if (held->length > LINE_LIMIT)
-            held->length = 0;
+        if (partial->length > LINE_LIMIT)
+            partial->length = 0;
         return;
     }
-    for (struct span rest = span_between(held->data, last); span_next(&rest, '\n', &line);)
+    for (struct span rest = span_between(partial->data, last); span_next(&rest, '\n', &line);)
         on_line(line, owner);
-    buf_drop(held, (size_t)(last + 1 - held->data));
+    buf_drop(partial, (size_t)(last + 1 - partial->data));
 }
 
 /* Whether the path now names another file, or the file has been emptied. */
@@ -60,15 +60,15 @@ bool log_tail_read(struct log_tail *tail, void (*on_line)(struct span line, void
 {
     for (size_t total = 0; total < CALL_LIMIT; total += READ_STEP) {
         const ssize_t count =
-            TEMP_FAILURE_RETRY(read(tail->fd, buf_room(&tail->held, READ_STEP), READ_STEP));
+            TEMP_FAILURE_RETRY(read(tail->fd, buf_room(&tail->partial, READ_STEP), READ_STEP));
         if (count < 0)
             return fail_errno(error, "cannot read %s", tail->path);
         if (count == 0 && !was_rotated(tail))
             break;
         if (count == 0 && !reopen(tail, SEEK_SET, error))
             return false;
-        tail->held.length += (size_t)count;
-        pass_lines(&tail->held, on_line, owner);
+        tail->partial.length += (size_t)count;
+        emit_lines(&tail->partial, on_line, owner);
     }
     return true;
 }
@@ -78,7 +78,7 @@ void log_tail_close(struct log_tail *tail)
     if (tail->path == NULL)
         return;
     file_close(&tail->fd);
-    buf_free(&tail->held);
+    buf_free(&tail->partial);
     free(tail->path);
     *tail = (struct log_tail){0};
 }

@@ -8,10 +8,10 @@
 struct log_tail {
     char *path;
     int fd;
-    struct buf held; /* a line that has not ended yet */
+    struct buf partial; /* a line that has not ended yet */
 };
 
-/* Starts at the file's present end. Close the tail in any case. */
+/* Starts at the file's current end. Close the tail even after a failure. */
 bool log_tail_open(struct log_tail *tail, const char *path, struct error *error);
 
 /* Calls `on_line` for each line that has been added, up to a limit for one call. */

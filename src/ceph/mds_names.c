@@ -13,10 +13,10 @@ static void ask_for_inode(struct mds_names *names)
 {
     int64_t inode = 0;
 
-    span_to_i64(span_of(names->top_dirs.asked.items[names->next_inode]), &inode);
+    span_to_i64(span_of(names->top_dirs.fetching.items[names->next_inode]), &inode);
     names->inode_call = asok_start(
         names->socket, json_pack("{sssI}", "prefix", "dump inode", "number", (json_int_t)inode),
-        (struct asok_callbacks){NULL, on_inode, names});
+        (struct asok_options){on_inode, names});
 }
 
 /* An inode that has left the cache gets no path, and a deleted one's starts with "~mds". */
@@ -28,12 +28,12 @@ static void on_inode(json_t *reply, const struct error *error, void *owner)
 
     names->inode_call = NULL;
     if (path != NULL && path[0] == '/')
-        name_cache_put(cache, span_of(cache->asked.items[names->next_inode]),
+        name_cache_put(cache, span_of(cache->fetching.items[names->next_inode]),
                        (struct span){path + 1, strcspn(path + 1, "/")});
     /* Some releases answer an unknown inode with an error's text. */
     if (error != NULL && error->code != EBADMSG)
         name_cache_fetched(cache, error->text);
-    else if (++names->next_inode == cache->asked.count)
+    else if (++names->next_inode == cache->fetching.count)
         name_cache_fetched(cache, NULL);
     else
         ask_for_inode(names);
@@ -48,6 +48,7 @@ static bool fetch_inodes(struct name_cache *cache)
     return true;
 }
 
+/* Stored in both directions, since an address never looks like a client's name. */
 static void put_session(struct name_cache *cache, const json_t *session)
 {
     const json_t *address = json_object_get(json_object_get(session, "entity"), "addr");
@@ -60,6 +61,7 @@ static void put_session(struct name_cache *cache, const json_t *session)
     char *name =
         xformat("client.%" JSON_INTEGER_FORMAT, json_integer_value(json_object_get(session, "id")));
     name_cache_put(cache, span_of(key), span_of(name));
+    name_cache_put(cache, span_of(name), span_of(key));
     free(name);
     free(key);
 }
@@ -78,8 +80,8 @@ static bool fetch_sessions(struct name_cache *cache)
 {
     struct mds_names *names = CONTAINER_OF(cache, struct mds_names, clients);
 
-    names->session_call = asok_start(names->socket, json_pack("{ss}", "prefix", "session ls"),
-                                     (struct asok_callbacks){NULL, on_sessions, names});
+    names->session_call = asok_start(names->socket, asok_command("session ls"),
+                                     (struct asok_options){on_sessions, names});
     return true;
 }
 
@@ -105,6 +107,12 @@ enum lookup mds_names_client(struct mds_names *names, struct span address, bool 
                              struct span *name)
 {
     return name_cache_get(&names->clients, address, urgent, name);
+}
+
+enum lookup mds_names_address(struct mds_names *names, struct span client, bool urgent,
+                              struct span *address)
+{
+    return name_cache_get(&names->clients, client, urgent, address);
 }
 
 void mds_names_free(struct mds_names *names)

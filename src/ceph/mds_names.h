@@ -1,4 +1,4 @@
-/* What an MDS can tell of its inodes and its clients. See name_cache_get. */
+/* Lookups of an MDS's inodes and clients. See name_cache_get. */
 #pragma once
 
 #include "ceph/admin_socket.h"
@@ -8,7 +8,7 @@ struct mds_names {
     const char *socket; /* borrowed */
     struct name_cache top_dirs;
     struct asok_call *inode_call;
-    size_t next_inode; /* among those asked for */
+    size_t next_inode; /* an index into the keys being fetched */
     struct name_cache clients;
     struct asok_call *session_call;
 };
@@ -22,5 +22,9 @@ enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urge
 /* "client.4168" for a client's address. */
 enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
                              struct span *name);
+
+/* "10.0.0.7:0/3919226959" for "client.4168". */
+enum lookup mds_names_address(struct mds_names *names, struct span client, bool urgent,
+                              struct span *address);
 
 void mds_names_free(struct mds_names *names);

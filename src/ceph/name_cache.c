@@ -2,15 +2,15 @@
 
 #include "base/clock.h"
 
-/* A name is used while it is looked up again, which catches up with renames. */
-#define FRESH_FOR MINUTE
-#define REST_AFTER_SUCCESS (250 * MILLISECOND)
-#define REST_AFTER_FAILURE (30 * SECOND)
+/* An expired name is still used while it is looked up again. That is how renames are noticed. */
+#define TIME_TO_LIVE MINUTE
+#define DELAY_AFTER_SUCCESS (250 * MILLISECOND)
+#define DELAY_AFTER_FAILURE (30 * SECOND)
 #define ENTRY_LIMIT ((size_t)100000)
 
 struct name {
-    char *text;          /* NULL if it has none */
-    int64_t fresh_until; /* monotonic time; 0 until the first look-up is over */
+    char *text;      /* NULL if it has none */
+    int64_t expires; /* monotonic time; 0 until the first lookup is over */
     bool requested;
 };
 
@@ -22,7 +22,7 @@ static void free_name(void *value)
     free(name);
 }
 
-static struct name *meet(struct name_cache *cache, struct span key)
+static struct name *get_entry(struct name_cache *cache, struct span key)
 {
     struct name *name = map_get(&cache->entries, key);
 
@@ -30,7 +30,7 @@ static struct name *meet(struct name_cache *cache, struct span key)
         return name;
     if (cache->entries.count == ENTRY_LIMIT) {
         map_free(&cache->entries, free_name);
-        strlist_free(&cache->wanted);
+        strlist_free(&cache->queued);
     }
     name = xcalloc(1, sizeof *name);
     map_put(&cache->entries, key, name);
@@ -39,63 +39,63 @@ static struct name *meet(struct name_cache *cache, struct span key)
 
 static void start_fetch(struct name_cache *cache)
 {
-    cache->asked = cache->wanted;
-    cache->wanted = (struct strlist){0};
+    cache->fetching = cache->queued;
+    cache->queued = (struct strlist){0};
     if (cache->fetch(cache))
         return;
-    cache->wanted = cache->asked;
-    cache->asked = (struct strlist){0};
+    cache->queued = cache->fetching;
+    cache->fetching = (struct strlist){0};
 }
 
 enum lookup name_cache_get(struct name_cache *cache, struct span key, bool urgent,
                            struct span *name)
 {
-    struct name *entry = meet(cache, key);
+    struct name *entry = get_entry(cache, key);
     const int64_t now = clock_mono();
 
-    if (entry->fresh_until <= now && !entry->requested) {
+    if (entry->expires <= now && !entry->requested) {
         entry->requested = true;
-        strlist_add_span(&cache->wanted, key);
+        strlist_add_span(&cache->queued, key);
     }
-    if (cache->wanted.count > 0 && cache->asked.count == 0 && now >= cache->rest_until)
+    if (cache->queued.count > 0 && cache->fetching.count == 0 && now >= cache->next_fetch)
         start_fetch(cache);
     if (entry->text != NULL) {
         *name = span_of(entry->text);
         return LOOKUP_FOUND;
     }
-    /* Nobody waits for what has just failed. */
-    return entry->fresh_until == 0 && cache->problem == NULL && !urgent ? LOOKUP_PENDING
-                                                                        : LOOKUP_NONE;
+    /* After a failure, callers are not made to wait for the next attempt. */
+    return entry->expires == 0 && cache->last_error == NULL && !urgent ? LOOKUP_PENDING
+                                                                       : LOOKUP_NONE;
 }
 
 void name_cache_put(struct name_cache *cache, struct span key, struct span name)
 {
-    struct name *entry = meet(cache, key);
+    struct name *entry = get_entry(cache, key);
 
     free(entry->text);
     entry->text = xstrndup(name.data, name.length);
-    entry->fresh_until = clock_mono() + FRESH_FOR;
+    entry->expires = clock_mono() + TIME_TO_LIVE;
 }
 
-void name_cache_fetched(struct name_cache *cache, const char *problem)
+void name_cache_fetched(struct name_cache *cache, const char *last_error)
 {
     const int64_t now = clock_mono();
 
-    cache->rest_until = now + (problem != NULL ? REST_AFTER_FAILURE : REST_AFTER_SUCCESS);
-    for (size_t i = 0; i < cache->asked.count; i++) {
-        struct name *entry = meet(cache, span_of(cache->asked.items[i]));
+    cache->next_fetch = now + (last_error != NULL ? DELAY_AFTER_FAILURE : DELAY_AFTER_SUCCESS);
+    for (size_t i = 0; i < cache->fetching.count; i++) {
+        struct name *entry = get_entry(cache, span_of(cache->fetching.items[i]));
         entry->requested = false;
-        entry->fresh_until = problem != NULL ? cache->rest_until : now + FRESH_FOR;
+        entry->expires = last_error != NULL ? cache->next_fetch : now + TIME_TO_LIVE;
     }
-    strlist_free(&cache->asked);
-    free(cache->problem);
-    cache->problem = problem != NULL ? xstrdup(problem) : NULL;
+    strlist_free(&cache->fetching);
+    free(cache->last_error);
+    cache->last_error = last_error != NULL ? xstrdup(last_error) : NULL;
 }
 
 void name_cache_free(struct name_cache *cache)
 {
     map_free(&cache->entries, free_name);
-    strlist_free(&cache->asked);
-    strlist_free(&cache->wanted);
-    free(cache->problem);
+    strlist_free(&cache->fetching);
+    strlist_free(&cache->queued);
+    free(cache->last_error);
 }

@@ -16,10 +16,10 @@
 
 enum {
     OP_DEPTH = 3, /* {"ops": [{ */
-    QUOTED_REPLY = 200,
+    QUOTED_REPLY_SIZE = 200,
 };
 
-/* Where a member's string stands in JSON text, found without parsing. */
+/* Finds a member's string value in JSON text, without parsing it. */
 static struct span raw_string(struct span object, const char *quoted_key)
 {
     const char *key = memmem(object.data, object.length, quoted_key, strlen(quoted_key));
@@ -37,7 +37,7 @@ static struct span raw_string(struct span object, const char *quoted_key)
     return span_between(start, at);
 }
 
-static void age_known(struct op_history *history)
+static void rotate_known(struct op_history *history)
 {
     map_free(&history->known[1], NULL);
     history->known[1] = history->known[0];
@@ -54,7 +54,7 @@ static bool is_new(struct op_history *history, struct span text)
     if (map_get(&history->known[0], key) != NULL)
         return false;
     if (history->known[0].count == KNOWN_LIMIT)
-        age_known(history);
+        rotate_known(history);
     map_put(&history->known[0], key, history);
     return map_get(&history->known[1], key) == NULL;
 }
@@ -66,41 +66,51 @@ static bool read_time(const json_t *object, const char *key, int64_t *wall)
     return text != NULL && timeparse_time(text, 0, wall);
 }
 
-/* An MDS answers an update early, and the op then lasts until its journal commits. */
-static int64_t latency_of(const json_t *json, const struct past_op *op)
+/*
+ * An MDS answers an update early, and the op then lasts until its journal commits. An OSD names the
+ * replicas that it waits for in an event, which says more than the op's "flag_point".
+ */
+static void read_events(const json_t *events, struct dumped_op *op)
 {
-    const json_t *events = json_object_get(json_object_get(json, "type_data"), "events");
+    const bool waits_for_replicas = strcmp(op->state, "waiting for sub ops") == 0;
     int64_t replied = 0;
 
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
-        const char *name = json_get_string(event, "event");
-        if (name != NULL && strcmp(name, "early_replied") == 0 &&
-            read_time(event, "time", &replied))
-            return MAX(MIN(replied, op->ended) - op->started, 0);
+        struct span name = span_of(json_get_text(event, "event"));
+        if (span_is(name, "early_replied") && read_time(event, "time", &replied)) {
+            op->latency = MAX(MIN(replied, op->ended), op->started) - op->started;
+            op->replied_early = true;
+        } else if (waits_for_replicas && span_strip_prefix(&name, "waiting for subops")) {
+            op->state = json_get_text(event, "event");
+        }
     }
-    return op->ended - op->started;
 }
 
-static void take_op(struct op_history *history)
+static void parse_op(struct op_history *history)
 {
     history->count++;
     if (history->op.length > OP_LIMIT || !is_new(history, buf_span(&history->op)))
         return;
     json_t *json = asok_parse(buf_span(&history->op));
+    const json_t *details = json_object_get(json, "type_data");
     const double seconds = json_number_value(json_object_get(json, "duration"));
-    struct past_op op = {.description = json_get_string(json, "description")};
+    struct dumped_op op = {
+        .description = json_get_string(json, "description"),
+        .address = json_get_text(json_object_get(details, "client_info"), "client_addr"),
+        .state = json_get_text(details, "flag_point"),
+        .latency = llround(fmin(fmax(seconds, 0), MAX_OP_SECONDS) * SECOND),
+    };
 
     if (op.description != NULL && read_time(json, "initiated_at", &op.started) &&
-        !__builtin_add_overflow(
-            op.started, llround(fmin(fmax(seconds, 0), MAX_OP_SECONDS) * SECOND), &op.ended)) {
-        op.latency = latency_of(json, &op);
+        !__builtin_add_overflow(op.started, op.latency, &op.ended)) {
+        read_events(json_object_get(details, "events"), &op);
         history->on_op(&op, history->owner);
     }
     json_decref(json);
 }
 
-static void step(struct op_history *history, char byte)
+static void scan_byte(struct op_history *history, char byte)
 {
     if (history->escaped)
         history->escaped = false;
@@ -114,28 +124,28 @@ static void step(struct op_history *history, char byte)
         history->depth--;
 }
 
-/* Takes bytes until the op ends or the piece does. */
+/* Consumes bytes until the op ends or the piece does. */
 static void feed_op(struct op_history *history, struct span *piece)
 {
     size_t length = 0;
 
     while (length < piece->length && history->depth >= OP_DEPTH)
-        step(history, piece->data[length++]);
+        scan_byte(history, piece->data[length++]);
     if (history->op.length <= OP_LIMIT)
         buf_add(&history->op, piece->data, length);
     *piece = span_after(*piece, length);
     if (history->depth < OP_DEPTH)
-        take_op(history);
+        parse_op(history);
 }
 
-/* The frame gets all but what stands in the list of ops, so that it stays valid JSON. */
+/* The frame gets everything but the elements of the list of ops, so that it stays valid JSON. */
 static void feed_frame(struct op_history *history, struct span *piece)
 {
     const char byte = piece->data[0];
     const size_t before = history->depth;
 
     *piece = span_after(*piece, 1);
-    step(history, byte);
+    scan_byte(history, byte);
     if (history->depth == OP_DEPTH) {
         history->op.length = 0;
         buf_add_char(&history->op, byte);
@@ -144,7 +154,7 @@ static void feed_frame(struct op_history *history, struct span *piece)
     }
 }
 
-void history_begin(struct op_history *history)
+void op_history_begin(struct op_history *history)
 {
     history->frame.length = 0;
     history->depth = 0;
@@ -153,7 +163,7 @@ void history_begin(struct op_history *history)
     history->escaped = false;
 }
 
-void history_feed(struct op_history *history, struct span piece)
+void op_history_feed(struct op_history *history, struct span piece)
 {
     while (piece.length > 0) {
         if (history->depth >= OP_DEPTH)
@@ -163,24 +173,24 @@ void history_feed(struct op_history *history, struct span piece)
     }
 }
 
-bool history_end(struct op_history *history, struct error *error)
+bool op_history_end(struct op_history *history, struct error *error)
 {
     json_t *frame = asok_parse(buf_span(&history->frame));
     const bool ok = json_is_array(json_object_get(frame, "ops"));
-    char quoted[QUOTED_REPLY];
+    char quoted[QUOTED_REPLY_SIZE];
 
     history->size = (uint64_t)json_integer_value(json_object_get(frame, "size"));
     history->full = history->count >= history->size;
     json_decref(frame);
     if (ok) {
-        age_known(history);
+        rotate_known(history);
         return true;
     }
     text_copy_truncated(quoted, sizeof quoted, span_trim(buf_span(&history->frame)));
-    return fail(error, "it gave no op history, but: %s", quoted);
+    return fail(error, "it answered with no list of ops: %s", quoted);
 }
 
-void history_free(struct op_history *history)
+void op_history_free(struct op_history *history)
 {
     map_free(&history->known[0], NULL);
     map_free(&history->known[1], NULL);

@@ -1,6 +1,7 @@
 /*
- * Reading a daemon's dump_historic_ops as it arrives. A dump can have hundreds of megabytes, and
- * repeats most of the one before, so only ops that are new are parsed.
+ * A streaming parser for a daemon's dump_historic_ops and dump_ops_in_flight. A dump can have
+ * hundreds of megabytes and repeats most of the previous one. So the parser only tracks brackets
+ * and strings to find each op's text, and hands to jansson the ops that it has not seen before.
  */
 #pragma once
 
@@ -8,20 +9,23 @@
 #include "base/error.h"
 #include "base/map.h"
 
-/* An op that has ended. */
-struct past_op {
+/* An op in a dump. For one in flight, `ended` is the time of the dump and `latency` its age. */
+struct dumped_op {
     const char *description;
-    int64_t started; /* wall time */
+    const char *address; /* of its client; "" from an MDS */
+    const char *state;   /* such as "queued for pg"; may be "" */
+    int64_t started;     /* wall time */
     int64_t ended;
-    int64_t latency; /* until the client had its answer */
+    int64_t latency;    /* until the client had its answer */
+    bool replied_early; /* the client had it before the op ended */
 };
 
 /* Set `on_op` and `owner` in a zeroed one. */
 struct op_history {
-    void (*on_op)(const struct past_op *op, void *owner);
+    void (*on_op)(const struct dumped_op *op, void *owner);
     void *owner;
 
-    /* Of the last whole dump. */
+    /* Of the last complete dump. */
     uint64_t size; /* the most ops that the daemon keeps */
     bool full;     /* it had that many, so others were dropped */
 
@@ -35,12 +39,12 @@ struct op_history {
 };
 
 /* Begins a dump, whether or not the last one was ended. */
-void history_begin(struct op_history *history);
+void op_history_begin(struct op_history *history);
 
-/* Takes the next piece of it, and calls `on_op` for each op not met before. */
-void history_feed(struct op_history *history, struct span piece);
+/* Parses the next piece, and calls `on_op` for each op not seen before. */
+void op_history_feed(struct op_history *history, struct span piece);
 
-/* Ends it. False if it was no dump, but an error message, for instance. */
-bool history_end(struct op_history *history, struct error *error);
+/* Ends it. False if the reply was not a dump but, for instance, an error message. */
+bool op_history_end(struct op_history *history, struct error *error);
 
-void history_free(struct op_history *history);
+void op_history_free(struct op_history *history);

@@ -1,6 +1,7 @@
 #include "ceph/op_parse.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 #define INODE_MARK " #0x"
 
@@ -10,24 +11,24 @@ enum {
     OBJECT_FIELDS = 5, /* pool:hash:namespace:locator:name: */
 };
 
-/* How much an op says about a request. The first of those that say the most is its main op. */
-enum child_spec {
-    ROLE_NONE,
-    ROLE_HINT,
-    ROLE_GUARD,
-    ROLE_OTHER,
-    ROLE_READ,
-    ROLE_WRITE,
+/* A request is a list of operations. The first one of the highest class is its main op. */
+enum op_class {
+    CLASS_NONE,
+    CLASS_HINT,
+    CLASS_GUARD,
+    CLASS_OTHER,
+    CLASS_READ,
+    CLASS_WRITE,
 };
 
 static const struct {
     const char *type;
-    enum child_spec role;
-} ROLES[] = {
-    {"read", ROLE_READ},           {"sparse-read", ROLE_READ},     {"sync_read", ROLE_READ},
-    {"write", ROLE_WRITE},         {"writefull", ROLE_WRITE},      {"append", ROLE_WRITE},
-    {"set-alloc-hint", ROLE_HINT}, {"stat", ROLE_GUARD},           {"create", ROLE_GUARD},
-    {"cmpxattr", ROLE_GUARD},      {"assert-version", ROLE_GUARD},
+    enum op_class op_class;
+} OP_CLASSES[] = {
+    {"read", CLASS_READ},           {"sparse-read", CLASS_READ},     {"sync_read", CLASS_READ},
+    {"write", CLASS_WRITE},         {"writefull", CLASS_WRITE},      {"append", CLASS_WRITE},
+    {"set-alloc-hint", CLASS_HINT}, {"stat", CLASS_GUARD},           {"create", CLASS_GUARD},
+    {"cmpxattr", CLASS_GUARD},      {"assert-version", CLASS_GUARD},
 };
 
 bool op_parse_hex(struct span digits, uint64_t *number)
@@ -83,16 +84,16 @@ struct span op_parse_unescape(struct span escaped, struct buf *out)
     return buf_span(out);
 }
 
-static enum child_spec role_of(struct span type)
+static enum op_class classify(struct span type)
 {
-    for (size_t i = 0; i < COUNT_OF(ROLES); i++)
-        if (span_is(type, ROLES[i].type))
-            return ROLES[i].role;
-    return ROLE_OTHER;
+    for (size_t i = 0; i < COUNT_OF(OP_CLASSES); i++)
+        if (span_is(type, OP_CLASSES[i].type))
+            return OP_CLASSES[i].op_class;
+    return CLASS_OTHER;
 }
 
 /* "write 1187840~4096 [fadvise_random] in=4096b" */
-static void add_step(struct span step, struct osd_op *op, enum child_spec *main_role)
+static void add_suboperation(struct span step, struct osd_op *op, enum op_class *main_class)
 {
     struct span type;
     struct span extent;
@@ -101,19 +102,19 @@ static void add_step(struct span step, struct osd_op *op, enum child_spec *main_
 
     if (!span_next_word(&step, &type))
         return;
-    const enum child_spec role = role_of(type);
-    if (role > *main_role) {
-        *main_role = role;
+    const enum op_class op_class = classify(type);
+    if (op_class > *main_class) {
+        *main_class = op_class;
         op->type = type;
     }
-    if (role >= ROLE_READ && span_next_word(&step, &extent) &&
+    if (op_class >= CLASS_READ && span_next_word(&step, &extent) &&
         op_parse_cut(&extent, "~", &length) && span_to_u64(length, &bytes))
-        *(role == ROLE_READ ? &op->read_bytes : &op->write_bytes) += bytes;
+        *(op_class == CLASS_READ ? &op->read_bytes : &op->write_bytes) += bytes;
 }
 
-static void read_steps(struct span list, struct osd_op *op)
+static void parse_suboperations(struct span list, struct osd_op *op)
 {
-    enum child_spec main_role = ROLE_NONE;
+    enum op_class main_class = CLASS_NONE;
     const char *start = list.data;
     size_t depth = 0;
 
@@ -123,15 +124,15 @@ static void read_steps(struct span list, struct osd_op *op)
         } else if (*at == ']' && depth > 0) {
             depth--;
         } else if (*at == ',' && depth == 0) {
-            add_step(span_between(start, at), op, &main_role);
+            add_suboperation(span_between(start, at), op, &main_class);
             start = at + 1;
         }
     }
-    add_step(span_between(start, span_end(list)), op, &main_role);
+    add_suboperation(span_between(start, span_end(list)), op, &main_class);
 }
 
 /* "2:a8f257d3:ns::a b [x],y:head [read 0~3] snapc ...": of all these, a name escapes only ":". */
-static void read_object(struct span rest, struct osd_op *op)
+static void parse_object(struct span rest, struct osd_op *op)
 {
     struct span fields[OBJECT_FIELDS];
     struct span list;
@@ -145,7 +146,7 @@ static void read_object(struct span rest, struct osd_op *op)
     op->namespace = fields[2];
     op->object = fields[4];
     if (op_parse_cut(&rest, " [", &list) && op_parse_cut_last(&list, "] snapc ", &tail))
-        read_steps(list, op);
+        parse_suboperations(list, op);
 }
 
 /* "osd_op(client.4300.0:18 1.7 OBJECT AND OPS snapc 0=[] ondisk+read e43)" */
@@ -158,13 +159,13 @@ bool op_parse_osd_op(struct span line, struct osd_op *op)
     if (!span_strip_prefix(&line, OSD_OP_PREFIX))
         return false;
     if (span_next_word(&line, &op->client) && span_next_word(&line, &op->pool))
-        read_object(line, op);
+        parse_object(line, op);
     op_parse_cut_last(&op->client, ".", &unused);
     op_parse_cut(&op->pool, ".", &unused);
     return true;
 }
 
-/* Takes off " STAMP [RETRY=1] [ASYNC] caller_uid=0, caller_gid=0{})". Names are not escaped. */
+/* Removes " TIMESTAMP [RETRY=1] [ASYNC] caller_uid=0, caller_gid=0{})". Names are not escaped. */
 static void strip_tail(struct span *line)
 {
     struct span word;
@@ -179,7 +180,7 @@ static void strip_tail(struct span *line)
     }
 }
 
-/* Takes off a second argument. That of a symlink is any text, so there the first blank decides. */
+/* Removes a second argument. That of a symlink is any text, so there the first space decides. */
 static void strip_second_path(struct span type, struct span *path)
 {
     struct span unused;
@@ -194,7 +195,7 @@ static void strip_second_path(struct span type, struct span *path)
     }
 }
 
-/* "client_request(client.4168:2 mkdir #0x1/proj STAMP caller_uid=0, caller_gid=0{})" */
+/* "client_request(client.4168:2 mkdir #0x1/proj TIMESTAMP caller_uid=0, caller_gid=0{})" */
 bool op_parse_request(struct span line, struct mds_op *op)
 {
     const struct span empty = span_of("");
@@ -224,20 +225,102 @@ bool op_parse_request(struct span line, struct mds_op *op)
     return true;
 }
 
-/* "STAMP THREAD  1 -- OWN --> 127.0.0.1:0/3919226959 -- client_caps(grant ino 0x10000000003 ..." */
+/* The log writes the protocol before some addresses: "v1:10.0.0.7:0/3919226959". */
+static struct span without_protocol(struct span address)
+{
+    if (!span_strip_prefix(&address, "v1:"))
+        span_strip_prefix(&address, "v2:");
+    return address;
+}
+
+/* "TIMESTAMP THREAD  1 -- OWN_ADDRESS --> 127.0.0.1:0/3919226959 -- MESSAGE" */
+static bool parse_outgoing(struct span log_line, struct span *address, struct span *message)
+{
+    /* An incoming message can contain anything, in a file's name. */
+    if (!op_parse_cut(&log_line, " --> ", message) || span_contains(log_line, " <== ") ||
+        !span_next(message, ' ', address))
+        return false;
+    *address = without_protocol(*address);
+    return span_strip_prefix(message, "-- ");
+}
+
+/* The message is "client_caps(grant ino 0x10000000003 ...". */
 bool op_parse_grant(struct span log_line, struct mds_op *op)
 {
     const struct span empty = span_of("");
-    struct span rest;
+    struct span message;
     struct span digits;
 
     *op = (struct mds_op){empty, empty, empty, 0, empty};
-    /* A line that comes in can quote anything, in a file's name. */
-    if (!op_parse_cut(&log_line, " --> ", &rest) || span_contains(log_line, " <== ") ||
-        !span_next(&rest, ' ', &op->address) ||
-        !span_strip_prefix(&rest, "-- client_caps(grant ino 0x"))
+    return parse_outgoing(log_line, &op->address, &message) &&
+           span_strip_prefix(&message, "client_caps(grant ino 0x") &&
+           span_next_word(&message, &digits) && op_parse_hex(digits, &op->base);
+}
+
+/*
+ * The message is one of these, and an object's name in it is not escaped:
+ *     osd_op_reply(18 NAME [stat] v0'0 uv0 ondisk = -2 ((2) No such file or directory)) v8 -- ...
+ *     client_reply(???:18 = -2 (2) No such file or directory) v1 -- ...
+ */
+bool op_parse_reply(struct span log_line, struct logged_reply *reply)
+{
+    struct span message;
+    struct span result;
+    struct span number;
+    int64_t code = 0;
+
+    if (!parse_outgoing(log_line, &reply->address, &message))
         return false;
-    if (!span_strip_prefix(&op->address, "v1:"))
-        span_strip_prefix(&op->address, "v2:");
-    return span_next_word(&rest, &digits) && op_parse_hex(digits, &op->base);
+    if (span_strip_prefix(&message, "client_reply("))
+        span_next(&message, ':', &number);
+    else if (!span_strip_prefix(&message, "osd_op_reply("))
+        return false;
+    if (!op_parse_cut_last(&message, " = ", &result) || !span_next_word(&message, &reply->tid) ||
+        !span_next_word(&result, &number))
+        return false;
+    span_strip_suffix(&number, ")");
+    if (!span_to_i64(number, &code) || code < -INT_MAX)
+        return false;
+    reply->error = code < 0 ? (int)-code : 0;
+    return true;
+}
+
+/* "TIMESTAMP THREAD  1 -- OWN_ADDRESS <== client.4160 127.0.0.1:0/587750731 1 ==== MESSAGE" */
+bool op_parse_sender(struct span log_line, struct span *name, struct span *address)
+{
+    struct span rest;
+
+    if (!op_parse_cut(&log_line, " <== ", &rest) || span_contains(log_line, " --> ") ||
+        !span_next_word(&rest, name) || !span_next_word(&rest, address))
+        return false;
+    *address = without_protocol(*address);
+    return true;
+}
+
+/* An OSD writes "KIND(client.4300.0:18 ...", with an incarnation; an MDS "KIND(client.4300:18 ...".
+ */
+bool op_parse_request_id(struct span description, struct span *client, struct span *tid)
+{
+    struct span rest;
+    struct span number;
+    struct span incarnation;
+
+    if (!op_parse_cut(&description, "(", &rest) || !span_next_word(&rest, client) ||
+        !op_parse_cut(client, ":", tid))
+        return false;
+    struct span type = *client;
+    if (op_parse_cut(&type, ".", &number) && op_parse_cut(&number, ".", &incarnation))
+        *client = span_between(client->data, span_end(number));
+    return true;
+}
+
+struct span op_parse_host(struct span address)
+{
+    struct span host = without_protocol(address);
+    struct span port;
+
+    op_parse_cut_last(&host, ":", &port);
+    if (span_strip_prefix(&host, "["))
+        span_strip_suffix(&host, "]");
+    return host;
 }

@@ -4,6 +4,7 @@
 #include "base/json_read.h"
 #include "base/subprocess.h"
 #include "ceph/admin_socket.h"
+#include "ceph/command.h"
 #include "ceph/op_parse.h"
 
 #define LOOKUP_DEADLINE (10 * SECOND)
@@ -16,16 +17,16 @@ enum {
     LENGTH_BYTES = 4,       /* before a string that Ceph has encoded */
 };
 
-/* A catalog that one run of a program fills. */
+/* A name cache that one run of a program fills. */
 struct name_listing {
     struct name_cache cache;
-    struct names *names;
+    struct rados_names *names;
     struct strlist argv;
     struct subprocess *program;
     void (*read)(struct span output, struct name_cache *cache);
 };
 
-struct names {
+struct rados_names {
     const struct ceph_settings *settings;
     struct name_listing *pools;
     struct map directories; /* listings, by pool and namespace */
@@ -36,17 +37,15 @@ struct names {
 static void on_listed(const struct subprocess_result *result, void *owner)
 {
     struct name_listing *listing = owner;
-    char *problem = NULL;
+    struct error error;
 
     listing->program = NULL;
     listing->names->running--;
     if (result->ok)
         listing->read(result->output, &listing->cache);
     else
-        problem = xformat("%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
-                          SPAN_ARGS(result->errors));
-    name_cache_fetched(&listing->cache, problem);
-    free(problem);
+        subprocess_describe(result, &error);
+    name_cache_fetched(&listing->cache, result->ok ? NULL : error.text);
 }
 
 static bool run_listing(struct name_cache *cache)
@@ -66,33 +65,13 @@ static bool run_listing(struct name_cache *cache)
     return true;
 }
 
-/* As one word, so that a name that starts with a dash is no option. */
-static void add_option(struct name_listing *listing, const char *option, struct span value)
-{
-    char *word = xformat("--%s=%.*s", option, SPAN_ARGS(value));
-
-    strlist_add(&listing->argv, word);
-    free(word);
-}
-
-static void add_words(struct name_listing *listing, const char *words)
-{
-    struct span word;
-
-    for (struct span rest = span_of(words); span_next_word(&rest, &word);)
-        strlist_add_span(&listing->argv, word);
-}
-
-static struct name_listing *new_listing(struct names *names, const char *program)
+static struct name_listing *new_listing(struct rados_names *names, const char *program)
 {
     struct name_listing *listing = xcalloc(1, sizeof *listing);
 
     listing->names = names;
     listing->cache.fetch = run_listing;
-    strlist_add(&listing->argv, program);
-    add_option(listing, "conf", span_of(names->settings->conf));
-    if (names->settings->user != NULL)
-        add_option(listing, "id", span_of(names->settings->user));
+    ceph_command_begin(&listing->argv, program, names->settings);
     return listing;
 }
 
@@ -127,31 +106,33 @@ static void read_pools(struct span output, struct name_cache *cache)
     json_decref(pools);
 }
 
-struct names *names_new(const struct ceph_settings *settings)
+struct rados_names *rados_names_new(const struct ceph_settings *settings)
 {
-    struct names *names = xcalloc(1, sizeof *names);
+    struct rados_names *names = xcalloc(1, sizeof *names);
 
     names->settings = settings;
     names->pools = new_listing(names, "ceph");
     names->pools->read = read_pools;
-    add_words(names->pools, "osd pool ls detail --format=json");
+    ceph_command_add_words(&names->pools->argv, "osd pool ls detail --format=json");
     return names;
 }
 
-enum lookup names_pool(struct names *names, struct span pool, bool urgent, struct span *name)
+enum lookup rados_names_pool(struct rados_names *names, struct span pool, bool urgent,
+                             struct span *name)
 {
     return name_cache_get(&names->pools->cache, pool, urgent, name);
 }
 
-enum lookup names_pool_has_files(struct names *names, struct span pool, bool urgent, bool *has)
+enum lookup rados_names_pool_has_files(struct rados_names *names, struct span pool, bool urgent,
+                                       bool *has)
 {
     struct span answer = span_of("");
 
     names->key.length = 0;
     buf_format(&names->key, FILES_PREFIX "%.*s", SPAN_ARGS(pool));
-    const enum lookup derived = names_pool(names, buf_span(&names->key), urgent, &answer);
+    const enum lookup found = rados_names_pool(names, buf_span(&names->key), urgent, &answer);
     *has = span_is(answer, "yes");
-    return derived;
+    return found;
 }
 
 /* "00000000  03 00 00 00 69 6d 67     |....img|" */
@@ -167,7 +148,7 @@ static void add_dumped_bytes(struct span line, struct buf *value)
 }
 
 /* Each entry is its key, "value (N bytes) :", a hex dump and an empty line. */
-void names_read_directory(struct span listing, struct name_cache *cache)
+void rados_names_parse_directory(struct span listing, struct name_cache *cache)
 {
     struct buf value = {0};
     struct span key;
@@ -184,7 +165,7 @@ void names_read_directory(struct span listing, struct name_cache *cache)
 }
 
 /* `rbd ls --long` has the ids too, but opens every image, which would show as load on each. */
-static struct name_listing *directory_of(struct names *names, struct span pool,
+static struct name_listing *directory_of(struct rados_names *names, struct span pool,
                                          struct span namespace)
 {
     names->key.length = 0;
@@ -195,52 +176,53 @@ static struct name_listing *directory_of(struct names *names, struct span pool,
     if (listing != NULL || names->directories.count == DIRECTORY_LIMIT)
         return listing;
     listing = new_listing(names, "rados");
-    listing->read = names_read_directory;
-    add_option(listing, "pool", pool);
-    add_option(listing, "namespace", namespace);
-    add_words(listing, "listomapvals rbd_directory");
+    listing->read = rados_names_parse_directory;
+    ceph_command_add_option(&listing->argv, "pool", pool);
+    ceph_command_add_option(&listing->argv, "namespace", namespace);
+    ceph_command_add_words(&listing->argv, "listomapvals rbd_directory");
     map_put(&names->directories, buf_span(&names->key), listing);
     return listing;
 }
 
-enum lookup names_image(struct names *names, struct span pool, struct span namespace,
-                        struct span image, bool urgent, struct span *name)
+enum lookup rados_names_image(struct rados_names *names, struct span pool, struct span namespace,
+                              struct span image, bool urgent, struct span *name)
 {
     struct span pool_name;
-    const enum lookup derived = names_pool(names, pool, urgent, &pool_name);
+    const enum lookup found = rados_names_pool(names, pool, urgent, &pool_name);
 
-    if (derived != LOOKUP_FOUND)
-        return derived;
+    if (found != LOOKUP_FOUND)
+        return found;
     struct name_listing *directory = directory_of(names, pool_name, namespace);
     return directory != NULL ? name_cache_get(&directory->cache, image, urgent, name) : LOOKUP_NONE;
 }
 
-static bool find_problem(struct span key, void *value, void *context)
+static bool find_error(struct span key, void *value, void *context)
 {
     const struct name_listing *listing = value;
-    const char **problem = context;
+    const char **message = context;
 
     (void)key;
-    if (*problem == NULL)
-        *problem = listing->cache.problem;
+    if (*message == NULL)
+        *message = listing->cache.last_error;
     return true;
 }
 
-void names_report(struct names *names, struct strlist *notes)
+void rados_names_report(struct rados_names *names, struct strlist *notes)
 {
-    const char *problem = names->pools->cache.problem;
+    const char *message = names->pools->cache.last_error;
 
-    map_filter(&names->directories, find_problem, (void *)&problem);
-    if (problem == NULL)
+    map_filter(&names->directories, find_error, (void *)&message);
+    if (message == NULL)
         return;
-    char *note = xformat("pools or images go by id, and no name matches them: check conf and user "
-                         "in [ceph], because %s",
-                         problem);
+    char *note =
+        xformat("pools or images are shown by id, because their names cannot be looked up; "
+                "check conf and user in [ceph]: %s",
+                message);
     strlist_add(notes, note);
     free(note);
 }
 
-void names_free(struct names *names)
+void rados_names_free(struct rados_names *names)
 {
     if (names == NULL)
         return;

@@ -1,19 +1,24 @@
 #include "ceph/settings.h"
 
-#include "ceph/config_override.h"
+#include "ceph/restorer.h"
 #include "config/setting_types.h"
 
+/* Where Ceph's packages, cephadm and Rook keep them. */
+#define DEFAULT_SOCKETS "/var/run/ceph/*.asok /var/run/ceph/*/*.asok /var/lib/rook/exporter/*.asok"
+
 static const struct setting SETTINGS[] = {
-    {SETTING(ceph_settings, sockets, LIST_TYPE), "/var/run/ceph/*.asok /var/run/ceph/*/*.asok"},
+    {SETTING(ceph_settings, sockets, LIST_TYPE), DEFAULT_SOCKETS},
     {SETTING(ceph_settings, conf, TEXT_TYPE), "/etc/ceph/ceph.conf"},
     {SETTING(ceph_settings, user, OPTIONAL_TYPE)},
     {SETTING(ceph_settings, tune_history, SWITCH_TYPE), "no"},
     {0},
 };
 
-static void recover(const void *settings)
+static void recover(const void *values, struct status_slot *status)
 {
-    config_override_recover(settings);
+    const struct ceph_settings *settings = values;
+
+    restorer_recover(&settings->sockets, status);
 }
 
 const struct shared_section CEPH_SECTION = {"ceph", SETTINGS, sizeof(struct ceph_settings), recover,

@@ -7,6 +7,7 @@
 #include "base/loop.h"
 #include "base/proctitle.h"
 #include "base/suggest.h"
+#include "ceph/restorer.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
@@ -191,6 +192,8 @@ int main(int argc, char **argv)
         log_warning("the locale C.UTF-8 is missing, so only ASCII is shown as it is");
     if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || signal(SIGXFSZ, SIG_IGN) == SIG_ERR)
         log_fatal("cannot ignore signals");
+    if (argc == 1 && strcmp(argv[0], RESTORER_NAME) == 0)
+        restorer_main();
 
     const enum exit_status status = dispatch(argc, argv);
     loop_finish();

@@ -20,6 +20,7 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &NETSTAT,
     &SELFSTAT,
     &CEPHSTAT,
+    &CEPHCLUSTER,
     &PROBE_SECTION,
     &LISTEN,
     &EXEC,

@@ -7,14 +7,19 @@
 #include "base/capability.h"
 #include "config/setting.h"
 
+struct status_slot;
+
 struct shared_section {
     /* The section's header, or NULL if its values come from a file other than statspool.conf. */
     const char *name;
     const struct setting *settings;
     size_t size; /* of the struct that `settings` describes */
 
-    /* Optional. Undoes what a crashed process left changed. The janitor calls it when it starts. */
-    void (*recover)(const void *values);
+    /*
+     * Optional. Undoes what an ended process left changed, and keeps an alert in `status` until
+     * that is done. The janitor calls it every few seconds, so it must not wait.
+     */
+    void (*recover)(const void *values, struct status_slot *status);
     uint64_t capabilities; /* that `recover` needs */
 
     /* Optional. An environment variable that one of its secrets may come from. */

@@ -18,11 +18,16 @@ libstatspool_a_SOURCES += \
 	%D%/result/result_json.c \
 	%D%/result/result_table.c \
 	%D%/source/ceph/ceph.h \
+	%D%/source/ceph/ceph_op.c %D%/source/ceph/ceph_op.h \
 	%D%/source/ceph/cephfs_attributes.c \
 	%D%/source/ceph/coverage.c \
 	%D%/source/ceph/daemon.c %D%/source/ceph/daemon.h \
+	%D%/source/ceph/daemon_log.c %D%/source/ceph/daemon_log.h \
 	%D%/source/ceph/daemon_set.c %D%/source/ceph/daemon_set.h \
+	%D%/source/ceph/in_flight.c %D%/source/ceph/in_flight.h \
 	%D%/source/ceph/mds.c \
+	%D%/source/ceph/meter.c %D%/source/ceph/meter.h \
+	%D%/source/ceph/op_queue.c %D%/source/ceph/op_queue.h \
 	%D%/source/ceph/osd.c %D%/source/ceph/osd.h \
 	%D%/source/ceph/rbd_attributes.c \
 	%D%/source/ceph/rgw_attributes.c \

@@ -1,7 +1,8 @@
-/* The readers of Ceph's dumps, descriptions, logs and listings, and the plugins on top of them. */
+/* The parsers of Ceph's dumps, descriptions, logs and listings, and the plugins on top of them. */
 #include "fuzz.h"
 
 #include "ceph/op_history.h"
+#include "ceph/op_results.h"
 #include "probe/source/ceph/osd.h"
 
 static void require_within(struct span part, struct span whole)
@@ -22,11 +23,12 @@ static void derive_all(const struct plugin *plugin, const struct osd_detail *det
     }
 }
 
-static void read_line(struct span line)
+static void parse_line(struct span line)
 {
     struct osd_detail detail = {0};
     struct mds_op op;
     struct buf object = {0};
+    struct op_results results = {0};
 
     if (op_parse_osd_op(line, &detail.op)) {
         require_within(detail.op.object, line);
@@ -39,13 +41,17 @@ static void read_line(struct span line)
         require_within(op.path, line);
         require_within(op.address, line);
     }
+    op_results_add_line(&results, line);
+    require(op_results_take(&results, line) >= RESULT_UNKNOWN);
+    require_within(op_parse_host(line), line);
+    op_results_free(&results);
     buf_free(&object);
 }
 
-static void on_op(const struct past_op *op, void *owner)
+static void on_op(const struct dumped_op *op, void *owner)
 {
     require(op->latency >= 0 && op->ended >= op->started);
-    read_line(span_of(op->description));
+    parse_line(span_of(op->description));
     ++*(size_t *)owner;
 }
 
@@ -55,11 +61,11 @@ static size_t count_ops(struct span dump, size_t cut)
     struct op_history history = {.on_op = on_op, .owner = &count};
     struct error error;
 
-    history_begin(&history);
-    history_feed(&history, (struct span){dump.data, cut});
-    history_feed(&history, span_after(dump, cut));
-    history_end(&history, &error);
-    history_free(&history);
+    op_history_begin(&history);
+    op_history_feed(&history, (struct span){dump.data, cut});
+    op_history_feed(&history, span_after(dump, cut));
+    op_history_end(&history, &error);
+    op_history_free(&history);
     return count;
 }
 
@@ -68,9 +74,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct span input = {(const char *)data, size};
     struct name_cache images = {0};
 
-    read_line(input);
+    parse_line(input);
     require(count_ops(input, 0) == count_ops(input, size / 2));
-    names_read_directory(input, &images);
+    rados_names_parse_directory(input, &images);
     name_cache_free(&images);
     return 0;
 }

@@ -1,16 +1,17 @@
-/* The readers of what Ceph's daemons print. */
+/* The parsers of what Ceph's daemons print. */
 #include "unit.h"
 
 #include <inttypes.h>
 #include <locale.h>
 
-#include "ceph/admin_socket.h"
 #include "ceph/op_history.h"
 #include "ceph/op_parse.h"
+#include "ceph/op_results.h"
+#include "ceph/sockets.h"
 
 #define TAIL " 2026-03-01T10:42:15.048677+0000 caller_uid=0, caller_gid=0{})"
 
-static char *read_osd_op(const char *middle)
+static char *parse_osd_op(const char *middle)
 {
     char *line = xformat("osd_op(client.43.0:18 %s snapc 0=[] ondisk+read e43)", middle);
     struct buf name = {0};
@@ -43,11 +44,11 @@ TEST(osd_ops_give_their_object_main_op_and_bytes)
     struct osd_op op;
 
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
-        assert_string_freed(read_osd_op(CASES[i][0]), CASES[i][1]);
+        assert_string_freed(parse_osd_op(CASES[i][0]), CASES[i][1]);
     assert_false(op_parse_osd_op(span_of("osd_repop(client.4264.0:1 12.6 e41/39)"), &op));
 }
 
-static char *read_request(const char *rest)
+static char *parse_request(const char *rest)
 {
     char *line = xformat("client_request(client.41:2 %s", rest);
     struct mds_op op;
@@ -76,7 +77,7 @@ TEST(mds_requests_give_their_inode_and_name)
     };
 
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
-        assert_string_freed(read_request(CASES[i][0]), CASES[i][1]);
+        assert_string_freed(parse_request(CASES[i][0]), CASES[i][1]);
 }
 
 TEST(only_grants_that_go_out_are_cap_issues)
@@ -91,7 +92,30 @@ TEST(only_grants_that_go_out_are_cap_issues)
     assert_false(op_parse_grant(span_of("T <== c #0x1/ --> a -- client_caps(grant ino 0x1 "), &op));
 }
 
-static void note_op(const struct past_op *op, void *owner)
+TEST(results_are_joined_to_ops_by_client_and_tid)
+{
+    static const char *const LOG[] = {
+        "T 1 -- v2:own <== client.4 v1:10.0.0.7:0/39 1 ==== osd_op(client.4.0:7 2.0 (undecoded)",
+        "T 1 -- v2:own <== mds.0 v2:10.0.0.8:6801/5 1 ==== osd_op(mds.0.12:7 2.0 (undecoded)",
+        "T --> v1:10.0.0.7:0/39 -- osd_op_reply(7 a = 0 [stat] ondisk = -5 ((5) I/O error)) v8",
+        "T --> v1:10.0.0.7:0/39 -- osd_op_reply(8 a = -2 [read 0~3] v0'0 uv1 ondisk = 3) v8",
+        "T --> v2:10.0.0.8:6801/5 -- osd_op_reply(7 b [write 0~3] v0'0 uv1 ondisk = 0) v8",
+        "T --> v1:10.0.0.7:0/39 -- client_reply(?:9 = -39 (39) Directory not empty safe) v1",
+        "T --> 10.0.0.9:0/1 -- osd_op_reply(10 unknown-sender [stat] ondisk = -2 ((2) No)) v8",
+    };
+    struct op_results results = {0};
+
+    for (size_t i = 0; i < COUNT_OF(LOG); i++)
+        op_results_add_line(&results, span_of(LOG[i]));
+    assert_int_equal(op_results_take(&results, span_of("osd_op(client.4.0:7 2.0")), 5);
+    assert_int_equal(op_results_take(&results, span_of("osd_op(client.4.0:8 2.0")), 0);
+    assert_int_equal(op_results_take(&results, span_of("osd_op(mds.0.12:7 2.0")), 0);
+    assert_int_equal(op_results_take(&results, span_of("client_request(client.4:9 rmdir")), 39);
+    assert_int_equal(op_results_take(&results, span_of("osd_op(client.4.0:10 2")), RESULT_UNKNOWN);
+    op_results_free(&results);
+}
+
+static void append_op(const struct dumped_op *op, void *owner)
 {
     buf_format(owner, "%s=%" PRId64 " ", op->description, op->latency);
 }
@@ -106,26 +130,27 @@ TEST(a_history_yields_each_op_once_however_it_is_cut)
         "{\"size\": 3, \"ops\": [" OP("a}]\\\"\\\\", "1") ", " OP("b", "1") "]}",
         "{\"ops\": [" OP("b", "1") "," OP("b", "2") "," OP("\xc3\xa9\xff", "1") "], \"size\": 3}",
     };
-    struct buf met = {0};
-    struct op_history history = {.on_op = note_op, .owner = &met};
+    struct buf seen = {0};
+    struct op_history history = {.on_op = append_op, .owner = &seen};
     struct error error;
 
     for (size_t i = 0; i < COUNT_OF(DUMPS); i++) {
-        history_begin(&history);
+        op_history_begin(&history);
         for (const char *at = DUMPS[i]; *at != '\0'; at++)
-            history_feed(&history, (struct span){at, 1});
-        assert_true(history_end(&history, &error));
+            op_history_feed(&history, (struct span){at, 1});
+        assert_true(op_history_end(&history, &error));
         assert_int_equal(history.full, i == 1);
     }
-    assert_string_freed(buf_release(&met), "a}]\"\\=2000 b=2000 b=2000 \xc3\xa9?=2000 ");
-    history_free(&history);
+    assert_string_freed(buf_release(&seen), "a}]\"\\=2000 b=2000 b=2000 \xc3\xa9?=2000 ");
+    op_history_free(&history);
 }
 
 TEST(daemons_are_named_after_their_sockets)
 {
-    assert_string_freed(asok_daemon_name("/run/ceph/ceph-osd.3.asok"), "osd.3");
-    assert_string_freed(asok_daemon_name("/a-b/my-site-mds.fs-a.host.asok"), "mds.fs-a.host");
-    assert_string_freed(asok_daemon_name("osd-3.asok"), "osd-3");
+    assert_string_freed(ceph_socket_daemon_name("/run/ceph/ceph-osd.3.asok"), "osd.3");
+    assert_string_freed(ceph_socket_daemon_name("/a-b/my-site-mds.fs-a.host.asok"),
+                        "mds.fs-a.host");
+    assert_string_freed(ceph_socket_daemon_name("osd-3.asok"), "osd-3");
 }
 
 int main(void)
@@ -134,6 +159,7 @@ int main(void)
         cmocka_unit_test(osd_ops_give_their_object_main_op_and_bytes),
         cmocka_unit_test(mds_requests_give_their_inode_and_name),
         cmocka_unit_test(only_grants_that_go_out_are_cap_issues),
+        cmocka_unit_test(results_are_joined_to_ops_by_client_and_tid),
         cmocka_unit_test(a_history_yields_each_op_once_however_it_is_cut),
         cmocka_unit_test(daemons_are_named_after_their_sockets),
     };

@@ -1,22 +1,40 @@
-/* cephstat: the totals of each Ceph daemon's `perf dump`, one point for each group of counters. */
+/*
+ * cephstat: the totals of each Ceph daemon's `perf dump`, one point for each group of counters, and
+ * one that says whether the daemon answered. All daemons are asked at once, each with a timeout
+ * that ends before the next sample is due, so one that hangs costs only its own counters.
+ */
 #include <errno.h>
+#include <sys/stat.h>
 
+#include "base/map.h"
 #include "ceph/admin_socket.h"
 #include "ceph/op_parse.h"
 #include "ceph/settings.h"
+#include "ceph/sockets.h"
 #include "collectors/ceph/ceph.h"
 #include "pipeline/point.h"
 
-/* One daemon's part of a sample. */
-struct daemon_sample {
+/* The `subsystem` of the point with `up`. No group of Ceph's has this name. */
+#define STATE_SUBSYSTEM "daemon"
+
+/* A daemon that exits cleanly removes its socket. It is down for this long, and then forgotten. */
+#define FORGET_AFTER (15 * MINUTE)
+
+struct cephstat_settings {
+    int64_t timeout;
+};
+
+struct polled_daemon {
     struct collector *collector;
-    char *daemon;
+    char *name;
+    char *socket;
+    int64_t socket_time; /* when the socket was made, in seconds */
+    int64_t last_found;  /* the monotonic time of the last sample that found the socket */
     struct asok_call *call;
 };
 
 struct cephstat {
-    struct daemon_sample *readings;
-    size_t count;
+    struct map daemons; /* by name */
     size_t pending;
     struct buf key;
     struct buf field;
@@ -27,7 +45,7 @@ static void add_field(struct collector *collector, const char *counter, const ch
 {
     struct cephstat *cephstat = collector->state;
 
-    /* InfluxDB refuses a whole point for a field named "time". */
+    /* InfluxDB refuses an entire point for a field named "time". */
     if (!json_is_number(value) || (strcmp(counter, "time") == 0 && suffix[0] == '\0'))
         return;
     cephstat->field.length = 0;
@@ -39,16 +57,23 @@ static void add_field(struct collector *collector, const char *counter, const ch
         point_exact(collector, buf_text(&cephstat->field), json_number_value(value));
 }
 
-static void add_group(const struct daemon_sample *reading, const char *group, json_t *counters)
+static void begin_point(const struct polled_daemon *daemon, const char *subsystem)
 {
-    struct collector *collector = reading->collector;
+    struct collector *collector = daemon->collector;
     struct cephstat *cephstat = collector->state;
-    const struct tag tags[] = {{"daemon", reading->daemon}, {"subsystem", group}};
-    const char *name = NULL;
-    json_t *value = NULL;
+    const struct tag tags[] = {{"daemon", daemon->name}, {"subsystem", subsystem}};
 
     point_key(collector, &cephstat->key, "cephstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
     point_begin(collector, &cephstat->key);
+}
+
+static void write_group(const struct polled_daemon *daemon, const char *group, json_t *counters)
+{
+    struct collector *collector = daemon->collector;
+    const char *name = NULL;
+    json_t *value = NULL;
+
+    begin_point(daemon, group);
     json_object_foreach(counters, name, value) {
         add_field(collector, name, "", value);
         add_field(collector, name, "_avgcount", json_object_get(value, "avgcount"));
@@ -59,21 +84,25 @@ static void add_group(const struct daemon_sample *reading, const char *group, js
 
 static void on_dump(json_t *reply, const struct error *error, void *owner)
 {
-    struct daemon_sample *reading = owner;
-    struct collector *collector = reading->collector;
+    struct polled_daemon *daemon = owner;
+    struct collector *collector = daemon->collector;
     struct cephstat *cephstat = collector->state;
     const char *group = NULL;
     json_t *counters = NULL;
 
-    reading->call = NULL;
+    daemon->call = NULL;
     if (error != NULL)
-        status_alert(collector->status, reading->daemon, "%s", error->text);
+        status_alert(collector->status, daemon->name, "%s", error->text);
     else
-        status_clear(collector->status, reading->daemon);
+        status_clear(collector->status, daemon->name);
     json_object_foreach(reply, group, counters) {
         if (collector_selects(collector, group))
-            add_group(reading, group, counters);
+            write_group(daemon, group, counters);
     }
+    begin_point(daemon, STATE_SUBSYSTEM);
+    point_unsigned(collector, "up", error == NULL);
+    point_end(collector);
+    point_flush(collector);
     if (--cephstat->pending == 0)
         collector_finish(collector, NULL);
 }
@@ -84,7 +113,7 @@ static void on_dump(json_t *reply, const struct error *error, void *owner)
  */
 static char *daemon_of(const char *socket)
 {
-    char *name = asok_daemon_name(socket);
+    char *name = ceph_socket_daemon_name(socket);
     struct span stem = span_of(name);
     struct span last;
     uint64_t number = 0;
@@ -101,50 +130,79 @@ static char *daemon_of(const char *socket)
     return name;
 }
 
-static void forget_readings(struct cephstat *cephstat)
-{
-    for (size_t i = 0; i < cephstat->count; i++) {
-        asok_cancel(cephstat->readings[i].call);
-        free(cephstat->readings[i].daemon);
-    }
-    free(cephstat->readings);
-    cephstat->readings = NULL;
-    cephstat->count = 0;
-}
-
-static void start_reading(struct collector *collector, const char *socket)
+/* A gateway that was killed leaves its socket behind, so of those with one name the newest wins. */
+static void add_socket(struct collector *collector, const char *socket)
 {
     struct cephstat *cephstat = collector->state;
-    char *daemon = daemon_of(socket);
+    char *name = daemon_of(socket);
+    struct stat status;
 
-    if (daemon == NULL)
+    if (name == NULL || stat(socket, &status) != 0) {
+        free(name);
         return;
-    struct daemon_sample *reading = &cephstat->readings[cephstat->count++];
-    *reading = (struct daemon_sample){collector, daemon};
-    reading->call = asok_start(socket, json_pack("{ss}", "prefix", "perf dump"),
-                               (struct asok_callbacks){NULL, on_dump, reading});
+    }
+    struct polled_daemon *daemon = map_get(&cephstat->daemons, span_of(name));
+    if (daemon == NULL) {
+        daemon = xcalloc(1, sizeof *daemon);
+        *daemon = (struct polled_daemon){collector, xstrdup(name)};
+        map_put(&cephstat->daemons, span_of(name), daemon);
+    }
+    free(name);
+    if (daemon->last_found == collector->tick.mono && daemon->socket_time > status.st_mtime)
+        return;
+    free(daemon->socket);
+    daemon->socket = xstrdup(socket);
+    daemon->socket_time = status.st_mtime;
+    daemon->last_found = collector->tick.mono;
+}
+
+static void free_daemon(void *value)
+{
+    struct polled_daemon *daemon = value;
+
+    asok_cancel(daemon->call);
+    free(daemon->name);
+    free(daemon->socket);
+    free(daemon);
+}
+
+static bool ask_or_forget(struct span name, void *value, void *context)
+{
+    struct polled_daemon *daemon = value;
+    struct collector *collector = context;
+    struct cephstat *cephstat = collector->state;
+    const struct cephstat_settings *settings = collector->spec->settings;
+    const int64_t timeout = MIN(settings->timeout, collector->spec->interval * 3 / 4);
+
+    (void)name;
+    if (collector->tick.mono - daemon->last_found > FORGET_AFTER) {
+        status_clear(collector->status, daemon->name);
+        free_daemon(daemon);
+        return false;
+    }
+    cephstat->pending++;
+    daemon->call = asok_start(daemon->socket, asok_command("perf dump"),
+                              (struct asok_options){on_dump, daemon, .timeout = timeout});
+    return true;
 }
 
 static enum sample_result sample_cephstat(struct collector *collector, struct error *error)
 {
     struct cephstat *cephstat = collector->state;
     const struct ceph_settings *ceph = node_section(collector->spec->node, &CEPH_SECTION);
-    const struct strlist *patterns = &ceph->sockets;
     struct strlist sockets = {0};
 
     if (collector->tick.priming)
         return SAMPLE_DONE;
-    forget_readings(cephstat);
-    asok_find(patterns, &sockets);
-    cephstat->readings = xcalloc(sockets.count, sizeof *cephstat->readings);
+    ceph_sockets_find(&ceph->sockets, &sockets);
     for (size_t i = 0; i < sockets.count; i++)
-        start_reading(collector, sockets.items[i]);
+        add_socket(collector, sockets.items[i]);
     strlist_free(&sockets);
-    cephstat->pending = cephstat->count;
+    map_filter(&cephstat->daemons, ask_or_forget, collector);
     if (cephstat->pending > 0)
         return SAMPLE_PENDING;
-    if (asok_is_barred(patterns))
-        error_set(error, EACCES, ASOK_BARRED);
+    if (ceph_sockets_are_denied(&ceph->sockets))
+        error_set(error, EACCES, CEPH_SOCKETS_DENIED);
     else
         error_set(error, ENOENT, "no daemon's admin socket matches sockets in [ceph]");
     return SAMPLE_FAILED;
@@ -154,17 +212,25 @@ static void close_cephstat(struct collector *collector)
 {
     struct cephstat *cephstat = collector->state;
 
-    forget_readings(cephstat);
+    map_free(&cephstat->daemons, free_daemon);
     buf_free(&cephstat->key);
     buf_free(&cephstat->field);
 }
+
+static const struct setting SETTINGS[] = {
+    {SETTING(cephstat_settings, timeout, DURATION_TYPE), "5s", .min = 10 * MILLISECOND,
+     .max = HOUR},
+    {0},
+};
 
 const struct collector_type CEPHSTAT = {
     .name = "cephstat",
     .interval = "10s",
     .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *-pricache:* *0x*",
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct cephstat_settings),
+    .capabilities = CEPH_CAPABILITIES,
     .sections = (const struct shared_section *const[]){&CEPH_SECTION, NULL},
-    .capabilities = CAPABILITY(CAP_DAC_OVERRIDE),
     .state_size = sizeof(struct cephstat),
     .sample = sample_cephstat,
     .close = close_cephstat,

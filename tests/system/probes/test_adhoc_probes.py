@@ -86,7 +86,7 @@ def test_a_ceph_probe_puts_the_history_back(make_agent, cleanup, ending):
         agent.command("probe", "rm", "clients")
     else:
         agent.stop()
-    wait_until(lambda: osd.setting("osd_op_history_size") == "20" and not site.leases())
+    wait_until(lambda: osd.setting("osd_op_history_size") == "20" and not site.override_files())
 
 
 def test_a_probe_that_dies_is_not_restarted(agent):

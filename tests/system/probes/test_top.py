@@ -102,7 +102,7 @@ def test_from_a_device_to_a_process_and_its_operations(top, tmp_path, cleanup):
 @pytest.mark.xdist_group("ceph")
 def test_from_an_image_to_its_client_on_a_real_cluster(top, agent, tmp_path, cleanup):
     cluster = Cluster(Path(cleanup.enter_context(tempfile.TemporaryDirectory())), cleanup)
-    Site(agent, cleanup, cluster.folder, cluster.conf)
+    Site(agent, cleanup, cluster.directory, cluster.conf)
     cluster.run("rbd create rbd/web --size 64M --image-feature layering")
     load = spawn(["rbd", "-c", cluster.conf, "bench", "--io-type=write", "--io-pattern=rand",
                   "--io-threads=1", "--io-total=1T", "--rbd-cache=false", "rbd/web"],

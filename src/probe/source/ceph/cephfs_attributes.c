@@ -22,12 +22,12 @@ static enum lookup derive_inode(void *state, const struct event *event, struct d
         number < FIRST_FILE_INODE || number > INT64_MAX)
         return LOOKUP_NONE;
     datum->number = (int64_t)number;
-    /* Folders have objects of the same shape, in the metadata pool. */
-    const enum lookup derived =
-        names_pool_has_files(detail->names, detail->op.pool, event->urgent, &has_files);
-    if (derived == LOOKUP_PENDING)
+    /* Directories have objects of the same shape, in the metadata pool. */
+    const enum lookup found =
+        rados_names_pool_has_files(detail->names, detail->op.pool, event->urgent, &has_files);
+    if (found == LOOKUP_PENDING)
         return LOOKUP_PENDING;
-    return derived == LOOKUP_NONE || has_files ? LOOKUP_FOUND : LOOKUP_NONE;
+    return found == LOOKUP_NONE || has_files ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
 static const struct attribute ATTRIBUTES[] = {

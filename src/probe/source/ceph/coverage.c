@@ -1,143 +1,175 @@
 /* How much of the daemons' ops a probe saw, and what to tell the operator when it is not all. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "probe/source/ceph/daemon_set.h"
 
-#define LOW_COVERAGE 0.99
+#define HOW_TO_TUNE "pass --tune-history or set tune_history = yes in [ceph]"
 
-static uint64_t covered(const struct meter *meter)
+static bool is_tuning(const struct daemon *daemon)
 {
-    return MIN(meter->seen, meter->expected);
-}
-
-static bool is_low(const struct meter *meter)
-{
-    return (double)meter->seen < LOW_COVERAGE * (double)meter->expected;
-}
-
-/* Ops that ended between a reading and the dump after it are in the next reading. */
-static void restart_meter(struct meter *meter)
-{
-    meter->carried = MIN(meter->seen - covered(meter), meter->seen - meter->carried);
-    meter->seen = meter->carried;
-    meter->expected = 0;
+    return daemon->set->source->context->tune_history;
 }
 
 static void explain_ops(const struct daemon *daemon, struct buf *note)
 {
-    const struct daemon_kind *kind = daemon->set->kind;
-    const struct tuning *size = &TUNINGS[kind->size];
-    const struct tuning *duration = &TUNINGS[kind->duration];
-    const bool tunes = daemon->set->source->context->ceph->tune_history;
+    const struct tuning *size = &TUNINGS[daemon->set->kind->size];
+    const struct tuning *duration = &TUNINGS[daemon->set->kind->duration];
 
     buf_format(note, "%s showed %" PRIu64 " of its %" PRIu64 " ops: ", daemon->name,
                daemon->ops.seen, daemon->ops.expected);
     if (daemon->history.full)
-        buf_format(note, "its history holds only the %" PRIu64 " slowest, which are no fair sample",
+        buf_format(note,
+                   "its history holds only the %" PRIu64 " slowest, which is not a fair sample",
                    daemon->history.size);
     else
-        buf_format(note, "the rest have not entered its history yet, or left it between polls");
-    if (!tunes)
-        buf_format(note, "; set tune_history = yes in [ceph], or the daemons' %s = %s and %s = %s",
+        buf_add_text(note, "the rest have not entered its history yet, or left it between polls");
+
+    if (!is_tuning(daemon))
+        buf_format(note, "; " HOW_TO_TUNE ", or set the daemons' %s = %s and %s = %s",
                    size->setting, size->wanted, duration->setting, duration->wanted);
-    else if (!daemon->history.full && daemon->tuning_problem == NULL)
-        buf_format(note,
-                   "; if ops or polls take longer than the %s s that it keeps them, set "
-                   "tune_history = no in [ceph], and raise the daemons' %s and %s",
-                   duration->wanted, duration->setting, size->setting);
-    else if (daemon->tuning_problem == NULL)
-        buf_format(note, "; it is too busy to be followed op by op");
+    else if (daemon->tuning_error == NULL && daemon->history.full)
+        buf_add_text(note, "; it is too busy to be followed op by op");
+    else if (daemon->tuning_error == NULL)
+        buf_format(note, "; it keeps an op for %s s, and slower ones are listed as in flight",
+                   duration->wanted);
 }
 
-static void explain_caps(const struct daemon *daemon, struct buf *note)
+static void explain_log(const struct daemon *daemon, const struct meter *meter, const char *what,
+                        struct buf *note)
 {
-    buf_format(note, "%s logged %" PRIu64 " of its %" PRIu64 " cap issues", daemon->name,
-               daemon->caps.seen, daemon->caps.expected);
-    if (!daemon->set->source->context->ceph->tune_history)
-        buf_format(note, ": set tune_history = yes in [ceph], or the daemon's %s = 1",
-                   TUNINGS[TUNE_MDS_LOG].setting);
+    buf_format(note, "%s logged %" PRIu64 " of its %" PRIu64 " %s", daemon->name, meter->seen,
+               meter->expected, what);
+    if (!is_tuning(daemon))
+        buf_format(note, ": " HOW_TO_TUNE ", or set the daemon's %s = 1",
+                   TUNINGS[TUNE_MESSAGE_LOG].setting);
+    else if (meter->seen == 0 && daemon->tuning_error == NULL)
+        buf_format(note, ": %s is not growing, so check that the daemon has log_to_file = true",
+                   daemon->log.tail.path);
 }
 
-static void add_note(struct buf *note, struct strlist *notes)
+/* Each of these returns whether the daemon has the shortfall, and if so explains it in `note`. */
+
+static bool lacks_ops(const struct daemon *daemon, struct buf *note)
 {
-    strlist_add(notes, buf_text(note));
-    buf_free(note);
+    if (!meter_is_low(&daemon->ops) || daemon_has_failed(daemon))
+        return false;
+    explain_ops(daemon, note);
+    return true;
 }
 
-static void add_problem(const struct daemon *daemon, const char *problem, struct strlist *notes)
+static bool lacks_caps(const struct daemon *daemon, struct buf *note)
 {
-    struct buf note = {0};
+    if (!meter_is_low(&daemon->caps) || !daemon_log_is_open(&daemon->log))
+        return false;
+    explain_log(daemon, &daemon->caps, "cap issues", note);
+    return true;
+}
 
-    if (problem == NULL || problem[0] == '\0')
+static bool lacks_results(const struct daemon *daemon, struct buf *note)
+{
+    if (!meter_is_low(&daemon->results) || !daemon_log_is_open(&daemon->log))
+        return false;
+    explain_log(daemon, &daemon->results, "results", note);
+    return true;
+}
+
+/* The first daemon with a shortfall stands for all, since the cause is nearly always the same. */
+static void note_shortfall(const struct daemon_set *set,
+                           bool (*lacks)(const struct daemon *daemon, struct buf *note),
+                           struct strlist *notes)
+{
+    struct buf first = {0};
+    struct buf others = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < set->count; i++)
+        count += lacks(set->daemons[i], count == 0 ? &first : &others);
+    if (count > 1)
+        buf_format(&first, " (%zu daemons fall short)", count);
+    if (count > 0)
+        strlist_add(notes, buf_text(&first));
+    buf_free(&first);
+    buf_free(&others);
+}
+
+static void note_error(const struct daemon *daemon, const char *text, struct strlist *notes)
+{
+    if (text == NULL || text[0] == '\0')
         return;
-    buf_format(&note, "%s: %s", daemon->name, problem);
-    add_note(&note, notes);
+    char *note = xformat("%s: %s", daemon->name, text);
+    strlist_add(notes, note);
+    free(note);
 }
 
-/* One daemon stands for all whose coverage is low: the cause is nearly always the same. */
-static void add_notes(const struct daemon_set *set, struct strlist *notes)
+static void note_errors(const struct daemon *daemon, struct strlist *notes)
 {
-    struct buf note = {0};
-    size_t low = 0;
+    if (daemon_is_overdue(daemon) && !daemon_has_failed(daemon))
+        note_error(daemon, "it is not answering", notes);
+    note_error(daemon, daemon->error.text, notes);
+    note_error(daemon, daemon->tuning_error, notes);
+    note_error(daemon, daemon->log.error, notes);
+}
 
-    for (size_t i = 0; i < set->count; i++) {
-        const struct daemon *daemon = set->daemons[i];
-        if (is_low(&daemon->caps) && daemon->caps_problem == NULL) {
-            explain_caps(daemon, &note);
-            add_note(&note, notes);
-        }
-    }
-    for (size_t i = 0; i < set->count; i++) {
-        const struct daemon *daemon = set->daemons[i];
-        if (is_low(&daemon->ops) && daemon->problem.text[0] == '\0' && low++ == 0)
-            explain_ops(daemon, &note);
-    }
-    if (low > 1)
-        buf_format(&note, " (%zu daemons fall short)", low);
-    if (low > 0)
-        add_note(&note, notes);
+static bool is_answering(const struct daemon *daemon)
+{
+    return !daemon_has_failed(daemon) && !daemon_is_overdue(daemon);
 }
 
 /* A socket that has never answered is judged by its name. */
 static bool is_of_kind(const struct daemon *daemon)
 {
-    return daemon->recognised || (daemon->problem.text[0] != '\0' &&
-                                  strstr(daemon->name, daemon->set->kind->name) != NULL);
+    return daemon->recognised ||
+           (!is_answering(daemon) && strstr(daemon->name, daemon->set->kind->name) != NULL);
 }
 
-/* Whether it may have had ops that no counter tells of. One that was down all along had none. */
+/* Whether it may have had ops that no counter shows. One that was down all along had none. */
 static bool is_unaccounted(const struct daemon *daemon)
 {
-    return daemon->problem.text[0] != '\0' &&
-           (!asok_is_gone(&daemon->problem) || (daemon->recognised && daemon->faltered));
+    return !is_answering(daemon) &&
+           (!asok_is_gone(&daemon->error) || (daemon->recognised && daemon->interrupted));
+}
+
+static void restart_interval(struct daemon *daemon)
+{
+    meter_restart(&daemon->ops);
+    meter_restart(&daemon->caps);
+    meter_restart(&daemon->results);
+    daemon->interrupted = false;
+}
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : 1;
 }
 
 void daemon_set_report(struct source *source, bool restart, struct coverage *coverage,
                        struct strlist *notes)
 {
     const struct daemon_set *set = source->state;
+    struct meter results = {0};
     size_t answering = 0;
     size_t unaccounted = 0;
 
-    add_notes(set, notes);
+    note_shortfall(set, lacks_caps, notes);
+    note_shortfall(set, lacks_ops, notes);
+    note_shortfall(set, lacks_results, notes);
     for (size_t i = 0; i < set->count; i++) {
         struct daemon *daemon = set->daemons[i];
         if (!is_of_kind(daemon))
             continue;
-        answering += daemon->problem.text[0] == '\0';
+        answering += is_answering(daemon);
         unaccounted += is_unaccounted(daemon);
-        coverage->seen += covered(&daemon->ops) + covered(&daemon->caps);
+        coverage->seen += meter_covered(&daemon->ops) + meter_covered(&daemon->caps);
         coverage->expected += daemon->ops.expected + daemon->caps.expected;
-        add_problem(daemon, daemon->problem.text, notes);
-        add_problem(daemon, daemon->tuning_problem, notes);
-        add_problem(daemon, daemon->caps_problem, notes);
-        if (restart) {
-            restart_meter(&daemon->ops);
-            restart_meter(&daemon->caps);
-            daemon->faltered = false;
-        }
+        results.seen += daemon->results.seen;
+        results.expected += daemon->results.expected;
+        note_errors(daemon, notes);
+        in_flight_report(daemon);
+        if (restart)
+            restart_interval(daemon);
     }
-    coverage->share = answering > 0 ? (double)answering / (double)(answering + unaccounted) : 0;
-    if (coverage->expected > 0)
-        coverage->share *= (double)coverage->seen / (double)coverage->expected;
+    coverage->share = answering > 0 ? ratio(answering, answering + unaccounted) : 0;
+    coverage->share *= ratio(coverage->seen, coverage->expected);
+    coverage->share *= ratio(results.seen, results.expected);
 }

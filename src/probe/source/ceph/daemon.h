@@ -1,83 +1,83 @@
-/* Polling one daemon: its counters, then its op history, once a second. */
+/* Polling one OSD or MDS once a second, independently of every other. */
 #pragma once
 
-#include "base/loop.h"
-#include "ceph/admin_socket.h"
 #include "ceph/config_override.h"
 #include "ceph/op_history.h"
+#include "probe/source/ceph/ceph_op.h"
+#include "probe/source/ceph/daemon_log.h"
+#include "probe/source/ceph/in_flight.h"
+#include "probe/source/ceph/meter.h"
 #include "probe/source/source.h"
 
-struct daemon;
 struct daemon_set;
 
-/* What sets OSDs and MDSs apart. */
+/* What differs between OSDs and MDSs. */
 struct daemon_kind {
-    const char *name;    /* also of the group of counters by which it is recognised */
-    const char *counter; /* of its clients' ops */
-    /* of their descriptions; others, such as replicas' copies, are skipped */
-    const char *op_prefix;
-    bool counts_at_end; /* the counter rises when an op ends, not when it starts */
-    int64_t linger;     /* how late an op can enter the history */
+    const char *name;           /* also that of the counter group by which it is recognised */
+    const char *counter;        /* of its clients' ops */
+    const char *op_prefix;      /* of their descriptions; other ops are not counted */
+    const char *replica_prefix; /* of the descriptions of replicas' copies, or NULL */
+    bool counts_at_end;         /* the counter rises when an op ends, not when it starts */
+    int64_t linger;             /* how late an op can enter the history */
     enum tunable duration;
     enum tunable size;
 
-    /* Makes an event of a description, and returns what source_offer does. */
-    bool (*offer)(struct daemon *daemon, struct span description, int64_t latency, bool urgent);
+    /* Makes an event of an op, and returns what ceph_op_submit does. */
+    bool (*offer)(const struct ceph_op *op, bool urgent);
 
-    /* Optional, for what the kind keeps in `own`. */
-    void (*meet)(struct daemon *daemon); /* it has been recognised, or has restarted */
-    void (*poll)(struct daemon *daemon, const json_t *counters); /* NULL ones after a stop */
-    void (*leave)(struct daemon *daemon);
-};
-
-/* A daemon's own count of something, beside what the probe saw of it. */
-struct meter {
-    uint64_t total; /* at the last reading */
-    uint64_t fresh; /* counted, but not yet looked for */
-    uint64_t expected;
-    uint64_t seen;
-    uint64_t carried; /* of `seen`, from the interval before */
+    /* The rest is optional. `init` and `free` are for `kind_state`. */
+    void (*init)(struct daemon *daemon);
+    void (*free)(struct daemon *daemon);
+    void (*on_counters)(struct daemon *daemon, const json_t *counters, bool first);
+    bool (*needs_log)(const struct query *query); /* whether `on_log_line` is to be called */
+    void (*on_log_line)(struct daemon *daemon, struct span line);
 };
 
 struct daemon {
     struct daemon_set *set;
     char *socket;
     char *name;
-    void *own;
+    void *kind_state;
 
-    bool tried;      /* it has been asked at least once */
-    bool recognised; /* it is of the watch's kind */
-    bool dumped;     /* its history has been read whole at least once */
-    bool faltered;   /* it stopped answering in this interval */
+    bool polled;      /* at least one poll has ended */
+    bool recognised;  /* it is of the set's kind */
+    bool needs_setup; /* it is new or has restarted, so its log and settings need attention */
+    bool dumped;      /* its history has been read completely at least once */
+    bool interrupted; /* it stopped answering in this interval */
     bool drained;
-    struct error problem; /* the text is empty while it answers */
-    char *tuning_problem;
-    char *caps_problem;
+    struct error error; /* of the last poll; the text is empty while it answers */
+    char *tuning_error;
+    int64_t asked; /* monotonic time of a small request that is unanswered, or 0 */
 
     struct meter ops;
     struct meter caps;
+    struct meter results; /* of the ops that were counted, those with a known result */
     int64_t since; /* wall times of the first and, after a stop, the last reading of its counters */
     int64_t until;
+
     struct op_history history;
-    struct config_override overrides[TUNABLE_COUNT];
+    struct op_history in_flight_parser;
+    struct in_flight stuck;      /* from the last complete dump */
+    struct in_flight next_stuck; /* from the dump being read */
+    struct daemon_log log;
+    struct config_override override;
     struct asok_call *call;
     uv_timer_t *timer;
 };
 
-/* Starts polling the socket, unless it proves to be another kind's. */
+static inline bool daemon_has_failed(const struct daemon *daemon)
+{
+    return daemon->error.text[0] != '\0';
+}
+
+/* Starts polling the socket. The polling ends by itself if the daemon is of another kind. */
 struct daemon *daemon_new(struct daemon_set *set, const char *socket);
 
-/* Polls until all that it has counted is seen or cannot be, then sets `drained`. */
+/* Whether it has kept a small request waiting for too long, although that has not timed out yet. */
+bool daemon_is_overdue(const struct daemon *daemon);
+
+/* Polls until all that the daemon has counted is seen or cannot be, then sets `drained`. */
 void daemon_drain(struct daemon *daemon);
 
-/* Changes one of its settings, if tune_history allows that. */
-void daemon_tune(struct daemon *daemon, enum tunable tunable);
-
-/* Puts its settings back, and frees it. */
+/* Releases its changed settings, and frees it. */
 void daemon_free(struct daemon *daemon);
-
-/* Takes a reading of the daemon's count. The `first` only sets the baseline. */
-void meter_read(struct meter *meter, const json_t *total, bool first);
-
-/* Expects what has been read, once it has had its chance to be seen. */
-void meter_settle(struct meter *meter);

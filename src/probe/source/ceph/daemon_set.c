@@ -1,56 +1,11 @@
 #include "probe/source/ceph/daemon_set.h"
 
+#include "ceph/sockets.h"
+#include "probe/query/query.h"
+
 #define SCAN_INTERVAL (10 * SECOND)
-#define RETRY_INTERVAL (100 * MILLISECOND)
 
-/* Past either of these, an op is counted under an id in place of a name. */
-#define HOLD_TIME (25 * SECOND)
-#define HOLD_BYTES (16 * MIB)
-
-struct held_op {
-    struct daemon *daemon;
-    char *description;
-    int64_t latency;
-    int64_t deadline; /* monotonic time */
-};
-
-static void on_retry(uv_timer_t *timer)
-{
-    struct daemon_set *set = timer->data;
-    const int64_t now = clock_mono();
-    size_t kept = 0;
-
-    for (size_t i = 0; i < set->held_count; i++) {
-        const struct held_op op = set->held[i];
-        if (set->kind->offer(op.daemon, span_of(op.description), op.latency, now > op.deadline)) {
-            set->held_bytes -= sizeof op + strlen(op.description);
-            free(op.description);
-        } else {
-            set->held[kept++] = op;
-        }
-    }
-    set->held_count = kept;
-    if (kept > 0)
-        loop_after(timer, RETRY_INTERVAL, on_retry);
-    daemon_set_review(set);
-}
-
-void daemon_set_offer(struct daemon *daemon, struct span description, int64_t latency)
-{
-    struct daemon_set *set = daemon->set;
-
-    if (set->kind->offer(daemon, description, latency, set->held_bytes > HOLD_BYTES))
-        return;
-    if (set->held_count == 0)
-        loop_after(set->retry_timer, RETRY_INTERVAL, on_retry);
-    const struct held_op op = {daemon, xstrndup(description.data, description.length), latency,
-                               clock_mono() + HOLD_TIME};
-    set->held = xgrow(set->held, set->held_count, &set->held_capacity, sizeof op);
-    set->held[set->held_count++] = op;
-    set->held_bytes += sizeof op + strlen(op.description);
-}
-
-static bool is_watched(const struct daemon_set *set, const char *socket)
+static bool has_socket(const struct daemon_set *set, const char *socket)
 {
     for (size_t i = 0; i < set->count; i++)
         if (strcmp(set->daemons[i]->socket, socket) == 0)
@@ -58,14 +13,14 @@ static bool is_watched(const struct daemon_set *set, const char *socket)
     return false;
 }
 
-/* Those of another kind are forgotten and asked anew, since a standby MDS can become active. */
-static void forget_strangers(struct daemon_set *set)
+/* Daemons of another kind are asked again at each scan, since a standby MDS can become active. */
+static void remove_other_kinds(struct daemon_set *set)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < set->count; i++) {
         struct daemon *daemon = set->daemons[i];
-        if (daemon->tried && !daemon->recognised)
+        if (daemon->polled && !daemon->recognised && !asok_is_timeout(&daemon->error))
             daemon_free(daemon);
         else
             set->daemons[kept++] = daemon;
@@ -78,10 +33,10 @@ static void on_scan(uv_timer_t *timer)
     struct daemon_set *set = timer->data;
     struct strlist sockets = {0};
 
-    forget_strangers(set);
-    asok_find(&set->source->context->ceph->sockets, &sockets);
+    remove_other_kinds(set);
+    ceph_sockets_find(&set->source->context->ceph->sockets, &sockets);
     for (size_t i = 0; i < sockets.count; i++) {
-        if (is_watched(set, sockets.items[i]))
+        if (has_socket(set, sockets.items[i]))
             continue;
         set->daemons = xgrow(set->daemons, set->count, &set->capacity, sizeof(struct daemon *));
         set->daemons[set->count++] = daemon_new(set, sockets.items[i]);
@@ -90,17 +45,17 @@ static void on_scan(uv_timer_t *timer)
     loop_after(timer, SCAN_INTERVAL, on_scan);
 }
 
-static void explain_absence(const struct daemon_set *set, struct error *error)
+static void explain_no_daemon(const struct daemon_set *set, struct error *error)
 {
     const struct strlist *patterns = &set->source->context->ceph->sockets;
     struct buf text = {0};
 
     strlist_join(patterns, " ", &text);
-    if (asok_is_barred(patterns))
-        buf_add_text(&text, "; " ASOK_BARRED);
+    if (ceph_sockets_are_denied(patterns))
+        buf_add_text(&text, "; " CEPH_SOCKETS_DENIED);
     for (size_t i = 0; i < set->count; i++)
-        if (set->daemons[i]->problem.text[0] != '\0')
-            buf_format(&text, "; %s: %s", set->daemons[i]->name, set->daemons[i]->problem.text);
+        if (daemon_has_failed(set->daemons[i]))
+            buf_format(&text, "; %s: %s", set->daemons[i]->name, set->daemons[i]->error.text);
     error_set(error, 0,
               "found no active %s: run as root or as Ceph's user on its host, and check sockets in "
               "[ceph], which is %s",
@@ -108,38 +63,48 @@ static void explain_absence(const struct daemon_set *set, struct error *error)
     buf_free(&text);
 }
 
-void daemon_set_review(struct daemon_set *set)
+void daemon_set_check_done(struct daemon_set *set)
 {
-    bool all_tried = true;
-    bool all_drained = daemon_set_is_stopping(set) && set->held_count == 0;
+    bool all_polled = true;
+    bool all_drained = daemon_set_is_stopping(set) && set->queue.count == 0;
     bool any_recognised = false;
     struct error error;
 
     for (size_t i = 0; i < set->count; i++) {
-        all_tried &= set->daemons[i]->tried;
+        all_polled &= set->daemons[i]->polled;
         all_drained &= set->daemons[i]->drained;
         any_recognised |= set->daemons[i]->recognised;
     }
-    if (!any_recognised && (all_tried || all_drained)) {
-        explain_absence(set, &error);
+    if (!any_recognised && (all_polled || all_drained)) {
+        explain_no_daemon(set, &error);
         source_fail(set->source, &error);
     } else if (all_drained) {
         source_drained(set->source);
     }
 }
 
+static void on_queue_empty(struct op_queue *queue)
+{
+    daemon_set_check_done(CONTAINER_OF(queue, struct daemon_set, queue));
+}
+
 bool daemon_set_open(struct source *source, const struct daemon_kind *kind, struct error *error)
 {
+    const struct query *query = source->query;
     struct daemon_set *set = source->state;
 
     set->source = source;
     set->kind = kind;
     set->scan_timer = loop_timer(set);
-    set->retry_timer = loop_timer(set);
-    config_override_recover(source->context->ceph);
+    set->wants_ops = query_measures(query, ~VALUE_BIT(VALUE_CAP_ISSUES));
+    set->wants_results = query_measures(query, VALUE_BIT(VALUE_ERRORS)) ||
+                         query_uses(query, "errors") || query_uses(query, "errno");
+    set->wants_log_lines = kind->needs_log != NULL && kind->needs_log(query);
+    set->queue.on_empty = on_queue_empty;
+    restorer_recover(&source->context->ceph->sockets, NULL);
     on_scan(set->scan_timer);
     if (set->count == 0)
-        explain_absence(set, error);
+        explain_no_daemon(set, error);
     return set->count > 0;
 }
 
@@ -151,7 +116,7 @@ void daemon_set_drain(struct source *source)
     loop_check(uv_timer_stop(set->scan_timer));
     for (size_t i = 0; i < set->count; i++)
         daemon_drain(set->daemons[i]);
-    daemon_set_review(set);
+    daemon_set_check_done(set);
 }
 
 void daemon_set_close(struct source *source)
@@ -159,24 +124,9 @@ void daemon_set_close(struct source *source)
     struct daemon_set *set = source->state;
 
     loop_close(set->scan_timer);
-    loop_close(set->retry_timer);
-    for (size_t i = 0; i < set->held_count; i++)
-        free(set->held[i].description);
+    op_queue_free(&set->queue);
     for (size_t i = 0; i < set->count; i++)
         daemon_free(set->daemons[i]);
-    free(set->held);
     free(set->daemons);
-}
-
-enum lookup daemon_set_derive_text(struct span text, struct datum *datum)
-{
-    datum->text = text;
-    return text.length > 0 ? LOOKUP_FOUND : LOOKUP_NONE;
-}
-
-enum lookup daemon_set_derive_client(struct span client, struct datum *datum)
-{
-    datum->alias = client;
-    span_strip_prefix(&datum->alias, "client.");
-    return daemon_set_derive_text(client, datum);
+    restorer_finish(&set->restorer);
 }

@@ -1,23 +1,27 @@
-/* What the OSD and MDS sources share: finding the daemons, and holding ops that wait for a name. */
+/* What the OSD and MDS sources share: finding the daemons, and opening and ending the probe. */
 #pragma once
 
+#include "ceph/restorer.h"
 #include "probe/source/ceph/daemon.h"
+#include "probe/source/ceph/op_queue.h"
 
-/* The start of each of the two sources' state. */
+/* The first member of each of the two sources' state. */
 struct daemon_set {
     struct source *source;
     const struct daemon_kind *kind;
+
+    /* What the query needs. */
+    bool wants_ops;
+    bool wants_results;
+    bool wants_log_lines; /* for the kind's `on_log_line` */
+
     struct daemon **daemons;
     size_t count;
     size_t capacity;
     uv_timer_t *scan_timer;
     struct instant stopped; /* zeroed until then */
-
-    struct held_op *held;
-    size_t held_count;
-    size_t held_capacity;
-    size_t held_bytes;
-    uv_timer_t *retry_timer;
+    struct op_queue queue;
+    struct restorer restorer;
 };
 
 static inline bool daemon_set_is_stopping(const struct daemon_set *set)
@@ -25,19 +29,12 @@ static inline bool daemon_set_is_stopping(const struct daemon_set *set)
     return set->stopped.mono != 0;
 }
 
-/* The calls of a source_type. */
+/* The functions of a source_type. */
 bool daemon_set_open(struct source *source, const struct daemon_kind *kind, struct error *error);
 void daemon_set_report(struct source *source, bool restart, struct coverage *coverage,
                        struct strlist *notes);
 void daemon_set_drain(struct source *source);
 void daemon_set_close(struct source *source);
 
-/* Passes a description to the kind's `offer`: now, and again for as long as that says "later". */
-void daemon_set_offer(struct daemon *daemon, struct span description, int64_t latency);
-
-/* Ends the probe if all is drained, or if no daemon is of the kind. For the end of each poll. */
-void daemon_set_review(struct daemon_set *set);
-
-/* For attributes: `text` unless it is empty, and "client.4300", which "4300" also matches. */
-enum lookup daemon_set_derive_text(struct span text, struct datum *datum);
-enum lookup daemon_set_derive_client(struct span client, struct datum *datum);
+/* Ends the probe if everything is drained, or if no daemon is of the kind. Call it after a poll. */
+void daemon_set_check_done(struct daemon_set *set);

@@ -1,7 +1,6 @@
 /*
  * The mds source: clients' requests to this node's metadata servers, and the caps issued to them.
  */
-#include "ceph/log_tail.h"
 #include "ceph/mds_names.h"
 #include "ceph/op_parse.h"
 #include "probe/query/query.h"
@@ -11,16 +10,11 @@
 #define ROOT_INODE 1
 #define GRANT_COUNTER "ceph_cap_op_grant"
 
-/* More in one poll is taken for a counter gone wrong, and shows as low coverage. */
+/* More than this in one poll means a faulty counter, and shows as low coverage. */
 #define GRANTS_LIMIT 10000000
 
-/* A daemon's `own`. */
-struct mds {
-    struct mds_names names;
-    struct log_tail log;
-};
-
 struct mds_detail {
+    const struct ceph_op *origin;
     struct mds_op op;
     struct mds_names *names;
 };
@@ -57,7 +51,7 @@ static enum lookup derive_dname(void *state, const struct event *event, struct d
 
     (void)state;
     op_parse_cut_last(&directories, "/", &name);
-    return daemon_set_derive_text(name, datum);
+    return ceph_derive_text(name, datum);
 }
 
 static enum lookup derive_top_dir(void *state, const struct event *event, struct datum *datum)
@@ -78,7 +72,7 @@ static enum lookup derive_top_dir(void *state, const struct event *event, struct
 static enum lookup derive_type(void *state, const struct event *event, struct datum *datum)
 {
     (void)state;
-    return daemon_set_derive_text(op_of(event)->type, datum);
+    return ceph_derive_text(op_of(event)->type, datum);
 }
 
 static enum lookup derive_client(void *state, const struct event *event, struct datum *datum)
@@ -90,22 +84,40 @@ static enum lookup derive_client(void *state, const struct event *event, struct 
     if (detail->op.address.length > 0 && mds_names_client(detail->names, detail->op.address,
                                                           event->urgent, &client) == LOOKUP_PENDING)
         return LOOKUP_PENDING;
-    return daemon_set_derive_client(client, datum);
+    return ceph_derive_client(client, datum);
 }
 
-static bool offer(struct daemon *daemon, struct span description, int64_t latency, bool urgent)
+static enum lookup derive_address(void *state, const struct event *event, struct datum *datum)
 {
-    struct mds *mds = daemon->own;
-    struct mds_detail detail = {.names = &mds->names};
-    struct event event = {.latency = latency, .urgent = urgent, .detail = &detail};
+    const struct mds_detail *detail = event->detail;
+    struct span address = detail->op.address;
 
-    if (op_parse_request(description, &detail.op))
+    (void)state;
+    if (detail->op.client.length > 0 &&
+        mds_names_address(detail->names, detail->op.client, event->urgent, &address) ==
+            LOOKUP_PENDING)
+        return LOOKUP_PENDING;
+    return ceph_derive_host(address, datum);
+}
+
+static enum lookup derive_errno(void *state, const struct event *event, struct datum *datum)
+{
+    (void)state;
+    return ceph_derive_errno(((const struct mds_detail *)event->detail)->origin, datum);
+}
+
+static bool offer(const struct ceph_op *op, bool urgent)
+{
+    struct mds_detail detail = {.origin = op, .names = op->daemon->kind_state};
+    struct event event = {.urgent = urgent, .detail = &detail};
+
+    if (op_parse_request(op->description, &detail.op))
         event.ops = 1;
-    else if (op_parse_grant(description, &detail.op))
+    else if (op_parse_grant(op->description, &detail.op))
         event.cap_issues = 1;
     else
         return true;
-    return source_offer(daemon->set->source, &event);
+    return ceph_op_submit(op, detail.op.type, &event);
 }
 
 static bool wants_caps(const struct query *query)
@@ -113,62 +125,39 @@ static bool wants_caps(const struct query *query)
     return query_measures(query, VALUE_BIT(VALUE_CAP_ISSUES));
 }
 
-/* The counter gives their total; only the log tells them apart. */
+/* The counter gives the total of the caps; only the log has them one by one. */
 static bool needs_log(const struct query *query)
 {
     return wants_caps(query) && query->condition_count + query->group_count > 0;
 }
 
-static void give_up_log(struct daemon *daemon, const struct error *error)
+static void init_names(struct daemon *daemon)
 {
-    struct mds *mds = daemon->own;
+    struct mds_names *names = xcalloc(1, sizeof *names);
 
-    log_tail_close(&mds->log);
-    daemon->caps_problem =
-        xformat("cap issues are told apart by its log_file, which needs log_to_file = true: %s",
-                error->text);
+    mds_names_init(names, daemon->socket);
+    daemon->kind_state = names;
 }
 
-static void open_log(struct daemon *daemon)
+static void free_names(struct daemon *daemon)
 {
-    struct mds *mds = daemon->own;
-    struct error error;
-    char *path = config_override_read_setting(daemon->socket, "log_file", &error);
-
-    log_tail_close(&mds->log);
-    free(daemon->caps_problem);
-    daemon->caps_problem = NULL;
-    if (path != NULL && log_tail_open(&mds->log, path, &error))
-        daemon_tune(daemon, TUNE_MDS_LOG);
-    else
-        give_up_log(daemon, &error);
-    free(path);
+    mds_names_free(daemon->kind_state);
+    free(daemon->kind_state);
 }
 
-static void meet(struct daemon *daemon)
+static void on_log_line(struct daemon *daemon, struct span line)
 {
-    if (daemon->own == NULL) {
-        struct mds *mds = xcalloc(1, sizeof *mds);
-        mds_names_init(&mds->names, daemon->socket);
-        daemon->own = mds;
-    }
-    if (needs_log(daemon->set->source->query))
-        open_log(daemon);
-}
-
-static void on_log_line(struct span line, void *owner)
-{
-    struct daemon *daemon = owner;
     const bool is_after_stop = daemon->until != 0 && daemon->caps.seen >= daemon->caps.expected;
     struct mds_op grant;
 
     if (is_after_stop || !op_parse_grant(line, &grant))
         return;
     daemon->caps.seen++;
-    daemon_set_offer(daemon, line, LATENCY_UNKNOWN);
+    op_queue_offer(&daemon->set->queue,
+                   &(struct ceph_op){daemon, line, span_of(""), LATENCY_UNKNOWN, RESULT_UNKNOWN});
 }
 
-/* One by one, so that SAMPLE and MAX treat them like any events. */
+/* They are offered one by one, so that SAMPLE and MAX treat them like any other events. */
 static void offer_counted_caps(struct daemon *daemon)
 {
     const struct event event = {.cap_issues = 1, .latency = LATENCY_UNKNOWN};
@@ -179,32 +168,16 @@ static void offer_counted_caps(struct daemon *daemon)
     }
 }
 
-static void poll_caps(struct daemon *daemon, const json_t *counters)
+static void on_counters(struct daemon *daemon, const json_t *counters, bool first)
 {
     const struct query *query = daemon->set->source->query;
-    struct mds *mds = daemon->own;
-    struct error error;
 
     if (!wants_caps(query))
         return;
-    if (counters != NULL)
-        meter_read(&daemon->caps, json_object_get(counters, GRANT_COUNTER), !daemon->recognised);
-    meter_settle(&daemon->caps);
+    meter_read(&daemon->caps, json_object_get(counters, GRANT_COUNTER), first);
+    meter_commit(&daemon->caps);
     if (!needs_log(query))
         offer_counted_caps(daemon);
-    else if (mds->log.path != NULL && !log_tail_read(&mds->log, on_log_line, daemon, &error))
-        give_up_log(daemon, &error);
-}
-
-static void leave(struct daemon *daemon)
-{
-    struct mds *mds = daemon->own;
-
-    if (mds == NULL)
-        return;
-    mds_names_free(&mds->names);
-    log_tail_close(&mds->log);
-    free(mds);
 }
 
 static const struct daemon_kind MDS = {
@@ -215,20 +188,23 @@ static const struct daemon_kind MDS = {
     .duration = TUNE_MDS_DURATION,
     .size = TUNE_MDS_SIZE,
     .offer = offer,
-    .meet = meet,
-    .poll = poll_caps,
-    .leave = leave,
+    .init = init_names,
+    .free = free_names,
+    .on_counters = on_counters,
+    .needs_log = needs_log,
+    .on_log_line = on_log_line,
 };
 
 static bool check_query(const struct query *query, struct error *error)
 {
-    static const char *const OF_REQUESTS[] = {"parent_ino", "dname", "metadata_op_type"};
+    static const char *const REQUESTS_ONLY[] = {"parent_ino", "dname", "metadata_op_type", "errno"};
 
-    for (size_t i = 0; i < COUNT_OF(OF_REQUESTS); i++)
-        if (wants_caps(query) && query_uses(query, OF_REQUESTS[i]))
+    for (size_t i = 0; i < COUNT_OF(REQUESTS_ONLY); i++)
+        if (wants_caps(query) && query_uses(query, REQUESTS_ONLY[i]))
             return fail(error,
-                        "an MDS does not tell cap_issues by %s; these fit: ino, top_dir, client_id",
-                        OF_REQUESTS[i]);
+                        "an MDS does not report cap_issues by %s; use ino, top_dir, client_id or "
+                        "client_address",
+                        REQUESTS_ONLY[i]);
     return true;
 }
 
@@ -244,6 +220,8 @@ static const struct attribute ATTRIBUTES[] = {
     {"top_dir", ATTRIBUTE_TEXT, derive_top_dir},
     {"metadata_op_type", ATTRIBUTE_TEXT, derive_type},
     {"client_id", ATTRIBUTE_TEXT, derive_client},
+    {"client_address", ATTRIBUTE_TEXT, derive_address},
+    {"errno", ATTRIBUTE_NUMBER, derive_errno},
     {0},
 };
 static const struct plugin OWN_PLUGIN = {ATTRIBUTES};
@@ -252,7 +230,8 @@ static const struct plugin *const PLUGINS[] = {&OWN_PLUGIN, NULL};
 const struct source_type MDS_SOURCE = {
     .name = "mds",
     .plugins = PLUGINS,
-    .values = VALUE_BIT(VALUE_OPS) | VALUE_BIT(VALUE_CAP_ISSUES) | LATENCY_VALUES,
+    .values = VALUE_BIT(VALUE_OPS) | VALUE_BIT(VALUE_ERRORS) | VALUE_BIT(VALUE_CAP_ISSUES) |
+              LATENCY_VALUES,
     .check = check_query,
     .state_size = sizeof(struct daemon_set),
     .open = open_servers,

@@ -5,12 +5,15 @@
 #include "ceph/rados_names.h"
 #include "probe/engine/event.h"
 
+struct ceph_op;
+
 /* The `detail` of an OSD's event. */
 struct osd_detail {
+    const struct ceph_op *origin;
     struct osd_op op;
     struct span object; /* decoded, like the namespace */
     struct span namespace;
-    struct names *names;
+    struct rados_names *names;
 };
 
 extern const struct plugin RBD_PLUGIN;

@@ -35,9 +35,9 @@ static enum lookup derive_image(void *state, const struct event *event, struct d
     if (!find_image(detail->object, &pool, &datum->alias))
         return LOOKUP_NONE;
     datum->text = datum->alias;
-    const enum lookup derived = names_image(detail->names, pool, detail->namespace, datum->alias,
-                                            event->urgent, &datum->text);
-    return derived == LOOKUP_PENDING ? LOOKUP_PENDING : LOOKUP_FOUND;
+    const enum lookup found = rados_names_image(detail->names, pool, detail->namespace,
+                                                datum->alias, event->urgent, &datum->text);
+    return found == LOOKUP_PENDING ? LOOKUP_PENDING : LOOKUP_FOUND;
 }
 
 static const struct attribute ATTRIBUTES[] = {

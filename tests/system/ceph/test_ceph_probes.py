@@ -1,31 +1,19 @@
 """Ceph probes against captures, and the faults that a real cluster does not have on demand."""
 import json
 import os
+import re
 import signal
 import subprocess
-import tempfile
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
-from harness.ceph_mock import RBD_TOP, MockSite, captured, osd_op, result_of, table
+from harness.ceph_mock import RAISED, RBD_TOP, captured, osd_op, result_of, table
 from harness import BINARY, wait_until
 
 MARKER = "e2ee910d-e1e3-4274-82be-a1bbe6fb199a.4229.1"
-RAISED = {"osd_op_history_size": "100000", "osd_op_history_duration": "5"}
+FSID = "9c6746b7-aad5-4da7-b066-55cce66b8e31"
 SUB = 0x10000000209
-
-
-@pytest.fixture
-def site(agent, cleanup):
-    # A socket's path must be short.
-    return MockSite(agent, cleanup, Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
-
-
-@pytest.fixture
-def osd(site):
-    return site.daemon("osd.0")
 
 
 @pytest.fixture
@@ -52,7 +40,7 @@ def test_rbd_top_ranks_images_by_name(site, osd):
     assert (result["coverage"], result["ungrouped"], result["notes"]) == (1, 6, [])
     assert result["duration"] > 0
     assert set(monitor.requests) == {"perf dump"}
-    conf = f"--conf={site.folder}/ceph.conf"
+    conf = f"--conf={site.directory}/ceph.conf"
     assert site.calls.read_text().splitlines() == [
         f"ceph {conf} osd pool ls detail --format=json",
         f"rados {conf} --pool=rbd --namespace= listomapvals rbd_directory"]
@@ -68,7 +56,7 @@ def test_names_are_looked_up_only_when_the_query_needs_them(site, osd):
     assert not site.calls.exists()
 
 
-def test_ids_stand_in_when_names_cannot_be_had(site, osd):
+def test_ids_stand_in_when_names_cannot_be_looked_up(site, osd):
     site.program("ceph", "echo no keyring >&2; exit 13")
     result = site.run("SELECT ops WHERE pool=1 GROUP BY pool, rbd_image", osd,
                       [osd_op(1, "rbd_data.1059bc4c9858.0000000000000000")])
@@ -77,7 +65,7 @@ def test_ids_stand_in_when_names_cannot_be_had(site, osd):
     assert "no keyring" in result["notes"][0]
 
 
-def test_a_failed_look_up_is_still_told_after_one_that_works(site, osd):
+def test_a_failed_lookup_is_still_reported_after_one_that_works(site, osd):
     site.program("rados", 'case "$*" in *--pool=rbd*) echo denied >&2; exit 1;; esac; sleep 0.3')
     result = site.run("SELECT ops GROUP BY rbd_image", osd,
                       [osd_op(pool, f"rbd_data.{pool}.0", pool=pool) for pool in (1, 2)])
@@ -128,6 +116,7 @@ def test_a_bucket_has_its_tails_and_its_index(site, osd):
      [("create", 4), ("rename", 1), ("unlink", 1)]),
     ("SELECT ops GROUP BY top_dir, client_id",
      [("proj", "client.4134", 9), ("home", "client.4134", 3)]),
+    ("SELECT ops FROM mds GROUP BY client_address", [("127.0.0.1", 12)]),
     ("SELECT ops WHERE top_dir=home AND metadata_op_type=create GROUP BY dname",
      [("a b) #0x1,c\nx", 1)]),
 ])
@@ -145,11 +134,11 @@ def test_latency_of_an_update_ends_at_the_early_reply(site, mds):
 
 def test_an_update_that_is_committed_after_the_end_is_waited_for(site, mds):
     process = site.probe("SELECT ops FROM mds", mds)
-    mds.overrides["dump_historic_ops"] = {"size": 100000, "ops": []}
+    mds.replies["dump_historic_ops"] = {"size": 100000, "ops": []}
     mds.play(captured("mds"))
     process.send_signal(signal.SIGINT)
     mds.wait_for_polls(2)
-    mds.overrides.clear()
+    mds.replies.clear()
     assert table(result_of(process, interrupt=False)) == [(12,)]
 
 
@@ -161,12 +150,12 @@ def test_an_update_that_is_committed_after_the_end_is_waited_for(site, mds):
 def test_cap_issues(site, mds, tune, groups, rows, coverage):
     site.configure(tune)
     process = site.probe(f"SELECT cap_issues, ops {groups}", mds)
-    mds.log_path.rename(site.folder / "rotated")
-    mds.play_caps()
+    mds.log_path.rename(site.directory / "rotated")
+    mds.play_log("mds-caps")
     result = result_of(process)
     assert (table(result), result["coverage"]) == (rows, coverage)
     assert ("debug_ms = 1" in "".join(result["notes"])) == (coverage == 0)
-    assert mds.changed == {}
+    wait_until(lambda: mds.changed == {}, "the restore")
 
 
 def test_low_coverage_says_why_and_what_to_set(site, osd):
@@ -175,16 +164,16 @@ def test_low_coverage_says_why_and_what_to_set(site, osd):
     assert (table(result), result["coverage"]) == ([(20,)], 0.1)
     assert "osd.0 showed 20 of its 200 ops: its history holds only the 20" in result["notes"][0]
     assert "tune_history = yes" in result["notes"][0]
-    assert set(osd.requests) == {"perf dump", "dump_historic_ops"}
+    assert set(osd.requests) == {"perf dump", "dump_historic_ops", "dump_ops_in_flight"}
 
 
 def test_a_daemon_without_history_lowers_the_coverage(site, osd):
     other = site.daemon("osd.1")
-    other.overrides["dump_historic_ops"] = b"op_tracker tracking is not enabled now"
+    other.replies["dump_historic_ops"] = b"op_tracker tracking is not enabled now"
     result = result_of(site.probe("SELECT ops FROM osd", osd, other))
     assert result["coverage"] == 0.5
     assert result["notes"] == [
-        "osd.1: it gave no op history, but: op_tracker tracking is not enabled now"]
+        "osd.1: it answered with no list of ops: op_tracker tracking is not enabled now"]
 
 
 def test_max_and_sample(site, osd):
@@ -194,60 +183,125 @@ def test_max_and_sample(site, osd):
     assert (table(result), result["events"], result["coverage"]) == ([(300, 300 * 4096)], 30, 1)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, None])
-def test_settings_are_put_back(site, osd, ending):
-    osd.changed["osd_op_history_size"] = "77"
-    process = site.probe("SELECT ops FROM osd" + ("" if ending else " MAX 1"), osd)
-    assert osd.changed == RAISED
-    if ending:
-        process.send_signal(ending)
-    else:
-        osd.play(writes(1))
-    result_of(process, interrupt=False)
-    assert (osd.changed, site.leases()) == ({"osd_op_history_size": "77"}, [])
-
-
-def test_the_last_of_overlapping_probes_puts_them_back(site, osd):
-    first = site.probe("SELECT ops FROM osd", osd)
-    asked = osd.requests.count("config get")
-    second = site.launch("SELECT ops FROM osd")
-    wait_until(lambda: osd.requests.count("config get") == 2 * asked, "the second to join")
-    result_of(first)
-    assert osd.changed == RAISED
-    result_of(second)
-    assert (osd.changed, site.leases()) == ({}, [])
-
-
-def test_a_value_that_the_operator_chose_meanwhile_stays(site, osd):
+def test_advice_is_never_to_turn_tuning_off(site, osd):
     process = site.probe("SELECT ops FROM osd", osd)
-    osd.changed["osd_op_history_size"] = "500"
-    result_of(process)
-    assert osd.changed == {"osd_op_history_size": "500"}
+    osd.play(writes(98))
+    osd.count += 2  # too slow to stay in the history
+    result = result_of(process)
+    assert result["coverage"] == 0.98
+    [note] = result["notes"]
+    assert "showed 98 of its 100 ops" in note and "tune" not in note
 
 
-@pytest.mark.parametrize("starter", ["probe", "agent"])
-def test_the_next_start_after_a_crash_puts_them_back(site, osd, starter):
-    process = site.probe("SELECT ops FROM osd", osd)
-    process.kill()
-    process.wait()
-    assert osd.changed == RAISED
-    site.configure(tune="no", more="[agent]\ncollectors =\n")
-    if starter == "agent":
-        site.agent.start()
-    else:
-        site.launch("SELECT ops FROM osd")
-    wait_until(lambda: not site.leases(), "the recovery")
-    assert osd.changed == {}
+def test_ops_are_grouped_by_osd_and_by_client_address(site, osd):
+    def sent_from(number, address):
+        return {**osd_op(number, "x"), "type_data": {"client_info": {"client_addr": address}}}
+
+    other = site.daemon("osd.12")
+    process = site.probe("SELECT ops WHERE osd != osd.5 GROUP BY osd, client_address", osd, other)
+    osd.play([sent_from(1, "10.0.0.7:0/111"), sent_from(2, "v1:10.0.0.7:0/222"),
+              sent_from(3, "10.0.0.7:0/222"), sent_from(4, "[fd00::7]:0/333")])
+    other.play([sent_from(5, "10.0.0.8:0/1"), sent_from(6, "10.0.0.8:0/1")])
+    assert table(result_of(process)) == [("0", "10.0.0.7", 3), ("12", "10.0.0.8", 2),
+                                         ("0", "fd00::7", 1)]
 
 
-def test_a_link_in_place_of_a_lease_is_not_followed(site, osd):
-    victim = site.folder / "victim"
-    victim.write_text("precious")
-    Path(f"{osd.path}.osd_op_history_duration.statspool").symlink_to(victim)
+def test_conditions_on_latency_and_size(site, osd):
+    result = site.run("SELECT ops WHERE latency > 50 AND size >= 8KiB GROUP BY object_id", osd, [
+        osd_op(1, "slow-large", "write 0~8192", seconds=0.06), osd_op(2, "slow", seconds=0.06),
+        osd_op(3, "large", "write 0~8192", seconds=0.04)])
+    assert table(result) == [("slow-large", 1)]
+
+
+@pytest.mark.parametrize("name, query, rows", [
+    ("osd", "SELECT errors, ops GROUP BY object_id", [("missing", 3, 3), ("present", 1, 3)]),
+    ("osd", "SELECT ops FROM osd WHERE errno != 0 GROUP BY errno", [(2, 3), (61, 1)]),
+    ("osd", "SELECT ops FROM osd WHERE errors > 0", [(4,)]),
+    ("mds", "SELECT errors WHERE errno != 2 GROUP BY metadata_op_type",
+     [("rmdir", 1), ("mkdir", 0)]),
+])
+def test_errors_come_from_the_log(site, name, query, rows):
+    daemon = site.daemon(f"{name}.0")
+    process = site.probe(query, daemon)
+    daemon.play_log(f"{name}-failing")
+    daemon.play(captured(f"{name}-failing"))
+    result = result_of(process)
+    assert (table(result), result["coverage"], result["notes"]) == (rows, 1, [])
+    wait_until(lambda: daemon.changed == {}, "debug_ms to be restored")
+
+
+def test_a_result_that_is_logged_after_the_dump_is_waited_for(site, osd):
+    process = site.probe("SELECT errors FROM osd", osd)
+    osd.wait_for_polls()
+    osd.play(captured("osd-failing"))
+    osd.wait_for_polls()
+    osd.play_log("osd-failing")
+    assert table(result_of(process)) == [(4,)]
+
+
+@pytest.mark.parametrize("tune, log, advice", [
+    ("no", "exists", "logged 0 of its 6 results: pass --tune-history"),
+    ("yes", "exists", "osd.0.log is not growing, so check that the daemon has log_to_file = true"),
+    ("yes", "missing", "needs log_to_file = true: cannot open"),
+])
+def test_errors_are_unknown_and_not_zero_without_the_log(site, osd, tune, log, advice):
+    site.configure(tune)
+    if log == "missing":
+        osd.log_path.unlink()
+    result = site.run("SELECT errors, ops FROM osd", osd, captured("osd-failing"))
+    assert (table(result), result["coverage"]) == ([(None, 6)], 0)
+    assert advice in result["notes"][0]
+
+
+def test_the_log_of_a_cephadm_container_is_found_on_the_host(site):
+    for name in "run", "log":
+        (site.directory / name / FSID).mkdir(parents=True)
+    osd = site.daemon("osd.0", site.directory / "run" / FSID)
+    osd.defaults["log_file"] = f"{site.directory}/log/ceph-osd.0.log"
+    osd.log_path = site.directory / "log" / FSID / "ceph-osd.0.log"
+    osd.log_path.touch()
+    site.agent.configure(f"[ceph]\nsockets = {site.directory}/run/*/*.asok\ntune_history = yes\n")
+    process = site.probe("SELECT errors FROM osd", osd)
+    osd.play_log("osd-failing")
+    osd.play(captured("osd-failing"))
+    assert table(result_of(process)) == [(4,)]
+
+
+def test_ops_in_flight_are_named(site, osd):
+    replica = {**osd_op(9, "x", seconds=3), "type_data": {"flag_point": "started"},
+               "description": "osd_repop(client.7.0:9 1.0 e1/1 1:0:::a:head v 1'1)"}
+    osd.in_flight = [*captured("osd-stuck"), replica, osd_op(1, "young", seconds=1.9)]
     result = result_of(site.probe("SELECT ops FROM osd", osd))
-    assert "osd_op_history_duration was not changed" in result["notes"][0]
-    assert "config set" not in osd.requests
-    assert victim.read_text() == "precious"
+    assert [(each["device"], each["owner"], each["op"], each["count"], round(each["age"], 1))
+            for each in result["in_flight"]] == [
+        ("osd.0", "client.4180", "write from 127.0.0.1, waiting for subops from 2", 3, 5.4),
+        ("osd.0", "client.7", "replica write, started", 1, 3)]
+
+    osd.in_flight = captured("osd-stuck")
+    assert result_of(site.probe("SELECT ops WHERE client_id=7", osd))["in_flight"] == []
+
+
+def test_an_update_that_was_answered_early_is_not_stuck(site, mds):
+    mds.in_flight = [{**op, "duration": 4} for op in captured("mds-failing")
+                     if "early_replied" in json.dumps(op) or "lookup" in op["description"]]
+    assert len(mds.in_flight) > 1
+    [stuck] = result_of(site.probe("SELECT ops FROM mds", mds))["in_flight"]
+    assert (stuck["device"], stuck["owner"], stuck["count"]) == ("mds.a", "client.4151", 1)
+
+
+@pytest.mark.parametrize("command", ["perf dump", "config set"])
+def test_a_hung_daemon_costs_only_its_own_ops(site, command):
+    hung, osd = site.daemon("osd.0"), site.daemon("osd.1")
+    hung.hang_at = command
+    process = site.probe("SELECT ops GROUP BY osd", osd)
+    osd.play(writes(30))
+    osd.wait_for_polls()
+    result = result_of(process)
+    assert (table(result), result["coverage"]) == ([("1", 30)], 0.5)
+    assert re.match("osd.0: it .* not answer", result["notes"][0])
+    hung.running.set()
+    wait_until(lambda: not site.override_files(), "the restore")
+    assert hung.changed == osd.changed == {}
 
 
 def test_a_restarted_daemon_is_tuned_again(site, osd):
@@ -260,27 +314,28 @@ def test_a_restarted_daemon_is_tuned_again(site, osd):
     assert osd.changed == RAISED
     osd.play(writes(25, first=30))
     result = result_of(process)
-    assert (table(result), result["coverage"], osd.changed) == ([(55,)], 1, {})
+    assert (table(result), result["coverage"]) == ([(55,)], 1)
+    wait_until(lambda: osd.changed == {}, "the restore")
 
 
 def test_no_daemon_is_an_error_that_names_the_setting(site):
-    def complaint():
+    def message():
         return site.agent.command("probe", "run", "SELECT ops GROUP BY pool", status=1).stderr
-    assert f"check sockets in [ceph], which is {site.folder}/*.asok" in complaint()
+    assert f"check sockets in [ceph], which is {site.directory}/*.asok" in message()
     site.daemon("mon.a")
     site.daemon("osd.3").stop()
-    assert "osd.3: cannot connect" in complaint()
+    assert "osd.3: cannot connect" in message()
 
 
 @pytest.mark.parametrize("sockets", ["*.asok", "ceph-osd.0.asok"])
 @pytest.mark.parametrize("command", [["sample", "cephstat"],
                                      ["probe", "run", "SELECT ops FROM osd"]])
-def test_a_folder_that_cannot_be_read_is_not_called_empty(agent, tmp_path, sockets, command):
+def test_a_directory_that_cannot_be_read_is_not_called_empty(agent, tmp_path, sockets, command):
     (tmp_path / "run").mkdir(mode=0)
     agent.configure(f"[ceph]\nsockets = {tmp_path}/run/{sockets}\n"
                     "[collector cephstat]\ninterval = 100ms\n")
-    humble = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
-    result = subprocess.run([*humble, BINARY, *command, "-c", agent.config_path], text=True,
+    unprivileged = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    result = subprocess.run([*unprivileged, BINARY, *command, "-c", agent.config_path], text=True,
                             capture_output=True)
     (tmp_path / "run").rmdir()
     assert "cannot look for admin sockets" in result.stderr
@@ -308,30 +363,14 @@ def test_a_section_sends_its_rows_to_the_database(site, database):
     wait_until(lambda: totals() == {"database-with-a-long-name": 30, "web": 15}, "the rows",
                interval=0.3)
     site.agent.stop()
-    assert osd.changed == {}
+    wait_until(lambda: osd.changed == {}, "the restore")
 
 
-@pytest.mark.parametrize("text, complaint", [
+@pytest.mark.parametrize("text, message", [
     ("query = SELECT ops GROUP BY pool", "query needs a LIMIT"),
     ("interval = 5s", "query is needed"),
     ("query = SELECT opps", 'statspool.conf:6: query: position 8: "opps" is not a value'),
 ])
-def test_a_section_is_checked(site, text, complaint):
+def test_a_section_is_checked(site, text, message):
     site.configure(more=f"[probe p]\n{text}\n")
-    assert complaint in site.agent.command("check", status=2).stderr
-
-
-def test_cephstat_sends_the_totals(site, osd):
-    osd.play(writes(3))
-    site.daemon("client.admin.77.9400")
-    site.daemon("client.rgw.a.77.9400")
-    site.daemon("osd.1").stop()
-    site.configure(more="[collector cephstat]\ninterval = 100ms\n")
-    points = site.agent.points("sample", "cephstat", status=None)
-    found = {(point.tags["daemon"], point.tags["subsystem"]): point.fields for point in points}
-    assert set(found) == {("osd.0", "osd"), ("client.rgw.a", "client")}
-    fields, dump = found["osd.0", "osd"], osd.answer({"prefix": "perf dump"})["osd"]
-    assert (fields["op"], fields["op_in_bytes"]) == (3, 1052784)
-    assert fields["op_latency_sum"] == dump["op_latency"]["sum"]
-    assert fields["op_latency_avgcount"] == dump["op_latency"]["avgcount"]
-    assert all(isinstance(value, float) for value in fields.values())
+    assert message in site.agent.command("check", status=2).stderr

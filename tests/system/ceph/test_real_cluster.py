@@ -29,13 +29,13 @@ def mount(cluster):
 
 @pytest.fixture
 def site(agent, cleanup, cluster):
-    return Site(agent, cleanup, cluster.folder, cluster.conf)
+    return Site(agent, cleanup, cluster.directory, cluster.conf)
 
 
 def start(site, cluster, daemons, *queries):
-    """Starts probes, and waits until each holds the last of its leases on each daemon."""
+    """Starts probes, and waits until each holds the last of its override files on each daemon."""
     processes = [site.launch(query) for query in queries]
-    wanted = {f"{cluster.folder}/{name}.asok.{name[:3]}_op_history_size.statspool"
+    wanted = {f"{cluster.directory}/{name}.asok.{name[:3]}_op_history_size.statspool"
               for name in daemons}
     for process in processes:
         files = Path(f"/proc/{process.pid}/fd")
@@ -63,7 +63,7 @@ def test_rbd_top_under_rbd_bench_and_rados_bench(site, cluster):
                              ("quiet", 2000 * 8192, 0, pytest.approx(2000, rel=0.01))]
     assert result["coverage"] > 0.99
     assert table(result_of(pools)) == [("bench", "write", written, written * 4096)]
-    assert [cluster.history_size(name) for name in OSDS] == [20, 20]
+    assert [cluster.history_size(name) for name in OSDS] == [20, 20, 20]
     assert cluster.ask("osd.0", "config get osd_op_history_duration") == {
         "osd_op_history_duration": "600"}
 
@@ -83,11 +83,11 @@ def test_the_cephfs_queries_under_ceph_fuse(site, cluster, mount):
         return {name: dump["mds_server"][f"req_{name}_latency"]["avgcount"]
                 for name in ("lookup", "mkdir", "rmdir")} | dump["mds"]
 
-    folder = mount / "proj" / "sub"
-    folder.mkdir(parents=True)
+    directory = mount / "proj" / "sub"
+    directory.mkdir(parents=True)
     names, kinds, tops, caps = start(
         site, cluster, ["mds.a"], "SELECT ops WHERE parent_ino=1 GROUP_BY dname",
-        f"SELECT ops WHERE parent_ino={folder.stat().st_ino} GROUP_BY metadata_op_type",
+        f"SELECT ops WHERE parent_ino={directory.stat().st_ino} GROUP_BY metadata_op_type",
         "SELECT ops WHERE metadata_op_type=create GROUP BY top_dir",
         "SELECT cap_issues, ops GROUP BY client_id")
     before = counters()
@@ -96,9 +96,9 @@ def test_the_cephfs_queries_under_ceph_fuse(site, cluster, mount):
         (mount / "scratch").rmdir()
     between = counters()
     for number in range(50):
-        (folder / f"f{number}").write_text("x")
+        (directory / f"f{number}").write_text("x")
     for number in range(20):
-        (folder / f"f{number}").unlink()
+        (directory / f"f{number}").unlink()
     after = counters()
 
     made = sum(between[name] - before[name] for name in ("lookup", "mkdir", "rmdir"))

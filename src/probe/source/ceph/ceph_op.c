@@ -1,0 +1,67 @@
+#include "probe/source/ceph/ceph_op.h"
+
+#include "ceph/op_parse.h"
+#include "probe/source/ceph/daemon_set.h"
+
+/* A stuck op is in no row yet, so its text has the address that leads to the client's machine. */
+void ceph_op_list_stuck(const struct ceph_op *op, struct span type, const struct event *event)
+{
+    struct buf text = {0};
+    struct span client;
+    struct span tid;
+    char *owner = NULL;
+
+    if (op_parse_request_id(op->description, &client, &tid))
+        owner = xstrndup(client.data, client.length);
+    buf_add_span(&text, type.length > 0 ? type : span_of("request"));
+    if (op->address.length > 0)
+        buf_format(&text, " from %.*s", SPAN_ARGS(op_parse_host(op->address)));
+    if (op->state[0] != '\0')
+        buf_format(&text, ", %s", op->state);
+    const struct stuck_request request = {
+        .device = op->daemon->name,
+        .owner = owner,
+        .op = buf_text(&text),
+        .age = op->latency,
+        .count = 1,
+    };
+    source_add_stuck(op->daemon->set->source, &request, event);
+    buf_free(&text);
+    free(owner);
+}
+
+bool ceph_op_submit(const struct ceph_op *op, struct span type, struct event *event)
+{
+    event->latency = op->latency;
+    if (op->result != RESULT_UNKNOWN)
+        event->outcome = op->result == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
+    if (op->state == NULL)
+        return source_offer(op->daemon->set->source, event);
+    ceph_op_list_stuck(op, type, event);
+    return true;
+}
+
+enum lookup ceph_derive_text(struct span text, struct datum *datum)
+{
+    datum->text = text;
+    return text.length > 0 ? LOOKUP_FOUND : LOOKUP_NONE;
+}
+
+enum lookup ceph_derive_client(struct span client, struct datum *datum)
+{
+    datum->alias = client;
+    span_strip_prefix(&datum->alias, "client.");
+    return ceph_derive_text(client, datum);
+}
+
+enum lookup ceph_derive_host(struct span address, struct datum *datum)
+{
+    datum->alias = address;
+    return ceph_derive_text(op_parse_host(address), datum);
+}
+
+enum lookup ceph_derive_errno(const struct ceph_op *op, struct datum *datum)
+{
+    datum->number = op->result;
+    return op->result != RESULT_UNKNOWN ? LOOKUP_FOUND : LOOKUP_NONE;
+}
