@@ -88,7 +88,7 @@ static enum influxql_outcome statement_error(const struct influxql *client, cons
 {
     struct buf quoted = {0};
 
-    http_add_quotation(&quoted, client->target, client->url, span_of(why));
+    http_add_redacted(&quoted, client->target, client->url, span_of(why));
     error_set(error, 0, "%s", buf_text(&quoted));
     buf_free(&quoted);
     for (size_t i = 0; i < COUNT_OF(UNSUPPORTED_ERRORS); i++)

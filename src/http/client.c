@@ -67,13 +67,13 @@ struct socket_watch {
     uv_poll_t *poll;
 };
 
-static void must(CURLcode code)
+static void check_easy(CURLcode code)
 {
     if (code != CURLE_OK)
         log_fatal("libcurl: %s", curl_easy_strerror(code));
 }
 
-static void must_multi(CURLMcode code)
+static void check_multi(CURLMcode code)
 {
     if (code != CURLM_OK)
         log_fatal("libcurl: %s", curl_multi_strerror(code));
@@ -84,7 +84,7 @@ void http_prepare(void)
     static bool prepared;
 
     if (!prepared)
-        must(curl_global_init(CURL_GLOBAL_DEFAULT));
+        check_easy(curl_global_init(CURL_GLOBAL_DEFAULT));
     prepared = true;
 }
 
@@ -92,7 +92,7 @@ static int status_of(const struct http_call *call)
 {
     long status = 0;
 
-    must(curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status));
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status));
     return (int)status;
 }
 
@@ -100,7 +100,7 @@ static bool request_has_left(const struct http_call *call)
 {
     long request_size = 0;
 
-    must(curl_easy_getinfo(call->easy, CURLINFO_REQUEST_SIZE, &request_size));
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_REQUEST_SIZE, &request_size));
     return request_size > 0;
 }
 
@@ -128,18 +128,18 @@ static void summarize(const struct http_call *call, const struct http_reply *rep
         buf_add_text(out, ": the reply is too large");
     } else if (code != CURLE_OK && (succeeded || reply->body.length == 0)) {
         buf_add_text(out, reply->status != 0 ? ": " : "");
-        http_add_quotation(
+        http_add_redacted(
             out, target, call->url,
             span_of(call->problem[0] != '\0' ? call->problem : curl_easy_strerror(code)));
     } else if (span_trim(reply->body).length > 0) {
         buf_add_text(out, ": ");
-        http_add_quotation(out, target, call->url, reply->body);
+        http_add_redacted(out, target, call->url, reply->body);
     }
 }
 
 static void free_call(struct http_call *call)
 {
-    must_multi(curl_multi_remove_handle(call->client->multi, call->easy));
+    check_multi(curl_multi_remove_handle(call->client->multi, call->easy));
     call->client->abandoned -= call->abandoned ? 1 : 0;
     loop_close(call->watchdog);
     curl_easy_cleanup(call->easy);
@@ -159,8 +159,8 @@ static void release_call(struct http_call *call)
     call->abandoned = true;
     call->client->abandoned++;
     call->request = (struct http_request){0};
-    must(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, 0L));
-    must(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, ""));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, 0L));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, ""));
     loop_check(uv_timer_stop(call->watchdog));
 }
 
@@ -182,7 +182,7 @@ static void finish_call(struct http_call *call, CURLcode code)
     curl_off_t retry_after = 0;
     struct buf summary = {0};
 
-    must(curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &retry_after));
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &retry_after));
     buf_text(&call->body);
     struct http_reply reply = {
         .outcome = outcome_of(call, code),
@@ -207,7 +207,7 @@ static struct http_call *call_of(CURL *easy)
 {
     char *call = NULL;
 
-    must(curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call));
+    check_easy(curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call));
     return (void *)call;
 }
 
@@ -217,8 +217,8 @@ static curl_off_t measure_progress(const struct http_call *call)
     curl_off_t received = 0;
     int unacknowledged = 0;
 
-    must(curl_easy_getinfo(call->easy, CURLINFO_SIZE_UPLOAD_T, &sent));
-    must(curl_easy_getinfo(call->easy, CURLINFO_SIZE_DOWNLOAD_T, &received));
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_SIZE_UPLOAD_T, &sent));
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_SIZE_DOWNLOAD_T, &received));
     if (call->socket == CURL_SOCKET_BAD || ioctl(call->socket, SIOCOUTQ, &unacknowledged) != 0)
         unacknowledged = 0;
     return sent - unacknowledged + received;
@@ -271,7 +271,7 @@ static void drive(struct http_client *client, curl_socket_t socket, int events)
 {
     int count = 0;
 
-    must_multi(curl_multi_socket_action(client->multi, socket, events, &count));
+    check_multi(curl_multi_socket_action(client->multi, socket, events, &count));
     for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count)) != NULL;) {
         struct http_call *call = call_of(message->easy_handle);
         call->resolving = false;
@@ -315,7 +315,7 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *ow
         watch = xcalloc(1, sizeof *watch);
         *watch = (struct socket_watch){client, socket,
                                        loop_watch(socket, events, on_socket_ready, watch)};
-        must_multi(curl_multi_assign(client->multi, socket, watch));
+        check_multi(curl_multi_assign(client->multi, socket, watch));
     }
     return 0;
 }
@@ -346,10 +346,10 @@ struct http_client *http_client_new(void)
     http_prepare();
     client->multi = check_alloc(curl_multi_init());
     client->timer = loop_timer(client);
-    must_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change));
-    must_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client));
-    must_multi(curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, on_timer_change));
-    must_multi(curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client));
+    check_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change));
+    check_multi(curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client));
+    check_multi(curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, on_timer_change));
+    check_multi(curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client));
     return client;
 }
 
@@ -361,7 +361,7 @@ void http_client_free(struct http_client *client)
         LIST_INSERT_HEAD(&retired_clients, client, link);
         return;
     }
-    must_multi(curl_multi_cleanup(client->multi));
+    check_multi(curl_multi_cleanup(client->multi));
     loop_close(client->timer);
     free(client);
 }
@@ -421,12 +421,12 @@ static void add_header(struct http_call *call, const char *header)
 static void set_text(const struct http_call *call, CURLoption option, const char *value)
 {
     if (value != NULL)
-        must(curl_easy_setopt(call->easy, option, value));
+        check_easy(curl_easy_setopt(call->easy, option, value));
 }
 
 static void set_number(const struct http_call *call, CURLoption option, long value)
 {
-    must(curl_easy_setopt(call->easy, option, value));
+    check_easy(curl_easy_setopt(call->easy, option, value));
 }
 
 static void set_target(struct http_call *call, const struct http_target *target)
@@ -449,7 +449,7 @@ static void set_target(struct http_call *call, const struct http_target *target)
     }
     if (target->ca_file != NULL) {
         set_text(call, CURLOPT_CAINFO, target->ca_file);
-        must(curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL));
+        check_easy(curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL));
     }
     if (target->token != NULL) {
         char *header = xformat("Authorization: %s%s",
@@ -490,22 +490,22 @@ struct http_call *http_start(struct http_client *client, const struct http_reque
     call->progress_at = call->started;
     set_target(call, request->target);
     set_request(call, request);
-    must(curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers));
-    must(curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call));
-    must(curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->problem));
-    must(curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, on_body));
-    must(curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call));
-    must(curl_easy_setopt(call->easy, CURLOPT_HEADERFUNCTION, on_header));
-    must(curl_easy_setopt(call->easy, CURLOPT_HEADERDATA, call));
-    must(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolver_start));
-    must(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_DATA, call));
-    must(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, on_socket_open));
-    must(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTDATA, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->problem));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, on_body));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_HEADERFUNCTION, on_header));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_HEADERDATA, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolver_start));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_DATA, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, on_socket_open));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTDATA, call));
     if (client->abandoned >= MAX_ABANDONED) {
         loop_after(call->watchdog, 0, on_resolver_busy);
         return call;
     }
-    must_multi(curl_multi_add_handle(client->multi, call->easy));
+    check_multi(curl_multi_add_handle(client->multi, call->easy));
     loop_after(call->watchdog, MIN(request->target->timeout, PROGRESS_INTERVAL), on_watchdog);
     return call;
 }

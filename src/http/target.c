@@ -60,8 +60,8 @@ static size_t secret_length(const struct strlist *secrets, struct span text)
     return longest;
 }
 
-void http_add_quotation(struct buf *out, const struct http_target *target, const char *url,
-                        struct span text)
+void http_add_redacted(struct buf *out, const struct http_target *target, const char *url,
+                       struct span text)
 {
     struct strlist secrets = {0};
     struct buf masked = {0};

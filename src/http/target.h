@@ -21,5 +21,5 @@ struct http_target {
  * Appends the start of a server's own `text`, on one line and fit to print. Servers and proxies
  * quote requests in their errors, so the secrets of the target and of `url` become "***".
  */
-void http_add_quotation(struct buf *out, const struct http_target *target, const char *url,
-                        struct span text);
+void http_add_redacted(struct buf *out, const struct http_target *target, const char *url,
+                       struct span text);

@@ -14,7 +14,7 @@ static const char *const HARMLESS_PARAMETERS[] = {
     "precision", "consistency", "no_sync", "accept_partial", NULL,
 };
 
-static bool is_among(struct span word, const char *const *words)
+static bool is_one_of(struct span word, const char *const *words)
 {
     while (*words != NULL && !span_is(word, *words))
         words++;
@@ -86,7 +86,7 @@ static bool check(const char *url, const char *const *schemes, struct error *err
     char *scheme = get_part(handle, CURLUPART_SCHEME);
     bool ok = true;
 
-    if (strstr(url, "://") == NULL || (code == CURLUE_OK && !is_among(span_of(scheme), schemes)))
+    if (strstr(url, "://") == NULL || (code == CURLUE_OK && !is_one_of(span_of(scheme), schemes)))
         ok = fail(error, "the URL must start with http:// or https://");
     else if (code != CURLUE_OK)
         ok = fail(error, "not a valid URL (%s); %s", curl_url_strerror(code), ENCODING_HINT);
@@ -153,7 +153,7 @@ char *url_masked(const char *url)
         set_part(handle, CURLUPART_PASSWORD, NULL);
     }
     for (struct span rest = span_of(query); next_parameter(&rest, &name, &value);) {
-        if (is_among(name, HARMLESS_PARAMETERS))
+        if (is_one_of(name, HARMLESS_PARAMETERS))
             add_parameter(&masked, name, value);
         else if (value.length > 0)
             add_parameter(&masked, name, span_of(MASK));
@@ -206,7 +206,7 @@ void url_secrets(const char *url, struct strlist *secrets)
     /* A user name with no password is a token. */
     add_secret(secrets, span_of(password[0] != '\0' ? password : user));
     for (struct span rest = span_of(query); next_parameter(&rest, &name, &value);)
-        if (!is_among(name, HARMLESS_PARAMETERS) && !span_is(name, "u"))
+        if (!is_one_of(name, HARMLESS_PARAMETERS) && !span_is(name, "u"))
             add_secret(secrets, value.length > 0 ? value : name);
     free(user);
     free(password);

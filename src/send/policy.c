@@ -541,7 +541,7 @@ bool job_changes_queue(const struct job *job)
 static void fail_endpoint(struct policy *policy, const struct job *job, int64_t now)
 {
     set_stalled(policy, job->failure_state, job->failure);
-    /* Jobs that ran side by side have met one failure, and must not each double the wait. */
+    /* Jobs that ran side by side have seen one failure, and must not each double the wait. */
     if (now >= policy->backoff.until)
         back_off(policy, &policy->backoff, job->failure_state, now);
     if (!policy->ordered) {

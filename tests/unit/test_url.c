@@ -61,8 +61,8 @@ TEST(a_reply_is_quoted_without_the_secrets_that_it_echoes)
     const struct http_target target = {.token = (char[]){"to\"ken"}};
     struct buf out = {0};
 
-    http_add_quotation(&out, &target, "http://u:p%40ss@host/write?db=a&p=other",
-                       span_of(" p@ss p%40ss\nother to\\\"ken Basic dTpwQHNz \x1b db=a\n"));
+    http_add_redacted(&out, &target, "http://u:p%40ss@host/write?db=a&p=other",
+                      span_of(" p@ss p%40ss\nother to\\\"ken Basic dTpwQHNz \x1b db=a\n"));
     assert_string_freed(buf_release(&out), "*** *** *** *** *** \\x1b db=a");
 }
 

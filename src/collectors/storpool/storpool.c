@@ -152,7 +152,7 @@ static bool describe_api_error(const struct storpool_poll *poll, const json_t *a
                                           : json_get_text_or(api_error, "descr", "no description"));
     struct buf quotation = {0};
 
-    http_add_quotation(&quotation, target, target->url, span_of(text));
+    http_add_redacted(&quotation, target, target->url, span_of(text));
     error_set(error, 0, "%s", buf_text(&quotation));
     buf_free(&quotation);
     free(text);

@@ -4,7 +4,7 @@
 #include "http/client.h"
 #include "send/verdict.h"
 
-/* Judges a reply by its outcome, status and body alone. */
+/* Classifies a reply by its outcome, status and body alone. */
 struct verdict influx_read_reply(const struct http_reply *reply);
 
 /* Whether the server could not parse a number. Of spooled numbers, that can only be an unsigned

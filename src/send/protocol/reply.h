@@ -16,7 +16,7 @@ enum {
     STATUS_UNAVAILABLE = 503,
 };
 
-/* Judges a failure of the connection or the server, or a refusal for size. False for other replies.
+/* Classifies a failure of the connection or the server, or a refusal for size. False for others.
  */
 bool reply_read_failure(const struct http_reply *reply, struct verdict *verdict);
 

@@ -106,7 +106,7 @@ def test_fresh_data_that_is_too_old_points_to_the_clock(agent, endpoint):
     assert "clock" in agent.command("flush").stderr
 
 
-def test_refused_lines_are_set_aside_with_the_reason_and_can_be_requeued(agent, endpoint):
+def test_refused_lines_are_quarantined_with_the_reason_and_can_be_requeued(agent, endpoint):
     bad = [f"bad v={n} 1" for n in range(3)]
     endpoint.reply = refusing(b"bad", Reply(400, "no thanks\x1b[2J"))
     write(agent, bad[:1] + lines("m", 3000) + bad[1:] + lines("n", 2000))
@@ -162,7 +162,7 @@ def test_the_size_learnt_from_a_413_is_kept(agent, endpoint):
 
 
 @pytest.mark.parametrize("reply", [500, 429, 403, DROP])
-def test_a_file_that_keeps_failing_goes_to_the_back_and_is_never_set_aside(agent, endpoint, reply):
+def test_file_that_keeps_failing_goes_to_the_back_and_is_never_quarantined(agent, endpoint, reply):
     endpoint.reply = refusing(b"marker", reply)
     plant(agent, lines("before", 5), age=3)
     plant(agent, ["marker v=1 1"], age=2)

@@ -28,7 +28,7 @@ static bool read_body(const struct ontap_client *client, const struct http_reply
 
     if (client->query->type->read(client->query, &answer, fault))
         return true;
-    http_add_quotation(&quotation, client->target, client->url, span_of(fault->error.text));
+    http_add_redacted(&quotation, client->target, client->url, span_of(fault->error.text));
     error_set(&fault->error, 0, "%s", buf_text(&quotation));
     buf_free(&quotation);
     return false;
