@@ -3,12 +3,16 @@
 #include <libgen.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
+
+static _Thread_local _Atomic int64_t *call_since;
 
 struct spool_path disk_path(const char *format, ...)
 {
@@ -52,13 +56,37 @@ void disk_become_self(const struct spool *spool)
         act_as(geteuid(), getegid());
 }
 
-/* Ends a call that began with disk_become_owner and gave `result`. */
+void disk_track_calls(_Atomic int64_t *since)
+{
+    call_since = since;
+}
+
+void disk_call_begin(void)
+{
+    if (call_since != NULL)
+        *call_since = clock_mono();
+}
+
+void disk_call_end(void)
+{
+    if (call_since != NULL)
+        *call_since = 0;
+}
+
+static void begin(const struct spool *spool)
+{
+    disk_call_begin();
+    disk_become_owner(spool);
+}
+
+/* Ends a call that returned `result`. */
 static bool finish(const struct spool *spool, int result, const char *verb, const char *path,
                    struct error *error)
 {
     const int cause = errno;
 
     disk_become_self(spool);
+    disk_call_end();
     if (result < 0)
         error_set(error, cause, "cannot %s %s/%s", verb, spool->path, path);
     return result >= 0;
@@ -66,7 +94,7 @@ static bool finish(const struct spool *spool, int result, const char *verb, cons
 
 int disk_open(const struct spool *spool, const char *path, int flags, struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     /* O_NONBLOCK keeps a stray FIFO from stopping us, and means nothing to a regular file. */
     const int fd = openat(spool->dir, path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, FILE_MODE);
     finish(spool, fd, (flags & O_CREAT) != 0 ? "create" : "open", path, error);
@@ -77,10 +105,12 @@ bool disk_read(const struct spool *spool, const char *path, size_t limit, struct
                struct error *error)
 {
     int fd = disk_open(spool, path, O_RDONLY, error);
+
+    disk_call_begin();
     const bool ok = fd >= 0 && (file_read_fd(fd, limit, out) ||
                                 fail_errno(error, "cannot read %s/%s", spool->path, path));
-
     file_close(&fd);
+    disk_call_end();
     return ok;
 }
 
@@ -95,9 +125,11 @@ bool disk_write(const struct spool *spool, const char *path, struct span bytes, 
         fd = disk_open(spool, path, flags, error);
     if (fd < 0)
         return false;
+    disk_call_begin();
     const bool ok = (file_write_fd(fd, bytes) && fsync(fd) == 0) ||
                     fail_errno(error, "cannot write %s/%s", spool->path, path);
     file_close(&fd);
+    disk_call_end();
     if (!ok)
         disk_unlink(spool, path, &ignored);
     return ok;
@@ -106,10 +138,12 @@ bool disk_write(const struct spool *spool, const char *path, struct span bytes, 
 bool disk_sync(const struct spool *spool, const char *path, struct error *error)
 {
     int fd = disk_open(spool, path, O_RDONLY, error);
+
+    disk_call_begin();
     const bool ok =
         fd >= 0 && (fsync(fd) == 0 || fail_errno(error, "cannot sync %s/%s", spool->path, path));
-
     file_close(&fd);
+    disk_call_end();
     return ok;
 }
 
@@ -117,10 +151,24 @@ bool disk_make_directory(const struct spool *spool, const char *path, struct err
 {
     struct spool_path copy = disk_path("%s", path);
 
-    disk_become_owner(spool);
+    begin(spool);
     if (!finish(spool, mkdirat(spool->dir, path, DIRECTORY_MODE), "create", path, error))
         return error->code == EEXIST;
     return disk_sync(spool, dirname(copy.text), error);
+}
+
+bool disk_check_writable(const struct spool *spool, const char *path, struct error *error)
+{
+    begin(spool);
+    const int result = faccessat(spool->dir, path, W_OK | X_OK, AT_EACCESS);
+    return finish(spool, result, "write to", path, error) || error->code == ENOENT;
+}
+
+/* mkdir waits for a frozen file system before it finds that the directory exists. */
+bool disk_probe(const struct spool *spool, struct error *error)
+{
+    return disk_make_directory(spool, TMP_DIRECTORY, error) &&
+           disk_check_writable(spool, TMP_DIRECTORY, error);
 }
 
 bool disk_walk(const struct spool *spool, const char *path,
@@ -131,40 +179,42 @@ bool disk_walk(const struct spool *spool, const char *path,
 
     if (fd < 0)
         return error->code == ENOENT;
+    disk_call_begin();
     const bool ok =
         file_walk(fd, visit, context) || fail_errno(error, "cannot list %s/%s", spool->path, path);
     file_close(&fd);
+    disk_call_end();
     return ok;
 }
 
 bool disk_link(const struct spool *spool, const char *from, const char *to, struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     return finish(spool, linkat(spool->dir, from, spool->dir, to, 0), "link", to, error);
 }
 
 bool disk_rename(const struct spool *spool, const char *from, const char *to, struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     return finish(spool, renameat(spool->dir, from, spool->dir, to), "rename", from, error);
 }
 
 bool disk_unlink(const struct spool *spool, const char *path, struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     return finish(spool, unlinkat(spool->dir, path, 0), "remove", path, error);
 }
 
 bool disk_rmdir(const struct spool *spool, const char *path, struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     return finish(spool, unlinkat(spool->dir, path, AT_REMOVEDIR), "remove", path, error);
 }
 
 bool disk_stat(const struct spool *spool, const char *path, struct stat *status,
                struct error *error)
 {
-    disk_become_owner(spool);
+    begin(spool);
     const int result = fstatat(spool->dir, path, status, AT_SYMLINK_NOFOLLOW);
     return finish(spool, result, "stat", path, error);
 }

@@ -27,6 +27,16 @@ struct spool_path disk_path(const char *format, ...) PRINTF_LIKE(1, 2);
 void disk_become_owner(const struct spool *spool);
 void disk_become_self(const struct spool *spool);
 
+/*
+ * Has this thread keep in `*since` the monotonic time at which its current call began, and 0
+ * between calls. From that, another process can tell that the file system hangs.
+ */
+void disk_track_calls(_Atomic int64_t *since);
+
+/* Marks the start and the end of a call that has no function here. The end preserves errno. */
+void disk_call_begin(void);
+void disk_call_end(void);
+
 /* A descriptor, or -1. */
 int disk_open(const struct spool *spool, const char *path, int flags, struct error *error);
 
@@ -43,6 +53,12 @@ bool disk_sync(const struct spool *spool, const char *path, struct error *error)
 
 /* Creates a directory, durably, unless it exists. */
 bool disk_make_directory(const struct spool *spool, const char *path, struct error *error);
+
+/* Whether files can be created and removed in a directory. One that does not exist passes. */
+bool disk_check_writable(const struct spool *spool, const char *path, struct error *error);
+
+/* Blocks if the file system is frozen, and fails if it is read-only, but writes nothing. */
+bool disk_probe(const struct spool *spool, struct error *error);
 
 /* Like file_walk. A directory that does not exist is empty. */
 bool disk_walk(const struct spool *spool, const char *path,

@@ -17,6 +17,13 @@ enum {
     TIER_RANKS = 2 * STREAM_COUNT, /* the streams of stalled queues, then of the others */
     TIERS = 32,
 };
+
+/* An amount of both things that a file system can run out of. */
+struct disk_space {
+    uint64_t bytes;
+    uint64_t inodes;
+};
+
 enum rank {
     RANK_QUARANTINE,
     RANK_BACKLOG,
@@ -32,6 +39,8 @@ static bool remove_from_queue(struct sweep *sweep, const struct spool_scan *scan
     struct batch_list waiting = {0};
     bool ok = true;
 
+    if (queue->read_only)
+        return true; /* the scan has reported it */
     for (size_t i = 0; i < scan->file_count; i++) {
         const struct scan_file *file = &scan->files[i];
         const struct scan_link *link = file->rank == RANK_CHOSEN ? file->links : NULL;
@@ -70,7 +79,7 @@ bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *e
     for (size_t i = 0; i < scan->file_count; i++) {
         struct scan_file *file = &scan->files[i];
         const enum stream stream = queue_stream(file->links->queue->name);
-        if (sweep->now - file->batch.time > sweep->limits->max_age[stream])
+        if (file->age > sweep->limits->max_age[stream])
             file->rank = RANK_CHOSEN;
     }
     return remove_chosen(sweep, scan, LOSS_EXPIRED, "waited longer than the spool's age limit",
@@ -78,38 +87,51 @@ bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *e
 }
 
 /* How far an endpoint is behind. An outage counts from its start even if its data is evicted. */
-static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of, int64_t now)
+static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of,
+                      const struct timeline *timeline)
 {
-    int64_t since = now;
+    int64_t lag = 0;
 
     for (size_t i = 0; i < scan->names.count; i++) {
         const struct scan_queue *queue = &scan->queues[i];
         if (!span_equal(queue_endpoint(queue->name), queue_endpoint(of->name)) ||
             queue->orphan != of->orphan)
             continue;
-        since = MIN(since, queue->oldest);
+        lag = MAX(lag, queue->lag);
         if (queue->stalled && queue->ledger.since > 0)
-            since = MIN(since, queue->ledger.since);
+            lag = MAX(lag, timeline_age(timeline, queue->ledger.since));
     }
-    return now - since;
+    return lag;
 }
 
-static void rank_queues(struct spool_scan *scan, int64_t now)
+static void rank_queues(struct spool_scan *scan, const struct timeline *timeline)
 {
     int64_t worst = 0;
 
     for (size_t i = 0; i < scan->names.count; i++)
         if (!scan->queues[i].orphan)
-            worst = MAX(worst, lag_of(scan, &scan->queues[i], now));
+            worst = MAX(worst, lag_of(scan, &scan->queues[i], timeline));
     for (size_t i = 0; i < scan->names.count; i++) {
         struct scan_queue *queue = &scan->queues[i];
-        const int64_t lag = lag_of(scan, queue, now);
+        const int64_t lag = lag_of(scan, queue, timeline);
         uint32_t tier = 0;
         while (!queue->orphan && tier < TIERS - 1 && lag < worst >> (tier + 1))
             tier++;
         queue->rank = RANK_BACKLOG + tier * TIER_RANKS + (queue->stalled ? 0 : STREAM_COUNT) +
                       queue_stream(queue->name);
     }
+}
+
+/*
+ * A file that cannot be removed is neither counted nor evicted. Otherwise the other queues would
+ * have to make room for it.
+ */
+static bool is_removable(const struct scan_file *file)
+{
+    for (const struct scan_link *link = file->links; link != NULL; link = link->next)
+        if (link->queue->read_only)
+            return false;
+    return file->links != NULL;
 }
 
 /* Sets a file's rank by its queues. Returns whether an endpoint that answers waits for it. */
@@ -131,12 +153,12 @@ static void rank_files(const struct sweep *sweep, struct spool_scan *scan, uint6
 {
     uint64_t fresh = 0;
 
-    rank_queues(scan, sweep->now);
+    rank_queues(scan, sweep->timeline);
     for (size_t i = scan->file_count; i-- > 0;) {
         struct scan_file *file = &scan->files[i];
         if (!rank_by_links(file))
             continue;
-        if (sweep->sending && llabs(sweep->now - file->batch.time) < GRACE)
+        if (sweep->sending && file->age < GRACE)
             file->rank = RANK_SPARED;
         else if (fresh <= reserve)
             file->rank = RANK_FRESH;
@@ -161,6 +183,8 @@ static uint64_t measure_files(const struct spool *spool, struct spool_scan *scan
         struct scan_file *file = &scan->files[i];
         uint64_t data = 0;
         uint64_t reasons = 0;
+        if (!is_removable(file))
+            continue;
         for (const struct scan_link *link = file->links; link != NULL; link = link->next) {
             const char *queue = link->queue->name;
             if (data == 0)
@@ -181,6 +205,8 @@ static uint64_t bound_size(const struct spool_scan *scan, uint64_t block)
 
     for (size_t i = 0; i < scan->file_count; i++) {
         const struct scan_file *file = &scan->files[i];
+        if (!is_removable(file))
+            continue;
         total += file->batch.size + block;
         for (const struct scan_link *link = file->links; link != NULL; link = link->next)
             total += link->subdir == SUBDIR_QUARANTINE ? block : 0;
@@ -188,34 +214,56 @@ static uint64_t bound_size(const struct spool_scan *scan, uint64_t block)
     return total;
 }
 
-/* Marks files of a rank below `spared` until they add up to `wanted` bytes. Returns their size. */
-static uint64_t choose(struct spool_scan *scan, enum rank spared, uint64_t wanted)
+static uint64_t excess(uint64_t amount, uint64_t limit)
 {
-    uint64_t chosen = 0;
+    return amount > limit ? amount - limit : 0;
+}
+
+static bool is_any(struct disk_space space)
+{
+    return space.bytes > 0 || space.inodes > 0;
+}
+
+static struct disk_space subtract(struct disk_space space, struct disk_space freed)
+{
+    return (struct disk_space){excess(space.bytes, freed.bytes),
+                               excess(space.inodes, freed.inodes)};
+}
+
+/* Marks files of a rank below `spared` until they take as much as `wanted`, and returns that. */
+static struct disk_space choose(struct spool_scan *scan, enum rank spared, struct disk_space wanted)
+{
+    struct disk_space chosen = {0};
 
     for (enum rank rank = 0; rank < spared; rank++) {
-        for (size_t i = 0; i < scan->file_count && chosen < wanted; i++) {
+        for (size_t i = 0; i < scan->file_count && is_any(subtract(wanted, chosen)); i++) {
             struct scan_file *file = &scan->files[i];
-            if (file->rank == rank && file->links != NULL) {
+            if (file->rank == rank && is_removable(file)) {
                 file->rank = RANK_CHOSEN;
-                chosen += file->disk_size;
+                chosen.bytes += file->disk_size;
+                chosen.inodes++;
             }
         }
     }
     return chosen;
 }
 
-static uint64_t excess(uint64_t amount, uint64_t limit)
-{
-    return amount > limit ? amount - limit : 0;
-}
-
-static uint64_t missing_space(const struct statvfs *disk, const struct disk_share *min_free)
+/*
+ * min_free asks for the same share of the inodes as of the blocks, and always for enough to publish
+ * a second's batches. A file system that has no limit on inodes reports that it has none.
+ */
+static struct disk_space missing_space(const struct statvfs *disk,
+                                       const struct disk_share *min_free)
 {
     const double size = (double)disk->f_blocks * (double)disk->f_frsize;
-    const uint64_t wanted = (uint64_t)min_free->bytes + (uint64_t)(size * min_free->percent / 100);
+    const double bytes = (double)min_free->bytes + size * min_free->percent / 100;
+    const double share = size > 0 ? MIN(bytes / size, 1) : 0;
+    const uint64_t inodes = MAX((uint64_t)(share * (double)disk->f_files), RESERVE_INODES);
 
-    return excess(wanted, (uint64_t)disk->f_bavail * disk->f_frsize);
+    return (struct disk_space){
+        .bytes = excess((uint64_t)bytes, (uint64_t)disk->f_bavail * disk->f_frsize),
+        .inodes = disk->f_files > 0 ? excess(inodes, disk->f_favail) : 0,
+    };
 }
 
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error)
@@ -223,24 +271,29 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     const uint64_t max_size = (uint64_t)sweep->limits->max_size;
     const uint64_t reserve = reserve_size(max_size);
     struct statvfs disk;
+    struct error later;
 
     if (sweep->sending)
         reserve_fill(sweep->spool, reserve);
     if (fstatvfs(sweep->spool->dir, &disk) != 0)
         return fail_errno(error, "cannot get the free space of %s", sweep->spool->path);
-    /* The format file and each ledger take a block. */
+    /* The format file, the clock file and each ledger take a block. */
     const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
-                                               (scan->names.count + 1) * disk.f_frsize);
-    const uint64_t missing = missing_space(&disk, &sweep->limits->min_free);
-    sweep->short_of_space = missing > 0;
-    if (missing == 0 && bound_size(scan, disk.f_frsize) <= room)
+                                               (scan->names.count + 2) * disk.f_frsize);
+    const struct disk_space missing = missing_space(&disk, &sweep->limits->min_free);
+    sweep->short_of_space = is_any(missing);
+    if (!sweep->short_of_space && bound_size(scan, disk.f_frsize) <= room)
         return true;
 
     const uint64_t size = measure_files(sweep->spool, scan);
     rank_files(sweep, scan, reserve);
-    const uint64_t freed = choose(scan, RANK_SPARED, excess(size, room));
-    if (!remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size", error))
-        return false;
-    choose(scan, RANK_FRESH, excess(missing, freed));
-    return remove_chosen(sweep, scan, LOSS_DISK_FULL, "the disk had less than min_free", error);
+    const struct disk_space freed =
+        choose(scan, RANK_SPARED, (struct disk_space){.bytes = excess(size, room)});
+    const bool ok = remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size", error);
+    choose(scan, RANK_FRESH, subtract(missing, freed));
+    return remove_chosen(sweep, scan, LOSS_DISK_FULL,
+                         missing.bytes > 0 ? "the disk had less than min_free"
+                                           : "the disk had fewer free inodes than min_free",
+                         ok ? error : &later) &&
+           ok;
 }

@@ -19,7 +19,10 @@ bool filelocks_try(const struct filelocks *locks, const char *scope, uint64_t id
         .l_len = 1,
     };
 
-    return fcntl(locks->fd, F_OFD_SETLK, &lock) == 0;
+    disk_call_begin();
+    const bool ok = fcntl(locks->fd, F_OFD_SETLK, &lock) == 0;
+    disk_call_end();
+    return ok;
 }
 
 void filelocks_close(struct filelocks *locks)

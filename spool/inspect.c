@@ -39,6 +39,24 @@ bool inspect_batches(struct inspection *inspection, const char *queue)
     return ok;
 }
 
+/* One queue's error does not hide the other queues. */
+static bool visit_queues(struct inspection *inspection, const struct strlist *queues,
+                         bool (*each)(struct inspection *inspection, const char *queue))
+{
+    struct error first = {0};
+    bool ok = true;
+
+    for (size_t i = 0; i < queues->count; i++) {
+        if (!each(inspection, queues->items[i]) && ok) {
+            first = *inspection->error;
+            ok = false;
+        }
+    }
+    if (!ok)
+        *inspection->error = first;
+    return ok;
+}
+
 bool inspect_queues(struct inspection *inspection, const char *spool_dir,
                     const struct routes *routes,
                     bool (*each)(struct inspection *inspection, const char *queue))
@@ -49,8 +67,7 @@ bool inspect_queues(struct inspection *inspection, const char *spool_dir,
                   : inspection->error->code == ENOENT;
 
     inspection->matches = xcalloc(inspection->wanted->count, sizeof *inspection->matches);
-    for (size_t i = 0; ok && i < queues.count; i++)
-        ok = each(inspection, queues.items[i]);
+    ok = ok && visit_queues(inspection, &queues, each);
     for (size_t i = 0; ok && i < inspection->wanted->count; i++)
         if (inspection->matches[i] == 0 && !routes_have(routes, inspection->wanted->items[i]))
             ok = fail(inspection->error, "the spool has no queue or file \"%s\"",

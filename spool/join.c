@@ -25,24 +25,29 @@ struct joiner {
     struct sweep *sweep;
     struct strlist queues; /* those that hold the run's files */
     struct batch_list run;
+    int64_t first_age; /* of the run's first file */
     size_t text_size;
     size_t size;
 };
 
-static bool is_behind(const struct scan_queue *queue, int64_t now)
+static bool wants_joining(const struct scan_link *link)
 {
-    return queue->stalled || now - queue->oldest > BEHIND_AGE;
+    const struct scan_queue *queue = link->queue;
+
+    return link->subdir == SUBDIR_READY && !queue->read_only &&
+           (queue->stalled || queue->lag > BEHIND_AGE);
 }
 
-static bool fits(const struct joiner *joiner, const struct batch *batch)
+static bool fits(const struct joiner *joiner, const struct scan_file *file)
 {
+    const struct batch *batch = &file->batch;
     const struct spool_limits *limits = joiner->sweep->limits;
     const int64_t max_age = limits->max_age[queue_stream(joiner->queues.items[0])];
 
     return joiner->run.count < MAX_RUN_FILES &&
            joiner->text_size + batch->text_size <= BATCH_TEXT_TARGET &&
            joiner->size + batch->size <= MIN((size_t)limits->max_size / SHARE_OF_LIMIT, MIB) &&
-           batch->time - joiner->run.items[0].time <= MIN(MAX_SPAN, max_age / SHARE_OF_LIMIT);
+           llabs(joiner->first_age - file->age) <= MIN(MAX_SPAN, max_age / SHARE_OF_LIMIT);
 }
 
 /* Locks a batch in each queue. False if one of them is sending it, or has done so. */
@@ -167,13 +172,15 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
         const bool belongs = file->links == links;
         if (!belongs && !shares_queue(joiner, file->links))
             continue;
-        if (joiner->run.count > 0 && (!belongs || !fits(joiner, &file->batch))) {
+        if (joiner->run.count > 0 && (!belongs || !fits(joiner, file))) {
             if (!end_run(joiner, 2, error))
                 return false;
             if (clock_mono() > deadline)
                 return true;
         }
         if (belongs) {
+            if (joiner->run.count == 0)
+                joiner->first_age = file->age;
             batch_list_add(&joiner->run, &file->batch);
             joiner->text_size += file->batch.text_size;
             joiner->size += file->batch.size;
@@ -185,16 +192,16 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
 bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error)
 {
     const int64_t deadline = clock_mono() + TIME_BUDGET;
+    struct error later;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < scan->link_count; i++) {
+    for (size_t i = 0; i < scan->link_count; i++) {
         struct joiner joiner = {.sweep = sweep};
         const struct scan_link *link = scan->links[i];
-        for (; link != NULL && link->subdir == SUBDIR_READY && is_behind(link->queue, sweep->now);
-             link = link->next)
+        for (; link != NULL && wants_joining(link); link = link->next)
             strlist_add(&joiner.queues, link->queue->name);
         if (link == NULL && joiner.queues.count > 0)
-            ok = join_files_of(&joiner, scan, scan->links[i], deadline, error);
+            ok = join_files_of(&joiner, scan, scan->links[i], deadline, ok ? error : &later) && ok;
         strlist_free(&joiner.queues);
         batch_list_free(&joiner.run);
     }

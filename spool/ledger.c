@@ -6,7 +6,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "spool/disk.h"
+#include "spool/queue.h"
+
+#define SPARE_DIRECTORY "spare-ledgers"
+
+/* A writer holds its lock for one sync, unless the disk hangs. */
+#define READ_LOCK_WAIT SECOND
+#define READ_LOCK_POLL (2 * MILLISECOND)
 
 /* The counts come first, within one sector, so that a torn write cannot mix their digits. */
 enum {
@@ -61,37 +67,71 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
             ledger->state = state;
 }
 
-static bool load(struct ledger_edit *edit, int flags, int lock, struct error *error)
+static struct spool_path ledger_path(const char *queue)
 {
-    const struct spool_path location = disk_path(QUEUES_DIRECTORY "/%s/ledger", edit->queue);
+    return disk_path(QUEUES_DIRECTORY "/%s/ledger", queue);
+}
+
+static struct spool_path spare_path(const char *queue)
+{
+    return disk_path(SPARE_DIRECTORY "/%s", queue);
+}
+
+/* A reader that does not get the lock in time reads without it. */
+static bool lock_file(int fd, bool for_writing)
+{
+    const int64_t deadline = clock_mono() + READ_LOCK_WAIT;
+
+    if (for_writing)
+        return TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0;
+    while (flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK && clock_mono() < deadline)
+        clock_sleep(READ_LOCK_POLL);
+    return true;
+}
+
+/* Opens, locks and reads a file. Returns its descriptor, or -1. */
+static int load(const struct spool *spool, const char *path, int flags, struct ledger *ledger,
+                struct error *error)
+{
     char contents[LEDGER_FILE_SIZE];
     struct span line;
     struct span key;
+    int fd = disk_open(spool, path, flags, error);
 
-    edit->fd = disk_open(edit->spool, location.text, flags, error);
-    if (edit->fd < 0)
-        return false;
-    const ssize_t length = TEMP_FAILURE_RETRY(flock(edit->fd, lock)) == 0
-                               ? pread(edit->fd, contents, sizeof contents, 0)
-                               : -1;
+    *ledger = (struct ledger){0};
+    if (fd < 0)
+        return -1;
+    disk_call_begin();
+    const ssize_t length =
+        lock_file(fd, flags != O_RDONLY) ? pread(fd, contents, sizeof contents, 0) : -1;
+    disk_call_end();
     if (length < 0) {
-        file_close(&edit->fd);
-        return fail_errno(error, "cannot read %s/%s", edit->spool->path, location.text);
+        error_set(error, errno, "cannot read %s/%s", spool->path, path);
+        file_close(&fd);
+        return -1;
     }
     for (struct span rest = {contents, (size_t)length}; span_next(&rest, '\n', &line);)
         if (span_next(&line, ' ', &key))
-            parse_entry(&edit->ledger, key, line);
-    return true;
+            parse_entry(ledger, key, line);
+    return fd;
 }
 
 bool ledger_read(const struct spool *spool, const char *queue, struct ledger *ledger,
                  struct error *error)
 {
-    struct ledger_edit edit = {.spool = spool, .queue = queue};
-    const bool ok = load(&edit, O_RDONLY, LOCK_SH, error) || error->code == ENOENT;
+    struct ledger spare;
+    struct error usually_missing;
+    int fd = load(spool, ledger_path(queue).text, O_RDONLY, ledger, error);
+    int spare_fd = load(spool, spare_path(queue).text, O_RDONLY, &spare, &usually_missing);
+    const bool ok = fd >= 0 || error->code == ENOENT;
 
-    *ledger = edit.ledger;
-    ledger_end(&edit);
+    ledger_add_counts(ledger, &spare);
+    if (spare.state != QUEUE_OK) {
+        ledger->since = spare.since;
+        ledger_set_state(ledger, spare.state, spare.error);
+    }
+    file_close(&spare_fd);
+    file_close(&fd);
     return ok;
 }
 
@@ -99,7 +139,16 @@ bool ledger_begin(struct ledger_edit *edit, const struct spool *spool, const cha
                   struct error *error)
 {
     *edit = (struct ledger_edit){.spool = spool, .queue = queue};
-    return load(edit, O_RDWR | O_CREAT, LOCK_EX, error);
+    edit->fd = load(spool, ledger_path(queue).text, O_RDWR | O_CREAT, &edit->ledger, error);
+    if (edit->fd < 0 && error->code == ENOENT)
+        return false;
+    if (edit->fd < 0) {
+        edit->failure = *error;
+        ledger_read(spool, queue, &edit->ledger, error);
+    }
+    edit->saved = edit->ledger;
+    edit->open = true;
+    return true;
 }
 
 static void format(const struct ledger *ledger, struct buf *out)
@@ -117,22 +166,129 @@ static void format(const struct ledger *ledger, struct buf *out)
     buf_format(out, "%*s\n", (int)(LEDGER_FILE_SIZE - out->length - 1), "");
 }
 
-bool ledger_save(const struct ledger_edit *edit, bool durable, struct error *error)
+static bool store(int fd, const struct ledger *ledger, bool durable)
 {
     struct buf contents = {0};
 
-    format(&edit->ledger, &contents);
-    const bool ok =
-        (lseek(edit->fd, 0, SEEK_SET) == 0 && file_write_fd(edit->fd, buf_span(&contents)) &&
-         (!durable || fdatasync(edit->fd) == 0)) ||
-        fail_errno(error, "cannot write the ledger of %s in %s", edit->queue, edit->spool->path);
+    format(ledger, &contents);
+    disk_call_begin();
+    const bool ok = lseek(fd, 0, SEEK_SET) == 0 && file_write_fd(fd, buf_span(&contents)) &&
+                    (!durable || fdatasync(fd) == 0);
+    disk_call_end();
     buf_free(&contents);
     return ok;
+}
+
+/* A spare that was merged and removed while we waited for its lock is created anew. */
+static int lock_spare(const struct spool *spool, const char *queue, struct ledger *spare,
+                      struct error *error)
+{
+    struct stat status;
+
+    if (!disk_make_directory(spool, SPARE_DIRECTORY, error))
+        return -1;
+    for (;;) {
+        int fd = load(spool, spare_path(queue).text, O_RDWR | O_CREAT, spare, error);
+        if (fd < 0 || fstat(fd, &status) != 0 || status.st_nlink > 0)
+            return fd;
+        file_close(&fd);
+    }
+}
+
+/* A count that was corrected downwards wraps around here, and again when it is added. */
+static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
+{
+    struct ledger changes = edit->ledger;
+    struct ledger spare;
+    struct error less_useful;
+    int fd = lock_spare(edit->spool, edit->queue, &spare, &less_useful);
+
+    if (fd < 0)
+        return false;
+    changes.sent -= edit->saved.sent;
+    changes.skipped_fields -= edit->saved.skipped_fields;
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        changes.lost[loss] -= edit->saved.lost[loss];
+    ledger_add_counts(&spare, &changes);
+    ledger_set_state(&spare, QUEUE_DISK_ERROR, edit->failure.text);
+    const bool ok = store(fd, &spare, durable) &&
+                    (!durable || disk_sync(edit->spool, SPARE_DIRECTORY, &less_useful));
+    file_close(&fd);
+    return ok;
+}
+
+bool ledger_save(struct ledger_edit *edit, bool durable, struct error *error)
+{
+    if (edit->fd >= 0 && !store(edit->fd, &edit->ledger, durable)) {
+        error_set(&edit->failure, errno, "cannot write %s/%s", edit->spool->path,
+                  ledger_path(edit->queue).text);
+        file_close(&edit->fd);
+    }
+    if (edit->fd < 0 && !save_changes_to_spare(edit, durable)) {
+        *error = edit->failure;
+        return false;
+    }
+    edit->saved = edit->ledger;
+    return true;
 }
 
 void ledger_end(struct ledger_edit *edit)
 {
     file_close(&edit->fd);
+    edit->open = false;
+}
+
+/*
+ * The ledger is first rewritten unchanged, or one whose syncs fail would gain the counts each time.
+ * The spare is removed last, so a crash can overstate a loss but not hide it.
+ */
+static void merge_spare(const char *queue, unsigned char type, void *context)
+{
+    const struct spool *spool = context;
+    struct ledger ledger;
+    struct ledger spare;
+    struct error shown_by_status;
+
+    (void)type;
+    if (!queue_name_is_valid(queue))
+        return;
+    int fd = load(spool, ledger_path(queue).text, O_RDWR | O_CREAT, &ledger, &shown_by_status);
+    int spare_fd =
+        fd >= 0 ? load(spool, spare_path(queue).text, O_RDWR, &spare, &shown_by_status) : -1;
+    if (spare_fd >= 0 && disk_check_writable(spool, SPARE_DIRECTORY, &shown_by_status) &&
+        store(fd, &ledger, true)) {
+        ledger_add_counts(&ledger, &spare);
+        if (store(fd, &ledger, true))
+            disk_remove(spool, spare_path(queue).text, &shown_by_status);
+    }
+    file_close(&spare_fd);
+    file_close(&fd);
+}
+
+void ledger_merge_spares(const struct spool *spool)
+{
+    struct error retried_later;
+
+    disk_walk(spool, SPARE_DIRECTORY, merge_spare, (void *)spool, &retried_later);
+}
+
+bool ledger_delete(const struct spool *spool, const char *queue, struct error *error)
+{
+    return disk_remove(spool, spare_path(queue).text, error) &&
+           disk_remove(spool, ledger_path(queue).text, error);
+}
+
+void ledger_add_counts(struct ledger *ledger, const struct ledger *other)
+{
+    ledger->sent += other->sent;
+    ledger->skipped_fields += other->skipped_fields;
+    ledger->sent_at = MAX(ledger->sent_at, other->sent_at);
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        ledger->lost[loss] += other->lost[loss];
+    if (other->lost_at > ledger->lost_at) {
+        ledger->lost_at = other->lost_at;
+        memcpy(ledger->last_loss, other->last_loss, sizeof other->last_loss);
+    }
 }
 
 static void set_text(char text[LEDGER_TEXT_SIZE], const char *value)

@@ -1,6 +1,9 @@
 /*
  * A queue's ledger: what it has delivered, what it has lost and why, and why it is stalled. The
  * file has a fixed size and is rewritten in place, so that losses can be counted on a full disk.
+ *
+ * When a ledger cannot be written, the counts go to a spare ledger outside the queue's directory.
+ * Readers add the two, and the janitor merges the spare back once that is possible.
  */
 #pragma once
 
@@ -59,11 +62,17 @@ struct ledger {
 struct ledger_edit {
     const struct spool *spool;
     const char *queue;
-    int fd;
+    bool open; /* ledger_begin succeeded */
+    int fd;    /* -1 if changes go to the spare ledger */
     struct ledger ledger;
+    struct ledger saved;  /* `ledger` as it was last read or written */
+    struct error failure; /* why the spare is used */
 };
 
-/* Reads a ledger. One that is missing or damaged reads as zeros. */
+/*
+ * Reads a ledger, plus its spare. One that is missing or damaged reads as zeros. It waits only
+ * briefly for a writer, which may be blocked on the disk.
+ */
 bool ledger_read(const struct spool *spool, const char *queue, struct ledger *ledger,
                  struct error *error);
 
@@ -72,12 +81,19 @@ bool ledger_begin(struct ledger_edit *edit, const struct spool *spool, const cha
                   struct error *error);
 
 /* Writes the changes, and syncs them if `durable`. */
-bool ledger_save(const struct ledger_edit *edit, bool durable, struct error *error);
+bool ledger_save(struct ledger_edit *edit, bool durable, struct error *error);
 
 /* Unlocks. */
 void ledger_end(struct ledger_edit *edit);
 
+/* Moves each spare ledger's counts back to its queue's ledger, if that is writable again. */
+void ledger_merge_spares(const struct spool *spool);
+
+/* Removes a queue's ledger and its spare. */
+bool ledger_delete(const struct spool *spool, const char *queue, struct error *error);
+
 /* Changes a ledger in memory. */
+void ledger_add_counts(struct ledger *ledger, const struct ledger *other);
 void ledger_add_loss(struct ledger *ledger, enum loss loss, uint64_t points, const char *why);
 void ledger_set_state(struct ledger *ledger, enum queue_state state, const char *why);
 

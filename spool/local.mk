@@ -14,11 +14,13 @@ libstatspool_a_SOURCES += \
 	%D%/scan.c %D%/scan.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/stats.c %D%/stats.h \
-	%D%/sweep.c %D%/sweep.h
+	%D%/sweep.c %D%/sweep.h \
+	%D%/timeline.c %D%/timeline.h
 
-check_PROGRAMS += tests/unit/test_spool_faults
+check_PROGRAMS += tests/unit/test_spool_faults tests/unit/test_timeline
 
 # The test stands between the spool and these calls.
 tests_unit_test_spool_faults_LDFLAGS = -Wl,--wrap=openat,--wrap=read,--wrap=pread,--wrap=write \
 	-Wl,--wrap=fsync,--wrap=fdatasync,--wrap=linkat,--wrap=renameat,--wrap=unlinkat \
-	-Wl,--wrap=mkdirat,--wrap=fstatat,--wrap=fcntl,--wrap=flock,--wrap=fdopendir
+	-Wl,--wrap=mkdirat,--wrap=fstatat,--wrap=fcntl,--wrap=flock,--wrap=fdopendir \
+	-Wl,--wrap=faccessat,--wrap=clock_mono,--wrap=clock_sleep

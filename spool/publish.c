@@ -39,59 +39,159 @@ static bool write_file(const struct spool *spool, const char *path, struct span 
             reserve_write(spool, path, stored, error));
 }
 
-static bool link_into(const struct spool *spool, const char *path, const struct strlist *queues,
-                      enum queue_subdir subdir, const struct batch *batch, struct error *error)
+/* Batches in tmp/ that are on their way into some queues. */
+struct distribution {
+    const struct spool *spool;
+    struct spool_path prefix; /* a batch's path is this and its name */
+    const struct batch *batches;
+    size_t count;
+    const struct strlist *queues;
+    enum queue_subdir subdir;
+    struct queue_fault *fault; /* NULL if every queue must take them, or none */
+};
+
+static struct spool_path source_path(const struct distribution *job, size_t index)
 {
-    for (size_t i = 0; i < queues->count; i++)
-        if (!queue_link(spool, path, queues->items[i], subdir, batch, error))
+    return disk_path("%s%s", job->prefix.text, batch_name(&job->batches[index]).text);
+}
+
+static bool link_into(const struct distribution *job, const char *queue, struct error *error)
+{
+    for (size_t i = 0; i < job->count; i++)
+        if (!queue_link(job->spool, source_path(job, i).text, queue, job->subdir, &job->batches[i],
+                        error))
             return false;
     return true;
 }
 
 /* If the directory is gone, it was emptied and removed after the link: the batch is delivered. */
-static bool sync_subdirs(const struct spool *spool, const struct strlist *queues,
-                         enum queue_subdir subdir, struct error *error)
+static bool sync_queue(const struct distribution *job, const char *queue, struct error *error)
 {
+    return disk_sync(job->spool, queue_subdir_path(queue, job->subdir).text, error) ||
+           error->code == ENOENT;
+}
+
+/* An error that happens only once must not cost a queue its batch. */
+static bool retry_queue(const struct distribution *job, const char *queue, struct error *error)
+{
+    if (error->code == ENOSPC)
+        reserve_release(job->spool, 0);
+    return link_into(job, queue, error) && sync_queue(job, queue, error);
+}
+
+/* Undoes link_into as far as it can, so that another attempt does not deliver the lines twice. */
+static void unlink_from(const struct distribution *job, const char *queue)
+{
+    struct error ignored;
+
+    for (size_t i = 0; i < job->count; i++)
+        queue_remove(job->spool, queue, job->subdir, &job->batches[i], &ignored);
+}
+
+static void count_as_lost(const struct distribution *job, const char *queue,
+                          const struct error *cause)
+{
+    struct error not_counted;
+    uint64_t points = 0;
+
+    for (size_t i = 0; i < job->count; i++)
+        points += job->batches[i].points;
+    job->fault->points += points;
+    job->fault->error = *cause;
+    if (!ledger_count_loss(job->spool, queue, LOSS_UNSPOOLED, points, cause->text, &not_counted))
+        error_add_context(&job->fault->error, "%s, so the loss is not counted", not_counted.text);
+}
+
+/* All links come before the first sync, so that one commit of the journal covers them. */
+static bool add_to_queues(const struct distribution *job, struct error *error)
+{
+    const struct strlist *queues = job->queues;
+    struct {
+        bool ok;
+        struct error error;
+    } *results = xcalloc(queues->count, sizeof *results);
+    size_t failures = 0;
+
     for (size_t i = 0; i < queues->count; i++)
-        if (!disk_sync(spool, queue_subdir_path(queues->items[i], subdir).text, error) &&
-            error->code != ENOENT)
-            return false;
-    return true;
+        results[i].ok = link_into(job, queues->items[i], &results[i].error);
+    for (size_t i = 0; i < queues->count; i++) {
+        if (results[i].ok)
+            results[i].ok = sync_queue(job, queues->items[i], &results[i].error);
+        if (!results[i].ok)
+            results[i].ok = retry_queue(job, queues->items[i], &results[i].error);
+        if (!results[i].ok) {
+            *error = results[i].error;
+            failures++;
+        }
+    }
+    const bool ok = failures == 0 || (job->fault != NULL && failures < queues->count);
+    for (size_t i = 0; failures > 0 && i < queues->count; i++) {
+        if (job->fault == NULL)
+            unlink_from(job, queues->items[i]);
+        else if (ok && !results[i].ok)
+            count_as_lost(job, queues->items[i], &results[i].error);
+    }
+    free(results);
+    return ok;
 }
 
-static bool distribute(const struct spool *spool, const char *path, const struct strlist *queues,
-                       enum queue_subdir subdir, const struct batch *batch, struct error *error)
+static bool distribute(const struct distribution *job, struct error *error)
 {
-    return link_into(spool, path, queues, subdir, batch, error) &&
-           sync_subdirs(spool, queues, subdir, error) && disk_remove(spool, path, error);
+    bool ok = job->count == 0 || add_to_queues(job, error);
+
+    for (size_t i = 0; ok && i < job->count; i++)
+        ok = disk_remove(job->spool, source_path(job, i).text, error);
+    return ok;
 }
 
-static bool publish(const struct spool *spool, const char *prefix, const struct strlist *queues,
-                    enum queue_subdir subdir, const struct batch *batch, struct span stored,
-                    struct error *error)
+static struct distribution new_batch_job(const struct spool *spool, const struct routes *routes,
+                                         enum stream stream, const struct batch *batch,
+                                         struct queue_fault *fault)
 {
-    const struct spool_path location = tmp_file_path(prefix, batch);
+    return (struct distribution){
+        .spool = spool,
+        .prefix = disk_path(TMP_DIRECTORY "/%s", STREAM_PREFIXES[stream]),
+        .batches = batch,
+        .count = 1,
+        .queues = &routes->queues[stream],
+        .fault = fault,
+    };
+}
+
+static bool publish(const struct distribution *job, struct span stored, struct error *error)
+{
     struct filelocks locks;
-    const bool ok = lock_tmp_file(&locks, spool, batch->id, error) &&
-                    write_file(spool, location.text, stored, error) &&
-                    distribute(spool, location.text, queues, subdir, batch, error);
+    const bool ok = lock_tmp_file(&locks, job->spool, job->batches->id, error) &&
+                    write_file(job->spool, source_path(job, 0).text, stored, error) &&
+                    distribute(job, error);
 
     filelocks_close(&locks);
     return ok;
 }
 
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
-                   const struct batch *batch, struct span stored, struct error *error)
+                   const struct batch *batch, struct span stored, struct queue_fault *fault,
+                   struct error *error)
 {
-    return publish(spool, STREAM_PREFIXES[stream], &routes->queues[stream], SUBDIR_READY, batch,
-                   stored, error);
+    const struct distribution job = new_batch_job(spool, routes, stream, batch, fault);
+
+    return publish(&job, stored, error);
 }
 
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues,
                      enum queue_subdir subdir, const struct batch *batch, struct span stored,
                      struct error *error)
 {
-    return publish(spool, REWRITE_PREFIX, queues, subdir, batch, stored, error);
+    const struct distribution job = {
+        .spool = spool,
+        .prefix = {TMP_DIRECTORY "/" REWRITE_PREFIX},
+        .batches = batch,
+        .count = 1,
+        .queues = queues,
+        .subdir = subdir,
+    };
+
+    return publish(&job, stored, error);
 }
 
 static void add_staged(const char *name, unsigned char type, void *batches)
@@ -102,28 +202,29 @@ static void add_staged(const char *name, unsigned char type, void *batches)
         batch_list_add(batches, &batch);
 }
 
-/* Links a stage's batches into `queues`, which may be none, and removes the stage. */
+/* Publishes a stage's batches to `routes`, which may be empty, and removes the stage. */
 static bool drain_stage(const struct spool *spool, const char *directory,
-                        const struct strlist *queues, struct error *error)
+                        const struct routes *routes, struct queue_fault *fault, struct error *error)
 {
     struct batch_list batches = {0};
     bool ok = disk_walk(spool, directory, add_staged, &batches, error);
+    struct distribution job = new_batch_job(spool, routes, STREAM_POINTS, batches.items, fault);
 
+    job.prefix = disk_path("%s/", directory);
+    job.count = batches.count;
     /* Oldest first, since a sender with `order = oldest` may take each as soon as it is linked. */
     if (batches.count > 1)
         qsort(batches.items, batches.count, sizeof *batches.items, batch_compare);
-    for (size_t i = 0; ok && i < batches.count; i++) {
-        const struct spool_path location =
-            disk_path("%s/%s", directory, batch_name(&batches.items[i]).text);
-        ok = link_into(spool, location.text, queues, SUBDIR_READY, &batches.items[i], error);
-    }
-    ok = ok && sync_subdirs(spool, queues, SUBDIR_READY, error);
-    for (size_t i = 0; ok && i < batches.count; i++)
-        ok = disk_remove(
-            spool, disk_path("%s/%s", directory, batch_name(&batches.items[i]).text).text, error);
+    ok = ok && distribute(&job, error);
     batch_list_free(&batches);
     return ok && (disk_rmdir(spool, directory, error) || error->code == ENOENT ||
                   error->code == ENOTEMPTY);
+}
+
+static bool discard_stage(const struct spool *spool, uint64_t id, struct error *error)
+{
+    return drain_stage(spool, stage_path(STAGING_PREFIX, id).text, &(struct routes){0}, NULL,
+                       error);
 }
 
 bool stage_begin(struct stage *stage, const struct spool *spool, struct error *error)
@@ -143,7 +244,8 @@ bool stage_add(const struct stage *stage, const struct batch *batch, struct span
     return reserve_write(stage->spool, location.text, stored, error);
 }
 
-bool stage_commit(struct stage *stage, const struct routes *routes, struct error *error)
+bool stage_commit(struct stage *stage, const struct routes *routes, struct queue_fault *fault,
+                  struct error *error)
 {
     const struct spool *spool = stage->spool;
     const struct spool_path staging = stage_path(STAGING_PREFIX, stage->id);
@@ -152,7 +254,7 @@ bool stage_commit(struct stage *stage, const struct routes *routes, struct error
     stage->committed = disk_sync(spool, staging.text, error) &&
                        disk_rename(spool, staging.text, staged.text, error);
     return stage->committed && disk_sync(spool, TMP_DIRECTORY, error) &&
-           drain_stage(spool, staged.text, &routes->queues[STREAM_POINTS], error);
+           drain_stage(spool, staged.text, routes, fault, error);
 }
 
 void stage_end(struct stage *stage)
@@ -160,8 +262,7 @@ void stage_end(struct stage *stage)
     struct error left_to_the_janitor;
 
     if (!stage->committed)
-        drain_stage(stage->spool, stage_path(STAGING_PREFIX, stage->id).text, &(struct strlist){0},
-                    &left_to_the_janitor);
+        discard_stage(stage->spool, stage->id, &left_to_the_janitor);
     filelocks_close(&stage->locks);
 }
 
@@ -169,12 +270,14 @@ struct recovery {
     const struct spool *spool;
     const struct routes *routes;
     struct filelocks locks;
+    struct queue_fault *fault;
 };
 
 static bool finish_file(const struct recovery *recovery, const char *path, enum stream stream,
                         const struct batch *batch, struct error *error)
 {
-    const struct strlist *queues = &recovery->routes->queues[stream];
+    const struct distribution job =
+        new_batch_job(recovery->spool, recovery->routes, stream, batch, recovery->fault);
     struct buf stored = {0};
     const enum fetch_result result = queue_fetch(recovery->spool, path, batch, &stored, error);
 
@@ -184,8 +287,7 @@ static bool finish_file(const struct recovery *recovery, const char *path, enum 
     if (result != FETCH_OK)
         return result == FETCH_GONE;
     /* Its writer may have died before it synced. */
-    return disk_sync(recovery->spool, path, error) &&
-           distribute(recovery->spool, path, queues, SUBDIR_READY, batch, error);
+    return disk_sync(recovery->spool, path, error) && distribute(&job, error);
 }
 
 /* Whether `name` is `prefix` and a batch's name, and its writer is gone. */
@@ -220,10 +322,10 @@ static bool recover_entry(const struct recovery *recovery, const char *name, str
     if (is_abandoned_file(recovery, name, REWRITE_PREFIX, &batch))
         return disk_remove(spool, tmp_file_path(REWRITE_PREFIX, &batch).text, error);
     if (is_abandoned_stage(recovery, name, STAGING_PREFIX, &id))
-        return drain_stage(spool, stage_path(STAGING_PREFIX, id).text, &(struct strlist){0}, error);
+        return discard_stage(spool, id, error);
     if (is_abandoned_stage(recovery, name, STAGED_PREFIX, &id))
-        return drain_stage(spool, stage_path(STAGED_PREFIX, id).text,
-                           &recovery->routes->queues[STREAM_POINTS], error);
+        return drain_stage(spool, stage_path(STAGED_PREFIX, id).text, recovery->routes,
+                           recovery->fault, error);
     return true;
 }
 
@@ -233,12 +335,20 @@ static void add_name(const char *name, unsigned char type, void *names)
     strlist_add(names, name);
 }
 
+/* A file that cannot be removed from tmp/ would be delivered again at every attempt. */
+static bool begin_recovery(struct recovery *recovery, struct error *error)
+{
+    return disk_check_writable(recovery->spool, TMP_DIRECTORY, error) &&
+           filelocks_open(&recovery->locks, recovery->spool, error);
+}
+
 bool publish_recover(const struct spool *spool, const struct routes *routes, struct error *error)
 {
-    struct recovery recovery = {spool, routes, {-1}};
+    struct queue_fault fault = {0};
+    struct recovery recovery = {spool, routes, {-1}, &fault};
     struct strlist names = {0};
     const bool ready = disk_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
-                       (names.count == 0 || filelocks_open(&recovery.locks, spool, error));
+                       (names.count == 0 || begin_recovery(&recovery, error));
     struct error problem;
     bool ok = ready;
 

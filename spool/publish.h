@@ -1,18 +1,28 @@
 /*
  * The one way into the queues: lock, write in tmp/, sync, link into each queue, sync each queue,
- * unlink. A crash at any step leaves a file that publish_recover either finishes or removes, so a
- * batch reaches every queue or none. After a failure it may still do so, or do so twice.
+ * unlink. A crash at any step leaves a file that publish_recover either finishes or removes.
+ *
+ * A queue that refuses a new batch does not hold up the others: the batch is counted as lost in
+ * that queue's ledger, and is not offered again. Publishing fails only if no queue took the batch.
+ * After a failure the batch may still arrive, or arrive twice.
  */
 #pragma once
 
 #include "spool/filelock.h"
 #include "spool/queue.h"
 
+/* What was lost to queues that refused a batch which other queues took. Zero it first. */
+struct queue_fault {
+    uint64_t points;
+    struct error error; /* the last refusal */
+};
+
 /* Puts a batch into each queue of a stream, durably. It may be tried again after a failure. */
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
-                   const struct batch *batch, struct span stored, struct error *error);
+                   const struct batch *batch, struct span stored, struct queue_fault *fault,
+                   struct error *error);
 
-/* Puts a batch into some queues, durably, to replace others that the caller then removes. */
+/* Puts a batch into all of some queues or none, to replace others that the caller then removes. */
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues,
                      enum queue_subdir subdir, const struct batch *batch, struct span stored,
                      struct error *error);
@@ -34,7 +44,8 @@ bool stage_add(const struct stage *stage, const struct batch *batch, struct span
 
 /* Declares the stage complete and publishes it. Once `committed` is set it will reach the queues.
  */
-bool stage_commit(struct stage *stage, const struct routes *routes, struct error *error);
+bool stage_commit(struct stage *stage, const struct routes *routes, struct queue_fault *fault,
+                  struct error *error);
 
 /* Removes what was not committed. */
 void stage_end(struct stage *stage);

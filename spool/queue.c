@@ -79,6 +79,11 @@ bool queue_create(const struct spool *spool, const char *queue, struct error *er
            disk_make_directory(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
 }
 
+bool queue_check_writable(const struct spool *spool, const char *queue, struct error *error)
+{
+    return disk_check_writable(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
+}
+
 struct batch_walk {
     void (*visit)(const struct batch *batch, void *context);
     void *context;
@@ -117,22 +122,30 @@ bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir 
     return ok;
 }
 
+struct totals_walk {
+    const struct timeline *timeline;
+    struct queue_totals *totals;
+};
+
 static void add_to_totals(const struct batch *batch, void *context)
 {
-    struct queue_totals *totals = context;
+    const struct totals_walk *walk = context;
+    struct queue_totals *totals = walk->totals;
 
     totals->oldest = totals->files == 0 ? batch->time : MIN(totals->oldest, batch->time);
     totals->newest = MAX(totals->newest, batch->time);
+    totals->max_age = MAX(totals->max_age, timeline_age(walk->timeline, batch->time));
     totals->files++;
     totals->points += batch->points;
     totals->bytes += batch->size;
 }
 
 bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
-                 struct queue_totals *totals, struct error *error)
+                 const struct timeline *timeline, struct queue_totals *totals, struct error *error)
 {
     *totals = (struct queue_totals){0};
-    return queue_walk(spool, queue, subdir, add_to_totals, totals, error);
+    return queue_walk(spool, queue, subdir, add_to_totals, &(struct totals_walk){timeline, totals},
+                      error);
 }
 
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
@@ -220,6 +233,6 @@ bool queue_delete(const struct spool *spool, const char *queue, struct error *er
 {
     return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
            remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
-           disk_remove(spool, disk_path(QUEUES_DIRECTORY "/%s/ledger", queue).text, error) &&
+           ledger_delete(spool, queue, error) &&
            remove_if_empty(spool, disk_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

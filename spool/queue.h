@@ -4,6 +4,7 @@
 #include "spool/batch.h"
 #include "spool/disk.h"
 #include "spool/ledger.h"
+#include "spool/timeline.h"
 
 /* The longest name of an endpoint. */
 enum {
@@ -23,6 +24,7 @@ struct queue_totals {
     uint64_t bytes;
     int64_t oldest;
     int64_t newest;
+    int64_t max_age; /* which after a step of the clock need not be that of `oldest` */
 };
 
 enum fetch_result {
@@ -51,6 +53,9 @@ struct spool_path queue_batch_path(const char *queue, enum queue_subdir subdir,
 /* Creates whatever is missing of a queue. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error);
 
+/* Whether batches can be added to a queue, and removed from it. */
+bool queue_check_writable(const struct spool *spool, const char *queue, struct error *error);
+
 /* Calls `visit` for each batch in a subdirectory, in no set order. Foreign files are skipped. */
 bool queue_walk(const struct spool *spool, const char *queue, enum queue_subdir subdir,
                 void (*visit)(const struct batch *batch, void *context), void *context,
@@ -62,7 +67,7 @@ bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir 
 
 /* Counts the batches in a subdirectory. */
 bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
-                 struct queue_totals *totals, struct error *error);
+                 const struct timeline *timeline, struct queue_totals *totals, struct error *error);
 
 /* Appends a batch's stored bytes to `out` if they are intact. Otherwise `error` says why not. */
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,

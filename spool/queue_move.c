@@ -37,18 +37,11 @@ static bool move_subdir(const struct spool *spool, const char *from, const char 
 static bool move_counts(const struct spool *spool, const char *from, const char *to,
                         struct error *error)
 {
-    struct ledger old;
+    struct ledger old = {0};
     struct ledger_edit edit = {.fd = -1};
     bool ok = ledger_read(spool, from, &old, error) && ledger_begin(&edit, spool, to, error);
 
-    edit.ledger.sent += old.sent;
-    edit.ledger.sent_at = MAX(edit.ledger.sent_at, old.sent_at);
-    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        edit.ledger.lost[loss] += old.lost[loss];
-    if (old.lost_at > edit.ledger.lost_at) {
-        edit.ledger.lost_at = old.lost_at;
-        memcpy(edit.ledger.last_loss, old.last_loss, sizeof old.last_loss);
-    }
+    ledger_add_counts(&edit.ledger, &old);
     ok = ok && ledger_save(&edit, true, error);
     ledger_end(&edit);
     return ok;

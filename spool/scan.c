@@ -40,12 +40,13 @@ static void add_file(const struct batch *batch, void *context)
     file->links = extend(pass, file->links);
     pass->queue->files++;
     if (pass->subdir == SUBDIR_READY)
-        pass->queue->oldest = MIN(pass->queue->oldest, batch->time);
+        pass->queue->waiting++;
 }
 
 static bool scan_queue_files(struct spool_scan *scan, const struct spool *spool,
                              struct scan_queue *queue, struct error *error)
 {
+    struct error not_writable;
     bool ok = true;
 
     for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++) {
@@ -56,8 +57,12 @@ static bool scan_queue_files(struct spool_scan *scan, const struct spool *spool,
     }
     if (ok && (queue->files > 0 || queue->orphan))
         ok = ledger_read(spool, queue->name, &queue->ledger, error);
+    if (queue->waiting > 0 && !queue_check_writable(spool, queue->name, &not_writable)) {
+        queue->read_only = true;
+        *error = not_writable;
+    }
     queue->stalled = queue->orphan || queue_state_is_stalled(queue->ledger.state);
-    return ok;
+    return ok && !queue->read_only;
 }
 
 bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
@@ -72,13 +77,23 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
         struct scan_queue *queue = &scan->queues[i];
         queue->name = scan->names.items[i];
         queue->orphan = !routes_have(routes, queue->name);
-        queue->oldest = INT64_MAX;
         if (!scan_queue_files(scan, spool, queue, &problem)) {
             *error = problem;
             ok = false;
         }
     }
     return ok;
+}
+
+void scan_set_ages(struct spool_scan *scan, const struct timeline *timeline)
+{
+    for (size_t i = 0; i < scan->file_count; i++) {
+        struct scan_file *file = &scan->files[i];
+        file->age = timeline_age(timeline, file->batch.time);
+        for (const struct scan_link *link = file->links; link != NULL; link = link->next)
+            if (link->subdir == SUBDIR_READY)
+                link->queue->lag = MAX(link->queue->lag, file->age);
+    }
 }
 
 void scan_free(struct spool_scan *scan)

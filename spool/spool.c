@@ -67,7 +67,10 @@ bool spool_open(struct spool *spool, const char *path, enum spool_access access,
     uint64_t version = 0;
 
     *spool = (struct spool){.dir = -1, .path = path};
-    if (!open_directory(spool, access, error) || !read_version(spool, &version, error))
+    disk_call_begin();
+    const bool opened = open_directory(spool, access, error);
+    disk_call_end();
+    if (!opened || !read_version(spool, &version, error))
         return false;
     if (version > SPOOL_VERSION) {
         error_set(error, 0,

@@ -1,26 +1,44 @@
 #include "spool/stats.h"
 
+#include <unistd.h>
+
 static void add_queue(struct spool_stats *stats, const char *name, bool orphan)
 {
     stats->queues = xrealloc(stats->queues, stats->count + 1, sizeof *stats->queues);
     stats->queues[stats->count++] = (struct queue_stats){xstrdup(name), orphan};
 }
 
+static void read_queue(struct queue_stats *queue, const struct spool *spool,
+                       const struct timeline *timeline)
+{
+    /* Another user's lack of permission says nothing about the agent's. */
+    const bool is_owner = geteuid() == 0 || geteuid() == spool->owner;
+    struct error error;
+    struct error later;
+    bool ok = true;
+
+    for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++)
+        ok = queue_count(spool, queue->name, subdir, timeline, &queue->subdirs[subdir], &error);
+    ok = ledger_read(spool, queue->name, &queue->ledger, ok ? &error : &later) && ok;
+    if (!ok || (is_owner && !queue_check_writable(spool, queue->name, &error)))
+        ledger_set_state(&queue->ledger, QUEUE_DISK_ERROR, error.text);
+    queue->loss_age = timeline_age(timeline, queue->ledger.lost_at);
+}
+
 static bool read_queues(struct spool_stats *stats, const struct spool *spool,
                         const struct routes *routes, struct error *error)
 {
     struct strlist names = {0};
-    bool ok = spool_list_queues(spool, &names, error);
+    struct timeline timeline;
+    const bool ok = spool_list_queues(spool, &names, error);
 
+    timeline_load(&timeline, spool);
+    timeline_update(&timeline);
     for (size_t i = 0; i < names.count; i++)
         if (!routes_have(routes, names.items[i]))
             add_queue(stats, names.items[i], true);
-    for (size_t i = 0; ok && i < stats->count; i++) {
-        struct queue_stats *queue = &stats->queues[i];
-        for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++)
-            ok = queue_count(spool, queue->name, subdir, &queue->subdirs[subdir], error);
-        ok = ok && ledger_read(spool, queue->name, &queue->ledger, error);
-    }
+    for (size_t i = 0; ok && i < stats->count; i++)
+        read_queue(&stats->queues[i], spool, &timeline);
     strlist_free(&names);
     return ok;
 }
@@ -47,11 +65,4 @@ void stats_free(struct spool_stats *stats)
         free(stats->queues[i].name);
     free(stats->queues);
     *stats = (struct spool_stats){0};
-}
-
-int64_t stats_backlog_age(const struct queue_stats *queue, int64_t now)
-{
-    const struct queue_totals *ready = &queue->subdirs[SUBDIR_READY];
-
-    return ready->files > 0 ? MAX(now - ready->oldest, 0) : 0;
 }

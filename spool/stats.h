@@ -9,7 +9,8 @@ struct queue_stats {
     char *name;
     bool orphan; /* no endpoint takes from it */
     struct queue_totals subdirs[SUBDIR_COUNT];
-    struct ledger ledger;
+    struct ledger ledger; /* with the state QUEUE_DISK_ERROR if the queue is not usable */
+    int64_t loss_age;     /* the time since the last loss, if there was one */
 };
 
 struct spool_stats {
@@ -17,10 +18,8 @@ struct spool_stats {
     size_t count;
 };
 
-/* Reads a spool, which need not exist yet. Free the result in any case. */
+/* Reads a spool, which need not exist yet. One queue's error is no failure. Free the result in any
+ * case. */
 bool stats_read(struct spool_stats *stats, const char *spool_dir, const struct routes *routes,
                 struct error *error);
 void stats_free(struct spool_stats *stats);
-
-/* How long the oldest waiting batch has waited at wall time `now`, or 0. */
-int64_t stats_backlog_age(const struct queue_stats *queue, int64_t now);

@@ -23,20 +23,22 @@ static bool remove_bloated_subdir(const struct spool *spool, const char *queue, 
 static bool is_stale_orphan(const struct sweep *sweep, const struct scan_queue *queue)
 {
     return queue->orphan && queue->files == 0 &&
-           sweep->now - queue->ledger.lost_at > MAX(sweep->limits->max_age[STREAM_POINTS], DAY);
+           timeline_age(sweep->timeline, queue->ledger.lost_at) >
+               MAX(sweep->limits->max_age[STREAM_POINTS], DAY);
 }
 
 static bool clean_up_queues(const struct sweep *sweep, const struct spool_scan *scan,
                             struct error *error)
 {
+    struct error later;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < scan->names.count; i++) {
+    for (size_t i = 0; i < scan->names.count; i++) {
         const struct scan_queue *queue = &scan->queues[i];
         if (is_stale_orphan(sweep, queue))
-            ok = queue_delete(sweep->spool, queue->name, error);
-        else if (queue->oldest == INT64_MAX)
-            ok = remove_bloated_subdir(sweep->spool, queue->name, error);
+            ok = queue_delete(sweep->spool, queue->name, ok ? error : &later) && ok;
+        else if (queue->waiting == 0)
+            ok = remove_bloated_subdir(sweep->spool, queue->name, ok ? error : &later) && ok;
     }
     return ok;
 }
@@ -46,12 +48,18 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     struct spool_scan scan;
     struct error later;
 
+    ledger_merge_spares(sweep->spool);
     /* Each step reports into `error` only until one has failed. */
     bool ok = publish_recover(sweep->spool, sweep->routes, error);
     ok = scan_spool(&scan, sweep->spool, sweep->routes, ok ? error : &later) && ok;
-    ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
+    /* After the scan, so that it covers the time of every file that was found. */
+    sweep->clock_step = timeline_update(sweep->timeline);
+    scan_set_ages(&scan, sweep->timeline);
+    if (timeline_is_settled(sweep->timeline))
+        ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
     ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
-    ok = (sweep->short_of_space || join_small_files(sweep, &scan, ok ? error : &later)) && ok;
+    if (!sweep->short_of_space)
+        ok = join_small_files(sweep, &scan, ok ? error : &later) && ok;
     ok = clean_up_queues(sweep, &scan, ok ? error : &later) && ok;
     scan_free(&scan);
     return ok;

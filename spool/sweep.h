@@ -3,6 +3,7 @@
 #pragma once
 
 #include "spool/ledger.h"
+#include "spool/timeline.h"
 
 /* An amount of disk: bytes, or a share of the file system. */
 struct disk_share {
@@ -21,12 +22,13 @@ struct sweep {
     const struct spool *spool;
     const struct routes *routes;
     const struct spool_limits *limits;
-    int64_t now;  /* wall time */
+    struct timeline *timeline; /* the sweep updates it */
     bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
 
     /* The results. */
     uint64_t lost[LOSS_COUNT]; /* points, summed over the queues */
-    bool short_of_space;       /* less than min_free is free */
+    bool short_of_space;       /* less than min_free is free, in blocks or in inodes */
+    int64_t clock_step;        /* since the last sweep, or 0 */
 };
 
 /* Does one round, which takes a bounded time to join. A failure of one part stops no other. */

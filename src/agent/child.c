@@ -154,6 +154,18 @@ static void read_heartbeat(struct child *child)
         child->heartbeat = heartbeat;
 }
 
+/*
+ * A collector that is to be restarted keeps sampling until its points are in the spool. If that has
+ * stalled, killing it would lose them, and it could not be replaced before the disk answers anyway.
+ */
+static bool waits_for_spool(const struct child *child, int64_t now)
+{
+    const int64_t since = child->status->spool_call_since;
+
+    return child->kill_at != 0 && child->spec != NULL && since != 0 && now - since >= SECOND &&
+           now - child->heartbeat < child->spec->config->hang_timeout;
+}
+
 /* One that is stuck in the kernel may take long to die. It is not replaced until it has. */
 int64_t child_check(struct child *child, int64_t now)
 {
@@ -165,6 +177,8 @@ int64_t child_check(struct child *child, int64_t now)
         return INT64_MAX;
 
     read_heartbeat(child);
+    if (waits_for_spool(child, now))
+        child->kill_at = now + STOP_LIMIT;
     const int64_t deadline =
         child->kill_at != 0 ? child->kill_at : child->heartbeat + child->spec->config->hang_timeout;
     if (now < deadline)

@@ -2,9 +2,8 @@
 
 #include "pipeline/runner.h"
 #include "pipeline/sink/chain.h"
-#include "pipeline/sink/rollup_state.h"
 #include "send/sender.h"
-#include "spool/queue.h"
+#include "spool/disk.h"
 
 /* How long a sender that is told to stop may go on with the collectors' last points. */
 #define DRAIN_LIMIT (2 * SECOND)
@@ -50,6 +49,21 @@ static void on_publish_now(uv_signal_t *signal, int number)
     chain_flush(signal->data);
 }
 
+static void on_committed(bool safe, void *done)
+{
+    (void)safe;
+    *(bool *)done = true;
+}
+
+/* Sampling goes on meanwhile, so that a restart during a stall of the spool leaves no gap. */
+static void wait_for_spool(struct sink *sink)
+{
+    bool done = false;
+
+    sink->commit(sink, on_committed, &done);
+    loop_run_until(&done);
+}
+
 static bool collect_into(struct sink *sink, const struct child_spec *spec,
                          struct status_slot *status)
 {
@@ -63,6 +77,7 @@ static bool collect_into(struct sink *sink, const struct child_spec *spec,
     if (started) {
         status_clear(status, START_TOPIC);
         child_run_until_stopped();
+        wait_for_spool(sink);
     } else {
         status_alert(status, START_TOPIC, "%s", error.text);
     }
@@ -122,30 +137,12 @@ static void drain(struct senders *senders)
     loop_close(timer);
 }
 
-/* The minutes that the collectors have just saved go out too, in case the agent never returns. */
-static void drain_and_stop(struct senders *senders, const struct child_spec *spec)
-{
-    const struct endpoint *endpoint = spec->subject;
-    char *queue = queue_name(endpoint->name, STREAM_ROLLUPS);
-    struct routes own = {0};
-
-    if (endpoint_takes(endpoint, STREAM_ROLLUPS))
-        strlist_add(&own.queues[STREAM_ROLLUPS], queue);
-    struct rollup_copies copies = rollup_state_queue_copies(spec->config->spool_dir, &own);
-    drain(senders);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (senders->streams[stream] != NULL)
-            sender_stop(senders->streams[stream]);
-    rollup_state_remove_copies(&copies);
-    routes_free(&own);
-    free(queue);
-}
-
 bool sender_main(const struct child_spec *spec, struct status_slot *status)
 {
     const struct endpoint *endpoint = spec->subject;
     struct senders senders = {0};
 
+    disk_track_calls(&status->spool_call_since);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (endpoint_takes(endpoint, stream))
             senders.streams[stream] =
@@ -153,6 +150,9 @@ bool sender_main(const struct child_spec *spec, struct status_slot *status)
     uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
     child_run_until_stopped();
     child_close_signal(send_now);
-    drain_and_stop(&senders, spec);
+    drain(&senders);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (senders.streams[stream] != NULL)
+            sender_stop(senders.streams[stream]);
     return true;
 }

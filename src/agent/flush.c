@@ -6,7 +6,6 @@
 #include "agent/janitor.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "pipeline/sink/rollup_state.h"
 #include "send/sender.h"
 #include "spool/stats.h"
 
@@ -25,14 +24,14 @@ struct flush_queue {
     const struct queue_stats *before;
     struct sender *sender; /* NULL if the agent sends */
     struct status_slot status;
-    uint64_t left;    /* points that were queued at the start, and still are */
+    uint64_t left; /* points that were queued at the start, and still are */
+    bool unreadable;
     uint64_t removed; /* removed_by_limits at the start */
 };
 
 struct flush {
     const struct config *config;
     struct spool_stats before;
-    struct rollup_copies open_minutes;
     struct flush_queue *queues;
     size_t count;
     const struct flush_options *options;
@@ -57,13 +56,14 @@ static void count_if_old(const struct batch *batch, void *context)
 static bool count_left(const struct flush *flush, uint64_t *left)
 {
     struct spool spool;
-    bool ok = spool_open(&spool, flush->config->spool_dir, SPOOL_EXISTING, flush->error);
+    struct error in_its_state;
+    const bool ok = spool_open(&spool, flush->config->spool_dir, SPOOL_EXISTING, flush->error);
 
     for (size_t i = 0; ok && i < flush->count; i++) {
         struct flush_queue *queue = &flush->queues[i];
         queue->left = 0;
-        ok = queue_walk(&spool, queue->before->name, SUBDIR_READY, count_if_old, queue,
-                        flush->error);
+        queue->unreadable = !queue_walk(&spool, queue->before->name, SUBDIR_READY, count_if_old,
+                                        queue, &in_its_state);
         *left += queue->left;
     }
     spool_close(&spool);
@@ -128,11 +128,12 @@ static bool report_queue(const struct flush *flush, const struct flush_queue *qu
         .before = &queue->before->ledger,
         .after = now,
         .left = queue->left,
+        .unreadable = queue->unreadable,
         .removed_by_limits = removed_by_limits(now) > queue->removed,
     };
 
     flush->options->on_result(&result);
-    return result.left == 0 && !result.removed_by_limits;
+    return result.left == 0 && !result.unreadable && !result.removed_by_limits;
 }
 
 static bool report(const struct flush *flush, bool *settled)
@@ -152,19 +153,15 @@ static bool report(const struct flush *flush, bool *settled)
     return ok;
 }
 
-/*
- * Leftovers that the janitor's round finishes are part of what was queued, and so are its losses.
- */
+/* What the janitor's round recovers counts as queued at the start, and its losses are reported. */
 static bool list_queues(struct flush *flush, bool sweep)
 {
     const struct config *config = flush->config;
     struct spool_stats swept = {0};
     bool ok = stats_read(&flush->before, config->spool_dir, &config->routes, flush->error);
 
-    if (ok && sweep) {
-        janitor_sweep_once(config);
-        flush->open_minutes = rollup_state_queue_copies(config->spool_dir, &config->routes);
-    }
+    if (ok && sweep && janitor_sweep_once(config) > 0)
+        log_info("the rollups of the current minute stay saved; flush again once it has ended");
     ok = ok && stats_read(&swept, config->spool_dir, &config->routes, flush->error);
     flush->queues = xcalloc(swept.count, sizeof *flush->queues);
     for (size_t i = 0; ok && i < swept.count && !swept.queues[i].orphan; i++) {
@@ -190,15 +187,12 @@ bool flush_queues(const struct config *config, const struct flush_options *optio
 {
     struct flush flush = {.config = config, .options = options, .error = error};
     const bool alone = !admin_agent_may_run(config->admin_socket);
-    /* Dying would leave the open minutes in the queues, where they could overwrite complete ones.
-     */
     struct stop_signals signals =
         loop_catch_stop(STOP_AT_INT_OR_TERM, loop_set_flag, &flush.interrupted);
 
     *flushed = true;
     const bool ok = list_queues(&flush, alone) && (alone || signal_agent(config, error)) &&
                     wait_for_queues(&flush, alone) && report(&flush, flushed);
-    rollup_state_remove_copies(&flush.open_minutes);
     loop_release_stop(&signals);
     stats_free(&flush.before);
     free(flush.queues);

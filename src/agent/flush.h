@@ -12,6 +12,7 @@ struct flush_result {
     const struct ledger *before;
     const struct ledger *after;
     uint64_t left;          /* points that were queued at the start, and still are */
+    bool unreadable;        /* the queue cannot be listed */
     bool removed_by_limits; /* points expired or were evicted during the wait */
 };
 

@@ -4,8 +4,12 @@
 #include <sys/wait.h>
 
 #include "agent/child_main.h"
+#include "base/log.h"
 #include "base/loop.h"
+#include "base/text.h"
+#include "pipeline/sink/publisher.h"
 #include "pipeline/sink/rollup_state.h"
+#include "spool/disk.h"
 
 #define SWEEP_INTERVAL SECOND
 #define RECOVER_INTERVAL (3 * SECOND)
@@ -21,6 +25,9 @@ static const struct {
 struct janitor {
     const struct config *config;
     struct status_slot *status;
+    bool agent_runs;
+    struct timeline timeline;
+    size_t open_minutes; /* saved minutes that the last round left */
 };
 
 static void alert_of_losses(const struct sweep *sweep, struct status_slot *status)
@@ -42,39 +49,65 @@ static void alert_of_losses(const struct sweep *sweep, struct status_slot *statu
     }
 }
 
-static void sweep_once(const struct config *config, bool sending, struct status_slot *status)
+static void set_alert(struct status_slot *status, const char *topic, bool ok, const char *text)
 {
-    struct spool spool;
-    struct sweep sweep = {&spool, &config->routes, &config->limits, clock_wall(), sending};
-    struct error error;
-
-    if (spool_open(&spool, config->spool_dir, SPOOL_CREATE, &error) &&
-        sweep_spool(&sweep, &error) &&
-        rollup_state_queue_abandoned(&spool, &config->routes, sweep.now, &error))
-        status_clear(status, "spool");
+    if (ok)
+        status_clear(status, topic);
     else
-        status_alert(status, "spool", "%s", error.text);
-    spool_close(&spool);
-    alert_of_losses(&sweep, status);
-    if (sweep.short_of_space)
-        status_alert(status, "disk", "less than min_free is free, so no backlog is kept");
-    else
-        status_clear(status, "disk");
+        status_alert(status, topic, "%s", text);
 }
 
-void janitor_sweep_once(const struct config *config)
+static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
 {
-    struct status_slot *status = xcalloc(1, sizeof *status);
+    const struct config *config = janitor->config;
+    struct sweep sweep = {spool, &config->routes, &config->limits, &janitor->timeline,
+                          janitor->agent_runs};
+    struct error error;
+    struct error later;
 
-    sweep_once(config, false, status);
-    free(status);
+    if (janitor->timeline.count == 0)
+        timeline_load(&janitor->timeline, spool);
+    bool ok = sweep_spool(&sweep, &error);
+    timeline_save(&janitor->timeline, spool);
+    ok = rollup_state_queue_ended(spool, &config->routes, &janitor->timeline, janitor->agent_runs,
+                                  &janitor->open_minutes, ok ? &error : &later) &&
+         ok;
+    set_alert(janitor->status, "cleanup", ok, error.text);
+    set_alert(janitor->status, "disk", !sweep.short_of_space,
+              "less than min_free of its blocks or inodes is free, so no backlog is kept");
+    alert_of_losses(&sweep, janitor->status);
+    if (sweep.clock_step != 0)
+        log_info("the clock was set %s by %s; files still expire by their real age",
+                 sweep.clock_step > 0 ? "forward" : "back",
+                 text_approx_duration(llabs(sweep.clock_step)).text);
+}
+
+/* The probe makes a frozen or read-only spool show even while nothing is published. */
+static void run_round(struct janitor *janitor)
+{
+    struct spool spool;
+    struct error error;
+    const bool opened = spool_open(&spool, janitor->config->spool_dir, SPOOL_CREATE, &error);
+    const bool writable = opened && disk_probe(&spool, &error);
+
+    set_alert(janitor->status, SPOOL_TOPIC, writable, error.text);
+    if (opened)
+        sweep_open_spool(janitor, &spool);
+    spool_close(&spool);
+}
+
+size_t janitor_sweep_once(const struct config *config)
+{
+    struct janitor janitor = {config, xcalloc(1, sizeof *janitor.status)};
+
+    run_round(&janitor);
+    free(janitor.status);
+    return janitor.open_minutes;
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    const struct janitor *janitor = timer->data;
-
-    sweep_once(janitor->config, true, janitor->status);
+    run_round(timer->data);
     loop_after(timer, SWEEP_INTERVAL, on_timer);
 }
 
@@ -94,10 +127,11 @@ static void on_recover_due(uv_timer_t *timer)
 
 bool janitor_main(const struct child_spec *spec, struct status_slot *status)
 {
-    struct janitor janitor = {spec->config, status};
+    struct janitor janitor = {spec->config, status, .agent_runs = true};
     uv_timer_t *timer = loop_timer(&janitor);
     uv_timer_t *recover_timer = loop_timer(&janitor);
 
+    disk_track_calls(&status->spool_call_since);
     loop_after(recover_timer, 0, on_recover_due);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();

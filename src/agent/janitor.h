@@ -3,8 +3,11 @@
 
 #include "agent/child_spec.h"
 
-/* One round, for a command that finds no agent running. Losses and failures are logged. */
-void janitor_sweep_once(const struct config *config);
+/*
+ * One round, for a command that finds no agent running. Losses and failures are logged. Returns the
+ * number of collectors whose saved minute has not ended yet.
+ */
+size_t janitor_sweep_once(const struct config *config);
 
 /* The child's main function. */
 bool janitor_main(const struct child_spec *spec, struct status_slot *status);

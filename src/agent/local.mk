@@ -5,11 +5,14 @@ libstatspool_a_SOURCES += \
 	%D%/config.c %D%/config.h \
 	%D%/config_load.c \
 	%D%/config_warnings.c %D%/config_warnings.h \
+	%D%/disk_job.c %D%/disk_job.h \
 	%D%/flush.c %D%/flush.h \
 	%D%/instance_lock.c %D%/instance_lock.h \
 	%D%/janitor.c %D%/janitor.h \
 	%D%/orphans.c %D%/orphans.h \
 	%D%/privileges.c %D%/privileges.h \
+	%D%/spool_watch.c %D%/spool_watch.h \
+	%D%/status_check.c %D%/status_check.h \
 	%D%/status_report.c %D%/status_report.h \
 	%D%/supervisor.c %D%/supervisor.h \
 	%D%/type_conflicts.c %D%/type_conflicts.h \

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/disk_job.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -46,7 +47,7 @@ bool orphans_kill(const struct child *children)
     }
     struct span rest = buf_span(&list);
     for (uint64_t pid = 0; span_next_numbers(&rest, &pid, 1) == 1;) {
-        if (is_listed(children, (pid_t)pid))
+        if (is_listed(children, (pid_t)pid) || disk_job_exists((pid_t)pid))
             continue;
         if (kill((pid_t)pid, SIGKILL) == 0)
             found = true;

@@ -1,6 +1,5 @@
 #include "agent/privileges.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -15,21 +14,6 @@
 /* Root opens a spool that another user owns, and then acts there as that user. */
 #define ACT_AS_SPOOL_OWNER \
     (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID))
-
-/* No descriptor is inherited. In particular, the spool's lock must end with the supervisor. */
-static void close_descriptors(void)
-{
-    struct strlist names = {0};
-    struct error error;
-    uint64_t fd = 0;
-
-    if (!file_list(AT_FDCWD, "/proc/self/fd", DT_UNKNOWN, &names, &error))
-        log_fatal("%s", error.text);
-    for (size_t i = 0; i < names.count; i++)
-        if (span_to_u64(span_of(names.items[i]), &fd) && fd > STDERR_FILENO)
-            close((int)fd);
-    strlist_free(&names);
-}
 
 static void free_secrets(struct settings settings)
 {
@@ -121,7 +105,7 @@ void privileges_drop(const struct child_spec *spec, struct status_slot *status)
 {
     struct error error;
 
-    close_descriptors();
+    file_close_inherited(); /* the spool's lock must end with the supervisor */
     wipe_other_secrets(spec);
     if (spec->capabilities != CAPABILITIES_GRANTED && !drop_capabilities(spec, status, &error))
         status_alert(status, TOPIC, "%s; under systemd, the unit needs SystemCallFilter=capset",

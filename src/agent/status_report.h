@@ -5,5 +5,6 @@
 
 #include "agent/config.h"
 
-/* A new reference to the document, or NULL. No agent needs to be running. */
+/* A new reference to the document, or NULL. No agent needs to be running, and a spool that
+ * hangs is reported as stalled. */
 json_t *status_report_make(const struct config *config, struct error *error);

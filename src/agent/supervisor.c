@@ -194,6 +194,7 @@ static void reap(struct supervisor *supervisor)
         /* A SIGTERM to the whole process group stops children before they are asked. */
         child->kill_at = MAX(child->kill_at, supervisor->give_up_at);
         child_ended(child, wait_status, clock_mono());
+        spool_watch_child_gone(&supervisor->spool_watch, child);
     }
     supervisor->has_orphans = orphans_kill(supervisor->children);
 }
@@ -240,7 +241,9 @@ static int64_t check_children(struct supervisor *supervisor, int64_t now)
         else
             link = &(*link)->next;
     }
-    return due;
+    const int64_t watch_due =
+        spool_watch_check(&supervisor->spool_watch, supervisor->children, supervisor->config, now);
+    return MIN(due, watch_due);
 }
 
 static void wait_until(struct supervisor *supervisor, int64_t due)
@@ -329,6 +332,7 @@ static bool run_supervisor(struct loaded_config *loaded, struct error *error)
     http_prepare();
     status_table_create();
     supervisor.status = status_slot_acquire("supervisor");
+    supervisor.spool_watch.status = supervisor.status;
     supervisor.lock = (struct instance_lock){spool_dir,   socket_path,       requests_answer,
                                              &supervisor, supervisor.status, {.dir = -1}};
     bool ok = catch_signals(&supervisor, error) && instance_lock_acquire(&supervisor.lock, error);
@@ -340,8 +344,10 @@ static bool run_supervisor(struct loaded_config *loaded, struct error *error)
     }
     while (supervisor.children != NULL) {
         log_warning("%s is stuck in the kernel", supervisor.children->name);
+        spool_watch_child_gone(&supervisor.spool_watch, supervisor.children);
         remove_child(&supervisor.children);
     }
+    spool_watch_finish(&supervisor.spool_watch, supervisor.config);
     adhoc_free(supervisor.added);
     child_specs_free(&supervisor.child_specs);
     config_free(supervisor.config);

@@ -6,6 +6,7 @@
 
 #include "agent/child.h"
 #include "agent/instance_lock.h"
+#include "agent/spool_watch.h"
 
 struct supervisor {
     struct config *config;
@@ -13,6 +14,7 @@ struct supervisor {
     struct child *children;
     struct adhoc_probe *added;
     struct instance_lock lock;
+    struct spool_watch spool_watch;
     struct status_slot *status; /* for its own alerts */
     int signals;
     bool has_orphans;   /* some were killed, and are not reaped yet */

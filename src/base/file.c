@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 #define READ_STEP (4 * KIB)
 
 /* Files in /proc come a page at a time, so only a read of nothing marks the end. */
@@ -169,4 +171,18 @@ void file_close(int *fd)
         close(*fd);
     *fd = -1;
     errno = cause;
+}
+
+void file_close_inherited(void)
+{
+    struct strlist names = {0};
+    struct error error;
+    uint64_t fd = 0;
+
+    if (!file_list(AT_FDCWD, "/proc/self/fd", DT_UNKNOWN, &names, &error))
+        log_fatal("%s", error.text);
+    for (size_t i = 0; i < names.count; i++)
+        if (span_to_u64(span_of(names.items[i]), &fd) && fd > STDERR_FILENO)
+            close((int)fd);
+    strlist_free(&names);
 }

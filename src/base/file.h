@@ -34,3 +34,6 @@ bool file_list(int dir, const char *path, unsigned char type, struct strlist *na
 
 /* Closes `*fd` unless it is -1, and sets it to -1. For descriptors with nothing left to write. */
 void file_close(int *fd);
+
+/* In a process that was just forked: closes every descriptor above standard error. */
+void file_close_inherited(void);

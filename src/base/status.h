@@ -20,6 +20,7 @@ enum {
     NOTE_TEXT_SIZE = 768,
     STATUS_NOTE_LIMIT = 32, /* further alerts share the last note */
     STATUS_SLOT_LIMIT = 512,
+    STATUS_STREAMS = 2, /* points and rollups */
 };
 
 #define NOTE_REMINDER_INTERVAL HOUR
@@ -44,6 +45,12 @@ struct status_slot {
         _Atomic uint64_t bad_lines;
         _Atomic uint64_t dropped; /* datagrams that the kernel had no room for */
     } udp;
+
+    _Atomic uint64_t uncounted[STATUS_STREAMS]; /* lost points that the supervisor has not seen */
+    _Atomic uint64_t in_memory[STATUS_STREAMS]; /* points that are not in the spool yet */
+    _Atomic int64_t spool_call_since;           /* monotonic start of its current disk call, or 0 */
+    _Atomic int64_t spool_stalled; /* the supervisor's: how long the spool has stalled */
+
     _Atomic size_t note_count;
     struct status_note notes[STATUS_NOTE_LIMIT];
 };

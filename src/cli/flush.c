@@ -33,6 +33,8 @@ static void print_result(const struct flush_result *result)
     if (result->left > 0)
         log_error("%s: %" PRIu64 " points are still queued: %s", result->queue, result->left,
                   after->state != QUEUE_OK ? after->error : "timed out");
+    if (result->unreadable)
+        log_error("%s: %s", result->queue, after->error);
     if (result->removed_by_limits)
         log_error("%s: the spool's limits removed points before they were delivered",
                   result->queue);

@@ -79,6 +79,11 @@ static void print_state(const json_t *endpoint)
                "\"statspool spool move\"");
     else if (json_get_text(endpoint, "since")[0] != '\0')
         printf(" since %s: %s", json_get_text(endpoint, "since"), json_get_text(endpoint, "error"));
+    else if (json_get_text(endpoint, "error")[0] != '\0')
+        printf(": %s", json_get_text(endpoint, "error"));
+    if (json_is_false(json_object_get(endpoint, "sending")) &&
+        json_get_text(endpoint, "since")[0] != '\0')
+        printf("; nothing is sending now");
     putchar('\n');
 }
 
@@ -142,8 +147,13 @@ void status_print(const json_t *status)
     } else {
         printf("no agent is running on %s\n", json_get_text(status, "spool"));
     }
+    if (json_get_string(status, "settings_error") != NULL)
+        printf("\nthe settings have an error: %s\n", json_get_text(status, "settings_error"));
+    if (json_get_string(status, "spool_error") != NULL)
+        printf("\nthe spool is %s: %s\n", json_get_text(status, "spool_state"),
+               json_get_text(status, "spool_error"));
     json_array_foreach(endpoints, i, endpoint)
         print_endpoint(endpoint);
-    if (json_array_size(endpoints) == 0)
+    if (json_array_size(endpoints) == 0 && json_get_string(status, "spool_error") == NULL)
         puts("\nno endpoint is configured");
 }

@@ -22,8 +22,7 @@ static void report_queue(struct collector *collector, const struct queue_stats *
     point_unsigned(collector, "backlog_files", ready->files);
     point_unsigned(collector, "backlog_points", ready->points);
     point_unsigned(collector, "backlog_bytes", ready->bytes);
-    point_rounded(collector, "backlog_age",
-                  (double)stats_backlog_age(queue, clock_wall()) / SECOND);
+    point_rounded(collector, "backlog_age", (double)ready->max_age / SECOND);
     point_unsigned(collector, "aside_points", queue->subdirs[SUBDIR_QUARANTINE].points);
     point_unsigned(collector, "stalled",
                    queue->orphan || queue_state_is_stalled(queue->ledger.state));
@@ -55,6 +54,9 @@ static void report_child(struct collector *collector, const struct status_slot *
         point_unsigned(collector, "late_samples", status->late);
         point_unsigned(collector, "unspooled", status->lost);
         point_unsigned(collector, "troubled", status_has_alert(status));
+        if (strcmp(name, "supervisor") == 0)
+            point_rounded(collector, "spool_stalled_seconds",
+                          (double)status->spool_stalled / SECOND);
         point_end(collector);
     }
     free(name);

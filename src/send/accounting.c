@@ -1,5 +1,9 @@
 #include "send/accounting.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
+
 /* Data this young is beyond no sensible retention. */
 #define FRESH_AGE (10 * MINUTE)
 
@@ -68,7 +72,11 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
     unsaved->sent = 0;
     unsaved->skipped_fields = 0;
     memset(unsaved->lost, 0, sizeof unsaved->lost);
-    status_clear(accounting->status, accounting->ledger_topic);
+    if (edit->fd < 0)
+        status_alert(accounting->status, accounting->ledger_topic,
+                     "%s; the counts are kept in a spare ledger", edit->failure.text);
+    else
+        status_clear(accounting->status, accounting->ledger_topic);
 }
 
 static void lock_ledger(struct accounting *accounting, struct ledger_edit *edit,
@@ -89,7 +97,7 @@ static void save(struct accounting *accounting)
 
     if (spool_open(&spool, accounting->spool_dir, SPOOL_EXISTING, &reported_by_the_listing))
         lock_ledger(accounting, &edit, &spool);
-    if (edit.fd >= 0)
+    if (edit.open)
         write_ledger(accounting, &edit);
     ledger_end(&edit);
     spool_close(&spool);
@@ -110,6 +118,9 @@ void accounting_finish(struct accounting *accounting)
         unsaved->sending_rate = 0;
         save(accounting);
     }
+    if (ledger_lost(unsaved) > 0)
+        log_error("%s: %" PRIu64 " lost points could not be counted in its ledger: %s",
+                  accounting->queue, ledger_lost(unsaved), unsaved->last_loss);
     free(accounting->delivery_topic);
     free(accounting->loss_topic);
     free(accounting->ledger_topic);
@@ -195,7 +206,7 @@ void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edi
                  fresh_but_too_old
                      ? " (the data is fresh: check the clocks, and the precision of the timestamps)"
                      : "");
-    if (edit->fd >= 0)
+    if (edit->open)
         write_ledger(accounting, edit);
 }
 
@@ -205,7 +216,7 @@ void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit,
     if (sent > 0)
         accounting->unsaved.sent_at = clock_wall();
     accounting->dirty = true;
-    if (edit->fd >= 0)
+    if (edit->open)
         write_ledger(accounting, edit);
     ledger_end(edit);
 }

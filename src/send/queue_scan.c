@@ -92,7 +92,9 @@ static bool list_files(struct queue_scan *scan, const struct spool *spool, struc
     if (!scan->watched && errno == ENOENT &&
         queue_create(spool, scan->queue, &reported_by_the_publisher))
         scan->watched = watch(scan);
-    if (!queue_list(spool, scan->queue, SUBDIR_READY, files, error))
+    /* Files that cannot be removed would be sent again and again. */
+    if (!queue_check_writable(spool, scan->queue, error) ||
+        !queue_list(spool, scan->queue, SUBDIR_READY, files, error))
         return false;
     return !scan->ordered || files->count == 0 || keep_stable_start(scan, spool, files, error);
 }

@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "line/encode.h"
+#include "line/parse.h"
 #include "pipeline/sink/rollup.h"
 
 struct fixture {
@@ -185,10 +186,68 @@ static void only_saved_lines_are_restored(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+/* One sample with a field that stays, and `count` names that were never seen before. */
+static void collect_new_names(struct fixture *fixture, int64_t second, int count)
+{
+    struct buf point = {0};
+
+    buf_add_text(&point, "m ");
+    for (int i = 0; i < count; i++)
+        buf_format(&point, "member_%d_%d=%d,", (int)second, i, i);
+    buf_format(&point, "stays=%d", (int)second);
+    collect(fixture, buf_text(&point), second);
+    buf_free(&point);
+}
+
+static size_t count_in(struct buf *text, const char *word)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i + strlen(word) <= text->length; i++)
+        count += text->data[i] == word[0] && memcmp(text->data + i, word, strlen(word)) == 0;
+    return count;
+}
+
+static void a_minute_of_ever_new_names_is_saved_and_sent_in_valid_lines(void **state)
+{
+    struct fixture *fixture = *state;
+    struct buf *sent = &fixture->got[LINES_ROLLUP];
+
+    for (int64_t second = 60; second < 120; second++)
+        collect_new_names(fixture, second, 1000);
+    restart(fixture);
+    rollup_drain(fixture->rollup);
+    assert_int_equal(count_in(sent, "mean_member_"), 60 * 1000);
+    assert_int_equal(count_in(sent, "mean_stays=89.5,max_stays=119"), 1);
+    for (struct span rest = buf_span(sent); rest.length > 0;) {
+        struct line line;
+        const char *problem = NULL;
+        assert_int_equal(line_parse(&rest, &line, &problem), LINE_POINT);
+    }
+}
+
+static void a_line_of_any_length_that_release_1_0_saved_is_restored(void **state)
+{
+    struct fixture *fixture = *state;
+    struct buf saved = {0};
+
+    buf_add_text(&saved, "m count_x=1,sum_x=1,max_x=1");
+    for (int i = 0; i < 40000; i++)
+        buf_format(&saved, ",count_f%d=2,sum_f%d=3,max_f%d=2", i, i, i);
+    line_add_timestamp(&saved, 61 * SECOND);
+    assert_true(saved.length > LINE_LENGTH_LIMIT);
+    assert_true(rollup_restore(fixture->rollup, buf_span(&saved)));
+    rollup_drain(fixture->rollup);
+    assert_int_equal(count_in(&fixture->got[LINES_ROLLUP], "=1.5,"), 40000);
+    buf_free(&saved);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_minute_is_sent_when_the_next_begins),
+        TEST(a_minute_of_ever_new_names_is_saved_and_sent_in_valid_lines),
+        TEST(a_line_of_any_length_that_release_1_0_saved_is_restored),
         TEST(everything_passes_and_forwarded_lines_are_not_rolled_up),
         TEST(types_are_the_databases_and_survive_a_restart),
         TEST(a_repeated_stamp_counts_once),

@@ -1,13 +1,18 @@
 /*
- * Each file-system call of each operation on the spool is made to fail, and to be the last before a
- * crash. The linker routes those calls through here. Syncs are noted instead of made: a crashed
- * process loses nothing without them, and their order is checked by itself.
+ * Each file-system call of each operation on the spool is made to fail, to be the last before a
+ * crash, and to block while other processes use the spool. The linker routes those calls through
+ * here. Syncs are noted instead of made: a crashed process loses nothing without them, and their
+ * order is checked by itself.
  */
 #include "unit.h"
 
 #include <dirent.h>
 #include <ftw.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +21,7 @@
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 #include "spool/queue_move.h"
+#include "spool/stats.h"
 #include "spool/sweep.h"
 
 enum {
@@ -24,8 +30,16 @@ enum {
     FAULT_REACHED = 2
 };
 
+enum fault {
+    FAULT_ERROR,
+    FAULT_CRASH,
+    FAULT_BLOCK,
+    FAULT_COUNT,
+};
+
 static int calls_left; /* until the fault; 0 for none */
-static bool crashing;
+static enum fault fault;
+static _Atomic int64_t *call_since; /* shared with the process under test */
 static bool reached;
 static struct buf trace;
 
@@ -33,9 +47,11 @@ static bool fails(void)
 {
     if (calls_left == 0 || --calls_left > 0)
         return false;
-    if (crashing)
+    if (fault == FAULT_CRASH)
         _exit(FAULT_REACHED);
     reached = true;
+    if (fault == FAULT_BLOCK)
+        return raise(SIGSTOP) != 0;
     errno = EIO;
     return true;
 }
@@ -60,10 +76,27 @@ WRAP(int, -1, renameat, (int a, const char *from, int b, const char *to), (a, fr
 WRAP(int, -1, unlinkat, (int dir, const char *path, int flags), (dir, path, flags), "unlink ")
 WRAP(int, -1, mkdirat, (int dir, const char *path, mode_t mode), (dir, path, mode), "")
 WRAP(int, -1, fstatat, (int dir, const char *path, struct stat *out, int flags), (dir, path, out, flags), "")
+WRAP(int, -1, faccessat, (int dir, const char *path, int mode, int flags), (dir, path, mode, flags), "")
 WRAP(int, -1, fcntl, (int fd, int command, void *argument), (fd, command, argument), "")
 WRAP(int, -1, flock, (int fd, int operation), (fd, operation), "")
 WRAP(DIR *, NULL, fdopendir, (int fd), (fd), "")
 // clang-format on
+
+/* A reader's wait for a blocked writer's lock is real, but need not take real time here. */
+static int64_t time_slept;
+
+int64_t __real_clock_mono(void);
+int64_t __wrap_clock_mono(void);
+int64_t __wrap_clock_mono(void)
+{
+    return __real_clock_mono() + time_slept;
+}
+
+void __wrap_clock_sleep(int64_t duration);
+void __wrap_clock_sleep(int64_t duration)
+{
+    time_slept += duration;
+}
 
 int __wrap_fsync(int fd);
 int __wrap_fsync(int fd)
@@ -102,10 +135,11 @@ static struct batch build_line(struct batch_builder *builder, const char *name, 
 static bool publish_line(const char *name, int number, int64_t time, struct batch *batch)
 {
     struct batch_builder builder = {0};
+    struct queue_fault lost = {0};
 
     *batch = build_line(&builder, name, number, time);
-    const bool ok =
-        publish_batch(&spool, &routes, STREAM_POINTS, batch, buf_span(&builder.compressed), &error);
+    const bool ok = publish_batch(&spool, &routes, STREAM_POINTS, batch,
+                                  buf_span(&builder.compressed), &lost, &error);
     batch_builder_free(&builder);
     return ok;
 }
@@ -140,7 +174,8 @@ static void remove_spool(void)
 static bool sweep_with(int64_t max_age)
 {
     const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB};
-    struct sweep sweep = {&spool, &routes, &limits, clock_wall()};
+    struct timeline timeline = {0};
+    struct sweep sweep = {&spool, &routes, &limits, &timeline};
 
     return sweep_spool(&sweep, &error);
 }
@@ -164,7 +199,7 @@ static bool stage_two(void)
         const struct batch batch = build_line(&builder, "new", i, clock_wall());
         ok = stage_add(&stage, &batch, buf_span(&builder.compressed), &error);
     }
-    ok = ok && stage_commit(&stage, &routes, &error);
+    ok = ok && stage_commit(&stage, &routes, &(struct queue_fault){0}, &error);
     stage_end(&stage);
     batch_builder_free(&builder);
     return ok;
@@ -260,30 +295,56 @@ static void check_spool(int new_lines, bool acknowledged)
     }
 }
 
-static int attempt(bool (*operation)(void), int call, bool crash)
+/* While one process is blocked, the stall shows, and others still read, publish and recover. */
+static void use_spool_meanwhile(void)
+{
+    struct spool_stats stats;
+    struct batch batch;
+
+    assert_true(*call_since != 0);
+    assert_true(stats_read(&stats, directory, &routes, &error));
+    stats_free(&stats);
+    assert_true(publish_recover(&spool, &routes, &error));
+    /* Creating a queue that was moved away would wait for its ledger. */
+    if (faccessat(spool.dir, "queues/renamed", F_OK, 0) != 0) {
+        assert_true(publish_line("meanwhile", 0, clock_wall(), &batch));
+        assert_int_equal(count_lines("a", "meanwhile", 1) + count_lines("b", "meanwhile", 1), 2);
+    }
+}
+
+static int attempt(bool (*operation)(void), int call, enum fault kind)
 {
     int status = 0;
     const pid_t child = fork();
 
     if (child == 0) {
         calls_left = call;
-        crashing = crash;
+        fault = kind;
+        *call_since = 0;
+        disk_track_calls(call_since);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         const bool ok = operation();
         _exit((ok ? ACKNOWLEDGED : 0) | (reached ? FAULT_REACHED : 0));
     }
-    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+    if (WIFSTOPPED(status)) {
+        use_spool_meanwhile();
+        assert_int_equal(kill(child, SIGCONT), 0);
+        assert_int_equal(waitpid(child, &status, 0), child);
+    }
     assert_true(WIFEXITED(status));
     return WEXITSTATUS(status);
 }
 
 static void fault_each_call(bool (*operation)(void), int new_lines)
 {
-    for (int crash = 0; crash < 2; crash++) {
+    for (enum fault kind = 0; kind < FAULT_COUNT; kind++) {
         int result = FAULT_REACHED;
         int call = 0;
         while ((result & FAULT_REACHED) != 0) {
             make_spool();
-            result = attempt(operation, ++call, crash);
+            result = attempt(operation, ++call, kind);
+            assert_true(kind != FAULT_BLOCK || (result & ACKNOWLEDGED) != 0);
             check_spool(new_lines, (result & ACKNOWLEDGED) != 0);
             remove_spool();
         }
@@ -355,5 +416,7 @@ int main(void)
 
     for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
         strlist_add(&routes.queues[STREAM_POINTS], QUEUES[i]);
+    call_since =
+        mmap(NULL, sizeof *call_since, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,14 +77,18 @@ static void close_client(struct admin_connection *client)
     buf_free(&client->bytes);
 }
 
-void admin_close(struct admin *admin)
+void admin_unlink(const struct admin *admin)
 {
-    if (admin == NULL)
-        return;
     disk_become_owner(admin->spool);
     if (admin_is_reachable(admin) && unlink(admin->path) != 0)
         log_warning("cannot remove %s: %s", admin->path, strerror(errno));
     disk_become_self(admin->spool);
+}
+
+void admin_close(struct admin *admin)
+{
+    if (admin == NULL)
+        return;
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++)
         close_client(&admin->clients[i]);
     file_close(&admin->fd);

@@ -31,5 +31,8 @@ bool admin_is_reachable(const struct admin *admin);
 void admin_prepare(const struct admin *admin, struct pollfd polls[ADMIN_POLL_COUNT]);
 void admin_serve(struct admin *admin, const struct pollfd polls[ADMIN_POLL_COUNT]);
 
-/* Stops listening and removes the socket. NULL is allowed. */
+/* Removes the socket's file, which can block on the disk. */
+void admin_unlink(const struct admin *admin);
+
+/* Stops listening. NULL is allowed. */
 void admin_close(struct admin *admin);

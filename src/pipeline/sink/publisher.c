@@ -1,8 +1,5 @@
 #include "pipeline/sink/publisher.h"
 
-#include <inttypes.h>
-
-#include "base/log.h"
 #include "base/loop.h"
 #include "line/parse.h"
 #include "spool/publish.h"
@@ -10,7 +7,9 @@
 /* Text is compressed in pieces of this size: larger ones save nothing, and cost memory. */
 #define PIECE_SIZE (64 * KIB)
 #define RETRY_WAIT SECOND
-#define TOPIC "spool"
+#define QUEUE_TOPIC "queue"
+
+_Static_assert((int)STATUS_STREAMS == (int)STREAM_COUNT, "a status slot counts each stream");
 
 /* A finished batch that waits for the worker. */
 struct pending_batch {
@@ -36,8 +35,8 @@ struct waiter {
 
 /* The worker's alone from the moment it is handed over until `job_done` fires. */
 struct publish_job {
-    struct pending_batch *pending;    /* may be NULL */
-    uint64_t unspooled[STREAM_COUNT]; /* losses that the ledgers lack; zeroed once they have them */
+    struct pending_batch *pending;
+    struct queue_fault fault;
     bool ok;
     struct error error;
 };
@@ -51,7 +50,6 @@ struct publisher {
     uint64_t finished; /* batches so far */
     uint64_t done;
     struct waiter *waiters;
-    uint64_t unspooled[STREAM_COUNT];
     bool overflowed; /* since the last commit */
     bool flush_wanted;
     bool failing;
@@ -68,31 +66,15 @@ struct publisher {
 
 /* The worker thread */
 
-static bool count_unspooled(const struct spool *spool, const struct strlist *queues,
-                            uint64_t *points, struct error *error)
-{
-    for (size_t i = 0; *points > 0 && i < queues->count; i++)
-        if (!queue_create(spool, queues->items[i], error) ||
-            !ledger_count_loss(spool, queues->items[i], LOSS_UNSPOOLED, *points,
-                               "a collector could not write to the spool", error))
-            return false;
-    *points = 0;
-    return true;
-}
-
 static void do_job(const struct publisher_options *options, struct publish_job *job)
 {
     const struct pending_batch *pending = job->pending;
     struct spool spool;
-    struct error retried_later;
-    const bool opened = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error);
 
-    for (size_t stream = 0; opened && stream < STREAM_COUNT; stream++)
-        count_unspooled(&spool, &options->routes->queues[stream], &job->unspooled[stream],
-                        &retried_later);
-    job->ok = opened && (pending == NULL ||
-                         publish_batch(&spool, options->routes, pending->stream, &pending->batch,
-                                       buf_span(&pending->stored), &job->error));
+    job->fault.points = 0;
+    job->ok = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error) &&
+              publish_batch(&spool, options->routes, pending->stream, &pending->batch,
+                            buf_span(&pending->stored), &job->fault, &job->error);
     spool_close(&spool);
 }
 
@@ -100,6 +82,7 @@ static void worker_main(void *context)
 {
     struct publisher *publisher = context;
 
+    disk_track_calls(&publisher->options.status->spool_call_since);
     for (;;) {
         uv_sem_wait(&publisher->job_ready);
         if (publisher->quitting)
@@ -111,16 +94,13 @@ static void worker_main(void *context)
 
 /* The loop's side */
 
-static void free_pending(struct pending_batch *pending)
-{
-    buf_free(&pending->stored);
-    free(pending);
-}
-
 static void count_loss(struct publisher *publisher, enum stream stream, uint64_t points)
 {
-    publisher->unspooled[stream] += points;
-    publisher->options.status->lost += points;
+    struct status_slot *status = publisher->options.status;
+
+    status->lost += points;
+    status->uncounted[stream] += points;
+    status->in_memory[stream] -= points;
 }
 
 static void compress(struct open_batch *open_batch)
@@ -191,8 +171,6 @@ static void finish_open_batches(struct publisher *publisher)
 static void start_job(struct publisher *publisher)
 {
     publisher->job.pending = publisher->backlog;
-    memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
-    memset(publisher->unspooled, 0, sizeof publisher->unspooled);
     publisher->busy = true;
     publisher->idle = false;
     uv_sem_post(&publisher->job_ready);
@@ -216,30 +194,40 @@ static void on_timer(uv_timer_t *timer)
     publisher_flush(timer->data);
 }
 
+static void remove_first_batch(struct publisher *publisher)
+{
+    struct pending_batch *pending = publisher->backlog;
+
+    publisher->backlog = pending->next;
+    publisher->backlog_size -= pending->stored.length;
+    buf_free(&pending->stored);
+    free(pending);
+}
+
 static void on_job_done(uv_async_t *async)
 {
     struct publisher *publisher = async->data;
     struct status_slot *status = publisher->options.status;
     struct pending_batch *pending = publisher->job.pending;
 
-    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
-        publisher->unspooled[stream] += publisher->job.unspooled[stream];
     publisher->busy = false;
     publisher->failing = !publisher->job.ok;
     if (publisher->failing) {
-        status_alert(status, TOPIC, "%s", publisher->job.error.text);
+        status_alert(status, SPOOL_TOPIC, "%s", publisher->job.error.text);
         publisher->idle = true;
         loop_after(publisher->timer, RETRY_WAIT, on_timer);
         answer_waiters(publisher, false);
         return;
     }
-    status_clear(status, TOPIC);
-    if (pending != NULL) {
-        publisher->backlog = pending->next;
-        publisher->backlog_size -= pending->stored.length;
-        publisher->done++;
-        free_pending(pending);
-    }
+    status_clear(status, SPOOL_TOPIC);
+    if (publisher->job.fault.points > 0)
+        status_alert(status, QUEUE_TOPIC, "one endpoint is losing points: %s",
+                     publisher->job.fault.error.text);
+    else if (pending->stream == STREAM_POINTS)
+        status_clear(status, QUEUE_TOPIC);
+    status->in_memory[pending->stream] -= pending->batch.points;
+    publisher->done++;
+    remove_first_batch(publisher);
     if (publisher->backlog == NULL)
         status_clear(status, "backlog");
     advance(publisher);
@@ -262,6 +250,7 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
 {
     struct open_batch *open_batch = &publisher->open_batches[stream];
 
+    publisher->options.status->in_memory[stream] += points;
     buf_add_span(&open_batch->text, text);
     open_batch->points += points;
     if (open_batch->text.length >= PIECE_SIZE)
@@ -348,29 +337,6 @@ struct sink *publisher_sink(struct publisher *publisher)
     return &publisher->sink;
 }
 
-/* What is left at the end is lost. The ledgers may still take the count. */
-static void count_remaining_as_lost(struct publisher *publisher)
-{
-    uint64_t points = 0;
-
-    finish_open_batches(publisher);
-    while (publisher->backlog != NULL) {
-        struct pending_batch *pending = publisher->backlog;
-        publisher->backlog = pending->next;
-        count_loss(publisher, pending->stream, pending->batch.points);
-        free_pending(pending);
-    }
-    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
-        points += publisher->unspooled[stream];
-    if (points == 0)
-        return;
-    log_error("%" PRIu64 " points are lost, because they could not be written to the spool",
-              points);
-    publisher->job.pending = NULL;
-    memcpy(publisher->job.unspooled, publisher->unspooled, sizeof publisher->unspooled);
-    do_job(&publisher->options, &publisher->job);
-}
-
 void publisher_finish(struct publisher *publisher)
 {
     publisher_flush(publisher);
@@ -379,7 +345,9 @@ void publisher_finish(struct publisher *publisher)
     publisher->quitting = true;
     uv_sem_post(&publisher->job_ready);
     loop_check(uv_thread_join(&publisher->worker));
-    count_remaining_as_lost(publisher);
+    /* What is left stays counted in the slot's `in_memory`, and so is counted as lost. */
+    while (publisher->backlog != NULL)
+        remove_first_batch(publisher);
     answer_waiters(publisher, false);
     for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
         buf_free(&publisher->open_batches[stream].text);

@@ -1,13 +1,19 @@
 /*
  * The sink that leads to the spool. Lines are compressed as they come, and published by one worker
  * thread, so that a slow disk never delays a sample. What the disk does not take waits in a bounded
- * backlog; what does not fit there is counted as lost.
+ * backlog, and what does not fit there is lost.
+ *
+ * The status slot always has the number of points that are in memory only, and of those that were
+ * lost. The supervisor counts them in the ledgers, even if this process is killed or blocked.
  */
 #pragma once
 
 #include "base/status.h"
 #include "pipeline/sink/sink.h"
 #include "spool/spool.h"
+
+/* The topic of the alert that the spool cannot be written. */
+#define SPOOL_TOPIC "spool"
 
 /* Compressed bytes that may wait in memory. */
 #define PUBLISHER_BACKLOG_LIMIT (16 * MIB)

@@ -12,6 +12,14 @@ enum {
     SWEEPS_TO_FORGET = 3 * MINUTE / ROLLUP_SWEEP_INTERVAL
 };
 
+/* A series with more fields than fit is split over lines, which the database merges again. */
+#define LINE_SPLIT_SIZE (256 * KIB)
+
+/* A series with more fields than this gets an index of them, once they change their order. */
+enum {
+    LINEAR_SEARCH_LIMIT = 32
+};
+
 struct rollup_field {
     char *name; /* with its escapes */
     size_t length;
@@ -27,6 +35,9 @@ struct rollup_series {
     unsigned quiet_sweeps;
     struct rollup_field *fields;
     size_t count;
+    size_t capacity;
+    struct map index;  /* the positions of the first `index.count` fields, by name */
+    int64_t timestamp; /* of its last point */
 };
 
 struct rollup {
@@ -35,7 +46,8 @@ struct rollup {
     struct map series; /* by key */
     struct buf text;   /* rollups on their way to `next` */
     size_t points;
-    int64_t now; /* during a sweep */
+    int64_t now;           /* during a sweep */
+    int64_t latest_minute; /* during rollup_has_ended */
 };
 
 typedef void aggregate_writer(const struct aggregate *aggregate, struct span name, struct buf *out);
@@ -62,23 +74,48 @@ static struct rollup_series *find_series(struct rollup *rollup, struct span key,
     return series;
 }
 
-/* Fields come in the same order each time, so a search from `*next` nearly always ends at once. */
-static struct rollup_field *find_field(struct rollup_series *series, struct span name, size_t *next)
+/* The position of a field, or the number of fields if there is none of this name. */
+static size_t search_fields(struct rollup_series *series, struct span name)
 {
-    for (size_t tried = 0; tried < series->count; tried++) {
-        if (*next == series->count)
-            *next = 0;
-        struct rollup_field *entry = &series->fields[(*next)++];
-        if (span_equal(name_of(entry), name))
-            return entry;
+    if (series->count <= LINEAR_SEARCH_LIMIT) {
+        size_t position = 0;
+        while (position < series->count && !span_equal(name_of(&series->fields[position]), name))
+            position++;
+        return position;
     }
-    series->fields = xrealloc(series->fields, series->count + 1, sizeof *series->fields);
-    series->fields[series->count] = (struct rollup_field){
+    while (series->index.count < series->count) {
+        size_t *position = xcalloc(1, sizeof *position);
+        *position = series->index.count;
+        map_put(&series->index, name_of(&series->fields[*position]), position);
+    }
+    const size_t *position = map_get(&series->index, name);
+    return position != NULL ? *position : series->count;
+}
+
+static void add_field(struct rollup_series *series, struct span name)
+{
+    /* Most series are small and never change, so those get no room to spare. */
+    if (series->count == series->capacity) {
+        series->capacity += series->count < LINEAR_SEARCH_LIMIT ? 1 : series->count / 2;
+        series->fields = xrealloc(series->fields, series->capacity, sizeof *series->fields);
+    }
+    series->fields[series->count++] = (struct rollup_field){
         .name = memcpy(xcalloc(name.length + 1, 1), name.data, name.length),
         .length = name.length,
     };
-    *next = ++series->count;
-    return &series->fields[series->count - 1];
+}
+
+/* Fields nearly always come in the same order, so the one at `*next` is tried first. */
+static struct rollup_field *find_field(struct rollup_series *series, struct span name, size_t *next)
+{
+    size_t position = *next;
+
+    if (position == series->count || !span_equal(name_of(&series->fields[position]), name))
+        position = search_fields(series, name);
+    if (position == series->count)
+        add_field(series, name);
+    *next = position + 1;
+    return &series->fields[position];
 }
 
 static void free_series(void *value)
@@ -87,28 +124,33 @@ static void free_series(void *value)
 
     for (size_t i = 0; i < series->count; i++)
         free(series->fields[i].name);
+    map_free(&series->index, free);
     free(series->fields);
     free(series);
 }
 
 /* Sending */
 
-/* Appends a line, unless it would have no field. */
-static bool add_line(struct buf *out, struct span key, const struct rollup_series *series,
-                     aggregate_writer *add_aggregate, int64_t timestamp)
+/* Appends a series' aggregates, and returns how many lines that took. */
+static size_t add_lines(struct buf *out, struct span key, const struct rollup_series *series,
+                        aggregate_writer *add_aggregate, int64_t timestamp)
 {
-    const size_t start = out->length;
+    size_t lines = 0;
 
-    buf_add_span(out, key);
-    for (size_t i = 0; i < series->count; i++)
-        add_aggregate(&series->fields[i].aggregate, name_of(&series->fields[i]), out);
-    if (out->length == start + key.length) {
-        out->length = start;
-        return false;
+    for (size_t i = 0; i < series->count;) {
+        const size_t start = out->length;
+        buf_add_span(out, key);
+        for (; i < series->count && out->length - start - key.length < LINE_SPLIT_SIZE; i++)
+            add_aggregate(&series->fields[i].aggregate, name_of(&series->fields[i]), out);
+        if (out->length == start + key.length) {
+            out->length = start;
+            break;
+        }
+        out->data[start + key.length] = ' ';
+        line_add_timestamp(out, timestamp);
+        lines++;
     }
-    out->data[start + key.length] = ' ';
-    line_add_timestamp(out, timestamp);
-    return true;
+    return lines;
 }
 
 static void flush_output(struct rollup *rollup)
@@ -122,8 +164,8 @@ static void flush_output(struct rollup *rollup)
 
 static void send_minute(struct rollup *rollup, struct span key, struct rollup_series *series)
 {
-    if (series->unsent && add_line(&rollup->text, key, series, aggregate_print, series->minute))
-        rollup->points++;
+    if (series->unsent)
+        rollup->points += add_lines(&rollup->text, key, series, aggregate_print, series->minute);
     series->unsent = false;
     if (rollup->text.length >= PIECE_SIZE)
         flush_output(rollup);
@@ -131,14 +173,34 @@ static void send_minute(struct rollup *rollup, struct span key, struct rollup_se
 
 /* Accumulating */
 
+/* Only the fields of the last point are kept, so that names which come and go do not pile up. */
+static void reset_fields(struct rollup_series *series)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < series->count; i++) {
+        struct rollup_field *field = &series->fields[i];
+        field->aggregate.count = 0;
+        if (field->timestamp == series->timestamp)
+            series->fields[kept++] = *field;
+        else
+            free(field->name);
+    }
+    if (kept == series->count)
+        return;
+    map_free(&series->index, free);
+    series->count = kept;
+    series->capacity = kept + 1;
+    series->fields = xrealloc(series->fields, series->capacity, sizeof *series->fields);
+}
+
 /* The rest of a revisited minute is not sent, since it would overwrite the complete rollup. */
 static void start_minute(struct rollup_series *series, int64_t minute)
 {
     series->revisited = minute < series->minute && minute >= series->first_minute;
     series->first_minute = MIN(series->first_minute, minute);
     series->minute = minute;
-    for (size_t i = 0; i < series->count; i++)
-        series->fields[i].aggregate.count = 0;
+    reset_fields(series);
 }
 
 static void add_point(struct rollup *rollup, const struct line *line)
@@ -159,6 +221,7 @@ static void add_point(struct rollup *rollup, const struct line *line)
             aggregate_add(&entry->aggregate, &field);
         entry->timestamp = line->timestamp;
     }
+    series->timestamp = line->timestamp;
     series->unsent = !series->revisited;
     series->quiet_sweeps = 0;
 }
@@ -223,6 +286,23 @@ void rollup_sweep(struct rollup *rollup, int64_t now)
     flush_output(rollup);
 }
 
+static bool find_latest_minute(struct span key, void *value, void *context)
+{
+    struct rollup *rollup = context;
+    const struct rollup_series *series = value;
+
+    (void)key;
+    rollup->latest_minute = MAX(rollup->latest_minute, series->minute);
+    return true;
+}
+
+bool rollup_has_ended(struct rollup *rollup, int64_t now)
+{
+    rollup->latest_minute = INT64_MIN;
+    map_filter(&rollup->series, find_latest_minute, rollup);
+    return rollup->latest_minute < minute_of(now);
+}
+
 static bool drain_series(struct span key, void *series, void *rollup)
 {
     send_minute(rollup, key, series);
@@ -235,7 +315,7 @@ void rollup_drain(struct rollup *rollup)
     flush_output(rollup);
 }
 
-/* Saving: a line for each series, with the timestamp of its last point */
+/* Saving: lines for each series, with the timestamp of its last point */
 
 static bool save_series(struct span key, void *value, void *out)
 {
@@ -246,7 +326,7 @@ static bool save_series(struct span key, void *value, void *out)
         if (series->fields[i].aggregate.count > 0)
             last = MAX(last, series->fields[i].timestamp);
     if (series->unsent)
-        add_line(out, key, series, aggregate_save, last);
+        add_lines(out, key, series, aggregate_save, last);
     return true;
 }
 
@@ -262,6 +342,7 @@ static bool restore_series(struct rollup *rollup, const struct line *line)
 
     series->unsent = true;
     series->quiet_sweeps = 1;
+    series->timestamp = line->timestamp;
     for (struct span fields = line->fields; fields.length > 0;) {
         struct aggregate aggregate;
         struct span name;
@@ -274,13 +355,22 @@ static bool restore_series(struct rollup *rollup, const struct line *line)
     return true;
 }
 
+/* Release 1.0 saved lines of any length, which line_parse would refuse. */
+static bool next_saved_line(struct span *saved, struct line *line)
+{
+    const char *end = memchr(saved->data, '\n', saved->length);
+    const char *problem = NULL;
+
+    if (end != NULL && (size_t)(end - saved->data) >= LINE_LENGTH_LIMIT)
+        return line_next_spooled(saved, line);
+    return line_parse(saved, line, &problem) == LINE_POINT && line->has_timestamp;
+}
+
 bool rollup_restore(struct rollup *rollup, struct span saved)
 {
     while (saved.length > 0) {
         struct line line;
-        const char *problem = NULL;
-        if (line_parse(&saved, &line, &problem) != LINE_POINT || !line.has_timestamp ||
-            !restore_series(rollup, &line))
+        if (!next_saved_line(&saved, &line) || !restore_series(rollup, &line))
             return false;
     }
     return true;

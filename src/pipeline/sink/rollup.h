@@ -23,6 +23,9 @@ struct sink *rollup_sink(struct rollup *rollup);
 /* Sends the minutes of quiet series that ended by wall time `now`, and forgets series long gone. */
 void rollup_sweep(struct rollup *rollup, int64_t now);
 
+/* Whether every minute that is held had ended by wall time `now`. */
+bool rollup_has_ended(struct rollup *rollup, int64_t now);
+
 /* Sends every minute that is held, unfinished or not. */
 void rollup_drain(struct rollup *rollup);
 

@@ -39,18 +39,36 @@ static bool restore(struct rollup *rollup, const struct spool *spool, const char
     return found;
 }
 
-/* The file goes at once. If it outlived a crash, its part would overwrite the finished minute. */
+/* Keeps a collector from resuming a minute while it is being queued. ENOENT if it is not to be had.
+ */
+static bool lock_saved_file(struct filelocks *locks, const struct spool *spool, const char *path,
+                            struct error *error)
+{
+    if (!filelocks_open(locks, spool, error))
+        return false;
+    if (filelocks_try(locks, DIRECTORY, span_hash(span_of(path))))
+        return true;
+    error_set(error, ENOENT, "%s is in use", path);
+    return false;
+}
+
+/* The file is removed at once. If it outlived a crash, it would overwrite the complete minute. */
 static void resume(const struct rollup_state *state)
 {
+    const char *path = state->location.text;
     struct spool spool;
+    struct filelocks locks = {-1};
+    struct stat status;
     struct error error;
     const bool ok = spool_open(&spool, state->spool_dir, SPOOL_EXISTING, &error) &&
-                    restore(state->rollup, &spool, state->location.text, &error) &&
-                    disk_remove(&spool, state->location.text, &error) &&
-                    disk_sync(&spool, DIRECTORY, &error);
+                    disk_stat(&spool, path, &status, &error) &&
+                    lock_saved_file(&locks, &spool, path, &error) &&
+                    restore(state->rollup, &spool, path, &error) &&
+                    disk_remove(&spool, path, &error) && disk_sync(&spool, DIRECTORY, &error);
 
     if (!ok && error.code != ENOENT)
-        log_warning("cannot go on from the saved minute: %s", error.text);
+        log_warning("cannot continue from the saved minute: %s", error.text);
+    filelocks_close(&locks);
     spool_close(&spool);
 }
 
@@ -115,60 +133,54 @@ void rollup_state_stop(struct rollup_state *state)
 /* Queueing saved minutes, with no collector and no publisher */
 
 /* A sink that publishes as it goes. A draining rollup only ever calls `write_lines`. */
-struct release {
+struct direct_sink {
     struct sink sink;
     const struct spool *spool;
     const struct routes *routes;
-    int64_t now;
-    struct batch_list *lent; /* NULL if the minutes are moved for good */
     struct batch_builder builder;
     bool ok;
     struct error *error;
 };
 
-static void publish_builder(struct release *release)
+static void publish_builder(struct direct_sink *direct)
 {
-    if (release->ok && release->builder.points > 0) {
-        const struct batch batch = batch_builder_finish(&release->builder, release->now);
-        if (release->lent != NULL)
-            batch_list_add(release->lent, &batch);
-        release->ok = publish_batch(release->spool, release->routes, STREAM_ROLLUPS, &batch,
-                                    buf_span(&release->builder.compressed), release->error);
+    if (direct->ok && direct->builder.points > 0) {
+        const struct batch batch = batch_builder_finish(&direct->builder, clock_wall());
+        struct queue_fault in_the_ledger = {0};
+        direct->ok =
+            publish_batch(direct->spool, direct->routes, STREAM_ROLLUPS, &batch,
+                          buf_span(&direct->builder.compressed), &in_the_ledger, direct->error);
     }
-    batch_builder_free(&release->builder);
+    batch_builder_free(&direct->builder);
 }
 
-static void take_released(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
-    struct release *release = CONTAINER_OF(sink, struct release, sink);
+    struct direct_sink *direct = CONTAINER_OF(sink, struct direct_sink, sink);
 
-    if (release->routes->queues[STREAM_ROLLUPS].count > 0 && kind == LINES_ROLLUP)
-        batch_builder_add(&release->builder, text, points);
-    if (release->builder.text_size >= BATCH_TEXT_TARGET)
-        publish_builder(release);
+    if (direct->routes->queues[STREAM_ROLLUPS].count > 0 && kind == LINES_ROLLUP)
+        batch_builder_add(&direct->builder, text, points);
+    if (direct->builder.text_size >= BATCH_TEXT_TARGET)
+        publish_builder(direct);
 }
 
-static bool publish_file(struct release *release, const char *path)
+/* Sets `*removed` if the file's minutes have all ended, or if `abandoned`. */
+static bool queue_file(struct direct_sink *direct, const char *path, bool abandoned, bool *removed)
 {
-    struct rollup *rollup = rollup_new(&release->sink);
+    struct rollup *rollup = rollup_new(&direct->sink);
+    struct filelocks locks;
 
-    release->ok = restore(rollup, release->spool, path, release->error);
-    rollup_drain(rollup);
-    publish_builder(release);
+    direct->ok = lock_saved_file(&locks, direct->spool, path, direct->error) &&
+                 restore(rollup, direct->spool, path, direct->error);
+    if (direct->ok && (abandoned || rollup_has_ended(rollup, clock_wall()))) {
+        rollup_drain(rollup);
+        publish_builder(direct);
+        direct->ok = direct->ok && disk_remove(direct->spool, path, direct->error);
+        *removed = direct->ok;
+    }
+    filelocks_close(&locks);
     rollup_free(rollup);
-    return release->ok;
-}
-
-static bool release_file(struct release *release, const char *path)
-{
-    struct stat status;
-
-    if (release->lent != NULL)
-        return publish_file(release, path);
-    if (!disk_stat(release->spool, path, &status, release->error))
-        return false;
-    return status.st_mtime >= (release->now - ROLLUP_STATE_MAX_AGE) / SECOND ||
-           (publish_file(release, path) && disk_remove(release->spool, path, release->error));
+    return direct->ok;
 }
 
 static void add_file(const char *name, unsigned char type, void *names)
@@ -177,58 +189,30 @@ static void add_file(const char *name, unsigned char type, void *names)
         strlist_add(names, name);
 }
 
-static bool release_files(const struct spool *spool, const struct routes *routes, int64_t now,
-                          struct batch_list *lent, struct error *error)
+bool rollup_state_queue_ended(const struct spool *spool, const struct routes *routes,
+                              const struct timeline *timeline, bool agent_runs, size_t *left,
+                              struct error *error)
 {
-    struct release release = {
-        {.write_lines = take_released}, spool, routes, now, lent, .error = error};
+    struct direct_sink direct = {{.write_lines = write_lines}, spool, routes, .error = error};
     struct strlist names = {0};
     bool ok = disk_walk(spool, DIRECTORY, add_file, &names, error);
 
-    /* A file that has vanished was taken by its collector. */
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = release_file(&release, disk_path(DIRECTORY "/%s", names.items[i]).text) ||
-             error->code == ENOENT;
+    *left = 0;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const struct spool_path path = disk_path(DIRECTORY "/%s", names.items[i]);
+        struct stat status;
+        bool removed = false;
+        ok = disk_stat(spool, path.text, &status, error);
+        if (ok) {
+            const int64_t saved_at = status.st_mtime * SECOND;
+            const bool abandoned = timeline_age(timeline, saved_at) > ROLLUP_STATE_MAX_AGE;
+            /* A file from the future means that the clock was set back, and may be set right. */
+            if (abandoned || (!agent_runs && saved_at <= clock_wall()))
+                ok = queue_file(&direct, path.text, abandoned, &removed);
+        }
+        *left += ok && !removed ? 1 : 0;
+        ok = ok || error->code == ENOENT; /* its collector has taken it */
+    }
     strlist_free(&names);
     return ok;
-}
-
-bool rollup_state_queue_abandoned(const struct spool *spool, const struct routes *routes,
-                                  int64_t now, struct error *error)
-{
-    return release_files(spool, routes, now, NULL, error);
-}
-
-struct rollup_copies rollup_state_queue_copies(const char *spool_dir, const struct routes *routes)
-{
-    struct rollup_copies copies = {spool_dir, routes};
-    struct spool spool;
-    struct error error;
-
-    if (routes->queues[STREAM_ROLLUPS].count == 0)
-        return copies;
-    if (!spool_open(&spool, spool_dir, SPOOL_CREATE, &error) ||
-        !release_files(&spool, routes, clock_wall(), &copies.batches, &error))
-        log_warning("the saved minutes cannot be sent now: %s", error.text);
-    spool_close(&spool);
-    return copies;
-}
-
-void rollup_state_remove_copies(struct rollup_copies *copies)
-{
-    struct spool spool;
-    struct error error;
-
-    if (copies->batches.count == 0)
-        return;
-    const struct strlist *queues = &copies->routes->queues[STREAM_ROLLUPS];
-    bool ok = spool_open(&spool, copies->spool_dir, SPOOL_EXISTING, &error);
-    for (size_t queue = 0; queue < queues->count; queue++)
-        for (size_t i = 0; ok && i < copies->batches.count; i++)
-            ok = queue_remove(&spool, queues->items[queue], SUBDIR_READY, &copies->batches.items[i],
-                              &error);
-    if (!ok)
-        log_warning("an unfinished minute stays queued: %s", error.text);
-    spool_close(&spool);
-    batch_list_free(&copies->batches);
 }

@@ -2,17 +2,16 @@
  * A collector's rollup in the running agent, kept across restarts.
  *
  * A minute that is open at a clean stop is saved in the spool's `minutes` directory, and the
- * collector's next run goes on from there. It is never left in a queue: queues are not delivered in
- * order, so the part could arrive after the whole and overwrite it. In case there is no next run,
- * it is lent to the queues for as long as a stopping sender or `flush` is at work.
+ * collector's next run continues from there. A minute is queued once, when it is complete or will
+ * never be. Queues are not delivered in order, so a part that was queued earlier could arrive after
+ * the complete minute and overwrite it.
  */
 #pragma once
 
 #include "pipeline/sink/rollup.h"
-#include "spool/batch.h"
-#include "spool/spool.h"
+#include "spool/timeline.h"
 
-/* A saved minute this old has ended, and its collector has had time to come back for it. */
+/* While an agent runs, a collector has this long to come back for its saved minute. */
 #define ROLLUP_STATE_MAX_AGE (2 * MINUTE)
 
 struct rollup_state;
@@ -26,19 +25,10 @@ struct sink *rollup_state_sink(struct rollup_state *state);
 /* Saves the open minutes, or sends them on if that fails, and frees it. */
 void rollup_state_stop(struct rollup_state *state);
 
-/* Moves the minutes that were saved more than ROLLUP_STATE_MAX_AGE before `now` into the queues. */
-bool rollup_state_queue_abandoned(const struct spool *spool, const struct routes *routes,
-                                  int64_t now, struct error *error);
-
-/* Copies of saved minutes that are in the queues for the time being. A zeroed one is empty. */
-struct rollup_copies {
-    const char *spool_dir;
-    const struct routes *routes;
-    struct batch_list batches;
-};
-
-/* Queues a copy of every saved minute. The arguments must outlive the loan. Failures are logged. */
-struct rollup_copies rollup_state_queue_copies(const char *spool_dir, const struct routes *routes);
-
-/* Takes back what was not delivered, once the senders have stopped, and frees the loan. */
-void rollup_state_remove_copies(struct rollup_copies *copies);
+/*
+ * Queues the saved minutes that have ended, and removes them. If `agent_runs`, it leaves those that
+ * are younger than ROLLUP_STATE_MAX_AGE. `*left` is set to the number of files that remain.
+ */
+bool rollup_state_queue_ended(const struct spool *spool, const struct routes *routes,
+                              const struct timeline *timeline, bool agent_runs, size_t *left,
+                              struct error *error);

@@ -1,6 +1,9 @@
 #include "pipeline/sink/transaction.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "base/log.h"
 #include "spool/publish.h"
 
 struct transaction {
@@ -62,10 +65,17 @@ struct sink *transaction_sink(struct transaction *transaction)
 
 bool transaction_commit(struct transaction *transaction, struct error *error)
 {
+    struct queue_fault fault = {0};
+
     stage_batch(transaction);
     if (transaction->ok &&
-        stage_commit(&transaction->stage, transaction->routes, &transaction->error))
+        stage_commit(&transaction->stage, transaction->routes, &fault, &transaction->error)) {
+        if (fault.points > 0)
+            log_warning("%" PRIu64
+                        " points are lost for one endpoint, and queued for the others: %s",
+                        fault.points, fault.error.text);
         return true;
+    }
     return fail(error, "%s; %s", transaction->error.text,
                 transaction->stage.committed ? "the data may still be delivered"
                                              : "nothing was spooled");

@@ -97,7 +97,7 @@ def test_flush_fails_if_the_data_expires_while_it_waits(agent, endpoint):
 
 
 def test_commands_work_before_there_is_a_spool(agent):
-    assert queue_status(agent)["state"] == "ok"
+    assert queue_status(agent)["state"] == "stopped"
     assert agent.command("spool", "ls").stdout == ""
     assert not agent.spool.exists()
     agent.command("flush")

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import BINARY, DATA, Point, Reply, Root, parse_points, statspool, wait_until
-from harness.processes import PATIENCE, spawn
+from harness.processes import spawn
 from harness.rollups import MINUTE, SECOND, assert_same, by_series, minutes_ago, rolled_up, stored
 
 
@@ -58,6 +58,10 @@ def start_fast(agent, url):
     """Its clocks begin two hours ago, and run 60 times as fast."""
     configure(agent, url, interval="5s", settings="flush_interval = 20s\nhang_timeout = 1h")
     agent.start(env=shifted_clock("-2h x60"))
+
+
+def flush_after_the_minute(agent):
+    agent.command("flush", env=shifted_clock("+3m"))
 
 
 def saved_minutes(agent):
@@ -117,9 +121,11 @@ def test_a_reload_and_a_restart_leave_the_minute_whole(agent, database):
     wait_for_more(database)
     for _ in range(2):
         agent.stop()
-        assert_same(stored(database), rolled_up(seconds_of(database)))
         agent.start()
         wait_for_more(database)
+    agent.stop()
+    flush_after_the_minute(agent)
+    assert_same(stored(database), rolled_up(seconds_of(database)))
 
 
 def test_a_part_does_not_wait_in_a_queue_to_overwrite_the_whole(agent, database, endpoint):
@@ -133,7 +139,7 @@ def test_a_part_does_not_wait_in_a_queue_to_overwrite_the_whole(agent, database,
         agent.stop()
         agent.command("flush", "--timeout", "100ms", status=1)
     configure(agent, database.write_url)
-    agent.command("flush")
+    flush_after_the_minute(agent)
     assert_same(stored(database), rolled_up(seconds_of(database)))
 
 
@@ -142,15 +148,13 @@ def test_a_minute_whose_collector_never_returns_is_delivered(agent, database):
     agent.start()
     wait_for_more(database)
     agent.stop()
-    database.query(f"DROP RETENTION POLICY m1 ON {database.name}")
-    statspool("db", "init", "--url", database.server.url, "--db", database.name)
     [path] = saved_minutes(agent)
     os.utime(path, (0, 0))
     configure(agent, database.write_url, collector="netstat")
     agent.start()
     wait_until(lambda: not path.exists(), "the janitor")
     agent.stop()
-    agent.command("flush")
+    flush_after_the_minute(agent)
     assert_same(stored(database), rolled_up(seconds_of(database)))
 
 
@@ -187,18 +191,34 @@ def test_a_saved_minute_of_version_1_opens_whole(agent, endpoint):
     assert sent.time == saved.time - saved.time % MINUTE and saved_minutes(agent) == []
 
 
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_flush_leaves_no_part_in_the_queue(agent, endpoint, tmp_path, cleanup,
-                                                          interruption):
+@pytest.mark.parametrize("interruption", [signal.SIGHUP, signal.SIGKILL])
+def test_an_open_minute_is_never_queued_and_an_ended_one_once(agent, endpoint, tmp_path, cleanup,
+                                                              interruption):
+    start = (minutes_ago(-1) - time.time_ns()) // SECOND + 2
+    # It shows the first seconds of a minute, a little ahead so that no file is from the future.
+    clock = {**shifted_clock(f"+{start}"), "NO_FAKE_STAT": "1"}
     configure(agent, endpoint.write_url)
-    install_sample(agent)
     endpoint.reply = 503
-    flush = spawn([BINARY, "flush", "-c", agent.config_path], tmp_path / "log")
+    agent.start(env=clock)
+    wait_until(lambda: endpoint.requests)
+    agent.stop()
+    offered = len(endpoint.requests)
+    flush = spawn([BINARY, "flush", "-c", agent.config_path], tmp_path / "log", clock)
     cleanup.callback(flush.kill)
-    wait_until(lambda: endpoint.requests, "the part to be offered")
+    wait_until(lambda: len(endpoint.requests) > offered, "the flush to send")
     flush.send_signal(interruption)
-    assert flush.wait(PATIENCE) == 1 and "interrupted" in (tmp_path / "log").read_text()
-    assert agent.command("spool", "cat").stdout == "" and len(saved_minutes(agent)) == 1
+    flush.wait()
+    assert "stay saved" in (tmp_path / "log").read_text()
+    assert agent.command("spool", "cat", "main@rollup").stdout == ""
+    assert not any(request.query.get("rp") for request in endpoint.requests)
+
+    endpoint.reply = 204
+    for _ in range(2):
+        flush_after_the_minute(agent)
+    rollups = [line for line in endpoint.lines if " mean_" in line]
+    assert len(rollups) == len(set(rollups)) and saved_minutes(agent) == []
+    assert_same(by_series(parse_points(rollups)),
+                rolled_up(parse_points(sorted(set(endpoint.lines) - set(rollups)))))
 
 
 def test_without_a_rollup_url_nothing_is_rolled_up(agent, endpoint):
@@ -224,7 +244,7 @@ def test_m1_is_whole_after_ten_simulated_minutes_of_503(agent, database, endpoin
     start_fast(agent, endpoint.write_url)
     wait_until(lambda: stored(database), "the end of the outage", interval=0.5)
     agent.stop()
-    agent.command("flush")
+    flush_after_the_minute(agent)
     assert len({key[2] for key in stored(database)}) >= 10
     assert_same(stored(database), rolled_up(seconds_of(database)))
 
@@ -247,6 +267,7 @@ def test_victoriametrics_takes_the_rollups(agent, make_victoria):
     agent.start()
     wait_until(lambda: server.export('cpustat_idle{cpu="0"}'))
     agent.stop()
+    flush_after_the_minute(agent)
 
     def agree():
         values, maxima = (server.export(f'cpustat_{name}{{cpu="0"}}')

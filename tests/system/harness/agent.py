@@ -89,7 +89,9 @@ class Agent:
         self.process = spawn([*wrapper, BINARY, "run", "-c", self.config_path], self.log_path, env,
                              **options)
         if wait:
-            wait_until(lambda: self.children() or not self.running, "the agent to start")
+            wait_until(lambda: not self.running or any(
+                title.startswith("statspool: ") for title in self.children().values()),
+                "the agent to start")
             assert self.running, self.log
         return self
 

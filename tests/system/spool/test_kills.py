@@ -64,7 +64,8 @@ def test_random_kills_while_both_endpoints_answer_badly(make_agent, make_endpoin
     agent.command("flush", timeout=300)
     assert len(acknowledged) > kills
     assert acknowledged <= set(both[0].lines) == set(both[1].lines)
-    assert losses(agent, "a") == losses(agent, "b") == {}
+    # A collector that is killed loses the samples that it has not published yet.
+    assert losses(agent, "a").keys() | losses(agent, "b").keys() <= {"unspooled"}
     assert list(agent.spool.glob("tmp/*")) == list(agent.spool.glob("queues/*/*/*")) == []
 
 

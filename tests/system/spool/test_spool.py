@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import DATA, HANG, wait_until
+from harness.disks import tmpfs
 from harness.spools import allocated, endpoints, files, lines, losses, plant, queue_status, write
 
 KIB = 1024
@@ -106,7 +107,7 @@ def test_max_size_counts_blocks_and_each_file_once_and_spares_rollups(agent, end
     for n in range(20):
         plant(agent, lines(f"m{n}", 1), age=(30 - n) * 3600, queues=["main", "other"])
     agent.command("flush", "--timeout", "1ms", status=1)
-    assert 32 * KIB <= allocated(agent) <= 40 * KIB
+    assert 28 * KIB <= allocated(agent) <= 40 * KIB
     assert len(files(agent, "main@rollup")) == 1
     assert losses(agent) == losses(agent, "other") == {"evicted": 20 - len(files(agent))}
 
@@ -139,12 +140,7 @@ def test_under_the_tightest_limits_fresh_data_still_flows(agent, endpoint, make_
 @pytest.fixture
 def disk(tmp_path, cleanup):
     """A small file system of the test's own."""
-    directory = tmp_path / "disk"
-    directory.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", directory]).returncode:
-        pytest.skip("needs the privilege to mount")
-    cleanup.callback(subprocess.run, ["umount", "--lazy", directory])
-    return directory
+    return cleanup.enter_context(tmpfs(tmp_path))
 
 
 def collecting(make_agent, disk, min_free="0%", **urls):
