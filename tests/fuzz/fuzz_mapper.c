@@ -1,6 +1,6 @@
 /* The JSON mapper. An input is four lines (rows, tags, fields, rates), then the documents. */
+#include "collectors/json/document.h"
 #include "collectors/json/mapper.h"
-#include "collectors/json/source.h"
 #include "fuzz.h"
 
 enum {
@@ -50,12 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             strlist_add_span(&lists[i], word);
     const struct mapping mapping = {
         .measurement = "fuzz",
+        .values = (const char *const[]){"ok*=1", "none=", NULL},
         .rows = lists[ROWS].count > 0 ? lists[ROWS].items[0] : NULL,
         .tags = (const char *const *)lists[TAGS].items,
         .fields = (const char *const *)lists[FIELDS].items,
         .rates = (const char *const *)lists[RATES].items,
     };
-    json_t *documents = json_source_parse(rest, &error);
+    json_t *documents = json_documents_parse(rest, MIB, &error);
     if (documents != NULL && mapping_check(&mapping, &error))
         map_twice(&mapping, documents);
     json_decref(documents);

@@ -15,6 +15,7 @@ struct json_settings {
     struct strlist fixed_tags;
     struct strlist fields;
     struct strlist rates;
+    struct strlist values;
 };
 
 static const struct setting SETTINGS[] = {
@@ -28,6 +29,7 @@ static const struct setting SETTINGS[] = {
     {SETTING(json_settings, fixed_tags, LIST_TYPE)},
     {SETTING(json_settings, fields, LIST_TYPE), "*"},
     {SETTING(json_settings, rates, LIST_TYPE)},
+    {SETTING(json_settings, values, LIST_TYPE)},
     {0},
 };
 
@@ -49,6 +51,7 @@ static struct mapping mapping_of(const struct collector_spec *spec)
         .fields = (const char *const *)settings->fields.items,
         .rates = (const char *const *)settings->rates.items,
         .fixed_tags = (const char *const *)settings->fixed_tags.items,
+        .values = (const char *const *)settings->values.items,
     };
 }
 
@@ -71,7 +74,8 @@ static bool map_documents(struct mapper *mapper, json_t *documents, struct error
     if (!mapper_run(mapper, documents, error))
         return false;
     if (mapper->rows > 0 && mapper->empty_rows == mapper->rows)
-        return fail(error, "no numeric value matches `fields` or `rates` in any row");
+        return fail(error, "no numeric value matches `fields` or `rates` in any row; "
+                           "`values` can map text to numbers");
     return true;
 }
 

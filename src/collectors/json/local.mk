@@ -1,4 +1,5 @@
 libstatspool_a_SOURCES += \
+	%D%/document.c %D%/document.h \
 	%D%/json.c %D%/json.h \
 	%D%/mapper.c %D%/mapper.h \
 	%D%/mapping.c %D%/mapping.h \

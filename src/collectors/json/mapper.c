@@ -30,6 +30,7 @@ struct mapping_run {
     struct map names;         /* for each name, a size_t: the last row that had it */
     struct buf name;
     struct buf escaped;
+    struct strlist text_members; /* paths of named members that held text, not a number */
 
     /* The current row. */
     struct buf tag_values; /* each tag's value, followed by a NUL */
@@ -96,7 +97,7 @@ static void write_field(struct mapping_run *run, struct span name, long double n
         point_exact(collector, escaped.data, (double)number);
 }
 
-static bool handle_number(struct span name, long double number, void *context)
+static void handle_number(struct span name, long double number, void *context)
 {
     struct mapping_run *run = context;
 
@@ -107,15 +108,25 @@ static bool handle_number(struct span name, long double number, void *context)
         run->ok = fail(run->error, "fields are left out: a row has more than %d", FIELD_LIMIT);
     else
         write_field(run, name, number);
-    return true;
+}
+
+static void handle_text(const char *path, void *context)
+{
+    struct mapping_run *run = context;
+
+    if (!strlist_has(&run->text_members, path))
+        strlist_add(&run->text_members, path);
 }
 
 static void write_fields(struct mapping_run *run, const struct json_cursor *row,
                          const char *const *list, bool as_rates)
 {
+    const struct field_visitor visitor = {handle_number, handle_text, run,
+                                          run->mapper->mapping->values, &run->name};
+
     run->as_rates = as_rates;
     for (; list != NULL && *list != NULL; list++)
-        selector_each_number(selector_parse(*list), row, &run->name, handle_number, run);
+        selector_each_number(selector_parse(*list), row, &visitor);
 }
 
 /* Rows */
@@ -251,8 +262,28 @@ static void begin_run(struct mapping_run *run)
         reserve_name(run, span_of(run->tag_names.items[i]));
 }
 
+static void report_text_members(const struct mapping_run *run)
+{
+    struct status_slot *status = run->mapper->collector->status;
+    char *topic = xformat("fields of %s", run->mapper->mapping->measurement);
+    struct buf paths = {0};
+
+    strlist_join(&run->text_members, ", ", &paths);
+    if (paths.length > 0)
+        status_alert(status, topic,
+                     "left out, since the value is text and not a number: %s; `values` can map "
+                     "text to numbers",
+                     buf_text(&paths));
+    else
+        status_clear(status, topic);
+    buf_free(&paths);
+    free(topic);
+}
+
 static void end_run(struct mapping_run *run)
 {
+    report_text_members(run);
+    strlist_free(&run->text_members);
     instance_table_end(&run->mapper->series);
     strlist_free(&run->tag_names);
     map_free(&run->names, free);

@@ -36,6 +36,19 @@ static bool check_items(const char *setting, const char *const *list, struct err
     return true;
 }
 
+static bool check_values(const char *const *values, struct error *error)
+{
+    long double number = 0;
+
+    for (; values != NULL && *values != NULL; values++) {
+        const char *sign = strrchr(*values, '=');
+        if (sign == NULL || (sign[1] != '\0' && !selector_parse_number(span_of(sign + 1), &number)))
+            return fail(error, "values: %s: write TEXT=NUMBER, with ? for each space in TEXT",
+                        *values);
+    }
+    return true;
+}
+
 static bool check_tag_names(const struct mapping *mapping, struct error *error)
 {
     struct strlist names = {0};
@@ -66,5 +79,6 @@ bool mapping_check(const struct mapping *mapping, struct error *error)
         return fail(error, "fields and rates are both empty");
     return check_items("tags", mapping->tags, error) &&
            check_items("fields", mapping->fields, error) &&
-           check_items("rates", mapping->rates, error) && check_tag_names(mapping, error);
+           check_items("rates", mapping->rates, error) && check_values(mapping->values, error) &&
+           check_tag_names(mapping, error);
 }

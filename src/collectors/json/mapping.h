@@ -26,6 +26,8 @@ struct mapping {
     const char *const *rates;      /* the same, for counters to be given per second */
     const char *const *fixed_tags; /* each is "NAME=VALUE" */
     struct up_test up;
+    const char *const
+        *values; /* each is "PATTERN=NUMBER" for strings, or "PATTERN=" to skip them */
 };
 
 /* Checks a mapping that a user wrote. The message names the setting. */

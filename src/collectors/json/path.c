@@ -5,6 +5,7 @@
 #include "line/encode.h"
 
 #define PATTERN_CHARACTERS "*?["
+#define UNWRITABLE_CHARACTERS " \t.,="
 
 enum {
     STEP_SIZE = 256,
@@ -77,6 +78,15 @@ static json_t *member_named(const json_t *container, const char *name)
     return json_object_get(container, name);
 }
 
+/* Whether a step spells out `key`, with "?" only for characters that a path cannot contain. */
+static bool spells_out(const char *step, const char *key)
+{
+    for (; *step != '\0' && *key != '\0'; step++, key++)
+        if (*step != *key && (*step != '?' || strchr(UNWRITABLE_CHARACTERS, *key) == NULL))
+            return false;
+    return *step == *key;
+}
+
 static bool descend(struct search *search, const struct json_cursor *from, const char *path);
 
 static bool descend_if_matching(const struct json_cursor *cursor, void *context)
@@ -84,7 +94,7 @@ static bool descend_if_matching(const struct json_cursor *cursor, void *context)
     const struct search_step *state = context;
     struct json_cursor match = *cursor;
 
-    match.by_pattern = true;
+    match.by_pattern = !spells_out(state->step, cursor->key);
     return fnmatch(state->step, cursor->key, 0) != 0 || descend(state->search, &match, state->rest);
 }
 

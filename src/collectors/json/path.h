@@ -17,7 +17,7 @@ struct json_cursor {
     json_t *value;
     const char *key;                  /* its name or index in `parent`; "" if there is none */
     const struct json_cursor *parent; /* NULL for a document */
-    bool by_pattern;                  /* it was reached by a step that is a pattern */
+    bool by_pattern;                  /* a wildcard matched it, not a step that spells it out */
 };
 
 /* Called for each match, which is valid during the call only. Returns whether to continue. */

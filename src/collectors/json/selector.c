@@ -1,5 +1,6 @@
 #include "collectors/json/selector.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "line/encode.h"
@@ -7,9 +8,7 @@
 struct flattening {
     struct selector item;
     const struct json_cursor *start;
-    struct buf *name;
-    number_visitor *visit;
-    void *context;
+    const struct field_visitor *visitor;
 };
 
 struct selector selector_parse(const char *text)
@@ -79,64 +78,97 @@ void selector_add_tag_value(struct buf *out, struct selector item, const struct 
 /* Fields */
 
 /* Programs put a counter in quotes when it may not fit a double. A long double holds 64 bits. */
-static bool read_number(const json_t *value, long double *number)
+bool selector_parse_number(struct span text, long double *number)
 {
-    const char *text = json_string_value(value);
     char *end = NULL;
 
-    if (json_is_integer(value))
-        *number = (long double)json_integer_value(value);
-    else if (json_is_real(value))
-        *number = json_real_value(value);
-    else if (json_is_boolean(value))
-        *number = json_is_true(value) ? 1 : 0;
-    else if (text != NULL && strspn(text, "0123456789.+-eE") == json_string_length(value))
-        *number = strtold(text, &end);
-    else
+    if (text.length == 0 || strspn(text.data, "0123456789.+-eE") != text.length)
         return false;
-    return text == NULL || (end > text && *end == '\0' && isfinite((double)*number));
+    *number = strtold(text.data, &end);
+    return end == span_end(text) && isfinite((double)*number);
+}
+
+/* The text after the "=" of the first of `values` that matches, or NULL. */
+static const char *look_up_value(const char *const *values, const char *text)
+{
+    for (; values != NULL && *values != NULL; values++) {
+        const char *sign = strrchr(*values, '=');
+        char *pattern = xstrndup(*values, (size_t)(sign - *values));
+        const bool matches = fnmatch(pattern, text, 0) == 0;
+        free(pattern);
+        if (matches)
+            return sign + 1;
+    }
+    return NULL;
+}
+
+static void visit_string(const struct field_visitor *visitor, const json_t *string,
+                         const char *named_path)
+{
+    const struct span text = {json_string_value(string), json_string_length(string)};
+    long double number = 0;
+
+    if (!selector_parse_number(text, &number)) {
+        const char *replacement = look_up_value(visitor->values, text.data);
+        if (replacement == NULL && named_path != NULL)
+            visitor->on_text(named_path, visitor->context);
+        if (replacement == NULL || !selector_parse_number(span_of(replacement), &number))
+            return;
+    }
+    visitor->on_number(buf_span(visitor->name), number, visitor->context);
+}
+
+static long double scalar_value(const json_t *value)
+{
+    if (json_is_integer(value))
+        return (long double)json_integer_value(value);
+    if (json_is_real(value))
+        return json_real_value(value);
+    return json_is_true(value) ? 1 : 0;
 }
 
 static bool flatten(const struct json_cursor *cursor, void *context)
 {
     const struct flattening *flattening = context;
-    struct buf *name = flattening->name;
-    const size_t outer_length = name->length;
-    long double number = 0;
-    bool keep_going = true;
+    const struct field_visitor *visitor = flattening->visitor;
+    const size_t outer_length = visitor->name->length;
+    const bool is_named = cursor == flattening->start && !cursor->by_pattern;
 
     /* A match's name is already complete. The values inside it append their keys. */
     if (cursor != flattening->start)
-        cursor_add_name(name, cursor->parent, cursor);
-    if (read_number(cursor->value, &number))
-        keep_going = flattening->visit(buf_span(name), number, flattening->context);
+        cursor_add_name(visitor->name, cursor->parent, cursor);
+    if (json_is_string(cursor->value))
+        visit_string(visitor, cursor->value, is_named ? flattening->item.path : NULL);
+    else if (json_is_number(cursor->value) || json_is_boolean(cursor->value))
+        visitor->on_number(buf_span(visitor->name), scalar_value(cursor->value), visitor->context);
     else
-        keep_going = cursor_each(cursor, flatten, context);
-    name->length = outer_length;
-    return keep_going;
+        cursor_each(cursor, flatten, context);
+    visitor->name->length = outer_length;
+    return true;
 }
 
-/* A NAME stands for the steps in front of the path's first pattern. */
+/* A NAME stands for the steps in front of the path's first wildcard. */
 static bool flatten_match(const struct json_cursor *match, void *context)
 {
     struct flattening inner = *(const struct flattening *)context;
+    struct buf *name = inner.visitor->name;
     const struct json_cursor *named = match;
 
     for (const struct json_cursor *cursor = match; cursor != inner.start; cursor = cursor->parent)
         if (cursor->by_pattern || inner.item.name.length == 0)
             named = cursor->parent;
-    inner.name->length = 0;
-    buf_add_span(inner.name, inner.item.name);
-    cursor_add_name(inner.name, named, match);
+    name->length = 0;
+    buf_add_span(name, inner.item.name);
+    cursor_add_name(name, named, match);
     inner.start = match;
     return flatten(match, &inner);
 }
 
-void selector_each_number(struct selector item, const struct json_cursor *row, struct buf *name,
-                          number_visitor *visit, void *context)
+void selector_each_number(struct selector item, const struct json_cursor *row,
+                          const struct field_visitor *visitor)
 {
     const struct json_cursor *start = path_start(row, &item.path);
-    struct flattening flattening = {item, start, name, visit, context};
+    struct flattening flattening = {item, start, visitor};
 
     if (start != NULL)
         path_follow(start, item.path, flatten_match, &flattening);

@@ -16,12 +16,23 @@ void selector_add_tag_name(struct buf *out, struct selector item);
 /* Appends the value that it leads to from `row`, as a tag's text, if there is one. */
 void selector_add_tag_value(struct buf *out, struct selector item, const struct json_cursor *row);
 
-/* Gets a number, with the field's name as it is before escaping. Returns whether to go on. */
-typedef bool number_visitor(struct span name, long double number, void *context);
+/* What a selector's values are passed to. */
+struct field_visitor {
+    /* Gets a number, with the field's name before escaping. */
+    void (*on_number)(struct span name, long double number, void *context);
+    /* Gets the path of a string that is not a number, if the selector names that very member. */
+    void (*on_text)(const char *path, void *context);
+    void *context;
+    const char *const *values; /* as in struct mapping */
+    struct buf *name;          /* scratch space */
+};
 
 /*
- * Visits each number at or below what it leads to from `row`. A boolean counts as 1 or 0, and a
- * string if it holds a number and nothing else. `name` is room to work in.
+ * Visits each number at or below what the selector leads to from `row`. A boolean counts as 1 or 0.
+ * A string counts if it holds a number and nothing else, or if it matches one of `values`.
  */
-void selector_each_number(struct selector item, const struct json_cursor *row, struct buf *name,
-                          number_visitor *visit, void *context);
+void selector_each_number(struct selector item, const struct json_cursor *row,
+                          const struct field_visitor *visitor);
+
+/* Reads `text` as a finite decimal number. */
+bool selector_parse_number(struct span text, long double *number);

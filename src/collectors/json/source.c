@@ -1,48 +1,12 @@
 #include "collectors/json/source.h"
 
-#include "base/file.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
-
-/* jansson goes on to quote the text, and a server's text may quote a secret. */
-static void describe_syntax_error(const json_error_t *problem, struct span before,
-                                  struct error *error)
-{
-    const char *quotation = strstr(problem->text, " near '");
-    int line = problem->line;
-
-    for (size_t i = 0; i < before.length; i++)
-        line += before.data[i] == '\n' ? 1 : 0;
-    error_set(
-        error, 0, "not JSON: line %d: %.*s", line,
-        (int)(quotation != NULL ? (size_t)(quotation - problem->text) : strlen(problem->text)),
-        problem->text);
-}
-
-json_t *json_source_parse(struct span text, struct error *error)
-{
-    json_t *documents = check_alloc(json_array());
-    json_error_t problem;
-
-    span_strip_bom(&text);
-    for (struct span rest = span_trim(text); rest.length > 0;) {
-        json_t *document = json_parse_span(rest, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
-        if (document == NULL) {
-            describe_syntax_error(&problem, span_between(text.data, rest.data), error);
-            json_decref(documents);
-            return NULL;
-        }
-        json_append_new(documents, document);
-        rest = span_trim(span_after(rest, (size_t)problem.position));
-    }
-    return documents;
-}
+#include "collectors/json/document.h"
 
 static void deliver(struct json_source *source, struct span text, struct json_result result)
 {
     struct error error;
 
-    result.documents = json_source_parse(text, &error);
+    result.documents = json_documents_parse(text, source->size_limit, &error);
     if (result.documents == NULL && result.failure == NULL)
         result.failure = &error;
     source->on_read(source, &result);
@@ -74,15 +38,20 @@ static void on_program_done(const struct subprocess_result *result, void *owner)
     deliver(source, result->output, (struct json_result){.failure = result->ok ? NULL : &failure});
 }
 
+static void on_file_read(struct file_reader *reader, const struct file_reader_result *result)
+{
+    deliver(CONTAINER_OF(reader, struct json_source, reader),
+            result->count > 0 ? buf_span(&result->files[0].text) : span_of(""),
+            (struct json_result){.failure = result->failure});
+}
+
 static void read_file(struct json_source *source)
 {
-    struct buf text = {0};
-    struct error failure;
-    const bool ok = file_read(AT_FDCWD, source->file, source->size_limit, &text, &failure);
-
-    deliver(source, ok ? buf_span(&text) : span_of(""),
-            (struct json_result){.failure = ok ? NULL : &failure});
-    buf_free(&text);
+    source->reader.path = source->file;
+    source->reader.size_limit = source->size_limit;
+    source->reader.timeout = source->target->timeout;
+    source->reader.on_read = on_file_read;
+    file_reader_start(&source->reader);
 }
 
 void json_source_read(struct json_source *source)
@@ -118,6 +87,7 @@ void json_source_cancel(struct json_source *source)
 {
     http_cancel(source->call);
     subprocess_cancel(source->program);
+    file_reader_stop(&source->reader);
     source->call = NULL;
     source->program = NULL;
 }

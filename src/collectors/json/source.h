@@ -5,6 +5,7 @@
 
 #include "base/subprocess.h"
 #include "http/client.h"
+#include "pipeline/file_reader.h"
 
 /* Valid during the callback only. */
 struct json_result {
@@ -15,7 +16,7 @@ struct json_result {
 
 struct json_source {
     /* Set by the owner, in a zeroed one. Its `url`, `argv` or `file` says which kind it is. */
-    const struct http_target *target; /* its timeout holds for a program too */
+    const struct http_target *target; /* its timeout also applies to a program or a file */
     struct http_client *client;
     const char *url;
     const char *token_prefix;
@@ -26,13 +27,11 @@ struct json_source {
 
     struct http_call *call;
     struct subprocess *program;
+    struct file_reader reader;
 };
 
-/* Reads it once. For a file, `on_read` is called before this returns. */
+/* Reads it once. `on_read` may be called before this returns. */
 void json_source_read(struct json_source *source);
 
 /* Cancels any read in progress, with no callback. */
 void json_source_cancel(struct json_source *source);
-
-/* An array of the documents that follow one another in `text`, for the caller to free; or NULL. */
-json_t *json_source_parse(struct span text, struct error *error);

@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from harness import SOURCE, Reply, parse_points
+from harness import SOURCE, Reply, parse_points, wait_until
+from harness.relay import assert_peak_memory_below, peak_memory
 
 
 def sample(agent, settings, document=None, status=0, count=1):
@@ -44,7 +45,18 @@ POOLS = {"total": 9, "pools": {
      [({"id": "1"}, {"v": 1}), ({"id": "2"}, {"v": 2})]),
     ("tags = k", {"k": "a b,c=d\nevil v=1\\", "x y,z=\n": 1, "time": 5, "a": {"b": 1}, "a_b": 2},
      [({"k": "a b,c=d_evil v=1_"}, {"x y,z=_": 1, "a_b": 1})]),
-    ("fields = io=I?O.a?b", {"I O": {"a.b": 1}}, [({}, {"io_I O_a.b": 1})]),
+    ("fields = io=I?O.a?b", {"I O": {"a.b": 1}}, [({}, {"io": 1})]),
+    ("fields = t=Temperature?Sensor?1 s=s?", {"Temperature Sensor 1": 33, "s1": 1, "s2": 2},
+     [({}, {"t": 33, "s_s1": 1, "s_s2": 2})]),
+    ("tags = k", '{"k": "nan, inf", "a": -nan, "b": inf, "c": [NaN, -Infinity, 1e999, 4], "d": 2}',
+     [({"k": "nan, inf"}, {"c_3": 4, "d": 2})]),
+    ("tags = guid", [{"guid": 2**64 - 3, "v": 1}, {"guid": 2**62 + 1, "v": 2**64},
+                     {"guid": -2**70 - 1, "v": 3}],
+     [({"guid": str(2**64 - 3)}, {"v": 1}), ({"guid": str(2**62 + 1)}, {"v": 2.0**64}),
+      ({"guid": str(-2**70 - 1)}, {"v": 3})]),
+    ("values = HEALTH_OK=0 HEALTH_*=1.5 not?up=-1",
+     {"status": "HEALTH_OK", "was": "HEALTH_ERR", "link": "not up", "name": "x", "n": "7"},
+     [({}, {"status": 0, "was": 1.5, "link": -1, "n": 7})]),
     ("", {"wide": 2**100, "text": str(2**70), "inf": "1e999", "date": "2020-01-02"},
      [({}, {"wide": 2.0**100, "text": 2.0**70})]),
     ("tags = id", {"id": 2**63 - 1, "v": 1}, [({"id": str(2**63 - 1)}, {"v": 1})]),
@@ -55,7 +67,9 @@ def test_mapping(agent, settings, document, expected):
 
 
 @pytest.mark.parametrize("settings, document, kept, cause", [
-    ("", '{"a": 1}\n{"a":\n oops}', 0, "not JSON: line 3"),
+    ("", '{"a": 1}\n{"a":\n oops}', 0, "not JSON: line 3, column 5"),
+    ("", '{"a": nan, "b": 99999999999999999999 ]', 0, "not JSON: line 1, column 38"),
+    ("", {"status": "HEALTH_OK"}, 0, "`values` can map text to numbers"),
     ("", " \n", 0, "the input is empty"),
     ("", "[" * 100_000, 0, "maximum parsing depth"),
     ("max_size = 1KiB", {"a": "x" * 2000}, 0, "input.json"),
@@ -84,6 +98,8 @@ def test_faults_in_the_json_are_named(agent, settings, document, kept, cause):
     ("file = a\ntags = a\nfixed_tags = a=1", "two tags are named a"),
     ("file = a\nfixed_tags = a", "NAME=VALUE"),
     ("file = a\nfields =", "both empty"),
+    ("file = a\nvalues = OK=yes", "OK=yes: write TEXT=NUMBER"),
+    ("file = a\nvalues = not ok=1", "with ? for each space"),
 ])
 def test_faults_in_the_settings_are_named(agent, settings, cause):
     agent.configure(f"[json things]\n{settings}")
@@ -176,3 +192,56 @@ def test_a_nul_in_a_string_costs_nothing_else(agent):
     agent.configure(f"[json j]\nfile = {file}\ntags = model\ninterval = 50ms")
     [point] = agent.points("sample", "j")
     assert (point.tags["model"], point.fields) == ("a b", {"v": 1})
+
+
+def test_a_named_member_that_holds_text_is_reported(agent):
+    document = {"media_errors": "1,204", "log": {"temperature": "33C (91.40 F)", "note": "x"},
+                "spare": "N/A", "model": "m", "v": 1}
+    points, log = sample(agent, "fields = media_errors t=log.temperature spare log *\n"
+                                "values = N/A=", document)
+    assert points == [({}, {"v": 1})]
+    assert "not a number: media_errors, log.temperature;" in log
+
+
+def run_on_file(agent, endpoint, path, settings=""):
+    agent.configure(f"[agent]\ncollectors =\nself_metrics = no\n[endpoint main]\n"
+                    f"url = {endpoint.write_url}\n[json things]\nfile = {path}\n{settings}")
+    return agent.start()
+
+
+def test_json_with_too_many_values_is_refused_before_it_is_parsed(agent, endpoint):
+    path = agent.directory / "input.json"
+    path.write_text("[" + "{}," * 5_000_000 + "{}]")
+    run_on_file(agent, endpoint, path).wait_for_log("too many values.* more than 256MiB")
+    assert_peak_memory_below(agent.child("things"), 100 << 20)
+
+
+def test_a_file_that_blocks_times_out_and_is_read_once_it_can_be(agent, endpoint):
+    path = agent.directory / "fifo"
+    os.mkfifo(path)
+    assert "fifo: timed out after 200ms" in sample(agent, f"file = {path}\ntimeout = 200ms",
+                                                   status=1)[1]
+    run_on_file(agent, endpoint, path, "interval = 100ms\ntimeout = 200ms")
+    agent.wait_for_log("timed out after 200ms")
+    regular = agent.directory / "regular"
+    regular.write_text('{"v": 2}')
+    with open(path, "w") as fifo:
+        regular.rename(path)
+        fifo.write('{"v": 1}')
+    wait_until(lambda: {"v": 2} in [point.fields for point in endpoint.points()])
+
+
+def test_memory_follows_the_live_fields_when_their_names_keep_changing(agent, make_endpoint):
+    numbers = itertools.count()
+    source = make_endpoint(lambda request: Reply(200, json.dumps(
+        {"steady": 1, **{f"{next(numbers):0200}": 1 for _ in range(1000)}})))
+    endpoint = make_endpoint()
+    agent.configure(f"[agent]\ncollectors =\nself_metrics = no\n[endpoint main]\n"
+                    f"url = {endpoint.write_url}\n"
+                    f"[json things]\nurl = {source.url}\ninterval = 10ms\nrates = *")
+    child = agent.start().child("things")
+    endpoint.wait_for_lines(5)
+    early, enough = peak_memory(child), len(source.requests) + 60
+    wait_until(lambda: len(source.requests) >= enough)
+    assert_peak_memory_below(child, early + (6 << 20))  # 60,000 kept names would take 16 MiB
+    assert all(point.fields == {"steady": 0} for point in endpoint.points())

@@ -1,25 +1,16 @@
 """[listen] under crashes, a failing spool, crowds and clients that misbehave."""
 import gzip
 import os
-import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
-from pathlib import Path
 
-from harness import BINARY, is_running, wait_until
-from harness.relay import Relay, post
+from harness import is_running, wait_until
+from harness.relay import Relay, assert_peak_memory_below, post
 
 MIB = 1 << 20
 STALLED = b"POST /write HTTP/1.1\r\nHost: a\r\nContent-Length: 30000000\r\n\r\n"
-
-
-def assert_peak_memory_below(pid, cap):
-    """A sanitizer holds on to freed memory, so its builds are not measured."""
-    if b"__asan_init" not in BINARY.read_bytes():
-        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-        assert int(peak[1]) * 1024 < cap
 
 
 def is_closed(client):

@@ -1,12 +1,24 @@
 """An agent with a [listen] section, and a plain client for it."""
 import http.client
 import json
+import re
 import socket
 import textwrap
 from collections import namedtuple
+from pathlib import Path
 
-from harness import reserve_port, wait_until
+from harness import BINARY, reserve_port, wait_until
 from harness.processes import WAIT_LIMIT
+
+
+def peak_memory(pid):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+
+
+def assert_peak_memory_below(pid, limit):
+    """A sanitizer holds on to freed memory, so its builds are not measured."""
+    if b"__asan_init" not in BINARY.read_bytes():
+        assert peak_memory(pid) < limit
 
 
 class Answer(namedtuple("Answer", "status headers text")):
