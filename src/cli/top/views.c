@@ -14,8 +14,8 @@ const struct view VIEWS[VIEW_COUNT] = {
 
 /* What Enter groups by next: who, doing what, to what. Each source has some of these. */
 static const char *const DRILL_DOWN_ORDER[] = {
-    "comm",          "op",        "size",  "device", "pid", "metadata_op_type", "client_id",
-    "rados_op_type", "object_id", "dname",
+    "metadata_op_type", "client_id", "rados_op_type", "object_id", "dname", "comm", "op", "size",
+    "device",           "pid",
 };
 
 bool view_parse(struct query *query, struct span text, struct error *error)
