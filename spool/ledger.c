@@ -41,6 +41,8 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
 {
     if (span_is(key, "sent"))
         span_to_u64(value, &ledger->sent);
+    else if (span_is(key, "filtered"))
+        span_to_u64(value, &ledger->filtered);
     else if (span_is(key, "sent_at"))
         span_to_i64(value, &ledger->sent_at);
     else if (span_is(key, "lost_at"))
@@ -154,6 +156,7 @@ bool ledger_begin(struct ledger_edit *edit, const struct spool *spool, const cha
 static void format(const struct ledger *ledger, struct buf *out)
 {
     buf_format(out, "sent %" PRIu64 "\n", ledger->sent);
+    buf_format(out, "filtered %" PRIu64 "\n", ledger->filtered);
     for (size_t loss = 0; loss < LOSS_COUNT; loss++)
         buf_format(out, "%s %" PRIu64 "\n", LOSS_NAMES[loss], ledger->lost[loss]);
     buf_format(out, "sent_at %" PRId64 "\nlost_at %" PRId64 "\nsince %" PRId64 "\n",

@@ -44,6 +44,7 @@ extern const char *const QUEUE_STATE_NAMES[QUEUE_STATE_COUNT];
 
 /* Counts are of points, and times are wall times or 0. */
 struct ledger {
+    uint64_t filtered; /* points that the endpoint's filters dropped, which are no loss */
     uint64_t sent;
     int64_t sent_at;
     uint64_t skipped_fields; /* strings, which remote write cannot carry */

@@ -87,9 +87,11 @@ static bool collect_into(struct sink *sink, const struct child_spec *spec,
 
 bool collector_main(const struct child_spec *spec, struct status_slot *status)
 {
+    const struct collector_spec *collector = spec->subject;
     struct chain *chain = chain_open(&(struct chain_options){
         .output = CHAIN_PUBLISH,
         .settings = config_chain_settings(spec->config),
+        .node_tags = collector->node_tags ? collector->node : NULL,
         .section = spec->name,
         .status = status,
     });

@@ -18,6 +18,14 @@ static void add_routes(struct buf *fingerprint, const struct routes *routes)
     }
 }
 
+static void add_filters(struct buf *fingerprint, const struct filter_list *filters)
+{
+    for (size_t i = 0; i < filters->count; i++) {
+        buf_add_text(fingerprint, "[filter]\n");
+        add_settings(fingerprint, filter_settings(filters->items[i]));
+    }
+}
+
 static void add_node(struct buf *fingerprint, const struct node *node)
 {
     const char *const texts[] = {
@@ -51,6 +59,7 @@ static void add_collector(struct child_specs *specs, struct config *config,
 
     add_settings(&fingerprint, collector_spec_settings(spec));
     add_node(&fingerprint, &config->node);
+    add_filters(&fingerprint, &config->filter_list);
     for (const struct shared_section *const *section = spec->type->sections;
          section != NULL && *section != NULL; section++)
         add_settings(&fingerprint, node_section_settings(&config->node, *section));
@@ -77,6 +86,7 @@ static void add_sender(struct child_specs *specs, const struct config *config,
     char *name = xformat("sender %s", endpoint->name);
 
     add_settings(&fingerprint, endpoint_settings(endpoint));
+    add_filters(&fingerprint, &endpoint->filter_list);
     add_child(specs,
               (struct child_spec){
                   .name = name,

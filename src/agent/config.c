@@ -23,6 +23,7 @@ static const char *const LOG_LEVELS[] = {
 
 static const struct setting AGENT_SETTINGS[] = {
     {SETTING(config, self_metrics, SWITCH_TYPE), "yes"},
+    {SETTING(config, filters, LIST_TYPE)},
     {SETTING(config, flush_interval, DURATION_TYPE), "5s", .max = HOUR},
     {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .min = SECOND, .max = HOUR},
     {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
@@ -61,7 +62,8 @@ struct settings config_spool_settings(struct config *config)
 
 struct chain_settings config_chain_settings(const struct config *config)
 {
-    return (struct chain_settings){config->spool_dir, &config->routes, config->flush_interval};
+    return (struct chain_settings){config->spool_dir, &config->routes, config->flush_interval,
+                                   &config->filter_list};
 }
 
 void config_remove_secret_variables(const struct config *config)
@@ -98,6 +100,9 @@ void config_print(struct config *config, struct buf *out)
     for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
         if ((*section)->name != NULL)
             print_section((*section)->name, "", node_section_settings(node, *section), out);
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        print_section("filter ", config->all_filters.items[i]->name,
+                      filter_settings(config->all_filters.items[i]), out);
     for (size_t i = 0; i < config->endpoint_count; i++)
         print_section("endpoint ", config->endpoints[i]->name,
                       endpoint_settings(config->endpoints[i]), out);
@@ -138,6 +143,10 @@ void config_free(struct config *config)
         collector_spec_free(config->specs.items[i]);
     for (size_t i = 0; i < config->endpoint_count; i++)
         endpoint_free(config->endpoints[i]);
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        filter_free(config->all_filters.items[i]);
+    free(config->all_filters.items);
+    free(config->filter_list.items);
     free(config->specs.items);
     free(config->endpoints);
     routes_free(&config->routes);

@@ -37,6 +37,10 @@ struct config {
     bool storpool_feed;
     char *admin_socket;
     enum log_level log_level;
+    struct strlist filters;
+
+    struct filter_list all_filters; /* owns them */
+    struct filter_list filter_list; /* those that `filters` names */
 
     char *spool_dir;
     struct spool_limits limits;

@@ -24,7 +24,7 @@ enum {
 static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool"};
 
 /* Those that take one, apart from the collectors' own kinds. */
-static const char *const NAMED_KINDS[] = {"endpoint", "collector"};
+static const char *const NAMED_KINDS[] = {"endpoint", "collector", "filter"};
 
 /* What one load works with. */
 struct loader {
@@ -81,11 +81,8 @@ static bool is_plain(const struct section *section)
 
 static bool check_tag(const struct section *section, const struct entry *entry, struct error *error)
 {
-    static const char *const RESERVED[] = {"", "time", "_field", "_measurement"};
-
-    for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
-        if (strcmp(entry->key, RESERVED[i]) == 0)
-            return fail(error, "InfluxDB takes no tag named \"%s\"", entry->key);
+    if (name_is_reserved(entry->key))
+        return fail(error, "InfluxDB takes no tag named \"%s\"", entry->key);
     if (strcmp(entry->key, "hostname") == 0 || strcmp(entry->key, "server") == 0)
         return fail(error, "%s is set in [agent]", entry->key);
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
@@ -226,6 +223,15 @@ static bool read_endpoint(struct loader *loader, const struct section *section, 
     return fail_in_section(section, error);
 }
 
+static bool read_filter(struct loader *loader, const struct section *section, struct error *error)
+{
+    if (!check_name(section, error))
+        return fail_in_section(section, error);
+    struct filter *filter = filter_new(section->name);
+    filter_list_add(&loader->config->all_filters, filter);
+    return apply(loader, filter_settings(filter), section, error);
+}
+
 /* "include = loop0" alone reports nothing, because of the default `exclude`. */
 static void warn_of_hidden(const struct collector_spec *spec, const struct section *section)
 {
@@ -334,6 +340,8 @@ static bool read_section(struct loader *loader, const struct section *section, s
 
     if (is_plain(section))
         return true;
+    if (strcmp(section->kind, "filter") == 0)
+        return read_filter(loader, section, error);
     if (config->endpoint_count + config->specs.count >= CHILD_LIMIT) {
         error_set(error, 0, "more than %d endpoints and collectors", CHILD_LIMIT);
         return fail_in_section(section, error);
@@ -346,6 +354,56 @@ static bool read_section(struct loader *loader, const struct section *section, s
         if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
             return read_named_collector(loader, *type, section, error);
     return fail_unknown_section(section, error);
+}
+
+static bool fail_unknown_filter(const struct filter_list *all, const char *name,
+                                struct error *error)
+{
+    struct strlist names = {0};
+    struct buf hint = {0};
+
+    for (size_t i = 0; i < all->count; i++)
+        strlist_add(&names, all->items[i]->name);
+    suggest_add_hint(&hint, name, &names);
+    error_set(error, 0, "filters: there is no [filter %s]%s", name, buf_text(&hint));
+    buf_free(&hint);
+    strlist_free(&names);
+    return false;
+}
+
+/* `names` is the `filters` setting of `section`, which may be NULL if that is empty. */
+static bool find_filters(struct loader *loader, const struct section *section,
+                         const struct strlist *names, struct filter_list *found,
+                         struct error *error)
+{
+    const struct filter_list *all = &loader->config->all_filters;
+
+    for (size_t i = 0; i < names->count; i++) {
+        struct filter *filter = filter_list_find(all, names->items[i]);
+        if (filter == NULL) {
+            fail_unknown_filter(all, names->items[i], error);
+            fail_in_section(section, error);
+            return tolerate(&loader->tolerance, error);
+        }
+        filter_list_add(found, filter);
+    }
+    return true;
+}
+
+/* This comes last, since a filter's section may follow those that name it. */
+static bool link_filters(struct loader *loader, struct error *error)
+{
+    struct config *config = loader->config;
+    const struct sections *sections = &loader->sections;
+
+    for (size_t i = 0; i < config->endpoint_count; i++) {
+        struct endpoint *endpoint = config->endpoints[i];
+        if (!find_filters(loader, sections_find(sections, "endpoint", endpoint->name),
+                          &endpoint->filters, &endpoint->filter_list, error))
+            return false;
+    }
+    return find_filters(loader, sections_find(sections, "agent", ""), &config->filters,
+                        &config->filter_list, error);
 }
 
 /* Sorted, so that reordering the sections changes nothing. */
@@ -408,7 +466,7 @@ static bool read_sections(struct loader *loader, struct error *error)
             return false;
     make_routes(config);
     list_secret_variables(&loader->sections, &config->secret_variables);
-    return true;
+    return link_filters(loader, error);
 }
 
 struct config *config_load(const char *path, enum config_mode mode, struct error *error)

@@ -18,6 +18,10 @@
     log_warning(ORIGIN_FORMAT ": %s: " format, ORIGIN_ARGS((entry)->origin), (entry)->key, \
                 __VA_ARGS__)
 
+#define warn_in(section, format, ...)                                               \
+    log_warning(ORIGIN_FORMAT ": [%s %s]: " format, ORIGIN_ARGS((section)->origin), \
+                (section)->kind, (section)->name, __VA_ARGS__)
+
 /* Text that a shell or a template was expected to replace. */
 static bool looks_unexpanded(const char *text)
 {
@@ -107,6 +111,9 @@ static void check_measurement(const struct config *config, const struct entry *e
             strlist_add(&known, measurement);
         free(measurement);
     }
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        if (config->all_filters.items[i]->rename_measurement != NULL)
+            strlist_add(&known, config->all_filters.items[i]->rename_measurement);
     char *prefixed =
         unprefixed != NULL && !unprefixed->type->many ? measurement_of(unprefixed) : NULL;
     const char *nearest = prefixed != NULL ? prefixed : suggest_nearest(name, &known);
@@ -165,9 +172,46 @@ static bool has_key(const struct section *section, const char *key)
 static void check_collector(const struct collector_spec *spec, const struct section *section)
 {
     if (!spec->enabled && !has_key(section, "enabled"))
-        log_warning(ORIGIN_FORMAT ": [%s] has no effect, since the collector is not switched on; "
-                                  "add \"enabled = yes\"",
-                    ORIGIN_ARGS(section->origin), spec->section);
+        warn_in(section, "%s", "the collector is not switched on; add \"enabled = yes\"");
+}
+
+static bool is_used(const struct config *config, const struct filter *filter)
+{
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        if (filter_list_find(&config->endpoints[i]->filter_list, filter->name) != NULL)
+            return true;
+    return filter_list_find(&config->filter_list, filter->name) != NULL;
+}
+
+/* The first name that two of the renames give, or NULL. */
+static const char *repeated_target(const struct name_pairs *renames)
+{
+    for (size_t i = 0; i < renames->values.count; i++) {
+        const struct strlist earlier = {renames->values.items, i};
+        if (strlist_has(&earlier, renames->values.items[i]))
+            return renames->values.items[i];
+    }
+    return NULL;
+}
+
+static void check_filter(const struct config *config, const struct filter *filter,
+                         const struct section *section)
+{
+    const char *tag = repeated_target(&filter->rename_tags);
+    const char *field = repeated_target(&filter->rename_fields);
+
+    if (!is_used(config, filter))
+        warn_in(section, "%s",
+                "it has no effect: `filters` names it neither in [agent] nor in an [endpoint]");
+    if (filter->drop && filter->measurements.count == 0 && filter->where.names.count == 0)
+        warn_in(section, "%s", "it drops every point; select some with `measurements` or `where`");
+    if (!filter->drop && !filter_changes_series(filter) && !filter_changes_fields(filter))
+        warn_in(section, "%s",
+                "it does nothing to the points that it selects; to drop them, add \"drop = yes\"");
+    if (tag != NULL)
+        warn_in(section, "two tags are renamed to %s", tag);
+    if (field != NULL)
+        warn_in(section, "two fields are renamed to %s", field);
 }
 
 static struct collector_spec *find_spec(const struct config *config, const struct section *section)
@@ -193,6 +237,10 @@ static void check_section(struct config *config, const struct section *section)
         settings = collector_spec_settings(spec);
     } else if (endpoint != NULL && strcmp(section->kind, "endpoint") == 0) {
         settings = endpoint_settings(endpoint);
+    } else if (strcmp(section->kind, "filter") == 0) {
+        struct filter *filter = filter_list_find(&config->all_filters, section->name);
+        check_filter(config, filter, section);
+        settings = filter_settings(filter);
     }
     for (size_t i = 0; i < section->count; i++)
         if (!is_overridden(section, &section->entries[i]))

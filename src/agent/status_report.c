@@ -84,7 +84,7 @@ static json_t *describe_queue(const struct config *config, const struct queue_st
 
     // clang-format off
     return json_pack("{s:s, s:o?, s:s, s:o?, s:o?, s:I, s:o, s:o, s:I, s:o?, s:o, s:o?, s:o?,"
-                     " s:o?, s:o?, s:o?, s:o?, s:o?, s:I}",
+                     " s:o?, s:o?, s:o?, s:o?, s:o?, s:I, s:I}",
         "name", queue->name,
         "url", describe_url(config, queue),
         "state", queue->orphan ? "orphan" : QUEUE_STATE_NAMES[ledger->state],
@@ -103,6 +103,7 @@ static json_t *describe_queue(const struct config *config, const struct queue_st
         "incoming_rate", describe_rate(ledger, ledger->incoming_rate),
         "sending_rate", describe_rate(ledger, ledger->sending_rate),
         "caught_up_at", time_or_null(catch_up_time(queue)),
+        "filtered", (json_int_t)ledger->filtered,
         "skipped_fields", (json_int_t)ledger->skipped_fields);
     // clang-format on
 }

@@ -95,7 +95,9 @@ static void warn_of_series(const struct written_fields *own, const struct endpoi
     const json_t *row = NULL;
     size_t i = 0;
 
-    if (measurement == NULL || !endpoint_wants(endpoint, measurement))
+    /* What was sampled has not been through the endpoint's own filters. */
+    if (measurement == NULL || endpoint->filter_list.count > 0 ||
+        !endpoint_wants(endpoint, measurement))
         return;
     json_array_foreach(influxql_rows(series), i, row) {
         const char *field = json_string_value(influxql_value(series, row, "fieldKey"));

@@ -37,9 +37,10 @@ struct status_slot {
     char name[STATUS_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free slot */
     _Atomic int64_t heartbeat;   /* monotonic time at which its loop last turned */
     _Atomic uint64_t restarts;
-    _Atomic uint64_t points; /* made */
-    _Atomic uint64_t late;   /* samples taken late or not at all */
-    _Atomic uint64_t lost;   /* points that could not be spooled */
+    _Atomic uint64_t points;   /* made */
+    _Atomic uint64_t late;     /* samples taken late or not at all */
+    _Atomic uint64_t lost;     /* points that could not be spooled */
+    _Atomic uint64_t filtered; /* points that filters dropped, which are no loss */
     struct {
         _Atomic uint8_t enabled; /* not 0 for a relay with a udp_address */
         _Atomic uint64_t bad_lines;

@@ -6,7 +6,14 @@
 #include "cli/output.h"
 #include "collectors/self/selfstat.h"
 #include "config/setting_types.h"
+#include "pipeline/filter/line_filter.h"
 #include "pipeline/sampler.h"
+
+/* For --endpoint. Without it, this is all zero. */
+struct endpoint_view {
+    const struct endpoint *endpoint;
+    struct line_filter *filter;
+};
 
 static bool is_named(const struct collector_spec *spec, const char *name)
 {
@@ -46,16 +53,39 @@ static bool check_name(const struct config *config, const char *name, struct err
     return found;
 }
 
-static bool print_samples(const struct config *config, const struct strlist *names, int64_t count)
+static void print_lines(struct span lines, void *owner)
+{
+    const struct endpoint_view *view = owner;
+    struct buf text = {0};
+
+    buf_add_span(&text, lines);
+    if (view->endpoint != NULL)
+        endpoint_filter_lines(view->endpoint, view->filter, &text, 0, NULL);
+    output_lines(buf_span(&text));
+    buf_free(&text);
+}
+
+static bool print_samples(const struct config *config, const struct strlist *names, int64_t count,
+                          const struct endpoint *endpoint)
 {
     struct collector_specs wanted = {xcalloc(config->specs.count, sizeof(struct collector_spec *))};
-    struct chain *chain = output_chain(config, CHAIN_PRINT);
+    struct status_slot *status = xcalloc(1, sizeof *status);
+    struct endpoint_view view = {endpoint};
+    const struct chain_options output = {
+        .output = CHAIN_PRINT,
+        .settings = config_chain_settings(config),
+        .print = print_lines,
+        .owner = &view,
+    };
 
+    if (endpoint != NULL)
+        view.filter = endpoint_line_filter(endpoint, STREAM_POINTS, status);
     for (size_t i = 0; i < config->specs.count; i++)
         if (is_wanted(config->specs.items[i], names))
             wanted.items[wanted.count++] = config->specs.items[i];
-    const bool ok = sampler_run(&wanted, count, chain_sink(chain));
-    chain_close(chain);
+    const bool ok = sampler_run(&wanted, count, &output);
+    line_filter_free(view.filter);
+    free(status);
     free(wanted.items);
     return ok;
 }
@@ -64,6 +94,8 @@ static enum exit_status run_sample(struct invocation *invocation, struct error *
 {
     static const struct setting COUNT = {"count", &NUMBER_TYPE, .min = 1, .max = INT32_MAX};
     const struct strlist *names = &invocation->operands;
+    const char *endpoint_name = flag_value(invocation, "endpoint");
+    const struct endpoint *endpoint = NULL;
     int64_t count = 1;
 
     if (!flag_parse(invocation, &COUNT, &count, error))
@@ -71,7 +103,14 @@ static enum exit_status run_sample(struct invocation *invocation, struct error *
     for (size_t i = 0; i < names->count; i++)
         if (!check_name(invocation->config, names->items[i], error))
             return EXIT_USAGE;
-    return exit_status_of(print_samples(invocation->config, names, count));
+    if (endpoint_name != NULL) {
+        endpoint = config_find_endpoint(invocation->config, span_of(endpoint_name));
+        if (endpoint == NULL) {
+            error_set(error, 0, "--endpoint: the settings have no [endpoint %s]", endpoint_name);
+            return EXIT_USAGE;
+        }
+    }
+    return exit_status_of(print_samples(invocation->config, names, count, endpoint));
 }
 
 const struct command SAMPLE_COMMAND = {
@@ -79,6 +118,7 @@ const struct command SAMPLE_COMMAND = {
     .operands = "[NAME...]",
     .summary = "Print the points of some collectors, or of all that are switched on",
     .max_operands = ANY_NUMBER,
-    .flags = {{"count", "N", "how many samples, an interval apart (1)"}},
+    .flags = {{"count", "N", "how many samples, an interval apart (1)"},
+              {"endpoint", "NAME", "also apply the filters of this endpoint"}},
     .run = run_sample,
 };

@@ -42,6 +42,8 @@ static void print_children(const json_t *children)
                json_get_text(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
                number_at(child, "points"), number_at(child, "late_samples"),
                number_at(child, "unspooled"));
+        if (number_at(child, "filtered") > 0)
+            printf("    filtered: %lld points\n", number_at(child, "filtered"));
         print_notes(child);
     }
 }
@@ -123,6 +125,8 @@ static void print_endpoint(const json_t *endpoint)
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
            json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
            json_get_text(endpoint, "sent_at"));
+    if (number_at(endpoint, "filtered") > 0)
+        printf("  filtered %lld points\n", number_at(endpoint, "filtered"));
     print_losses(endpoint);
     if (number_at(endpoint, "skipped_fields") > 0)
         printf("  skipped  %lld string fields, which remote write cannot carry\n",

@@ -1,19 +1,28 @@
 /* statspool write: all input is checked and staged, and only then published. */
+#include <inttypes.h>
+
 #include "agent/admin/client.h"
 #include "agent/janitor.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "line/ingest.h"
 #include "pipeline/file_input.h"
 
 static bool spool_files(const struct invocation *invocation, int64_t precision, struct error *error)
 {
+    const struct config *config = invocation->config;
     struct chain *chain = chain_open(&(struct chain_options){
-        .output = CHAIN_TRANSACTION, .settings = config_chain_settings(invocation->config)});
+        .output = CHAIN_TRANSACTION,
+        .settings = config_chain_settings(config),
+        .node_tags = flag_value(invocation, "node-tags") != NULL ? &config->node : NULL,
+    });
     struct error cause;
     const bool ok = file_input_read(&invocation->operands, precision, chain_sink(chain), &cause)
                         ? chain_commit(chain, error)
                         : fail(error, "%s; nothing was spooled", cause.text);
 
+    if (ok && chain_filtered(chain) > 0)
+        log_info("filters dropped %" PRIu64 " points", chain_filtered(chain));
     chain_close(chain);
     return ok;
 }
@@ -44,7 +53,8 @@ const struct command WRITE_COMMAND = {
     .operands = "[FILE...]",
     .summary = "Spool line protocol from files or standard input for every endpoint",
     .max_operands = ANY_NUMBER,
-    .flags = {{"precision", "UNIT", "of the timestamps: ns (default), us, ms or s"}},
+    .flags = {{"precision", "UNIT", "of the timestamps: ns (default), us, ms or s"},
+              {"node-tags", NULL, "add hostname, server and [tags] where a line lacks them"}},
     .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_write,
 };

@@ -7,12 +7,8 @@
     {                                                                                         \
         SETTING(collector_spec, interval, DURATION_TYPE), .min = 10 * MILLISECOND, .max = DAY \
     }
-#define PREFIX_SETTING                             \
-    {                                              \
-        SETTING(collector_spec, prefix, TEXT_TYPE) \
-    }
 
-static const struct setting FILTER_SETTINGS[] = {
+static const struct setting SELECTION_SETTINGS[] = {
     {SETTING(collector_spec, include, LIST_TYPE), "*"},
     {SETTING(collector_spec, exclude, LIST_TYPE), ""},
     {0},
@@ -24,15 +20,16 @@ static const struct setting ENABLED_SETTINGS[] = {
     {0},
 };
 
-/* The rows that apply to a type: `interval` if it is sampled, `prefix` unless it forwards. */
+/* `interval` if it is sampled; then `node_tags` if it forwards, and `prefix` if it does not. */
 static const struct setting *common_settings(const struct collector_type *type)
 {
-    static const struct setting BOTH[] = {INTERVAL_SETTING, PREFIX_SETTING, {0}};
-    static const struct setting INTERVAL_ALONE[] = {INTERVAL_SETTING, {0}};
+    static const struct setting OWN_POINTS[] = {
+        INTERVAL_SETTING, {SETTING(collector_spec, prefix, TEXT_TYPE)}, {0}};
+    static const struct setting FORWARDED[] = {
+        INTERVAL_SETTING, {SETTING(collector_spec, node_tags, SWITCH_TYPE), "no"}, {0}};
+    const struct setting *rows = type->forwards ? FORWARDED : OWN_POINTS;
 
-    if (type->interval == NULL)
-        return type->forwards ? NULL : BOTH + 1;
-    return type->forwards ? INTERVAL_ALONE : BOTH;
+    return type->interval != NULL ? rows : rows + 1;
 }
 
 struct settings collector_spec_settings(struct collector_spec *spec)
@@ -43,7 +40,7 @@ struct settings collector_spec_settings(struct collector_spec *spec)
         {type->many ? NULL : ENABLED_SETTINGS, spec},
         {type->settings, spec->settings},
         {common_settings(type), spec},
-        {type->exclude != NULL ? FILTER_SETTINGS : NULL, spec},
+        {type->exclude != NULL ? SELECTION_SETTINGS : NULL, spec},
     }};
 }
 

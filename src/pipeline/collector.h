@@ -26,7 +26,7 @@ struct collector_type {
     const char *name;
     bool many;
     bool reads_root; /* it works from the root alone, so `snapshot` and `replay` use it */
-    bool forwards;   /* its lines are other programs', so it has no `prefix` */
+    bool forwards;   /* its lines are other programs', so it has `node_tags`, and no `prefix` */
     bool no_rates;   /* it needs no baseline, so its first sample gives points */
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
@@ -61,7 +61,8 @@ struct collector_spec {
     char *section; /* "collector cpustat", or "ontap filer1" */
     bool enabled;
     int64_t interval;
-    char *prefix; /* NULL for the node's */
+    char *prefix;   /* NULL for the node's */
+    bool node_tags; /* forwarded lines get the node's tags where they lack them */
     struct strlist include;
     struct strlist exclude;
     void *settings; /* the type's own */

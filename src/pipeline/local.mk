@@ -11,7 +11,12 @@ libstatspool_a_SOURCES += \
 	%D%/schedule.c %D%/schedule.h \
 	%D%/self_metrics.c %D%/self_metrics.h \
 	%D%/snapshot.c %D%/snapshot.h \
+	%D%/filter/field_rules.c %D%/filter/field_rules.h \
+	%D%/filter/filter.c %D%/filter/filter.h \
+	%D%/filter/line_filter.c %D%/filter/line_filter.h \
+	%D%/filter/series.c %D%/filter/series.h \
 	%D%/sink/chain.c %D%/sink/chain.h \
+	%D%/sink/filter_stage.c %D%/sink/filter_stage.h \
 	%D%/sink/publisher.c %D%/sink/publisher.h \
 	%D%/sink/rollup.c %D%/sink/rollup.h \
 	%D%/sink/rollup_aggregate.c %D%/sink/rollup_aggregate.h \

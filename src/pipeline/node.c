@@ -2,6 +2,16 @@
 
 #include "base/log.h"
 
+bool name_is_reserved(const char *name)
+{
+    static const char *const RESERVED[] = {"", "time", "_field", "_measurement"};
+
+    for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
+        if (strcmp(name, RESERVED[i]) == 0)
+            return true;
+    return false;
+}
+
 void node_add_section(struct node *node, const struct shared_section *type)
 {
     node->sections = xrealloc(node->sections, node->section_count + 1, sizeof *node->sections);

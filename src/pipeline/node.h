@@ -26,6 +26,9 @@ struct node {
     const struct routes *routes;
 };
 
+/* Whether InfluxDB refuses a tag or a field of this name. */
+bool name_is_reserved(const char *name);
+
 /* Adds a shared section with its defaults. */
 void node_add_section(struct node *node, const struct shared_section *type);
 

@@ -9,7 +9,7 @@
 struct sample_run {
     struct sampler *samplers;
     size_t count;
-    struct sink *sink;
+    const struct chain_options *output;
     size_t running;
     bool done;
     bool failed;
@@ -18,6 +18,7 @@ struct sample_run {
 struct sampler {
     struct collector collector;
     struct sample_run *run;
+    struct chain *chain;
     struct root root;
     struct status_slot status;
     uv_timer_t *timer;
@@ -71,14 +72,19 @@ static void on_due(uv_timer_t *timer)
 static void start_sampler(struct sample_run *run, const struct collector_spec *spec, int64_t count)
 {
     struct sampler *sampler = &run->samplers[run->count++];
+    struct chain_options output = *run->output;
     struct error error;
 
+    output.node_tags = spec->node_tags ? spec->node : NULL;
+    sampler->chain = chain_open(&output);
     sampler->run = run;
     sampler->root.path = spec->node->root;
     sampler->timer = loop_timer(sampler);
     sampler->left = spec->type->no_rates ? count : count + 1;
-    sampler->collector = (struct collector){
-        .spec = spec, .root = &sampler->root, .status = &sampler->status, .sink = run->sink};
+    sampler->collector = (struct collector){.spec = spec,
+                                            .root = &sampler->root,
+                                            .status = &sampler->status,
+                                            .sink = chain_sink(sampler->chain)};
     run->running++;
     run->done = false;
     if (collector_open(&sampler->collector, &error)) {
@@ -99,9 +105,10 @@ static void on_interrupt(uv_signal_t *signal, int number)
     run->failed = true;
 }
 
-bool sampler_run(const struct collector_specs *specs, int64_t count, struct sink *sink)
+bool sampler_run(const struct collector_specs *specs, int64_t count,
+                 const struct chain_options *output)
 {
-    struct sample_run run = {xcalloc(specs->count, sizeof(struct sampler)), .sink = sink,
+    struct sample_run run = {xcalloc(specs->count, sizeof(struct sampler)), .output = output,
                              .done = true};
     struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_interrupt, &run);
 
@@ -110,8 +117,10 @@ bool sampler_run(const struct collector_specs *specs, int64_t count, struct sink
     loop_run_until(&run.done);
     for (size_t i = 0; i < run.count; i++)
         loop_close(run.samplers[i].timer);
-    for (size_t i = 0; i < run.count; i++)
+    for (size_t i = 0; i < run.count; i++) {
         collector_close(&run.samplers[i].collector);
+        chain_close(run.samplers[i].chain);
+    }
     loop_release_stop(&signals);
     free(run.samplers);
     return !run.failed;

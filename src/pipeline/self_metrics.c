@@ -26,6 +26,7 @@ static void report_queue(struct collector *collector, const struct queue_stats *
     point_unsigned(collector, "aside_points", queue->subdirs[SUBDIR_QUARANTINE].points);
     point_unsigned(collector, "stalled",
                    queue->orphan || queue_state_is_stalled(queue->ledger.state));
+    point_unsigned(collector, "filtered", queue->ledger.filtered);
     point_unsigned(collector, "sent", queue->ledger.sent);
     point_unsigned(collector, "lost", ledger_lost(&queue->ledger));
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
@@ -51,6 +52,7 @@ static void report_child(struct collector *collector, const struct status_slot *
             point_unsigned(collector, "udp_bad_lines", status->udp.bad_lines);
             point_unsigned(collector, "udp_dropped", status->udp.dropped);
         }
+        point_unsigned(collector, "filtered", status->filtered);
         point_unsigned(collector, "late_samples", status->late);
         point_unsigned(collector, "unspooled", status->lost);
         point_unsigned(collector, "troubled", status_has_alert(status));
@@ -68,6 +70,7 @@ void self_metrics_write(struct collector *collector, const struct spool_stats *s
 
     for (size_t i = 0; stats != NULL && i < stats->count; i++)
         report_queue(collector, &stats->queues[i]);
-    for (size_t i = 0; status_table != NULL && i < status_table->count; i++)
+    for (size_t i = 0; status_table != NULL && i < STATUS_SLOT_LIMIT && i < status_table->count;
+         i++)
         report_child(collector, &status_table->slots[i]);
 }

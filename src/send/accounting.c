@@ -57,6 +57,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         ledger_add_loss(ledger, loss, unsaved->lost[loss], unsaved->last_loss);
     ledger_set_state(ledger, unsaved->state, unsaved->error);
+    ledger->filtered += unsaved->filtered;
     ledger->retry_at = unsaved->retry_at;
     ledger->incoming_rate = unsaved->incoming_rate;
     ledger->sending_rate = unsaved->sending_rate;
@@ -70,6 +71,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
         return;
     }
     unsaved->sent = 0;
+    unsaved->filtered = 0;
     unsaved->skipped_fields = 0;
     memset(unsaved->lost, 0, sizeof unsaved->lost);
     if (edit->fd < 0)
@@ -210,8 +212,10 @@ void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edi
         write_ledger(accounting, edit);
 }
 
-void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent)
+void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent,
+                        uint64_t filtered)
 {
+    accounting->unsaved.filtered += filtered;
     accounting->unsaved.sent += sent;
     if (sent > 0)
         accounting->unsaved.sent_at = clock_wall();

@@ -47,4 +47,5 @@ void accounting_quarantined(struct accounting *accounting, const char *why);
 void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edit,
                           const struct spool *spool, const struct outcome *outcome,
                           int64_t published_at);
-void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent);
+void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent,
+                        uint64_t filtered);

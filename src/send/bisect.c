@@ -479,6 +479,11 @@ void bisect_learn(struct bisection *bisection, const struct verdict *verdict, co
         learn_failure(bisection, part, verdict, reply, may_refuse, now);
 }
 
+enum line_fate bisect_fate(const struct bisection *bisection, size_t index)
+{
+    return bisection->lines[index].fate;
+}
+
 size_t bisect_add_lines(const struct bisection *bisection, enum line_fate fate, struct buf *out)
 {
     size_t count = 0;

@@ -62,6 +62,9 @@ void bisect_add_part(const struct bisection *bisection, struct buf *out);
 void bisect_learn(struct bisection *bisection, const struct verdict *verdict, const char *reply,
                   bool may_refuse, int64_t now);
 
+/* The fate of a line, by its place in the text. */
+enum line_fate bisect_fate(const struct bisection *bisection, size_t index);
+
 /* Appends the lines that have one fate, in their first order. Returns how many there are. */
 size_t bisect_add_lines(const struct bisection *bisection, enum line_fate fate, struct buf *out);
 

@@ -18,6 +18,8 @@ static const struct setting SETTINGS[] = {
     {SETTING(endpoint, rollup_url, URL_TYPE)},
     {SETTING(endpoint, measurements, LIST_TYPE)},
     {SETTING(endpoint, protocol, CHOICE_TYPE), "auto", .words = PROTOCOL_NAMES},
+    {SETTING(endpoint, exclude_measurements, LIST_TYPE)},
+    {SETTING(endpoint, filters, LIST_TYPE)},
     {SETTING(endpoint, order, CHOICE_TYPE), "newest", .words = ORDER_NAMES},
     {SETTING(endpoint, compression, CHOICE_TYPE), "gzip", .words = COMPRESSION_NAMES},
     {0},
@@ -43,6 +45,7 @@ void endpoint_free(struct endpoint *endpoint)
     const struct settings settings = endpoint_settings(endpoint);
 
     settings_free(&settings);
+    free(endpoint->filter_list.items);
     free(endpoint->name);
     free(endpoint);
 }
@@ -143,16 +146,27 @@ char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
 
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement)
 {
+    if (strlist_matches(&endpoint->exclude_measurements, measurement))
+        return false;
     return endpoint->measurements.count == 0 ||
            strlist_matches(&endpoint->measurements, measurement);
 }
 
 bool endpoint_filters(const struct endpoint *endpoint)
 {
-    return endpoint->measurements.count > 0;
+    return endpoint->measurements.count > 0 || endpoint->exclude_measurements.count > 0 ||
+           endpoint->filter_list.count > 0;
 }
 
-size_t endpoint_filter_lines(const struct endpoint *endpoint, struct buf *text, size_t start)
+struct line_filter *endpoint_line_filter(const struct endpoint *endpoint, enum stream stream,
+                                         struct status_slot *status)
+{
+    return line_filter_new(&(struct line_filter_options){
+        .filters = &endpoint->filter_list, .rollups = stream == STREAM_ROLLUPS, .status = status});
+}
+
+/* Removes the unwanted measurements from `start` on. Returns how many lines are left there. */
+static size_t select_measurements(const struct endpoint *endpoint, struct buf *text, size_t start)
 {
     struct span rest = span_after(buf_span(text), start);
     struct buf escaped = {0}; /* the measurement that `wanted` is about */
@@ -178,5 +192,20 @@ size_t endpoint_filter_lines(const struct endpoint *endpoint, struct buf *text, 
     }
     buf_free(&name);
     buf_free(&escaped);
+    return points;
+}
+
+size_t endpoint_filter_lines(const struct endpoint *endpoint, struct line_filter *filter,
+                             struct buf *text, size_t start, struct buf *originals)
+{
+    size_t points = select_measurements(endpoint, text, start);
+    struct buf filtered = {0};
+
+    if (filter == NULL)
+        return points;
+    points = line_filter_apply(filter, span_after(buf_span(text), start), &filtered, originals);
+    text->length = start;
+    buf_add_span(text, buf_span(&filtered));
+    buf_free(&filtered);
     return points;
 }

@@ -3,6 +3,7 @@
 
 #include "config/setting.h"
 #include "http/target.h"
+#include "pipeline/filter/line_filter.h"
 #include "spool/spool.h"
 
 enum wire_protocol {
@@ -28,6 +29,9 @@ struct endpoint {
     char *rollup_url;            /* NULL if it takes no rollups */
     struct strlist measurements; /* patterns; empty for all */
     enum wire_protocol protocol;
+    struct strlist exclude_measurements;
+    struct strlist filters;
+    struct filter_list filter_list; /* those that `filters` names, which the settings own */
     enum send_order order;
     enum compression compression;
 };
@@ -56,12 +60,19 @@ enum write_api endpoint_api(const char *url);
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
 
-/* Whether a measurement passes the `measurements` filter. */
+/* Whether `measurements` and `exclude_measurements` let a measurement through. */
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement);
 
-/* Whether the endpoint takes only some of the lines in its queue. */
+/* Whether what the endpoint gets may differ from the lines in its queue. */
 bool endpoint_filters(const struct endpoint *endpoint);
 
-/* Removes the lines from `start` on that the endpoint does not take. Returns how many are left
- * there. */
-size_t endpoint_filter_lines(const struct endpoint *endpoint, struct buf *text, size_t start);
+/* What applies its `filters` to one stream, or NULL if it has none. The caller frees it. */
+struct line_filter *endpoint_line_filter(const struct endpoint *endpoint, enum stream stream,
+                                         struct status_slot *status);
+
+/*
+ * Replaces the lines from `start` on with what the endpoint gets of them, and returns how many that
+ * is. If `filter` is not NULL, `originals` is as for line_filter_apply.
+ */
+size_t endpoint_filter_lines(const struct endpoint *endpoint, struct line_filter *filter,
+                             struct buf *text, size_t start, struct buf *originals);

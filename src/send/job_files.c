@@ -2,6 +2,7 @@
 
 #include "base/gzip.h"
 #include "base/loop.h"
+#include "line/parse.h"
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 
@@ -41,7 +42,9 @@ static bool add_contents(struct job_files *files, const struct batch *batch, str
         return false;
     }
     if (endpoint_filters(files->endpoint))
-        points = endpoint_filter_lines(files->endpoint, &files->text, start);
+        points = endpoint_filter_lines(files->endpoint, files->filter, &files->text, start,
+                                       &files->originals);
+    files->filtered += batch->points - MIN(points, batch->points);
     contents->points += points;
     contents->size += files->has_text ? files->text.length - start : batch->text_size;
     batch_list_add(&contents->files, batch);
@@ -80,6 +83,8 @@ void job_files_read(struct job_files *files, const struct job *job, bool wants_t
     *contents = (struct job_contents){0};
     batch_builder_free(&files->joined);
     files->text.length = 0;
+    files->originals.length = 0;
+    files->filtered = 0;
     files->has_text = wants_text || !wants_gzip;
     for (size_t i = 0; ok && i < job->files.count; i++) {
         const enum fetch_result result =
@@ -94,10 +99,30 @@ void job_files_read(struct job_files *files, const struct job *job, bool wants_t
     buf_free(&stored);
 }
 
-static void collect_lines(const struct job *job, enum line_fate fate, struct batch_builder *builder)
+/* Like bisect_add_lines, but with each line as it was before the filters. */
+static size_t add_originals(const struct job_files *files, const struct bisection *bisection,
+                            enum line_fate fate, struct buf *out)
+{
+    struct span rest = buf_span(&files->originals);
+    struct span line;
+    size_t count = 0;
+
+    for (size_t i = 0; i < bisection->line_count && line_next(&rest, &line); i++) {
+        if (bisect_fate(bisection, i) == fate) {
+            buf_add_span(out, line);
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Lines go back to the spool as they came from it, or the filters would apply to them twice. */
+static void collect_lines(const struct job_files *files, const struct job *job, enum line_fate fate,
+                          struct batch_builder *builder)
 {
     struct buf text = {0};
-    const size_t points = bisect_add_lines(&job->bisection, fate, &text);
+    const size_t points = files->filter != NULL ? add_originals(files, &job->bisection, fate, &text)
+                                                : bisect_add_lines(&job->bisection, fate, &text);
 
     batch_builder_add(builder, buf_span(&text), points);
     buf_free(&text);
@@ -108,7 +133,7 @@ static bool quarantine_lines(struct job_files *files, const struct job *job)
     struct batch_builder lines = {0};
     struct buf why = {0};
 
-    collect_lines(job, FATE_QUARANTINE, &lines);
+    collect_lines(files, job, FATE_QUARANTINE, &lines);
     strlist_join(&job->outcome.refusals, "; ", &why);
     const bool ok = quarantine_refused(&files->spool, files->accounting->queue, &lines,
                                        job->files.items[0].time, buf_text(&why), &files->error);
@@ -126,7 +151,7 @@ static bool write_leftover(struct job_files *files, const struct job *job, struc
     struct strlist queues = {0};
     bool ok = true;
 
-    collect_lines(job, FATE_PENDING, &lines);
+    collect_lines(files, job, FATE_PENDING, &lines);
     strlist_add(&queues, files->accounting->queue);
     if (lines.points > 0) {
         *leftover = batch_builder_finish(&lines, job->files.items[0].time);
@@ -180,7 +205,7 @@ bool job_files_replace(struct job_files *files, const struct job *job, bool drai
         if (!ok)
             sent -= MIN(sent, batch->points);
     }
-    accounting_end_job(files->accounting, &edit, sent);
+    accounting_end_job(files->accounting, &edit, sent, ok ? files->filtered : 0);
     return ok;
 }
 
@@ -192,5 +217,6 @@ void job_files_close(struct job_files *files)
     }
     files->open = false;
     batch_builder_free(&files->joined);
+    buf_free(&files->originals);
     buf_free(&files->text);
 }

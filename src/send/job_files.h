@@ -8,16 +8,19 @@
 #include "send/endpoint.h"
 #include "spool/filelock.h"
 
-/* Set the first two members of a zeroed one. They must outlive it. */
+/* Set the first three members of a zeroed one. They must outlive it. */
 struct job_files {
     const struct endpoint *endpoint;
     struct accounting *accounting;
+    struct line_filter *filter; /* from endpoint_line_filter, so it may be NULL */
 
     bool open;
     struct spool spool;
     struct filelocks locks;
     struct batch_builder joined; /* all of the files as one gzip member, unless they are filtered */
     struct buf text;             /* their lines that the endpoint takes, if `has_text` */
+    struct buf originals;        /* with a `filter`, each line of `text` as it was spooled */
+    uint64_t filtered;           /* points of the files that are not in `text` */
     bool has_text;
     struct error error;
 };

@@ -24,6 +24,7 @@ struct sender {
     struct transfer transfers[POLICY_JOBS];
     struct queue_scan scan;
     struct accounting accounting;
+    struct line_filter *filter; /* may be NULL */
     uv_timer_t *timer;
 };
 
@@ -185,9 +186,10 @@ struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
                                      .state = sender->accounting.unsaved.state,
                                      .error = sender->accounting.unsaved.error,
                                  });
+    sender->filter = endpoint_line_filter(endpoint, stream, status);
     for (size_t i = 0; i < POLICY_JOBS; i++)
-        sender->transfers[i] =
-            (struct transfer){sender, &sender->policy.jobs[i], {endpoint, &sender->accounting}};
+        sender->transfers[i] = (struct transfer){
+            sender, &sender->policy.jobs[i], {endpoint, &sender->accounting, sender->filter}};
     sender->scan = (struct queue_scan){spool_dir, sender->queue, ordered, run_soon, sender};
     queue_scan_open(&sender->scan);
     sender->timer = loop_timer(sender);
@@ -225,6 +227,7 @@ void sender_stop(struct sender *sender)
     queue_scan_close(&sender->scan);
     accounting_finish(&sender->accounting);
     policy_free(&sender->policy);
+    line_filter_free(sender->filter);
     http_client_free(sender->client);
     free(sender->session.url);
     free(sender->queue);

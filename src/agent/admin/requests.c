@@ -35,12 +35,12 @@ static json_t *describe_child(const struct child *child)
 {
     const struct status_slot *status = child->status;
 
-    return json_pack("{s:o, s:o?, s:s, s:I, s:I, s:I, s:I, s:o}", "name",
-                     json_printable(child->name), "pid",
-                     child->pid != 0 ? json_integer(child->pid) : NULL, "state", state_of(child),
-                     "restarts", (json_int_t)status->restarts, "points", (json_int_t)status->points,
-                     "late_samples", (json_int_t)status->late, "unspooled",
-                     (json_int_t)status->lost, "notes", describe_notes(status));
+    return json_pack(
+        "{s:o, s:o?, s:s, s:I, s:I, s:I, s:I, s:I, s:o}", "name", json_printable(child->name),
+        "pid", child->pid != 0 ? json_integer(child->pid) : NULL, "state", state_of(child),
+        "restarts", (json_int_t)status->restarts, "points", (json_int_t)status->points, "filtered",
+        (json_int_t)status->filtered, "late_samples", (json_int_t)status->late, "unspooled",
+        (json_int_t)status->lost, "notes", describe_notes(status));
 }
 
 static json_t *answer_status(struct supervisor *supervisor, const json_t *request,

@@ -1,5 +1,6 @@
 #include "pipeline/sink/chain.h"
 
+#include "pipeline/sink/filter_stage.h"
 #include "pipeline/sink/publisher.h"
 #include "pipeline/sink/rollup_state.h"
 #include "pipeline/sink/transaction.h"
@@ -8,6 +9,8 @@
 struct chain {
     struct chain_options options;
     struct sink *first;
+    struct status_slot *own_status; /* if the options have none */
+    struct filter_stage *filters;
     struct rollup_state *saved_rollup; /* continues across restarts */
     struct rollup *rollup;             /* lasts as long as the chain */
     struct publisher *publisher;
@@ -55,6 +58,23 @@ static struct sink *open_last_stage(struct chain *chain)
     return &chain->printer;
 }
 
+static void open_filters(struct chain *chain)
+{
+    struct chain_options *options = &chain->options;
+
+    if (options->status == NULL) {
+        chain->own_status = xcalloc(1, sizeof *chain->own_status);
+        options->status = chain->own_status;
+    }
+    chain->filters =
+        filter_stage_new((struct line_filter_options){.filters = options->settings.filters,
+                                                      .node_tags = options->node_tags,
+                                                      .status = options->status},
+                         chain->first);
+    if (chain->filters != NULL)
+        chain->first = filter_stage_sink(chain->filters);
+}
+
 /* The stages are made from the last to the first, since each needs the one that follows it. */
 struct chain *chain_open(const struct chain_options *options)
 {
@@ -71,6 +91,7 @@ struct chain *chain_open(const struct chain_options *options)
         chain->rollup = rollup_new(chain->first);
         chain->first = rollup_sink(chain->rollup);
     }
+    open_filters(chain);
     return chain;
 }
 
@@ -89,8 +110,14 @@ bool chain_commit(struct chain *chain, struct error *error)
     return transaction_commit(chain->transaction, error);
 }
 
+uint64_t chain_filtered(const struct chain *chain)
+{
+    return chain->options.status->filtered;
+}
+
 void chain_close(struct chain *chain)
 {
+    filter_stage_free(chain->filters);
     if (chain->saved_rollup != NULL)
         rollup_state_stop(chain->saved_rollup);
     if (chain->rollup != NULL) {
@@ -101,5 +128,6 @@ void chain_close(struct chain *chain)
         publisher_finish(chain->publisher);
     if (chain->transaction != NULL)
         transaction_end(chain->transaction);
+    free(chain->own_status);
     free(chain);
 }

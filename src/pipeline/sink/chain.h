@@ -2,12 +2,14 @@
  * The chain of sinks between a source of lines and their destination. `run`, `sample`, `replay` and
  * `write` all get theirs from chain_open, so a stage that is added there applies to each of them.
  *
- *     source -> [rollup] -> publisher, transaction or callback
+ *     source -> [filters] -> [rollup] -> publisher, transaction or callback
  */
 #pragma once
 
 #include "base/error.h"
 #include "base/status.h"
+#include "pipeline/filter/filter.h"
+#include "pipeline/node.h"
 #include "pipeline/sink/sink.h"
 #include "spool/spool.h"
 
@@ -23,6 +25,7 @@ struct chain_settings {
     const char *spool_dir;
     const struct routes *routes;
     int64_t flush_interval;
+    const struct filter_list *filters;
 };
 
 /* What these point to must outlive the chain. */
@@ -30,9 +33,11 @@ struct chain_options {
     enum chain_output output;
     struct chain_settings settings;
 
-    /* For CHAIN_PUBLISH: the collector's section, and where spool errors are reported. */
+    const struct node *node_tags; /* if not NULL, its tags are added where a line lacks them */
+    struct status_slot *status;   /* for errors, warnings and counts. CHAIN_PUBLISH needs one */
+
+    /* For CHAIN_PUBLISH: the collector's section. */
     const char *section;
-    struct status_slot *status;
 
     /* For CHAIN_PRINT and CHAIN_PRINT_ROLLUPS. */
     void (*print)(struct span lines, void *owner);
@@ -52,6 +57,9 @@ void chain_flush(struct chain *chain);
 
 /* For CHAIN_TRANSACTION: publishes all lines. The error says whether any may still be delivered. */
 bool chain_commit(struct chain *chain, struct error *error);
+
+/* How many points the filters have dropped. */
+uint64_t chain_filtered(const struct chain *chain);
 
 /* Passes on what the stages hold, except a transaction that was not committed, and frees them. */
 void chain_close(struct chain *chain);
