@@ -26,7 +26,6 @@ include spool/local.mk
 include src/line/local.mk
 include src/http/local.mk
 include src/config/local.mk
-include src/pipeline/local.mk
 include src/host/local.mk
 include src/ceph/local.mk
 include src/pipeline/local.mk

@@ -209,6 +209,7 @@ static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
     if (fd < 0)
         return false;
     changes.sent -= edit->saved.sent;
+    changes.filtered -= edit->saved.filtered;
     changes.skipped_fields -= edit->saved.skipped_fields;
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         changes.lost[loss] -= edit->saved.lost[loss];
@@ -284,6 +285,7 @@ bool ledger_delete(const struct spool *spool, const char *queue, struct error *e
 void ledger_add_counts(struct ledger *ledger, const struct ledger *other)
 {
     ledger->sent += other->sent;
+    ledger->filtered += other->filtered;
     ledger->skipped_fields += other->skipped_fields;
     ledger->sent_at = MAX(ledger->sent_at, other->sent_at);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)

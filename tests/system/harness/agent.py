@@ -52,7 +52,7 @@ class Agent:
     """A directory with settings and a spool, the commands that use them, and `statspool run`."""
 
     def __init__(self, directory, config=""):
-        self.directory = self.folder = Path(directory)
+        self.directory = Path(directory)
         self.config_path = self.directory / "statspool.conf"
         self.storpool_conf = self.directory / "storpool.conf"
         self.spool = self.directory / "spool"

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 WAIT_LIMIT = 60  # seconds; only a failing test waits this long
-PATIENCE = WAIT_LIMIT
 
 _reservations = []
 

@@ -319,6 +319,18 @@ def test_the_drop_in_for_block_probes(node, drive):
                "the probe's rows", interval=0.5)
 
 
+def test_what_a_drop_in_grants_does_not_reach_the_relay_or_a_sender(node):
+    def permitted(name):
+        children = json.loads(node.run("statspool status --json"))["children"]
+        [pid] = [child["pid"] for child in children if child["name"] == name]
+        return int(node.run(f"grep CapPrm /proc/{pid}/status").split()[1], 16)
+
+    start(node, "[listen relay]\n[exec program]\ncommand = true\n")
+    grant(node, "block-probes")
+    wait_until(lambda: permitted("listen relay") == permitted("sender main") == 0, "them to drop")
+    assert permitted("exec program") != 0
+
+
 def test_the_drop_in_for_ceph(node):
     """The socket is a stand-in, with the owner and the modes that Ceph gives its own."""
     node.run("""

@@ -11,7 +11,7 @@ class Rig:
         self.ontap = Simulator()
         self.server = make_endpoint(self.ontap, tls=certificates)
         self.agent = agent
-        self.definitions = agent.folder / "ontap.conf"
+        self.definitions = agent.directory / "ontap.conf"
         self.definitions.write_text("")
         self.defaults = {"url": self.server.url, "username": USER, "password": PASSWORD,
                          "ca_file": certificates.ca, "interval": "50ms",
