@@ -7,6 +7,10 @@
 #include "collectors/table.h"
 #include "config/setting_types.h"
 
+#define DEFAULT_COLLECTORS                       \
+    "cpustat diskiostat iostat memstat netstat " \
+    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat"
+
 #define IN_CONFIG(name, member, kind) \
     .key = (name), .type = &(kind), .offset = offsetof(struct config, member)
 
@@ -46,7 +50,7 @@ static const struct setting SPOOL_SETTINGS[] = {
 struct settings config_agent_settings(struct config *config)
 {
     static struct setting choice[] = {
-        {SETTING(config, collectors, LIST_TYPE), "cpustat diskiostat iostat memstat netstat"},
+        {SETTING(config, collectors, LIST_TYPE), DEFAULT_COLLECTORS},
         {0},
     };
 

@@ -145,6 +145,14 @@ void status_clear(struct status_slot *status, const char *topic)
     note->since = 0;
 }
 
+void status_remove(struct status_slot *status, const char *topic)
+{
+    struct status_note *note = find_note(status, topic);
+
+    if (note != NULL)
+        note->since = 0;
+}
+
 void status_info(struct status_slot *status, const char *topic, const char *format, ...)
 {
     struct status_note *note = find_or_add_note(status, topic);

@@ -88,6 +88,9 @@ void status_clear(struct status_slot *status, const char *topic);
 void status_info(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Removes a note that status_info made, if there is one. */
+void status_remove(struct status_slot *status, const char *topic);
+
 /* Whether any alert is raised. */
 bool status_has_alert(const struct status_slot *status);
 

@@ -18,6 +18,13 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &IOSTAT,
     &MEMSTAT,
     &NETSTAT,
+    &HOSTSTAT,
+    &CGROUPSTAT,
+    &LINKSTAT,
+    &ZFSSTAT,
+    &NFSSTAT,
+    &TARGETSTAT,
+    &FSSTAT, /* after the rates: a snapshot may wait here for a dead mount */
     &SELFSTAT,
     &CEPHSTAT,
     &CEPHCLUSTER,

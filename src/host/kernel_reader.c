@@ -52,6 +52,14 @@ void kernel_reject(struct kernel_reader *reader, const char *problem)
     free(path);
 }
 
+void kernel_reject_key(struct kernel_reader *reader, const char *key)
+{
+    char *problem = xformat("has no number for %s", key);
+
+    kernel_reject(reader, problem);
+    free(problem);
+}
+
 /* Drivers have many ways to say that a device has gone, or that it has no such value just now. */
 static bool means_absent(int code)
 {
@@ -162,13 +170,9 @@ bool kernel_read_keys(struct kernel_reader *reader, const struct kernel_key *key
         return false;
     for (struct span line; span_next(&lines, '\n', &line);)
         parse_key_line(line, keys, count, values);
-    for (size_t i = 0; i < count; i++) {
-        if (keys[i].optional || !isnan(values[i]))
-            continue;
-        char *problem = xformat("has no number for %s", keys[i].name);
-        kernel_reject(reader, problem);
-        free(problem);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!keys[i].optional && isnan(values[i]))
+            kernel_reject_key(reader, keys[i].name);
     return true;
 }
 

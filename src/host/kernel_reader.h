@@ -70,6 +70,9 @@ bool kernel_list(struct kernel_reader *reader, struct strlist *names, const char
 /* Notes that the file read last is bad. `problem` continues its path, as in "has no state". */
 void kernel_reject(struct kernel_reader *reader, const char *problem);
 
+/* The same, for a file that has no valid number for `key`. */
+void kernel_reject_key(struct kernel_reader *reader, const char *key);
+
 /* An integer in decimal, or in hexadecimal after "0x", or a decimal fraction. NAN if it is none. */
 double kernel_parse_number(struct span word);
 

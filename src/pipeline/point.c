@@ -54,9 +54,7 @@ void point_fields(struct collector *collector, struct span fields)
 
 void point_end(struct collector *collector)
 {
-    const bool has_field = collector->separator == ',';
-
-    if (!has_field || collector->text.data[collector->line_start] == ' ' ||
+    if (!point_has_fields(collector) || collector->text.data[collector->line_start] == ' ' ||
         collector->tick.priming) {
         collector->text.length = collector->line_start;
         return;

@@ -43,6 +43,12 @@ static inline char *point_field(struct collector *collector, const char *name)
     return at;
 }
 
+/* Whether the current point has any field so far. */
+static inline bool point_has_fields(const struct collector *collector)
+{
+    return collector->separator == ',';
+}
+
 /* A number to three decimals. One that is not finite is left out. */
 static inline void point_rounded(struct collector *collector, const char *name, double value)
 {

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/loop.h"
 #include "collectors/linux/linux.h"
 
 enum {
@@ -17,8 +18,9 @@ enum {
     WALK_DEPTH = 8
 };
 
-static const struct collector_type *const TYPES[] = {&CPUSTAT, &DISKIOSTAT, &IOSTAT, &MEMSTAT,
-                                                     &NETSTAT};
+static const struct collector_type *const TYPES[] = {&CPUSTAT,  &DISKIOSTAT, &IOSTAT,  &MEMSTAT,
+                                                     &NETSTAT,  &HOSTSTAT,   &FSSTAT,  &CGROUPSTAT,
+                                                     &LINKSTAT, &ZFSSTAT,    &NFSSTAT, &TARGETSTAT};
 
 static const char *const FILES[] = {
     "proc/stat",
@@ -31,6 +33,37 @@ static const char *const FILES[] = {
     "sys/fs/cgroup/memory.max",
     "sys/fs/cgroup/memory.swap.max",
     "sys/fs/cgroup/storpool.slice/server/cpuset.cpus",
+    "proc/meminfo",
+    "proc/vmstat",
+    "proc/loadavg",
+    "proc/uptime",
+    "proc/net/snmp",
+    "proc/pressure/io",
+    "proc/self/mountinfo",
+    "proc/self/mountstats",
+    "proc/net/rpc/nfsd",
+    "statfs.list",
+    "sys/dev/block/8:0/uevent",
+    "sys/fs/ext4/sda/errors_count",
+    "sys/fs/btrfs/uuid/devices/sda/dev",
+    "sys/fs/btrfs/uuid/devinfo/1/error_stats",
+    "sys/block/sda/dev",
+    "sys/fs/cgroup/cpu.stat",
+    "sys/fs/cgroup/io.stat",
+    "sys/fs/cgroup/unified/cpu.stat",
+    "sys/fs/cgroup/blkio/blkio.throttle.io_serviced_recursive",
+    "sys/fs/cgroup/blkio/blkio.throttle.io_service_bytes_recursive",
+    "sys/class/net/eth0/operstate",
+    "sys/class/net/eth0/speed",
+    "sys/class/net/eth0/bonding/slaves",
+    "sys/class/net/eth0/bonding_slave/mii_status",
+    "sys/class/infiniband/mlx5_0/ports/1/state",
+    "sys/class/infiniband/mlx5_0/ports/1/rate",
+    "sys/class/infiniband/mlx5_0/ports/1/counters/port_rcv_data",
+    "proc/spl/kstat/zfs/arcstats",
+    "proc/spl/kstat/zfs/tank/state",
+    "proc/spl/kstat/zfs/tank/objset-0x36",
+    "sys/kernel/config/target/core/iblock_0/disk/statistics/scsi_lu/num_cmds",
 };
 
 static char directory[] = "/tmp/statspool-fuzz-XXXXXX";
@@ -68,6 +101,7 @@ static void make_root(void)
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         add_link(FILES[i], reading);
     add_link("dev/storpool/volume", "../sp-0");
+    add_link("sys/dev/block/9:0/slaves/sda1", "../../../block/sda/sda1");
     free(reading);
 }
 
@@ -102,6 +136,7 @@ static void replay(const struct collector_type *type, struct span readings)
         collector_sample(&collector, (struct tick){.mono = root.generation * SECOND}, on_finished);
     }
     collector_close(&collector);
+    loop_finish();
     collector_spec_free(spec);
 }
 
@@ -111,5 +146,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         make_root();
     for (size_t i = 0; i < COUNT_OF(TYPES); i++)
         replay(TYPES[i], (struct span){(const char *)data, size});
+
+    /* With this file the host has only cgroup v2, whose parsers differ. */
+    char *controllers = xformat("%s/sys/fs/cgroup/cgroup.controllers", directory);
+    require(symlink("cpu.stat", controllers) == 0);
+    replay(&CGROUPSTAT, (struct span){(const char *)data, size});
+    require(unlink(controllers) == 0);
+    free(controllers);
     return 0;
 }

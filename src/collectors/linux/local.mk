@@ -10,4 +10,16 @@ libstatspool_a_SOURCES += \
 	%D%/block/diskiostat.c \
 	%D%/block/diskstats.c %D%/block/diskstats.h \
 	%D%/block/iostat.c \
-	%D%/block/storpool_disks.c %D%/block/storpool_disks.h
+	%D%/block/storpool_disks.c %D%/block/storpool_disks.h \
+	%D%/host/cgroup_io.c %D%/host/cgroup_io.h \
+	%D%/host/cgroupstat.c \
+	%D%/host/fs_errors.c %D%/host/fs_errors.h \
+	%D%/host/fsstat.c \
+	%D%/host/hoststat.c \
+	%D%/host/linkstat.c \
+	%D%/host/mounts.c %D%/host/mounts.h \
+	%D%/host/nfsstat.c \
+	%D%/host/pressure.c %D%/host/pressure.h \
+	%D%/host/statfs_pool.c %D%/host/statfs_pool.h \
+	%D%/host/targetstat.c \
+	%D%/host/zfsstat.c

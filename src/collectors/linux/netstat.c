@@ -43,9 +43,14 @@ static void sample_interface(struct collector *collector, struct instance_table 
                              struct span row)
 {
     uint64_t counters[COLUMNS];
-    struct span name;
+    /* A name may hold colons too, as an alias such as eth0:1 does. */
+    const char *colon = memrchr(row.data, ':', row.length);
 
-    if (!span_next(&row, ':', &name) || span_next_numbers(&row, counters, COLUMNS) < COLUMNS)
+    if (colon == NULL)
+        return;
+    const struct span name = span_between(row.data, colon);
+    struct span numbers = span_after(row, name.length + 1);
+    if (span_next_numbers(&numbers, counters, COLUMNS) < COLUMNS)
         return;
     struct interface *interface = instance_table_get(interfaces, span_trim(name));
     if (interface == NULL)

@@ -67,7 +67,8 @@ class Root:
     def _write_stat(self):
         rows = "".join(f"cpu{number} {row}\n" for number, row in sorted(self._cpus.items()))
         return self.write("proc/stat", f"cpu  {_row(CPU_COLUMNS, {})}\n{rows}intr 0 0\nctxt 0\n"
-                                       f"btime {self.boot_time}\nprocesses 1\n")
+                                       f"btime {self.boot_time}\nprocesses 1\n"
+                                       "procs_running 1\nprocs_blocked 2\n")
 
     def disk(self, name, whole=True, rotational=0, minor=None, columns=20, **counters):
         """A row of diskstats and, if `whole`, a directory in sys/block."""

@@ -1,0 +1,223 @@
+/*
+ * cgroupstat: CPU, I/O, OOM kills and pressure for each cgroup.
+ *
+ * Under cgroup v2 all files of a group are in one directory. Under v1 each controller has a tree of
+ * its own, and a hybrid host also has a v2 tree, which gives pressure. A group is a path that
+ * exists in any of these trees.
+ */
+#include <dirent.h>
+
+#include "collectors/linux/host/cgroup_io.h"
+#include "collectors/linux/host/pressure.h"
+#include "collectors/linux/linux.h"
+#include "pipeline/instance_table.h"
+#include "pipeline/point.h"
+
+#define CGROUPS "sys/fs/cgroup"
+
+enum cgroup_tree {
+    TREE_V2,
+    TREE_CPUACCT,
+    TREE_CPU,
+    TREE_BLKIO,
+    TREE_MEMORY,
+    TREE_COUNT
+};
+
+static const char *const HYBRID_TREES[TREE_COUNT] = {
+    CGROUPS "/unified", CGROUPS "/cpuacct", CGROUPS "/cpu", CGROUPS "/blkio", CGROUPS "/memory",
+};
+
+struct cgroup {
+    struct instance_entry entry; /* named by its path, which is "" for the root */
+    struct kernel_counter usage;
+    struct kernel_counter throttled;
+    struct cgroup_io io;
+    struct pressure pressure;
+};
+
+struct cgroupstat {
+    struct kernel_reader reader;
+    struct instance_table groups;
+    struct device_layers layers;
+    const char *trees[TREE_COUNT]; /* NULL for those that this host lacks */
+    struct buf directory;
+};
+
+/* The result is valid until the next call. */
+static const char *directory_of(struct cgroupstat *state, enum cgroup_tree tree,
+                                const struct cgroup *group)
+{
+    state->directory.length = 0;
+    buf_add_text(&state->directory, state->trees[tree]);
+    buf_add_text(&state->directory, group->entry.name);
+    return buf_text(&state->directory);
+}
+
+/* Reads one key from a file of a group. NAN if the tree, the file or the key is missing. */
+static double read_key(struct cgroupstat *state, enum cgroup_tree tree, const struct cgroup *group,
+                       const char *file, const char *name)
+{
+    const struct kernel_key key = {name, .optional = true};
+    double value = NAN;
+
+    if (state->trees[tree] != NULL)
+        kernel_read_keys(&state->reader, &key, 1, &value, "%s/%s", directory_of(state, tree, group),
+                         file);
+    return value;
+}
+
+static void add_cpu(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+{
+    enum {
+        USAGE,
+        THROTTLED,
+        KEY_COUNT
+    };
+    static const struct kernel_key KEYS[KEY_COUNT] = {{"usage_usec"},
+                                                      {"throttled_usec", .optional = true}};
+    const int64_t now = collector->tick.mono;
+    double microseconds[KEY_COUNT] = {NAN, NAN};
+
+    if (state->trees[TREE_CPUACCT] != NULL) {
+        const char *directory = directory_of(state, TREE_CPUACCT, group);
+        microseconds[USAGE] =
+            kernel_read_number(&state->reader, "%s/cpuacct.usage", directory) / MICROSECOND;
+    }
+    if (isnan(microseconds[USAGE]) && state->trees[TREE_V2] != NULL)
+        kernel_read_keys(&state->reader, KEYS, KEY_COUNT, microseconds, "%s/cpu.stat",
+                         directory_of(state, TREE_V2, group));
+    if (isnan(microseconds[THROTTLED]))
+        microseconds[THROTTLED] =
+            read_key(state, TREE_CPU, group, "cpu.stat", "throttled_time") / MICROSECOND;
+    point_rounded(collector, "cpu", counter_percent(&group->usage, microseconds[USAGE], now));
+    point_rounded(collector, "cpu_throttled",
+                  counter_percent(&group->throttled, microseconds[THROTTLED], now));
+}
+
+static void add_io(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+{
+    const bool is_v1 = state->trees[TREE_BLKIO] != NULL;
+    const enum cgroup_tree tree = is_v1 ? TREE_BLKIO : TREE_V2;
+    const double elapsed = state->groups.elapsed;
+    struct io_amounts total;
+
+    if (state->trees[tree] == NULL || !cgroup_io_read(&group->io, &state->reader, &state->layers,
+                                                      directory_of(state, tree, group),
+                                                      is_v1 ? CGROUP_IO_V1 : CGROUP_IO_V2, &total))
+        return;
+    point_rounded(collector, "reads", total.operations[IO_READ] / elapsed);
+    point_rounded(collector, "writes", total.operations[IO_WRITE] / elapsed);
+    point_rounded(collector, "read_bytes", total.bytes[IO_READ] / elapsed);
+    point_rounded(collector, "write_bytes", total.bytes[IO_WRITE] / elapsed);
+}
+
+static void report(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+{
+    struct instance_entry *entry = &group->entry;
+    const struct tag tag = {"cgroup", entry->name[0] != '\0' ? entry->name : "/"};
+
+    if (!entry->known && collector_selects(collector, tag.value))
+        point_key(collector, &entry->key, "cgroupstat", TAGS_OF_NODE, &tag, 1);
+    if (entry->key.length == 0)
+        return;
+    point_begin(collector, &entry->key);
+    add_cpu(collector, state, group);
+    add_io(collector, state, group);
+    point_rounded(collector, "oom_kills",
+                  state->trees[TREE_MEMORY] != NULL
+                      ? read_key(state, TREE_MEMORY, group, "memory.oom_control", "oom_kill")
+                      : read_key(state, TREE_V2, group, "memory.events", "oom_kill"));
+    if (state->trees[TREE_V2] != NULL)
+        pressure_add_fields(&group->pressure, collector, &state->reader,
+                            directory_of(state, TREE_V2, group), ".pressure");
+    point_end(collector);
+}
+
+static void queue_children(struct cgroupstat *state, struct root *root, const struct cgroup *parent)
+{
+    struct strlist names = {0};
+
+    for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
+        if (state->trees[tree] != NULL)
+            root_list(root, directory_of(state, tree, parent), DT_DIR, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = xformat("%s/%s", parent->entry.name, names.items[i]);
+        instance_table_get(&state->groups, span_of(path));
+        free(path);
+    }
+    strlist_free(&names);
+}
+
+static void find_trees(struct cgroupstat *state, struct root *root)
+{
+    struct span controllers;
+    const bool only_v2 =
+        kernel_read_text(&state->reader, &controllers, CGROUPS "/cgroup.controllers");
+
+    for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++) {
+        const bool exists = !only_v2 && root_has_directory(root, HYBRID_TREES[tree]);
+        state->trees[tree] = exists ? HYBRID_TREES[tree] : NULL;
+    }
+    if (only_v2)
+        state->trees[TREE_V2] = CGROUPS;
+}
+
+static enum sample_result sample_cgroupstat(struct collector *collector, struct error *error)
+{
+    struct cgroupstat *state = collector->state;
+    struct instance_table *groups = &state->groups;
+
+    (void)error;
+    kernel_reader_begin(&state->reader, collector->root, collector->status);
+    find_trees(state, collector->root);
+    /* The table doubles as the queue of a breadth-first walk. */
+    instance_table_begin(groups, collector->tick.mono);
+    instance_table_get(groups, span_of(""));
+    for (size_t i = 0; i < groups->seen; i++) {
+        struct cgroup *group = CONTAINER_OF(groups->entries[i], struct cgroup, entry);
+        report(collector, state, group);
+        queue_children(state, collector->root, group);
+    }
+    instance_table_end(groups);
+    device_layers_free(&state->layers);
+    kernel_reader_end(&state->reader);
+    return SAMPLE_DONE;
+}
+
+static void release_group(void *entry, void *context)
+{
+    struct cgroup *group = entry;
+
+    (void)context;
+    cgroup_io_free(&group->io);
+}
+
+static bool open_cgroupstat(struct collector *collector, struct error *error)
+{
+    struct cgroupstat *state = collector->state;
+
+    (void)error;
+    state->groups = (struct instance_table){sizeof(struct cgroup), release_group};
+    return true;
+}
+
+static void close_cgroupstat(struct collector *collector)
+{
+    struct cgroupstat *state = collector->state;
+
+    kernel_reader_free(&state->reader);
+    instance_table_free(&state->groups);
+    buf_free(&state->directory);
+}
+
+const struct collector_type CGROUPSTAT = {
+    .name = "cgroupstat",
+    .reads_root = true,
+    .interval = "10s",
+    .exclude = "*/session-*.scope* */run-*",
+    .state_size = sizeof(struct cgroupstat),
+    .open = open_cgroupstat,
+    .sample = sample_cgroupstat,
+    .close = close_cgroupstat,
+};

@@ -1,0 +1,208 @@
+/* hoststat: memory, swap, load, pressure and errors of the node as a whole. */
+#include <unistd.h>
+
+#include "collectors/linux/host/pressure.h"
+#include "collectors/linux/linux.h"
+#include "pipeline/point.h"
+
+#define MEMORY_CONTROLLERS "sys/devices/system/edac/mc"
+
+struct hoststat {
+    struct kernel_reader reader;
+    struct buf key;
+    struct pressure pressure;
+    struct kernel_counter swap_in;
+    struct kernel_counter swap_out;
+    struct kernel_counter context_switches;
+    struct kernel_counter tcp_retransmits;
+};
+
+static void add_memory(struct collector *collector, struct hoststat *state)
+{
+    enum {
+        TOTAL,
+        AVAILABLE,
+        CACHED,
+        DIRTY,
+        WRITEBACK,
+        SWAP_TOTAL,
+        SWAP_FREE,
+        KEY_COUNT
+    };
+    static const struct kernel_key KEYS[KEY_COUNT] = {
+        {"MemTotal"},  {"MemAvailable"}, {"Cached"},   {"Dirty"},
+        {"Writeback"}, {"SwapTotal"},    {"SwapFree"},
+    };
+    double kib[KEY_COUNT];
+
+    kernel_read_keys(&state->reader, KEYS, KEY_COUNT, kib, "proc/meminfo");
+    point_rounded(collector, "mem_total", kib[TOTAL] * KIB);
+    point_rounded(collector, "mem_available", kib[AVAILABLE] * KIB);
+    point_rounded(collector, "mem_cached", kib[CACHED] * KIB);
+    point_rounded(collector, "dirty", kib[DIRTY] * KIB);
+    point_rounded(collector, "writeback", kib[WRITEBACK] * KIB);
+    point_rounded(collector, "swap_total", kib[SWAP_TOTAL] * KIB);
+    point_rounded(collector, "swap_used", (kib[SWAP_TOTAL] - kib[SWAP_FREE]) * KIB);
+}
+
+static void add_paging(struct collector *collector, struct hoststat *state)
+{
+    enum {
+        PAGES_IN,
+        PAGES_OUT,
+        OOM_KILLS,
+        KEY_COUNT
+    };
+    static const struct kernel_key KEYS[KEY_COUNT] = {
+        {"pswpin"}, {"pswpout"}, {"oom_kill", .optional = true}};
+    const double page_size = getpagesize();
+    const int64_t now = collector->tick.mono;
+    double values[KEY_COUNT];
+
+    kernel_read_keys(&state->reader, KEYS, KEY_COUNT, values, "proc/vmstat");
+    point_rounded(collector, "swap_in",
+                  counter_rate(&state->swap_in, values[PAGES_IN], now) * page_size);
+    point_rounded(collector, "swap_out",
+                  counter_rate(&state->swap_out, values[PAGES_OUT], now) * page_size);
+    point_rounded(collector, "oom_kills", values[OOM_KILLS]);
+}
+
+static void add_load(struct collector *collector, struct hoststat *state)
+{
+    static const char *const FIELDS[] = {"load1", "load5", "load15"};
+    double loads[COUNT_OF(FIELDS)];
+    struct span line;
+
+    if (!kernel_read_lines(&state->reader, &line, "proc/loadavg"))
+        return;
+    if (kernel_parse_numbers(&line, loads, COUNT_OF(loads)) < COUNT_OF(loads))
+        kernel_reject(&state->reader, "does not start with three load averages");
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
+        point_rounded(collector, FIELDS[i], loads[i]);
+}
+
+/* Each protocol has two lines: "Tcp:" and the names of its columns, then "Tcp:" and the values. */
+static double find_tcp_value(struct span lines, const char *column)
+{
+    struct span names = {0};
+    struct span values = {0};
+
+    while (span_next(&lines, '\n', &names))
+        if (span_strip_prefix(&names, "Tcp:"))
+            break;
+    if (!span_next(&lines, '\n', &values) || !span_strip_prefix(&values, "Tcp:"))
+        return NAN;
+    for (struct span name, value; span_next_word(&names, &name) && span_next_word(&values, &value);)
+        if (span_is(name, column))
+            return kernel_parse_number(value);
+    return NAN;
+}
+
+static void add_tcp(struct collector *collector, struct hoststat *state)
+{
+    struct span lines;
+    const bool found = kernel_read_lines(&state->reader, &lines, "proc/net/snmp");
+    const double segments = find_tcp_value(lines, "RetransSegs");
+
+    if (found && isnan(segments))
+        kernel_reject_key(&state->reader, "RetransSegs");
+    point_rounded(collector, "tcp_retransmits",
+                  counter_rate(&state->tcp_retransmits, segments, collector->tick.mono));
+}
+
+/* Without an EDAC driver there are no controllers, and the counts are unknown rather than 0. */
+static void add_memory_errors(struct collector *collector, struct hoststat *state)
+{
+    struct strlist names = {0};
+    size_t controllers = 0;
+    double corrected = 0;
+    double uncorrected = 0;
+
+    kernel_list(&state->reader, &names, MEMORY_CONTROLLERS);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (strncmp(name, "mc", strlen("mc")) != 0)
+            continue;
+        controllers++;
+        corrected += kernel_read_number(&state->reader, MEMORY_CONTROLLERS "/%s/ce_count", name);
+        uncorrected += kernel_read_number(&state->reader, MEMORY_CONTROLLERS "/%s/ue_count", name);
+    }
+    if (controllers > 0) {
+        point_rounded(collector, "memory_errors_corrected", corrected);
+        point_rounded(collector, "memory_errors_uncorrected", uncorrected);
+    }
+    strlist_free(&names);
+}
+
+static void add_processes(struct collector *collector, struct hoststat *state)
+{
+    enum {
+        RUNNING,
+        BLOCKED,
+        SWITCHES,
+        KEY_COUNT
+    };
+    static const struct kernel_key KEYS[KEY_COUNT] = {
+        {"procs_running"}, {"procs_blocked"}, {"ctxt"}};
+    double values[KEY_COUNT];
+
+    kernel_read_keys(&state->reader, KEYS, KEY_COUNT, values, "proc/stat");
+    point_rounded(collector, "procs_running", values[RUNNING]);
+    point_rounded(collector, "procs_blocked", values[BLOCKED]);
+    point_rounded(collector, "context_switches",
+                  counter_rate(&state->context_switches, values[SWITCHES], collector->tick.mono));
+}
+
+static void add_uptime(struct collector *collector, struct hoststat *state)
+{
+    struct span text;
+    double seconds = NAN;
+
+    if (!kernel_read_text(&state->reader, &text, "proc/uptime"))
+        return;
+    if (kernel_parse_numbers(&text, &seconds, 1) == 0)
+        kernel_reject(&state->reader, "does not start with a number");
+    point_rounded(collector, "uptime", seconds);
+}
+
+static enum sample_result sample_hoststat(struct collector *collector, struct error *error)
+{
+    struct hoststat *state = collector->state;
+
+    (void)error;
+    if (state->key.length == 0)
+        point_key(collector, &state->key, "hoststat", TAGS_OF_NODE, NULL, 0);
+    kernel_reader_begin(&state->reader, collector->root, collector->status);
+    point_begin(collector, &state->key);
+    add_memory(collector, state);
+    add_paging(collector, state);
+    add_load(collector, state);
+    add_tcp(collector, state);
+    add_memory_errors(collector, state);
+    pressure_add_fields(&state->pressure, collector, &state->reader, "proc/pressure", "");
+    /* Every snapshot has proc/stat and proc/uptime as its clock, so those alone make no point. */
+    if (point_has_fields(collector)) {
+        add_processes(collector, state);
+        add_uptime(collector, state);
+    }
+    point_end(collector);
+    kernel_reader_end(&state->reader);
+    return SAMPLE_DONE;
+}
+
+static void close_hoststat(struct collector *collector)
+{
+    struct hoststat *state = collector->state;
+
+    kernel_reader_free(&state->reader);
+    buf_free(&state->key);
+}
+
+const struct collector_type HOSTSTAT = {
+    .name = "hoststat",
+    .reads_root = true,
+    .interval = "10s",
+    .state_size = sizeof(struct hoststat),
+    .sample = sample_hoststat,
+    .close = close_hoststat,
+};

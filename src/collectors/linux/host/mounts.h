@@ -1,0 +1,33 @@
+/* The mount table, reduced to one mount for each file system. */
+#pragma once
+
+#include "host/kernel_reader.h"
+#include "pipeline/collector.h"
+
+struct mount {
+    uint64_t id;
+    uint64_t parent_id;
+    char *number;       /* "MAJOR:MINOR", which identifies the file system */
+    char *subdirectory; /* the part of the file system that is mounted: "/" for all of it */
+    char *mountpoint;
+    char *type;
+    char *source;
+    bool read_only; /* the file system itself is, whatever the flags of this mount */
+    bool selected;  /* it stands for its file system, and `include` and `exclude` let it through */
+};
+
+/* A zeroed one is empty. */
+struct mounts {
+    struct mount *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Replaces `mounts` with the current table. It is left empty if the root has none. */
+void mounts_read(struct mounts *mounts, const struct collector *collector,
+                 struct kernel_reader *reader);
+
+/* Decodes the kernel's octal escapes, such as \040 for a space. The caller frees the result. */
+char *mounts_unescape(struct span text);
+
+void mounts_free(struct mounts *mounts);
