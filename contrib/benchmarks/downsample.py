@@ -52,24 +52,24 @@ class Cost(NamedTuple):
 
 
 @contextlib.contextmanager
-def influxd(folder: Path, cache_idle: str = "10m") -> Iterator[Server]:
+def influxd(directory: Path, cache_idle: str = "10m") -> Iterator[Server]:
     """The server moves its cache to disk after `cache_idle` with no write; 10m is its default."""
     address = f"127.0.0.1:{free_port()}"
-    (folder / "influxdb.conf").write_text(f"""
+    (directory / "influxdb.conf").write_text(f"""
         reporting-disabled = true
         reporting-enabled = false
         bind-address = "127.0.0.1:{free_port()}"
-        meta = {{dir = "{folder}/meta"}}
+        meta = {{dir = "{directory}/meta"}}
         monitor = {{store-enabled = false}}
         http = {{bind-address = "{address}", log-enabled = false}}
         [data]
-        dir = "{folder}/data"
-        wal-dir = "{folder}/wal"
+        dir = "{directory}/data"
+        wal-dir = "{directory}/wal"
         query-log-enabled = false
         cache-snapshot-write-cold-duration = "{cache_idle}"
         """)
     server = Server(f"http://{address}",
-                    Program(folder, "influxd", "run", "-config", folder / "influxdb.conf"))
+                    Program(directory, "influxd", "run", "-config", directory / "influxdb.conf"))
     with server.program:
         wait_until(server.answers, "influxd to answer")
         yield server
@@ -81,11 +81,11 @@ def statspool(*arguments: str | Path) -> None:
 
 
 def fill(server: Server) -> None:
-    chance = random.Random(1)
+    rng = random.Random(1)
     start = (int(time.time()) // 60 - MINUTES - 1) * 60
     minutes = ["".join(
         f"iostat,volume=v{series} "
-        + ",".join(f"f{field}={chance.randrange(10**6) / 1000}" for field in range(FIELDS))
+        + ",".join(f"f{field}={rng.randrange(10**6) / 1000}" for field in range(FIELDS))
         + f" {start + minute * 60 + second}\n" for second in range(60) for series in range(SERIES))
         for minute in range(MINUTES)]
     for name in NAMES:
@@ -94,8 +94,8 @@ def fill(server: Server) -> None:
             server.post(f"/write?db={name}&precision=s", lines)
 
 
-def downsample(server: Server, state: Path, jobs: int, afresh: bool) -> Cost:
-    if afresh:
+def downsample(server: Server, state: Path, jobs: int, full: bool) -> Cost:
+    if full:
         shutil.rmtree(state, ignore_errors=True)
     before = Cost(time.monotonic(), server.program.cpu())
     statspool("downsample", "--once", "--url", server.url, "--state", state, "--jobs", str(jobs))
@@ -107,9 +107,9 @@ def median(costs: list[Cost]) -> Cost:
 
 
 def compare(server: Server, state: Path, where: str) -> list[tuple[str, str, str]]:
-    downsample(server, state, 4, afresh=True)  # so that no timed run has to create m1's shards
-    rounds = [[downsample(server, state, jobs, afresh)
-               for jobs, afresh in ((1, True), (4, True), (4, False))] for _ in range(ROUNDS)]
+    downsample(server, state, 4, full=True)  # so that no timed run has to create m1's shards
+    rounds = [[downsample(server, state, jobs, full)
+               for jobs, full in ((1, True), (4, True), (4, False))] for _ in range(ROUNDS)]
     serial, parallel, idle = (median(list(costs)) for costs in zip(*rounds))
     return [
         (f"downsample, {DATABASES} databases {where}: --jobs 4 against --jobs 1",
@@ -122,27 +122,27 @@ def compare(server: Server, state: Path, where: str) -> list[tuple[str, str, str
     ]
 
 
-def scheduler_rows(folder: Path) -> list[tuple[str, str, str]]:
+def scheduler_rows(directory: Path) -> list[tuple[str, str, str]]:
     """The same points twice, since a server keeps its newest in a cache and the rest on disk."""
-    with influxd(folder) as server:
+    with influxd(directory) as server:
         fill(server)
-        cached = compare(server, folder / "state", "in the server's cache")
-    with influxd(folder, cache_idle="1s") as server:
+        cached = compare(server, directory / "state", "in the server's cache")
+    with influxd(directory, cache_idle="1s") as server:
         wait_until(server.has_all_on_disk, "influxd to write its cache out")
-    with influxd(folder) as server:
-        return [*compare(server, folder / "state", "on disk"), *cached]
+    with influxd(directory) as server:
+        return [*compare(server, directory / "state", "on disk"), *cached]
 
 
-def make_snapshots(folder: Path) -> list[Path]:
-    chance = random.Random(1)
+def make_snapshots(directory: Path) -> list[Path]:
+    rng = random.Random(1)
     counters = [[0] * FIELDS for _ in range(DRIVES)]
     for drive in range(DRIVES):
-        (folder / f"sys/block/sd{drive}").mkdir(parents=True)
-    roots = [folder / f"second{second}" for second in range(SNAPSHOTS)]
+        (directory / f"sys/block/sd{drive}").mkdir(parents=True)
+    roots = [directory / f"second{second}" for second in range(SNAPSHOTS)]
     for second, root in enumerate(roots):
-        counters = [[value + chance.randrange(999) for value in row] for row in counters]
+        counters = [[value + rng.randrange(999) for value in row] for row in counters]
         (root / "proc").mkdir(parents=True)
-        (root / "sys").symlink_to(folder / "sys")
+        (root / "sys").symlink_to(directory / "sys")
         (root / "proc/stat").write_text("btime 1700000040\n")
         (root / "proc/uptime").write_text(f"{second}.00 0.00\n")
         (root / "proc/diskstats").write_text("".join(
@@ -158,8 +158,8 @@ def cpu_of(*arguments: str | Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def agent_row(folder: Path) -> tuple[str, str, str]:
-    roots = make_snapshots(folder)
+def agent_row(directory: Path) -> tuple[str, str, str]:
+    roots = make_snapshots(directory)
     added = statistics.median(cpu_of("replay", "--rollup", *roots) - cpu_of("replay", *roots)
                               for _ in range(ROUNDS))
     return (f"rollups in the agent, {DRIVES} series of {FIELDS} fields each second",
@@ -167,8 +167,8 @@ def agent_row(folder: Path) -> tuple[str, str, str]:
 
 
 def run() -> list[tuple[str, str, str]]:
-    with scratch() as folder:
-        return [*scheduler_rows(folder), agent_row(folder)]
+    with scratch() as directory:
+        return [*scheduler_rows(directory), agent_row(directory)]
 
 
 if __name__ == "__main__":

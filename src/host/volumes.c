@@ -4,13 +4,14 @@
 
 #include "base/clock.h"
 
-/* A folder's time moves in steps of the kernel's tick, which is well below this. */
-#define TIME_GRAIN (50 * MILLISECOND)
+/* A directory's change time advances in steps of the kernel's tick, which is well below this. */
+#define CTIME_RESOLUTION (50 * MILLISECOND)
 
-static const char *const FOLDERS[] = {"dev/storpool", "dev/rbd", "dev/zvol", "dev/mapper"};
+static const char *const LINK_DIRECTORIES[] = {"dev/storpool", "dev/rbd", "dev/zvol", "dev/mapper"};
 
-/* Mixes the state of a folder, or its absence, into a signature. */
-static void sign(struct root *root, const char *directory, uint64_t *signature, bool *unsettled)
+/* Mixes the inode and change time of a directory, or its absence, into a signature. */
+static void hash_directory(struct root *root, const char *directory, uint64_t *signature,
+                           bool *just_changed)
 {
     struct stat status = {0};
 
@@ -18,11 +19,11 @@ static void sign(struct root *root, const char *directory, uint64_t *signature, 
     const int64_t changed = status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec;
     const uint64_t parts[] = {*signature, status.st_ino, (uint64_t)changed};
     *signature = span_hash((struct span){(const char *)parts, sizeof parts});
-    *unsettled = *unsettled || llabs(clock_wall() - changed) < TIME_GRAIN;
+    *just_changed = *just_changed || llabs(clock_wall() - changed) < CTIME_RESOLUTION;
 }
 
-/* The path in dev/ of a target such as ../storpool-byid/ID, or NULL for a device or a stray. */
-static char *further_link(const char *target)
+/* The path in dev/ of a target such as ../storpool-byid/ID, or NULL for any other target. */
+static char *intermediate_link(const char *target)
 {
     struct span rest = span_of(target);
     bool in_dev = span_strip_prefix(&rest, "/dev/");
@@ -34,14 +35,14 @@ static char *further_link(const char *target)
     return xformat("dev/%.*s", SPAN_ARGS(rest));
 }
 
-/* A link may lead to its device by way of a link in another folder. */
+/* A link may lead to its device by way of a link in another directory. */
 static char *read_target(struct root *root, const char *path)
 {
     char *first = root_link(root, path);
-    char *further = first != NULL ? further_link(first) : NULL;
-    char *second = further != NULL ? root_link(root, further) : NULL;
+    char *intermediate = first != NULL ? intermediate_link(first) : NULL;
+    char *second = intermediate != NULL ? root_link(root, intermediate) : NULL;
 
-    free(further);
+    free(intermediate);
     if (second == NULL)
         return first;
     free(first);
@@ -57,13 +58,13 @@ static void add_link(struct volumes *volumes, struct root *root, const char *pat
         return;
     const char *slash = strrchr(target, '/');
     const struct span device = span_of(slash != NULL ? slash + 1 : target);
-    const char *below_folder = strchr(path + strlen("dev/"), '/') + 1;
+    const char *volume = strchr(path + strlen("dev/"), '/') + 1;
     if (map_get(&volumes->by_device, device) == NULL)
-        map_put(&volumes->by_device, device, xstrdup(below_folder));
+        map_put(&volumes->by_device, device, xstrdup(volume));
     free(target);
 }
 
-/* Lists the entries of one type as whole paths. */
+/* Lists the entries of one type as paths from the root. */
 static void list_paths(struct root *root, const char *directory, unsigned char type,
                        struct strlist *paths)
 {
@@ -84,11 +85,11 @@ static void read_links(struct volumes *volumes, struct root *root)
 
     volumes_free(volumes);
     volumes->generation = root->generation;
-    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
-        strlist_add(&volumes->directories, FOLDERS[i]);
+    for (size_t i = 0; i < COUNT_OF(LINK_DIRECTORIES); i++)
+        strlist_add(&volumes->directories, LINK_DIRECTORIES[i]);
     for (size_t i = 0; i < volumes->directories.count; i++) {
         const char *directory = volumes->directories.items[i];
-        sign(root, directory, &volumes->signature, &volumes->unsettled);
+        hash_directory(root, directory, &volumes->signature, &volumes->just_changed);
         list_paths(root, directory, DT_LNK, &links);
         list_paths(root, directory, DT_DIR, &volumes->directories);
     }
@@ -100,11 +101,11 @@ static void read_links(struct volumes *volumes, struct root *root)
 bool volumes_refresh(struct volumes *volumes, struct root *root)
 {
     uint64_t signature = 0;
-    bool stale = volumes->directories.count == 0 || volumes->unsettled ||
+    bool stale = volumes->directories.count == 0 || volumes->just_changed ||
                  volumes->generation != root->generation;
 
     for (size_t i = 0; !stale && i < volumes->directories.count; i++)
-        sign(root, volumes->directories.items[i], &signature, &stale);
+        hash_directory(root, volumes->directories.items[i], &signature, &stale);
     if (!stale && signature == volumes->signature)
         return false;
     read_links(volumes, root);

@@ -7,13 +7,13 @@
 /* A zeroed one has not been read yet. */
 struct volumes {
     struct map by_device;       /* from a kernel name such as "dm-3" to the volume's */
-    struct strlist directories; /* all that were looked at */
-    uint64_t signature;         /* of their times */
-    bool unsettled; /* one changed so lately that its time may not show another change */
+    struct strlist directories; /* all that were listed */
+    uint64_t signature;         /* a hash of their change times */
+    bool just_changed;          /* a second change this soon might leave the change time the same */
     unsigned generation;
 };
 
-/* Reads the links again if a folder has changed. Returns whether it did. */
+/* Reads the links again if a directory has changed. Returns whether it did. */
 bool volumes_refresh(struct volumes *volumes, struct root *root);
 
 /* The name of the volume on a device, or NULL. It is valid until the next refresh. */

@@ -1,4 +1,4 @@
-"""Runs the chosen cases and prints their figures as Markdown."""
+"""Runs the chosen cases and prints their results as Markdown."""
 import argparse
 import importlib
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rig import backlog, collecting, interrupts, report, scale, soak
 from rig.bench import Bench, Failure
-from rig.report import Comparison, Remark, say
+from rig.report import Comparison, Remark, progress
 
 CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "cpu": collecting.cpu,
@@ -71,10 +71,10 @@ def run_case(name: str, bench: Bench) -> list[Comparison | Remark]:
             bench.remove_large_node()
         rows = CASES[name](bench) if name in CASES else module_rows(name)
         for row in rows:
-            say(" | ".join(row.cells()))
+            progress(" | ".join(row.cells()))
         return rows
     except Failure as failure:
-        say(str(failure))
+        progress(str(failure))
     except Exception:
         traceback.print_exc()
     return [Remark(name, "the case failed", "", met=False)]
@@ -87,11 +87,11 @@ def main() -> int:
     try:
         with Bench(arguments.runs, arguments.duration, arguments.backlog, arguments.soak) as bench:
             for name in arguments.cases:
-                say(f"case {name}")
+                progress(f"case {name}")
                 rows += run_case(name, bench)
     except KeyboardInterrupt:
         rows.append(Remark("the remaining cases", "interrupted", "", met=False))
-    say("done")
+    progress("done")
     report.print_tables(rows)
     return 1 if any(row.met is False for row in rows) else 0
 

@@ -1,4 +1,4 @@
-"""Reads what a sink has kept, so that no program can win by doing less."""
+"""Checks what a sink has received, so that no program can win by sending less."""
 import ctypes
 import gzip
 import re
@@ -28,16 +28,16 @@ def lines_of(sink: Sink, path: str = "/write") -> Iterator[bytes]:
 
 
 class Arrivals:
-    """The seconds for which each of statspool's series has a whole point."""
+    """The seconds for which each of statspool's series has a complete point."""
 
     def __init__(self, sink: Sink, path: str = "/write") -> None:
         by_key: dict[bytes, list[int]] = defaultdict(list)
         reading: Counter[bytes] = Counter()
         fewest = {name.encode(): fields for name, (_, _, fields) in SHAPES.items()}
         for line in lines_of(sink, path):
-            key, fields, stamp = line.rsplit(b" ", 2)
+            key, fields, timestamp = line.rsplit(b" ", 2)
             if fields.count(b"=") >= fewest.get(key.partition(b",")[0], 0):
-                by_key[key].append(int(stamp) // NANOSECONDS)
+                by_key[key].append(int(timestamp) // NANOSECONDS)
                 reading[key] += bool(SOME_READS.search(fields))
         self.seconds: dict[tuple[str, str], list[int]] = defaultdict(list)
         self.with_reads: Counter[tuple[str, str]] = Counter()
@@ -61,7 +61,7 @@ class Arrivals:
                     raise Failure(f"{measurement} of {name} lacks the points at {sorted(missing)}")
 
     def require_reads(self, drives: Iterable[str], window: range) -> None:
-        """Zeros are cheaper than figures. Only half, since the load may slip past a sample."""
+        """Zeros are cheap, so require reads. Half will do, since the load may miss a sample."""
         for drive in drives:
             if self.with_reads["diskiostat", drive] < len(window) / 2:
                 raise Failure(f"{drive} was busy, but its points show no reads")

@@ -1,4 +1,4 @@
-"""An outage beside vmagent. One experiment gives the figures of the cases relay, disk and drain."""
+"""An outage beside vmagent. One experiment gives the results of the cases relay, disk and drain."""
 import functools
 import os
 import shutil
@@ -25,63 +25,63 @@ class Contender(NamedTuple):
     has_delivered: Callable[[Sink], bool]
 
 
-class Figures(NamedTuple):
+class Results(NamedTuple):
     relayed: float  # million lines for each CPU second
     stored: float   # bytes for each line
     drained: float  # million lines a second
 
 
-def relaying_statspool(folder: Path, sink: Sink, port: int) -> Program:
-    return Statspool(folder, sink, f"collectors =\n[listen relay]\naddress = {HOST}:{port}")
+def relaying_statspool(directory: Path, sink: Sink, port: int) -> Program:
+    return Statspool(directory, sink, f"collectors =\n[listen relay]\naddress = {HOST}:{port}")
 
 
-def sending_statspool(folder: Path, sink: Sink) -> Program:
+def sending_statspool(directory: Path, sink: Sink) -> Program:
     """A new point of its own, just after the backlog, would pass for the end of the drain."""
-    return Statspool(folder, sink, "collectors =\nself_metrics = no")
+    return Statspool(directory, sink, "collectors =\nself_metrics = no")
 
 
-def sending_vmagent(folder: Path, sink: Sink) -> Program:
-    return vmagent(folder, sink, free_port())
+def sending_vmagent(directory: Path, sink: Sink) -> Program:
+    return vmagent(directory, sink, free_port())
 
 
 def digest(lines: Iterable[bytes]) -> int:
-    """The same for the same lines in any order. The agent's own points are passed over."""
+    """The same for the same lines in any order. The agent's own points are ignored."""
     return sum(hash(line) for line in lines if line.startswith(b"diskiostat,"))
 
 
-def allocated(folder: Path) -> int:
-    statuses = (path.lstat() for path in folder.rglob("*"))
+def allocated(directory: Path) -> int:
+    statuses = (path.lstat() for path in directory.rglob("*"))
     return sum({status.st_ino: status.st_blocks * 512 for status in statuses}.values())
 
 
-def is_settled(folder: Path) -> bool:
-    """A real outage gives the janitor time to join files. Its work counts as ours."""
-    before = set(folder.rglob("*.gz"))
+def is_settled(directory: Path) -> bool:
+    """A real outage gives the janitor time to join files. That work is measured too."""
+    before = set(directory.rglob("*.gz"))
     time.sleep(QUIET)
-    return before <= set(folder.rglob("*.gz"))
+    return before <= set(directory.rglob("*.gz"))
 
 
-def fill(contender: Contender, folder: Path, sink: Sink, bodies: list[bytes]) -> float:
+def fill(contender: Contender, directory: Path, sink: Sink, bodies: list[bytes]) -> float:
     """The CPU from start to exit, since vmagent holds some of its queue in memory until then."""
     port = free_port()
-    program = contender.relay(folder, sink, port)
+    program = contender.relay(directory, sink, port)
     sink.up = False
     with program:
         wait_until(lambda: is_listening(port), f"{program.name} to listen")
         post(port, bodies)
-        wait_until(lambda: is_settled(folder / "spool"), "small files to be joined")
+        wait_until(lambda: is_settled(directory / "spool"), "small files to be joined")
     sink.up = True
     return program.lifetime_cpu
 
 
-def drain_copy(contender: Contender, folder: Path, sink: Sink, keep: bool) -> None:
+def drain_copy(contender: Contender, directory: Path, sink: Sink, keep: bool) -> None:
     def is_over() -> bool:
         return bool(sink.requests) and time.monotonic() - sink.requests[-1][1] > QUIET
 
     sink.keep = keep
     sink.requests.clear()
     with scratch() as copy:
-        shutil.copytree(folder / "spool", copy / "spool")
+        shutil.copytree(directory / "spool", copy / "spool")
         os.sync()
         with contender.sender(copy, sink):
             wait_until(is_over, "the backlog to drain")
@@ -89,23 +89,23 @@ def drain_copy(contender: Contender, folder: Path, sink: Sink, keep: bool) -> No
     sink.requests = timed
 
 
-def measure(contender: Contender, bodies: list[bytes], lines: int) -> Figures:
+def measure(contender: Contender, bodies: list[bytes], lines: int) -> Results:
     """The timed drain is discarded, so a second one shows what that many bytes hold."""
-    with scratch() as folder, Sink() as sink:
-        cpu = fill(contender, folder, sink, bodies)
-        drain_copy(contender, folder, sink, keep=False)
+    with scratch() as directory, Sink() as sink:
+        cpu = fill(contender, directory, sink, bodies)
+        drain_copy(contender, directory, sink, keep=False)
         seconds, discarded = sink.busy_time, sink.size
         sink.bodies.clear()
-        drain_copy(contender, folder, sink, keep=True)
+        drain_copy(contender, directory, sink, keep=True)
         if not contender.has_delivered(sink):
             raise Failure("the drained backlog is not what was written")
         if discarded < sink.size:
             raise Failure(f"the timed drain sent {discarded} bytes of {sink.size}")
-        return Figures(lines / cpu / MILLION, allocated(folder / "spool") / lines,
+        return Results(lines / cpu / MILLION, allocated(directory / "spool") / lines,
                        lines / seconds / MILLION)
 
 
-def measure_both(bench: Bench) -> list[tuple[Figures, Figures]]:
+def measure_both(bench: Bench) -> list[tuple[Results, Results]]:
     bodies = workload.bodies(bench.backlog)
     lines = bench.backlog * DRIVES
     written = digest(line for body in bodies for line in body.splitlines())
@@ -118,7 +118,7 @@ def measure_both(bench: Bench) -> list[tuple[Figures, Figures]]:
 
 
 @functools.cache
-def outcome(bench: Bench) -> list[tuple[Figures, Figures]] | Failure:
+def outcome(bench: Bench) -> list[tuple[Results, Results]] | Failure:
     """A failure is remembered too, or each of the three cases would wait for it again."""
     try:
         return measure_both(bench)
@@ -126,7 +126,7 @@ def outcome(bench: Bench) -> list[tuple[Figures, Figures]] | Failure:
         return failure
 
 
-def experiment(bench: Bench) -> list[tuple[Figures, Figures]]:
+def experiment(bench: Bench) -> list[tuple[Results, Results]]:
     if isinstance(runs := outcome(bench), Failure):
         raise runs
     return runs

@@ -1,4 +1,4 @@
-"""What the cases share: the options, a scratch folder and the large node."""
+"""What the cases share: the options, a scratch directory and the large node."""
 import contextlib
 import shutil
 import subprocess
@@ -12,32 +12,32 @@ from rig import interrupts
 from rig.largenode import LargeNode
 
 WARM_UP = 6  # seconds: the first batch has been spooled and sent by then
-PATIENCE = 120
+WAIT_LIMIT = 120
 ON_DISK = "/var/tmp"  # /tmp is often in memory, where an fsync would cost nothing
 IN_MEMORY = "/dev/shm"
 
 
 class Failure(Exception):
-    """A case has no valid figure."""
+    """A case has no valid result."""
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_LIMIT
     while not condition():
         if time.monotonic() > deadline:
-            raise Failure(f"waited {PATIENCE} s for {what}")
+            raise Failure(f"waited {WAIT_LIMIT} s for {what}")
         time.sleep(0.05)
 
 
 @contextlib.contextmanager
 def scratch(parent: str = ON_DISK) -> Iterator[Path]:
-    """A folder for one run."""
-    folder = Path(tempfile.mkdtemp(prefix="statspool-bench-", dir=parent))
+    """A directory for one run."""
+    directory = Path(tempfile.mkdtemp(prefix="statspool-bench-", dir=parent))
     try:
-        yield folder
+        yield directory
     finally:
         with interrupts.held():
-            shutil.rmtree(folder)
+            shutil.rmtree(directory)
 
 
 @dataclass(eq=False)

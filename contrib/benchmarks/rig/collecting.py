@@ -50,10 +50,10 @@ def cpu(bench: Bench) -> list[Comparison | Remark]:
     first = Comparison(what, "CPU ms/s", "collectd", [], 1 / 4)
     second = Comparison(what, "CPU ms/s", "node_exporter + vmagent", [], 1 / 40)
     for _ in range(bench.runs):
-        with scratch() as folder, Sink() as sink:
-            peers = [collectd(folder, sink), *exporter_and_scraper(folder, sink)]
+        with scratch() as directory, Sink() as sink:
+            peers = [collectd(directory, sink), *exporter_and_scraper(directory, sink)]
             (ours, collectds, *pair), window = side_by_side(
-                node, Statspool(folder, sink, CPUS_AND_DRIVES), peers, bench.duration)
+                node, Statspool(directory, sink, CPUS_AND_DRIVES), peers, bench.duration)
         check_agent(sink, node, window)
         check_collectd(sink, node, bench.duration)
         require_samples("vmagent", remote_writes(sink),
@@ -64,9 +64,9 @@ def cpu(bench: Bench) -> list[Comparison | Remark]:
     return [first, second]
 
 
-def reader(folder: Path) -> Program:
+def reader(directory: Path) -> Program:
     """It reads diskstats once, though the agent does so twice on a node that has volumes."""
-    subprocess.run(["cc", "-O2", "-o", folder / "reader", Path(__file__).with_name("reader.c")],
+    subprocess.run(["cc", "-O2", "-o", directory / "reader", Path(__file__).with_name("reader.c")],
                    check=True)
     if CGROUP_V1.is_dir():
         slow = list(CGROUP_V1.rglob("memory.stat"))
@@ -75,7 +75,7 @@ def reader(folder: Path) -> Program:
                 for path in CGROUP_V1.parent.rglob(f"memory.{name}")]
     fast = filter(os.path.exists,
                   ("/proc/stat", "/proc/schedstat", "/proc/diskstats", "/proc/net/dev"))
-    return Program(folder, folder / "reader", *(f"1:{path}" for path in fast),
+    return Program(directory, directory / "reader", *(f"1:{path}" for path in fast),
                    *(f"10:{path}" for path in slow))
 
 
@@ -84,9 +84,9 @@ def floor(bench: Bench) -> list[Comparison | Remark]:
     row = Comparison(f"All five collectors, {DRIVES} drives and {CGROUPS} cgroups", "CPU ms/s",
                      "only reading the files", [], 2.5)
     for _ in range(bench.runs):
-        with scratch() as folder, Sink() as sink:
-            (ours, least), window = side_by_side(node, Statspool(folder, sink, EVERY_FILE),
-                                                 [reader(folder)], bench.duration)
+        with scratch() as directory, Sink() as sink:
+            (ours, least), window = side_by_side(node, Statspool(directory, sink, EVERY_FILE),
+                                                 [reader(directory)], bench.duration)
         check_agent(sink, node, window, memstat=node.cgroups, netstat=["lo"])
         row.runs.append((ours, least))
     return [row]
@@ -108,8 +108,8 @@ def memory(bench: Bench) -> list[Comparison | Remark]:
     row = Comparison(f"CPUs and {DRIVES} drives each second", "PSS in MiB", "collectd", [], 1.15)
     for _ in range(bench.runs):
         readings = []
-        with scratch() as folder, Sink() as sink, each_second(node.exercise):
-            for program in (Statspool(folder, sink, CPUS_AND_DRIVES), collectd(folder, sink)):
+        with scratch() as directory, Sink() as sink, each_second(node.exercise):
+            for program in (Statspool(directory, sink, CPUS_AND_DRIVES), collectd(directory, sink)):
                 with program:
                     time.sleep(WARM_UP)
                     readings.append(peak_memory(program, MEMORY_SECONDS))

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rig import interrupts
-from rig.report import say
+from rig.report import progress
 
 DRIVES = 800
 BUSY_EVERY = 3
@@ -63,7 +63,7 @@ class LargeNode:
         return [f"/{group.relative_to(self.hierarchy)}" for group in self.groups]
 
     def make(self) -> None:
-        say(f"making {DRIVES} loop devices and {CGROUPS} cgroups")
+        progress(f"making {DRIVES} loop devices and {CGROUPS} cgroups")
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self.control = self.files.enter_context(open("/dev/loop-control", "rb")).fileno()
@@ -108,12 +108,12 @@ class LargeNode:
                 return
             except OSError as error:
                 if error.errno != errno.EBUSY or tries_left == 0:
-                    say(f"cannot remove /dev/loop{number}: {error.strerror}")
+                    progress(f"cannot remove /dev/loop{number}: {error.strerror}")
                     return
             time.sleep(0.1)
 
     def remove(self) -> None:
-        say("removing the loop devices and cgroups")
+        progress("removing the loop devices and cgroups")
         with self.files:
             with ThreadPoolExecutor(REMOVERS) as pool:
                 list(pool.map(os.close, self.descriptors))
@@ -122,4 +122,4 @@ class LargeNode:
                 try:
                     group.rmdir()
                 except OSError as error:
-                    say(f"cannot remove {group}: {error.strerror}")
+                    progress(f"cannot remove {group}: {error.strerror}")

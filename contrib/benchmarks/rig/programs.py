@@ -28,10 +28,10 @@ def process_clock(pid: int) -> int:
 class Program:
     """A command in a session of its own, which tells its descendants from other processes."""
 
-    def __init__(self, folder: Path, *command: str | Path) -> None:
+    def __init__(self, directory: Path, *command: str | Path) -> None:
         self.name = Path(command[0]).name
         self.command = command
-        self.log = folder / f"{self.name}.log"
+        self.log = directory / f"{self.name}.log"
         self.lifetime_cpu = 0.0  # known once it has stopped
 
     def __enter__(self) -> None:
@@ -59,7 +59,7 @@ class Program:
             self.lifetime_cpu = usage.ru_utime + usage.ru_stime
         return pid != 0
 
-    def members(self) -> dict[int, list[str]]:
+    def processes(self) -> dict[int, list[str]]:
         found = {}
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
@@ -72,28 +72,28 @@ class Program:
         """Seconds so far."""
         return sum(time.clock_gettime(process_clock(pid))
                    + sum(map(int, columns[REAPED_TICKS])) / os.sysconf("SC_CLK_TCK")
-                   for pid, columns in self.members().items())
+                   for pid, columns in self.processes().items())
 
     def memory(self, kind: str = "Pss") -> float:
         """MiB, by a row of smaps_rollup."""
-        rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.members())
+        rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.processes())
         return sum(map(int, re.findall(rf"^{kind}: +(\d+)", rollups, re.MULTILINE))) / KIB_PER_MIB
 
     def descriptors(self) -> int:
-        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.members())
+        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.processes())
 
 
 class Statspool(Program):
     """`settings` continues the [agent] section, and `endpoint` the endpoint's."""
 
-    def __init__(self, folder: Path, sink: Sink, settings: str, endpoint: str = "") -> None:
-        self.conf = folder / "statspool.conf"
+    def __init__(self, directory: Path, sink: Sink, settings: str, endpoint: str = "") -> None:
+        self.conf = directory / "statspool.conf"
         self.conf.write_text(
-            f"[spool]\ndir = {folder}/spool\nmin_free = 0%\n"
+            f"[spool]\ndir = {directory}/spool\nmin_free = 0%\n"
             f"[endpoint sink]\nurl = {sink.url}/write?db=bench\n{endpoint}\n"
             f"[agent]\nhostname = storage-node-07\nserver = 7\n"
-            f"storpool_conf = {folder}/storpool.conf\n{settings}\n")
-        super().__init__(folder, BINARY, "run", "-c", self.conf)
+            f"storpool_conf = {directory}/storpool.conf\n{settings}\n")
+        super().__init__(directory, BINARY, "run", "-c", self.conf)
 
     def ask(self, *words: str) -> bytes:
         return subprocess.check_output([BINARY, *words, "-c", self.conf])
@@ -106,13 +106,13 @@ class Statspool(Program):
         return sum(child[counter] for child in json.loads(self.ask("status", "--json"))["children"])
 
 
-def collectd(folder: Path, sink: Sink) -> Program:
-    conf = folder / "collectd.conf"
+def collectd(directory: Path, sink: Sink) -> Program:
+    conf = directory / "collectd.conf"
     conf.write_text(f"""
         Hostname "storage-node-07"
         FQDNLookup false
-        BaseDir "{folder}"
-        PIDFile "{folder}/collectd.pid"
+        BaseDir "{directory}"
+        PIDFile "{directory}/collectd.pid"
         TypesDB "/usr/share/collectd/types.db"
         Interval 1
         LoadPlugin cpu
@@ -125,26 +125,26 @@ def collectd(folder: Path, sink: Sink) -> Program:
             BufferSize 262144
           </Node>
         </Plugin>\n""")
-    return Program(folder, "collectd", "-f", "-C", conf)
+    return Program(directory, "collectd", "-f", "-C", conf)
 
 
-def vmagent(folder: Path, sink: Sink, port: int, *options: str) -> Program:
-    return Program(folder, "vmagent", f"-httpListenAddr={HOST}:{port}",
+def vmagent(directory: Path, sink: Sink, port: int, *options: str) -> Program:
+    return Program(directory, "vmagent", f"-httpListenAddr={HOST}:{port}",
                    f"-remoteWrite.url={sink.url}/vmagent",
-                   f"-remoteWrite.tmpDataPath={folder}/spool", *options)
+                   f"-remoteWrite.tmpDataPath={directory}/spool", *options)
 
 
-def exporter_and_scraper(folder: Path, sink: Sink) -> list[Program]:
+def exporter_and_scraper(directory: Path, sink: Sink) -> list[Program]:
     address = f"{HOST}:{free_port()}"
-    conf = folder / "scrape.yml"
+    conf = directory / "scrape.yml"
     conf.write_text(json.dumps({
         "global": {"scrape_interval": "1s"},
         "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [address]}]}]}))
-    (folder / "scraper").mkdir()
-    return [Program(folder, "prometheus-node-exporter", f"--web.listen-address={address}",
+    (directory / "scraper").mkdir()
+    return [Program(directory, "prometheus-node-exporter", f"--web.listen-address={address}",
                     "--collector.disable-defaults", "--collector.cpu", "--collector.diskstats",
                     "--collector.diskstats.device-exclude=^$", "--web.disable-exporter-metrics"),
-            vmagent(folder / "scraper", sink, free_port(), f"-promscrape.config={conf}")]
+            vmagent(directory / "scraper", sink, free_port(), f"-promscrape.config={conf}")]
 
 
 def watch(programs: list[Program], seconds: int) -> tuple[list[float], range]:

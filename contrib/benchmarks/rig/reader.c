@@ -32,7 +32,7 @@ static struct source open_source(const char *argument)
 }
 
 /* A short read is not the end of a kernel file. A cgroup that has gone gives an error. */
-static void read_whole(int fd)
+static void read_all(int fd)
 {
     static char buffer[BUFFER_SIZE];
     off_t offset = 0;
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
     for (; clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == 0; due.tv_sec++)
         for (int i = 1; i < argc; i++)
             if (due.tv_sec % sources[i].interval == 0)
-                read_whole(sources[i].fd);
+                read_all(sources[i].fd);
     free(sources);
     return EXIT_FAILURE;
 }

@@ -15,7 +15,7 @@ NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 class Remark(NamedTuple):
-    """A figure without a peer. `met` is None if the reader has to judge."""
+    """A result without a peer. `met` is None if the reader has to judge."""
     what: str
     measured: str
     target: str
@@ -26,7 +26,7 @@ class Remark(NamedTuple):
 
 
 def judged(what: str, measured: str, target: str, met: bool | None = None) -> Remark:
-    """A target such as "under 40 MiB" is held against the number that `measured` starts with."""
+    """A target such as "under 40 MiB" is compared with the number that `measured` starts with."""
     bound = re.match(f"({'|'.join(BOUNDS)}) ({NUMBER})", target)
     if met is None and bound:
         value = re.match(NUMBER, measured)
@@ -52,10 +52,10 @@ class Comparison(NamedTuple):
         return ratio >= self.target if self.more_is_better else ratio <= self.target
 
     def show(self, ratio: float) -> str:
-        return f"1/{figure(1 / ratio)}" if self.target < 1 else figure(ratio)
+        return f"1/{format_number(1 / ratio)}" if self.target < 1 else format_number(ratio)
 
     def cells(self) -> list[str]:
-        ours, theirs = (figure(median(column)) for column in zip(*self.runs))
+        ours, theirs = (format_number(median(column)) for column in zip(*self.runs))
         ratios = self.ratios
         return [f"{self.what}, {self.unit}", ours, f"{self.peer}: {theirs}",
                 f"**{self.show(median(ratios))}** ({self.show(ratios[0])} to "
@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
                 verdict(self.met)]
 
 
-def figure(value: float) -> str:
+def format_number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -72,7 +72,7 @@ def verdict(met: bool | None) -> str:
     return {True: "yes", False: "**no**", None: ""}[met]
 
 
-def say(text: str) -> None:
+def progress(text: str) -> None:
     """Progress goes to standard error, which leaves standard output to the tables."""
     print(f"[{time.monotonic() - STARTED:4.0f} s] {text}", file=sys.stderr, flush=True)
 

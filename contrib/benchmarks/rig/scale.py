@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rig.arrivals import Arrivals
 from rig.bench import IN_MEMORY, WARM_UP, Bench, scratch
 from rig.largenode import CGROUPS, DRIVES
-from rig.synthetic import MadeUpNode
+from rig.synthetic import SyntheticNode
 from rig.pacer import each_second
 from rig.programs import Statspool, watch
 from rig.report import Comparison, Remark
@@ -21,9 +21,9 @@ class Cost(NamedTuple):
     late: int
 
 
-def measure(node: MadeUpNode, seconds: int) -> Cost:
-    with scratch() as folder, Sink() as sink, each_second(node.advance):
-        agent = Statspool(folder, sink, f"root = {node.root}")
+def measure(node: SyntheticNode, seconds: int) -> Cost:
+    with scratch() as directory, Sink() as sink, each_second(node.advance):
+        agent = Statspool(directory, sink, f"root = {node.root}")
         with agent:
             time.sleep(WARM_UP)
             (cpu,), window = watch([agent], seconds)
@@ -35,9 +35,9 @@ def measure(node: MadeUpNode, seconds: int) -> Cost:
 
 
 def scale(bench: Bench) -> list[Comparison | Remark]:
-    with scratch(IN_MEMORY) as folder:
-        large = MadeUpNode(folder / "large", DRIVES * FACTOR, CGROUPS * FACTOR, MOST_CPUS)
-        small = MadeUpNode(folder / "small", DRIVES, CGROUPS, MOST_CPUS // FACTOR)
+    with scratch(IN_MEMORY) as directory:
+        large = SyntheticNode(directory / "large", DRIVES * FACTOR, CGROUPS * FACTOR, MOST_CPUS)
+        small = SyntheticNode(directory / "small", DRIVES, CGROUPS, MOST_CPUS // FACTOR)
         runs = [(measure(large, bench.duration), measure(small, bench.duration))
                 for _ in range(bench.runs)]
     what = f"{DRIVES * FACTOR:,} drives, {CGROUPS * FACTOR:,} cgroups and {MOST_CPUS:,} CPUs"

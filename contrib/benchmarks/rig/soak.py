@@ -7,16 +7,16 @@ from typing import NamedTuple
 from rig.arrivals import Arrivals
 from rig.bench import IN_MEMORY, WARM_UP, Bench, scratch
 from rig.largenode import CGROUPS, DRIVES
-from rig.synthetic import MadeUpNode
+from rig.synthetic import SyntheticNode
 from rig.pacer import each_second
 from rig.programs import Statspool
-from rig.report import Comparison, Remark, say
+from rig.report import Comparison, Remark, progress
 from rig.sink import HOST, Sink, free_port, post
 
 MINUTE = 60
 CPUS = 128
 RELAYED_SERIES = 100
-STAY = 25     # seconds for which a visitor is there; one of each kind arrives every second
+LIFETIME = 25  # seconds that a transient device exists; one of each kind arrives each second
 SETTLING = 3  # seconds in which a new device gives its baseline
 
 # Parts of the whole run.
@@ -28,11 +28,11 @@ AFTER = (0.9, 1.0)
 MEMORY_GROWTH = 1.05
 DESCRIPTOR_GROWTH = 2
 
-# Rollups remember a visitor for some minutes, so memory has no level before this many seconds.
+# Rollups keep a transient series for some minutes, so memory only levels off after this long.
 FILLING = 270
 
 
-class Stay(NamedTuple):
+class Lifetime(NamedTuple):
     measurement: str
     name: str
     seconds: range
@@ -45,25 +45,25 @@ class Reading(NamedTuple):
 
 
 class Load:
-    def __init__(self, node: MadeUpNode, relay_port: int) -> None:
+    def __init__(self, node: SyntheticNode, relay_port: int) -> None:
         self.node = node
         self.relay_port = relay_port
         self.present: deque[tuple[str, str, int]] = deque()
-        self.stays: list[Stay] = []
+        self.lifetimes: list[Lifetime] = []
         self.relayed: list[int] = []
 
     def step(self) -> None:
         now = int(time.time())
-        while self.present and self.present[0][2] <= now - STAY:
+        while self.present and self.present[0][2] <= now - LIFETIME:
             measurement, name, since = self.present.popleft()
             self.node.remove(measurement, name)
-            self.stays.append(Stay(measurement, name, range(since + SETTLING, now - 1)))
-        name = f"visitor{len(self.relayed)}"
-        visitors = {"diskiostat": name, "iostat": name, "memstat": f"/{name}", "netstat": name}
-        for visitor in visitors.items():
-            self.node.add(*visitor)
+            self.lifetimes.append(Lifetime(measurement, name, range(since + SETTLING, now - 1)))
+        name = f"transient{len(self.relayed)}"
+        transients = {"diskiostat": name, "iostat": name, "memstat": f"/{name}", "netstat": name}
+        for transient in transients.items():
+            self.node.add(*transient)
         self.node.advance()
-        self.present.extend((*visitor, int(time.time())) for visitor in visitors.items())
+        self.present.extend((*transient, int(time.time())) for transient in transients.items())
         post(self.relay_port, ["".join(f"relayed,source={source} value={now} {now}000000000\n"
                                        for source in range(RELAYED_SERIES)).encode()])
         self.relayed.append(now)
@@ -77,8 +77,8 @@ def observe(agent: Statspool, sink: Sink, seconds: int) -> list[Reading]:
         sink.up = not OUTAGE[0] <= part < OUTAGE[1]
         readings.append(Reading(part, agent.memory("Pss_Anon"), agent.descriptors()))
         if len(readings) % MINUTE == 0:
-            say(f"{part:.0%}: {readings[-1].memory:.2f} MiB, {readings[-1].descriptors} "
-                f"descriptors, the sink is {'up' if sink.up else 'down'}")
+            progress(f"{part:.0%}: {readings[-1].memory:.2f} MiB, {readings[-1].descriptors} "
+                     f"descriptors, the sink is {'up' if sink.up else 'down'}")
         time.sleep(1)
     return readings
 
@@ -90,14 +90,14 @@ def levels(readings: list[Reading], parts: tuple[float, float]) -> tuple[float, 
 
 
 def count_missing(arrivals: Arrivals, load: Load, window: range) -> int:
-    steady = [Stay(measurement, name, window)
+    steady = [Lifetime(measurement, name, window)
               for measurement, names in load.node.series.items() for name in names]
-    return (sum(len(arrivals.missing(*stay)) for stay in steady + load.stays)
+    return (sum(len(arrivals.missing(*lifetime)) for lifetime in steady + load.lifetimes)
             + sum(len(arrivals.missing("relayed", str(source), load.relayed))
                   for source in range(RELAYED_SERIES)))
 
 
-def count_missing_rollups(rollups: Arrivals, node: MadeUpNode, window: range) -> int:
+def count_missing_rollups(rollups: Arrivals, node: SyntheticNode, window: range) -> int:
     """The last minutes may still be open."""
     minutes = [second for second in window[:-2 * MINUTE] if second % MINUTE == 0]
     return sum(len(rollups.missing(measurement, name, minutes))
@@ -105,9 +105,9 @@ def count_missing_rollups(rollups: Arrivals, node: MadeUpNode, window: range) ->
 
 
 def soak(bench: Bench) -> list[Comparison | Remark]:
-    with scratch() as folder, scratch(IN_MEMORY) as root, Sink() as sink:
-        load = Load(MadeUpNode(root, DRIVES, CGROUPS, CPUS), free_port())
-        agent = Statspool(folder, sink, f"root = {load.node.root}\n"
+    with scratch() as directory, scratch(IN_MEMORY) as root, Sink() as sink:
+        load = Load(SyntheticNode(root, DRIVES, CGROUPS, CPUS), free_port())
+        agent = Statspool(directory, sink, f"root = {load.node.root}\n"
                           f"[listen relay]\naddress = {HOST}:{load.relay_port}",
                           endpoint=f"rollup_url = {sink.url}/rollups?db=bench")
         with agent:

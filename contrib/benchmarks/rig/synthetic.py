@@ -19,15 +19,15 @@ def row(counters: list[int]) -> str:
     return " ".join(map(str, counters))
 
 
-def raise_by(counters: list[int], rises: list[int]) -> None:
-    for column, rise in enumerate(rises):
-        counters[column] += rise
+def increase_by(counters: list[int], increases: list[int]) -> None:
+    for column, increase in enumerate(increases):
+        counters[column] += increase
 
 
-class MadeUpNode:
+class SyntheticNode:
     def __init__(self, root: Path, drives: int, cgroups: int, cpus: int) -> None:
         self.root = root
-        self.chance = random.Random(1)
+        self.rng = random.Random(1)
         self.devices: dict[str, tuple[int, list[int]]] = {}  # minor number and counters
         self.busy: dict[str, Drive] = {}
         self.made = 0
@@ -46,14 +46,14 @@ class MadeUpNode:
 
     def write(self, path: str, text: str) -> None:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / "draft").write_text(text)
-        (self.root / "draft").replace(self.root / path)
+        (self.root / "temporary").write_text(text)
+        (self.root / "temporary").replace(self.root / path)
 
     def add_device(self, name: str) -> None:
         self.write(f"sys/block/{name}/queue/rotational", "0\n")
         self.devices[name] = (self.made, [0] * DISK_COLUMNS)
         if self.made % BUSY_EVERY == 0:
-            self.busy[name] = Drive(self.chance)
+            self.busy[name] = Drive(self.rng)
         self.made += 1
 
     def remove_device(self, name: str) -> None:
@@ -62,7 +62,7 @@ class MadeUpNode:
         shutil.rmtree(self.root / "sys/block" / name)
 
     def add(self, measurement: str, name: str) -> None:
-        """Makes the thing that gives `measurement` the series `name`."""
+        """Creates the device, cgroup or interface that gives `measurement` the series `name`."""
         if measurement == "diskiostat":
             self.add_device(name)
         elif measurement == "iostat":
@@ -71,7 +71,7 @@ class MadeUpNode:
             (self.root / "dev/storpool" / name).symlink_to(f"../sp-{name}")
         elif measurement == "memstat":
             self.write(f"sys/fs/cgroup/memory{name}/memory.stat", "".join(
-                f"{scope}{key} {self.chance.randrange(10**5) * 4096}\n"
+                f"{scope}{key} {self.rng.randrange(10**5) * 4096}\n"
                 for scope in ("", "total_") for key in MEMORY_KEYS))
         else:
             self.interfaces[name] = [0] * NET_COLUMNS
@@ -91,28 +91,28 @@ class MadeUpNode:
         for name, drive in self.busy.items():
             both = drive.second()
             waited = int(sum(traffic.time for traffic in both))
-            rises = [rise for traffic in both for rise in (
+            increases = [increase for traffic in both for increase in (
                 traffic.operations, traffic.merges, traffic.size // SECTOR, int(traffic.time))]
-            raise_by(self.devices[name][1], [*rises, 0, min(waited, 1000), waited])
+            increase_by(self.devices[name][1], [*increases, 0, min(waited, 1000), waited])
         self.write("proc/diskstats", "".join(f" 259 {minor:7} {name} {row(counters)}\n"
                                              for name, (minor, counters) in self.devices.items()))
 
     def advance_cpus(self) -> None:
         for counters in self.cpus:
-            user, system = self.chance.randrange(60), self.chance.randrange(30)
-            raise_by(counters, [user, 0, system, 100 - user - system])
+            user, system = self.rng.randrange(60), self.rng.randrange(30)
+            increase_by(counters, [user, 0, system, 100 - user - system])
         self.write("proc/stat", "".join(f"cpu{number} {row(counters)}\n"
                                         for number, counters in enumerate(self.cpus)))
 
     def advance_interfaces(self) -> None:
         for counters in self.interfaces.values():
-            packets = self.chance.randrange(10**5)
-            raise_by(counters, [packets * 1400, packets, 0, 0, 0, 0, 0, 0] * 2)
+            packets = self.rng.randrange(10**5)
+            increase_by(counters, [packets * 1400, packets, 0, 0, 0, 0, 0, 0] * 2)
         self.write("proc/net/dev", "Inter-| Receive | Transmit\n face | bytes | bytes\n" + "".join(
             f"{name}: {row(counters)}\n" for name, counters in self.interfaces.items()))
 
     def advance(self) -> None:
-        """A second's work."""
+        """Advances every counter by one second."""
         self.advance_drives()
         self.advance_cpus()
         self.advance_interfaces()

@@ -1,4 +1,4 @@
-"""Made-up I/O for a busy drive, as counters' rises or as line protocol."""
+"""Synthetic I/O for a busy drive, as counters' increases or as line protocol."""
 import random
 import time
 from typing import NamedTuple
@@ -23,18 +23,18 @@ class Traffic(NamedTuple):
 
 
 class Drive:
-    """Drives differ widely, and each varies around its own habits."""
+    """Drives differ widely, and each varies around its own mean."""
 
-    def __init__(self, chance: random.Random) -> None:
-        self.chance = chance
-        self.rates = [chance.lognormvariate(5, 1.3) for _ in range(2)]
-        self.wait = chance.lognormvariate(-0.5, 1)
+    def __init__(self, rng: random.Random) -> None:
+        self.rng = rng
+        self.rates = [rng.lognormvariate(5, 1.3) for _ in range(2)]
+        self.wait = rng.lognormvariate(-0.5, 1)
 
     def traffic(self, rate: float, slowness: float, merging: float) -> Traffic:
-        operations = 1 + int(rate * self.chance.lognormvariate(0, 0.4))
-        return Traffic(operations, int(operations * self.chance.uniform(0, merging)),
-                       BLOCK * int(operations * self.chance.uniform(1, 16)),
-                       self.wait * self.chance.lognormvariate(slowness, 0.3))
+        operations = 1 + int(rate * self.rng.lognormvariate(0, 0.4))
+        return Traffic(operations, int(operations * self.rng.uniform(0, merging)),
+                       BLOCK * int(operations * self.rng.uniform(1, 16)),
+                       self.wait * self.rng.lognormvariate(slowness, 0.3))
 
     def second(self) -> tuple[Traffic, Traffic]:
         return self.traffic(self.rates[0], 0, 0.1), self.traffic(self.rates[1], 0.3, 0.2)
@@ -51,13 +51,13 @@ class Drive:
 
 def bodies(seconds: int) -> list[bytes]:
     """Requests with `seconds` of diskiostat, ending now."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     idle = ",".join(f"{field}=0" for field in FIELDS)
     drives = [(f"diskiostat,device=nvme{number}n1,hostname=storage-node-07,server=7,"
                f"sp_id={7000 + number},ssd=true",
-               Drive(chance) if number % BUSY_EVERY == 0 else None) for number in range(DRIVES)]
-    stamps = range(int(time.time()) - seconds, int(time.time()))[:seconds]
-    return ["".join(f"{key} {drive.fields() if drive else idle} {stamp}000000000\n"
-                    for stamp in stamps[first:first + SECONDS_IN_BODY]
+               Drive(rng) if number % BUSY_EVERY == 0 else None) for number in range(DRIVES)]
+    timestamps = range(int(time.time()) - seconds, int(time.time()))[:seconds]
+    return ["".join(f"{key} {drive.fields() if drive else idle} {timestamp}000000000\n"
+                    for timestamp in timestamps[first:first + SECONDS_IN_BODY]
                     for key, drive in drives).encode()
             for first in range(0, seconds, SECONDS_IN_BODY)]

@@ -53,7 +53,7 @@ def test_a_time_counter_that_is_reset_is_no_wrap(root, snapshots):
     assert snapshots.series("diskiostat", "device", "utilization") == [(2, "sda", 1)]
 
 
-def test_a_device_made_again_under_its_old_name(root, snapshots):
+def test_a_device_recreated_under_its_old_name(root, snapshots):
     for second, writes in enumerate([50000, 3, 13]):
         root.disk("dm-0", writes=writes)
         snapshots.take(second)
