@@ -14,6 +14,7 @@ BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(inih) pkgconfig(jans
 BuildRequires: pkgconfig(libbpf) pkgconfig(libcurl) pkgconfig(libdeflate) pkgconfig(libmicrohttpd)
 BuildRequires: pkgconfig(libisal) snappy-devel pkgconfig(zlib)
 BuildRequires: pkgconfig(libuv) pkgconfig(ncursesw)
+Suggests: smartmontools
 Requires(post): systemd
 Requires(preun): systemd
 Requires(postun): systemd

@@ -9,7 +9,7 @@
 
 #define DEFAULT_COLLECTORS                       \
     "cpustat diskiostat iostat memstat netstat " \
-    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat"
+    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat drivestat mdstat"
 
 #define IN_CONFIG(name, member, kind) \
     .key = (name), .type = &(kind), .offset = offsetof(struct config, member)

@@ -24,6 +24,10 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &ZFSSTAT,
     &NFSSTAT,
     &TARGETSTAT,
+    &DRIVESTAT,
+    &MDSTAT,
+    &SMARTSTAT,
+    &DMSTAT,
     &FSSTAT, /* after the rates: a snapshot may wait here for a dead mount */
     &SELFSTAT,
     &CEPHSTAT,

@@ -139,6 +139,20 @@ bool root_list(struct root *root, const char *path, unsigned char type, struct s
     return ok;
 }
 
+void root_list_paths(struct root *root, const char *directory, unsigned char type,
+                     struct strlist *paths)
+{
+    struct strlist names = {0};
+
+    root_list(root, directory, type, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = xformat("%s/%s", directory, names.items[i]);
+        strlist_add(paths, path);
+        free(path);
+    }
+    strlist_free(&names);
+}
+
 bool root_stat(struct root *root, const char *path, struct stat *status)
 {
     char *full_path = root_path(root, path);

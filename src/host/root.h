@@ -39,6 +39,10 @@ void root_close_cached(struct root *root, struct cached_file *cached);
 /* Appends the sorted names of one DT_ type in a directory. False if it cannot be read. */
 bool root_list(struct root *root, const char *path, unsigned char type, struct strlist *names);
 
+/* The same as paths from the root. A directory that cannot be read adds none. */
+void root_list_paths(struct root *root, const char *directory, unsigned char type,
+                     struct strlist *paths);
+
 /* Follows links. False if the path does not exist. */
 bool root_stat(struct root *root, const char *path, struct stat *status);
 bool root_has_directory(struct root *root, const char *path);

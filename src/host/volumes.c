@@ -64,21 +64,6 @@ static void add_link(struct volumes *volumes, struct root *root, const char *pat
     free(target);
 }
 
-/* Lists the entries of one type as paths from the root. */
-static void list_paths(struct root *root, const char *directory, unsigned char type,
-                       struct strlist *paths)
-{
-    struct strlist names = {0};
-
-    root_list(root, directory, type, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = xformat("%s/%s", directory, names.items[i]);
-        strlist_add(paths, path);
-        free(path);
-    }
-    strlist_free(&names);
-}
-
 static void read_links(struct volumes *volumes, struct root *root)
 {
     struct strlist links = {0};
@@ -90,8 +75,8 @@ static void read_links(struct volumes *volumes, struct root *root)
     for (size_t i = 0; i < volumes->directories.count; i++) {
         const char *directory = volumes->directories.items[i];
         hash_directory(root, directory, &volumes->signature, &volumes->just_changed);
-        list_paths(root, directory, DT_LNK, &links);
-        list_paths(root, directory, DT_DIR, &volumes->directories);
+        root_list_paths(root, directory, DT_LNK, &links);
+        root_list_paths(root, directory, DT_DIR, &volumes->directories);
     }
     for (size_t i = 0; i < links.count; i++)
         add_link(volumes, root, links.items[i]);

@@ -65,7 +65,8 @@ struct collector_spec {
     bool node_tags; /* forwarded lines get the node's tags where they lack them */
     struct strlist include;
     struct strlist exclude;
-    void *settings; /* the type's own */
+    void *settings;        /* the type's own */
+    uint64_t capabilities; /* beyond the type's, if its `check` finds that the settings need any */
 };
 
 /* All configured collectors, including those that are not enabled. */

@@ -18,9 +18,9 @@ enum {
     WALK_DEPTH = 8
 };
 
-static const struct collector_type *const TYPES[] = {&CPUSTAT,  &DISKIOSTAT, &IOSTAT,  &MEMSTAT,
-                                                     &NETSTAT,  &HOSTSTAT,   &FSSTAT,  &CGROUPSTAT,
-                                                     &LINKSTAT, &ZFSSTAT,    &NFSSTAT, &TARGETSTAT};
+static const struct collector_type *const TYPES[] = {
+    &CPUSTAT,  &DISKIOSTAT, &IOSTAT,  &MEMSTAT,    &NETSTAT,   &HOSTSTAT, &FSSTAT, &CGROUPSTAT,
+    &LINKSTAT, &ZFSSTAT,    &NFSSTAT, &TARGETSTAT, &DRIVESTAT, &MDSTAT,   &DMSTAT};
 
 static const char *const FILES[] = {
     "proc/stat",
@@ -28,6 +28,17 @@ static const char *const FILES[] = {
     "proc/diskstats",
     "proc/net/dev",
     "storpool_initdisk.list",
+    "dmsetup.status",
+    "proc/mdstat",
+    "sys/block/md0/md/mismatch_cnt",
+    "sys/block/sda/size",
+    "sys/block/sda/device/address",
+    "sys/block/sda/device/ioerr_cnt",
+    "sys/block/sda/device/state",
+    "sys/block/sda/device/vpd_pg80",
+    "sys/block/sda/device/vpd_pg89",
+    "sys/block/sda/device/wwid",
+    "sys/block/nvme0n1/queue/rotational",
     "sys/block/sda/queue/rotational",
     "sys/fs/cgroup/memory.stat",
     "sys/fs/cgroup/memory.max",

@@ -9,7 +9,15 @@ libstatspool_a_SOURCES += \
 	%D%/block/block_rates.c %D%/block/block_rates.h \
 	%D%/block/diskiostat.c \
 	%D%/block/diskstats.c %D%/block/diskstats.h \
+	%D%/block/dm_control.c %D%/block/dm_control.h \
+	%D%/block/dm_status.c %D%/block/dm_status.h \
+	%D%/block/dmstat.c \
+	%D%/block/drivestat.c \
 	%D%/block/iostat.c \
+	%D%/block/mdstat.c \
+	%D%/block/smart_drive.c %D%/block/smart_drive.h \
+	%D%/block/smart_report.c %D%/block/smart_report.h \
+	%D%/block/smartstat.c \
 	%D%/block/storpool_disks.c %D%/block/storpool_disks.h \
 	%D%/host/cgroup_io.c %D%/host/cgroup_io.h \
 	%D%/host/cgroupstat.c \

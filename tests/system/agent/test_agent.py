@@ -9,7 +9,7 @@ import pytest
 
 from harness import CLOCK_SHIM, is_running, wait_until
 
-COLLECTORS = ["cpustat", "diskiostat", "iostat", "memstat", "netstat"]
+COLLECTORS = ["cpustat", "diskiostat", "iostat", "memstat", "netstat", "drivestat", "mdstat"]
 TICK = 100_000_000
 
 

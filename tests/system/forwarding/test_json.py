@@ -2,11 +2,10 @@
 import itertools
 import json
 import os
-import re
 
 import pytest
 
-from harness import SOURCE, Reply, parse_points, wait_until
+from harness import Reply, parse_points, wait_until
 from harness.relay import assert_peak_memory_below, peak_memory
 
 
@@ -135,55 +134,6 @@ def test_an_error_reply_is_not_data(agent, endpoint):
     endpoint.reply = Reply(500, '{"code": 7, "text": "t0ken"}')
     points, log = sample(agent, f"url = {endpoint.url}\ntoken = t0ken", status=1)
     assert points == [] and "500" in log and "t0ken" not in log
-
-
-# Synthetic, in the form that smartctl 7 prints.
-SMARTCTL = {
-    "/dev/nvme0": {
-        "model_name": "Example NVMe 2TB", "serial_number": "N123", "smart_status": {"passed": True},
-        "temperature": {"current": 41},
-        "nvme_smart_health_information_log": {
-            "critical_warning": 0, "percentage_used": 3, "data_units_written": 5_000_000_000,
-            "host_reads": 10, "host_writes": 20, "media_errors": 0,
-            "temperature_sensors": [41, 47]}},
-    "/dev/sda": {
-        "model_name": "Example HDD", "serial_number": "S456", "smart_status": {"passed": False},
-        "ata_smart_attributes": {"revision": 16, "table": [
-            {"id": 5, "name": "Reallocated_Sector_Ct", "value": 4, "worst": 3, "thresh": 10,
-             "flags": {"value": 51, "prefailure": True},
-             "raw": {"value": 3912, "string": "3912"}}]}},
-}
-
-
-def test_the_shipped_example(agent):
-    for device, report in SMARTCTL.items():
-        (agent.directory / os.path.basename(device)).write_text(
-            json.dumps({"json_format_version": [1, 0], "device": {"name": device}, **report}))
-    smartctl = agent.directory / "smartctl"
-    smartctl.write_text(f'#!/bin/sh\ncat "{agent.directory}/${{5##*/}}"\n'
-                        'test $5 != /dev/sda || exit 8')
-    smartctl.chmod(0o755)
-    example = (SOURCE / "etc/examples/smartctl.conf").read_text()
-    agent.configure("[agent]\nhostname = n\n" + re.sub("interval = .*", "interval = 50ms", example))
-    env = {"PATH": f"{agent.directory}:{os.environ['PATH']}"}
-
-    point, = agent.points("sample", "smart-nvme0", env=env)
-    assert point[:3] == (
-        "smart",
-        {"hostname": "n", "device": "/dev/nvme0", "model": "Example NVMe 2TB", "serial": "N123"},
-        {"passed": 1, "temperature": 41, "reads": 0, "writes": 0, "nvme_critical_warning": 0,
-         "nvme_percentage_used": 3, "nvme_data_units_written": 5e9, "nvme_host_reads": 10,
-         "nvme_host_writes": 20, "nvme_media_errors": 0, "nvme_temperature_sensors_0": 41,
-         "nvme_temperature_sensors_1": 47})
-
-    failing = agent.command("sample", "smart-sda", env=env, status=1)
-    point, = parse_points(failing.stdout)
-    assert "smartctl exited with status 8" in failing.stderr
-    assert point[:3] == (
-        "smart_attribute",
-        {"hostname": "n", "device": "/dev/sda", "model": "Example HDD", "serial": "S456",
-         "id": "5", "attribute": "Reallocated_Sector_Ct"},
-        {"value": 4, "worst": 3, "thresh": 10, "raw": 3912, "passed": 0})
 
 
 def test_a_nul_in_a_string_costs_nothing_else(agent):

@@ -7,7 +7,8 @@ BOOT_TIME = 1_700_000_040  # the start of a minute
 
 CPU_COLUMNS = "user nice system idle iowait irq softirq steal guest guest_nice".split()
 DISK_COLUMNS = ("reads read_merges read_sectors read_ms writes write_merges write_sectors write_ms "
-                "in_flight busy_ms weighted_ms").split()
+                "in_flight busy_ms weighted_ms discards discard_merges discard_sectors discard_ms "
+                "flushes flush_ms").split()
 NET_COLUMNS = ("rx_bytes rx_packets rx_errors rx_dropped rx_fifo rx_frame rx_compressed multicast "
                "tx_bytes tx_packets tx_errors tx_dropped tx_fifo collisions carrier "
                "tx_compressed").split()
@@ -73,7 +74,7 @@ class Root:
     def disk(self, name, whole=True, rotational=0, minor=None, columns=20, **counters):
         """A row of diskstats and, if `whole`, a directory in sys/block."""
         minor = self._minors.setdefault(name, len(self._minors)) if minor is None else minor
-        words = f"8 {minor} {name} {_row(DISK_COLUMNS, counters)}".split() + ["0"] * columns
+        words = ["8", str(minor), name, *_row(DISK_COLUMNS, counters).split()] + ["0"] * columns
         self._disks[name] = "   " + " ".join(words[:columns]) + "\n"
         if whole:
             self.write(f"sys/block/{name.replace('/', '!')}/queue/rotational", f"{rotational}\n")

@@ -15,7 +15,8 @@ def test_every_field_of_a_drive(root, snapshots):
     assert point.fields == {
         "reads": 100, "reads_merges": 3, "read_bytes": 409600, "r_wait": 0.5, "writes": 300,
         "write_merges": 7, "write_bytes": 2457600, "w_wait": 4, "wait": 3.125,
-        "queue_depth": 1.25, "utilization": 25}
+        "queue_depth": 1.25, "utilization": 25, "in_flight": 2, "discards": 0, "discard_bytes": 0,
+        "flushes": 0}
     assert {type(value) for value in point.fields.values()} == {float}
 
 
@@ -23,7 +24,7 @@ def test_only_whole_drives_are_reported_idle_ones_too(root, snapshots):
     root.disk("sda").disk("sda1", whole=False).disk("cciss/c0d0").disk("loop0").disk("zram0")
     drives = snapshots.take_two().by("diskiostat", "device")
     assert set(drives) == {"sda", "cciss/c0d0"}
-    assert list(drives["sda"].values()) == [0] * 11
+    assert list(drives["sda"].values()) == [0] * 15
 
 
 def test_diskstats_may_grow_columns(root, snapshots):
@@ -161,3 +162,90 @@ def test_without_storpool_its_tags_are_left_out_in_silence(agent, root):
     assert result.stdout.startswith("diskiostat,device=sda,hostname=")
     assert "sp_id" not in result.stdout and "server" not in result.stdout
     assert result.stderr == ""
+
+
+def test_discards_and_flushes(root, snapshots):
+    root.disk("sda")
+    snapshots.take(0)
+    root.disk("sda", discards=400, discard_sectors=3200, discard_ms=420, flushes=6, busy_ms=420)
+    snapshots.take(2)
+    fields = snapshots.by("diskiostat", "device")["sda"]
+    assert {name: value for name, value in fields.items() if value} == {
+        "discards": 200, "discard_bytes": 819200, "flushes": 3, "utilization": 21}
+
+
+def test_older_kernels_have_no_discards_or_flushes(root, snapshots):
+    root.disk("old", columns=14).disk("newer", columns=18).disk("newest", columns=20)
+    drives = snapshots.take_two().by("diskiostat", "device")
+    assert {name: sorted({"discards", "flushes"} & set(fields)) for name, fields in drives.items()
+            } == {"old": [], "newer": ["discards"], "newest": ["discards", "flushes"]}
+
+
+def test_a_hung_request_is_in_flight_although_no_counter_moves(root, snapshots):
+    root.disk("sda", in_flight=1).disk("sp-0", in_flight=2).link("dev/storpool/vm", "../sp-0")
+    assert snapshots.take_two().series("diskiostat", "device", "in_flight") == [(10, "sda", 1)]
+    assert snapshots.series("iostat", "volume", "in_flight") == [(10, "vm", 2)]
+
+
+def test_only_stacked_devices_get_the_tag(root, snapshots):
+    stacked = ["md0", "md127", "md_home", "dm-3", "drbd1000", "bcache0"]
+    for name in [*stacked, "sda", "nvme0n1", "mmcblk0"]:
+        root.disk(name)
+    assert {point.tags["device"]: point.tags["stacked"]
+            for point in snapshots.take_two().points("diskiostat")
+            if "stacked" in point.tags} == dict.fromkeys(stacked, "true")
+
+
+@pytest.mark.parametrize("counts_on_namespace", [False, True], ids=["6.1", "6.12"])
+def test_nvme_multipath_is_one_drive(root, snapshots, counts_on_namespace):
+    for second in (0, 1):
+        def work(share, **more):
+            return {name: share * second * count for name, count in
+                    dict(writes=100, write_sectors=800, write_ms=50, busy_ms=40, **more).items()}
+        root.disk("nvme2c2n1", **work(3, write_merges=1, flushes=2))
+        root.disk("nvme2n1", **work(4 * counts_on_namespace))
+        root.disk("nvme2c3n1", **work(1, write_merges=1, flushes=2))
+        root.disk("nvme2n11").disk("nvme2c2n11", reads=7 * second)
+        snapshots.take(second)
+    drives = snapshots.by("diskiostat", "device")
+    assert {name: {field: value for field, value in fields.items() if value}
+            for name, fields in drives.items()} == {
+        "nvme2n1": {"writes": 400, "write_bytes": 1638400, "w_wait": 0.5, "wait": 0.5,
+                    "write_merges": 4, "flushes": 8, "utilization": 16},
+        "nvme2n11": {"reads": 7}}
+
+
+def test_nvme_paths_come_and_go(root, snapshots):
+    root.disk("nvme0n1").disk("nvme0c0n1", reads=9000).disk("nvme0c1n1", reads=500)
+    snapshots.take(0)
+    root.remove_disk("nvme0c0n1").disk("nvme0c1n1", reads=510)
+    snapshots.take(1)
+    root.disk("nvme0c2n1", reads=3).disk("nvme0c1n1", reads=530)
+    snapshots.take(2)
+    root.disk("nvme0c2n1", reads=33, in_flight=1)
+    snapshots.take(3)
+    assert snapshots.series("diskiostat", "device", "reads") == [
+        (1, "nvme0n1", 10), (2, "nvme0n1", 20), (3, "nvme0n1", 30)]
+    assert snapshots.by("diskiostat", "device")["nvme0n1"]["in_flight"] == 1
+
+
+def test_any_name_that_the_kernel_can_print_is_read(root, snapshots):
+    names = ["sda", "md_my array", "md_disk 1", "md_1 2 3", "null b", "etherd/e1.0", "md_диск",
+             "md_a:b=c,d", "md_[*]", "9p"]
+    for second in (0, 1):
+        for name in names:
+            root.disk(name, reads=5 * second)
+        snapshots.take(second)
+    assert snapshots.series("diskiostat", "device", "reads") == [(1, name, 5) for name in names]
+
+
+@pytest.mark.parametrize("kept", [5, 20, 37])
+def test_a_truncated_row_costs_only_its_device(agent, root, snapshots, kept):
+    root.disk("sda").disk("sdb", weighted_ms=12345)
+    snapshots.take(0)
+    first, second = (root.path / "proc/diskstats").read_text().splitlines(keepends=True)
+    root.write("proc/diskstats", first + second[:kept])
+    snapshots.take(1)
+    assert set(snapshots.by("diskiostat", "device")) == {"sda"}
+    assert "diskstats has rows that are truncated" in agent.command(
+        "replay", *snapshots.paths).stderr

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-/* In the order of the columns after the name. Later kernels add more, which are not used. */
+/* In the order of the columns after the name. Columns that a later kernel may add are not used. */
 enum block_column {
     BLOCK_READS,
     BLOCK_READ_MERGES,
@@ -17,21 +18,40 @@ enum block_column {
     BLOCK_IN_FLIGHT,
     BLOCK_BUSY_MS,
     BLOCK_QUEUE_MS,
+    BLOCK_DISCARDS, /* from Linux 4.18 */
+    BLOCK_DISCARD_MERGES,
+    BLOCK_DISCARD_SECTORS,
+    BLOCK_DISCARD_MS,
+    BLOCK_FLUSHES, /* from Linux 5.5 */
+    BLOCK_FLUSH_MS,
     BLOCK_COLUMN_COUNT,
 };
 
 struct block_counters {
     uint64_t column[BLOCK_COLUMN_COUNT];
+    size_t count; /* of the columns that the row has */
+};
+
+/* How much each counter rose, but for BLOCK_IN_FLIGHT, which is its last value. NAN if unknown. */
+struct block_activity {
+    double column[BLOCK_COLUMN_COUNT];
 };
 
 struct block_rates {
     double reads, read_merges, read_bytes; /* per second */
     double writes, write_merges, write_bytes;
+    double discards, discard_bytes, flushes;
     double read_wait, write_wait, wait; /* milliseconds per operation */
+    double in_flight;
     double queue_depth;
     double utilization; /* percent */
 };
 
-/* The rates between two readings. False if the device was reset or replaced between them. */
-bool block_rates_between(const struct block_counters *before, const struct block_counters *after,
-                         double elapsed, struct block_rates *rates);
+/* Whether some kernel prints rows with this many counters. */
+bool block_counters_are_complete(const struct block_counters *counters);
+
+/* Compares two readings `elapsed` seconds apart. False if the device was reset or replaced. */
+bool block_activity_between(const struct block_counters *before, const struct block_counters *after,
+                            double elapsed, struct block_activity *activity);
+
+struct block_rates block_rates_of(const struct block_activity *activity, double elapsed);

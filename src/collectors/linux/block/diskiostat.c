@@ -1,57 +1,78 @@
 /* diskiostat: I/O for each whole drive, from /proc/diskstats, sysfs and storpool_initdisk. */
-#include "base/subprocess.h"
 #include "collectors/linux/block/diskstats.h"
 #include "collectors/linux/block/storpool_disks.h"
 #include "collectors/linux/linux.h"
+#include "host/topology.h"
 #include "pipeline/point.h"
 
-#define INITDISK "storpool_initdisk"
-#define INITDISK_PATH "usr/sbin/" INITDISK
-#define LISTING_IN_SNAPSHOT INITDISK ".list"
-#define LISTING_LIMIT MIB
-#define LISTING_DEADLINE (10 * SECOND)
+/* A drive's slot or OSD can change while the drive stays. */
+#define IDENTITY_INTERVAL MINUTE
 
-/* The program reads every drive. It runs when one arrives, but only so often; and else rarely. */
-#define MIN_LISTING_INTERVAL (10 * SECOND)
-#define MAX_LISTING_INTERVAL (10 * MINUTE)
+/* How long all drives together may delay one sample when they are asked for a serial number. */
+#define IDENTITY_WAIT (500 * MILLISECOND)
+
+enum {
+    OWN_TAG_COUNT = 4
+};
 
 struct diskiostat_settings {
     struct strlist initdisk;
+    struct strlist identity_tags;
 };
 
 static const struct setting SETTINGS[] = {
     {SETTING(diskiostat_settings, initdisk, COMMAND_TYPE)},
+    {SETTING(diskiostat_settings, identity_tags, LIST_TYPE), "", .words = DRIVE_TAG_KEYS},
     {0},
 };
 
 struct diskiostat {
     struct diskstats diskstats;
-    struct buf listing;
-    struct subprocess *lister;
-    int64_t listed_at;
-    bool listing_stale;
+    struct storpool_disks storpool_disks;
+    struct kernel_reader reader;
+    struct drive_index index;
+    bool index_is_current; /* it was read in this sample */
+    int64_t identities_read_at;
+    int64_t identity_deadline;
 };
 
 /* "true", "false", or NULL if sysfs does not say. */
-static const char *ssd_tag(struct root *root, const char *directory)
+static const char *ssd_tag(struct kernel_reader *reader, const char *directory)
 {
-    char *path = xformat("%s/queue/rotational", directory);
-    struct buf text = {0};
-    struct error unknown;
-    uint64_t rotational = 0;
-    const bool known = root_read(root, path, &text, &unknown) &&
-                       span_to_u64(span_trim(buf_span(&text)), &rotational);
+    const double rotational = kernel_read_number(reader, "%s/queue/rotational", directory);
 
-    buf_free(&text);
-    free(path);
-    if (!known)
+    if (isnan(rotational))
         return NULL;
     return rotational != 0 ? "false" : "true";
 }
 
-static void name_drive(struct collector *collector, struct disk *device)
+/* Sets those of the DRIVE_TAG_COUNT `tags` that identity_tags names. Returns how many. */
+static size_t get_identity_tags(struct collector *collector, struct disk *device, struct tag *tags)
 {
-    const struct diskiostat *state = collector->state;
+    const struct diskiostat_settings *settings = collector->spec->settings;
+    struct diskiostat *state = collector->state;
+    size_t count = 0;
+
+    if (settings->identity_tags.count == 0)
+        return 0;
+    if (!state->index_is_current) {
+        drive_index_refresh(&state->index, &state->reader);
+        state->index_is_current = true;
+        state->identity_deadline = clock_mono() + IDENTITY_WAIT;
+    }
+    if (device->identity == NULL)
+        device->identity = xcalloc(1, sizeof *device->identity);
+    drive_identity_read(device->identity, &state->reader, &state->index, device->entry.name);
+    drive_identity_wait(device->identity, collector->root, state->identity_deadline);
+    for (enum drive_tag tag = 0; tag < DRIVE_TAG_COUNT; tag++)
+        if (strlist_has(&settings->identity_tags, DRIVE_TAG_KEYS[tag]))
+            tags[count++] = (struct tag){DRIVE_TAG_KEYS[tag], device->identity->tags[tag]};
+    return count;
+}
+
+static void set_drive_key(struct collector *collector, struct disk *device)
+{
+    struct diskiostat *state = collector->state;
     const char *name = device->entry.name;
     struct buf ids = {0};
 
@@ -59,101 +80,95 @@ static void name_drive(struct collector *collector, struct disk *device)
     if (!collector_selects(collector, name) ||
         volumes_name(&state->diskstats.volumes, name) != NULL)
         return;
-    /* sysfs writes the "/" of a name such as cciss/c0d0 as "!". */
-    char *directory = xformat("sys/block/%s", name);
-    for (char *slash = directory + strlen("sys/block/"); (slash = strchr(slash, '/')) != NULL;)
-        *slash = '!';
+    char *directory = block_directory(name);
     if (root_has_directory(collector->root, directory)) {
-        initdisk_add_ids(buf_span(&state->listing), name, &ids);
-        const struct tag tags[] = {
+        storpool_disks_add_ids(&state->storpool_disks, name, &ids);
+        struct tag tags[OWN_TAG_COUNT + DRIVE_TAG_COUNT] = {
             {"device", name},
-            {"ssd", ssd_tag(collector->root, directory)},
+            {"ssd", ssd_tag(&state->reader, directory)},
             {"sp_id", buf_text(&ids)},
+            {"stacked", block_is_stacked(name) ? "true" : NULL},
         };
-        point_key(collector, &device->entry.key, "diskiostat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+        const size_t count =
+            OWN_TAG_COUNT + get_identity_tags(collector, device, &tags[OWN_TAG_COUNT]);
+        point_key(collector, &device->entry.key, "diskiostat", TAGS_OF_NODE, tags, count);
     }
     buf_free(&ids);
     free(directory);
 }
 
-static void on_listed(const struct subprocess_result *result, void *owner)
+static bool identities_are_due(const struct collector *collector)
 {
-    struct collector *collector = owner;
-    struct diskiostat *state = collector->state;
     const struct diskiostat_settings *settings = collector->spec->settings;
+    const struct diskiostat *state = collector->state;
 
-    state->lister = NULL;
-    if (result->ok) {
-        status_clear(collector->status, "sp_id");
-        root_copy(collector->root, LISTING_IN_SNAPSHOT, result->output);
-        state->diskstats.renamed |= !span_equal(result->output, buf_span(&state->listing));
-        state->listing.length = 0;
-        buf_add_span(&state->listing, result->output);
-    } else if (result->failure.code != ENOENT || settings->initdisk.count > 0) {
-        status_alert(collector->status, "sp_id", "%s%s%.*s", result->failure.text,
-                     result->errors.length > 0 ? ": " : "", SPAN_ARGS(result->errors));
-    }
+    return settings->identity_tags.count > 0 &&
+           (collector->root->replaying ||
+            collector->tick.mono - state->identities_read_at >= IDENTITY_INTERVAL);
+}
+
+static void on_listed(struct collector *collector)
+{
     if (collector->pending)
         collector_finish(collector, NULL);
 }
 
-static void start_listing(struct collector *collector, struct diskiostat *state)
+static bool check_diskiostat(struct collector_spec *spec, struct error *error)
 {
-    const struct diskiostat_settings *settings = collector->spec->settings;
-    struct stat status;
-    char *program = root_stat(collector->root, INITDISK_PATH, &status)
-                        ? xformat("%s/" INITDISK_PATH, collector->root->path)
-                        : xstrdup(INITDISK);
-    char *const usual[] = {program, (char[]){"--list"}, NULL};
+    const struct diskiostat_settings *settings = spec->settings;
 
-    state->listed_at = collector->tick.mono;
-    state->listing_stale = false;
-    state->lister = subprocess_start(&(struct subprocess_options){
-        .argv = settings->initdisk.count > 0 ? settings->initdisk.items : usual,
-        .deadline = LISTING_DEADLINE,
-        .output_limit = LISTING_LIMIT,
-        .on_done = on_listed,
-        .owner = collector,
-    });
-    free(program);
+    (void)error;
+    if (strlist_has(&settings->identity_tags, DRIVE_TAG_KEYS[DRIVE_OSD]))
+        spec->capabilities = DRIVE_IDENTITY_CAPABILITIES;
+    return true;
 }
 
-static bool listing_is_due(const struct collector *collector, const struct diskiostat *state)
+static bool open_diskiostat(struct collector *collector, struct error *error)
 {
-    const int64_t interval = state->listing_stale ? MIN_LISTING_INTERVAL : MAX_LISTING_INTERVAL;
+    const struct diskiostat_settings *settings = collector->spec->settings;
+    struct diskiostat *state = collector->state;
 
-    return !collector->root->replaying && state->lister == NULL &&
-           (collector->tick.priming || collector->tick.mono - state->listed_at >= interval);
+    (void)error;
+    state->diskstats.set_key = set_drive_key;
+    state->storpool_disks = (struct storpool_disks){collector, &settings->initdisk, on_listed};
+    return true;
 }
 
 static enum sample_result sample_diskiostat(struct collector *collector, struct error *error)
 {
     struct diskiostat *state = collector->state;
+    struct diskstats *diskstats = &state->diskstats;
 
-    state->diskstats.name_series = name_drive;
-    if (volumes_refresh(&state->diskstats.volumes, collector->root))
-        state->diskstats.renamed = true;
-    if (collector->root->replaying)
-        root_read(collector->root, LISTING_IN_SNAPSHOT, &state->listing, error);
-    if (!diskstats_sample(&state->diskstats, collector, error))
+    storpool_disks_replay(&state->storpool_disks);
+    diskstats->keys_stale |= volumes_refresh(&diskstats->volumes, collector->root);
+    diskstats->keys_stale |= state->storpool_disks.changed;
+    state->storpool_disks.changed = false;
+    if (identities_are_due(collector)) {
+        diskstats->keys_stale = true;
+        state->identities_read_at = collector->tick.mono;
+    }
+
+    /* sysfs is read only when keys are set, so the note about it stands until all are set again. */
+    const bool sets_all_keys = diskstats->keys_stale;
+    state->index_is_current = false;
+    kernel_reader_begin(&state->reader, collector->root, collector->status);
+    if (!diskstats_sample(diskstats, collector, error))
         return SAMPLE_FAILED;
-    state->listing_stale |= state->diskstats.arrived;
-    if (!listing_is_due(collector, state))
-        return SAMPLE_DONE;
-    start_listing(collector, state);
-    /*
-     * The first listing is waited for, or each drive would begin with a series that lacks its id.
-     */
-    return collector->tick.priming ? SAMPLE_PENDING : SAMPLE_DONE;
+    if (sets_all_keys)
+        kernel_reader_end(&state->reader);
+    drive_index_free(&state->index);
+    if (storpool_disks_update(&state->storpool_disks, diskstats->has_new_device))
+        return SAMPLE_PENDING;
+    return SAMPLE_DONE;
 }
 
 static void close_diskiostat(struct collector *collector)
 {
     struct diskiostat *state = collector->state;
 
-    subprocess_cancel(state->lister);
-    buf_free(&state->listing);
+    storpool_disks_free(&state->storpool_disks);
     diskstats_free(&state->diskstats, collector->root);
+    kernel_reader_free(&state->reader);
 }
 
 const struct collector_type DISKIOSTAT = {
@@ -163,7 +178,9 @@ const struct collector_type DISKIOSTAT = {
     .exclude = "loop* ram* zram* sr* fd*",
     .settings = SETTINGS,
     .settings_size = sizeof(struct diskiostat_settings),
+    .check = check_diskiostat,
     .state_size = sizeof(struct diskiostat),
+    .open = open_diskiostat,
     .sample = sample_diskiostat,
     .close = close_diskiostat,
 };

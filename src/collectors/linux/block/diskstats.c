@@ -1,83 +1,242 @@
+/*
+ * A sample makes three passes: it matches the rows to the known devices, adds up the paths of each
+ * NVMe namespace, and writes the points. Counters are parsed only for devices that need them.
+ *
+ * Under native NVMe multipath, Linux 6.1 counts I/O only on the hidden paths, and later kernels on
+ * the namespace as well. Either way there is one point, under the name of the namespace.
+ */
 #include "collectors/linux/block/diskstats.h"
 
+#include <ctype.h>
+
+#include "host/topology.h"
 #include "pipeline/point.h"
 
-#define IDLE_FIELDS                                                                             \
-    "queue_depth=0,r_wait=0,read_bytes=0,reads=0,reads_merges=0,utilization=0,w_wait=0,wait=0," \
-    "write_bytes=0,write_merges=0,writes=0"
+#define NOTE_TOPIC "diskstats"
 
-/* "reads_merges" beside "write_merges" is storpool_stat's spelling. */
-static void add_fields(struct collector *collector, const struct block_rates *rates)
+#define IDLE_FIELDS                                                                         \
+    "discard_bytes=0,discards=0,flushes=0,in_flight=0,queue_depth=0,r_wait=0,read_bytes=0," \
+    "reads=0,reads_merges=0,utilization=0,w_wait=0,wait=0,write_bytes=0,write_merges=0,writes=0"
+
+/* How many words at the end of a row are numbers. `words` is set to the count of all. */
+static size_t count_trailing_numbers(struct span row, size_t *words)
 {
-    point_rounded(collector, "queue_depth", rates->queue_depth);
-    point_rounded(collector, "r_wait", rates->read_wait);
-    point_rounded(collector, "read_bytes", rates->read_bytes);
-    point_rounded(collector, "reads", rates->reads);
-    point_rounded(collector, "reads_merges", rates->read_merges);
-    point_rounded(collector, "utilization", rates->utilization);
-    point_rounded(collector, "w_wait", rates->write_wait);
-    point_rounded(collector, "wait", rates->wait);
-    point_rounded(collector, "write_bytes", rates->write_bytes);
-    point_rounded(collector, "write_merges", rates->write_merges);
-    point_rounded(collector, "writes", rates->writes);
+    size_t numbers = 0;
+    uint64_t value = 0;
+
+    *words = 0;
+    for (struct span word; span_next_word(&row, &word); ++*words)
+        numbers = span_to_u64(word, &value) ? numbers + 1 : 0;
+    return numbers;
 }
 
-/* False if the counters are not those of the device that gave the baseline. */
-static bool report(struct collector *collector, const struct disk *device,
-                   const struct block_counters *counters, double elapsed)
+/*
+ * The kernel does not escape names, and one that a user chose can hold spaces, as in "md_disk 1".
+ * Every row has the same number of counters, so the first row shows where such a name ends.
+ */
+static bool split_off_name(struct span text, struct span *row, struct span *name)
 {
-    const bool idle = memcmp(counters, &device->counters, sizeof *counters) == 0;
-    struct block_rates rates;
+    struct span word;
+    size_t words = 0;
 
-    if (!idle && !block_rates_between(&device->counters, counters, elapsed, &rates))
+    if (!span_next_word(row, name))
         return false;
-    point_begin(collector, &device->entry.key);
-    if (idle)
-        point_fields(collector, span_of(IDLE_FIELDS));
-    else
-        add_fields(collector, &rates);
-    point_end(collector);
+    word = *name;
+    if (!span_strip_prefix(&word, "md_") && row->length > 1 && isdigit((unsigned char)row->data[1]))
+        return true;
+
+    struct span first_row = text;
+    span_next(&text, '\n', &first_row);
+    const size_t usual_count = count_trailing_numbers(first_row, &words);
+    const size_t own_count = count_trailing_numbers(*row, &words);
+    const size_t counters = MIN(usual_count, own_count);
+    for (; counters >= BLOCK_DISCARDS && words > counters; words--) {
+        span_next_word(row, &word);
+        *name = span_between(name->data, span_end(word));
+    }
     return true;
 }
 
-static void start_over(struct diskstats *diskstats, struct collector *collector,
+static void update_key(struct diskstats *diskstats, struct collector *collector,
                        struct disk *device)
+{
+    if (device->nvme_head == NULL)
+        diskstats->set_key(collector, device);
+}
+
+static void reset_device(struct diskstats *diskstats, struct collector *collector,
+                         struct disk *device)
 {
     device->has_baseline = false;
     device->is_new = true;
-    diskstats->arrived = true;
-    diskstats->name_series(collector, device);
+    diskstats->has_new_device = true;
+    update_key(diskstats, collector, device);
 }
 
-static void take_row(struct diskstats *diskstats, struct collector *collector, struct span row)
+static void match_row(struct diskstats *diskstats, struct collector *collector, struct span row)
 {
-    struct block_counters counters;
     uint64_t number[2];
     struct span name;
 
     if (span_next_numbers(&row, number, COUNT_OF(number)) < COUNT_OF(number) ||
-        !span_next_word(&row, &name))
+        !split_off_name(buf_span(&diskstats->text), &row, &name)) {
+        diskstats->bad_rows++;
         return;
+    }
     struct disk *device = instance_table_get(&diskstats->devices, name);
     if (device == NULL)
         return;
+    device->row = row;
+    if (!device->entry.known)
+        device->nvme_head = nvme_path_head(device->entry.name);
     if (!device->entry.known || memcmp(device->number, number, sizeof number) != 0) {
         memcpy(device->number, number, sizeof number);
-        start_over(diskstats, collector, device);
-    } else if (diskstats->renamed || device->is_new) {
+        reset_device(diskstats, collector, device);
+    } else if (diskstats->keys_stale || device->is_new) {
         device->is_new = false;
-        diskstats->name_series(collector, device);
+        update_key(diskstats, collector, device);
     }
+}
 
-    if (device->entry.key.length == 0 ||
-        span_next_numbers(&row, counters.column, BLOCK_COLUMN_COUNT) < BLOCK_COLUMN_COUNT) {
+enum reading {
+    READING_NONE, /* there is no activity to report, for lack of a baseline or of a good row */
+    READING_IDLE, /* every field is known, and is zero */
+    READING_ACTIVE,
+};
+
+/* Parses a device's row, and makes it the baseline. Sets `activity` if the result is ACTIVE. */
+static enum reading read_activity(struct diskstats *diskstats, struct collector *collector,
+                                  struct disk *device, struct block_activity *activity)
+{
+    struct block_counters counters = {0};
+    enum reading reading = READING_NONE;
+
+    counters.count = span_next_numbers(&device->row, counters.column, BLOCK_COLUMN_COUNT);
+    if (!block_counters_are_complete(&counters) ||
+        (device->has_baseline && counters.count < device->counters.count)) {
+        diskstats->bad_rows++;
         device->has_baseline = false;
-        return;
+        return READING_NONE;
     }
-    if (device->has_baseline && !report(collector, device, &counters, diskstats->devices.elapsed))
-        start_over(diskstats, collector, device);
+    if (device->has_baseline) {
+        if (counters.count == BLOCK_COLUMN_COUNT && counters.column[BLOCK_IN_FLIGHT] == 0 &&
+            memcmp(&counters, &device->counters, sizeof counters) == 0)
+            return READING_IDLE;
+        if (block_activity_between(&device->counters, &counters, diskstats->devices.elapsed,
+                                   activity))
+            reading = READING_ACTIVE;
+        else
+            reset_device(diskstats, collector, device);
+    }
     device->counters = counters;
     device->has_baseline = true;
+    return reading;
+}
+
+static void add_path_to_head(struct diskstats *diskstats, struct collector *collector,
+                             struct disk *path)
+{
+    struct disk *head = map_get(&diskstats->devices.by_name, span_of(path->nvme_head));
+    struct block_activity activity;
+
+    if (head == NULL || head->entry.key.length == 0) {
+        path->has_baseline = false;
+        return;
+    }
+    if (read_activity(diskstats, collector, path, &activity) != READING_ACTIVE)
+        return;
+    if (head->via_paths == NULL)
+        head->via_paths = xcalloc(1, sizeof *head->via_paths);
+    for (enum block_column i = 0; i < BLOCK_COLUMN_COUNT; i++)
+        head->via_paths->column[i] += activity.column[i];
+}
+
+/*
+ * Where the kernel counts on the namespace, its counters are better: they include the last I/O of a
+ * path that has gone, and the time that two paths were busy together counts once. But merges and
+ * flushes happen below it.
+ */
+static void merge_paths(const struct disk *head, struct block_activity *activity)
+{
+    static const enum block_column ONLY_ON_PATHS[] = {BLOCK_READ_MERGES, BLOCK_WRITE_MERGES,
+                                                      BLOCK_FLUSHES};
+    const uint64_t *own = head->counters.column;
+
+    if (own[BLOCK_READS] == 0 && own[BLOCK_WRITES] == 0) {
+        *activity = *head->via_paths;
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(ONLY_ON_PATHS); i++)
+        activity->column[ONLY_ON_PATHS[i]] = head->via_paths->column[ONLY_ON_PATHS[i]];
+}
+
+/* "reads_merges" beside "write_merges" is storpool_stat's spelling. */
+static void add_fields(struct collector *collector, struct block_rates rates)
+{
+    point_rounded(collector, "discard_bytes", rates.discard_bytes);
+    point_rounded(collector, "discards", rates.discards);
+    point_rounded(collector, "flushes", rates.flushes);
+    point_rounded(collector, "in_flight", rates.in_flight);
+    point_rounded(collector, "queue_depth", rates.queue_depth);
+    point_rounded(collector, "r_wait", rates.read_wait);
+    point_rounded(collector, "read_bytes", rates.read_bytes);
+    point_rounded(collector, "reads", rates.reads);
+    point_rounded(collector, "reads_merges", rates.read_merges);
+    point_rounded(collector, "utilization", rates.utilization);
+    point_rounded(collector, "w_wait", rates.write_wait);
+    point_rounded(collector, "wait", rates.wait);
+    point_rounded(collector, "write_bytes", rates.write_bytes);
+    point_rounded(collector, "write_merges", rates.write_merges);
+    point_rounded(collector, "writes", rates.writes);
+}
+
+static void write_point(struct diskstats *diskstats, struct collector *collector,
+                        struct disk *device)
+{
+    struct block_activity activity;
+    enum reading reading = read_activity(diskstats, collector, device, &activity);
+
+    if (reading == READING_NONE)
+        return;
+    if (device->via_paths != NULL) {
+        if (reading == READING_IDLE)
+            activity = (struct block_activity){0};
+        merge_paths(device, &activity);
+        reading = READING_ACTIVE;
+    }
+    point_begin(collector, &device->entry.key);
+    if (reading == READING_IDLE)
+        point_fields(collector, span_of(IDLE_FIELDS));
+    else
+        add_fields(collector, block_rates_of(&activity, diskstats->devices.elapsed));
+    point_end(collector);
+}
+
+static void release_disk(void *entry, void *context)
+{
+    struct disk *device = entry;
+
+    (void)context;
+    if (device->identity != NULL)
+        drive_identity_free(device->identity);
+    free(device->identity);
+    free(device->nvme_head);
+}
+
+static struct disk *disk_at(const struct diskstats *diskstats, size_t index)
+{
+    return CONTAINER_OF(diskstats->devices.entries[index], struct disk, entry);
+}
+
+static void note_bad_rows(const struct diskstats *diskstats, struct collector *collector)
+{
+    if (diskstats->bad_rows == 0)
+        status_clear(collector->status, NOTE_TOPIC);
+    else
+        status_alert(collector->status, NOTE_TOPIC,
+                     "/proc/diskstats has rows that are truncated or in an unknown format; "
+                     "devices left out: %zu",
+                     diskstats->bad_rows);
 }
 
 bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, struct error *error)
@@ -86,13 +245,30 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, 
 
     if (!root_reread(collector->root, &diskstats->file, "proc/diskstats", &diskstats->text, error))
         return false;
-    diskstats->arrived = false;
+    diskstats->has_new_device = false;
+    diskstats->bad_rows = 0;
     diskstats->devices.entry_size = sizeof(struct disk);
+    diskstats->devices.release = release_disk;
     instance_table_begin(&diskstats->devices, collector->tick.mono);
     for (struct span rows = buf_span(&diskstats->text); span_next(&rows, '\n', &row);)
-        take_row(diskstats, collector, row);
+        if (row.length > 0)
+            match_row(diskstats, collector, row);
     instance_table_end(&diskstats->devices);
-    diskstats->renamed = false;
+    diskstats->keys_stale = false;
+
+    for (size_t i = 0; i < diskstats->devices.count; i++)
+        if (disk_at(diskstats, i)->nvme_head != NULL)
+            add_path_to_head(diskstats, collector, disk_at(diskstats, i));
+    for (size_t i = 0; i < diskstats->devices.count; i++) {
+        struct disk *device = disk_at(diskstats, i);
+        if (device->entry.key.length > 0)
+            write_point(diskstats, collector, device);
+        else if (device->nvme_head == NULL)
+            device->has_baseline = false;
+        free(device->via_paths);
+        device->via_paths = NULL;
+    }
+    note_bad_rows(diskstats, collector);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/linux/block/block_rates.h"
+#include "host/drive_identity.h"
 #include "host/volumes.h"
 #include "pipeline/collector.h"
 #include "pipeline/instance_table.h"
@@ -11,21 +12,24 @@ struct disk {
     uint64_t number[2];          /* major and minor */
     bool is_new;                 /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
+    struct span row;                  /* its counters in this sample's text */
+    char *nvme_head;                  /* if it is an NVMe path: the name of its namespace */
+    struct block_activity *via_paths; /* if it is such a namespace: the sum of its paths */
+    struct drive_identity *identity;  /* optional, from malloc; for `set_key` to use */
     struct block_counters counters;
 };
 
 struct diskstats {
-    /*
-     * Sets or empties a device's key. Called at its first two samples, and when `renamed` is set.
-     */
-    void (*name_series)(struct collector *collector, struct disk *device);
-    bool renamed; /* names may have changed */
-    bool arrived; /* the last sample found a new or replaced device */
+    /* Sets or empties a device's key. Called at its first two samples, and after `keys_stale`. */
+    void (*set_key)(struct collector *collector, struct disk *device);
+    bool keys_stale;     /* set by the collector when tags may have changed */
+    bool has_new_device; /* the last sample found a new or replaced device */
 
     struct instance_table devices;
     struct volumes volumes;
     struct cached_file file;
     struct buf text;
+    size_t bad_rows; /* in this sample */
 };
 
 /* Reads the file, and writes a point for each device that has a key and a baseline. */

@@ -3,7 +3,7 @@
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
-static void name_volume(struct collector *collector, struct disk *device)
+static void set_volume_key(struct collector *collector, struct disk *device)
 {
     const struct diskstats *diskstats = collector->state;
     const struct tag volume = {"volume", volumes_name(&diskstats->volumes, device->entry.name)};
@@ -22,10 +22,10 @@ static enum sample_result sample_iostat(struct collector *collector, struct erro
 {
     struct diskstats *diskstats = collector->state;
 
-    diskstats->name_series = name_volume;
+    diskstats->set_key = set_volume_key;
     if (volumes_refresh(&diskstats->volumes, collector->root))
-        diskstats->renamed = true;
-    /* Making diskstats is most of the cost on a large node, so it is not read for nothing. */
+        diskstats->keys_stale = true;
+    /* Reading diskstats is most of the cost on a large node, so skip it if there is no volume. */
     if (diskstats->volumes.by_device.count == 0) {
         diskstats_forget(diskstats);
         return SAMPLE_DONE;
