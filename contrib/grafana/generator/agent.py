@@ -11,7 +11,7 @@ PROBE = Source("probe").where(HOST, chosen("probe"))
 ATTRIBUTES = "/^(?!hostname$|server$|probe$).*/"
 
 
-def _rise(field: str) -> str:
+def _increase(field: str) -> str:
     return f"non_negative_difference(max({field}))"
 
 
@@ -47,25 +47,25 @@ def health() -> Json:
         [table("Queues", QUEUES, queue, Column("Behind", "s", "last(backlog_age)"),
                Column("Backlog", "bytes", "last(backlog_bytes)"),
                Column("Stalled", "bool_yes_no", "last(stalled)"),
-               Column("Set aside", "short", "last(aside_points)"),
+               Column("Quarantined", "short", "last(aside_points)"),
                Column("Lost so far", "short", "last(lost)"), opens="node",
-               about="These figures wait in the queues too: a node that is cut off shows its last "
+               about="These metrics wait in the queues too: a node that is cut off shows its last "
                      "delivered ones.")],
         [chart("Backlog", "bytes", line(QUEUES, "max(backlog_bytes)", queue)),
          chart("Age of the backlog", "s", line(QUEUES, "max(backlog_age)", queue))],
         [chart("Points sent", "cps", line(QUEUES, rate("sent"), queue)),
-         chart("Points lost", "short", line(QUEUES, _rise("lost"), queue),
+         chart("Points lost", "short", line(QUEUES, _increase("lost"), queue),
                about="`statspool status` on the node says why.")],
         "Collectors and senders",
         [table("Children", CHILDREN, "hostname child",
-               Column("In trouble", "bool_yes_no", "last(troubled)"),
+               Column("Has an error", "bool_yes_no", "last(troubled)"),
                Column("Restarts", "none", "last(restarts)"),
                Column("Late samples", "short", "last(late_samples)"),
                Column("Not spooled", "short", "last(unspooled)"))],
         [chart("Points collected", "cps", line(CHILDREN, rate("points"), "child", across="sum"),
                stacked=True),
          chart("Late samples", "short",
-               line(CHILDREN, _rise("late_samples"), "hostname", across="sum"))],
+               line(CHILDREN, _increase("late_samples"), "hostname", across="sum"))],
         "Probe $probe",
         *_probe_rows(),
     ])

@@ -12,6 +12,9 @@ ROLLUP = {"mean": "mean_", "sum": "mean_", "max": "max_", "last": "max_", "count
 CALL = re.compile(rf"\b({'|'.join(ROLLUP)})\(([\w${{}}]+)\)")
 BUCKETS = "time($__interval)"
 
+# I/O on a stacked device, such as an md array, is counted again on the drives below it.
+NOT_STACKED = "\"stacked\" != 'true'"
+
 
 def chosen(tag: str, variable: str = "") -> str:
     """The condition that a tag has one of a variable's values."""
@@ -47,7 +50,7 @@ def _quoted(names: list[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Source:
-    """The points of a measurement that meet some conditions. Tags are given blank-separated."""
+    """The points of a measurement that meet some conditions. Tags are given space-separated."""
 
     measurement: str
     conditions: tuple[str, ...] = ()
@@ -75,7 +78,7 @@ class Source:
         return self._select(either_spelling(value), [buckets, *_quoted(tags.split())], fill)
 
     def combined(self, function: str, value: str, tags: str) -> str:
-        """Works out a value for each stored series, then applies `function` across those series."""
+        """Computes a value for each stored series, then applies `function` across those series."""
         if len(CALL.findall(value)) == 1:
             column, inner = "*", f"({self._select(either_spelling(value), [BUCKETS, '*'])})"
         else:
@@ -88,6 +91,10 @@ class Source:
         groups = _quoted(tags.split())
         return (f"SELECT {', '.join(_quoted(list(values)))} FROM {self._both(values, groups)} "
                 f"GROUP BY {', '.join(groups)}")
+
+    def overall(self, function: str, value: str) -> str:
+        """One number: `function` across each stored series' value for the whole time range."""
+        return f'SELECT {function}("value") FROM {self._both({"value": value}, ["*"])}'
 
     def ranking(self, name: str, value: str, tags: str) -> str:
         """The combinations of the tags that have the largest values, as many as `top` says."""

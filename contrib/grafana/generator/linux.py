@@ -1,14 +1,26 @@
 """The dashboards of the Linux collectors."""
-from .influxql import Source, chosen, containing
-from .model import (TOP, Column, Json, any_of, chart, dashboard, line, listed, one_of, table,
-                    text_box, top_table)
+from .influxql import NOT_STACKED, Source, chosen, containing
+from .model import (TOP, Column, Json, any_of, chart, dashboard, line, listed, one_of, stat,
+                    table, text_box, top_table, with_drive_links)
 
 HOST = chosen("hostname", "host")
 CPUS = Source("cpustat").where(HOST)
 DRIVES = Source("diskiostat").where(HOST)
+PHYSICAL_DRIVES = DRIVES.where(NOT_STACKED)
 VOLUMES = Source("iostat").where(HOST)
 CGROUPS = Source("memstat").where(HOST)
 NETWORK = Source("netstat").where(HOST, "\"service\" = 'kernel'", "\"network\" != 'lo'")
+NODE = Source("hoststat").where(HOST)
+FILE_SYSTEMS = Source("fsstat").where(HOST)
+WORKLOADS = Source("cgroupstat").where(HOST, "\"cgroup\" != '/'")
+LINKS = Source("linkstat").where(HOST)
+ARRAYS = Source("mdstat").where(HOST)
+MAPPED_DEVICES = Source("dmstat").where(HOST)
+IDENTITIES = Source("drivestat").where(HOST)
+SMART = Source("smartstat").where(HOST)
+ZFS = Source("zfsstat").where(HOST)
+NFS = Source("nfsstat").where(HOST)
+TARGETS = Source("targetstat").where(HOST)
 HOSTS = Source("cpustat").tag_values("hostname")
 
 OPERATIONS = Column("Operations", "iops", "mean(reads) + mean(writes)")
@@ -16,7 +28,8 @@ THROUGHPUT = Column("Throughput", "binBps", "mean(read_bytes) + mean(write_bytes
 UTILIZATION = Column("Utilization", "percent", "mean(utilization)")
 WORST_WAIT = Column("Worst latency", "ms", "max(wait)")
 CPU_BUSY = "100 - mean(idle) - mean(iowait)"
-STACKED_DEVICES = "I/O through a device that lies on others, such as md, counts on each of them."
+TOTALS = "Physical drives only: I/O through md or device-mapper is not counted a second time."
+NEEDS_DMSTAT = "It needs the collector dmstat."
 
 
 def _directions(source: Source, read: str, write: str, by: str = "",
@@ -32,13 +45,15 @@ def fleet() -> Json:
     return dashboard("fleet", "Fleet overview", "30m", [any_of("host", "Host", HOSTS), TOP], [
         [table("Nodes", CPUS, "hostname", Column("CPU busy", "percent", CPU_BUSY),
                Column("I/O wait", "percent", "mean(iowait)"), opens="node"),
-         top_table("Busiest drives", DRIVES, "hostname device", UTILIZATION, opens="drives"),
+         with_drive_links(top_table("Busiest drives", PHYSICAL_DRIVES, "hostname device",
+                                    UTILIZATION, opens="drives"),
+                          "var-host=${__data.fields.hostname}"),
          top_table("Busiest volumes", VOLUMES, "hostname volume", OPERATIONS, opens="drives")],
         "Drives",
-        [chart("Operations", "iops", by_node(DRIVES, OPERATIONS.value, "sum"),
-               about=STACKED_DEVICES, stacked=True),
-         chart("Throughput", "binBps", by_node(DRIVES, THROUGHPUT.value, "sum"),
-               about=STACKED_DEVICES, stacked=True)],
+        [chart("Operations", "iops", by_node(PHYSICAL_DRIVES, OPERATIONS.value, "sum"),
+               about=TOTALS, stacked=True),
+         chart("Throughput", "binBps", by_node(PHYSICAL_DRIVES, THROUGHPUT.value, "sum"),
+               about=TOTALS, stacked=True)],
         [chart("Utilization of the busiest drive", "percent",
                by_node(DRIVES, UTILIZATION.value, "max")),
          chart("Latency of the slowest drive", "ms", by_node(DRIVES, "mean(wait)", "max"))],
@@ -49,6 +64,77 @@ def fleet() -> Json:
     ])
 
 
+def _health_rows() -> list[list[Json]]:
+    def total(source: Source, field: str) -> str:
+        return source.overall("sum", f"last({field})")
+
+    def missing(source: Source, field: str) -> str:
+        return source.overall("sum", f"last({field}) - last({field}_up)")
+
+    oom_kills = NODE.series("non_negative_difference(max(oom_kills))", "")
+    return [
+        [stat("Fullest file system", "percent", FILE_SYSTEMS.overall("max", "last(used_percent)"),
+              90),
+         stat("Read-only file systems", "none", total(FILE_SYSTEMS, "read_only")),
+         stat("Unresponsive mounts", "none", total(FILE_SYSTEMS, "unresponsive")),
+         stat("Fullest thin pool", "percent", MAPPED_DEVICES.overall("max", "last(data_percent)"),
+              80, NEEDS_DMSTAT),
+         stat("OOM kills", "none", oom_kills, about="In the time range."),
+         stat("Uptime", "s", total(NODE, "uptime"), None, absent="no data")],
+        [stat("Failing drives", "none", SMART.overall("sum", "1 - last(healthy)"),
+              about="It needs the collector smartstat."),
+         stat("Offline drives", "none", IDENTITIES.overall("sum", "1 - last(online)")),
+         stat("Array members missing", "none", total(ARRAYS, "degraded")),
+         stat("Worst ZFS pool state", "none", ZFS.overall("max", "last(state)"),
+              about="0 is online, 1 is degraded, and higher is worse."),
+         stat("Multipath paths down", "none", missing(MAPPED_DEVICES, "paths"), about=NEEDS_DMSTAT),
+         stat("Bond members down", "none", missing(LINKS, "members"))]]
+
+
+def _file_system_rows() -> list[list[Json]]:
+    return [
+        [table("File systems", FILE_SYSTEMS, "mountpoint device fstype",
+               Column("Used", "percent", "last(used_percent)"),
+               Column("Available", "bytes", "last(available_bytes)"),
+               Column("Size", "bytes", "last(total_bytes)"),
+               Column("Read-only", "bool_yes_no", "last(read_only)"),
+               Column("Unresponsive", "bool_yes_no", "last(unresponsive)"))],
+        [table("Arrays", ARRAYS, "device level", Column("Missing", "none", "last(degraded)"),
+               Column("Members", "none", "last(disks)"),
+               Column("Syncing", "bool_yes_no", "last(syncing)")),
+         table("ZFS pools", ZFS, "pool", Column("State", "none", "last(state)")),
+         chart("Thin pools", "percent",
+               line(MAPPED_DEVICES, "max(data_percent)", "volume", "data"),
+               line(MAPPED_DEVICES, "max(metadata_percent)", "volume", "metadata"),
+               about=NEEDS_DMSTAT)]]
+
+
+def _workload_rows() -> list[list[Json]]:
+    busiest = WORKLOADS.where(chosen("cgroup", "workload"))
+    writers = WORKLOADS.where(chosen("cgroup", "io_workload"))
+    return [
+        [chart("Pressure", "percent",
+               *(line(NODE, f"mean(pressure_{each}_some)", name=each)
+                 for each in ("cpu", "io", "memory")),
+               about="The share of the time in which some task waited for the resource."),
+         chart("CPU, by cgroup", "percent", line(busiest, "mean(cpu)", "cgroup"),
+               about="100% is one CPU. A cgroup includes those below it."),
+         chart("Throughput, by cgroup", "binBps",
+               *_directions(writers, "read_bytes", "write_bytes", "cgroup")),
+         top_table("OOM kills, by cgroup", WORKLOADS, "cgroup",
+                   Column("Since it was created", "none", "last(oom_kills)"))]]
+
+
+def _service_rows() -> list[list[Json]]:
+    server, clients = (NFS.where(f"\"role\" = '{role}'") for role in ("server", "client"))
+    return [
+        [chart("NFS server", "binBps", *_directions(server, "read_bytes", "write_bytes")),
+         chart("NFS latency, by mount", "ms", line(clients, "mean(latency)", "mountpoint")),
+         chart("LIO backstores", "binBps",
+               *_directions(TARGETS, "read_bytes", "write_bytes", across="sum")),
+         chart("ZFS ARC hit rate", "percent", line(ZFS, "mean(arc_hit_percent)", name="hits"))]]
+
+
 def node() -> Json:
     children = CGROUPS.where("\"cgroup\" != '/'")
     variables = [
@@ -56,9 +142,12 @@ def node() -> Json:
         any_of("device", "Drive", DRIVES.tag_values("device")),
         listed("cpu", "Busiest CPUs", CPUS.leaders(CPU_BUSY, "cpu")),
         listed("cgroup", "Largest cgroups", children.leaders("mean(total_rss)", "cgroup")),
+        listed("workload", "Busiest cgroups", WORKLOADS.leaders("mean(cpu)", "cgroup")),
+        listed("io_workload", "Cgroups by I/O", WORKLOADS.leaders(THROUGHPUT.value, "cgroup")),
         listed("network", "Busiest interfaces",
                NETWORK.leaders("mean(rxBytes) + mean(txBytes)", "network"))]
     disks, cgroups = DRIVES.where(chosen("device")), CGROUPS.where(chosen("cgroup"))
+    physical = disks.where(NOT_STACKED)
     interfaces = NETWORK.where(chosen("network"))
     states = "user nice system irq softirq guest guest_nice steal iowait".split()
 
@@ -67,6 +156,12 @@ def node() -> Json:
                 for way in ("rx", "tx")]
 
     return dashboard("node", "Node", "30m", variables, [
+        "Is this node healthy?",
+        *_health_rows(),
+        "File systems, arrays and pools",
+        *_file_system_rows(),
+        "Pressure and workloads",
+        *_workload_rows(),
         "CPU",
         [chart("CPU time", "percent", *(line(CPUS, f"mean({state})", name=state)
                                         for state in states), stacked=True),
@@ -76,14 +171,16 @@ def node() -> Json:
                line(CPUS, "max(wait)", name="worst CPU"),
                about="100% is one task waiting all the time. It needs /proc/schedstat.")],
         "Drives",
-        [chart("Operations", "iops", *_directions(disks, "reads", "writes", across="sum"),
-               about=STACKED_DEVICES),
+        [chart("Operations", "iops", *_directions(physical, "reads", "writes", across="sum"),
+               about=TOTALS),
          chart("Throughput", "binBps",
-               *_directions(disks, "read_bytes", "write_bytes", across="sum"),
-               about=STACKED_DEVICES),
+               *_directions(physical, "read_bytes", "write_bytes", across="sum"),
+               about=TOTALS),
          chart("Utilization", "percent", line(disks, UTILIZATION.value, "device"))],
         "Memory",
-        [chart("Anonymous memory", "bytes", line(cgroups, "mean(total_rss)", "cgroup"),
+        [chart("Memory", "bytes", *(line(NODE, f"mean({field})", name=field) for field in (
+            "mem_total", "mem_available", "dirty", "swap_used"))),
+         chart("Anonymous memory", "bytes", line(cgroups, "mean(total_rss)", "cgroup"),
                about="A cgroup includes those below it."),
          chart("Page cache", "bytes", line(cgroups, "mean(total_cache)", "cgroup"))],
         "Network",
@@ -91,6 +188,11 @@ def node() -> Json:
          chart("Packets", "pps", *both_ways("Packets")),
          chart("Errors and drops", "pps", *both_ways("Errors", "errors"),
                *both_ways("Dropped", "drops"))],
+        [table("Links", LINKS, "network bond",
+               Column("Carrier changes", "none", "last(carrier_changes)"),
+               Column("Up", "bool_yes_no", "last(up)"))],
+        "NFS, SCSI targets and ZFS",
+        *_service_rows(),
     ])
 
 
@@ -116,8 +218,8 @@ def drives() -> Json:
         listed("volume", "Busiest volumes", found.leaders(OPERATIONS.value, "volume"))]
     return dashboard("drives", "Drives and volumes", "15m", variables, [
         "Drives",
-        [table("Drives", disks, "device sp_id ssd", UTILIZATION, OPERATIONS, THROUGHPUT,
-               WORST_WAIT)],
+        [with_drive_links(table("Drives", disks, "device sp_id ssd stacked", UTILIZATION,
+                                OPERATIONS, THROUGHPUT, WORST_WAIT))],
         *_block_rows(disks, "device"),
         "Volumes",
         [table("Volumes", found, "volume", OPERATIONS, THROUGHPUT, UTILIZATION, WORST_WAIT,

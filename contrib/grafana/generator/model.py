@@ -10,6 +10,7 @@ DATA_SOURCE = {"type": "influxdb", "uid": "${datasource}"}
 SCHEMA_VERSION = 39
 GRID_WIDTH = 24
 PANEL_HEIGHT = 8
+STAT_HEIGHT = 3
 
 # Lines are joined across the empty buckets between minute rollups, but not across an outage.
 LONGEST_JOINED_GAP_MS = 150_000
@@ -21,7 +22,7 @@ def text_box(name: str, label: str) -> Json:
 
 
 def menu(name: str, label: str, choices: str) -> Json:
-    """A fixed choice among blank-separated words. The first is the default."""
+    """A fixed choice among space-separated words. The first is the default."""
     words = choices.split()
     return {"type": "custom", "name": name, "label": label, "query": ",".join(words),
             "current": {"text": words[0], "value": words[0]},
@@ -30,7 +31,7 @@ def menu(name: str, label: str, choices: str) -> Json:
 
 
 def one_of(name: str, label: str, query: str, pattern: str = "") -> Json:
-    """A choice among a query's results, which are read anew when the time range changes."""
+    """A choice among a query's results, which are read again when the time range changes."""
     return {"type": "query", "name": name, "label": label, "datasource": DATA_SOURCE,
             "query": query, "regex": pattern, "refresh": 2, "sort": 1}
 
@@ -67,13 +68,30 @@ def _panel(kind: str, title: str, about: str, targets: list[Json]) -> Json:
                         for number, each in enumerate(targets)]}
 
 
-def chart(title: str, unit: str, *lines: Json, about: str = "", stacked: bool = False) -> Json:
-    style = {"spanNulls": LONGEST_JOINED_GAP_MS, "fillOpacity": 50 if stacked else 0,
+def chart(title: str, unit: str, *lines: Json, about: str = "", stacked: bool = False,
+          joined_gap: int = LONGEST_JOINED_GAP_MS) -> Json:
+    style = {"spanNulls": joined_gap, "fillOpacity": 50 if stacked else 0,
              "showPoints": "auto", "stacking": {"mode": "normal" if stacked else "none"}}
     legend = {"showLegend": True, "displayMode": "list", "placement": "bottom", "calcs": []}
     return {**_panel("timeseries", title, about, list(lines)),
             "fieldConfig": {"defaults": {"unit": unit, "min": 0, "custom": style}, "overrides": []},
             "options": {"legend": legend, "tooltip": {"mode": "multi", "sort": "desc"}}}
+
+
+def stat(title: str, unit: str, query: str, red_from: float | None = 1, about: str = "",
+         absent: str = "n/a") -> Json:
+    """The sum of what a query returns, on green, or on red once it reaches `red_from`."""
+    steps: list[Json] = [{"color": "green", "value": None}]
+    if red_from is not None:
+        steps.append({"color": "red", "value": red_from})
+    no_data = {"type": "special",
+               "options": {"match": "null", "result": {"text": absent, "color": "transparent"}}}
+    defaults = {"unit": unit, "noValue": absent, "color": {"mode": "thresholds"},
+                "thresholds": {"mode": "absolute", "steps": steps}, "mappings": [no_data]}
+    return {**_panel("stat", title, about, [target(query)]),
+            "fieldConfig": {"defaults": defaults, "overrides": []},
+            "options": {"colorMode": "background", "graphMode": "none", "textMode": "value",
+                        "reduceOptions": {"calcs": ["sum"]}}}
 
 
 @dataclass(frozen=True)
@@ -88,12 +106,23 @@ def _override(column: str, key: str, value: object) -> Json:
             "properties": [{"id": key, "value": value}]}
 
 
+def _link(column: str, opens: str, variables: str) -> Json:
+    url = (f"/d/statspool-{opens}?{variables}"
+           "&${datasource:queryparam}&${policy:queryparam}&${__url_time_range}")
+    return _override(column, "links", [{"title": "Open", "url": url}])
+
+
+def with_drive_links(panel: Json, host: str = "${host:queryparam}") -> Json:
+    """Makes each device name in a table open that drive in the drive health dashboard."""
+    panel["fieldConfig"]["overrides"].append(
+        _link("device", "drive-health", host + "&var-device=${__value.text:percentencode}"))
+    return panel
+
+
 def _table(title: str, about: str, query: str, columns: tuple[Column, ...], opens: str) -> Json:
     overrides = [_override(column.name, "unit", column.unit) for column in columns]
     if opens:
-        url = (f"/d/statspool-{opens}?var-host=${{__value.text:percentencode}}"
-               "&${datasource:queryparam}&${policy:queryparam}&${__url_time_range}")
-        overrides.append(_override("hostname", "links", [{"title": "Open", "url": url}]))
+        overrides.append(_link("hostname", opens, "var-host=${__value.text:percentencode}"))
     return {**_panel("table", title, about, [target(query, "table")]),
             "fieldConfig": {"defaults": {"custom": {"filterable": True}}, "overrides": overrides},
             "options": {"frameIndex": 0, "showHeader": True,
@@ -119,7 +148,7 @@ def _laid_out(rows: list[str | list[Json]]) -> list[Json]:
         if isinstance(row, str):
             members, height = [{"type": "row", "title": row, "collapsed": False, "panels": []}], 1
         else:
-            members, height = row, PANEL_HEIGHT
+            members, height = row, STAT_HEIGHT if row[0]["type"] == "stat" else PANEL_HEIGHT
         width = GRID_WIDTH // len(members)
         for place, panel in enumerate(members):
             position = {"x": place * width, "y": top, "w": width, "h": height}

@@ -9,8 +9,8 @@ SESSIONS = Source("iscsisession")
 BRIDGES = Source("bridgestatus")
 
 
-def _share(name: str, part: str, whole: str) -> Column:
-    return Column(name, "percent", f"100 * last({part}) / last({whole})")
+def _share(name: str, part: str, total: str) -> Column:
+    return Column(name, "percent", f"100 * last({part}) / last({total})")
 
 
 def cluster() -> Json:
@@ -38,7 +38,7 @@ def cluster() -> Json:
         [table("Disks", DISKS, "id serverId model", space, entries, objects,
                Column("Data", "bytes", "last(objectsOnDiskSize)"),
                Column("Errors", "none", "last(totalErrorsDetected)"),
-               about="Each disk's last figures in the time range. One that is down sends none.")],
+               about="Each disk's last values in the time range. One that is down sends none.")],
         [chart("Disks up, by server", "none",
                line(DISKS, "max(agCount)", "serverId", across="count"), stacked=True),
          chart("Space used on the fullest disks", "percent",

@@ -16,6 +16,7 @@ from harness import storpool_mock
 from harness.ceph_mock import MockSite, captured
 from harness.grafana import DASHBOARDS, FOLDER, RULE_GROUP, RULES, View, evaluate
 from harness import CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
+from harness.host_files import block_device, fill_node, mountinfo
 from harness.ontap_sim import PASSWORD, USER, Simulator
 from harness.rollups import MINUTE, SECOND, minutes_ago
 
@@ -26,13 +27,25 @@ MANUAL = SOURCE / "docs/grafana.md"
 HOST = "node1.example.com"
 VOLUMES = [f"pool/vm-{number}.disk(0)" for number in range(800)]
 BUSY_VOLUMES = VOLUMES[395:405]
+HOST_COLLECTORS = "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat".split()
 MEASUREMENTS = {"cpustat", "diskiostat", "iostat", "memstat", "netstat", "statspool", "probe",
                 "template", "disk", "task", "iscsisession", "bridgestatus",
-                "node", "volume", "lun", "lif", "svm_nfs", "svm_cifs"}
+                "node", "volume", "lun", "lif", "svm_nfs", "svm_cifs", *HOST_COLLECTORS}
+# These need devices or programs that a synthetic root does not have, so they are written directly.
+WRITTEN = {
+    "drivestat,device=sda,model=M,serial=S1,slot=7":
+        "size_bytes=1e12,online=1,paths=1,paths_up=1,io_errors=3,temperature=30",
+    "smartstat,device=sda,model=M,serial=S1":
+        "healthy=1,media_errors=0,reallocated_sectors=0,pending_sectors=0,wear_percent=3,"
+        "power_on_hours=9,written_bytes=1e9,temperature=31",
+    "mdstat,device=md0,level=raid1": "active=1,disks=2,degraded=0,syncing=0",
+    "dmstat,target=thin-pool,volume=pool": "data_percent=5,metadata_percent=1,failed=0",
+    "dmstat,target=multipath,volume=mpatha": "paths=2,paths_up=2",
+    "dmstat,target=raid,volume=mirror": "disks=2,degraded=0"}
 
 
 class Node:
-    """Made-up kernel files and a mock OSD, whose counters rise at each `work`."""
+    """Synthetic kernel files and a mock OSD, whose counters rise at each `work`."""
 
     def __init__(self, root, osd):
         self.root, self.osd, self.steps = root, osd, itertools.count(1)
@@ -40,10 +53,14 @@ class Node:
             root.disk(f"rbd{number}", whole=False).link(f"dev/rbd/{name}", f"../../rbd{number}")
         root.cgroup("", {"cgroup.controllers": "memory"})
         root.cgroup("system.slice", {"memory.stat": {"anon": 4096, "file": 8192}})
+        root.write("proc/1/mountinfo", mountinfo(dict(number="8:1", mountpoint="/")))
+        root.write("sys/fs/ext4/sda1/errors_count", "0\n")
+        block_device(root, "sda1", "8:1")
         self.work()
 
     def work(self):
         step = next(self.steps)
+        fill_node(self.root, step)
         self.root.cpu(0, user=step, idle=3 * step).interface("eth0", rx_bytes=1000 * step)
         self.root.write("proc/schedstat", f"version 15\ncpu0 0 0 0 0 0 0 {step} {step} {step}\n")
         for name in ["sda", *(f"rbd{VOLUMES.index(volume)}" for volume in BUSY_VOLUMES)]:
@@ -53,7 +70,8 @@ class Node:
 
 
 def _settings(root, database, filer, certificates):
-    intervals = "".join(f"[collector {name}]\ninterval = 1s\n" for name in ("memstat", "statspool"))
+    intervals = "".join(f"[collector {name}]\ninterval = 1s\n"
+                        for name in ("memstat", "statspool", *HOST_COLLECTORS))
     return f"""{intervals}
 [agent]
 hostname = {HOST}
@@ -85,8 +103,8 @@ def _has_all(database, policy, since):
 @pytest.fixture(scope="module")
 def filled(influxd, certificates, tmp_path_factory):
     """A database that one agent has filled, with its clock stepped through three past minutes."""
-    folder, database = tmp_path_factory.mktemp("grafana"), influxd.database()
-    shim, step_file = folder / "clock_shim.so", folder / "step"
+    directory, database = tmp_path_factory.mktemp("grafana"), influxd.database()
+    shim, step_file = directory / "clock_shim.so", directory / "step"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, CLOCK_SHIM],
                    check=True)
     step_file.touch()
@@ -94,9 +112,9 @@ def filled(influxd, certificates, tmp_path_factory):
         api = stack.enter_context(contextlib.closing(MockEndpoint(storpool_mock.answer))).start()
         filer = stack.enter_context(
             contextlib.closing(MockEndpoint(Simulator(), tls=certificates))).start()
-        agent = Agent(folder)
+        agent = Agent(directory)
         site = MockSite(agent, stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        node = Node(Root(folder / "root"), site.daemon("osd.0"))
+        node = Node(Root(directory / "root"), site.daemon("osd.0"))
         stack.callback(agent.close)
         storpool_mock.install_cli(site.folder, [storpool_mock.BRIDGE])
         agent.storpool_conf.write_text(f"SP_API_HTTP_PORT={api.port}\n"
@@ -111,6 +129,11 @@ def filled(influxd, certificates, tmp_path_factory):
             wait_until(lambda: node.work() or _has_all(database, "s1", minute),
                        "every measurement", interval=0.3)
         wait_until(lambda: _has_all(database, "m1", first + MINUTE), "the rollups", interval=0.3)
+    database.write("".join(f"{key.replace(',', f',hostname={HOST},', 1)} {fields} {minute}\n"
+                           for key, fields in WRITTEN.items()
+                           for minute in range(first, first + 3 * MINUTE, MINUTE)))
+    database.query("SELECT mean(*), max(*) INTO m1.:MEASUREMENT FROM s1./^(drive|smart|md|dm)stat/ "
+                   "WHERE time > now() - 1h GROUP BY time(1m), *")
     database.now = first + 3 * MINUTE
     return database
 
@@ -127,6 +150,8 @@ def test_every_variable_and_panel_has_data(filled, name, policy):
             columns = [each["matcher"]["options"] for each in panel["fieldConfig"]["overrides"]]
             empty += [(panel["title"], column) for column in columns
                       if not rows or any(row[column] is None for row in rows)]
+        elif panel["type"] == "stat":
+            empty += [panel["title"]] if view.stat(panel["title"]) is None else []
         else:
             empty += [(panel["title"], target["query"]) for target in panel["targets"]
                       if not any(view.lines(target).values())]
@@ -169,7 +194,8 @@ def write_history(database, series):
     now = database.now = time.time_ns() // (10 * SECOND) * 10 * SECOND
     points = [(key, fields(step / 6), now - step * 10 * SECOND)
               for key, fields in series.items() for step in range(180)]
-    database.write("".join(f"{key} {fields} {stamp}\n" for key, fields, stamp in points if fields))
+    database.write("".join(f"{key} {fields} {timestamp}\n" for key, fields, timestamp in points
+                           if fields))
     database.query("SELECT mean(*), max(*) INTO m1.:MEASUREMENT FROM s1./.*/ "
                    "WHERE time > now() - 1h GROUP BY time(1m), *")
 
@@ -180,6 +206,10 @@ def test_totals_are_right_at_any_zoom(database, policy, interval):
     write_history(database, {
         "diskiostat,hostname=a,device=sda": lambda age: "reads=100,writes=20,utilization=30",
         "diskiostat,hostname=a,device=sdb": lambda age: "reads=3,writes=0,utilization=70",
+        "diskiostat,hostname=a,device=md0,stacked=true":
+            lambda age: "reads=100,writes=10,utilization=30",
+        "diskiostat,hostname=a,device=dm-3,stacked=true":
+            lambda age: "reads=100,writes=10,utilization=30",
         "diskiostat,hostname=b,device=sda": lambda age: "reads=7,writes=1,utilization=5"})
 
     def levels(title, **choices):
@@ -190,6 +220,119 @@ def test_totals_are_right_at_any_zoom(database, policy, interval):
     assert levels("Operations") == {"a": {123}, "b": {8}}
     assert levels("Operations", host=["b"]) == {"b": {8}}
     assert levels("Utilization of the busiest drive", host=["a", "b"]) == {"a": {70}, "b": {5}}
+    view = View("node", database, interval, policy=policy, host="a")
+    assert [set(values) for target in view.panel("Operations", "timeseries")["targets"]
+            for values in view.lines(target).values()] == [{103}, {20}]
+
+
+def now_and_before(now, before):
+    """Fields that changed ten minutes ago."""
+    return lambda age: now if age < 10 else before
+
+
+# (series, fields while healthy, fields while faulty, the rule that must fire)
+FAULTS = [
+    ("fsstat,mountpoint=/a", "used_percent=89,read_only=0", "used_percent=91,read_only=0",
+     "Full file system"),
+    ("fsstat,mountpoint=/b", "inodes_used=89,inodes_total=100", "inodes_used=91,inodes_total=100",
+     "File system out of inodes"),
+    ("fsstat,mountpoint=/c", "used_percent=5,read_only=0", "used_percent=95,read_only=1",
+     "Read-only file system"),
+    ("fsstat,mountpoint=/d", "unresponsive=0", "unresponsive=1", "Unresponsive file system"),
+    ("mdstat,device=md0", "degraded=0", "degraded=1", "Degraded array"),
+    ("mdstat,device=md1", "active=1", "active=0", "Inactive array"),
+    ("dmstat,volume=mirror", "degraded=0", "degraded=1", "Degraded LVM RAID volume"),
+    ("zfsstat,pool=tank", "state=0", "state=1", "Degraded ZFS pool"),
+    ("linkstat,network=bond0", "members=2,members_up=2", "members=2,members_up=1", "Degraded bond"),
+    ("dmstat,volume=mpatha", "paths=4,paths_up=4", "paths=4,paths_up=2",
+     "Degraded multipath device"),
+    ("drivestat,device=nvme2n1", "paths=2,paths_up=2", "paths=2,paths_up=1",
+     "Drive with a path down"),
+    ("dmstat,volume=data", "data_percent=79,metadata_percent=9",
+     "data_percent=81,metadata_percent=9", "Filling thin pool"),
+    ("dmstat,volume=metadata", "data_percent=9,metadata_percent=79",
+     "data_percent=9,metadata_percent=81", "Filling thin pool"),
+    ("dmstat,volume=failed", "failed=0", "failed=1", "Failed thin pool"),
+    ("smartstat,device=sda", "healthy=1", "healthy=0", "Failing drive"),
+    ("smartstat,device=nvme0", "wear_percent=90", "wear_percent=104", "Worn drive"),
+    ("drivestat,device=sdb", "online=1", "online=0", "Offline drive"),
+    ("diskiostat,device=sdc", "in_flight=32,reads=1,writes=0,discards=0",
+     "in_flight=1,reads=0,writes=0,discards=0", "Hung request on a drive"),
+    ("diskiostat,device=sdd", "in_flight=1,reads=0,writes=0,discards=5",
+     "in_flight=9,reads=0,writes=0,discards=0", "Hung request on a drive"),
+    ("iostat,volume=vm", "in_flight=0,reads=0,writes=0,discards=0",
+     "in_flight=1,reads=0,writes=0,discards=0", "Hung request on a volume"),
+]
+# The same for running counts: (series, field, rule)
+COUNTED_FAULTS = [("fsstat,mountpoint=/e", "errors", "File system errors"),
+                  ("hoststat", "oom_kills", "OOM kills")]
+
+
+def write_faults(database):
+    """The host `sick` has every fault, and `repaired` had them until ten minutes ago. The running
+    counts of `repaired` have fallen, as at a reboot."""
+    series = {}
+    for key, healthy, faulty, _ in FAULTS:
+        series[f"{key},hostname=well"] = now_and_before(healthy, healthy)
+        series[f"{key},hostname=sick"] = now_and_before(faulty, healthy)
+        series[f"{key},hostname=repaired"] = now_and_before(healthy, faulty)
+    for key, field, _ in COUNTED_FAULTS:
+        for host, count in {"well": 3, "sick": 5, "repaired": 0}.items():
+            series[f"{key},hostname={host}"] = now_and_before(f"{field}={count}", f"{field}=3")
+    write_history(database, series)
+
+
+@both_policies
+def test_each_fault_fires_its_rule_and_no_other(database, policy):
+    write_faults(database)
+    firing = [(title, set(labels) - {""}) for title, rule in RULES.items()
+              for labels, holds in evaluate(rule, database, policy).items() if holds]
+    expected = [(fault[-1], {"sick", *re.findall("=(.*)", fault[0])})
+                for fault in FAULTS + COUNTED_FAULTS]
+    assert sorted((title, sorted(labels)) for title, labels in firing) == sorted(
+        (title, sorted(labels)) for title, labels in expected)
+    assert set(RULES) - {title for title, _ in expected} == {
+        "Silent node", "Growing backlog", "Lost points", "Saturated drive"}, "tested below"
+
+
+@both_policies
+def test_the_first_row_says_whether_a_node_is_healthy(database, policy):
+    write_faults(database)
+
+    def first_row(host):
+        view = View("node", database, policy=policy, host=host)
+        [heading, *panels] = view.dashboard["panels"]
+        assert heading["title"] == "Is this node healthy?"
+        return {panel["title"]: view.stat(panel["title"]) for panel in itertools.takewhile(
+            lambda panel: panel["type"] != "row", panels) if panel["title"] != "Uptime"}
+
+    assert first_row("sick") == {title: (number, "red") for title, number in {
+        "Fullest file system": 95, "Read-only file systems": 1, "Unresponsive mounts": 1,
+        "Fullest thin pool": 81, "OOM kills": 2, "Failing drives": 1, "Offline drives": 1,
+        "Array members missing": 1, "Worst ZFS pool state": 1, "Multipath paths down": 2,
+        "Bond members down": 1}.items()}
+    for host in ("well", "repaired"):
+        assert {color for _, color in first_row(host).values()} == {"green"}
+
+
+@both_policies
+def test_a_slow_device_leads_to_its_model_serial_number_and_slot(database, policy):
+    write_history(database, {
+        "diskiostat,hostname=a,device=sda": lambda age: "wait=1",
+        "diskiostat,hostname=a,device=nvme0n1": lambda age: "wait=80",
+        "diskiostat,hostname=a,device=md0,stacked=true": lambda age: "wait=90",
+        "drivestat,hostname=a,device=sda,model=X,serial=S1,slot=1": lambda age: "online=1",
+        "drivestat,hostname=a,device=nvme0n1,model=Y,serial=S2,slot=7": lambda age: "online=1",
+        "smartstat,hostname=a,device=sda,serial=S1": lambda age: "media_errors=0",
+        "smartstat,hostname=a,device=nvme0,serial=S2": lambda age: "media_errors=12"})
+    view = View("drive-health", database, policy=policy)
+    slowest = max(view.rows(view.panel("Slowest drives", "table")),
+                  key=lambda row: row["Worst latency"])
+    view = View("drive-health", database, policy=policy, device=[slowest["device"]])
+    [drive] = view.rows(view.panel("Identity", "table"))
+    assert (drive["model"], drive["serial"], drive["slot"]) == ("Y", "S2", "7")
+    lines = view.lines(view.panel("Media errors so far", "timeseries")["targets"][0])
+    assert {legend: set(values) for legend, values in lines.items()} == {"nvme0 S2": {12}}
 
 
 @both_policies
@@ -214,8 +357,9 @@ def test_rules_hold_for_the_faulty_and_no_others(database, policy):
         **{f"diskiostat,hostname=well,device={name}": each for name, each in drives.items()}})
     firing = {title: [labels for labels, holds in evaluate(rule, database, policy).items() if holds]
               for title, rule in RULES.items()}
-    assert firing == {"Silent node": [("silent",)], "Growing backlog": [("growing", "main")],
-                      "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")]}
+    assert {title: each for title, each in firing.items() if each} == {
+        "Silent node": [("silent",)], "Growing backlog": [("growing", "main")],
+        "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")]}
 
 
 def test_the_documented_command_adds_a_prefix_to_every_measurement():
@@ -223,14 +367,15 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
     files = [*FOLDER.glob("dashboards/*.json"), *FOLDER.glob("provisioning/alerting/*.json")]
     text = subprocess.check_output(["sed", script, *files], text=True).replace('\\"', '"')
     named = re.findall(r'FROM "[^"]+"\."(\w+)"', text)
-    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS}
+    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS
+                          | {key.split(",")[0] for key in WRITTEN}}
     assert text.count('."sp_') == len(named)
 
 
 def test_the_files_are_what_the_generator_writes(tmp_path):
     subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=FOLDER, check=True)
     made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.json")}
-    assert len(made) == len(DASHBOARDS) + 1 == 7
+    assert len(made) == len(DASHBOARDS) + 1 == 8
     assert [name for name, text in made.items() if (FOLDER / name).read_text() != text] == []
 
 

@@ -1,6 +1,5 @@
 """A stand-in for what Grafana does between a dashboard or a rule and InfluxDB."""
 import json
-import operator
 import re
 
 from harness import SOURCE
@@ -14,7 +13,6 @@ RULES = {rule["title"]: rule for rule in RULE_GROUP["rules"]}
 VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::(\w+))?\}")
 UNIT_SECONDS = {"m": 60, "h": 3600}
 REDUCERS = {"last": lambda values: values[-1], "sum": sum, "min": min}
-COMPARISONS = {"<": operator.lt, ">": operator.gt}
 
 
 class Verbatim(str):
@@ -90,6 +88,18 @@ class View:
         return [{**series.get("tags", {}), **dict(zip(series["columns"][1:], row[1:]))}
                 for series in self._ask(target["query"]) for row in series["values"]]
 
+    def stat(self, title):
+        """The number that a stat panel shows and its color, or None."""
+        panel = self.panel(title, "stat")
+        values = [value for series in self._ask(panel["targets"][0]["query"])
+                  for _, value in series["values"] if value is not None]
+        if not values:
+            return None
+        [calculation] = panel["options"]["reduceOptions"]["calcs"]
+        number = REDUCERS[calculation](values)
+        return number, [step["color"] for step in panel["fieldConfig"]["defaults"]["thresholds"][
+            "steps"] if step["value"] is None or number >= step["value"]][-1]
+
     def lines(self, target):
         """What one query of a chart draws: {legend: values}."""
         lines = {}
@@ -116,9 +126,9 @@ def evaluate(rule, database, policy):
             result = {labels: REDUCERS[model["reducer"]](values)
                       for labels, values in results[model["expression"]].items()}
         else:
-            terms = [term.split() for term in model["expression"].split("&&")]
-            shared = set.intersection(*(set(results[name[1:]]) for name, _, _ in terms))
-            result = {labels: all(COMPARISONS[sign](results[name[1:]][labels], float(limit))
-                                  for name, sign, limit in terms) for labels in shared}
+            names = re.findall(r"\$(\w+)", model["expression"])
+            python = model["expression"].replace("$", "").replace("&&", "and").replace("||", "or")
+            result = {labels: eval(python, {name: results[name][labels] for name in names})
+                      for labels in set.intersection(*(set(results[name]) for name in names))}
         results[step["refId"]] = result
     return results[rule["condition"]]

@@ -6,56 +6,18 @@ import shutil
 import pytest
 
 from harness import wait_until
-from harness.host_files import (arcstats, backstore, block_device, bond, dataset, interface,
-                                io_stat, meminfo, mountinfo, nfs_mount, nfsd, pressure)
+from harness.host_files import (backstore, block_device, bond, dataset, fill_node, interface,
+                                io_stat, mountinfo, nfs_mount, pressure)
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 MIB = 2**20
 COLLECTORS = "hoststat cgroupstat linkstat zfsstat nfsstat targetstat fsstat".split()
 
 
-def fill(root, step):
-    """A node that has every source. Its counters are multiples of `step`."""
-    root.write("proc/meminfo", meminfo())
-    root.write("proc/vmstat", f"nr_dirty 3\npswpin {10 * step}\npswpout {30 * step}\noom_kill 2\n")
-    root.write("proc/loadavg", "1.25 0.50 0.07 3/412 8890\n")
-    root.write("proc/net/snmp", "Ip: Forwarding RetransSegs\nIp: 1 7\n"
-               f"Tcp: RtoMin MaxConn RetransSegs InErrs\nTcp: 200 -1 {50 * step} 0\n")
-    for number, (corrected, uncorrected) in enumerate([(3, 0), (4, 1)]):
-        root.write(f"sys/devices/system/edac/mc/mc{number}/ce_count", f"{corrected}\n")
-        root.write(f"sys/devices/system/edac/mc/mc{number}/ue_count", f"{uncorrected}\n")
-    root.write("sys/devices/system/edac/mc/power/control", "auto\n")
-    root.cgroup("", {"cgroup.controllers": "cpu io memory"})
-    root.cgroup("db", {
-        "cpu.stat": {"usage_usec": 15_000_000 * step, "throttled_usec": 2_000_000 * step},
-        "memory.events": {"oom": 5, "oom_kill": 4, "oom_group_kill": 0}})
-    root.write("sys/fs/cgroup/db/io.stat",
-               io_stat({"8:0": (10 * step, 40960 * step, 20 * step, 163840 * step)}))
-    for number, resource in enumerate(["cpu", "io", "memory"], 1):
-        text = pressure(number * 2_000_000 * step, number * 100_000 * step)
-        root.write(f"proc/pressure/{resource}", text)
-        root.write(f"sys/fs/cgroup/db/{resource}.pressure", text)
-    bond(root, "bond0", {"eth0": "up", "eth1": "down"})
-    arcstats(root, hits=900 * step, misses=100 * step, l2_hits=10 * step, l2_misses=20 * step)
-    root.write("proc/spl/kstat/zfs/tank/state", "DEGRADED\n")
-    dataset(root, "tank/vm 1", 0x87, reads=10 * step, nread=2000 * step, writes=30 * step,
-            nwritten=4000 * step)
-    root.write("proc/net/rpc/nfsd", nfsd(
-        read_bytes=1000 * step, write_bytes=2000 * step, bad_calls=5 * step,
-        proc3={1: 10 * step, 6: 20 * step, 7: 30 * step}, compounds=70 * step,
-        operations={22: 70 * step, 25: 30 * step, 38: 20 * step, 68: 10 * step}))
-    root.write("proc/self/mountstats", nfs_mount("/mnt/n", "4.2", 5000 * step, 7000 * step, {
-        "READ": (10 * step, 12 * step, step, 30 * step, 0),
-        "WRITE": (20 * step, 21 * step, 0, 200 * step, 0),
-        "LOOKUP": (10 * step, 10 * step, 0, 10 * step, 4 * step)}))
-    backstore(root, "iblock_0", "disk", num_cmds=500 * step, read_mbytes=20 * step,
-              write_mbytes=5 * step, resets=1)
-
-
 @pytest.fixture
 def filled(root, snapshots):
     for step in (1, 2):
-        fill(root, step)
+        fill_node(root, step)
         snapshots.take(10 * step)
     return snapshots
 
@@ -275,7 +237,7 @@ def test_a_new_nfs_mount_in_the_same_place_starts_afresh(root, snapshots):
 def test_every_field_of_a_backstore(root, snapshots):
     root.write("sys/kernel/config/target/core/alua/lu_gps/default_lu_gp/members", "\n")
     for step in (1, 2):
-        fill(root, step)
+        fill_node(root, step)
         backstore(root, "rd_mcp_1", "disk")
         snapshots.take(10 * step)
     assert last_fields(snapshots, "targetstat") == {
@@ -342,12 +304,12 @@ def test_sources_that_arrive_later_and_bad_files_in_a_running_agent(agent, root,
     assert "warning" not in agent.log
 
     root.write("proc/1/mountinfo", mountinfo(dict(number="0:9", mountpoint="/", type="tmpfs")))
-    fill(root, 1)
+    fill_node(root, 1)
     wait_until(lambda: all(endpoint.points(name) for name in COLLECTORS))
 
     root.write("proc/vmstat", "?\n").write("proc/loadavg", "?\n")
     wait_until(lambda: "of 2 files" in agent.command("status", status=None).stdout)
     assert agent.command("status", status=None).stdout.count("are left out") == 1
-    fill(root, 2)
+    fill_node(root, 2)
     wait_until(lambda: "left out" not in agent.command("status", status=None).stdout)
     assert agent.log.count("left out") == 1
