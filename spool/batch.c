@@ -14,10 +14,32 @@ enum {
     CRC_DIGITS = 8
 };
 
+/* Neighbouring lines nearly always have the same timestamp, which is then not parsed again. */
+struct time_range time_range_of_lines(struct span text)
+{
+    struct time_range range = NO_TIME;
+    struct span previous = span_of("\n"); /* the last timestamp, with the space before it */
+    int64_t time = 0;
+
+    for (struct span line; span_next(&text, '\n', &line);) {
+        if (line.length >= previous.length &&
+            span_equal(span_after(line, line.length - previous.length), previous))
+            continue;
+        const char *space = memrchr(line.data, ' ', line.length);
+        if (space != NULL && span_to_i64(span_between(space + 1, span_end(line)), &time)) {
+            previous = span_between(space, span_end(line));
+            range = time_range_union(range, (struct time_range){time, time});
+        }
+    }
+    return range;
+}
+
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points)
 {
     if (text.length == 0)
         return;
+    builder->range =
+        time_range_union(builder->points > 0 ? builder->range : NO_TIME, time_range_of_lines(text));
     gzip_add(&builder->compressed, text);
     builder->text_size += text.length;
     builder->points += points;

@@ -28,11 +28,39 @@ struct batch_list {
     size_t capacity;
 };
 
+/* Timestamps from `first` to `last`, both included. */
+struct time_range {
+    int64_t first;
+    int64_t last;
+};
+
+#define ALL_TIME ((struct time_range){INT64_MIN, INT64_MAX})
+#define NO_TIME ((struct time_range){INT64_MAX, INT64_MIN})
+
+static inline bool time_range_has(struct time_range range, int64_t time)
+{
+    return time >= range.first && time <= range.last;
+}
+
+static inline bool time_ranges_overlap(struct time_range one, struct time_range other)
+{
+    return one.first <= other.last && other.first <= one.last;
+}
+
+static inline struct time_range time_range_union(struct time_range one, struct time_range other)
+{
+    return (struct time_range){MIN(one.first, other.first), MAX(one.last, other.last)};
+}
+
+/* The range of the timestamps of some lines. A string with line ends in it may widen that. */
+struct time_range time_range_of_lines(struct span text);
+
 /* A batch being made in memory. A zeroed one is empty. */
 struct batch_builder {
     struct buf compressed; /* one gzip member */
     size_t text_size;
     size_t points;
+    struct time_range range; /* of what batch_builder_add has added */
 };
 
 /* Compresses whole lines onto the end of the batch. */

@@ -3,10 +3,14 @@
 #include <sys/statvfs.h>
 
 #include "base/clock.h"
+#include "spool/history_trim.h"
 #include "spool/reserve.h"
 
 /* How long a sender has to take a new file before even max_size may evict it. */
 #define GRACE SECOND
+
+/* History stays this far above min_free, so that it has gone before any backlog has to. */
+static const struct disk_space HISTORY_MARGIN = {2 * RESERVE_LIMIT, RESERVE_INODES};
 
 /*
  * Data goes in this order, oldest first within a rank. A file has the highest rank of its links.
@@ -16,12 +20,6 @@
 enum {
     TIER_RANKS = 2 * STREAM_COUNT, /* the streams of stalled queues, then of the others */
     TIERS = 32,
-};
-
-/* An amount of both things that a file system can run out of. */
-struct disk_space {
-    uint64_t bytes;
-    uint64_t inodes;
 };
 
 enum rank {
@@ -253,7 +251,7 @@ static struct disk_space choose(struct spool_scan *scan, enum rank spared, struc
  * a second's batches. A file system that has no limit on inodes reports that it has none.
  */
 static struct disk_space missing_space(const struct statvfs *disk,
-                                       const struct disk_share *min_free)
+                                       const struct disk_share *min_free, struct disk_space margin)
 {
     const double size = (double)disk->f_blocks * (double)disk->f_frsize;
     const double bytes = (double)min_free->bytes + size * min_free->percent / 100;
@@ -261,8 +259,8 @@ static struct disk_space missing_space(const struct statvfs *disk,
     const uint64_t inodes = MAX((uint64_t)(share * (double)disk->f_files), RESERVE_INODES);
 
     return (struct disk_space){
-        .bytes = excess((uint64_t)bytes, (uint64_t)disk->f_bavail * disk->f_frsize),
-        .inodes = disk->f_files > 0 ? excess(inodes, disk->f_favail) : 0,
+        .bytes = excess((uint64_t)bytes + margin.bytes, (uint64_t)disk->f_bavail * disk->f_frsize),
+        .inodes = disk->f_files > 0 ? excess(inodes + margin.inodes, disk->f_favail) : 0,
     };
 }
 
@@ -280,16 +278,28 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     /* The format file, the clock file and each ledger take a block. */
     const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
                                                (scan->names.count + 2) * disk.f_frsize);
-    const struct disk_space missing = missing_space(&disk, &sweep->limits->min_free);
+    const uint64_t queued = bound_size(scan, disk.f_frsize);
+    const struct history_budget budget = {
+        .block_size = MAX(disk.f_frsize, 1),
+        .room = excess(room, queued),
+        .queues_overflow = queued > room,
+        .missing = missing_space(&disk, &sweep->limits->min_free, HISTORY_MARGIN),
+    };
+    struct disk_space history_freed;
+    bool ok = history_trim(sweep, scan, &budget, &history_freed, error);
+    const struct disk_space missing = subtract(
+        missing_space(&disk, &sweep->limits->min_free, (struct disk_space){0}), history_freed);
     sweep->short_of_space = is_any(missing);
-    if (!sweep->short_of_space && bound_size(scan, disk.f_frsize) <= room)
-        return true;
+    if (!sweep->short_of_space && queued <= room)
+        return ok;
 
     const uint64_t size = measure_files(sweep->spool, scan);
     rank_files(sweep, scan, reserve);
     const struct disk_space freed =
         choose(scan, RANK_SPARED, (struct disk_space){.bytes = excess(size, room)});
-    const bool ok = remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size", error);
+    ok = remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size",
+                       ok ? error : &later) &&
+         ok;
     choose(scan, RANK_FRESH, subtract(missing, freed));
     return remove_chosen(sweep, scan, LOSS_DISK_FULL,
                          missing.bytes > 0 ? "the disk had less than min_free"

@@ -11,5 +11,6 @@
 /* Removes what is older than max_age. */
 bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
 
-/* Removes the least valuable data until max_size and min_free hold, and refills the reserve. */
+/* Removes history, and then the least valuable data, until max_size and min_free hold, and refills
+ * the reserve. */
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

@@ -1,6 +1,7 @@
 #include "spool/join.h"
 
 #include "base/clock.h"
+#include "spool/history.h"
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 
@@ -108,7 +109,12 @@ static bool replace(const struct joiner *joiner, const struct batch_builder *joi
     const struct batch joined_batch = batch_builder_finish(joined, parts->items[0].time);
     bool ok = publish_rewrite(spool, &joiner->queues, SUBDIR_READY, &joined_batch,
                               buf_span(&joined->compressed), error);
+    struct error parts_stay_in_history;
 
+    if (ok && queue_stream(joiner->queues.items[0]) == STREAM_POINTS)
+        history_replace(spool,
+                        queue_batch_path(joiner->queues.items[0], SUBDIR_READY, &joined_batch).text,
+                        &joined_batch, parts, &parts_stay_in_history);
     for (size_t queue = 0; ok && queue < joiner->queues.count; queue++)
         for (size_t i = 0; ok && i < parts->count; i++)
             ok = queue_remove(spool, joiner->queues.items[queue], SUBDIR_READY, &parts->items[i],

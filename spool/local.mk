@@ -3,6 +3,8 @@ libstatspool_a_SOURCES += \
 	%D%/disk.c %D%/disk.h \
 	%D%/evict.c %D%/evict.h \
 	%D%/filelock.c %D%/filelock.h \
+	%D%/history.c %D%/history.h \
+	%D%/history_trim.c %D%/history_trim.h \
 	%D%/inspect.c %D%/inspect.h \
 	%D%/join.c %D%/join.h \
 	%D%/ledger.c %D%/ledger.h \

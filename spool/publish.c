@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/random.h"
+#include "spool/history.h"
 #include "spool/reserve.h"
 
 /* A name in tmp/ is one of these, then a batch's name for a file or an id for a stage's directory.
@@ -48,6 +49,8 @@ struct distribution {
     const struct strlist *queues;
     enum queue_subdir subdir;
     struct queue_fault *fault; /* NULL if every queue must take them, or none */
+    bool history;
+    const struct time_range *range; /* of the one batch, if it is known */
 };
 
 static struct spool_path source_path(const struct distribution *job, size_t index)
@@ -135,10 +138,20 @@ static bool add_to_queues(const struct distribution *job, struct error *error)
     return ok;
 }
 
+/* Its failure counts only if history is the batch's one destination. The janitor reports it. */
+static bool add_to_history(const struct distribution *job, size_t index, struct error *error)
+{
+    return history_add(job->spool, source_path(job, index).text, &job->batches[index], job->range,
+                       error) ||
+           job->queues->count > 0;
+}
+
 static bool distribute(const struct distribution *job, struct error *error)
 {
     bool ok = job->count == 0 || add_to_queues(job, error);
 
+    for (size_t i = 0; ok && job->history && i < job->count; i++)
+        ok = add_to_history(job, i, error);
     for (size_t i = 0; ok && i < job->count; i++)
         ok = disk_remove(job->spool, source_path(job, i).text, error);
     return ok;
@@ -155,6 +168,7 @@ static struct distribution new_batch_job(const struct spool *spool, const struct
         .count = 1,
         .queues = &routes->queues[stream],
         .fault = fault,
+        .history = routes->history && stream == STREAM_POINTS,
     };
 }
 
@@ -170,12 +184,13 @@ static bool publish(const struct distribution *job, struct span stored, struct e
 }
 
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
-                   const struct batch *batch, struct span stored, struct queue_fault *fault,
-                   struct error *error)
+                   const struct batch *batch, const struct batch_builder *contents,
+                   struct queue_fault *fault, struct error *error)
 {
-    const struct distribution job = new_batch_job(spool, routes, stream, batch, fault);
+    struct distribution job = new_batch_job(spool, routes, stream, batch, fault);
 
-    return publish(&job, stored, error);
+    job.range = &contents->range;
+    return publish(&job, buf_span(&contents->compressed), error);
 }
 
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues,

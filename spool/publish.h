@@ -17,10 +17,11 @@ struct queue_fault {
     struct error error; /* the last refusal */
 };
 
-/* Puts a batch into each queue of a stream, durably. It may be tried again after a failure. */
+/* Puts a batch into each queue of a stream, durably, and into history. It may be tried again after
+ * a failure. */
 bool publish_batch(const struct spool *spool, const struct routes *routes, enum stream stream,
-                   const struct batch *batch, struct span stored, struct queue_fault *fault,
-                   struct error *error);
+                   const struct batch *batch, const struct batch_builder *contents,
+                   struct queue_fault *fault, struct error *error);
 
 /* Puts a batch into all of some queues or none, to replace others that the caller then removes. */
 bool publish_rewrite(const struct spool *spool, const struct strlist *queues,

@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "spool/disk.h"
+#include "spool/history.h"
 
 #define STEP ((off_t)(16 * KIB))
 
@@ -102,6 +102,8 @@ bool reserve_release(const struct spool *spool, size_t needed)
 {
     struct statvfs disk;
 
+    if (history_make_room(spool, needed + 2 * STEP, INODES_PER_RELEASE))
+        return true;
     if (fstatvfs(spool->dir, &disk) == 0 && disk.f_files > 0 && disk.f_favail < INODES_PER_RELEASE)
         return release_inodes(spool);
     return release_blocks(spool, needed);

@@ -38,6 +38,7 @@ enum stream {
 /* The names of the queues that each kind of data goes to. */
 struct routes {
     struct strlist queues[STREAM_COUNT];
+    bool history; /* points also go to history */
 };
 
 enum spool_access {

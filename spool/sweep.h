@@ -15,6 +15,20 @@ struct spool_limits {
     int64_t max_age[STREAM_COUNT];
     int64_t max_size;
     struct disk_share min_free;
+    int64_t history_age; /* 0 keeps none */
+    int64_t history_max_size;
+};
+
+/* An amount of both things that a file system can run out of. */
+struct disk_space {
+    uint64_t bytes;
+    uint64_t inodes;
+};
+
+/* What one sweep tells the next about history. A zeroed one makes it look. */
+struct history_schedule {
+    int64_t due; /* monotonic */
+    uint64_t size;
 };
 
 struct sweep {
@@ -22,7 +36,8 @@ struct sweep {
     const struct spool *spool;
     const struct routes *routes;
     const struct spool_limits *limits;
-    struct timeline *timeline; /* the sweep updates it */
+    struct timeline *timeline;        /* the sweep updates it */
+    struct history_schedule *history; /* likewise */
     bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
 
     /* The results. */

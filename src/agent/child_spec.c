@@ -12,6 +12,7 @@ static void add_settings(struct buf *fingerprint, struct settings settings)
 
 static void add_routes(struct buf *fingerprint, const struct routes *routes)
 {
+    buf_add_text(fingerprint, routes->history ? "history\n" : "\n");
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         strlist_join(&routes->queues[stream], " ", fingerprint);
         buf_add_char(fingerprint, '\n');

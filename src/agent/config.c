@@ -44,6 +44,8 @@ static const struct setting SPOOL_SETTINGS[] = {
      .min = MILLISECOND},
     {IN_CONFIG("max_size", limits.max_size, SIZE_TYPE), "8GiB", .min = 1},
     {IN_CONFIG("min_free", limits.min_free, SHARE_TYPE), "5%"},
+    {IN_CONFIG("history", limits.history_age, DURATION_TYPE), "1h"},
+    {IN_CONFIG("history_max_size", limits.history_max_size, SIZE_TYPE), "256MiB"},
     {0},
 };
 

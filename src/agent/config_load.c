@@ -409,6 +409,7 @@ static bool link_filters(struct loader *loader, struct error *error)
 /* Sorted, so that reordering the sections changes nothing. */
 static void make_routes(struct config *config)
 {
+    config->routes.history = config->limits.history_age > 0 && config->limits.history_max_size > 0;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         for (size_t i = 0; i < config->endpoint_count; i++) {
             char *queue = queue_name(config->endpoints[i]->name, stream);

@@ -27,6 +27,7 @@ struct janitor {
     struct status_slot *status;
     bool agent_runs;
     struct timeline timeline;
+    struct history_schedule history;
     size_t open_minutes; /* saved minutes that the last round left */
 };
 
@@ -60,7 +61,11 @@ static void set_alert(struct status_slot *status, const char *topic, bool ok, co
 static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
 {
     const struct config *config = janitor->config;
-    struct sweep sweep = {spool, &config->routes, &config->limits, &janitor->timeline,
+    struct sweep sweep = {spool,
+                          &config->routes,
+                          &config->limits,
+                          &janitor->timeline,
+                          &janitor->history,
                           janitor->agent_runs};
     struct error error;
     struct error later;

@@ -116,7 +116,8 @@ static void apply_config(struct supervisor *supervisor, const struct loaded_conf
         if (supervisor_child(supervisor, &child_specs.items[i]) == NULL)
             supervisor_add_child(supervisor, &child_specs.items[i]);
     if (config->endpoint_count == 0)
-        log_warning("no endpoint is configured, so points go nowhere");
+        log_warning("no endpoint is configured, so points %s",
+                    config->routes.history ? "are kept in history only" : "go nowhere");
 }
 
 void supervisor_flush(const struct supervisor *supervisor)

@@ -50,7 +50,8 @@ static enum exit_status run_check(struct invocation *invocation, struct error *e
     output_lines(buf_span(&text));
     buf_free(&text);
     if (invocation->config->endpoint_count == 0)
-        log_warning("no endpoint is configured, so points would go nowhere");
+        log_warning("no endpoint is configured, so points would %s",
+                    invocation->config->routes.history ? "be kept in history only" : "go nowhere");
     return exit_status_of(flag_value(invocation, "endpoints") == NULL ||
                           test_endpoints(invocation->config));
 }

@@ -7,6 +7,7 @@ extern const struct command RUN_COMMAND;
 extern const struct command CHECK_COMMAND;
 extern const struct command RELOAD_COMMAND;
 extern const struct command STATUS_COMMAND;
+extern const struct command HISTORY_COMMAND;
 
 extern const struct command SAMPLE_COMMAND;
 extern const struct command SNAPSHOT_COMMAND;
@@ -19,6 +20,7 @@ extern const struct command SPOOL_LS_COMMAND;
 extern const struct command SPOOL_CAT_COMMAND;
 extern const struct command SPOOL_VERIFY_COMMAND;
 extern const struct command SPOOL_REQUEUE_COMMAND;
+extern const struct command SPOOL_RESEND_COMMAND;
 extern const struct command SPOOL_MOVE_COMMAND;
 
 extern const struct command DB_INIT_COMMAND;

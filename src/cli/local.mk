@@ -15,7 +15,13 @@ libstatspool_a_SOURCES += \
 	%D%/spool.c \
 	%D%/status.c \
 	%D%/status_text.c %D%/status_text.h \
+	%D%/time_flags.c %D%/time_flags.h \
 	%D%/write.c \
+	%D%/history/contents.c %D%/history/contents.h \
+	%D%/history/grid.c %D%/history/grid.h \
+	%D%/history/history.c \
+	%D%/history/points.c %D%/history/points.h \
+	%D%/history/table.c %D%/history/table.h \
 	%D%/ontap/common.c %D%/ontap/common.h \
 	%D%/ontap/list.c \
 	%D%/ontap/report.c \

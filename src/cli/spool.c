@@ -1,11 +1,15 @@
-/* statspool spool ls, cat, verify, requeue and move */
+/* statspool spool ls, cat, verify, requeue, resend and move */
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "agent/admin/client.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/time_flags.h"
+#include "history/reader.h"
+#include "history/resend.h"
 #include "spool/inspect.h"
 #include "spool/quarantine.h"
 #include "spool/queue_move.h"
@@ -112,6 +116,52 @@ static enum exit_status run_requeue(struct invocation *invocation, struct error 
     return exit_status_of(inspect_operands(&inspection, invocation, requeue));
 }
 
+static void describe_resend(const struct config *config, const struct endpoint *endpoint,
+                            uint64_t points)
+{
+    printf("%s: %" PRIu64 " points are queued again%s\n", endpoint->name, points,
+           endpoint_filters(endpoint) ? "; its filters apply as they are sent" : "");
+    if (endpoint->protocol == PROTOCOL_PROMETHEUS)
+        puts("Prometheus takes points that are older than a series' newest only within its "
+             "out_of_order_time_window; the rest are counted as too_old");
+    if (!admin_agent_may_run(config->admin_socket))
+        puts("no agent is running; \"statspool flush\" sends them");
+}
+
+static enum exit_status run_resend(struct invocation *invocation, struct error *error)
+{
+    const struct config *config = invocation->config;
+    const char *name = invocation->operands.items[0];
+    const struct endpoint *endpoint = config_find_endpoint(config, span_of(name));
+    struct time_range range;
+    struct time_range extent;
+    uint64_t points = 0;
+
+    if (endpoint == NULL) {
+        error_set(error, 0, "there is no [endpoint %s]", name);
+        return EXIT_USAGE;
+    }
+    if (flag_value(invocation, "since") == NULL) {
+        error_set(error, 0, "spool resend needs --since, such as --since 1h");
+        return EXIT_USAGE;
+    }
+    if (!flag_time_range(invocation, &range, error))
+        return EXIT_USAGE;
+    if (!history_extent(config->spool_dir, &extent, error) ||
+        !history_resend(config->spool_dir, endpoint->name, range, &points, error))
+        return EXIT_FAILED;
+    if (points > 0)
+        describe_resend(config, endpoint, points);
+    else
+        printf("%s: 0 points are queued again\n", endpoint->name);
+    if (extent.first > extent.last)
+        log_warning("history is empty");
+    else if (points == 0 || extent.first > range.first)
+        log_warning("history has points from %s to %s only", text_time(extent.first).text,
+                    text_time(extent.last).text);
+    return EXIT_DONE;
+}
+
 static bool move_streams(const struct spool *spool, const char *from, const char *to,
                          struct error *error)
 {
@@ -191,6 +241,17 @@ const struct command SPOOL_REQUEUE_COMMAND = {
     .max_operands = ANY_NUMBER,
     .config_mode = CONFIG_WITHOUT_SECRETS,
     .run = run_requeue,
+};
+
+const struct command SPOOL_RESEND_COMMAND = {
+    .name = "spool resend",
+    .operands = "ENDPOINT",
+    .summary = "Queue points from history again for one endpoint",
+    .min_operands = 1,
+    .max_operands = 1,
+    .flags = {SINCE_FLAG, UNTIL_FLAG},
+    .config_mode = CONFIG_WITHOUT_SECRETS,
+    .run = run_resend,
 };
 
 const struct command SPOOL_MOVE_COMMAND = {

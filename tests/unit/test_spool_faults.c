@@ -18,6 +18,7 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
+#include "spool/history.h"
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 #include "spool/queue_move.h"
@@ -138,8 +139,7 @@ static bool publish_line(const char *name, int number, int64_t time, struct batc
     struct queue_fault lost = {0};
 
     *batch = build_line(&builder, name, number, time);
-    const bool ok = publish_batch(&spool, &routes, STREAM_POINTS, batch,
-                                  buf_span(&builder.compressed), &lost, &error);
+    const bool ok = publish_batch(&spool, &routes, STREAM_POINTS, batch, &builder, &lost, &error);
     batch_builder_free(&builder);
     return ok;
 }
@@ -173,9 +173,9 @@ static void remove_spool(void)
 
 static bool sweep_with(int64_t max_age)
 {
-    const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB};
+    const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB, {0}, DAY, (int64_t)GIB};
     struct timeline timeline = {0};
-    struct sweep sweep = {&spool, &routes, &limits, &timeline};
+    struct sweep sweep = {&spool, &routes, &limits, &timeline, &(struct history_schedule){0}};
 
     return sweep_spool(&sweep, &error);
 }
@@ -275,6 +275,20 @@ static int count_lines(const char *queue, const char *name, int count)
     return found;
 }
 
+/* History may miss a new batch after an error, but a join must not lose it an old one. */
+static void check_history(void)
+{
+    struct history_list list = {0};
+    uint64_t old_points = 0;
+
+    assert_true(history_list(&spool, &list, &error));
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i].batch.time <= old[OLD_BATCHES - 1].time)
+            old_points += list.items[i].batch.points;
+    assert_true(old_points >= OLD_BATCHES);
+    history_list_free(&list);
+}
+
 static void check_spool(int new_lines, bool acknowledged)
 {
     struct strlist leftovers = {0};
@@ -346,6 +360,8 @@ static void fault_each_call(bool (*operation)(void), int new_lines)
             result = attempt(operation, ++call, kind);
             assert_true(kind != FAULT_BLOCK || (result & ACKNOWLEDGED) != 0);
             check_spool(new_lines, (result & ACKNOWLEDGED) != 0);
+            if (operation != expire)
+                check_history();
             remove_spool();
         }
         assert_int_equal(result, ACKNOWLEDGED);
@@ -393,12 +409,12 @@ static void assert_order(bool (*operation)(void), const char *calls)
 
 TEST(nothing_is_removed_before_what_replaces_it_is_synced)
 {
-    assert_order(publish, "write sync link link syncdir syncdir unlink ");
-    assert_order(stage_two,
-                 "write sync syncdir rename syncdir link link link link syncdir syncdir unlink ");
+    assert_order(publish, "write sync link link syncdir syncdir link unlink ");
     assert_order(
-        join,
-        "write sync link link syncdir syncdir unlink unlink unlink unlink unlink unlink unlink ");
+        stage_two,
+        "write sync syncdir rename syncdir link link link link syncdir syncdir link link unlink ");
+    assert_order(join,
+                 "write sync link link syncdir syncdir unlink link unlink unlink unlink unlink ");
     assert_order(expire, "write sync unlink unlink unlink unlink write sync unlink ");
 }
 
@@ -418,5 +434,6 @@ int main(void)
         strlist_add(&routes.queues[STREAM_POINTS], QUEUES[i]);
     call_since =
         mmap(NULL, sizeof *call_since, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    routes.history = true;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ struct pending_batch {
     struct pending_batch *next;
     enum stream stream;
     struct batch batch;
-    struct buf stored;
+    struct batch_builder contents;
 };
 
 /* A batch that still takes lines. */
@@ -74,7 +74,7 @@ static void do_job(const struct publisher_options *options, struct publish_job *
     job->fault.points = 0;
     job->ok = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error) &&
               publish_batch(&spool, options->routes, pending->stream, &pending->batch,
-                            buf_span(&pending->stored), &job->fault, &job->error);
+                            &pending->contents, &job->fault, &job->error);
     spool_close(&spool);
 }
 
@@ -129,10 +129,10 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     while (*end != NULL)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
-    **end = (struct pending_batch){NULL, stream, batch_builder_finish(builder, clock_wall()),
-                                   builder->compressed};
+    **end =
+        (struct pending_batch){NULL, stream, batch_builder_finish(builder, clock_wall()), *builder};
     *builder = (struct batch_builder){0};
-    publisher->backlog_size += (*end)->stored.length;
+    publisher->backlog_size += (*end)->contents.compressed.length;
     publisher->finished++;
 }
 
@@ -199,8 +199,8 @@ static void remove_first_batch(struct publisher *publisher)
     struct pending_batch *pending = publisher->backlog;
 
     publisher->backlog = pending->next;
-    publisher->backlog_size -= pending->stored.length;
-    buf_free(&pending->stored);
+    publisher->backlog_size -= pending->contents.compressed.length;
+    batch_builder_free(&pending->contents);
     free(pending);
 }
 
@@ -265,9 +265,10 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
 static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
+    const struct routes *routes = publisher->options.routes;
     const enum stream stream = stream_of(kind);
 
-    if (publisher->options.routes->queues[stream].count == 0)
+    if (routes->queues[stream].count == 0 && !(routes->history && stream == STREAM_POINTS))
         return;
     for (struct span line; text.length > BATCH_TEXT_TARGET && line_next(&text, &line); points--)
         add_to_open_batch(publisher, stream, line, 1);

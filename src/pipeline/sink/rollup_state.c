@@ -147,9 +147,8 @@ static void publish_builder(struct direct_sink *direct)
     if (direct->ok && direct->builder.points > 0) {
         const struct batch batch = batch_builder_finish(&direct->builder, clock_wall());
         struct queue_fault in_the_ledger = {0};
-        direct->ok =
-            publish_batch(direct->spool, direct->routes, STREAM_ROLLUPS, &batch,
-                          buf_span(&direct->builder.compressed), &in_the_ledger, direct->error);
+        direct->ok = publish_batch(direct->spool, direct->routes, STREAM_ROLLUPS, &batch,
+                                   &direct->builder, &in_the_ledger, direct->error);
     }
     batch_builder_free(&direct->builder);
 }

@@ -1,0 +1,155 @@
+#include "spool/history.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+
+#include "base/gzip.h"
+#include "base/map.h"
+#include "spool/queue.h"
+
+struct spool_path history_path(const struct history_file *file)
+{
+    return disk_path(HISTORY_DIRECTORY "/%019" PRId64 "_%" PRId64 "_%" PRId64 "_%s", file->newest,
+                     file->range.first, file->range.last, batch_name(&file->batch).text);
+}
+
+static bool next_time(struct span *rest, int64_t *time)
+{
+    struct span digits;
+
+    return span_next(rest, '_', &digits) && span_to_i64(digits, time);
+}
+
+static void add_to_list(const char *name, unsigned char type, void *context)
+{
+    struct history_list *list = context;
+    struct span rest = span_of(name);
+    struct history_file file;
+
+    if (type != DT_REG || !next_time(&rest, &file.newest) || !next_time(&rest, &file.range.first) ||
+        !next_time(&rest, &file.range.last) || !batch_parse_name(rest.data, &file.batch))
+        return;
+    list->items = xgrow(list->items, list->count, &list->capacity, sizeof file);
+    list->items[list->count++] = file;
+}
+
+static int compare_newest(const void *left, const void *right)
+{
+    const struct history_file *one = left;
+    const struct history_file *other = right;
+
+    if (one->newest != other->newest)
+        return one->newest < other->newest ? -1 : 1;
+    return batch_compare(one, other);
+}
+
+bool history_list(const struct spool *spool, struct history_list *list, struct error *error)
+{
+    list->count = 0;
+    const bool ok = disk_walk(spool, HISTORY_DIRECTORY, add_to_list, list, error);
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof *list->items, compare_newest);
+    return ok;
+}
+
+void history_list_free(struct history_list *list)
+{
+    free(list->items);
+    *list = (struct history_list){0};
+}
+
+static bool read_range(const struct spool *spool, const char *path, struct history_file *file,
+                       struct error *error)
+{
+    struct buf stored = {0};
+    struct buf text = {0};
+    bool ok = queue_fetch(spool, path, &file->batch, &stored, error) == FETCH_OK;
+
+    if (ok && !gzip_inflate(buf_span(&stored), file->batch.text_size, &text))
+        ok = fail(error, "%s does not inflate", path);
+    file->range = time_range_of_lines(buf_span(&text));
+    buf_free(&text);
+    buf_free(&stored);
+    return ok;
+}
+
+static bool link_file(const struct spool *spool, const char *path, const struct history_file *file,
+                      struct error *error)
+{
+    const struct spool_path target = history_path(file);
+
+    if (disk_link(spool, path, target.text, error))
+        return true;
+    if (error->code == ENOENT && disk_make_directory(spool, HISTORY_DIRECTORY, error) &&
+        disk_link(spool, path, target.text, error))
+        return true;
+    return error->code == EEXIST;
+}
+
+bool history_add(const struct spool *spool, const char *path, const struct batch *batch,
+                 const struct time_range *range, struct error *error)
+{
+    struct history_file file = {*batch, batch->time, range != NULL ? *range : NO_TIME};
+
+    return (range != NULL || read_range(spool, path, &file, error)) &&
+           link_file(spool, path, &file, error);
+}
+
+/* Reduces `list` to the files that are among `parts`. */
+static void keep_parts(struct history_list *list, const struct batch_list *parts)
+{
+    struct map wanted = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < parts->count; i++)
+        if (map_get(&wanted, batch_key(&parts->items[i])) == NULL)
+            map_put(&wanted, batch_key(&parts->items[i]), &parts->items[i]);
+    for (size_t i = 0; i < list->count; i++)
+        if (map_get(&wanted, batch_key(&list->items[i].batch)) != NULL)
+            list->items[count++] = list->items[i];
+    list->count = count;
+    map_free(&wanted, NULL);
+}
+
+/* The joined file is added first. A reader that sees both drops the repeated lines. */
+bool history_replace(const struct spool *spool, const char *path, const struct batch *joined,
+                     const struct batch_list *parts, struct error *error)
+{
+    struct history_list found = {0};
+    struct history_file file = {*joined, joined->time, NO_TIME};
+    bool ok = history_list(spool, &found, error);
+
+    keep_parts(&found, parts);
+    for (size_t i = 0; i < found.count; i++) {
+        file.newest = MAX(file.newest, found.items[i].newest);
+        file.range = time_range_union(file.range, found.items[i].range);
+    }
+    if (ok && found.count > 0)
+        ok = (found.count == parts->count || read_range(spool, path, &file, error)) &&
+             link_file(spool, path, &file, error);
+    for (size_t i = 0; ok && i < found.count; i++)
+        ok = disk_remove(spool, history_path(&found.items[i]).text, error);
+    history_list_free(&found);
+    return ok;
+}
+
+bool history_make_room(const struct spool *spool, uint64_t bytes, uint64_t inodes)
+{
+    struct history_list list = {0};
+    struct error ignored;
+    uint64_t freed_bytes = 0;
+    uint64_t freed_inodes = 0;
+
+    history_list(spool, &list, &ignored);
+    for (size_t i = 0; i < list.count && (freed_bytes < bytes || freed_inodes < inodes); i++) {
+        const struct spool_path path = history_path(&list.items[i]);
+        struct stat status;
+        if (disk_stat(spool, path.text, &status, &ignored) &&
+            disk_unlink(spool, path.text, &ignored) && status.st_nlink == 1) {
+            freed_bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
+            freed_inodes++;
+        }
+    }
+    history_list_free(&list);
+    return freed_inodes > 0;
+}

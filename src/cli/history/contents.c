@@ -1,0 +1,104 @@
+#include "cli/history/contents.h"
+
+#include <inttypes.h>
+
+#include "base/json_build.h"
+#include "base/log.h"
+#include "cli/history/grid.h"
+#include "cli/history/table.h"
+#include "cli/output.h"
+
+static json_t *describe_entry(const char *name, const struct inventory_entry *entry)
+{
+    json_t *fields = check_alloc(json_array());
+
+    for (size_t i = 0; i < entry->fields.count; i++)
+        json_append_new(fields, json_printable(entry->fields.items[i]));
+    return json_pack("{s:o, s:I, s:I, s:s, s:s, s:o}", "measurement", json_printable(name),
+                     "series", (json_int_t)entry->series.count, "points", (json_int_t)entry->points,
+                     "first", text_time(entry->range.first).text, "last",
+                     text_time(entry->range.last).text, "fields", fields);
+}
+
+static void add_count(struct grid *grid, uint64_t count)
+{
+    char *text = xformat("%" PRIu64, count);
+
+    grid_add(grid, text);
+    free(text);
+}
+
+void history_print_contents(struct inventory *inventory, bool as_json)
+{
+    static const char *const HEADINGS[] = {"MEASUREMENT", "SINCE", "UNTIL", "SERIES", "POINTS"};
+    struct grid grid = {.columns = COUNT_OF(HEADINGS), .labels = 3};
+    const struct strlist *names = &inventory->names;
+
+    strlist_sort(&inventory->names);
+    if (as_json) {
+        json_t *list = check_alloc(json_array());
+        for (size_t i = 0; i < names->count; i++)
+            json_append_new(
+                list, describe_entry(names->items[i], inventory_find(inventory, names->items[i])));
+        output_json(list);
+        return;
+    }
+    for (size_t i = 0; names->count > 0 && i < COUNT_OF(HEADINGS); i++)
+        grid_add(&grid, HEADINGS[i]);
+    for (size_t i = 0; i < names->count; i++) {
+        const struct inventory_entry *entry = inventory_find(inventory, names->items[i]);
+        grid_add(&grid, names->items[i]);
+        grid_add(&grid, history_local_time(entry->range.first, STYLE_BOTH).text);
+        grid_add(&grid, history_local_time(entry->range.last, STYLE_WITH_ZONE).text);
+        add_count(&grid, entry->series.count);
+        add_count(&grid, entry->points);
+    }
+    grid_print(&grid, SIZE_MAX);
+}
+
+static void log_list(const char *what, const struct strlist *items, size_t total)
+{
+    struct buf text = {0};
+
+    strlist_join(items, "  ", &text);
+    if (total > items->count)
+        buf_format(&text, "  and %zu more", total - items->count);
+    log_info("%s: %s", what, buf_text(&text));
+    buf_free(&text);
+}
+
+static void log_range(const char *what, struct time_range range)
+{
+    log_info("%s has points from %s to %s", what, history_local_time(range.first, STYLE_BOTH).text,
+             history_local_time(range.last, STYLE_WITH_ZONE).text);
+}
+
+void history_explain_no_match(struct inventory *everything, const struct selection *selection,
+                              struct time_range range)
+{
+    const char *name = selection->measurement;
+    const struct inventory_entry *entry = name != NULL ? inventory_find(everything, name) : NULL;
+    struct time_range extent = NO_TIME;
+
+    if (entry == NULL) {
+        strlist_sort(&everything->names);
+        for (size_t i = 0; i < everything->names.count; i++)
+            extent = time_range_union(
+                extent, inventory_find(everything, everything->names.items[i])->range);
+        if (name != NULL)
+            log_warning("history has no measurement \"%s\"", name);
+        else
+            log_warning("no point matches");
+        log_range("history", extent);
+        log_list("its measurements", &everything->names, 0);
+        return;
+    }
+    log_warning("no point matches");
+    log_range(name, entry->range);
+    if (!time_ranges_overlap(range, entry->range))
+        return;
+    if (selection->tags.count > 0)
+        log_list("its series", &entry->keys, entry->series.count);
+    if (selection->fields.count > 0)
+        log_list("its fields", &entry->fields, 0);
+}

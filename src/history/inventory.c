@@ -1,0 +1,76 @@
+#include "history/inventory.h"
+
+#include "history/selection.h"
+
+/* These are examples for people to read. */
+enum {
+    KEY_LIMIT = 20,
+    FIELD_LIMIT = 200,
+};
+
+static struct inventory_entry *get_entry(struct inventory *inventory, struct span measurement)
+{
+    struct inventory_entry *entry = map_get(&inventory->entries, measurement);
+
+    if (entry != NULL)
+        return entry;
+    char *name = name_unescaped(measurement);
+    entry = map_get(&inventory->by_name, span_of(name));
+    if (entry == NULL) {
+        entry = xcalloc(1, sizeof *entry);
+        entry->range = NO_TIME;
+        map_put(&inventory->by_name, span_of(name), entry);
+        strlist_add(&inventory->names, name);
+    }
+    map_put(&inventory->entries, measurement, entry);
+    free(name);
+    return entry;
+}
+
+static void add_series(struct inventory_entry *entry, const struct line *line)
+{
+    struct span rest = line->fields;
+
+    map_put(&entry->series, line->key, entry);
+    if (entry->keys.count < KEY_LIMIT)
+        strlist_add_span(&entry->keys, line->key);
+    for (struct field field; entry->fields.count < FIELD_LIMIT && line_next_field(&rest, &field);) {
+        char *name = name_unescaped(field.name);
+        if (!strlist_has(&entry->fields, name))
+            strlist_add(&entry->fields, name);
+        free(name);
+    }
+}
+
+void inventory_add(struct inventory *inventory, const struct line *line)
+{
+    struct inventory_entry *entry = get_entry(inventory, line->measurement);
+
+    if (map_get(&entry->series, line->key) == NULL)
+        add_series(entry, line);
+    entry->points++;
+    entry->range =
+        time_range_union(entry->range, (struct time_range){line->timestamp, line->timestamp});
+}
+
+const struct inventory_entry *inventory_find(const struct inventory *inventory, const char *name)
+{
+    return map_get(&inventory->by_name, span_of(name));
+}
+
+static void free_entry(void *value)
+{
+    struct inventory_entry *entry = value;
+
+    map_free(&entry->series, NULL);
+    strlist_free(&entry->keys);
+    strlist_free(&entry->fields);
+    free(entry);
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    map_free(&inventory->entries, NULL);
+    map_free(&inventory->by_name, free_entry);
+    strlist_free(&inventory->names);
+}

@@ -1,0 +1,74 @@
+/*
+ * One measurement's points, reduced to a bounded number of intervals that keep each field's peak.
+ *
+ * It starts with a row for each point. Whenever there are too many distinct times, it moves to the
+ * next longer interval. Each interval is a multiple of the one before, so rows can be merged
+ * without reading anything again.
+ */
+#pragma once
+
+#include "history/selection.h"
+#include "history/units.h"
+#include "spool/batch.h"
+
+enum {
+    SUMMARY_TIME_LIMIT = 120,   /* distinct times */
+    SUMMARY_COLUMN_LIMIT = 200, /* further fields are left out, and `columns_omitted` is set */
+};
+
+struct summary_cell {
+    double number; /* NAN if there is none */
+    char *text;    /* the last value of a string field, or NULL */
+};
+
+struct summary_row {
+    int64_t time; /* the start of its interval */
+    struct summary_cell *cells;
+    size_t count; /* columns that appeared later are missing */
+};
+
+struct summary_series {
+    char *key;
+    struct summary_row *rows; /* in time order */
+    size_t count;
+    size_t capacity;
+};
+
+struct summary_column {
+    char *written; /* the field's name as it is in a line */
+    char *name;
+    struct field_unit unit;
+};
+
+/* A zeroed one with `selection` set is empty. */
+struct summary {
+    struct selection *selection;
+    int64_t interval; /* 0 while each point has its own row */
+    struct time_range range;
+    int64_t times[SUMMARY_TIME_LIMIT + 1]; /* of the rows, in order */
+    size_t time_count;
+    struct summary_column columns[SUMMARY_COLUMN_LIMIT];
+    size_t column_count;
+    bool columns_omitted;
+    struct summary_series **series;
+    size_t series_count;
+    size_t series_capacity;
+    struct map by_key;
+};
+
+/* Adds a point, which must not be older than the last. One with no wanted field is ignored. */
+void summary_add(struct summary *summary, const struct line *line);
+
+/* Lengthens the interval until there are at most `limit` rows in all, or only two times. */
+void summary_fit(struct summary *summary, size_t limit);
+
+/* Sorts the series by key, with numbers in their natural order. */
+void summary_sort(struct summary *summary);
+
+/* A row's value in a column, which may be missing. */
+struct summary_cell summary_cell(const struct summary_row *row, size_t column);
+
+/* The more extreme of two values of a field. Either may be NAN. */
+double summary_peak(struct field_unit unit, double one, double other);
+
+void summary_free(struct summary *summary);
