@@ -19,16 +19,21 @@ AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [
     DEPS_LIBS="$DEPS_LIBS $$1_LIBS"], [missing="$missing
     $2 (on Debian: $3)"])])
 
-NEED([CURL], [libcurl >= 7.76], [libcurl4-openssl-dev])
+NEED([CURL], [libcurl >= 7.66], [libcurl4-openssl-dev])
 NEED([JANSSON], [jansson >= 2.13], [libjansson-dev])
-NEED([INIH], [inih], [libinih-dev])
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
-NEED([DEFLATE], [libdeflate], [libdeflate-dev])
 NEED([ISAL], [libisal], [libisal-dev])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([SNAPPY], [snappy], [libsnappy-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([MICROHTTPD], [libmicrohttpd >= 0.9.72], [libmicrohttpd-dev])
+
+dnl Debian 11's libdeflate has no pkg-config file.
+PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [
+    AC_CHECK_LIB([deflate], [libdeflate_gzip_decompress_ex], [DEFLATE_LIBS=-ldeflate], [missing="$missing
+    libdeflate (on Debian: libdeflate-dev)"])])
+DEPS_CFLAGS="$DEPS_CFLAGS $DEFLATE_CFLAGS"
+DEPS_LIBS="$DEPS_LIBS $DEFLATE_LIBS"
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
 
 dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use PKG_CHECK_MODULES
@@ -65,12 +70,9 @@ WANT([NCURSES], [ncurses], [the top command], [
     ncursesw (on Debian: libncurses-dev)"])])
 
 AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SUBST([DEPS_CFLAGS])
 AC_SUBST([DEPS_LIBS])
-
-AC_CHECK_LIB([inih], [ini_max_line], [:],
-    [AC_MSG_ERROR([inih must be built with its run-time options, as distributions build it])],
-    [$INIH_LIBS])
 
 dnl It may be installed later, as tests/run does after contrib/quickstart has configured.
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [

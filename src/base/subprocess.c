@@ -1,5 +1,7 @@
 #include "base/subprocess.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -231,6 +233,12 @@ static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
     return 0;
 }
 
+/* Only our end is non-blocking, since few programs expect that of theirs. Returns 0 or -errno. */
+static int open_output_pipe(int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? 0 : -errno;
+}
+
 struct subprocess *subprocess_start(const struct subprocess_options *options)
 {
     struct subprocess *program = xcalloc(1, sizeof *program);
@@ -246,7 +254,7 @@ struct subprocess *subprocess_start(const struct subprocess_options *options)
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         int ends[2] = {-1, -1};
         if (result == 0)
-            result = uv_pipe(ends, UV_NONBLOCK_PIPE, 0);
+            result = open_output_pipe(ends);
         program->streams[i].fd = ends[0];
         write_ends[i] = ends[1];
     }

@@ -1,7 +1,10 @@
+/*
+ * The syntax of statspool.conf. No INI library fits it: upstream's inih cuts lines at 200 bytes and
+ * a section's name at 49, and never reports a section that is empty.
+ */
 #include "config/sections.h"
 
 #include <ctype.h>
-#include <ini.h>
 #include <libgen.h>
 
 #include "config/dropin.h"
@@ -16,11 +19,9 @@ enum {
 
 struct section_reader {
     struct sections *sections;
-    struct span rest;
     struct origin origin;
     struct section *section; /* the current one */
     struct error *error;
-    bool failed;
 };
 
 static struct section *find(const struct sections *sections, struct span kind, struct span name)
@@ -66,53 +67,13 @@ static bool open_section(struct section_reader *reader, struct span header)
     return true;
 }
 
-/* inih also splits at a colon, and would read "a:b = c" as the key "a". */
-static bool has_colon_in_key(struct span line)
-{
-    struct span before;
-
-    return span_contains(line, "=") && span_next(&line, '=', &before) &&
-           !span_strip_prefix(&before, "#") && !span_strip_prefix(&before, ";") &&
-           span_contains(before, ":") && !span_contains(before, ": ");
-}
-
-/*
- * Hands inih one line. Headers are parsed here, because inih cuts a section's name at 49 bytes and
- * never mentions a section that is empty, and no setting of its changes either.
- */
-static char *next_line(char *out, int size, void *context)
-{
-    struct section_reader *reader = context;
-    struct span line;
-
-    if (reader->failed || !span_next(&reader->rest, '\n', &line))
-        return NULL;
-    reader->origin.line++;
-    line = span_trim(line);
-    if (line.length >= (size_t)size) {
-        reader->failed = !fail(reader->error, "the line is longer than %d bytes", LINE_LIMIT);
-    } else if (span_strip_prefix(&line, "[")) {
-        reader->failed = !open_section(reader, line);
-        line.length = 0;
-    } else if (has_colon_in_key(line)) {
-        reader->failed = !fail(reader->error, "expected KEY = VALUE, with no colon in the key");
-    }
-    if (reader->failed)
-        return NULL;
-    memcpy(out, line.data, line.length);
-    out[line.length] = '\0';
-    return out;
-}
-
 /* Text that is pasted from a web page has these, and they look like spaces. */
-static bool has_no_break_edge(const char *text)
+static bool has_no_break_edge(struct span text)
 {
-    struct span span = span_of(text);
-
-    return span_strip_prefix(&span, NO_BREAK_SPACE) || span_strip_suffix(&span, NO_BREAK_SPACE);
+    return span_strip_prefix(&text, NO_BREAK_SPACE) || span_strip_suffix(&text, NO_BREAK_SPACE);
 }
 
-static bool add_entry(struct section_reader *reader, const char *key, const char *value)
+static bool add_entry(struct section_reader *reader, struct span key, struct span value)
 {
     struct section *section = reader->section;
 
@@ -125,42 +86,37 @@ static bool add_entry(struct section_reader *reader, const char *key, const char
         return fail(reader->error, "more than %d settings in one section", ENTRY_LIMIT);
     section->entries =
         xgrow(section->entries, section->count, &section->capacity, sizeof *section->entries);
-    section->entries[section->count++] =
-        (struct entry){xstrdup(key), xstrdup(value), reader->origin};
+    section->entries[section->count++] = (struct entry){
+        xstrndup(key.data, key.length), xstrndup(value.data, value.length), reader->origin};
     return true;
 }
 
-static int on_entry(void *context, const char *section, const char *key, const char *value)
+/* "KEY: VALUE" is accepted too. But "a:b = c" could mean either, and is refused. */
+static bool parse_entry(struct section_reader *reader, struct span line)
 {
-    struct section_reader *reader = context;
+    struct span value = line;
+    struct span key;
 
-    (void)section;
-    reader->failed = !add_entry(reader, key, value);
-    return !reader->failed;
+    span_next(&value, '=', &key);
+    if (span_contains(key, ":")) {
+        if (key.length < line.length && !span_contains(key, ": "))
+            return fail(reader->error, "expected KEY = VALUE, with no colon in the key");
+        value = line;
+        span_next(&value, ':', &key);
+    }
+    if (key.length == line.length)
+        return fail(reader->error, "expected KEY = VALUE, a [section], or a comment after # or ;");
+    return add_entry(reader, span_trim(key), span_trim(value));
 }
 
-/* inih's defaults would cut long lines, cut values at " ;", and join indented lines. */
-static void configure_inih(void)
+/* A comment is a whole line, so that a value may hold any character. */
+static bool parse_line(struct section_reader *reader, struct span line)
 {
-    ini_use_stack = false;
-    ini_allow_realloc = false;
-    ini_initial_alloc = LINE_LIMIT + 1;
-    ini_max_line = LINE_LIMIT + 1;
-    ini_allow_inline_comments = false;
-    ini_allow_multiline = false;
-    ini_allow_no_value = false;
-    ini_stop_on_first_error = true;
-}
-
-/* Reads to the end of the text, or up to and including a bad line. */
-static bool parse_lines(struct section_reader *reader)
-{
-    reader->failed = false;
-    if (ini_parse_stream(next_line, reader, on_entry, reader) != 0 && !reader->failed)
-        reader->failed =
-            !fail(reader->error, "expected KEY = VALUE, a [section], or a comment after # or ;");
-    return !reader->failed ||
-           fail_within(reader->error, ORIGIN_FORMAT, ORIGIN_ARGS(reader->origin));
+    if (line.length > LINE_LIMIT)
+        return fail(reader->error, "the line is longer than %d bytes", LINE_LIMIT);
+    if (line.length == 0 || line.data[0] == '#' || line.data[0] == ';')
+        return true;
+    return span_strip_prefix(&line, "[") ? open_section(reader, line) : parse_entry(reader, line);
 }
 
 bool sections_parse(struct sections *sections, const char *path, struct span text,
@@ -169,15 +125,18 @@ bool sections_parse(struct sections *sections, const char *path, struct span tex
     strlist_add(&sections->files, path);
     struct section_reader reader = {
         .sections = sections,
-        .rest = text,
         .origin = {sections->files.items[sections->files.count - 1], 0},
         .error = error,
     };
 
-    configure_inih();
-    while (!parse_lines(&reader))
+    for (struct span line; span_next(&text, '\n', &line);) {
+        reader.origin.line++;
+        if (parse_line(&reader, span_trim(line)))
+            continue;
+        fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(reader.origin));
         if (!tolerate(sections->tolerance, error))
             return false;
+    }
     return true;
 }
 

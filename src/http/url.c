@@ -26,7 +26,7 @@ static void set_part(CURLU *handle, CURLUPart part, const char *value)
     const CURLUcode code = curl_url_set(handle, part, value, CURLU_NON_SUPPORT_SCHEME);
 
     if (code != CURLUE_OK)
-        log_fatal("cannot build a URL: %s", curl_url_strerror(code));
+        log_fatal("cannot build a URL: libcurl error %d", (int)code);
 }
 
 static CURLU *parse(const char *url)
@@ -89,7 +89,10 @@ static bool check(const char *url, const char *const *schemes, struct error *err
     if (strstr(url, "://") == NULL || (code == CURLUE_OK && !is_one_of(span_of(scheme), schemes)))
         ok = fail(error, "the URL must start with http:// or https://");
     else if (code != CURLUE_OK)
-        ok = fail(error, "not a valid URL (%s); %s", curl_url_strerror(code), ENCODING_HINT);
+        ok = fail(error, "not a valid URL (%s); %s",
+                  code == CURLUE_BAD_PORT_NUMBER ? "the port is not a number up to 65535"
+                                                 : "check its host and its characters",
+                  ENCODING_HINT);
     else if (hides_a_password(handle, url))
         ok = fail(error, "the URL has a stray @ or #; %s", ENCODING_HINT);
     free(scheme);

@@ -1,4 +1,4 @@
-"""A fresh Debian in a folder, which can run commands or boot its systemd. It needs root.
+"""A fresh Debian in a directory, which can run commands or boot its systemd. It needs root.
 
 Each has namespaces of its own, so its mounts and processes end with it, and a booted one has no
 network but its own loopback.
@@ -57,8 +57,8 @@ class Machine:
         self.init = None
         self.cgroup = None
 
-    def bootstrap(self):
-        subprocess.run(["debootstrap", "--variant=minbase", SUITE, self.root], check=True)
+    def bootstrap(self, suite=SUITE):
+        subprocess.run(["debootstrap", "--variant=minbase", suite, self.root], check=True)
         self.write("/etc/hosts", "127.0.0.1 localhost\n")
         return self
 

@@ -50,15 +50,18 @@ def fresh(tmp_path_factory):
     shutil.rmtree(directory)
 
 
-@pytest.fixture(scope="module")
-def builder(fresh):
-    """A machine with the sources in /src, and nothing installed for them."""
-    machine = fresh.copy(fresh.root.with_name("builder"))
+def with_sources(machine):
     machine.path("/src").mkdir()
     subprocess.run("git ls-files -z --cached --others --exclude-standard | "
                    'xargs -0 cp --parents -t "$TARGET"', shell=True, cwd=SOURCE, check=True,
                    env={**os.environ, "TARGET": str(machine.path("/src"))})
     return machine
+
+
+@pytest.fixture(scope="module")
+def builder(fresh):
+    """A machine with the sources in /src, and nothing installed for them."""
+    return with_sources(fresh.copy(fresh.root.with_name("builder")))
 
 
 def build_package(builder, kind):
@@ -159,6 +162,15 @@ def test_the_quickstart_works_on_a_bare_machine(builder):
     assert builder.run("find /etc/systemd/system /etc/rc2.d -name '[Si]*nfluxdb*'") == ""
 
 
+@pytest.mark.parametrize("suite", ["bullseye", "trixie"])
+def test_the_quickstart_works_without_warnings_on_other_releases(tmp_path, cleanup, suite):
+    cleanup.callback(shutil.rmtree, tmp_path / suite)
+    machine = with_sources(Machine(tmp_path / suite).bootstrap(suite))
+    output = machine.run("/src/contrib/quickstart --for 20s")
+    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output[-3000:]
+    assert re.findall(r".*\.[ch]:\d+:\d+: warning: .*", output) == []
+
+
 def test_the_test_command_installs_what_it_needs(builder):
     assert "1 passed" in builder.run(
         "/src/tests/run interface/test_manual.py -k 'man_page and commands'")
@@ -176,7 +188,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     machine.run(f"""
         {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
             libisal-dev zlib1g-dev libsnappy-dev \\
-            libinih-dev libuv1-dev libdeflate-dev libexpat1-dev libmicrohttpd-dev \\
+            libuv1-dev libdeflate-dev libexpat1-dev libmicrohttpd-dev \\
             influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp
         cd /tmp/statspool-*

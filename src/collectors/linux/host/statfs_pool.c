@@ -98,7 +98,7 @@ static _Noreturn void serve(int socket, pid_t parent)
         dup2(socket, STDIN_FILENO) < 0)
         _exit(EXIT_FAILURE);
     /* A stuck helper should not hold its parent's locks and pipes. This needs Linux 5.9. */
-    (void)syscall(SYS_close_range, STDIN_FILENO + 1, UINT_MAX, 0);
+    (void)syscall(__NR_close_range, STDIN_FILENO + 1, UINT_MAX, 0);
     while (recv(STDIN_FILENO, &message, sizeof message, 0) > 0) {
         struct statfs_result result;
         memset(&result, 0, sizeof result);
