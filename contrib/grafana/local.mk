@@ -6,6 +6,6 @@ grafana_sourcesdir = $(grafanadir)/provisioning/datasources
 
 # The tarball has them already, with the rest of contrib.
 grafana_dashboards_DATA = $(srcdir)/%D%/dashboards/*.json
-grafana_alerting_DATA = %D%/provisioning/alerting/statspool.json
+grafana_alerting_DATA = $(srcdir)/%D%/provisioning/alerting/*.json
 grafana_providers_DATA = %D%/provisioning/dashboards/statspool.yaml
 grafana_sources_DATA = %D%/provisioning/datasources/statspool.yaml

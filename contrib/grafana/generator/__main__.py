@@ -6,7 +6,7 @@ import json
 import sys
 from pathlib import Path
 
-from . import agent, alerts, drive_health, linux, ontap, storpool
+from . import agent, alerts, ceph, drive_health, linux, ontap, storpool
 
 FILES = {
     "dashboards/fleet.json": linux.fleet,
@@ -15,8 +15,10 @@ FILES = {
     "dashboards/drive-health.json": drive_health.drive_health,
     "dashboards/storpool.json": storpool.cluster,
     "dashboards/ontap.json": ontap.cluster,
+    "dashboards/ceph.json": ceph.cluster,
     "dashboards/agent.json": agent.health,
     "provisioning/alerting/statspool.json": alerts.rules,
+    "provisioning/alerting/ceph.json": ceph.rules,
 }
 
 directory = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1]

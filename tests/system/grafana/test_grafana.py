@@ -28,6 +28,7 @@ HOST = "node1.example.com"
 VOLUMES = [f"pool/vm-{number}.disk(0)" for number in range(800)]
 BUSY_VOLUMES = VOLUMES[395:405]
 HOST_COLLECTORS = "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat".split()
+CEPH_MEASUREMENTS = {"ceph_cluster", "ceph_check", "ceph_pool", "ceph_osd", "cephstat"}
 MEASUREMENTS = {"cpustat", "diskiostat", "iostat", "memstat", "netstat", "statspool", "probe",
                 "template", "disk", "task", "iscsisession", "bridgestatus",
                 "node", "volume", "lun", "lif", "svm_nfs", "svm_cifs", *HOST_COLLECTORS}
@@ -116,7 +117,7 @@ def filled(influxd, certificates, tmp_path_factory):
         site = MockSite(agent, stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         node = Node(Root(directory / "root"), site.daemon("osd.0"))
         stack.callback(agent.close)
-        storpool_mock.install_cli(site.folder, [storpool_mock.BRIDGE])
+        storpool_mock.install_cli(site.directory, [storpool_mock.BRIDGE])
         agent.storpool_conf.write_text(f"SP_API_HTTP_PORT={api.port}\n"
                                        f"SP_AUTH_TOKEN={storpool_mock.TOKEN}\n")
         site.configure(more=_settings(node.root, database, filer, certificates))
@@ -139,7 +140,7 @@ def filled(influxd, certificates, tmp_path_factory):
 
 
 @both_policies
-@pytest.mark.parametrize("name", DASHBOARDS)
+@pytest.mark.parametrize("name", sorted(set(DASHBOARDS) - {"ceph"}))  # see tests/system/ceph
 def test_every_variable_and_panel_has_data(filled, name, policy):
     view = View(name, filled, policy=policy)
     assert [variable for variable, options in view.options.items() if not options] == []
@@ -367,7 +368,7 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
     files = [*FOLDER.glob("dashboards/*.json"), *FOLDER.glob("provisioning/alerting/*.json")]
     text = subprocess.check_output(["sed", script, *files], text=True).replace('\\"', '"')
     named = re.findall(r'FROM "[^"]+"\."(\w+)"', text)
-    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS
+    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS | CEPH_MEASUREMENTS
                           | {key.split(",")[0] for key in WRITTEN}}
     assert text.count('."sp_') == len(named)
 
@@ -375,7 +376,7 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
 def test_the_files_are_what_the_generator_writes(tmp_path):
     subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=FOLDER, check=True)
     made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.json")}
-    assert len(made) == len(DASHBOARDS) + 1 == 8
+    assert len(made) == len(DASHBOARDS) + 2 == 10
     assert [name for name, text in made.items() if (FOLDER / name).read_text() != text] == []
 
 

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from datetime import datetime, timedelta, timezone
 
-from harness import BINARY, DATA, assert_no_sanitizer_report, wait_until
+from harness import BINARY, DATA, SOURCE, assert_no_sanitizer_report, wait_until
 from harness.processes import WAIT_LIMIT, environment
 
 CAPTURES = DATA / "ceph"
@@ -21,6 +21,12 @@ RBD_TOP = ("SELECT read_bytes, write_bytes, ops WHERE pool=rbd GROUP BY rbd_imag
 
 def captured(name):
     return [json.loads(line) for line in (CAPTURES / f"{name}-ops.jsonl").read_text().splitlines()]
+
+
+def alert_rules():
+    """{title: rule}, of the Ceph rules for Grafana."""
+    path = SOURCE / "contrib/grafana/provisioning/alerting/ceph.json"
+    return {rule["title"]: rule for rule in json.loads(path.read_text())["groups"][0]["rules"]}
 
 
 def osd_op(number, name, steps="write 0~4096", pool=1, seconds=0.001):
@@ -188,7 +194,6 @@ class MockSite(Site):
 
     def __init__(self, agent, cleanup, directory):
         self.directory, self.calls, self.daemons = directory, directory / "calls", []
-        self.folder = directory
         self.program("ceph", f"cat '{CAPTURES}/pools.json'")
         self.program("rados", f"cat '{CAPTURES}/rbd-directory.txt'")
         super().__init__(agent, cleanup, directory, directory / "ceph.conf",
