@@ -231,7 +231,7 @@ void drive_identity_read(struct drive_identity *identity, struct kernel_reader *
     struct span text;
 
     for (enum drive_tag tag = 0; tag < DRIVE_TAG_COUNT; tag++)
-        if (tag != DRIVE_SERIAL || !keeps_serial)
+        if (identity->tags[tag] != NULL && (tag != DRIVE_SERIAL || !keeps_serial))
             set_tag(identity, tag, span_of(""));
     /* A device with no hardware behind it, such as a loop device, has nothing more to read. */
     char *device = xformat("%s/device", directory);

@@ -20,9 +20,9 @@ set -Eeuo pipefail
 trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 ln -sf {shlex.quote(str(BINARY))} /usr/bin/statspool
 
-# wait_until COMMAND...: repeats a command until it succeeds, for at most a minute.
+# wait_until COMMAND...: repeats a command until it succeeds, for at most three minutes.
 wait_until() {{
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 180))
     until "$@"; do
         ((SECONDS < deadline)) || {{ echo "timed out waiting for: $*" >&2; return 1; }}
         sleep 0.2

@@ -94,7 +94,7 @@ STACK = r"""
     dmsetup create hung --table "0 65536 thin-pool /dev/mapper/meta /dev/mapper/data 128 0"
     dmsetup suspend --nolockfs meta
     dmsetup message hung 0 "create_thin 1" &
-    wait_until grep -q '^State:.D' /proc/$!/status
+    wait_until grep -q dm_bufio /proc/$!/stack
     statspool sample -c statspool.conf dmstat >dm.hung 2>dm.hung.log &
     wait_until grep -q 'does not answer' dm.hung.log
     dmsetup resume meta
@@ -110,11 +110,14 @@ STACK = r"""
     echo frozen >/sys/block/md0/md/sync_action
 
     echo -n 'md_disk 1' >/sys/module/md_mod/parameters/new_array
-    modprobe scsi_debug
+    modprobe scsi_debug opts=0x1000 # no write cache, which would delay the shutdown
+    slow_drive() { ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block; }
+    wait_until slow_drive &>/dev/null
+    slow=$(slow_drive)
+    udevadm wait /dev/$slow
     udevadm settle
-    slow=$(ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block)
     echo "SLOW $slow" >>names
-    echo 2500 >/sys/bus/pseudo/drivers/scsi_debug/delay
+    echo 6000 >/sys/bus/pseudo/drivers/scsi_debug/delay
     dd if=/dev/$slow of=/dev/null bs=4k count=1 iflag=direct status=none &
     wait_until grep -q '^ *1 ' /sys/block/$slow/inflight
     sample hung diskiostat
@@ -136,7 +139,7 @@ SYSTEMD = r"""
     touch log received
     python3 receiver.py &
 
-    unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=statspool.service &
+    container=test unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=statspool.service &
     wait_until grep -q 'drop-in smartstat.conf' log
     wait_until grep -q 'drop-in dmstat.conf' log
     cp received received.without

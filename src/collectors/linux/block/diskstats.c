@@ -86,6 +86,7 @@ static void match_row(struct diskstats *diskstats, struct collector *collector, 
     struct disk *device = instance_table_get(&diskstats->devices, name);
     if (device == NULL)
         return;
+    device->is_unchanged = device->entry.known && span_equal(device->row, row);
     device->row = row;
     if (!device->entry.known)
         device->nvme_head = nvme_path_head(device->entry.name);
@@ -108,10 +109,15 @@ enum reading {
 static enum reading read_activity(struct diskstats *diskstats, struct collector *collector,
                                   struct disk *device, struct block_activity *activity)
 {
+    if (device->has_baseline && device->is_unchanged &&
+        device->counters.count == BLOCK_COLUMN_COUNT &&
+        device->counters.column[BLOCK_IN_FLIGHT] == 0)
+        return READING_IDLE;
+
     struct block_counters counters = {0};
     enum reading reading = READING_NONE;
-
-    counters.count = span_next_numbers(&device->row, counters.column, BLOCK_COLUMN_COUNT);
+    struct span row = device->row;
+    counters.count = span_next_numbers(&row, counters.column, BLOCK_COLUMN_COUNT);
     if (!block_counters_are_complete(&counters) ||
         (device->has_baseline && counters.count < device->counters.count)) {
         diskstats->bad_rows++;
@@ -119,9 +125,6 @@ static enum reading read_activity(struct diskstats *diskstats, struct collector 
         return READING_NONE;
     }
     if (device->has_baseline) {
-        if (counters.count == BLOCK_COLUMN_COUNT && counters.column[BLOCK_IN_FLIGHT] == 0 &&
-            memcmp(&counters, &device->counters, sizeof counters) == 0)
-            return READING_IDLE;
         if (block_activity_between(&device->counters, &counters, diskstats->devices.elapsed,
                                    activity))
             reading = READING_ACTIVE;
@@ -241,10 +244,14 @@ static void note_bad_rows(const struct diskstats *diskstats, struct collector *c
 
 bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, struct error *error)
 {
+    struct buf text = diskstats->previous_text;
+    const bool ok = root_reread(collector->root, &diskstats->file, "proc/diskstats", &text, error);
     struct span row;
 
-    if (!root_reread(collector->root, &diskstats->file, "proc/diskstats", &diskstats->text, error))
+    diskstats->previous_text = ok ? diskstats->text : text;
+    if (!ok)
         return false;
+    diskstats->text = text;
     diskstats->has_new_device = false;
     diskstats->bad_rows = 0;
     diskstats->devices.entry_size = sizeof(struct disk);
@@ -283,4 +290,5 @@ void diskstats_free(struct diskstats *diskstats, struct root *root)
     volumes_free(&diskstats->volumes);
     root_close_cached(root, &diskstats->file);
     buf_free(&diskstats->text);
+    buf_free(&diskstats->previous_text);
 }

@@ -12,6 +12,7 @@ struct disk {
     uint64_t number[2];          /* major and minor */
     bool is_new;                 /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
+    bool is_unchanged;                /* `row` is the same text as at the last sample */
     struct span row;                  /* its counters in this sample's text */
     char *nvme_head;                  /* if it is an NVMe path: the name of its namespace */
     struct block_activity *via_paths; /* if it is such a namespace: the sum of its paths */
@@ -29,7 +30,8 @@ struct diskstats {
     struct volumes volumes;
     struct cached_file file;
     struct buf text;
-    size_t bad_rows; /* in this sample */
+    struct buf previous_text; /* kept so that an unchanged row needs no parsing */
+    size_t bad_rows;          /* in this sample */
 };
 
 /* Reads the file, and writes a point for each device that has a key and a baseline. */

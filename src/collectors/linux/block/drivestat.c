@@ -109,29 +109,40 @@ static bool is_drive(const struct collector *collector, const char *name)
            volumes_name(&state->volumes, name) == NULL;
 }
 
+static void read_hardware(struct drive *drive, struct kernel_reader *reader,
+                          const struct drive_index *index, const char *hardware)
+{
+    const struct strlist *nvme_paths = drive_index_paths(index, drive->entry.name);
+
+    drive->errors = kernel_read_number(reader, "%s/ioerr_cnt", hardware);
+    drive->timeouts = kernel_read_number(reader, "%s/iotmo_cnt", hardware);
+    drive->paths = (struct path_count){0};
+    if (nvme_paths == NULL)
+        read_path(drive, reader, drive->entry.name);
+    for (size_t i = 0; nvme_paths != NULL && i < nvme_paths->count; i++)
+        read_path(drive, reader, nvme_paths->items[i]);
+}
+
 static void read_drive(struct drivestat *state, const struct drive_index *index, const char *name)
 {
     struct kernel_reader *reader = &state->reader;
-    const struct strlist *nvme_paths = drive_index_paths(index, name);
     char *directory = block_directory(name);
     char *hardware = xformat("%s/device", directory);
+    const bool has_hardware = root_has_directory(reader->root, hardware);
     const double size = kernel_read_number(reader, "%s/size", directory) * SECTOR_SIZE;
-    struct drive *drive = NULL;
 
     /* Drivers such as nbd create devices in advance, with nothing behind them. */
-    if (size > 0 || root_has_directory(reader->root, hardware))
-        drive = instance_table_get(&state->drives, span_of(name));
+    struct drive *drive =
+        has_hardware || size > 0 ? instance_table_get(&state->drives, span_of(name)) : NULL;
     if (drive != NULL) {
         state->has_new_drive |= !drive->entry.known;
         drive->size = size;
-        drive->errors = kernel_read_number(reader, "%s/ioerr_cnt", hardware);
-        drive->timeouts = kernel_read_number(reader, "%s/iotmo_cnt", hardware);
+        drive->errors = NAN;
+        drive->timeouts = NAN;
+        drive->paths = (struct path_count){1, 1};
         drive_identity_read(&drive->identity, reader, index, name);
-        drive->paths = (struct path_count){0};
-        if (nvme_paths == NULL)
-            read_path(drive, reader, name);
-        for (size_t i = 0; nvme_paths != NULL && i < nvme_paths->count; i++)
-            read_path(drive, reader, nvme_paths->items[i]);
+        if (has_hardware)
+            read_hardware(drive, reader, index, hardware);
     }
     free(hardware);
     free(directory);
