@@ -15,13 +15,14 @@ CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "cpu": collecting.cpu,
     "floor": collecting.floor,
     "memory": collecting.memory,
+    "added": collecting.added,
     "disk": backlog.disk,
     "drain": backlog.drain,
     "relay": backlog.relay,
     "scale": scale.scale,
     "soak": soak.soak,
 }
-ON_LARGE_NODE = {"cpu", "floor", "memory"}
+ON_LARGE_NODE = {"cpu", "floor", "memory", "added"}
 
 # Each module beside this package is a case too. Its run() returns rows for report.judged().
 MODULES = sorted(path.stem for path in Path(__file__).parent.parent.glob("*.py"))
@@ -45,7 +46,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=at_least(1), default=3, metavar="N",
                         help="runs of each comparison (default: 3)")
     parser.add_argument("--duration", type=at_least(10, step=10), default=10, metavar="SECONDS",
-                        help="measured in a run of cpu, floor and scale (default: 10)")
+                        help="measured in a run of cpu and scale, and of floor, which rounds it "
+                        "up to whole minutes (default: 10)")
     parser.add_argument("--backlog", type=at_least(60), default=1800, metavar="SECONDS",
                         help="of data for disk, drain and relay (default: 1800)")
     parser.add_argument("--soak", type=at_least(120), default=3600, metavar="SECONDS",
@@ -56,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments.cases = [name for name in names
                        if name in arguments.cases or (not arguments.cases and name != "soak")]
     if os.geteuid() != 0 and ON_LARGE_NODE & set(arguments.cases):
-        parser.error("cpu, floor and memory make loop devices and cgroups, which takes root")
+        parser.error("cpu, floor, memory and added make loop devices and cgroups, which takes root")
     return arguments
 
 

@@ -15,6 +15,10 @@ SOME_READS = re.compile(rb"(?:^|,)reads=[0.]*[1-9]")
 SHAPES = {
     "cpustat": ("cpu", 1, 10),
     "diskiostat": ("device", 1, 11),
+    "drivestat": ("device", 60, 5),
+    "hoststat": ("hostname", 10, 8),
+    "cgroupstat": ("cgroup", 10, 1),
+    "linkstat": ("network", 10, 1),
     "iostat": ("volume", 1, 11),
     "memstat": ("cgroup", 10, 15),
     "netstat": ("network", 1, 8),

@@ -1,23 +1,39 @@
-"""The cost of collecting on the large node: the cases cpu, floor and memory."""
+"""The cost of collecting on the large node: the cases cpu, floor, memory and added."""
 import contextlib
+import math
 import os
 import re
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
 from rig.arrivals import Arrivals, remote_writes, require_samples
 from rig.bench import WARM_UP, Bench, scratch
 from rig.largenode import CGROUP_V1, CGROUPS, DRIVES, LargeNode
 from rig.pacer import each_second
-from rig.programs import Program, Statspool, collectd, exporter_and_scraper, watch
-from rig.report import Comparison, Remark
+from rig.programs import HOSTNAME, Program, Statspool, collectd, exporter_and_scraper, watch
+from rig.report import Comparison, Remark, judged
 from rig.sink import Sink
 
 WITH_LOOPS = "[collector diskiostat]\nexclude ="
-EVERY_FILE = f"{WITH_LOOPS}\n[collector memstat]\nexclude ="  # the reader skips no cgroup either
+# The reader skips no drive, cgroup or interface either.
+EVERY_FILE = "".join(f"[collector {name}]\nexclude =\n" for name in (
+    "diskiostat", "drivestat", "memstat", "cgroupstat", "netstat", "linkstat"))
+FIRST_FIVE = "collectors = cpustat diskiostat iostat memstat netstat"
 CPUS_AND_DRIVES = f"collectors = cpustat diskiostat\n{WITH_LOOPS}"
 MEMORY_SECONDS = 6  # after the warm-up, so that every child has published or sent
+ADDED_SECONDS = 25  # likewise, for collectors that sample every 10 s
+LONGEST_INTERVAL = 60
+
+# Seconds between two reads of a kernel file, by the first pattern that matches. 0 is only once.
+INTERVALS = [
+    (r"/proc/(stat|schedstat|diskstats|net/dev)$", 1),
+    (r"/sys/block/[^/]+/queue/rotational$", 0),
+    (r"/sys/block/[^/]+/md/", 10),
+    (r"/sys/(block|bus/pci|class/enclosure|fs/ext4|fs/btrfs)/|/proc/.*/mountinfo$|/var/", 60),
+    (r"", 10),
+]
 
 
 def check_agent(sink: Sink, node: LargeNode, window: range, **more: list[str]) -> None:
@@ -64,30 +80,47 @@ def cpu(bench: Bench) -> list[Comparison | Remark]:
     return [first, second]
 
 
-def reader(directory: Path) -> Program:
-    """It reads diskstats once, though the agent does so twice on a node that has volumes."""
+def sampled_files(agent: Statspool, directory: Path) -> list[str]:
+    """Each kernel file that the default collectors keep reading, as SECONDS:FILE for reader.c.
+
+    A snapshot lists them, so a file that two collectors read is listed once. It also holds what
+    programs and system calls returned, under names that the real root lacks.
+    """
+    snapshot = directory / "snapshot"
+    agent.ask("snapshot", str(snapshot))
+    files = []
+    for copy in snapshot.rglob("*"):
+        path = f"/{copy.relative_to(snapshot)}"
+        interval = next(seconds for pattern, seconds in INTERVALS if re.match(pattern, path))
+        if interval and copy.is_file() and not copy.is_symlink() and os.path.isfile(path):
+            files.append(f"{interval}:{path}")
+    return files
+
+
+def reader(directory: Path, files: list[str]) -> Program:
     subprocess.run(["cc", "-O2", "-o", directory / "reader", Path(__file__).with_name("reader.c")],
                    check=True)
-    if CGROUP_V1.is_dir():
-        slow = list(CGROUP_V1.rglob("memory.stat"))
-    else:
-        slow = [path for name in ("stat", "max", "swap.max", "swap.current")
-                for path in CGROUP_V1.parent.rglob(f"memory.{name}")]
-    fast = filter(os.path.exists,
-                  ("/proc/stat", "/proc/schedstat", "/proc/diskstats", "/proc/net/dev"))
-    return Program(directory, directory / "reader", *(f"1:{path}" for path in fast),
-                   *(f"10:{path}" for path in slow))
+    return Program(directory, directory / "reader", *files)
+
+
+def check_all_collectors(sink: Sink, node: LargeNode, window: range) -> None:
+    check_agent(sink, node, window, memstat=node.cgroups, netstat=["lo"], drivestat=node.drives,
+                linkstat=["lo"], hoststat=[HOSTNAME],
+                cgroupstat=[] if CGROUP_V1.is_dir() else node.cgroups)
 
 
 def floor(bench: Bench) -> list[Comparison | Remark]:
+    """It runs for whole minutes, so that the slowest collectors count as often as they sample."""
     node = bench.large_node()
-    row = Comparison(f"All five collectors, {DRIVES} drives and {CGROUPS} cgroups", "CPU ms/s",
+    seconds = math.ceil(bench.duration / LONGEST_INTERVAL) * LONGEST_INTERVAL
+    row = Comparison(f"All default collectors, {DRIVES} drives and {CGROUPS} cgroups", "CPU ms/s",
                      "only reading the files", [], 2.5)
     for _ in range(bench.runs):
         with scratch() as directory, Sink() as sink:
-            (ours, least), window = side_by_side(node, Statspool(directory, sink, EVERY_FILE),
-                                                 [reader(directory)], bench.duration)
-        check_agent(sink, node, window, memstat=node.cgroups, netstat=["lo"])
+            agent = Statspool(directory, sink, EVERY_FILE)
+            (ours, least), window = side_by_side(
+                node, agent, [reader(directory, sampled_files(agent, directory))], seconds)
+        check_all_collectors(sink, node, window)
         row.runs.append((ours, least))
     return [row]
 
@@ -118,3 +151,22 @@ def memory(bench: Bench) -> list[Comparison | Remark]:
         check_collectd(sink, node, MEMORY_SECONDS)
         row.runs.append((ours, theirs))
     return [row]
+
+
+def added(bench: Bench) -> list[Comparison | Remark]:
+    """The memory that the host and drive-health collectors add to the five that count I/O."""
+    node = bench.large_node()
+    increases = []
+    for _ in range(bench.runs):
+        peaks = []
+        for settings in (f"{FIRST_FIVE}\n{EVERY_FILE}", EVERY_FILE):
+            with scratch() as directory, Sink() as sink, each_second(node.exercise):
+                agent = Statspool(directory, sink, settings)
+                with agent:
+                    time.sleep(WARM_UP)
+                    peak, window = peak_memory(agent, ADDED_SECONDS)
+            peaks.append(peak)
+        check_all_collectors(sink, node, window)
+        increases.append(peaks[1] - peaks[0])
+    return [judged(f"PSS that the other default collectors add to the first five, {DRIVES} drives "
+                   f"and {CGROUPS} cgroups", f"{median(increases):.2f} MiB", "at most 5 MiB")]

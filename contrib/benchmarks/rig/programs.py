@@ -13,6 +13,7 @@ from rig.bench import Failure, wait_until
 from rig.sink import HOST, Sink, free_port
 
 BINARY = os.environ.get("STATSPOOL", "build/statspool")
+HOSTNAME = "storage-node-07"
 KIB_PER_MIB = 1024
 
 # Columns of /proc/PID/stat, counted from the one after the name.
@@ -91,7 +92,7 @@ class Statspool(Program):
         self.conf.write_text(
             f"[spool]\ndir = {directory}/spool\nmin_free = 0%\n"
             f"[endpoint sink]\nurl = {sink.url}/write?db=bench\n{endpoint}\n"
-            f"[agent]\nhostname = storage-node-07\nserver = 7\n"
+            f"[agent]\nhostname = {HOSTNAME}\nserver = 7\n"
             f"storpool_conf = {directory}/storpool.conf\n{settings}\n")
         super().__init__(directory, BINARY, "run", "-c", self.conf)
 
@@ -109,7 +110,7 @@ class Statspool(Program):
 def collectd(directory: Path, sink: Sink) -> Program:
     conf = directory / "collectd.conf"
     conf.write_text(f"""
-        Hostname "storage-node-07"
+        Hostname "{HOSTNAME}"
         FQDNLookup false
         BaseDir "{directory}"
         PIDFile "{directory}/collectd.pid"
