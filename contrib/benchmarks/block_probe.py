@@ -20,6 +20,7 @@ QUERIES = {
     "by process": "SELECT ops, latency_p99 GROUP BY comm, pid",
     "by process, SAMPLE 100": "SELECT ops, latency_p99 GROUP BY comm, pid SAMPLE 100",
 }
+TARGETS = {"by device": "under 2.5 % of a core"}
 
 
 def read_rate(device: str) -> float:
@@ -70,7 +71,7 @@ def run() -> list[tuple[str, str, str]]:
         text = f"{statistics.median(rates):.0f} kIOPS ({min(rates):.0f} to {max(rates):.0f})"
         if query is not None:
             text += f", {statistics.median(each[name][1] for each in rounds):.1%} of a core"
-        rows.append((f"4 KiB reads from a loop device, {name}", text, ""))
+        rows.append((f"4 KiB reads from a loop device, {name}", text, TARGETS.get(name, "")))
     return rows
 
 

@@ -93,13 +93,20 @@ bool source_offer(struct source *source, const struct event *event)
     return taken;
 }
 
-void source_add_stuck(struct source *source, const struct stuck_request *request,
+bool source_add_stuck(struct source *source, const struct stuck_request *request,
                       const struct event *event)
 {
     struct probe *probe = source->probe;
 
-    if (request->age > STUCK_AFTER && (event == NULL || engine_matches(probe->engine, event)))
-        stuck_list_add(&probe->stuck, request);
+    if (request->age <= STUCK_AFTER || (event != NULL && !engine_matches(probe->engine, event)))
+        return false;
+    stuck_list_add(&probe->stuck, request);
+    return true;
+}
+
+bool source_has_matches(const struct source *source)
+{
+    return engine_total(source->probe->engine) > 0;
 }
 
 void source_drained(struct source *source)
@@ -141,6 +148,8 @@ static bool attach(struct probe *probe, struct error *error)
         return fail(error, "UNTIL %s has passed", text_time(query->until).text);
     if (query->source->check != NULL && !query->source->check(query, error))
         return false;
+    if (query->source->resolve != NULL)
+        query->source->resolve(&probe->query, &probe->context);
     probe->engine = engine_new(query, &probe->context, error);
     if (probe->engine == NULL)
         return false;

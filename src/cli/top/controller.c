@@ -1,5 +1,6 @@
 #include "cli/top/controller.h"
 
+#include "cli/top/table.h"
 #include "cli/top/terminal.h"
 #include "cli/top/views.h"
 
@@ -8,10 +9,28 @@ enum {
     UTF8_CONTINUATION = 0x80,
 };
 
+/* A row with no events stays on the screen while its moving average is at least this. */
+#define LEAST_IDLE_AVERAGE 0.5
+
 static void set_text(char **text, const char *value)
 {
     free(*text);
     *text = value != NULL ? xstrdup(value) : NULL;
+}
+
+/* The engine remembers a group for long after its average has become too small to matter. */
+static void drop_idle_rows(struct result *result)
+{
+    size_t count = result->count;
+
+    while (result->query.moving && result->query.group_count > 0 && count > 0) {
+        const struct row *last = &result->rows[count - 1];
+        if (last->counters.ops > 0 || last->counters.cap_issues > 0 ||
+            last->average >= LEAST_IDLE_AVERAGE)
+            break;
+        count--;
+    }
+    result_truncate(result, count);
 }
 
 static void on_result(struct result *result, const char *end_reason, void *owner)
@@ -24,6 +43,7 @@ static void on_result(struct result *result, const char *end_reason, void *owner
     } else {
         result_free(&screen->result);
         screen->result = *result;
+        drop_idle_rows(&screen->result);
     }
     screen_draw(screen);
 }
@@ -97,7 +117,7 @@ static bool move_sort(struct controller *controller, int step, struct error *err
         screen->paused = paused;
     }
     for (size_t i = 0; i < result->count; i++)
-        result->rows[i].average = result_value(result, &result->rows[i], &result->query.sort);
+        result->rows[i].average = table_shown_value(result, &result->rows[i], &result->query.sort);
     result_sort(result);
     return true;
 }

@@ -8,7 +8,7 @@
 #define SORT_MARK "*"
 
 enum {
-    COLUMN_LIMIT = QUERY_GROUPS + QUERY_VALUES,
+    COLUMN_LIMIT = QUERY_GROUPS + QUERY_VALUES + 1,
     VALUE_WIDTH = 10,   /* the least, so that columns hold still while their numbers change */
     READABLE_NAME = 16, /* values are dropped before names get shorter than this */
 };
@@ -19,10 +19,10 @@ struct top_column {
 };
 
 struct top_table {
-    struct top_column columns[COLUMN_LIMIT]; /* the keys, and then the values */
+    struct top_column columns[COLUMN_LIMIT]; /* keys, values, and any moving average */
     size_t key_count;
     size_t count;
-    size_t sorted; /* a column, or `count` if none shows the sort value */
+    size_t sorted; /* a column, or SIZE_MAX if none shows the sort value */
 };
 
 /* Takes ownership of `text`. */
@@ -33,39 +33,65 @@ static void add_cell(struct top_column *column, char *text)
     free(text);
 }
 
-/* A total is shown per second, so that it means the same at any interval. */
-static char *rate_of(const struct result *result, const struct row *row, const struct value *value)
+double table_shown_value(const struct result *result, const struct row *row,
+                         const struct value *value)
 {
     const double number = result_value(result, row, value);
 
     if (!value_is_total(value) || result->duration == 0)
-        return xstrdup(value_format(value, number).text);
-    return xstrdup(value_format(value, number * SECOND / (double)result->duration).text);
+        return number;
+    return number * SECOND / (double)result->duration;
 }
 
+/* A rate that would round to 0 gets decimals: one error in a long interval must still show. */
+static char *format_value(const struct value *value, double number)
+{
+    const bool is_count = value_is_total(value) && (VALUE_BIT(value->kind) & BYTE_VALUES) == 0;
+
+    if (is_count && number > 0 && number < 1)
+        return xformat("%.2f", number);
+    return xstrdup(value_format(value, number).text);
+}
+
+static void add_value_heading(struct top_table *table, const char *prefix,
+                              const struct value *value, bool sorted)
+{
+    struct top_column *column = &table->columns[table->count];
+
+    if (sorted)
+        table->sorted = table->count;
+    table->count++;
+    column->width = VALUE_WIDTH;
+    add_cell(column, xformat("%s%s%s%s", sorted ? SORT_MARK : " ", prefix, value->name.text,
+                             value_is_total(value) ? "/s" : ""));
+}
+
+/* The marked column is always in order, so a moving average has a column of its own. */
 static void add_heading(struct top_table *table, const struct query *query)
 {
     for (size_t i = 0; i < query->group_count; i++)
-        add_cell(&table->columns[i], xstrdup(query->groups[i]->name));
+        add_cell(&table->columns[table->count++], xstrdup(query->groups[i]->name));
     for (size_t i = 0; i < query->value_count; i++) {
         const struct value *value = &query->values[i];
-        const bool sorted = strcmp(value->name.text, query->sort.name.text) == 0;
-        struct top_column *column = &table->columns[table->key_count + i];
-        column->width = VALUE_WIDTH;
-        add_cell(column, xformat("%s%s%s", sorted ? SORT_MARK : " ", value->name.text,
-                                 value_is_total(value) ? "/s" : ""));
-        if (sorted)
-            table->sorted = table->key_count + i;
+        add_value_heading(table, "", value,
+                          !query->moving && strcmp(value->name.text, query->sort.name.text) == 0);
     }
+    if (query->moving)
+        add_value_heading(table, "avg ", &query->sort, true);
 }
 
 static void add_row(struct top_table *table, const struct result *result, const struct row *row)
 {
+    const struct query *query = &result->query;
+
     for (size_t i = 0; i < table->key_count; i++)
         add_cell(&table->columns[i], text_printable(row->keys[i] != NULL ? row->keys[i] : "-"));
-    for (size_t i = 0; i < result->query.value_count; i++)
-        add_cell(&table->columns[table->key_count + i],
-                 rate_of(result, row, &result->query.values[i]));
+    for (size_t i = 0; i < query->value_count; i++)
+        add_cell(
+            &table->columns[table->key_count + i],
+            format_value(&query->values[i], table_shown_value(result, row, &query->values[i])));
+    if (query->moving)
+        add_cell(&table->columns[table->sorted], format_value(&query->sort, row->average));
 }
 
 static bool is_wider(const struct top_table *table, size_t width)
@@ -122,9 +148,7 @@ static void print_line(const struct top_table *table, size_t line, struct strlis
 void table_lay_out(struct strlist *lines, const struct result *result, size_t first, size_t max,
                    size_t width)
 {
-    const size_t count = result->query.group_count + result->query.value_count;
-    struct top_table table = {
-        .key_count = result->query.group_count, .count = count, .sorted = count};
+    struct top_table table = {.key_count = result->query.group_count, .sorted = SIZE_MAX};
 
     add_heading(&table, &result->query);
     for (size_t i = first; i < MIN(result->count, first + max); i++)
@@ -132,6 +156,6 @@ void table_lay_out(struct strlist *lines, const struct result *result, size_t fi
     fit_to_width(&table, width);
     for (size_t line = 0; line < table.columns[0].cells.count; line++)
         print_line(&table, line, lines);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < table.count; i++)
         strlist_free(&table.columns[i].cells);
 }

@@ -3,6 +3,10 @@
 
 #include "probe/result/result.h"
 
+/* A row's value as top shows it: a total is per second, so that it suits any interval. */
+double table_shown_value(const struct result *result, const struct row *row,
+                         const struct value *value);
+
 /*
  * Appends a heading, and at most `max` rows from `first` on, as printable lines. To fit `width`,
  * long names are shortened, and then values left out, though never the one that it is sorted by.

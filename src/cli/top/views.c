@@ -1,15 +1,16 @@
 #include "cli/top/views.h"
 
 #define IO_VALUES "SELECT ops, read_bytes, write_bytes, latency"
-#define BUSIEST " SORT BY movingAverage(ops) LIMIT 100"
+#define BUSIEST " LIMIT 100"
 
-/* Processes go by device too: in a stack of devices, a sum would count an operation at each. */
+/* An MDS reports its updates in bursts, as its journal commits, so that view has a moving average.
+ */
 const struct view VIEWS[VIEW_COUNT] = {
-    {"processes", IO_VALUES " FROM block GROUP BY comm, pid, device" BUSIEST},
-    {"devices", IO_VALUES ", latency_p99 FROM block GROUP BY device, volume" BUSIEST},
+    {"processes", IO_VALUES ", errors FROM block GROUP BY comm, pid, device" BUSIEST},
+    {"devices", IO_VALUES ", errors, latency_p99 FROM block GROUP BY device, volume" BUSIEST},
     {"images", IO_VALUES " FROM osd GROUP BY pool, rbd_image" BUSIEST},
     {"clients", IO_VALUES " FROM osd GROUP BY client_id" BUSIEST},
-    {"folders", "SELECT ops, latency FROM mds GROUP BY top_dir" BUSIEST},
+    {"folders", "SELECT ops, latency FROM mds GROUP BY top_dir SORT BY movingAverage(ops)" BUSIEST},
 };
 
 /* What Enter groups by next: who, doing what, to what. Each source has some of these. */
@@ -96,7 +97,7 @@ void view_regroup(struct query *query)
     for (size_t i = 0; i < names.count; i++) {
         const struct attribute *next =
             source_attribute(query->source, span_of(names.items[(start + i) % names.count]));
-        if (!next->filter_only && !is_fixed(query, next)) {
+        if (source_can_group_by(query->source, next) && !is_fixed(query, next)) {
             group_by(query, next);
             break;
         }

@@ -156,7 +156,7 @@ static enum match filter(const struct engine *engine, const struct event *event)
             condition->attribute->derive(engine->condition_states[i], event, &datum);
         if (derived == LOOKUP_PENDING)
             return UNDECIDED;
-        if (derived == LOOKUP_NONE || !holds(condition, &datum))
+        if (derived == LOOKUP_NONE ? !event->incomplete : !holds(condition, &datum))
             return UNMATCHED;
     }
     return MATCHED;
@@ -239,6 +239,11 @@ static void add_to_batch(struct engine *engine, const struct event *event)
 bool engine_matches(const struct engine *engine, const struct event *event)
 {
     return filter(engine, event) != UNMATCHED;
+}
+
+uint64_t engine_total(const struct engine *engine)
+{
+    return engine->total;
 }
 
 bool engine_is_full(const struct engine *engine)

@@ -15,6 +15,9 @@ bool engine_offer(struct engine *engine, const struct event *event);
 /* Whether an event meets the query's conditions, or may yet do so. It is not counted. */
 bool engine_matches(const struct engine *engine, const struct event *event);
 
+/* How many events have been sampled and met the conditions, in all intervals together. */
+uint64_t engine_total(const struct engine *engine);
+
 /* Whether it has had the query's MAX events. */
 bool engine_is_full(const struct engine *engine);
 

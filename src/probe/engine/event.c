@@ -25,8 +25,8 @@ static enum lookup derive_size(void *state, const struct event *event, struct da
 }
 
 static const struct attribute COMMON_ATTRIBUTES[] = {
-    {"latency", ATTRIBUTE_DURATION, derive_latency, .filter_only = true},
-    {"errors", ATTRIBUTE_NUMBER, derive_errors, .filter_only = true},
+    {"latency", ATTRIBUTE_DURATION, derive_latency},
+    {"errors", ATTRIBUTE_NUMBER, derive_errors},
     {0},
 };
 

@@ -23,7 +23,8 @@ struct event {
     uint64_t write_bytes;
     int64_t latency; /* or LATENCY_UNKNOWN */
     enum outcome outcome;
-    bool urgent;        /* it cannot be held any longer, so no plugin may answer LOOKUP_PENDING */
+    bool urgent;     /* it cannot be held any longer, so no plugin may answer LOOKUP_PENDING */
+    bool incomplete; /* little is known of it, so it meets conditions on attributes that it lacks */
     const void *detail; /* the source's own record, which its plugins read */
 };
 
@@ -47,7 +48,6 @@ struct attribute {
     /* `state` is the plugin's, and `datum` is zeroed. */
     enum lookup (*derive)(void *state, const struct event *event, struct datum *datum);
     const char *const *words; /* optional: all the texts that it can have; ends in NULL */
-    bool filter_only;         /* it cannot be grouped by, since a value has the same name */
 };
 
 /* A set of attributes. It is opened and called only if the query names one of them. */

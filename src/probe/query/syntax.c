@@ -212,7 +212,7 @@ static bool bind_group(const struct word *word, struct query *query, struct erro
 {
     const struct attribute *attribute = source_attribute(query->source, span_of(word->text));
 
-    if (attribute->filter_only)
+    if (!source_can_group_by(query->source, attribute))
         return refuse(word, error, "%s cannot be grouped by; use it in SELECT or WHERE",
                       attribute->name);
     if (query->group_count == QUERY_GROUPS)

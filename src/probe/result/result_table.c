@@ -83,15 +83,18 @@ static void note_errors(const struct result *result, struct strlist *notes)
 
     for (size_t i = 0; i < result->count; i++)
         counters_add(&sum, &result->rows[i].counters);
-    if (!selected && sum.errors > 0)
-        note = xformat("%" PRIu64 " of these operations failed; select errors to see where",
-                       sum.errors);
-    else if (selected && sum.outcomes < sum.ops)
+    if (sum.errors > 0) {
+        note = xformat("%" PRIu64 " of these operations failed%s", sum.errors,
+                       selected ? "" : "; select errors to see where");
+        strlist_add(notes, note);
+        free(note);
+    }
+    if (selected && sum.outcomes < sum.ops) {
         note = xformat("operations with an unknown outcome, which errors leaves out: %" PRIu64,
                        sum.ops - sum.outcomes);
-    if (note != NULL)
         strlist_add(notes, note);
-    free(note);
+        free(note);
+    }
 }
 
 void result_list_notes(const struct result *result, struct strlist *notes)

@@ -28,6 +28,11 @@ const struct attribute *source_attribute(const struct source_type *type, struct 
     return NULL;
 }
 
+bool source_can_group_by(const struct source_type *type, const struct attribute *attribute)
+{
+    return source_plugin(type, attribute) != &COMMON_PLUGIN;
+}
+
 void source_list_attributes(const struct source_type *type, struct strlist *names)
 {
     for (size_t i = 0; plugin_at(type, i) != NULL; i++)

@@ -41,6 +41,9 @@ struct source_type {
     /* Optional. Refuses a combination of names that are each valid on their own. */
     bool (*check)(const struct query *query, struct error *error);
 
+    /* Optional. Rewrites operands that mean something only on the host where the probe runs. */
+    void (*resolve)(struct query *query, const struct probe_context *context);
+
     /* `state` is this large and zeroed. Events come later, from the loop. */
     size_t state_size;
     bool (*open)(struct source *source, struct error *error);
@@ -70,6 +73,9 @@ const struct attribute *source_attribute(const struct source_type *type, struct 
 const struct plugin *source_plugin(const struct source_type *type,
                                    const struct attribute *attribute);
 
+/* False for the attributes of COMMON_PLUGIN, whose columns would clash with the values' own. */
+bool source_can_group_by(const struct source_type *type, const struct attribute *attribute);
+
 /* Appends the names of a source's attributes. */
 void source_list_attributes(const struct source_type *type, struct strlist *names);
 
@@ -81,10 +87,13 @@ bool source_offer(struct source *source, const struct event *event);
 /*
  * Lists requests that are in flight; call it from `report`. Those younger than STUCK_AFTER are
  * ignored. Unless `event` is NULL, the query's conditions apply to it: make it urgent, and give the
- * age as its latency.
+ * age as its latency. Returns whether it was listed.
  */
-void source_add_stuck(struct source *source, const struct stuck_request *request,
+bool source_add_stuck(struct source *source, const struct stuck_request *request,
                       const struct event *event);
+
+/* Whether any event has met the query's conditions since the probe started. */
+bool source_has_matches(const struct source *source);
 
 /* Answers `drain`, from within it or later. */
 void source_drained(struct source *source);

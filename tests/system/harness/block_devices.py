@@ -1,5 +1,6 @@
 """Block devices of a test's own, and load on them."""
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -8,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import statspool
+from harness import statspool, wait_until
 
 LOSETUP = "/sbin/losetup"  # not in every user's PATH
 ZRAM_CONTROL = Path("/sys/class/zram-control")
 SIZE = 64 << 20
-TRACEPOINTS = 6
+TRACEPOINTS = 7
 
 
 @functools.cache
@@ -39,14 +40,67 @@ def loop_device(directory, probed=True):
     image = Path(directory) / "disk.img"
     image.touch()
     os.truncate(image, SIZE)
-    made = subprocess.run([LOSETUP, "--find", "--show", image], capture_output=True, text=True)
+    try:
+        with _attached(image) as name:
+            yield name
+    finally:
+        image.unlink()
+
+
+@contextlib.contextmanager
+def _attached(image, *descriptors):
+    made = subprocess.run([LOSETUP, "--find", "--show", image], capture_output=True, text=True,
+                          pass_fds=descriptors)
     if made.returncode != 0:
         pytest.skip(f"no loop device can be made: {made.stderr}")
     try:
         yield Path(made.stdout.strip()).name
     finally:
         subprocess.run([LOSETUP, "--detach", made.stdout.strip()], check=True)
-        image.unlink()
+
+
+@contextlib.contextmanager
+def failing_device():
+    """A loop device on a sealed file: reads succeed, and every write fails."""
+    need_block_probes()
+    with open(os.memfd_create("disk", os.MFD_ALLOW_SEALING), "wb") as image:
+        image.truncate(SIZE)
+        fcntl.fcntl(image, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE)
+        with _attached(f"/dev/fd/{image.fileno()}", image.fileno()) as name:
+            yield name
+
+
+class FrozenDevice:
+    """A loop device whose backing file system is frozen, so that writes to it hang."""
+
+    def __init__(self, directory, cleanup):
+        backing = cleanup.enter_context(loop_device(directory))
+        self._mount = Path(directory) / "mounted"
+        self._mount.mkdir()
+        self._writers = []
+        subprocess.run(["mkfs.ext4", "-q", f"/dev/{backing}"], check=True)
+        if subprocess.run(["mount", f"/dev/{backing}", self._mount]).returncode != 0:
+            pytest.skip("nothing can be mounted")
+        cleanup.callback(subprocess.run, ["umount", "--lazy", self._mount], check=True)
+        self.name = cleanup.enter_context(loop_device(self._mount))
+        subprocess.run(["fsfreeze", "--freeze", self._mount], check=True)
+        self._frozen = True
+        cleanup.callback(self.thaw)
+
+    def hang_a_write(self):
+        """Returns the pid of a dd whose write is in flight."""
+        self._writers.append(subprocess.Popen(["dd", "if=/dev/zero", f"of=/dev/{self.name}",
+                                               "bs=4k", "count=1", "oflag=direct", "status=none"]))
+        in_flight = Path(f"/sys/block/{self.name}/inflight")
+        wait_until(lambda: int(in_flight.read_text().split()[1]) == len(self._writers), "the write")
+        return self._writers[-1].pid
+
+    def thaw(self):
+        if self._frozen:
+            subprocess.run(["fsfreeze", "--unfreeze", self._mount], check=True)
+        self._frozen = False
+        for writer in self._writers:
+            writer.wait()
 
 
 @contextlib.contextmanager
@@ -73,7 +127,8 @@ def fio_command(device, name="load", **options):
 def fio(device, **options):
     """Runs one job, and returns fio's account of it."""
     output = subprocess.run(fio_command(device, **options), capture_output=True, check=True).stdout
-    return json.loads(output)["jobs"][0]
+    # Messages about failed operations come before the report.
+    return json.loads(output[output.index(b"{"):])["jobs"][0]
 
 
 def attachments(pid):

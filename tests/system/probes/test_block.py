@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.block_devices import fio, is_attached, loop_device, need_block_probes, zram_device
+from harness.block_devices import (FrozenDevice, failing_device, fio, is_attached, loop_device,
+                                   need_block_probes, zram_device)
 from harness import BINARY, assert_no_sanitizer_report, children_of, wait_until
 
 DEEP_QUEUE = {"ioengine": "libaio", "iodepth": 16, "norandommap": 1}
@@ -156,27 +158,88 @@ def test_a_reader_that_falls_behind_says_what_it_missed(agent, loop):
     assert any("take fewer with SAMPLE" in note for note in result["notes"])
 
 
-@pytest.mark.slow
-def test_an_operation_that_hangs_shows_in_the_coverage(agent, loop, tmp_path, cleanup):
-    place = tmp_path / "mounted"
-    place.mkdir()
-    subprocess.run(["mkfs.ext4", "-q", f"/dev/{loop}"], check=True)
-    if subprocess.run(["mount", f"/dev/{loop}", place]).returncode != 0:
-        pytest.skip("nothing can be mounted")
-    cleanup.callback(subprocess.run, ["umount", "--lazy", place], check=True)
-    stalled = cleanup.enter_context(loop_device(place))
-    with contextlib.ExitStack() as stack:
-        subprocess.run(["fsfreeze", "--freeze", place], check=True)
-        stack.callback(subprocess.run, ["fsfreeze", "--unfreeze", place], check=True)
-        with probing(agent, f"SELECT ops WHERE device = {stalled} AND op = write") as result:
-            writer = subprocess.Popen(["dd", "if=/dev/zero", f"of=/dev/{stalled}", "bs=4k",
-                                       "count=1", "oflag=direct", "status=none"])
-            cleanup.callback(writer.wait)
-            in_flight = Path(f"/sys/block/{stalled}/inflight")
-            wait_until(lambda: in_flight.read_text().split()[1] != "0", "the write")
-            time.sleep(1.1)
+def test_failed_writes_are_errors(agent, cleanup):
+    device = cleanup.enter_context(failing_device())
+    where = f"WHERE device = {device} AND comm = fio"
+    with (probing(agent, f"SELECT errors, ops {where} GROUP BY op") as result,
+          probing(agent, f"SELECT ops {where} AND errors > 0") as failed):
+        fio(device, rw="randwrite", size="160k", continue_on_error="all")
+        fio(device, rw="randread", number_ios=50)
+    assert result["rows"] == [{"op": "write", "errors": 40, "ops": 40},
+                              {"op": "read", "errors": 0, "ops": 50}]
+    assert failed["rows"] == [{"ops": 40}]
+
+
+def test_a_write_that_hangs_is_named(agent, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    where = f"WHERE device = {frozen.name} AND op = write"
+    with probing(agent, f"SELECT ops, latency_max {where} AND latency > 2000") as slow:
+        with (probing(agent, f"SELECT ops {where}") as result,
+              probing(agent, "SELECT ops WHERE device = elsewhere") as other):
+            started = time.monotonic()
+            pid = frozen.hang_a_write()
+            time.sleep(2.1)  # the age at which a request is listed
+        waited = time.monotonic() - started
+        frozen.thaw()
+        fio(frozen.name, rw="randwrite", number_ios=5)
     assert result["rows"] == [{"ops": 0}] and result["coverage"] < 1
     assert any("overdue" in note for note in result["notes"])
+    [request] = result["in_flight"]
+    assert 2 < request.pop("age") < waited
+    assert request == {"device": frozen.name, "owner": "dd", "pid": pid, "op": "write", "count": 1,
+                       "age_is_minimum": False}
+    assert other["in_flight"] == []
+    assert slow["rows"][0]["ops"] == 1 and slow["rows"][0]["latency_max"] > 2000
+    assert slow["in_flight"] == []
+
+
+def test_a_write_that_hung_before_the_probe_started_is_named(agent, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    pid = frozen.hang_a_write()
+    query = f"SELECT ops WHERE device = {frozen.name} AND op = write FOR 2100ms"
+    table = agent.command("probe", "run", query).stdout
+    assert re.search(rf"^in flight for at least [\d.]+ s on {frozen.name}: 1 request ", table, re.M)
+    assert re.search(rf"{frozen.name} is open in .*dd \(pid {pid}\)", table)
+    assert "coverage 100" not in table
+
+
+def test_status_names_a_stuck_request_until_it_ends(make_agent, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    agent = make_agent("[agent]\ncollectors =\n[probe disks]\ninterval = 200ms\n"
+                       f"query = SELECT ops WHERE device = {frozen.name} LIMIT 1\n").start()
+    wait_until(lambda: is_attached(agent.child("disks")), "the probe")
+    text = f"on {frozen.name}: 1 write request from dd (pid {frozen.hang_a_write()})"
+    wait_until(lambda: text in json.dumps(agent.status()), "the alert")
+    frozen.thaw()
+    wait_until(lambda: text not in json.dumps(agent.status()), "the alert to clear")
+
+
+def test_a_device_can_be_named_by_its_path(agent, loop):
+    with probing(agent, f"SELECT ops WHERE device=/dev/{loop} AND op = write") as result:
+        fio(loop, rw="randwrite", number_ios=50)
+    assert result["rows"] == [{"ops": 50}]
+    assert f'device = "{loop}"' in result["query"]
+
+
+@pytest.mark.parametrize("condition, hint", [
+    ("device = sdq", 'no block device is named "sdq"'),
+    ("device = /dev/sdq", 'no block device is named "sdq"'),
+    ("device = sdz1", "sdz1 is a partition"),
+    ("device = vg-data", "write volume = in place of device ="),
+    ("volume = data", 'no volume is named "data"'),
+    ("device = sdz", None),
+    ("volume = vg-data", None),
+])
+def test_a_name_that_cannot_match_gets_a_hint(make_agent, tmp_path, condition, hint):
+    need_block_probes()
+    root = tmp_path / "root"
+    for directory in "sys/block", "sys/class/block/sdz", "sys/class/block/sdz1", "dev/mapper":
+        (root / directory).mkdir(parents=True)
+    (root / "sys/block/sdz").symlink_to("../class/block/sdz")
+    (root / "dev/mapper/vg-data").symlink_to("../sdz")
+    agent = make_agent(f"[agent]\nroot = {root}")
+    table = agent.command("probe", "run", f"SELECT ops WHERE {condition} FOR 1ms").stdout
+    assert hint in table if hint else not re.search("named|partition|volume", table)
 
 
 @pytest.mark.parametrize("dropped, named", [("-bpf,-perfmon", "lacks both"),

@@ -93,6 +93,41 @@ def test_a_host_that_breaks_off_counts_in_part(agent, ssh):
     assert "a stopped answering" in table and "\\x1b[2J" in table
 
 
+def test_stuck_requests_are_merged_with_their_hosts(ssh, run):
+    def stuck(age):
+        return {"device": "osd.1", "owner": "client.7", "pid": None, "op": "write", "count": 2,
+                "age": age, "age_is_minimum": False}
+
+    ssh.host("a", say(line(QUERY, [], in_flight=[stuck(3)])))
+    ssh.host("b", say(line(QUERY, [], in_flight=[stuck(9)], in_flight_unlisted=4)))
+    result = run(QUERY, "a", "b")
+    assert result["in_flight"] == [{"host": "b", **stuck(9)}, {"host": "a", **stuck(3)}]
+    assert result["in_flight_unlisted"] == 4
+
+
+def test_a_host_of_version_1_0_is_merged_with_its_errors_unknown(agent, ssh, run):
+    """It refuses a query that selects errors, and its rows have no count of them."""
+    asked = "SELECT ops FROM block GROUP BY device"
+    counted = row({"device": "sda"}, 30)
+    counted["tally"].update(errors=7, outcomes=30)
+    ssh.host("new", say(line(asked, [counted])))
+    ssh.host("old", say(line(asked, [row({"device": "sda"}, 20), row({"device": "sdb"}, 5)])))
+    query = "SELECT ops, errors GROUP BY device"
+    assert run(query, "new", "old")["rows"] == [{"device": "sda", "ops": 50, "errors": 7},
+                                                {"device": "sdb", "ops": 5, "errors": None}]
+    assert ssh.commands("old") == [f"statspool probe feed --interval 1s --totals '{asked}'"]
+    table = agent.command("probe", "run", "--host=new", "--host=old", query, env=ssh.env).stdout
+    assert "unknown outcome, which errors leaves out: 25" in table
+    table = agent.command("probe", "run", "--host=new", asked, env=ssh.env).stdout
+    assert "7 of these operations failed; select errors" in table
+
+
+def test_the_flag_that_raises_cephs_history_reaches_each_host(agent, ssh):
+    ssh.host("a", say(line(QUERY, [])))
+    agent.command("probe", "run", "--tune-history", "--host=a", QUERY, env=ssh.env)
+    assert " --tune-history " in ssh.commands("a")[0]
+
+
 def test_no_answer_at_all_is_a_failure(run):
     assert run(QUERY, "a", "b", status=1)["coverage"] == 0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.block_devices import fio_command, loop_device
+from harness.block_devices import FrozenDevice, fio_command, loop_device
 from harness.ceph_cluster import Cluster
 from harness.ceph_mock import Site
 from harness import BINARY, assert_no_sanitizer_report, children_of, is_running, wait_until
@@ -98,6 +98,34 @@ def test_from_a_device_to_a_process_and_its_operations(top, tmp_path, cleanup):
     terminal.expect("sane, status 0")
 
 
+def test_a_hung_device_is_not_shown_as_idle(top, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    terminal = top(f"SELECT ops WHERE device = /dev/{frozen.name} GROUP BY comm")
+    terminal.expect("events/s")
+    pid = frozen.hang_a_write()
+    screen = terminal.expect(
+        rf"^in flight for [\d.]+ s on {frozen.name}: 1 write request from dd \(pid {pid}\)")
+    assert "coverage 100" not in screen
+    frozen.thaw()
+    terminal.expect(r"\A(?![\s\S]*in flight)")
+
+
+def test_a_view_is_in_the_order_of_its_starred_column(top, ssh):
+    view = "SELECT ops FROM osd GROUP BY client_id"
+    rows = [{**row({"client_id": name}, ops), "average": average}
+            for name, ops, average in [("a", 467, 500), ("b", 570, 400), ("c", 200, 450)]]
+    ssh.host("a", f"while sleep 0.2; do {say(line(view, rows, final=False))} done")
+    top("--host=a", "clients", env=ssh.env).expect(r"\*ops/s.*\nb +570 .*\na +467 .*\nc +200 ")
+
+
+def test_a_moving_average_has_the_starred_column_and_idle_rows_go(top, ssh):
+    query = "SELECT ops FROM osd GROUP BY client_id SORT BY movingAverage(ops)"
+    rows = [{**row({"client_id": name}, ops), "average": average}
+            for name, ops, average in [("a", 467, 500), ("b", 570, 400), ("idle", 0, 0.2)]]
+    ssh.host("a", f"while sleep 0.2; do {say(line(query, rows, final=False))} done")
+    top("--host=a", query, env=ssh.env).expect(r" ops/s +\*avg ops/s\na +467 +500\nb +570 +400\n\n")
+
+
 @pytest.mark.slow
 @pytest.mark.xdist_group("ceph")
 def test_from_an_image_to_its_client_on_a_real_cluster(top, agent, tmp_path, cleanup):
@@ -138,7 +166,7 @@ def test_hosts_are_merged_sorted_and_narrowed(top, ssh):
     wait_until(lambda: '"busy" GROUP BY client_id' in ssh.commands("b")[-1])
     for key, attribute in ("3", "pool, rbd_image"), ("4", "client_id"), ("5", "top_dir"):
         terminal.press(key)
-        wait_until(lambda: f"GROUP BY {attribute} SORT BY moving" in ssh.commands("b")[-1])
+        wait_until(lambda: f"GROUP BY {attribute} " in ssh.commands("b")[-1])
     terminal.press("C-c")
     terminal.expect("sane, status 0")
 

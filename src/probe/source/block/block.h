@@ -5,6 +5,9 @@
 
 extern const struct source_type BLOCK_SOURCE;
 
+/* By enum block_op. BLOCK_OTHER has NULL. */
+extern const char *const BLOCK_OP_NAMES[];
+
 /* device, volume, op and size */
 extern const struct plugin DEVICE_PLUGIN;
 

@@ -12,7 +12,7 @@ struct devices {
     int64_t refresh_at; /* monotonic time */
 };
 
-static const char *const OPS[] = {
+const char *const BLOCK_OP_NAMES[] = {
     [BLOCK_READ] = "read",       [BLOCK_WRITE] = "write", [BLOCK_FLUSH] = "flush",
     [BLOCK_DISCARD] = "discard", [BLOCK_OTHER] = NULL,
 };
@@ -47,7 +47,9 @@ static enum lookup derive_op(void *state, const struct event *event, struct datu
     const struct block_record *record = event->detail;
 
     (void)state;
-    datum->text = span_of(OPS[record->op]);
+    if (record->op == BLOCK_OTHER)
+        return LOOKUP_NONE;
+    datum->text = span_of(BLOCK_OP_NAMES[record->op]);
     return LOOKUP_FOUND;
 }
 
@@ -57,7 +59,7 @@ static enum lookup derive_size(void *state, const struct event *event, struct da
 
     (void)state;
     datum->number = record->size;
-    return LOOKUP_FOUND;
+    return record->op != BLOCK_OTHER ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
 static bool devices_open(void *state, const struct probe_context *context, struct error *error)
@@ -79,7 +81,7 @@ static void devices_close(void *state)
 static const struct attribute ATTRIBUTES[] = {
     {"device", ATTRIBUTE_TEXT, derive_device},
     {"volume", ATTRIBUTE_TEXT, derive_volume},
-    {"op", ATTRIBUTE_TEXT, derive_op, OPS},
+    {"op", ATTRIBUTE_TEXT, derive_op, BLOCK_OP_NAMES},
     {"size", ATTRIBUTE_NUMBER, derive_size},
     {0},
 };

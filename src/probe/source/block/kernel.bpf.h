@@ -1,27 +1,48 @@
 /*
  * The kernel's fields that the BPF program reads. libbpf finds their offsets in the running kernel
  * by name (CO-RE), so neither order nor omissions matter. It ignores a suffix that starts with ___.
+ *
+ * Each type that a read starts from must exist in every kernel. Otherwise libbpf searches the
+ * modules for it, which fails without CAP_SYS_ADMIN.
  */
 #pragma once
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
 
 #include "record.h"
 
 #define PF_KTHREAD 0x00200000
 #define REQ_OP_MASK 0xff
+#define BLK_STS_AGAIN 12
+#define MD_MAJOR 9
+#define MINOR_BITS 20
 
-/* Zone appends have been renumbered, so libbpf looks that one up too. */
-enum req_op {
+enum mq_rq_state {
+    MQ_RQ_IDLE,
+};
+
+/* Zone appends have been renumbered, so the agent looks that one up. */
+enum {
     REQ_OP_READ,
     REQ_OP_WRITE,
     REQ_OP_FLUSH,
     REQ_OP_DISCARD,
     REQ_OP_SECURE_ERASE = 5,
-    REQ_OP_ZONE_APPEND = 7,
     REQ_OP_WRITE_ZEROES = 9,
 };
 
 enum req_flag_bits {
     __REQ_PREFLUSH = 18,
+};
+
+/* A disk's partitions before Linux 5.11, in the layout that it had from 5.8 until it was removed.
+ */
+struct disk_part_tbl {
+    void *rcu_head[2];
+    int len;
+    void *last_lookup;
+    void *part[]; /* each a struct hd_struct */
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -30,10 +51,24 @@ struct task_struct {
     unsigned int flags;
     struct task_struct *group_leader;
     char comm[BLOCK_COMM_SIZE];
+    struct bio_list *bio_list; /* not NULL while a driver is handling one of its bios */
+};
+
+struct rb_root {
+    struct rb_node *rb_node;
+};
+
+struct kernfs_elem_dir {
+    struct rb_root children;
 };
 
 struct kernfs_node {
     __u64 id;
+    struct kernfs_elem_dir dir;
+};
+
+struct kobject {
+    struct kernfs_node *sd;
 };
 
 struct cgroup_root {
@@ -60,6 +95,19 @@ struct blkcg_gq {
 struct gendisk {
     char disk_name[BLOCK_DEVICE_SIZE];
     struct request_queue *queue;
+    struct block_device *part0;
+};
+
+/* A partition before Linux 5.11. Read it only as the `part0` of a disk. */
+struct hd_struct {
+    __u64 start_sect;
+    __u64 nr_sects;
+    struct kobject *holder_dir;
+};
+
+struct gendisk___old {
+    struct disk_part_tbl *part_tbl;
+    struct hd_struct part0;
 };
 
 struct request_queue {
@@ -69,15 +117,23 @@ struct request_queue {
 
 struct block_device {
     struct gendisk *bd_disk;
+    struct kobject *bd_holder_dir;
 };
 
 struct bvec_iter {
+    __u64 bi_sector;
     unsigned int bi_size;
 };
 
 struct bio {
     struct block_device *bi_bdev;
+    struct bio *bi_next;
     unsigned int bi_opf;
+    unsigned short bi_flags;
+    __u8 bi_status;
+    void *bi_private; /* of a split piece: its parent */
+    struct bio_vec *bi_io_vec;
+    unsigned short bi_max_vecs; /* 0 if it has no segments of its own */
     struct bvec_iter bi_iter;
     struct blkcg_gq *bi_blkg;
 };
@@ -88,6 +144,8 @@ struct bio___old {
 
 struct request {
     struct request_queue *q;
+    struct blk_mq_hw_ctx *mq_hctx; /* NULL once it is freed */
+    enum mq_rq_state state;
     unsigned int cmd_flags;
     unsigned int __data_len;
     struct bio *bio;
@@ -98,3 +156,26 @@ struct request___old {
 };
 
 #pragma clang attribute pop
+
+static __always_inline struct gendisk *disk_of_bio(struct bio *bio)
+{
+    struct bio___old *old = (void *)bio;
+
+    if (bpf_core_field_exists(old->bi_disk))
+        return BPF_CORE_READ(old, bi_disk);
+    return BPF_CORE_READ(bio, bi_bdev, bd_disk);
+}
+
+static __always_inline struct gendisk *disk_of_request(struct request *request)
+{
+    struct request___old *old = (void *)request;
+
+    if (bpf_core_field_exists(old->rq_disk))
+        return BPF_CORE_READ(old, rq_disk);
+    return BPF_CORE_READ(request, q, disk);
+}
+
+static __always_inline bool takes_requests(struct gendisk *disk)
+{
+    return BPF_CORE_READ(disk, queue, mq_ops) != NULL;
+}

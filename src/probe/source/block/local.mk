@@ -1,8 +1,11 @@
 libstatspool_a_SOURCES += \
 	%D%/block.c %D%/block.h \
 	%D%/device_attributes.c \
+	%D%/device_names.c %D%/device_names.h \
+	%D%/origin.bpf.h \
 	%D%/process_attributes.c \
 	%D%/record.h \
+	%D%/stalled_devices.c %D%/stalled_devices.h \
 	%D%/tracer.h
 
 EXTRA_DIST += %D%/trace.bpf.c %D%/kernel.bpf.h
@@ -15,7 +18,7 @@ libstatspool_a_SOURCES += %D%/tracer.c
 %D%/tracer.$(OBJEXT): %D%/trace.skel.h
 
 # Linking drops the debugging information. The first and last lines spare generated code our checks.
-%D%/trace.skel.h: %D%/trace.bpf.c %D%/kernel.bpf.h %D%/record.h
+%D%/trace.skel.h: %D%/trace.bpf.c %D%/kernel.bpf.h %D%/origin.bpf.h %D%/record.h
 	$(AM_V_GEN)$(MKDIR_P) %D%
 	$(AM_V_at)$(BPF_CC) -target bpf -O2 -g -Wall -Wextra $(WERROR) $(BPF_CPPFLAGS) \
 		-c $(srcdir)/%D%/trace.bpf.c -o %D%/trace.bpf.o

@@ -15,23 +15,31 @@ enum block_op {
     BLOCK_WRITE,
     BLOCK_FLUSH,
     BLOCK_DISCARD,
-    BLOCK_OTHER, /* not reported */
+    BLOCK_OTHER, /* the tracer reports none of these; the agent uses it for "unknown" */
 };
 
 /* Who submitted an operation. It is zeroed if that is not known. */
 struct block_owner {
-    __u64 cgroup; /* the inode of its folder in the version 2 hierarchy */
+    __u64 cgroup; /* the inode of its directory in the version 2 hierarchy */
     __u32 pid;
     char comm[BLOCK_COMM_SIZE];
 };
 
-/* One completed operation. Its times are monotonic. */
+enum block_flag {
+    BLOCK_FAILED = 1 << 0,
+    BLOCK_END_UNSEEN = 1 << 1, /* it has no latency or outcome; `ended` is when it was reported */
+    BLOCK_FORWARDED = 1 << 2,  /* a stacking driver submitted it, for a device above this one */
+    BLOCK_REQUEST = 1 << 3,    /* its key is the address of a request, not of a bio */
+    BLOCK_REQUEUED = 1 << 4,   /* it is waiting to be issued again */
+};
+
+/* One operation. Its times are monotonic. */
 struct block_record {
     __u64 started;
     __u64 ended;
     __u32 size;
-    __u16 op;      /* an enum block_op */
-    __u16 untimed; /* its end went unseen, and `ended` is when that was noticed */
+    __u16 op;    /* an enum block_op */
+    __u16 flags; /* of enum block_flag */
     struct block_owner owner;
     char device[BLOCK_DEVICE_SIZE];
 };

@@ -2,27 +2,34 @@
  * Runs in the kernel, and puts one record in a ring for each block operation that completes.
  *
  * A device with a request queue is timed from a request's issue to its completion. One without
- * (device-mapper, md, zram) is timed from a bio's submission to its end.
+ * (device-mapper, md, zram) is timed from a bio's submission to its end. In between, the record is
+ * in the `in_flight` table, where the agent also looks for operations that are stuck.
+ *
+ * The kernel traces a bio's submission once and its end once, however many devices it visits. So
+ * when a driver passes the same bio down (NVMe multipath, RAID 0), the upper device's operation
+ * ends with the request that carries the bio, and a lower device without requests shows only as a
+ * remap.
  */
 #include <linux/bpf.h>
 #include <stdbool.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "kernel.bpf.h"
+#include "origin.bpf.h"
 
 #define RING_SIZE (8 << 20)
 #define IN_FLIGHT_LIMIT 65536
+#define BIOS_PER_REQUEST_LIMIT 128
 
 /* The kernel lets only programs with a licence that fits the GPL read its memory. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Set before loading, so that the verifier removes the branches that are not taken. */
 const volatile __u64 sample = 1;
-const volatile bool wants_owner = false;
+const volatile bool wants_every_layer = false;
 const volatile bool queue_before_request = false;
 const volatile bool queue_before_bio = false;
+const volatile __u32 zone_append_op = 0;
+const volatile __u32 bio_traced_bit =
+    0; /* set in a bio's flags from its submission until its end */
 
 /* Operations for which the ring or the table had no room. */
 __u64 losses;
@@ -32,53 +39,29 @@ struct {
     __uint(max_entries, RING_SIZE);
 } ring SEC(".maps");
 
-/* By the address of the request or bio. In both tables, what is never collected ages out. */
+/* By the address of the request or bio. What is never collected ages out. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, IN_FLIGHT_LIMIT);
     __type(key, void *);
     __type(value, struct block_record);
-} flights SEC(".maps");
+} in_flight SEC(".maps");
 
 /*
- * By the address of a bio on its way to a request, which some other task may issue. A flush request
- * has no bio, so whoever last asked for one stands under the address of the disk.
+ * An argument of a tracepoint that had the request queue as its first on older kernels. In C, the
+ * compiler would compute an index into the arguments, which the verifier refuses.
  */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, IN_FLIGHT_LIMIT);
-    __type(key, void *);
-    __type(value, struct block_owner);
-} owners SEC(".maps");
-
-/* In C, the compiler would compute an index into the arguments, which the verifier refuses. */
-static __always_inline void *argument_of(const __u64 *arguments, bool after_queue)
+static __always_inline void *argument_of(const __u64 *arguments, bool after_queue, const int index)
 {
     void *argument;
 
     if (after_queue)
-        asm volatile("%0 = *(u64 *)(%1 + 8)" : "=r"(argument) : "r"(arguments));
+        asm volatile("%0 = *(u64 *)(%1 + %2)"
+                     : "=r"(argument)
+                     : "r"(arguments), "i"(8 * index + 8));
     else
-        asm volatile("%0 = *(u64 *)(%1 + 0)" : "=r"(argument) : "r"(arguments));
+        asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(argument) : "r"(arguments), "i"(8 * index));
     return argument;
-}
-
-static __always_inline struct gendisk *disk_of_bio(struct bio *bio)
-{
-    struct bio___old *old = (void *)bio;
-
-    if (bpf_core_field_exists(old->bi_disk))
-        return BPF_CORE_READ(old, bi_disk);
-    return BPF_CORE_READ(bio, bi_bdev, bd_disk);
-}
-
-static __always_inline struct gendisk *disk_of_request(struct request *request)
-{
-    struct request___old *old = (void *)request;
-
-    if (bpf_core_field_exists(old->rq_disk))
-        return BPF_CORE_READ(old, rq_disk);
-    return BPF_CORE_READ(request, q, disk);
 }
 
 static __always_inline enum block_op op_of(unsigned int flags, unsigned int size)
@@ -92,91 +75,89 @@ static __always_inline enum block_op op_of(unsigned int flags, unsigned int size
         return BLOCK_FLUSH;
     if (op == REQ_OP_DISCARD || op == REQ_OP_SECURE_ERASE)
         return BLOCK_DISCARD;
-    if (op == REQ_OP_WRITE || op == REQ_OP_WRITE_ZEROES)
-        return BLOCK_WRITE;
-    if (bpf_core_enum_value_exists(enum req_op, REQ_OP_ZONE_APPEND) &&
-        op == bpf_core_enum_value(enum req_op, REQ_OP_ZONE_APPEND))
+    if (op == REQ_OP_WRITE || op == REQ_OP_WRITE_ZEROES || op == zone_append_op)
         return BLOCK_WRITE;
     return BLOCK_OTHER;
 }
 
-/* A kernel thread writes back for others, and under cgroup v2 its bios say for whom. */
-static __always_inline __u64 cgroup_of(struct task_struct *task, struct bio *bio)
+static __always_inline bool asks_for_flush(unsigned int flags)
 {
-    if (bpf_core_field_exists(bio->bi_blkg) && (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0) {
-        struct cgroup *charged = BPF_CORE_READ(bio, bi_blkg, blkcg, css.cgroup);
-        if (charged != NULL && BPF_CORE_READ(charged, root, hierarchy_id) == 0)
-            return BPF_CORE_READ(charged, kn, id);
-    }
-    return bpf_get_current_cgroup_id();
+    return (flags >> bpf_core_enum_value(enum req_flag_bits, __REQ_PREFLUSH) & 1) != 0;
 }
 
-static __always_inline void identify(struct block_owner *owner, struct bio *bio)
+static __always_inline bool is_traced(struct bio *bio)
 {
-    struct task_struct *task = (void *)bpf_get_current_task();
-
-    owner->pid = (__u32)(bpf_get_current_pid_tgid() >> 32);
-    owner->cgroup = cgroup_of(task, bio);
-    BPF_CORE_READ_STR_INTO(&owner->comm, task, group_leader, comm);
+    return (BPF_CORE_READ(bio, bi_flags) >> bio_traced_bit & 1) != 0;
 }
 
-static __always_inline void remember_owner(void *key, struct bio *bio)
+static __always_inline struct block_record *find_record(void *key)
 {
-    struct block_owner owner;
-
-    __builtin_memset(&owner, 0, sizeof owner);
-    identify(&owner, bio);
-    bpf_map_update_elem(&owners, &key, &owner, BPF_ANY);
+    return bpf_map_lookup_elem(&in_flight, &key);
 }
 
-static __always_inline void recall_owner(void *key, struct block_owner *owner)
+static __always_inline void output(struct block_record *record)
 {
-    const struct block_owner *known = bpf_map_lookup_elem(&owners, &key);
-
-    if (known == NULL)
-        return;
-    *owner = *known;
-    bpf_map_delete_elem(&owners, &key);
-}
-
-/* An end with no beginning is none of ours: an fsync makes one, and so does each split of a bio. */
-static __always_inline void end(void *key, bool on_time)
-{
-    struct block_record *record = bpf_map_lookup_elem(&flights, &key);
-
-    if (record == NULL)
+    if (!wants_every_layer && (record->flags & BLOCK_FORWARDED) != 0)
         return;
     record->ended = bpf_ktime_get_ns();
-    record->untimed = !on_time;
     /* The agent reads on a timer: waking it for each record would cost several times as much. */
     if (bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP) != 0)
         __sync_fetch_and_add(&losses, 1);
-    bpf_map_delete_elem(&flights, &key);
+}
+
+static __always_inline void end(void *key, struct block_record *record, __u16 flags)
+{
+    record->flags |= flags;
+    output(record);
+    bpf_map_delete_elem(&in_flight, &key);
+}
+
+/*
+ * Ends an operation that is known to be over, although its completion was not traced. That happens
+ * as often as once in a thousand. A requeued request has instead been merged into another.
+ */
+static __always_inline void end_unseen(void *key, struct block_record *record)
+{
+    if ((record->flags & BLOCK_REQUEUED) != 0)
+        bpf_map_delete_elem(&in_flight, &key);
+    else
+        end(key, record, BLOCK_END_UNSEEN);
 }
 
 /* Starts a record. False if the operation is not to be reported. */
-static __always_inline bool describe(struct block_record *record, void *key, struct gendisk *disk,
-                                     unsigned int flags, unsigned int size)
+static __always_inline bool describe(struct block_record *record, struct gendisk *disk,
+                                     enum block_op op, unsigned int size)
 {
-    /*
-     * The kernel can leave out a completion, as often as once in a thousand. When the address comes
-     * into use again, whatever had it has ended.
-     */
-    end(key, false);
-    if (disk == NULL || (sample > 1 && bpf_get_prandom_u32() % sample != 0))
+    if (disk == NULL || op == BLOCK_OTHER || (sample > 1 && bpf_get_prandom_u32() % sample != 0))
         return false;
     __builtin_memset(record, 0, sizeof *record);
-    record->op = op_of(flags, size);
+    record->started = bpf_ktime_get_ns();
+    record->op = op;
     record->size = size;
-    BPF_CORE_READ_STR_INTO(&record->device, disk, disk_name);
-    return record->op != BLOCK_OTHER;
+    BPF_CORE_READ_INTO(&record->device, disk, disk_name);
+    return true;
 }
 
-static __always_inline void begin(void *key, struct block_record *record)
+static __always_inline void begin(void *key, struct block_record *record,
+                                  const struct origin *origin)
 {
-    record->started = bpf_ktime_get_ns();
-    if (bpf_map_update_elem(&flights, &key, record, BPF_ANY) != 0)
+    if (origin != NULL)
+        record->owner = origin->owner;
+    if (bpf_map_update_elem(&in_flight, &key, record, BPF_ANY) != 0)
         __sync_fetch_and_add(&losses, 1);
+}
+
+/* Ends the operations of upper devices whose bios were passed down into a request. */
+static __always_inline void end_carried_bios(struct request *request, __u16 flags)
+{
+    struct bio *bio = BPF_CORE_READ(request, bio);
+
+    for (int i = 0; i < BIOS_PER_REQUEST_LIMIT && bio != NULL; i++) {
+        struct block_record *record = find_record(bio);
+        if (record != NULL)
+            end(bio, record, flags);
+        bio = BPF_CORE_READ(bio, bi_next);
+    }
 }
 
 /* Programs are attached in this order. Ends come first, so that none is missed. */
@@ -185,66 +166,124 @@ SEC("raw_tp/block_rq_complete")
 int sp_rq_complete(const __u64 *arguments)
 {
     struct request *request = (void *)arguments[0];
+    const __u16 outcome = (__u32)arguments[1] != 0 ? BLOCK_FAILED : 0;
     const unsigned int completed = (unsigned int)arguments[2];
+    struct block_record *record = find_record(request);
 
-    /* A driver may complete a request in parts. */
-    if (completed >= BPF_CORE_READ(request, __data_len))
-        end(request, true);
+    /* A driver may complete a request in parts, and any of them can fail. */
+    if (completed < BPF_CORE_READ(request, __data_len)) {
+        if (record != NULL)
+            record->flags |= outcome;
+        return 0;
+    }
+    /* There is no record if SAMPLE skipped it, or for the empty request that an fsync ends with. */
+    if (record == NULL || (record->flags & BLOCK_FORWARDED) != 0)
+        end_carried_bios(request, outcome);
+    if (record != NULL)
+        end(request, record, outcome);
     return 0;
 }
 
 SEC("raw_tp/block_bio_complete")
 int sp_bio_complete(const __u64 *arguments)
 {
-    end((void *)arguments[1], true);
-    return 0;
-}
-
-/* The driver had no room. The request will be issued again, and needs its owner then. */
-SEC("raw_tp/block_rq_requeue")
-int sp_rq_requeue(const __u64 *arguments)
-{
-    struct request *request = argument_of(arguments, queue_before_request);
-    const struct block_record *record = bpf_map_lookup_elem(&flights, &request);
-    void *bio = BPF_CORE_READ(request, bio);
+    struct request_queue *queue = (void *)arguments[0];
+    struct bio *bio = (void *)arguments[1];
+    struct block_record *record = find_record(bio);
 
     if (record == NULL)
         return 0;
-    if (wants_owner && bio != NULL)
-        bpf_map_update_elem(&owners, &bio, &record->owner, BPF_ANY);
-    bpf_map_delete_elem(&flights, &request);
+    /* NVMe multipath traces the end early, with no status yet. The path's request will have it. */
+    struct gendisk *disk = disk_of_bio(bio);
+    if (queue != BPF_CORE_READ(disk, queue))
+        return 0;
+    const __u8 status = BPF_CORE_READ(bio, bi_status);
+    /* A submitter that must not block has been told to try again, which is no operation. */
+    if (status == BLK_STS_AGAIN)
+        bpf_map_delete_elem(&in_flight, &bio);
+    else
+        end(bio, record, status != 0 ? BLOCK_FAILED : 0);
     return 0;
 }
 
-/* The piece that is split off a large bio is never queued. */
+/* The driver has no room or no path. The request stays in flight until it is issued again. */
+SEC("raw_tp/block_rq_requeue")
+int sp_rq_requeue(const __u64 *arguments)
+{
+    struct block_record *record = find_record(argument_of(arguments, queue_before_request, 0));
+
+    if (record != NULL)
+        record->flags |= BLOCK_REQUEUED;
+    return 0;
+}
+
+/* A piece that is split off is never queued, and without data it shares no key with its parent. */
 SEC("raw_tp/block_split")
 int sp_bio_split(const __u64 *arguments)
 {
-    struct bio *piece = argument_of(arguments, queue_before_bio);
+    struct bio *piece = argument_of(arguments, queue_before_bio, 0);
+    const enum block_op op =
+        op_of(BPF_CORE_READ(piece, bi_opf), BPF_CORE_READ(piece, bi_iter.bi_size));
 
-    if (wants_owner)
-        remember_owner(piece, piece);
+    if (origin_key(piece, op) == piece)
+        copy_origin(piece, find_origin(BPF_CORE_READ(piece, bi_private)));
+    return 0;
+}
+
+SEC("raw_tp/block_bio_remap")
+int sp_bio_remap(const __u64 *arguments)
+{
+    struct bio *bio = argument_of(arguments, queue_before_bio, 0);
+    const __u32 from_device = (__u32)(__u64)argument_of(arguments, queue_before_bio, 1);
+    struct block_record record;
+
+    /* A new bio or a clone will be traced when it is queued. */
+    if (!is_traced(bio))
+        return 0;
+    struct gendisk *disk = disk_of_bio(bio);
+    const unsigned int flags = BPF_CORE_READ(bio, bi_opf);
+    const unsigned int size = BPF_CORE_READ(bio, bi_iter.bi_size);
+    const enum block_op op = op_of(flags, size);
+    const struct origin *origin = find_origin(origin_key(bio, op));
+
+    if (takes_requests(disk)) {
+        if (asks_for_flush(flags))
+            copy_origin(disk, origin);
+        return 0;
+    }
+    /* This is all that can be seen of it. A second remap, from a partition, must not count again.
+     */
+    if (from_device >> MINOR_BITS == MD_MAJOR && describe(&record, disk, op, size)) {
+        record.flags = BLOCK_FORWARDED | BLOCK_END_UNSEEN;
+        if (origin != NULL)
+            record.owner = origin->owner;
+        output(&record);
+    }
     return 0;
 }
 
 SEC("raw_tp/block_bio_queue")
 int sp_bio_queue(const __u64 *arguments)
 {
-    struct bio *bio = argument_of(arguments, queue_before_bio);
+    struct bio *bio = argument_of(arguments, queue_before_bio, 0);
     struct gendisk *disk = disk_of_bio(bio);
     const unsigned int flags = BPF_CORE_READ(bio, bi_opf);
+    const unsigned int size = BPF_CORE_READ(bio, bi_iter.bi_size);
+    const enum block_op op = op_of(flags, size);
+    const struct origin *origin = record_origin(bio, disk, op);
+    struct block_record *previous = find_record(bio);
     struct block_record record;
 
-    if (BPF_CORE_READ(disk, queue, mq_ops) == NULL) {
-        if (!describe(&record, bio, disk, flags, BPF_CORE_READ(bio, bi_iter.bi_size)))
-            return 0;
-        if (wants_owner)
-            identify(&record.owner, bio);
-        begin(bio, &record);
-    } else if (wants_owner) {
-        remember_owner(bio, bio);
-        if ((flags >> bpf_core_enum_value(enum req_flag_bits, __REQ_PREFLUSH) & 1) != 0)
-            remember_owner(disk, bio);
+    /* When an address comes into use again, whatever had it has ended. */
+    if (previous != NULL)
+        end_unseen(bio, previous);
+    if (takes_requests(disk)) {
+        if (asks_for_flush(flags))
+            copy_origin(disk, origin);
+    } else if (describe(&record, disk, op, size)) {
+        if (origin != NULL && origin->disk == NULL)
+            record.flags = BLOCK_FORWARDED;
+        begin(bio, &record, origin);
     }
     return 0;
 }
@@ -252,16 +291,57 @@ int sp_bio_queue(const __u64 *arguments)
 SEC("raw_tp/block_rq_issue")
 int sp_rq_issue(const __u64 *arguments)
 {
-    struct request *request = argument_of(arguments, queue_before_request);
+    struct request *request = argument_of(arguments, queue_before_request, 0);
     struct gendisk *disk = disk_of_request(request);
+    const unsigned int size = BPF_CORE_READ(request, __data_len);
+    const enum block_op op = op_of(BPF_CORE_READ(request, cmd_flags), size);
+    struct block_record *previous = find_record(request);
     struct block_record record;
 
-    if (!describe(&record, request, disk, BPF_CORE_READ(request, cmd_flags),
-                  BPF_CORE_READ(request, __data_len)))
+    if (previous != NULL) {
+        /* A retry keeps its record, so that its age goes on growing. */
+        if ((previous->flags & BLOCK_REQUEUED) != 0 && previous->op == op &&
+            previous->size >= size) {
+            previous->flags &= ~BLOCK_REQUEUED;
+            return 0;
+        }
+        end_unseen(request, previous);
+    }
+    if (!describe(&record, disk, op, size))
         return 0;
-    if (wants_owner)
-        recall_owner(record.op == BLOCK_FLUSH ? (void *)disk : BPF_CORE_READ(request, bio),
-                     &record.owner);
-    begin(request, &record);
+    const struct origin *origin =
+        find_origin(op == BLOCK_FLUSH ? disk : origin_key(BPF_CORE_READ(request, bio), op));
+    record.flags = BLOCK_REQUEST | (is_forwarded_request(origin, disk, op) ? BLOCK_FORWARDED : 0);
+    begin(request, &record, origin);
     return 0;
+}
+
+static __always_inline bool kernel_has_it_in_flight(void *key, __u16 flags)
+{
+    struct request *request = key;
+
+    if ((flags & BLOCK_REQUEST) == 0)
+        return is_traced(key);
+    if ((flags & BLOCK_REQUEUED) != 0)
+        return BPF_CORE_READ(request, mq_hctx) != NULL;
+    return BPF_CORE_READ(request, state) != MQ_RQ_IDLE;
+}
+
+/*
+ * Not attached: the agent runs it for each old record, with the record's key, start and flags. It
+ * returns whether the operation is really still in flight, and ends it if its completion was
+ * missed.
+ */
+SEC("raw_tp")
+int sp_confirm(const __u64 *arguments)
+{
+    void *key = (void *)arguments[0];
+    const bool confirmed = kernel_has_it_in_flight(key, (__u16)arguments[2]);
+    struct block_record *record = find_record(key);
+
+    if (record == NULL || record->started != arguments[1])
+        return false;
+    if (!confirmed)
+        end_unseen(key, record);
+    return confirmed;
 }

@@ -20,6 +20,10 @@ struct tracer {
     struct tracer_options options;
     struct trace *program;
     struct ring_buffer *ring;
+
+    /* Room for a copy of the table of operations in flight. Only the part in use takes memory. */
+    __u64 *keys;
+    struct block_record *records;
 };
 
 /* libbpf's log has no owner argument. Its first warning has the cause; the rest follow from it. */
@@ -82,21 +86,38 @@ static bool find_leading_queue(const struct btf *types, const char *tracepoint, 
     return true;
 }
 
-static bool adapt_to_kernel(struct trace *program, struct error *error)
+/* For constants that CO-RE cannot find, because their enum has no name or has been renamed. */
+static bool find_constant(const struct btf *types, const char *name, __u32 *value,
+                          struct error *error)
 {
-    struct btf *types = btf__load_vmlinux_btf();
+    const struct btf_type *type = NULL;
 
+    for (__u32 id = 1; (type = btf__type_by_id(types, id)) != NULL; id++) {
+        for (__u16 i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
+            const struct btf_enum *member = &btf_enum(type)[i];
+            if (strcmp(btf__name_by_offset(types, member->name_off), name) == 0) {
+                *value = (__u32)member->val;
+                return true;
+            }
+        }
+    }
+    return fail(error, "this kernel does not define %s, which probes of the block layer need",
+                name);
+}
+
+static bool adapt_to_kernel(struct trace *program, const struct btf *types, struct error *error)
+{
     if (types == NULL)
         return fail(error, "this kernel does not describe its types in " KERNEL_TYPES
                            " (CONFIG_DEBUG_INFO_BTF), which probes of the block layer need");
-    const bool ok =
-        (btf__find_by_name_kind(types, "bpf_ringbuf", BTF_KIND_STRUCT) >= 0 ||
-         fail(error, "this kernel lacks BPF ring buffers, which came with Linux 5.8")) &&
-        find_leading_queue(types, "block_rq_issue", &program->rodata->queue_before_request,
-                           error) &&
-        find_leading_queue(types, "block_bio_queue", &program->rodata->queue_before_bio, error);
-    btf__free(types);
-    return ok;
+    if (btf__find_by_name_kind(types, "bpf_ringbuf", BTF_KIND_STRUCT) < 0)
+        return fail(error, "this kernel lacks BPF ring buffers, which came with Linux 5.8");
+    return find_leading_queue(types, "block_rq_issue", &program->rodata->queue_before_request,
+                              error) &&
+           find_leading_queue(types, "block_bio_queue", &program->rodata->queue_before_bio,
+                              error) &&
+           find_constant(types, "BIO_TRACE_COMPLETION", &program->rodata->bio_traced_bit, error) &&
+           find_constant(types, "REQ_OP_ZONE_APPEND", &program->rodata->zone_append_op, error);
 }
 
 /* For a call of libbpf that has just failed. */
@@ -127,10 +148,16 @@ static bool attach(struct tracer *tracer, struct error *error)
     if (program == NULL)
         return fail_libbpf("open", error);
     program->rodata->sample = tracer->options.sample;
-    program->rodata->wants_owner = tracer->options.wants_owner;
-    if (!tracer->options.wants_owner && bpf_map__set_max_entries(program->maps.owners, 1) != 0)
-        return fail_libbpf("size", error);
-    if (!adapt_to_kernel(program, error))
+    program->rodata->wants_cgroup = tracer->options.wants_cgroup;
+    program->rodata->wants_every_layer = tracer->options.wants_every_layer;
+    const size_t limit = bpf_map__max_entries(program->maps.in_flight);
+    tracer->keys = xcalloc(limit, sizeof *tracer->keys);
+    tracer->records = xcalloc(limit, sizeof *tracer->records);
+
+    struct btf *types = btf__load_vmlinux_btf();
+    const bool adapted = adapt_to_kernel(program, types, error);
+    btf__free(types);
+    if (!adapted)
         return false;
     if (trace__load(program) != 0)
         return fail_libbpf("load", error);
@@ -167,26 +194,35 @@ uint64_t tracer_losses(const struct tracer *tracer)
     return __atomic_load_n(&tracer->program->bss->losses, __ATOMIC_RELAXED);
 }
 
-/* In one batch: a walk from key to key starts over whenever its key has just been deleted. */
-bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
-                          struct error *error)
+/* Linux 5.8 and 5.9 cannot run a program on request, so there the table is believed. */
+static bool confirm(const struct tracer *tracer, __u64 key, const struct block_record *record)
 {
-    const struct bpf_map *flights = tracer->program->maps.flights;
-    __u32 found = bpf_map__max_entries(flights);
-    void *keys = xcalloc(found, bpf_map__key_size(flights));
-    struct block_record *records = xcalloc(found, sizeof *records);
-    __u64 position = 0;
-    const int result =
-        bpf_map_lookup_batch(bpf_map__fd(flights), NULL, &position, keys, records, &found, NULL);
-    const bool ok = result == 0 || result == -ENOENT ||
-                    fail_errno(error, "cannot list the operations in flight");
+    const __u64 arguments[] = {key, record->started, record->flags};
+    struct bpf_test_run_opts run = {
+        .sz = sizeof run, .ctx_in = arguments, .ctx_size_in = sizeof arguments};
 
-    *count = 0;
-    for (size_t i = 0; ok && i < found; i++)
-        *count += (int64_t)records[i].started < before ? 1 : 0;
-    free(records);
-    free(keys);
-    return ok;
+    return bpf_prog_test_run_opts(bpf_program__fd(tracer->program->progs.sp_confirm), &run) != 0 ||
+           run.retval != 0;
+}
+
+bool tracer_list_in_flight(const struct tracer *tracer, int64_t confirm_before,
+                           tracer_visitor *visit, void *owner, struct error *error)
+{
+    const struct bpf_map *table = tracer->program->maps.in_flight;
+    __u32 count = bpf_map__max_entries(table);
+    __u64 position = 0;
+    /* In one batch: a walk from key to key starts over whenever its key has just been deleted. */
+    const int result = bpf_map_lookup_batch(bpf_map__fd(table), NULL, &position, tracer->keys,
+                                            tracer->records, &count, NULL);
+
+    if (result != 0 && result != -ENOENT)
+        return fail_errno(error, "cannot list the operations in flight");
+    for (size_t i = 0; i < count; i++) {
+        const struct block_record *record = &tracer->records[i];
+        if ((int64_t)record->started >= confirm_before || confirm(tracer, tracer->keys[i], record))
+            visit(record, owner);
+    }
+    return true;
 }
 
 void tracer_free(struct tracer *tracer)
@@ -195,5 +231,7 @@ void tracer_free(struct tracer *tracer)
         return;
     ring_buffer__free(tracer->ring);
     trace__destroy(tracer->program);
+    free(tracer->records);
+    free(tracer->keys);
     free(tracer);
 }

@@ -9,8 +9,9 @@
 struct tracer;
 
 struct tracer_options {
-    uint64_t sample;  /* one operation in this many is taken, at random */
-    bool wants_owner; /* otherwise the records' owners stay zeroed, which is cheaper */
+    uint64_t sample;        /* one operation in this many is taken, at random */
+    bool wants_cgroup;      /* otherwise it stays zeroed in the records, which is cheaper */
+    bool wants_every_layer; /* otherwise records with BLOCK_FORWARDED are not delivered */
 
     /* Returns whether tracer_read is to go on. */
     bool (*on_record)(const struct block_record *record, void *owner);
@@ -26,9 +27,15 @@ bool tracer_read(struct tracer *tracer, struct error *error);
 /* How many operations found no room since it was attached. */
 uint64_t tracer_losses(const struct tracer *tracer);
 
-/* Counts the operations that began before a monotonic time, and have not been seen to end. */
-bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
-                          struct error *error);
+typedef void tracer_visitor(const struct block_record *record, void *owner);
+
+/*
+ * Visits each operation in flight, on every layer. Those that started before the monotonic time
+ * `confirm_before` are first checked against the kernel's own state, since a completion can be
+ * missed.
+ */
+bool tracer_list_in_flight(const struct tracer *tracer, int64_t confirm_before,
+                           tracer_visitor *visit, void *owner, struct error *error);
 
 /* NULL is allowed. */
 void tracer_free(struct tracer *tracer);

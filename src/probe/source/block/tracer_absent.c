@@ -22,12 +22,13 @@ uint64_t tracer_losses(const struct tracer *tracer)
     return 0;
 }
 
-bool tracer_count_unended(const struct tracer *tracer, int64_t before, uint64_t *count,
-                          struct error *error)
+bool tracer_list_in_flight(const struct tracer *tracer, int64_t confirm_before,
+                           tracer_visitor *visit, void *owner, struct error *error)
 {
     (void)tracer;
-    (void)before;
-    *count = 0;
+    (void)confirm_before;
+    (void)visit;
+    (void)owner;
     return fail(error, ABSENT);
 }
 
