@@ -117,7 +117,7 @@ TEST(a_refusal_has_the_position_the_cause_and_the_choices)
     assert_refused("SELECT ops, OPS", "position 13: ops is repeated", "");
     assert_refused("SELECT ops FROM rgw", "position 17: \"rgw\" is not a source", "osd, mds");
     assert_refused("SELECT ops GROUP BY pool, dname", "position 27: \"dname\" is not", "rbd_image");
-    assert_refused("SELECT read_bytes GROUP BY dname", "position 8", "ops, cap_issues, latency");
+    assert_refused("SELECT read_bytes GROUP BY dname", "position 8", "ops, cap_issues, errors");
     assert_refused("SELECT cap_issues GROUP BY dname", "position 8: an MDS does not", "client_id");
     assert_refused("SELECT ops GROUP pool", "position 18", "BY");
     assert_refused("SELECT ops WHERE ino =~ 4", "position 22: \"=~\" is not a comp", "STARTSWITH");
