@@ -35,6 +35,7 @@ include src/probe/source/block/local.mk
 include src/collectors/local.mk
 include src/collectors/linux/local.mk
 include src/collectors/json/local.mk
+include src/collectors/prometheus/local.mk
 include src/collectors/relay/local.mk
 include src/collectors/storpool/local.mk
 include src/collectors/ontap/local.mk

@@ -7,6 +7,7 @@
 #include "collectors/linux/linux.h"
 #include "collectors/ontap/ontap.h"
 #include "collectors/probe/probe.h"
+#include "collectors/prometheus/prometheus.h"
 #include "collectors/relay/relay.h"
 #include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
@@ -36,6 +37,7 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &LISTEN,
     &EXEC,
     &JSON,
+    &PROMETHEUS,
     &STORPOOL,
     &ONTAP,
     NULL,

@@ -6,6 +6,9 @@
 
 #define REPLY_LIMIT (64 * MIB)
 
+/* A statspool relay sends this. It acknowledges CREATE statements, but creates nothing. */
+#define RELAY_HEADER "X-Statspool-Relay"
+
 enum {
     STATUS_OK = 200,
     STATUS_BAD_REQUEST = 400,
@@ -134,6 +137,11 @@ static enum influxql_outcome classify_reply(const struct influxql_call *call,
     const char *problem = json_get_string(document, "error");
     enum influxql_outcome outcome = INFLUXQL_DONE;
 
+    if (http->has_header) {
+        error_set(error, 0, "%s is a statspool relay; give the URL of InfluxDB itself",
+                  client->address);
+        return INFLUXQL_FAILED;
+    }
     if (problem != NULL && (http->status == STATUS_OK || http->status == STATUS_BAD_REQUEST))
         return statement_error(client, problem, error);
     if (http->outcome != HTTP_ANSWERED || http->status != STATUS_OK) {
@@ -175,6 +183,7 @@ static void post(struct influxql_call *call, const char *statements)
         .token_prefix = "Token ",
         .body = buf_span(&call->form),
         .reply_limit = REPLY_LIMIT,
+        .detect_header = RELAY_HEADER,
         .on_done = on_reply,
         .owner = call,
     };

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Escaping makes a binary line longer, so the excerpt is shortened until the cause still fits. */
-static void add_excerpt(struct buf *out, struct span line)
+void bad_lines_add_excerpt(struct buf *out, struct span line)
 {
     const size_t start = out->length;
     size_t length = MIN(line.length, EXCERPT_LENGTH);
@@ -29,7 +29,7 @@ bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
     if (++bad_lines->count > MAX_QUOTED)
         return true;
     buf_format(&bad_lines->quoted, "%sunable to parse '", bad_lines->count > 1 ? "; " : "");
-    add_excerpt(&bad_lines->quoted, line);
+    bad_lines_add_excerpt(&bad_lines->quoted, line);
     buf_format(&bad_lines->quoted, "': %s", problem);
     return true;
 }

@@ -14,3 +14,6 @@ bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
 
 /* Appends the description to `out`, as printable text, and frees and zeroes `bad_lines`. */
 void bad_lines_describe(struct bad_lines *bad_lines, struct buf *out);
+
+/* Appends the start of a line, as printable text. */
+void bad_lines_add_excerpt(struct buf *out, struct span line);

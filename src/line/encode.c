@@ -30,11 +30,21 @@ static char substituted(struct span name, size_t at)
     return name.data[at];
 }
 
+static bool is_plain(char byte)
+{
+    return !is_control(byte) && byte != ' ' && byte != ',' && byte != '=' && byte != '\\';
+}
+
 static void add_name(struct buf *out, struct span name, const char *specials)
 {
+    size_t plain = 0;
+
     if (name.length == 0)
         buf_add_char(out, SUBSTITUTE);
-    for (size_t i = 0; i < name.length; i++) {
+    while (plain < name.length && is_plain(name.data[plain]))
+        plain++;
+    buf_add(out, name.data, plain);
+    for (size_t i = plain; i < name.length; i++) {
         const char byte = substituted(name, i);
         if (strchr(specials, byte) != NULL)
             buf_add_char(out, '\\');
@@ -100,6 +110,11 @@ void line_add_key(struct buf *out, const char *measurement, struct tag *tags, si
 void line_add_field_name(struct buf *out, struct span name)
 {
     add_name(out, name, NAME_SPECIALS);
+}
+
+void line_add_tag_value(struct buf *out, struct span value)
+{
+    add_name(out, value, NAME_SPECIALS);
 }
 
 void line_add_string(struct buf *out, struct span text)

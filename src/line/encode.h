@@ -28,6 +28,9 @@ void line_add_key(struct buf *out, const char *measurement, struct tag *tags, si
 /* Appends a field's name, escaped in the same way. */
 void line_add_field_name(struct buf *out, struct span name);
 
+/* Appends a tag's value, which must not be empty, escaped in the same way. */
+void line_add_tag_value(struct buf *out, struct span value);
+
 /* Appends a string field's value, in quotes. Line ends become spaces. */
 void line_add_string(struct buf *out, struct span text);
 

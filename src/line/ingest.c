@@ -7,6 +7,8 @@
 #define MIN_TIMESTAMP (INT64_MIN + 2)
 #define MAX_TIMESTAMP (INT64_MAX - 1)
 
+#define DETECTION_RANGE (365 * DAY)
+
 int64_t ingest_precision(struct span name)
 {
     if (span_is_nocase(name, "ns"))
@@ -18,13 +20,24 @@ int64_t ingest_precision(struct span name)
     return span_is_nocase(name, "s") ? SECOND : 0;
 }
 
+/* The unit that puts `timestamp` within a year of `now`, or else 1. At most one unit can. */
+static int64_t detect_precision(int64_t timestamp, int64_t now)
+{
+    for (int64_t unit = MICROSECOND; unit <= SECOND; unit *= 1000)
+        if (timestamp >= (now - DETECTION_RANGE) / unit &&
+            timestamp <= (now + DETECTION_RANGE) / unit)
+            return unit;
+    return 1;
+}
+
 static bool add_point(struct ingest *ingest, const struct line *line)
 {
     int64_t timestamp = ingest->now - ingest->now % ingest->precision;
+    const int64_t unit = ingest->detects_precision ? detect_precision(line->timestamp, ingest->now)
+                                                   : ingest->precision;
 
-    if (line->has_timestamp &&
-        (__builtin_mul_overflow(line->timestamp, ingest->precision, &timestamp) ||
-         timestamp < MIN_TIMESTAMP || timestamp > MAX_TIMESTAMP))
+    if (line->has_timestamp && (__builtin_mul_overflow(line->timestamp, unit, &timestamp) ||
+                                timestamp < MIN_TIMESTAMP || timestamp > MAX_TIMESTAMP))
         return ingest->on_bad(ingest, line->text, "time outside range");
     buf_add_span(&ingest->text, line->key);
     buf_add_char(&ingest->text, ' ');

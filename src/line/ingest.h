@@ -23,6 +23,7 @@ struct ingest {
     /* Called for each bad line. Returns whether to continue. */
     bool (*on_bad)(struct ingest *ingest, struct span line, const char *problem);
     void *owner;
+    bool detects_precision; /* also accept s, ms and us, for timestamps that lie near `now` */
 
     /* The output. The caller consumes it, resets both members, and frees `text` at the end. */
     struct buf text;

@@ -52,17 +52,22 @@ void point_fields(struct collector *collector, struct span fields)
     collector->separator = ',';
 }
 
-void point_end(struct collector *collector)
+void point_end_at(struct collector *collector, int64_t timestamp)
 {
     if (!point_has_fields(collector) || collector->text.data[collector->line_start] == ' ' ||
         collector->tick.priming) {
         collector->text.length = collector->line_start;
         return;
     }
-    line_add_timestamp(&collector->text, collector->tick.timestamp);
+    line_add_timestamp(&collector->text, timestamp);
     collector->points++;
     if (collector->text.length >= FLUSH_SIZE)
         point_flush(collector);
+}
+
+void point_end(struct collector *collector)
+{
+    point_end_at(collector, collector->tick.timestamp);
 }
 
 void point_flush(struct collector *collector)

@@ -75,5 +75,8 @@ void point_fields(struct collector *collector, struct span fields);
 /* Adds the tick's timestamp. One with no field or no key is dropped. */
 void point_end(struct collector *collector);
 
+/* The same, for a point that has a timestamp of its own. */
+void point_end_at(struct collector *collector, int64_t timestamp);
+
 /* Hands the points so far to the sink. The end of a sample does this by itself. */
 void point_flush(struct collector *collector);

@@ -53,3 +53,19 @@ int address_listen(const char *text, struct error *error)
     }
     return fd;
 }
+
+int address_bind_udp(const char *text, int buffer_size, struct error *error)
+{
+    union address address;
+
+    if (!address_parse(text, &address, error))
+        return -1;
+    /* No SO_REUSEADDR: with UDP, it would let another socket take the datagrams unnoticed. */
+    int fd = socket(address.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &buffer_size, sizeof buffer_size) != 0 ||
+        bind(fd, &address.any, sizeof address) != 0) {
+        error_set(error, errno, "cannot listen on UDP %s", text);
+        file_close(&fd);
+    }
+    return fd;
+}

@@ -19,3 +19,6 @@ bool address_is_loopback(const union address *address);
 
 /* A listening socket that does not block, for an address as written; or -1. */
 int address_listen(const char *text, struct error *error);
+
+/* Likewise a bound UDP socket, which asks for a receive buffer of `buffer_size` bytes. */
+int address_bind_udp(const char *text, int buffer_size, struct error *error);

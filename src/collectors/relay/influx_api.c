@@ -3,20 +3,40 @@
 #include "collectors/relay/reply.h"
 #include "line/ingest.h"
 
-#define ROLLUP_POLICY "m1"
-
 enum route {
     ROUTE_UNKNOWN,
     ROUTE_PING,
+    ROUTE_HEALTH,
+    ROUTE_METRICS,
     ROUTE_QUERY,
+    ROUTE_FLUX,
     ROUTE_WRITE,
+    ROUTE_REMOTE_WRITE,
 };
+
+static const struct {
+    const char *path;
+    enum route route;
+} ROUTES[] = {
+    {"/write", ROUTE_WRITE},
+    {"/api/v2/write", ROUTE_WRITE},
+    {"/api/v1/prom/write", ROUTE_REMOTE_WRITE},
+    {"/query", ROUTE_QUERY},
+    {"/api/v2/query", ROUTE_FLUX},
+    {"/ping", ROUTE_PING},
+    {"/status", ROUTE_PING},
+    {"/health", ROUTE_HEALTH},
+    {"/metrics", ROUTE_METRICS},
+};
+
+#define NO_QUERIES "statspool relays writes: send queries to InfluxDB"
 
 struct relay_request {
     struct relay *relay;
     struct MHD_Connection *connection;
     enum route route;
     uint64_t received;
+    struct metrics_client metrics;
     struct upload upload; /* also holds the reply, on every route */
 };
 
@@ -86,78 +106,128 @@ static void prepare_write(struct relay_request *request)
     upload->kind = targets_rollups(request) ? LINES_ROLLUP : LINES_FORWARDED;
     upload->precision = precision_of(parameter(request, "precision"));
     upload->arrival = clock_wall();
-    upload->gzipped = span_is_nocase(encoding, "gzip");
+    upload->format = span_is_nocase(encoding, "gzip") ? UPLOAD_GZIPPED_LINES : UPLOAD_LINES;
     upload->on_done = on_done;
+    known_names_add(&request->relay->names.databases, parameter(request, "db"));
+    if (request->route == ROUTE_REMOTE_WRITE) {
+        upload->format = UPLOAD_REMOTE_WRITE;
+        upload->precision = 1;
+        return;
+    }
     if (upload->precision == 0)
         set_reply(request, MHD_HTTP_BAD_REQUEST,
                   "invalid precision: use n, ns, u, us, ms, s, m or h");
-    else if (!upload->gzipped && encoding.length > 0 && !span_is_nocase(encoding, "identity"))
+    else if (upload->format == UPLOAD_LINES && encoding.length > 0 &&
+             !span_is_nocase(encoding, "identity"))
         set_reply(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding is gzip");
 }
 
 /* Queries */
 
-/* The value of `q` in a form, which the caller frees. */
-static char *query_in_form(struct span form)
+/* A parameter from the form in the body, or else from the URL. The caller frees it. */
+static char *form_value(const struct relay_request *request, const char *name)
 {
+    struct span form = buf_span(&request->upload.body);
     struct span pair;
 
     while (span_next(&form, '&', &pair)) {
-        if (!span_strip_prefix(&pair, "q="))
+        if (!span_strip_prefix(&pair, name) || !span_strip_prefix(&pair, "="))
             continue;
-        char *query = xstrndup(pair.data, pair.length);
-        for (char *plus = query; (plus = strchr(plus, '+')) != NULL;)
+        char *value = xstrndup(pair.data, pair.length);
+        for (char *plus = value; (plus = strchr(plus, '+')) != NULL;)
             *plus = ' ';
-        MHD_http_unescape(query);
-        return query;
+        MHD_http_unescape(value);
+        return value;
     }
-    return xstrdup("");
-}
-
-static bool creates_database(struct span query)
-{
-    struct span word;
-
-    return span_next_word(&query, &word) && span_is_nocase(word, "CREATE") &&
-           span_next_word(&query, &word) && span_is_nocase(word, "DATABASE");
+    const struct span value = parameter(request, name);
+    return xstrndup(value.data, value.length);
 }
 
 static void answer_query(struct relay_request *request)
 {
-    char *posted = query_in_form(buf_span(&request->upload.body));
+    struct known_names *names = &request->relay->names;
+    char *query = form_value(request, "q");
+    char *database = form_value(request, "db");
 
-    if (creates_database(parameter(request, "q")) || creates_database(span_of(posted)))
-        set_reply(request, MHD_HTTP_OK, "{\"results\":[{\"statement_id\":0}]}\n");
+    known_names_add(&names->databases, span_of(database));
+    if (query[0] == '\0')
+        set_reply(request, MHD_HTTP_BAD_REQUEST, "missing required parameter \"q\"");
+    else if (queries_answer(names, span_of(query), &request->upload.reason))
+        request->upload.status = MHD_HTTP_OK;
     else
-        set_reply(request, MHD_HTTP_BAD_REQUEST,
-                  "statspool relays writes: send queries to InfluxDB");
-    free(posted);
+        set_reply(request, MHD_HTTP_BAD_REQUEST, NO_QUERIES);
+    free(database);
+    free(query);
+}
+
+/* Health and metrics */
+
+/* Some load balancers accept only 200, for which InfluxDB has the parameter `verbose`. */
+static void answer_ping(struct relay_request *request)
+{
+    const struct span verbose = parameter(request, "verbose");
+
+    if (verbose.length == 0 || span_is(verbose, "0") || span_is(verbose, "false"))
+        set_reply(request, MHD_HTTP_NO_CONTENT, "");
+    else
+        set_reply(request, MHD_HTTP_OK, "{\"version\":\"" INFLUXDB_VERSION "\"}\n");
+}
+
+/* It needs no credentials, so it does not give the cause, which may name a path. */
+static void answer_health(struct relay_request *request)
+{
+    struct sink *sink = request->relay->collector->sink;
+
+    if (sink->refusal(sink, LINES_FORWARDED) != NULL)
+        set_reply(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                  "not ready for writes: see `statspool status`");
+    else
+        set_reply(request, MHD_HTTP_OK,
+                  "{\"checks\":[],\"message\":\"ready for writes\",\"name\":\"influxdb\","
+                  "\"status\":\"pass\",\"version\":\"" INFLUXDB_VERSION "\"}\n");
+}
+
+static void on_metrics_page(struct metrics_client *client, struct span page)
+{
+    struct relay_request *request = CONTAINER_OF(client, struct relay_request, metrics);
+
+    request->upload.status = MHD_HTTP_OK;
+    buf_add_span(&request->upload.reason, page);
+    http_server_resume(request->relay->server, request->connection);
 }
 
 /* The stages of a request */
 
-static enum route route_of(struct span path)
+static enum route route_of(const char *path)
 {
-    if (span_is(path, "/write") || span_is(path, "/api/v2/write"))
-        return ROUTE_WRITE;
-    if (span_is(path, "/query"))
-        return ROUTE_QUERY;
-    return span_is(path, "/ping") ? ROUTE_PING : ROUTE_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(ROUTES); i++)
+        if (strcmp(path, ROUTES[i].path) == 0)
+            return ROUTES[i].route;
+    return ROUTE_UNKNOWN;
 }
 
 static void check_headers(struct relay_request *request, const char *method)
 {
+    const enum route route = request->route;
+    const bool is_write = route == ROUTE_WRITE || route == ROUTE_REMOTE_WRITE;
+    const bool is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     uint64_t length = 0;
 
-    if (request->route == ROUTE_UNKNOWN)
+    if (route == ROUTE_UNKNOWN || (route == ROUTE_METRICS && is_post))
         set_reply(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
-    else if (request->route == ROUTE_PING)
+    else if (strcmp(method, MHD_HTTP_METHOD_OPTIONS) == 0)
         set_reply(request, MHD_HTTP_NO_CONTENT, "");
+    else if (route == ROUTE_PING)
+        answer_ping(request);
+    else if (route == ROUTE_HEALTH)
+        answer_health(request);
     else if (!auth_allows(&request->relay->settings->credentials, request->connection))
         set_reply(request, MHD_HTTP_UNAUTHORIZED, "authorization failed");
-    else if (request->route == ROUTE_WRITE && strcmp(method, MHD_HTTP_METHOD_POST) != 0)
+    else if (route == ROUTE_FLUX)
+        set_reply(request, MHD_HTTP_FORBIDDEN, NO_QUERIES);
+    else if (is_write && !is_post)
         set_reply(request, MHD_HTTP_METHOD_NOT_ALLOWED, "a write must be a POST");
-    else if (request->route == ROUTE_WRITE)
+    else if (is_write)
         prepare_write(request);
     if (request->upload.status == 0 &&
         span_to_u64(header(request, MHD_HTTP_HEADER_CONTENT_LENGTH), &length))
@@ -167,6 +237,7 @@ static void check_headers(struct relay_request *request, const char *method)
 static enum MHD_Result send_reply(struct relay_request *request)
 {
     return reply_send(request->connection, request->upload.status,
+                      request->route == ROUTE_METRICS ? METRICS_CONTENT_TYPE : NULL,
                       buf_text(&request->upload.reason));
 }
 
@@ -194,15 +265,26 @@ static enum MHD_Result handle_body_data(struct relay_request *request, struct sp
     return request->received <= 2 * (uint64_t)relay->settings->limits.max_body ? MHD_YES : MHD_NO;
 }
 
-/* Called at the end of the body, and again once a write has its reply. */
+/* Called at the end of the body, and again once a suspended request has its reply. */
 static enum MHD_Result handle_body_end(struct relay_request *request)
 {
+    struct relay *relay = request->relay;
+
     if (request->upload.status == 0 && request->route == ROUTE_QUERY)
         answer_query(request);
+    if (request->upload.status == 0 && relay->stopping)
+        set_reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the relay is stopping");
     if (request->upload.status != 0)
         return send_reply(request);
     MHD_suspend_connection(request->connection);
-    upload_queue_submit(request->relay->upload_queue, &request->upload);
+    if (request->route == ROUTE_METRICS) {
+        /* Any body is dropped, so that the queue cannot refuse the request while it waits. */
+        upload_queue_release(relay->upload_queue, &request->upload);
+        request->metrics.on_page = on_metrics_page;
+        metrics_page_request(&relay->metrics, &request->metrics);
+    } else {
+        upload_queue_submit(relay->upload_queue, &request->upload);
+    }
     return MHD_YES;
 }
 
@@ -217,7 +299,7 @@ static enum MHD_Result on_request(void *relay, struct MHD_Connection *connection
     if (*slot != NULL)
         return piece.length > 0 ? handle_body_data(*slot, piece) : handle_body_end(*slot);
     struct relay_request *request = xcalloc(1, sizeof *request);
-    *request = (struct relay_request){relay, connection, route_of(span_of(path))};
+    *request = (struct relay_request){relay, connection, route_of(path)};
     *slot = request;
     return handle_headers(request, method);
 }

@@ -2,6 +2,10 @@
 #include "collectors/relay/relay.h"
 #include "collectors/relay/address.h"
 #include "collectors/relay/influx_api.h"
+#include "spool/spool.h"
+
+/* The name that InfluxDB gives a new database's retention policy. */
+#define DEFAULT_POLICY "autogen"
 
 /* Like SETTING, for a member of one of the parts. */
 #define PART(part, part_type, member, kind) \
@@ -18,6 +22,8 @@ enum {
 
 static const struct setting SETTINGS[] = {
     {SERVER(address, TEXT_TYPE), "127.0.0.1:8186"},
+    {SETTING(relay_settings, udp_address, OPTIONAL_TYPE)},
+    {SETTING(relay_settings, databases, LIST_TYPE)},
     {CREDENTIAL(username, OPTIONAL_TYPE)},
     {CREDENTIAL(password, SECRET_TYPE)},
     {CREDENTIAL(token, SECRET_TYPE)},
@@ -32,23 +38,18 @@ static const struct setting SETTINGS[] = {
     {0},
 };
 
-static bool check_listen(struct collector_spec *spec, struct error *error)
+static bool serves_http(const struct relay_settings *settings)
 {
-    const struct relay_settings *settings = spec->settings;
-    const struct credentials *credentials = &settings->credentials;
+    return settings->server.address[0] != '\0' || settings->udp_address == NULL;
+}
+
+static bool check_http_access(const struct relay_settings *settings, struct error *error)
+{
     union address address;
 
     if (!address_parse(settings->server.address, &address, error))
         return fail_within(error, "address");
-    if ((credentials->username == NULL) != (credentials->password == NULL))
-        return fail(error, "give both username and password, or neither");
-    if ((settings->server.cert_file == NULL) != (settings->server.key_file == NULL))
-        return fail(error, "give both cert_file and key_file, or neither");
-    if (settings->limits.max_pending < settings->limits.max_body)
-        return fail(error, "max_pending must be at least max_body");
-    if (settings->allow_anonymous && !auth_is_anonymous(credentials))
-        return fail(error, "give credentials or allow_anonymous = yes, not both");
-    if (!settings->allow_anonymous && auth_is_anonymous(credentials) &&
+    if (!settings->allow_anonymous && auth_is_anonymous(&settings->credentials) &&
         !address_is_loopback(&address))
         return fail(error,
                     "anyone who can reach %s could write: give a username and password, "
@@ -57,15 +58,73 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
     return true;
 }
 
+/* Credentials always apply to HTTP, so beside them allow_anonymous can only be meant for UDP. */
+static bool check_udp_access(const struct relay_settings *settings, struct error *error)
+{
+    union address address;
+    bool is_exposed = false;
+
+    if (settings->udp_address != NULL) {
+        if (!address_parse(settings->udp_address, &address, error))
+            return fail_within(error, "udp_address");
+        is_exposed = !address_is_loopback(&address);
+    }
+    if (is_exposed && !settings->allow_anonymous)
+        return fail(error,
+                    "UDP has no credentials, so anyone who can reach %s could write: "
+                    "set allow_anonymous = yes, or use a loopback address",
+                    settings->udp_address);
+    if (!is_exposed && settings->allow_anonymous && !auth_is_anonymous(&settings->credentials))
+        return fail(error, "give credentials or allow_anonymous = yes, not both");
+    return true;
+}
+
+static bool check_listen(struct collector_spec *spec, struct error *error)
+{
+    const struct relay_settings *settings = spec->settings;
+    const struct credentials *credentials = &settings->credentials;
+
+    if ((credentials->username == NULL) != (credentials->password == NULL))
+        return fail(error, "give both username and password, or neither");
+    if ((settings->server.cert_file == NULL) != (settings->server.key_file == NULL))
+        return fail(error, "give both cert_file and key_file, or neither");
+    if (settings->limits.max_pending < settings->limits.max_body)
+        return fail(error, "max_pending must be at least max_body");
+    if (serves_http(settings) && !check_http_access(settings, error))
+        return false;
+    return check_udp_access(settings, error);
+}
+
+static void add_initial_names(struct relay *relay)
+{
+    const struct strlist *databases = &relay->settings->databases;
+
+    for (size_t i = 0; i < databases->count; i++)
+        strlist_add(&relay->names.databases, databases->items[i]);
+    strlist_add(&relay->names.policies, DEFAULT_POLICY);
+    if (relay->collector->spec->node->routes->queues[STREAM_ROLLUPS].count > 0)
+        strlist_add(&relay->names.policies, ROLLUP_POLICY);
+}
+
 static bool open_listen(struct collector *collector, struct error *error)
 {
     struct relay *relay = collector->state;
+    const struct relay_settings *settings = collector->spec->settings;
     const struct http_handlers handlers = influx_api_handlers(relay);
 
-    relay->settings = collector->spec->settings;
-    relay->upload_queue = upload_queue_new(collector, &relay->settings->limits);
-    relay->server =
-        http_server_start(&relay->settings->server, &handlers, collector->status, error);
+    relay->settings = settings;
+    relay->collector = collector;
+    relay->metrics.collector = collector;
+    relay->upload_queue = upload_queue_new(collector, &settings->limits);
+    add_initial_names(relay);
+    if (settings->udp_address != NULL) {
+        relay->udp = udp_listener_start(collector, settings->udp_address, error);
+        if (relay->udp == NULL)
+            return false;
+    }
+    if (!serves_http(settings))
+        return true;
+    relay->server = http_server_start(&settings->server, &handlers, collector->status, error);
     return relay->server != NULL;
 }
 
@@ -73,9 +132,13 @@ static void close_listen(struct collector *collector)
 {
     struct relay *relay = collector->state;
 
+    relay->stopping = true;
+    udp_listener_stop(relay->udp);
     upload_queue_shutdown(relay->upload_queue);
+    metrics_page_stop(&relay->metrics);
     http_server_stop(relay->server);
     upload_queue_free(relay->upload_queue);
+    known_names_free(&relay->names);
 }
 
 const struct collector_type LISTEN = {

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-/* Clients choose their API by the version. This is the first that has both write routes. */
-#define INFLUXDB_VERSION "1.8.0"
 #define RETRY_AFTER_SECONDS "2"
 
 enum {
@@ -58,17 +56,21 @@ static bool add_error_headers(struct MHD_Response *response, unsigned status, co
             add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, RETRY_AFTER_SECONDS));
 }
 
-enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status, const char *text)
+enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status,
+                           const char *content_type, const char *text)
 {
     const bool failed = status >= MHD_HTTP_MULTIPLE_CHOICES;
     char *body = failed ? error_body(status, text) : xstrdup(text);
     struct MHD_Response *response =
         check_alloc(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
-    const bool ok = add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json") &&
-                    add_header(response, "X-Influxdb-Build", "statspool") &&
-                    add_header(response, "X-Influxdb-Version", INFLUXDB_VERSION) &&
-                    (!failed || add_error_headers(response, status, text)) &&
-                    MHD_queue_response(connection, status, response) == MHD_YES;
+    const bool ok =
+        add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                   content_type != NULL && !failed ? content_type : "application/json") &&
+        add_header(response, "X-Statspool-Relay", "1") &&
+        add_header(response, "X-Influxdb-Build", "statspool") &&
+        add_header(response, "X-Influxdb-Version", INFLUXDB_VERSION) &&
+        (!failed || add_error_headers(response, status, text)) &&
+        MHD_queue_response(connection, status, response) == MHD_YES;
 
     MHD_destroy_response(response);
     free(body);

@@ -3,13 +3,18 @@
 
 #include <microhttpd.h>
 
+/* Clients choose their API by the version. This is the first that has both write routes. */
+#define INFLUXDB_VERSION "1.8.0"
+
 /* libmicrohttpd has no name for this that all its releases accept. */
 enum {
     STATUS_TOO_LARGE = 413
 };
 
 /*
- * Queues a reply. For a status below 300 `text` is its JSON body, or empty. For any other it is
- * the reason, in printable UTF-8. The result is what libmicrohttpd's handler should return.
+ * Queues a reply. For a status below 300, `text` is its body, of `content_type`, or JSON if that is
+ * NULL. For any other it is the reason, in printable UTF-8. The result is what libmicrohttpd's
+ * handler should return.
  */
-enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status, const char *text);
+enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status,
+                           const char *content_type, const char *text);

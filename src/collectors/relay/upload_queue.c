@@ -5,6 +5,7 @@
 #include "base/gzip.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "collectors/relay/remote_write.h"
 #include "collectors/relay/reply.h"
 #include "line/bad_lines.h"
 
@@ -25,7 +26,7 @@ struct upload_queue {
 
     /* The first of `waiting`, while it is being parsed. A large body takes several rounds. */
     struct upload *current;
-    struct buf inflated;
+    struct buf decoded;
     struct span unread;
     struct ingest ingest;
     struct bad_lines bad_lines;
@@ -34,7 +35,6 @@ struct upload_queue {
     size_t round_size;
     uv_timer_t *timer; /* between rounds, so that other events are served */
     bool committing;
-    bool shutting_down;
     bool abandoned; /* to be freed when the sink calls back */
 };
 
@@ -116,12 +116,16 @@ static void check_sink(struct upload_queue *upload_queue, struct upload *upload)
         refuse(upload_queue, upload, MHD_HTTP_SERVICE_UNAVAILABLE, refusal);
 }
 
-static void inflate_body(struct upload_queue *upload_queue, struct upload *upload)
+static void decode_body(struct upload_queue *upload_queue, struct upload *upload)
 {
-    upload_queue->inflated.length = 0;
-    if (gzip_inflate(buf_span(&upload->body), (size_t)upload_queue->limits->max_body,
-                     &upload_queue->inflated)) {
-        upload_queue->unread = buf_span(&upload_queue->inflated);
+    const bool is_gzip = upload->format == UPLOAD_GZIPPED_LINES;
+    const struct span body = buf_span(&upload->body);
+    const size_t limit = (size_t)upload_queue->limits->max_body;
+
+    upload_queue->decoded.length = 0;
+    if (is_gzip ? gzip_inflate(body, limit, &upload_queue->decoded)
+                : remote_write_decode(body, limit, &upload_queue->decoded)) {
+        upload_queue->unread = buf_span(&upload_queue->decoded);
         drop_body(upload_queue, upload);
         return;
     }
@@ -129,8 +133,10 @@ static void inflate_body(struct upload_queue *upload_queue, struct upload *uploa
         upload_queue_check_size(upload_queue, upload, UINT64_MAX);
     else
         refuse(upload_queue, upload, MHD_HTTP_BAD_REQUEST,
-               "gzip: the body is damaged or truncated");
-    buf_free(&upload_queue->inflated);
+               is_gzip
+                   ? "gzip: the body is damaged or truncated"
+                   : "not a valid remote write 1.0 request with at most 256 labels in a series");
+    buf_free(&upload_queue->decoded);
     upload_queue->round_size += ROUND_SIZE;
 }
 
@@ -138,8 +144,8 @@ static void begin_parsing(struct upload_queue *upload_queue, struct upload *uplo
 {
     upload_queue->unread = buf_span(&upload->body);
     check_sink(upload_queue, upload);
-    if (upload->gzipped && upload->body.length > 0)
-        inflate_body(upload_queue, upload);
+    if (upload->format != UPLOAD_LINES && upload->body.length > 0)
+        decode_body(upload_queue, upload);
     if (upload->status != 0) {
         upload->on_done(upload);
         return;
@@ -169,8 +175,8 @@ static void end_parsing(struct upload_queue *upload_queue)
     drop_body(upload_queue, upload);
     move_to_list(upload, &upload_queue->syncing);
     upload_queue->current = NULL;
-    if (upload_queue->inflated.length > ROUND_SIZE)
-        buf_free(&upload_queue->inflated);
+    if (upload_queue->decoded.length > ROUND_SIZE)
+        buf_free(&upload_queue->decoded);
 }
 
 static void parse_slice(struct upload_queue *upload_queue)
@@ -247,9 +253,7 @@ static void on_next_round(uv_timer_t *timer)
 void upload_queue_submit(struct upload_queue *upload_queue, struct upload *upload)
 {
     move_to_list(upload, &upload_queue->waiting);
-    if (upload_queue->shutting_down)
-        upload_queue_shutdown(upload_queue);
-    else if (!upload_queue->committing && !uv_is_active((uv_handle_t *)upload_queue->timer))
+    if (!upload_queue->committing && !uv_is_active((uv_handle_t *)upload_queue->timer))
         run_round(upload_queue);
 }
 
@@ -269,7 +273,6 @@ struct upload_queue *upload_queue_new(struct collector *collector,
 
 void upload_queue_shutdown(struct upload_queue *upload_queue)
 {
-    upload_queue->shutting_down = true;
     while (!TAILQ_EMPTY(&upload_queue->waiting))
         move_to_list(TAILQ_FIRST(&upload_queue->waiting), &upload_queue->syncing);
     finish_round(upload_queue, "the relay is stopping");
@@ -278,7 +281,7 @@ void upload_queue_shutdown(struct upload_queue *upload_queue)
 void upload_queue_free(struct upload_queue *upload_queue)
 {
     loop_close(upload_queue->timer);
-    buf_free(&upload_queue->inflated);
+    buf_free(&upload_queue->decoded);
     buf_free(&upload_queue->ingest.text);
     upload_queue->abandoned = true;
     if (!upload_queue->committing)

@@ -16,6 +16,12 @@ struct upload_queue_limits {
     int64_t max_pending; /* all bodies together, as sent */
 };
 
+enum upload_format {
+    UPLOAD_LINES,
+    UPLOAD_GZIPPED_LINES,
+    UPLOAD_REMOTE_WRITE,
+};
+
 TAILQ_HEAD(upload_list, upload);
 
 struct upload {
@@ -23,7 +29,7 @@ struct upload {
     enum lines_kind kind;
     int64_t precision;
     int64_t arrival; /* wall time */
-    bool gzipped;
+    enum upload_format format;
     void (*on_done)(struct upload *upload); /* for one that was submitted */
 
     /* The reply: an HTTP status, or 0 while there is none yet, and the reason for a failure. */
@@ -55,7 +61,7 @@ void upload_queue_submit(struct upload_queue *upload_queue, struct upload *uploa
 /* Frees what an upload holds. It must be done, or never have been submitted. */
 void upload_queue_release(struct upload_queue *upload_queue, struct upload *upload);
 
-/* Answers all submitted uploads, now and later, with 503, so that their clients retry. */
+/* Answers all submitted uploads with 503, so that their clients retry. Submit none after this. */
 void upload_queue_shutdown(struct upload_queue *upload_queue);
 
 /* Frees a queue that is shut down, and whose uploads are released. */

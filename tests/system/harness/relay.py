@@ -7,7 +7,7 @@ import textwrap
 from collections import namedtuple
 from pathlib import Path
 
-from harness import BINARY, reserve_port, wait_until
+from harness import BINARY, SOURCE, reserve_port, wait_until
 from harness.processes import WAIT_LIMIT
 
 
@@ -49,10 +49,7 @@ class Relay:
         self.wait()
 
     def wait(self):
-        def listens():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-        wait_until(listens, "the relay to listen")
+        wait_for_port(self.port)
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=WAIT_LIMIT)
@@ -71,3 +68,28 @@ class Relay:
 
     def write(self, body, query="db=any", headers=None):
         return self.request(f"/write?{query}", body, headers)
+
+
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as holder:
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
+
+def start_example_relay(agent, write_url, settings=""):
+    """Runs etc/examples/relay.conf on free ports, and returns those for HTTP and UDP."""
+    port, udp_port = reserve_port(), free_udp_port()
+    example = (SOURCE / "etc/examples/relay.conf").read_text()
+    agent.configure("[agent]\ncollectors =\nself_metrics = no\n"
+                    f"[endpoint main]\nurl = {write_url}\n"
+                    + example.replace("8186", str(port)).replace("8089", str(udp_port)) + settings)
+    agent.start()
+    wait_for_port(port)
+    return port, udp_port
+
+
+def wait_for_port(port):
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+    wait_until(listens, f"a server on port {port}")

@@ -1,0 +1,200 @@
+#include "collectors/prometheus/prometheus.h"
+
+#include "base/text.h"
+#include "collectors/prometheus/scrape.h"
+#include "config/http_settings.h"
+#include "http/client.h"
+#include "line/bad_lines.h"
+#include "pipeline/file_reader.h"
+
+#define LINES_TOPIC "lines"
+#define NOT_FINITE_TOPIC "NaN or infinite"
+
+/* Prometheus's own preferences. Some exporters name their series differently in each format. */
+#define ACCEPT_HEADER                                                                  \
+    "Accept: application/openmetrics-text;version=1.0.0,application/openmetrics-text;" \
+    "version=0.0.1;q=0.75,text/plain;version=0.0.4;q=0.5,*/*;q=0.1"
+
+struct prometheus_settings {
+    struct http_target target;
+    char *file;
+    int64_t max_size;
+};
+
+static const struct setting SETTINGS[] = {
+    HTTP_SETTING_ROWS,
+    {SETTING(prometheus_settings, file, OPTIONAL_TYPE)},
+    {SETTING(prometheus_settings, max_size, SIZE_TYPE), "64MiB", .min = KIB, .max = GIB},
+    {0},
+};
+
+struct scraper {
+    struct collector *collector;
+    const struct prometheus_settings *settings;
+    struct http_client *client;
+    struct http_call *call;
+    struct file_reader reader;
+    struct scrape scrape;
+    int64_t started;      /* monotonic time */
+    struct buf first_bad; /* describes the first bad line of this scrape */
+    bool had_not_finite;
+};
+
+/* `path` is NULL for a server's reply. */
+static void add_text(struct scraper *scraper, const char *path, struct span text)
+{
+    const struct http_target *target = &scraper->settings->target;
+    struct scrape *scrape = &scraper->scrape;
+
+    scrape_add_text(scrape, text);
+    if (scrape->counts.bad_lines == 0 || scraper->first_bad.length > 0)
+        return;
+    if (path != NULL)
+        buf_format(&scraper->first_bad, "%s, ", path);
+    buf_format(&scraper->first_bad, "line %zu: %s: ", scrape->first_bad.number,
+               scrape->first_bad.problem);
+    if (path != NULL)
+        bad_lines_add_excerpt(&scraper->first_bad, span_trim(scrape->first_bad.text));
+    else
+        http_add_redacted(&scraper->first_bad, target, target->url, scrape->first_bad.text);
+}
+
+static void report_counts(struct scraper *scraper)
+{
+    const struct scrape_counts *counts = &scraper->scrape.counts;
+    struct status_slot *status = scraper->collector->status;
+
+    if (counts->bad_lines > 0)
+        status_alert(status, LINES_TOPIC, "%zu left out; the first is %s", counts->bad_lines,
+                     buf_text(&scraper->first_bad));
+    else
+        status_clear(status, LINES_TOPIC);
+    /* The number is in scrape_samples_not_finite. Here, each change of it would be logged. */
+    if (counts->not_finite > 0 && !scraper->had_not_finite)
+        status_info(status, NOT_FINITE_TOPIC,
+                    "such samples are left out, and counted in scrape_samples_not_finite (%zu when "
+                    "first seen)",
+                    counts->not_finite);
+    scraper->had_not_finite = scraper->had_not_finite || counts->not_finite > 0;
+}
+
+static void finish_scrape(struct scraper *scraper, const struct error *failure)
+{
+    const struct scrape_counts *counts = &scraper->scrape.counts;
+    struct error error;
+
+    if (failure == NULL && counts->samples == 0 && counts->bad_lines > 0) {
+        error_set(&error, 0, "not in Prometheus's text format: %s", buf_text(&scraper->first_bad));
+        failure = &error;
+    } else {
+        report_counts(scraper);
+    }
+    scrape_end(&scraper->scrape, failure == NULL, clock_mono() - scraper->started);
+    collector_finish(scraper->collector, failure);
+}
+
+static void on_reply(const struct http_reply *reply, void *owner)
+{
+    struct scraper *scraper = owner;
+    struct error error;
+
+    scraper->call = NULL;
+    if (reply->outcome == HTTP_ANSWERED && reply->status / 100 == 2) {
+        add_text(scraper, NULL, reply->body);
+        finish_scrape(scraper, NULL);
+        return;
+    }
+    if (reply->outcome == HTTP_TOO_LARGE && reply->status / 100 == 2)
+        error_set(&error, 0, "the reply exceeds max_size, which is %s",
+                  text_size(scraper->settings->max_size).text);
+    else
+        error_set(&error, 0, "%s", reply->summary);
+    finish_scrape(scraper, &error);
+}
+
+static void on_files_read(struct file_reader *reader, const struct file_reader_result *result)
+{
+    struct scraper *scraper = CONTAINER_OF(reader, struct scraper, reader);
+
+    for (size_t i = 0; i < result->count; i++)
+        add_text(scraper, result->files[i].path, buf_span(&result->files[i].text));
+    finish_scrape(scraper, result->failure);
+}
+
+static enum sample_result sample_prometheus(struct collector *collector, struct error *error)
+{
+    static const char *const HEADERS[] = {ACCEPT_HEADER, NULL};
+    struct scraper *scraper = collector->state;
+    const struct http_request request = {
+        .target = &scraper->settings->target,
+        .headers = HEADERS,
+        .reply_limit = (size_t)scraper->settings->max_size,
+        .accept_gzip = true,
+        .on_done = on_reply,
+        .owner = scraper,
+    };
+
+    (void)error;
+    scraper->started = clock_mono();
+    scraper->first_bad.length = 0;
+    scrape_begin(&scraper->scrape);
+    if (scraper->client != NULL)
+        scraper->call = http_start(scraper->client, &request);
+    else
+        file_reader_start(&scraper->reader);
+    return SAMPLE_PENDING;
+}
+
+static bool check_prometheus(struct collector_spec *spec, struct error *error)
+{
+    const struct prometheus_settings *settings = spec->settings;
+
+    if ((settings->target.url == NULL) == (settings->file == NULL))
+        return fail(error, "give one of url and file");
+    return settings->file != NULL || http_settings_check(&settings->target, error);
+}
+
+static bool open_prometheus(struct collector *collector, struct error *error)
+{
+    const struct prometheus_settings *settings = collector->spec->settings;
+    struct scraper *scraper = collector->state;
+
+    (void)error;
+    scraper->collector = collector;
+    scraper->settings = settings;
+    scraper->client = settings->target.url != NULL ? http_client_new() : NULL;
+    scraper->reader = (struct file_reader){
+        .path = settings->file,
+        .is_pattern = true,
+        .size_limit = (size_t)settings->max_size,
+        .timeout = settings->target.timeout,
+        .on_read = on_files_read,
+    };
+    scrape_init(&scraper->scrape, collector);
+    return true;
+}
+
+static void close_prometheus(struct collector *collector)
+{
+    struct scraper *scraper = collector->state;
+
+    http_cancel(scraper->call);
+    http_client_free(scraper->client);
+    file_reader_stop(&scraper->reader);
+    scrape_free(&scraper->scrape);
+    buf_free(&scraper->first_bad);
+}
+
+const struct collector_type PROMETHEUS = {
+    .name = "prometheus",
+    .many = true,
+    .no_rates = true,
+    .interval = "15s",
+    .settings = SETTINGS,
+    .settings_size = sizeof(struct prometheus_settings),
+    .check = check_prometheus,
+    .state_size = sizeof(struct scraper),
+    .open = open_prometheus,
+    .sample = sample_prometheus,
+    .close = close_prometheus,
+};

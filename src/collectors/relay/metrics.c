@@ -1,0 +1,194 @@
+#include "collectors/relay/metrics.h"
+
+#include <ctype.h>
+
+#include "line/parse.h"
+#include "pipeline/point.h"
+#include "pipeline/self_metrics.h"
+
+/* Well within Prometheus's default scrape timeout of 10 s. */
+#define SPOOL_TIMEOUT (3 * SECOND)
+
+/* All that the thread uses, since it may outlive the configuration. */
+struct stats_call {
+    struct blocking_call call;
+    char *spool_dir;
+    struct routes routes;
+    struct spool_stats stats;
+    bool ok;
+};
+
+/* Collects points as the lines of the page. */
+struct page_sink {
+    struct sink sink;
+    struct strlist samples;
+};
+
+/* Formatting */
+
+static void add_name(struct buf *out, struct span escaped)
+{
+    struct buf name = {0};
+
+    line_add_unescaped(&name, escaped);
+    if (isdigit((unsigned char)buf_text(&name)[0]))
+        buf_add_char(out, '_');
+    for (size_t i = 0; i < name.length; i++)
+        buf_add(out, isalnum((unsigned char)name.data[i]) ? &name.data[i] : "_", 1);
+    buf_free(&name);
+}
+
+/* Tags have no control characters, so the escapes of a string field are those of a label. */
+static void add_labels(struct buf *out, struct span tags)
+{
+    struct buf text = {0};
+    struct span key;
+    struct span value;
+
+    for (char separator = '{'; line_next_tag(&tags, &key, &value); separator = ',') {
+        buf_add_char(out, separator);
+        add_name(out, key);
+        buf_add_char(out, '=');
+        text.length = 0;
+        line_add_unescaped(&text, value);
+        line_add_string(out, buf_span(&text));
+        buf_add_text(out, tags.length == 0 ? "}" : "");
+    }
+    buf_free(&text);
+}
+
+static void add_points(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
+{
+    struct strlist *samples = &CONTAINER_OF(sink, struct page_sink, sink)->samples;
+    struct buf sample = {0};
+    struct line line;
+    struct field field;
+
+    (void)kind;
+    (void)points;
+    while (line_next_spooled(&text, &line)) {
+        while (line_next_field(&line.fields, &field)) {
+            sample.length = 0;
+            add_name(&sample, line.measurement);
+            buf_format(&sample, "_%.*s", SPAN_ARGS(field.name));
+            add_labels(&sample, span_after(line.key, line.measurement.length));
+            buf_format(&sample, " %.*s\n", SPAN_ARGS(field.value));
+            strlist_add_span(samples, buf_span(&sample));
+        }
+    }
+    buf_free(&sample);
+}
+
+/* `stats` is NULL if the spool could not be read. */
+static void format_page(const struct metrics_page *page, const struct spool_stats *stats,
+                        struct buf *out)
+{
+    struct page_sink sink = {.sink.write_lines = add_points};
+    /* A slot of its own, so that these points do not count as relayed. */
+    struct status_slot *status = xcalloc(1, sizeof *status);
+    struct collector writer = {.spec = page->collector->spec, .status = status, .sink = &sink.sink};
+    struct buf key = {0};
+
+    self_metrics_write(&writer, stats);
+    point_key(&writer, &key, SELF_MEASUREMENT, TAGS_OF_NODE, NULL, 0);
+    point_begin(&writer, &key);
+    point_unsigned(&writer, "spool_readable", stats != NULL);
+    point_end(&writer);
+    point_flush(&writer);
+    /* The format wants the samples of each metric together. */
+    strlist_sort(&sink.samples);
+    strlist_join(&sink.samples, "", out);
+    strlist_free(&sink.samples);
+    buf_free(&key);
+    buf_free(&writer.text);
+    free(status);
+}
+
+static void answer_clients(struct metrics_page *page, const struct spool_stats *stats)
+{
+    struct buf text = {0};
+
+    format_page(page, stats, &text);
+    while (!SLIST_EMPTY(&page->clients)) {
+        struct metrics_client *client = SLIST_FIRST(&page->clients);
+        SLIST_REMOVE_HEAD(&page->clients, link);
+        client->on_page(client, buf_span(&text));
+    }
+    buf_free(&text);
+}
+
+/* Reading the spool */
+
+static void run_call(struct blocking_call *base)
+{
+    struct stats_call *call = CONTAINER_OF(base, struct stats_call, call);
+    struct error error;
+
+    call->ok = stats_read(&call->stats, call->spool_dir, &call->routes, &error);
+}
+
+static void release_call(struct blocking_call *base)
+{
+    struct stats_call *call = CONTAINER_OF(base, struct stats_call, call);
+
+    stats_free(&call->stats);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        strlist_free(&call->routes.queues[stream]);
+    free(call->spool_dir);
+}
+
+static void drop_call(struct metrics_page *page)
+{
+    if (page->call != NULL)
+        blocking_call_free(&page->call->call);
+    page->call = NULL;
+}
+
+static bool start_call(struct metrics_page *page)
+{
+    const struct node *node = page->collector->spec->node;
+
+    page->call = xcalloc(1, sizeof *page->call);
+    page->call->call = (struct blocking_call){.run = run_call, .release = release_call};
+    page->call->spool_dir = xstrdup(node->spool_dir);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        for (size_t i = 0; i < node->routes->queues[stream].count; i++)
+            strlist_add(&page->call->routes.queues[stream], node->routes->queues[stream].items[i]);
+    return blocking_call_start(&page->call->call);
+}
+
+static void on_call_done(struct call_waiter *waiter, bool has_returned)
+{
+    struct metrics_page *page = CONTAINER_OF(waiter, struct metrics_page, waiter);
+
+    answer_clients(page, has_returned && page->call->ok ? &page->call->stats : NULL);
+    if (has_returned)
+        drop_call(page);
+}
+
+void metrics_page_request(struct metrics_page *page, struct metrics_client *client)
+{
+    const bool is_reading = !SLIST_EMPTY(&page->clients);
+
+    SLIST_INSERT_HEAD(&page->clients, client, link);
+    if (is_reading)
+        return;
+    /* A read that ended after its timeout is out of date. One that is still stuck is awaited. */
+    if (page->call != NULL && blocking_call_wait(&page->call->call, 0))
+        drop_call(page);
+    if (page->call == NULL && !start_call(page)) {
+        drop_call(page);
+        answer_clients(page, NULL);
+        return;
+    }
+    page->waiter.on_done = on_call_done;
+    call_waiter_start(&page->waiter, &page->call->call, SPOOL_TIMEOUT);
+}
+
+void metrics_page_stop(struct metrics_page *page)
+{
+    if (!SLIST_EMPTY(&page->clients))
+        answer_clients(page, NULL);
+    call_waiter_stop(&page->waiter);
+    drop_call(page);
+}
