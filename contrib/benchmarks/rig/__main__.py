@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from rig import backlog, collecting, interrupts, report, scale, soak
+from rig import backlog, collecting, interrupts, report, scale, scraping, soak
 from rig.bench import Bench, Failure
 from rig.report import Comparison, Remark, progress
 
@@ -16,13 +16,14 @@ CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "floor": collecting.floor,
     "memory": collecting.memory,
     "added": collecting.added,
+    "scrape": scraping.scrape,
     "disk": backlog.disk,
     "drain": backlog.drain,
     "relay": backlog.relay,
     "scale": scale.scale,
     "soak": soak.soak,
 }
-ON_LARGE_NODE = {"cpu", "floor", "memory", "added"}
+ON_LARGE_NODE = {"cpu", "floor", "memory", "added", "scrape"}
 
 # Each module beside this package is a case too. Its run() returns rows for report.judged().
 MODULES = sorted(path.stem for path in Path(__file__).parent.parent.glob("*.py"))
@@ -46,8 +47,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=at_least(1), default=3, metavar="N",
                         help="runs of each comparison (default: 3)")
     parser.add_argument("--duration", type=at_least(10, step=10), default=10, metavar="SECONDS",
-                        help="measured in a run of cpu and scale, and of floor, which rounds it "
-                        "up to whole minutes (default: 10)")
+                        help="measured in a run of cpu, scrape and scale, and of floor, which "
+                        "rounds it up to whole minutes (default: 10)")
     parser.add_argument("--backlog", type=at_least(60), default=1800, metavar="SECONDS",
                         help="of data for disk, drain and relay (default: 1800)")
     parser.add_argument("--soak", type=at_least(120), default=3600, metavar="SECONDS",
@@ -58,7 +59,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments.cases = [name for name in names
                        if name in arguments.cases or (not arguments.cases and name != "soak")]
     if os.geteuid() != 0 and ON_LARGE_NODE & set(arguments.cases):
-        parser.error("cpu, floor, memory and added make loop devices and cgroups, which takes root")
+        parser.error(f"{', '.join(sorted(ON_LARGE_NODE))} make loop devices and cgroups, "
+                     "which takes root")
     return arguments
 
 

@@ -135,17 +135,25 @@ def vmagent(directory: Path, sink: Sink, port: int, *options: str) -> Program:
                    f"-remoteWrite.tmpDataPath={directory}/spool", *options)
 
 
-def exporter_and_scraper(directory: Path, sink: Sink) -> list[Program]:
-    address = f"{HOST}:{free_port()}"
+def node_exporter(directory: Path, port: int) -> Program:
+    return Program(directory, "prometheus-node-exporter", f"--web.listen-address={HOST}:{port}",
+                   "--collector.disable-defaults", "--collector.cpu", "--collector.diskstats",
+                   "--collector.diskstats.device-exclude=^$", "--web.disable-exporter-metrics")
+
+
+def scraping_vmagent(directory: Path, sink: Sink, exporter_port: int) -> Program:
     conf = directory / "scrape.yml"
     conf.write_text(json.dumps({
         "global": {"scrape_interval": "1s"},
-        "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [address]}]}]}))
+        "scrape_configs": [{"job_name": "node",
+                            "static_configs": [{"targets": [f"{HOST}:{exporter_port}"]}]}]}))
     (directory / "scraper").mkdir()
-    return [Program(directory, "prometheus-node-exporter", f"--web.listen-address={address}",
-                    "--collector.disable-defaults", "--collector.cpu", "--collector.diskstats",
-                    "--collector.diskstats.device-exclude=^$", "--web.disable-exporter-metrics"),
-            vmagent(directory / "scraper", sink, free_port(), f"-promscrape.config={conf}")]
+    return vmagent(directory / "scraper", sink, free_port(), f"-promscrape.config={conf}")
+
+
+def exporter_and_scraper(directory: Path, sink: Sink) -> list[Program]:
+    port = free_port()
+    return [node_exporter(directory, port), scraping_vmagent(directory, sink, port)]
 
 
 def watch(programs: list[Program], seconds: int) -> tuple[list[float], range]:

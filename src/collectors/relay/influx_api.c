@@ -216,7 +216,7 @@ static void check_headers(struct relay_request *request, const char *method)
     if (route == ROUTE_UNKNOWN || (route == ROUTE_METRICS && is_post))
         set_reply(request, MHD_HTTP_NOT_FOUND, "not found: write to /write or /api/v2/write");
     else if (strcmp(method, MHD_HTTP_METHOD_OPTIONS) == 0)
-        set_reply(request, MHD_HTTP_NO_CONTENT, "");
+        set_reply(request, MHD_HTTP_OK, "");
     else if (route == ROUTE_PING)
         answer_ping(request);
     else if (route == ROUTE_HEALTH)

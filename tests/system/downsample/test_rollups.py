@@ -1,5 +1,4 @@
 """The agent's own minute rollups, and that all three ways to m1 agree."""
-import glob
 import os
 import random
 import shutil
@@ -9,7 +8,7 @@ import time
 import pytest
 
 from harness import BINARY, DATA, Point, Reply, Root, parse_points, statspool, wait_until
-from harness.processes import spawn
+from harness.processes import shifted_clock, spawn
 from harness.rollups import MINUTE, SECOND, assert_same, by_series, minutes_ago, rolled_up, stored
 
 
@@ -45,13 +44,6 @@ def seconds_of(database):
 def wait_for_more(database):
     now = time.time_ns()
     wait_until(lambda: any(point.time > now for point in seconds_of(database)), "new points")
-
-
-def shifted_clock(shift):
-    """The environment in which libfaketime moves a program's clocks, and may speed them up."""
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    return {"LD_PRELOAD": library, "FAKETIME": shift,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
 
 
 def start_fast(agent, url):

@@ -12,7 +12,7 @@ from influxdb.exceptions import InfluxDBClientError
 
 from harness import reserve_port, wait_until
 from harness.credentials import basic
-from harness.processes import environment
+from harness.processes import environment, shifted_clock
 from harness.relay import Relay, post
 
 GZIP = {"Content-Encoding": "gzip"}
@@ -72,7 +72,7 @@ def test_one_statspool_relays_for_another(make_agent, database):
     node.start()
     wait_until(lambda: database.query("SELECT idle FROM s1.cpustat WHERE hostname = 'far'"))
     node.stop()
-    node.command("flush")
+    node.command("flush", env=shifted_clock("+3m"))  # the saved minute is over by then
     wait_until(lambda: database.query("SELECT mean_idle FROM m1.cpustat WHERE hostname = 'far'"))
     assert not database.query("SELECT mean_idle FROM s1.cpustat")
     assert not database.query("SELECT idle FROM m1.cpustat")

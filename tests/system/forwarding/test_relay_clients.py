@@ -72,7 +72,7 @@ def test_replies_have_the_status_and_shape_of_influxdbs(agent, endpoint, databas
         status, text = database.server.request(method, path, query and {"q": query})
         answer = relay.request(path, query and f"q={query.replace(';', '%3B')}", method=method)
         assert answer.status == status, (method, path)
-        assert status != 200 or json.loads(answer.text) == json.loads(text)
+        assert not query or json.loads(answer.text) == json.loads(text)
     for query in "SHOW DATABASES", f"SHOW RETENTION POLICIES ON {name}":
         ours, theirs = (json.loads(text) for text in (
             relay.request("/query", f"q={query}").text,
@@ -231,20 +231,17 @@ def test_metrics_need_the_relays_credentials(agent, endpoint):
     assert metrics(relay, headers={"Authorization": "Bearer t0ken"})
 
 
-def test_metrics_answer_while_reading_the_spool_hangs(agent, endpoint):
+@pytest.mark.skipif(os.geteuid() != 0, reason="attaching strace needs root")
+def test_metrics_answer_while_reading_the_spool_hangs(agent, endpoint, tmp_path, cleanup):
     relay = Relay(agent, endpoint)
-    wait_until(lambda: metric(relay, "statspool_spool_readable") == 1)
-    hung = agent.spool / "queues/hung"
-    (agent.directory / "hung").mkdir()
-    os.mkfifo(agent.directory / "hung/ledger")
-    (agent.directory / "hung").rename(hung)
-    try:
-        page = metrics(relay)
-    finally:
-        release = os.open(hung / "ledger", os.O_RDWR)
-        (hung / "ledger").unlink()
-        os.close(release)
-    names = {series.partition("{")[0]: value for series, value in page.items()}
+    assert relay.write("m v=1 1").status == 204
+    strace = spawn(["strace", "-f", "-p", agent.child("relay"), "-e", "trace=getdents64",
+                    "-e", "inject=getdents64:delay_enter=600s"], tmp_path / "log")
+    cleanup.callback(strace.wait)
+    cleanup.callback(strace.kill)
+    wait_until(lambda: "attached" in (tmp_path / "log").read_text())
+    names = {series.partition("{")[0]: value for series, value in metrics(relay).items()}
     assert names["statspool_spool_readable"] == 0
     assert "statspool_restarts" in names and "statspool_backlog_points" not in names
+    strace.kill()
     wait_until(lambda: metric(relay, "statspool_spool_readable") == 1)

@@ -1,4 +1,5 @@
 """Waiting, ports and processes."""
+import glob
 import os
 import socket
 import subprocess
@@ -36,6 +37,13 @@ def environment(extra=None):
     kept = {name: value for name, value in os.environ.items()
             if not name.startswith(("SP_", "INFLUX")) and not name.lower().endswith("_proxy")}
     return {**kept, **(extra or {})}
+
+
+def shifted_clock(shift):
+    """The environment in which libfaketime moves a program's clocks, and may speed them up."""
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    return {"LD_PRELOAD": library, "FAKETIME": shift,
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
 
 
 def spawn(argv, log_path, env=None, **options):
