@@ -48,6 +48,28 @@ def _quoted(names: list[str]) -> list[str]:
     return [f'"{name}"' for name in names]
 
 
+class Query(str):
+    """The text of a query. It keeps the parts that it was built from, for promql.py."""
+
+    source: "Source"
+    value: str
+    tags: list[str]
+    across: str  # the function that combines series, or "" if the value covers all of their points
+    is_ranking: bool
+    columns: dict[str, "Query"]  # of a table
+
+    def __new__(cls, text: str, source: "Source", value: str, tags: str, across: str = "",
+                is_ranking: bool = False) -> "Query":
+        query = super().__new__(cls, text)
+        query.source, query.value, query.tags = source, value, tags.split()
+        query.across, query.is_ranking, query.columns = across, is_ranking, {}
+        return query
+
+    def with_value(self, value: str) -> "Query":
+        """The same series, with another value."""
+        return self.source.series(value, " ".join(self.tags))
+
+
 @dataclass(frozen=True)
 class Source:
     """The points of a measurement that meet some conditions. Tags are given space-separated."""
@@ -73,42 +95,52 @@ class Source:
                    for spell in (_in_s1, _in_m1))
         return ", ".join(f"({self._select(each, groups)})" for each in columns)
 
-    def series(self, value: str, tags: str, buckets: str = BUCKETS, fill: str = "null") -> str:
+    def series(self, value: str, tags: str, buckets: str = BUCKETS, fill: str = "null") -> Query:
         """A value of one field over time, for each combination of the tags."""
-        return self._select(either_spelling(value), [buckets, *_quoted(tags.split())], fill)
+        text = self._select(either_spelling(value), [buckets, *_quoted(tags.split())], fill)
+        return Query(text, self, value, tags)
 
-    def combined(self, function: str, value: str, tags: str) -> str:
+    def combined(self, function: str, value: str, tags: str) -> Query:
         """Computes a value for each stored series, then applies `function` across those series."""
         if len(CALL.findall(value)) == 1:
             column, inner = "*", f"({self._select(either_spelling(value), [BUCKETS, '*'])})"
         else:
             column, inner = '"value"', self._both({"value": value}, [BUCKETS, "*"])
-        return (f"SELECT {function}({column}) FROM {inner} WHERE $timeFilter "
+        text = (f"SELECT {function}({column}) FROM {inner} WHERE $timeFilter "
                 f"GROUP BY {', '.join([BUCKETS, *_quoted(tags.split())])} fill(null)")
+        return Query(text, self, value, tags, across=function)
 
-    def summary(self, values: dict[str, str], tags: str) -> str:
+    def summary(self, values: dict[str, str], tags: str) -> Query:
         """A row of named values over the whole time range, for each combination of the tags."""
         groups = _quoted(tags.split())
-        return (f"SELECT {', '.join(_quoted(list(values)))} FROM {self._both(values, groups)} "
+        text = (f"SELECT {', '.join(_quoted(list(values)))} FROM {self._both(values, groups)} "
                 f"GROUP BY {', '.join(groups)}")
+        query = Query(text, self, "", tags)
+        query.columns = {name: query.with_value(value) for name, value in values.items()}
+        return query
 
-    def overall(self, function: str, value: str) -> str:
+    def overall(self, function: str, value: str) -> Query:
         """One number: `function` across each stored series' value for the whole time range."""
-        return f'SELECT {function}("value") FROM {self._both({"value": value}, ["*"])}'
+        text = f'SELECT {function}("value") FROM {self._both({"value": value}, ["*"])}'
+        return Query(text, self, value, "", across=function)
 
-    def ranking(self, name: str, value: str, tags: str) -> str:
+    def ranking(self, name: str, value: str, tags: str) -> Query:
         """The combinations of the tags that have the largest values, as many as `top` says."""
         groups = _quoted(tags.split())
-        return (f'SELECT top("value", {", ".join(groups)}, ${{top}}) AS "{name}" '
+        text = (f'SELECT top("value", {", ".join(groups)}, ${{top}}) AS "{name}" '
                 f"FROM {self._both({'value': value}, groups)}")
+        query = Query(text, self, value, tags, is_ranking=True)
+        query.columns = {name: query}
+        return query
 
-    def leaders(self, value: str, tag: str) -> str:
+    def leaders(self, value: str, tag: str) -> Query:
         """The names alone of a ranking, for a variable."""
-        return f'SELECT "{tag}" FROM ({self.ranking("value", value, tag)})'
+        text = f'SELECT "{tag}" FROM ({self.ranking("value", value, tag)})'
+        return Query(text, self, value, tag, is_ranking=True)
 
-    def tag_values(self, tag: str) -> str:
+    def tag_values(self, tag: str) -> Query:
         head, where, tail = self._from().partition(" WHERE ")
-        return f'SHOW TAG VALUES {head} WITH KEY = "{tag}"{where}{tail}'
+        return Query(f'SHOW TAG VALUES {head} WITH KEY = "{tag}"{where}{tail}', self, "", tag)
 
     def tag_keys(self) -> str:
         return f"SHOW TAG KEYS {self._from()}"

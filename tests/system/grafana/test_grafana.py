@@ -1,6 +1,7 @@
-"""contrib/grafana: its queries against a real InfluxDB, and its files."""
+"""contrib/grafana: its queries against a real InfluxDB and a real Prometheus, and its files."""
 import contextlib
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -12,12 +13,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import storpool_mock
+from harness import grafana_prometheus, storpool_mock
 from harness.ceph_mock import MockSite, captured
 from harness.grafana import DASHBOARDS, FOLDER, RULE_GROUP, RULES, View, evaluate
 from harness import CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
 from harness.host_files import block_device, fill_node, mountinfo
 from harness.ontap_sim import PASSWORD, USER, Simulator
+from harness.prometheus import Prometheus
 from harness.rollups import MINUTE, SECOND, minutes_ago
 
 pytestmark = pytest.mark.xdist_group("grafana")
@@ -189,14 +191,17 @@ def test_what_is_not_collected_is_empty_and_no_error(database, name):
                    for panel in view.panels for target in panel["targets"])
 
 
+def history_lines(series, now):
+    points = [(key, fields(step / 6), now - step * 10 * SECOND)
+              for step in reversed(range(180)) for key, fields in series.items()]
+    return "".join(f"{key} {fields} {timestamp}\n" for key, fields, timestamp in points if fields)
+
+
 def write_history(database, series):
     """Writes half an hour, and rolls it up. `series` maps a key to a function of the age in
     minutes, which gives the fields or None."""
     now = database.now = time.time_ns() // (10 * SECOND) * 10 * SECOND
-    points = [(key, fields(step / 6), now - step * 10 * SECOND)
-              for key, fields in series.items() for step in range(180)]
-    database.write("".join(f"{key} {fields} {timestamp}\n" for key, fields, timestamp in points
-                           if fields))
+    database.write(history_lines(series, now))
     database.query("SELECT mean(*), max(*) INTO m1.:MEASUREMENT FROM s1./.*/ "
                    "WHERE time > now() - 1h GROUP BY time(1m), *")
 
@@ -267,9 +272,14 @@ FAULTS = [
 # The same for running counts: (series, field, rule)
 COUNTED_FAULTS = [("fsstat,mountpoint=/e", "errors", "File system errors"),
                   ("hoststat", "oom_kills", "OOM kills")]
+SICK_TILES = {
+    "Fullest file system": 95, "Read-only file systems": 1, "Unresponsive mounts": 1,
+    "Fullest thin pool": 81, "OOM kills": 2, "Failing drives": 1, "Offline drives": 1,
+    "Array members missing": 1, "Worst ZFS pool state": 1, "Multipath paths down": 2,
+    "Bond members down": 1}
 
 
-def write_faults(database):
+def fault_history():
     """The host `sick` has every fault, and `repaired` had them until ten minutes ago. The running
     counts of `repaired` have fallen, as at a reboot."""
     series = {}
@@ -280,12 +290,12 @@ def write_faults(database):
     for key, field, _ in COUNTED_FAULTS:
         for host, count in {"well": 3, "sick": 5, "repaired": 0}.items():
             series[f"{key},hostname={host}"] = now_and_before(f"{field}={count}", f"{field}=3")
-    write_history(database, series)
+    return series
 
 
 @both_policies
 def test_each_fault_fires_its_rule_and_no_other(database, policy):
-    write_faults(database)
+    write_history(database, fault_history())
     firing = [(title, set(labels) - {""}) for title, rule in RULES.items()
               for labels, holds in evaluate(rule, database, policy).items() if holds]
     expected = [(fault[-1], {"sick", *re.findall("=(.*)", fault[0])})
@@ -298,7 +308,7 @@ def test_each_fault_fires_its_rule_and_no_other(database, policy):
 
 @both_policies
 def test_the_first_row_says_whether_a_node_is_healthy(database, policy):
-    write_faults(database)
+    write_history(database, fault_history())
 
     def first_row(host):
         view = View("node", database, policy=policy, host=host)
@@ -307,11 +317,7 @@ def test_the_first_row_says_whether_a_node_is_healthy(database, policy):
         return {panel["title"]: view.stat(panel["title"]) for panel in itertools.takewhile(
             lambda panel: panel["type"] != "row", panels) if panel["title"] != "Uptime"}
 
-    assert first_row("sick") == {title: (number, "red") for title, number in {
-        "Fullest file system": 95, "Read-only file systems": 1, "Unresponsive mounts": 1,
-        "Fullest thin pool": 81, "OOM kills": 2, "Failing drives": 1, "Offline drives": 1,
-        "Array members missing": 1, "Worst ZFS pool state": 1, "Multipath paths down": 2,
-        "Bond members down": 1}.items()}
+    assert first_row("sick") == {title: (number, "red") for title, number in SICK_TILES.items()}
     for host in ("well", "repaired"):
         assert {color for _, color in first_row(host).values()} == {"green"}
 
@@ -336,8 +342,7 @@ def test_a_slow_device_leads_to_its_model_serial_number_and_slot(database, polic
     assert {legend: set(values) for legend, values in lines.items()} == {"nvme0 S2": {12}}
 
 
-@both_policies
-def test_rules_hold_for_the_faulty_and_no_others(database, policy):
+def agent_history():
     def queue(points=0, age=0, lost=0):
         return f"sent=1,backlog_points={points},backlog_age={age},lost={lost}"
 
@@ -353,15 +358,120 @@ def test_rules_hold_for_the_faulty_and_no_others(database, policy):
         "lost-long-ago": lambda age: queue(lost=8)}
     drives = {"full": lambda age: "utilization=97",
               "bursts": lambda age: f"utilization={100 if age < 2 else 40}"}
-    write_history(database, {
+    return {
         **{f"statspool,hostname={name},queue=main": each for name, each in queues.items()},
-        **{f"diskiostat,hostname=well,device={name}": each for name, each in drives.items()}})
+        **{f"diskiostat,hostname=well,device={name}": each for name, each in drives.items()}}
+
+
+@both_policies
+def test_rules_hold_for_the_faulty_and_no_others(database, policy):
+    write_history(database, agent_history())
     firing = {title: [labels for labels, holds in evaluate(rule, database, policy).items() if holds]
               for title, rule in RULES.items()}
     assert {title: each for title, each in firing.items() if each} == {
         "Silent node": [("silent",)], "Growing backlog": [("growing", "main")],
         "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")]}
 
+
+# Prometheus
+
+def start_prometheus(stack, directory, lines, now):
+    """A Prometheus that has got some lines from the agent, by remote write."""
+    server = Prometheus(directory)
+    stack.callback(server.kill)
+    server.start().now = now // SECOND
+    agent = Agent(directory, f"[endpoint main]\nurl = {server.write_url}")
+    agent.command("write", input=lines)
+    agent.command("flush")
+    return server
+
+
+@pytest.fixture(scope="module")
+def filled_prometheus(filled, tmp_path_factory):
+    """It holds the Linux collectors' points of `filled`."""
+    def tag_set(tags):
+        return "".join(f",{key}=" + re.sub(r"[ ,=]", r"\\\g<0>", value)
+                       for key, value in tags.items() if value)
+
+    reply = filled.server.request("POST", "/query", {
+        "q": "SELECT * FROM s1./stat$/ GROUP BY *", "db": filled.name, "epoch": "ns"})[1]
+    points = sorted(
+        (timestamp, series["name"] + tag_set(series["tags"]), ",".join(
+            f"{name}={value}" for name, value in zip(series["columns"][1:], values)
+            if value is not None))
+        for series in json.loads(reply)["results"][0]["series"]
+        for timestamp, *values in series["values"])
+    lines = "".join(f"{key} {fields} {timestamp}\n" for timestamp, key, fields in points)
+    with contextlib.ExitStack() as stack:
+        yield start_prometheus(stack, tmp_path_factory.mktemp("prometheus"), lines, filled.now)
+
+
+@pytest.fixture(scope="module")
+def faulty_prometheus(tmp_path_factory):
+    now = time.time_ns() // (10 * SECOND) * 10 * SECOND
+    stack_of_drives = {
+        f"diskiostat,hostname=stack,device={device}": lambda age: "reads=100,writes=20"
+        for device in ("sda", "sdb", "md0,stacked=true")}
+    lines = history_lines({**fault_history(), **agent_history(), **stack_of_drives}, now)
+    with contextlib.ExitStack() as stack:
+        yield start_prometheus(stack, tmp_path_factory.mktemp("prometheus"), lines, now)
+
+
+@pytest.mark.parametrize("name", grafana_prometheus.DASHBOARDS)
+def test_every_variable_and_panel_has_data_in_prometheus(filled_prometheus, name):
+    view = grafana_prometheus.View(name, filled_prometheus)
+    assert [variable for variable, options in view.options.items() if not options] == []
+    empty = []
+    for panel in view.panels:
+        if panel["type"] == "table":
+            rows = view.rows(panel)
+            empty += [(panel["title"], column) for override in panel["fieldConfig"]["overrides"]
+                      if (column := override["matcher"]["options"])
+                      if not rows or any(column not in row for row in rows)]
+        elif panel["type"] == "stat":
+            empty += [panel["title"]] if view.stat(panel["title"]) is None else []
+        else:
+            empty += [target["expr"] for target in panel["targets"] if not view.lines(target)]
+    assert empty == []
+
+
+def test_volumes_are_ranked_and_found_in_prometheus(filled_prometheus):
+    def drawn(**choices):
+        view = grafana_prometheus.View("drives", filled_prometheus, **choices)
+        return sorted(view.lines(view.panel("Queue depth", "timeseries", 1)["targets"][0]))
+
+    assert drawn() == BUSY_VOLUMES
+    assert drawn(search="l/vm-7.disk(") == [VOLUMES[7]]
+
+
+def test_tiles_and_totals_in_prometheus(faulty_prometheus):
+    view = grafana_prometheus.View("node", faulty_prometheus, host="sick")
+    assert {title: view.stat(title) for title in SICK_TILES} == SICK_TILES
+    view = grafana_prometheus.View("node", faulty_prometheus, host="repaired")
+    assert {title for title in SICK_TILES if view.stat(title) != 0} == {
+        "Fullest file system", "Fullest thin pool"}
+    view = grafana_prometheus.View("node", faulty_prometheus, host="stack")
+    assert [set(values) for target in view.panel("Operations", "timeseries")["targets"]
+            for values in view.lines(target).values()] == [{200}, {40}]
+
+
+def test_each_fault_fires_its_rule_and_no_other_in_prometheus(faulty_prometheus):
+    titles = dict(zip(grafana_prometheus.RULES, RULES, strict=True))
+    firing = [(titles[name], sorted(series["metric"].values()))
+              for name, rule in grafana_prometheus.RULES.items()
+              for series in faulty_prometheus.query(rule["expr"], time=faulty_prometheus.now)]
+    assert sorted(firing) == sorted([
+        *((fault[-1], sorted(["sick", *re.findall("=(.*)", fault[0])]))
+          for fault in FAULTS + COUNTED_FAULTS),
+        ("Silent node", ["silent"]), ("Growing backlog", ["growing", "main"]),
+        ("Lost points", ["losing", "main"]), ("Saturated drive", ["full", "well"])])
+
+
+def test_promtool_accepts_the_rules():
+    subprocess.run(["promtool", "check", "rules", grafana_prometheus.RULE_FILE], check=True)
+
+
+# The files
 
 def test_the_documented_command_adds_a_prefix_to_every_measurement():
     [script] = re.findall(r"sed -i '(.*?)'", MANUAL.read_text())
@@ -375,8 +485,9 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
 
 def test_the_files_are_what_the_generator_writes(tmp_path):
     subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=FOLDER, check=True)
-    made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.json")}
-    assert len(made) == len(DASHBOARDS) + 2 == 10
+    made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.*")}
+    assert set(made) == {path.relative_to(FOLDER) for path in FOLDER.rglob("*.json")} | {
+        grafana_prometheus.RULE_FILE.relative_to(FOLDER)}
     assert [name for name, text in made.items() if (FOLDER / name).read_text() != text] == []
 
 
