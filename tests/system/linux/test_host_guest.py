@@ -43,14 +43,16 @@ mkdir '/home/a b'; mount -t tmpfs -o size=7m spaced '/home/a b'
 mkdir -p -m 700 /home/private; mkdir /home/private/m
 mount -t tmpfs -o size=1m hidden /home/private/m
 mkfs.xfs -q $SCSI1; mount $SCSI1 /mnt/xfs
-mkfs.btrfs -q $SATA; mount $SATA /mnt/btrfs
+truncate -s 200M /run/btrfs.img; mkfs.btrfs -q /run/btrfs.img
+mount -o loop /run/btrfs.img /mnt/btrfs
 mount --bind /mnt/xfs /mnt/bound
-mkfs.ext4 -q $NVME_SHARED; mount -o errors=remount-ro $NVME_SHARED /mnt/failed
-head -c 20M /dev/zero >/home/file; sync
-echo test >/sys/fs/ext4/${NVME_SHARED#/dev/}/trigger_fs_error
+truncate -s 16M /run/ext4.img; mkfs.ext4 -q /run/ext4.img; failed=$(losetup -f --show /run/ext4.img)
+mount -o errors=remount-ro $failed /mnt/failed
+head -c 2M /dev/zero >/home/file; sync
+echo test >/sys/fs/ext4/${failed#/dev/}/trigger_fs_error
 truncate -s 320M /run/xfs.img; mkfs.xfs -q /run/xfs.img; mount -o loop /run/xfs.img /mnt/stopped
 xfs_io -x -c shutdown /mnt/stopped
-wait_until grep -qx 1 /sys/fs/ext4/${NVME_SHARED#/dev/}/errors_count
+wait_until grep -qx 1 /sys/fs/ext4/${failed#/dev/}/errors_count
 if touch /mnt/failed/file; then exit 1; fi
 statspool sample fsstat >mounts
 df -B1 --output=size,used,avail,itotal,iused,pcent,target /home /mnt/xfs /mnt/btrfs >df
