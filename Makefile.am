@@ -41,6 +41,7 @@ include src/collectors/storpool/local.mk
 include src/collectors/ontap/local.mk
 include src/send/local.mk
 include src/downsample/local.mk
+include src/report/local.mk
 include src/agent/local.mk
 include src/cli/local.mk
 include src/cli/top/local.mk

@@ -8,6 +8,7 @@ extern const struct command CHECK_COMMAND;
 extern const struct command RELOAD_COMMAND;
 extern const struct command STATUS_COMMAND;
 extern const struct command HISTORY_COMMAND;
+extern const struct command REPORT_COMMAND;
 
 extern const struct command SAMPLE_COMMAND;
 extern const struct command SNAPSHOT_COMMAND;

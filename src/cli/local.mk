@@ -5,9 +5,11 @@ libstatspool_a_SOURCES += \
 	%D%/db_init.c \
 	%D%/downsample.c \
 	%D%/flush.c \
+	%D%/history_flags.c %D%/history_flags.h \
 	%D%/output.c %D%/output.h \
 	%D%/reload.c \
 	%D%/replay.c \
+	%D%/report.c \
 	%D%/run.c \
 	%D%/sample.c \
 	%D%/server_flags.c %D%/server_flags.h \
@@ -15,7 +17,6 @@ libstatspool_a_SOURCES += \
 	%D%/spool.c \
 	%D%/status.c \
 	%D%/status_text.c %D%/status_text.h \
-	%D%/time_flags.c %D%/time_flags.h \
 	%D%/write.c \
 	%D%/history/contents.c %D%/history/contents.h \
 	%D%/history/grid.c %D%/history/grid.h \

@@ -17,6 +17,7 @@ static const struct command *const COMMANDS[] = {
     &RELOAD_COMMAND,
     &STATUS_COMMAND,
     &HISTORY_COMMAND,
+    &REPORT_COMMAND,
     &SAMPLE_COMMAND,
     &SNAPSHOT_COMMAND,
     &REPLAY_COMMAND,

@@ -1,14 +1,13 @@
 /* statspool history */
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/history/contents.h"
 #include "cli/history/points.h"
 #include "cli/history/table.h"
+#include "cli/history_flags.h"
 #include "cli/output.h"
-#include "cli/time_flags.h"
 #include "history/reader.h"
 
 #define OUTPUT_PIECE (64 * KIB)
@@ -125,21 +124,17 @@ static bool read_arguments(struct history_run *run, const struct invocation *inv
 {
     const struct strlist *operands = &invocation->operands;
     const struct strlist *conditions = flag_values(invocation, "where");
-    const char *directory = flag_value(invocation, "spool");
-    struct stat status;
 
     if (flag_value(invocation, "lines") != NULL && flag_value(invocation, "json") != NULL)
         return fail(error, "--lines and --json cannot be combined");
-    if (directory != NULL && stat(directory, &status) != 0)
-        return fail_errno(error, "--spool: cannot open %s", directory);
     for (size_t i = 0; i < conditions->count; i++)
         if (!selection_add_where(&run->selection, conditions->items[i], error))
             return fail_within(error, "--where");
     run->selection.measurement = operands->count > 0 ? operands->items[0] : NULL;
     for (size_t i = 1; i < operands->count; i++)
         strlist_add(&run->selection.fields, operands->items[i]);
-    run->query.spool_dir = directory != NULL ? directory : invocation->config->spool_dir;
-    return flag_time_range(invocation, &run->query.range, error);
+    run->query.spool_dir = flag_spool_dir(invocation, error);
+    return run->query.spool_dir != NULL && flag_time_range(invocation, &run->query.range, error);
 }
 
 static enum exit_status run_history(struct invocation *invocation, struct error *error)
@@ -175,7 +170,7 @@ const struct command HISTORY_COMMAND = {
             {"where", "TAG=PATTERN", "only series whose tag matches; may be repeated", true},
             {"lines", NULL, "every point, as line protocol"},
             {"json", NULL, "every point, as JSON"},
-            {"spool", "DIR", "read this spool, such as a copy from another node"},
+            SPOOL_FLAG,
         },
     .config_mode = CONFIG_BEST_EFFORT,
     .run = run_history,

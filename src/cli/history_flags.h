@@ -1,4 +1,4 @@
-/* The flags --since and --until of the commands that read history. */
+/* The flags --since, --until and --spool of the commands that read history. */
 #pragma once
 
 #include "cli/command.h"
@@ -12,7 +12,14 @@
     {                               \
         "until", "TIME", "likewise" \
     }
+#define SPOOL_FLAG                                                          \
+    {                                                                       \
+        "spool", "DIR", "read this spool, such as a copy from another node" \
+    }
 
-/* Reads both flags. An end that is not given is open, as in ALL_TIME. */
+/* Reads --since and --until. An end that is not given is open, as in ALL_TIME. */
 bool flag_time_range(const struct invocation *invocation, struct time_range *range,
                      struct error *error);
+
+/* The directory of --spool, or else of the settings. NULL if the flag names nothing that exists. */
+const char *flag_spool_dir(const struct invocation *invocation, struct error *error);

@@ -1,4 +1,6 @@
-#include "cli/time_flags.h"
+#include "cli/history_flags.h"
+
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/timeparse.h"
@@ -42,4 +44,17 @@ bool flag_time_range(const struct invocation *invocation, struct time_range *ran
     return range->first <= range->last ||
            fail(error, "--since (%s) is later than --until (%s)", text_time(range->first).text,
                 text_time(range->last).text);
+}
+
+const char *flag_spool_dir(const struct invocation *invocation, struct error *error)
+{
+    const char *directory = flag_value(invocation, "spool");
+    struct stat status;
+
+    if (directory == NULL)
+        return invocation->config->spool_dir;
+    if (stat(directory, &status) == 0)
+        return directory;
+    fail_errno(error, "--spool: cannot open %s", directory);
+    return NULL;
 }

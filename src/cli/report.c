@@ -1,0 +1,99 @@
+/* statspool report */
+#include "report/report.h"
+
+#include <stdio.h>
+
+#include "base/json_read.h"
+#include "cli/commands.h"
+#include "cli/history_flags.h"
+#include "cli/output.h"
+
+static void print_subject(const json_t *finding)
+{
+    bool any = false;
+
+    printf("  %s", json_get_text(finding, "subject"));
+    for (const char *const *tag = REPORT_IDENTITY_TAGS; *tag != NULL; tag++) {
+        if (json_get_string(finding, *tag) == NULL)
+            continue;
+        printf("%s%s %s", any ? ", " : " (", *tag, json_get_text(finding, *tag));
+        any = true;
+    }
+    fputs(any ? "): " : ": ", stdout);
+}
+
+/* The parts of a finding's text get a line each. */
+static void print_finding(const json_t *finding)
+{
+    const char *text = json_get_text(finding, "text");
+
+    print_subject(finding);
+    for (const char *end = NULL; (end = strstr(text, "; ")) != NULL; text = end + strlen("; "))
+        printf("%.*s\n    ", SPAN_ARGS(span_between(text, end)));
+    puts(text);
+    if (json_get_string(finding, "ended") == NULL)
+        printf("    since %s\n", json_get_text(finding, "began"));
+    else
+        printf("    from %s to %s\n", json_get_text(finding, "began"),
+               json_get_text(finding, "ended"));
+    printf("    %s\n", json_get_text(finding, "advice"));
+}
+
+static void print_report(const json_t *report)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    const json_t *not_checked = json_object_get(report, "not_checked");
+    const char *severity = "";
+
+    if (json_get_string(report, "host") == NULL) {
+        puts("Nothing was checked: the history has no points of a node in this range.\n"
+             "\"statspool history\" lists what it has.");
+        return;
+    }
+    printf("%s, from %s to %s\n", json_get_text(report, "host"), json_get_text(report, "since"),
+           json_get_text(report, "until"));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (strcmp(severity, json_get_text(finding, "severity")) != 0) {
+            severity = json_get_text(finding, "severity");
+            printf("\n%s\n", strcmp(severity, "critical") == 0 ? "Critical" : "Warnings");
+        }
+        print_finding(finding);
+    }
+    if (json_array_size(findings) == 0)
+        printf("\nNo findings, from %zu of %zu checks\n",
+               json_array_size(json_object_get(report, "checked")),
+               json_array_size(json_object_get(report, "checked")) + json_array_size(not_checked));
+    if (json_array_size(not_checked) > 0)
+        puts("\nNot checked");
+    for (size_t i = 0; i < json_array_size(not_checked); i++)
+        printf("  %s: %s\n", json_get_text(json_array_get(not_checked, i), "title"),
+               json_get_text(json_array_get(not_checked, i), "reason"));
+}
+
+static enum exit_status run_report(struct invocation *invocation, struct error *error)
+{
+    const char *spool_dir = flag_spool_dir(invocation, error);
+    struct time_range range;
+
+    if (spool_dir == NULL || !flag_time_range(invocation, &range, error))
+        return EXIT_USAGE;
+    json_t *report = report_read(spool_dir, range, invocation->config->node.hostname, error);
+    if (report == NULL)
+        return EXIT_FAILED;
+    if (flag_value(invocation, "json") != NULL) {
+        output_json(report);
+    } else {
+        print_report(report);
+        json_decref(report);
+    }
+    return EXIT_DONE;
+}
+
+const struct command REPORT_COMMAND = {
+    .name = "report",
+    .summary = "Diagnose this node from its history, and print what is wrong",
+    .flags = {SINCE_FLAG, UNTIL_FLAG, SPOOL_FLAG, {"json", NULL, "print JSON"}},
+    .config_mode = CONFIG_BEST_EFFORT,
+    .run = run_report,
+};

@@ -1,0 +1,125 @@
+"""`report` as a command, and on real faults. tests/unit/test_report.c has each check's cases."""
+import json
+import shutil
+import time
+
+import pytest
+from harness import wait_until
+from harness.spools import endpoints, write
+
+SECOND = 10**9
+NOWHERE = "http://127.0.0.1:1/write?db=d"
+
+
+def findings(report):
+    return [(each["check"], each["subject"]) for each in report["findings"]]
+
+
+def report_of(agent, *arguments):
+    return json.loads(agent.command("report", "--json", *arguments).stdout)
+
+
+@pytest.fixture
+def faulty(agent):
+    """Ten minutes of three drives. In the last five, sdc is slow and fails its SMART check."""
+    agent.configure(endpoints(main=NOWHERE))
+    start = int(time.time()) // 10 * 10 - 600
+    some = []
+    for second in range(600):
+        for name in ("sda", "sdb", "sdc"):
+            bad = name == "sdc" and second >= 300
+            tags, at = f"hostname=n1,device={name}", (start + second) * SECOND
+            some.append(f"diskiostat,{tags},ssd=false reads=100,writes=0,read_bytes=409600,"
+                        f"write_bytes=0,wait={90 if bad else 6},in_flight=1 {at}")
+            if second % 60 == 0:
+                identity = f"model=X\\ 20\x1b[2J,serial=S-{name}"
+                some.append(f"drivestat,{tags},{identity},slot=7 online=1 {at}")
+                some.append(f"smartstat,{tags}x,{identity} healthy={int(not bad)} {at}")
+    write(agent, some)
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(start + 300))
+
+
+def test_findings_name_the_drive_and_the_worst_comes_first(agent, faulty):
+    report = report_of(agent)
+    assert findings(report) == [("smart", "sdc"), ("slow_drive", "sdc")]
+    slow = report["findings"][1]
+    assert (slow["severity"], slow["serial"], slow["began"], slow["ended"]) == (
+        "warning", "S-sdc", faulty, None)
+    text = agent.command("report").stdout
+    assert text.index("Critical") < text.index("Warnings") < text.index("Not checked\n  Redundancy")
+    assert "sdc (model X 20\\x1b[2J, serial S-sdc, slot 7): the drive is slow: 90.0 ms" in text
+
+
+def test_a_range_and_a_copied_spool(agent, faulty, make_agent, tmp_path):
+    assert findings(report_of(agent, "--until", "6m")) == []
+    shutil.copytree(agent.spool / "history", tmp_path / "copy/history")
+    assert len(findings(report_of(make_agent(), "--spool", tmp_path / "copy"))) == 2
+    assert "cannot open" in agent.command("report", "--spool", tmp_path / "none", status=2).stderr
+
+
+def test_no_history_is_not_health(agent):
+    assert "Nothing was checked" in agent.command("report").stdout
+    report = report_of(agent)
+    assert (report["findings"], report["checked"]) == ([], []) and report["not_checked"]
+
+
+def test_what_the_collectors_write_is_what_the_checks_read(agent):
+    agent.configure("[collector hoststat]\ninterval = 1s\n")
+    agent.start()
+    wanted = {"capacity", "memory", "interrupts", "network", "gaps"}
+    wait_until(lambda: wanted <= set(report_of(agent)["checked"]), interval=0.5)
+
+
+# qemu holds the third drive to 40 requests a second, which shows once fio asks for more.
+DRIVES = [word for n, limit in enumerate(["", "", ",throttling.iops-total=40"]) for word in (
+    "-drive", f"id=peer{n},file=null-co://,format=raw,if=none{limit}",
+    "-device", f"scsi-hd,drive=peer{n},scsi-id={8 + n},serial=PEER{n},product=PEER,"
+               f"wwn=0x500000000000001{n}")]
+
+SETTINGS = """
+[agent]
+collectors = diskiostat drivestat mdstat dmstat
+flush_interval = 2s
+self_metrics = no
+[spool]
+dir = /run/spool
+min_free = 0%
+[collector dmstat]
+interval = 2s
+[collector mdstat]
+interval = 2s
+"""
+
+FAULTS = r"""
+    modprobe -a raid1 dm_thin_pool
+    mdadm -q --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean --bitmap=none \
+        --metadata=1.2 $SCSI0 $SCSI1
+    vgcreate -qq vg $NVME0
+    lvcreate -qq -y -L 128M --zero n -T vg/pool -V 512M -n thin
+    udevadm settle
+    load() {
+        local jobs=() name
+        for name in /dev/disk/by-id/wwn-0x500000000000001?; do
+            jobs+=(--name="${name##*/}" --filename="$name")
+        done
+        fio --direct=1 --ioengine=libaio --rw=randread --iodepth=8 --time_based --output=/dev/null \
+            --rate_iops="$1" --runtime="$2" "${jobs[@]}" "${@:3}"
+    }
+    statspool run -c statspool.conf 2>agent.log &
+    load 20 45
+    statspool report -c statspool.conf --json >before
+    mdadm -q /dev/md0 --fail $SCSI1
+    load 80 80 --name=fill --filename=/dev/vg/thin --rw=write --bs=64k --rate_iops=10
+    statspool report -c statspool.conf --json >after
+    statspool report -c statspool.conf >after.txt
+    kill %1
+    """
+
+
+def test_real_faults_are_named_and_nothing_before_them(guest):
+    run = guest.run(FAULTS, files={"statspool.conf": SETTINGS}, qemu=DRIVES)
+    before, after = run.json("before"), run.json("after")
+    assert findings(before) == []
+    assert {"slow_drive", "redundancy", "capacity"} <= set(before["checked"])
+    assert [(each["check"], each.get("serial", each["subject"])) for each in after["findings"]] == [
+        ("redundancy", "md0"), ("capacity", "vg-pool-tpool"), ("slow_drive", "PEER2")]
