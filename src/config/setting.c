@@ -42,22 +42,31 @@ static enum value_source count_sources(const struct setting *row)
     return row->type->is_secret ? SOURCE_COUNT : SOURCE_FILE;
 }
 
-/* Which of a row's keys `key` is, or SOURCE_COUNT if it is none of them. */
-static enum value_source source_of(const struct setting *row, const char *key)
+static bool is_key_for(const struct setting *row, const char *key, enum value_source source)
 {
     const size_t length = strlen(row->key);
 
-    for (enum value_source source = 0; source < count_sources(row); source++)
-        if (strncasecmp(key, row->key, length) == 0 &&
-            strcasecmp(key + length, SUFFIXES[source]) == 0)
-            return source;
-    return SOURCE_COUNT;
+    return source < count_sources(row) && strncasecmp(key, row->key, length) == 0 &&
+           strcasecmp(key + length, SUFFIXES[source]) == 0;
+}
+
+/* What the suffix of `key` says. Any other key counts as inline. */
+static enum value_source source_of(const struct setting *row, const char *key)
+{
+    if (is_key_for(row, key, SOURCE_FILE))
+        return SOURCE_FILE;
+    return is_key_for(row, key, SOURCE_VARIABLE) ? SOURCE_VARIABLE : SOURCE_INLINE;
+}
+
+static bool is_key_of(const struct setting *row, const char *key)
+{
+    return is_key_for(row, key, source_of(row, key));
 }
 
 bool settings_find(const struct settings *settings, const char *key, struct bound_setting *bound)
 {
     for (*bound = (struct bound_setting){0}; settings_next(settings, bound);)
-        if (source_of(bound->row, key) != SOURCE_COUNT)
+        if (is_key_of(bound->row, key))
             return true;
     return false;
 }
@@ -164,8 +173,7 @@ static bool is_first_in_file(const struct section *section, const struct entry *
                              const struct setting *row, struct error *error)
 {
     for (const struct entry *earlier = section->entries; earlier < entry; earlier++)
-        if (earlier->origin.file == entry->origin.file &&
-            source_of(row, earlier->key) != SOURCE_COUNT)
+        if (earlier->origin.file == entry->origin.file && is_key_of(row, earlier->key))
             return fail(error, "%s is repeated: line %d already sets it; remove one of them",
                         row->key, earlier->origin.line);
     return true;
