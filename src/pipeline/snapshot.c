@@ -27,6 +27,8 @@ static void select_all(const struct collector_specs *specs)
         if (!spec->type->reads_root)
             continue;
         spec->enabled = true;
+        if (spec->type->exclude == NULL)
+            continue;
         strlist_free(&spec->exclude);
         strlist_add(&spec->include, "*");
     }
