@@ -429,6 +429,18 @@ static void set_number(const struct http_call *call, CURLoption option, long val
     check_easy(curl_easy_setopt(call->easy, option, value));
 }
 
+static void set_tls_version(struct http_call *call, enum tls_version version)
+{
+    static const long VERSIONS[] = {CURL_SSLVERSION_DEFAULT, CURL_SSLVERSION_TLSv1_0,
+                                    CURL_SSLVERSION_TLSv1_1, CURL_SSLVERSION_TLSv1_2,
+                                    CURL_SSLVERSION_TLSv1_3};
+
+    set_number(call, CURLOPT_SSLVERSION, VERSIONS[version]);
+    /* These two sign their handshakes with SHA-1, which OpenSSL 3 allows only at this level. */
+    if (version == TLS_1_0 || version == TLS_1_1)
+        set_text(call, CURLOPT_SSL_CIPHER_LIST, "DEFAULT:@SECLEVEL=0");
+}
+
 static void set_target(struct http_call *call, const struct http_target *target)
 {
     const char *token_prefix = call->request.token_prefix;
@@ -439,6 +451,7 @@ static void set_target(struct http_call *call, const struct http_target *target)
     set_text(call, CURLOPT_SSLKEY, target->key_file);
     set_text(call, CURLOPT_PROXY, target->proxy != NULL ? target->proxy : "");
     set_text(call, CURLOPT_NOPROXY, "");
+    set_tls_version(call, target->tls_min_version);
     set_number(call, CURLOPT_CONNECTTIMEOUT, CURL_CONNECT_TIMEOUT / SECOND);
     for (size_t i = 0; i < target->headers.count; i++) {
         const char *item = target->headers.items[i];

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "http/url.h"
 
+const char *const TLS_VERSION_NAMES[] = {"default", "1.0", "1.1", "1.2", "1.3", NULL};
+
 enum {
     QUOTATION_LIMIT = 400
 };

@@ -3,6 +3,18 @@
 
 #include "base/strlist.h"
 
+/* The oldest version of TLS to accept. */
+enum tls_version {
+    TLS_DEFAULT, /* as libcurl and the system's policy have it */
+    TLS_1_0,
+    TLS_1_1,
+    TLS_1_2,
+    TLS_1_3,
+};
+
+/* By enum tls_version. It ends in NULL. */
+extern const char *const TLS_VERSION_NAMES[];
+
 /* Strings are NULL where nothing is set. */
 struct http_target {
     char *url;
@@ -15,6 +27,7 @@ struct http_target {
     char *proxy;
     struct strlist headers; /* each is "NAME=VALUE", and the values are secret */
     int64_t timeout;
+    enum tls_version tls_min_version;
 };
 
 /*
