@@ -25,6 +25,7 @@ NEED([UV], [libuv >= 1.40], [libuv1-dev])
 NEED([ISAL], [libisal], [libisal-dev])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([SNAPPY], [snappy], [libsnappy-dev])
+NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([MICROHTTPD], [libmicrohttpd >= 0.9.72], [libmicrohttpd-dev])
 

@@ -10,7 +10,7 @@ License: MIT
 Source0: statspool-%{version}.tar.gz
 
 BuildRequires: bpftool clang gcc make
-BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson)
+BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(yajl)
 BuildRequires: pkgconfig(libbpf) pkgconfig(libcurl) pkgconfig(libdeflate) pkgconfig(libmicrohttpd)
 BuildRequires: pkgconfig(libisal) snappy-devel pkgconfig(zlib)
 BuildRequires: pkgconfig(libuv) pkgconfig(ncursesw)

@@ -32,20 +32,57 @@ static void print_check(const json_t *report, const struct check_info *check)
     printf("\n%s\n", check->title);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
+        const char *metric = json_get_string(finding, "figure");
         const char *unit = json_get_string(finding, "unit");
         if (strcmp(json_get_string(finding, "check"), check->name) != 0)
             continue;
         any = true;
         fputs("  ", stdout);
         print_instance(finding);
-        printf(": %s is %.2f %s, over the threshold of %g %s\n    %s\n",
-               json_get_string(finding, "figure"), number_at(finding, "value"), unit,
-               number_at(finding, "threshold"), unit, json_get_string(finding, "advice"));
+        if (strcmp(metric, OFFLINE_METRIC) == 0)
+            puts(": not online");
+        else
+            printf(": %s is %.2f %s, over the threshold of %g %s\n", metric,
+                   number_at(finding, "value"), unit, number_at(finding, "threshold"), unit);
+        printf("    %s\n", json_get_string(finding, "advice"));
     }
     if (!json_is_true(json_object_get(json_object_get(report, "checked"), check->name)))
         puts("  " NOT_CHECKED);
     else if (!any)
         puts("  nothing is over its threshold");
+}
+
+static void print_protocols(const json_t *protocols)
+{
+    puts("\nTraffic by protocol");
+    for (size_t i = 0; i < json_array_size(protocols); i++) {
+        const json_t *protocol = json_array_get(protocols, i);
+        printf("  %-10s %10.0f ops/s", json_get_string(protocol, "protocol"),
+               number_at(protocol, "ops"));
+        if (json_object_get(protocol, "latency_ms") != NULL)
+            printf(" %8.2f ms", number_at(protocol, "latency_ms"));
+        putchar('\n');
+    }
+    if (json_array_size(protocols) == 0)
+        puts("  none");
+}
+
+static void print_headroom(const json_t *list)
+{
+    puts("\nHeadroom: the load that can be added before latency rises steeply");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *headroom = json_array_get(list, i);
+        fputs("  ", stdout);
+        print_instance(headroom);
+        printf(": %.0f %% busy, optimal point %.0f %%; room for %.0f points more",
+               number_at(headroom, "utilization"), number_at(headroom, "optimal_utilization"),
+               number_at(headroom, "available_utilization"));
+        if (json_object_get(headroom, "available_ops") != NULL)
+            printf(", about %.0f ops/s", number_at(headroom, "available_ops"));
+        putchar('\n');
+    }
+    if (json_array_size(list) == 0)
+        puts("  unknown: the system returned no optimal point");
 }
 
 static void print_report(const json_t *report)
@@ -61,6 +98,8 @@ static void print_report(const json_t *report)
         printf("  %s could not be read: %s\n", topic, json_string_value(text));
     for (size_t i = 0; i < CHECK_COUNT; i++)
         print_check(report, &CHECKS[i]);
+    print_protocols(json_object_get(report, "protocols"));
+    print_headroom(json_object_get(report, "headroom"));
     puts("\nLongest queues, in operations in flight");
     for (size_t i = 0; i < json_array_size(queues); i++) {
         printf("  %10.3f  ", number_at(json_array_get(queues, i), QUEUE_FIELD));

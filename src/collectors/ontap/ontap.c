@@ -1,82 +1,19 @@
 #include "collectors/ontap/ontap.h"
 
+#include "collectors/ontap/points.h"
 #include "collectors/ontap/poll/poller.h"
-#include "pipeline/point.h"
 
 struct ontap {
     struct poller *poller;
     int64_t earliest_poll; /* monotonic */
-    struct buf key;
-    struct buf field;
 };
-
-static void begin_point(struct collector *collector, const struct value_table *table,
-                        const struct table_row *row)
-{
-    struct ontap *ontap = collector->state;
-    struct tag *tags = xcalloc(table->labels->count + 1, sizeof *tags);
-    size_t count = 0;
-
-    for (size_t i = 0; i < table->labels->count; i++)
-        if (!table->labels->items[i].is_text)
-            tags[count++] = (struct tag){table->labels->items[i].name, row->labels.items[i]};
-    tags[count++] = (struct tag){"cluster", poller_discovery(ontap->poller)->system.name};
-    point_key(collector, &ontap->key, table->measurement, TAGS_OF_CLUSTER, tags, count);
-    point_begin(collector, &ontap->key);
-    free(tags);
-}
-
-static void add_texts(struct collector *collector, const struct value_table *table,
-                      const struct table_row *row)
-{
-    struct buf *field = &((struct ontap *)collector->state)->field;
-
-    for (size_t i = 0; i < table->labels->count; i++) {
-        if (!table->labels->items[i].is_text || row->labels.items[i][0] == '\0')
-            continue;
-        field->length = 0;
-        line_add_field_name(field, span_of(table->labels->items[i].name));
-        buf_add_char(field, '=');
-        line_add_string(field, span_of(row->labels.items[i]));
-        point_fields(collector, buf_span(field));
-    }
-}
-
-/* `names` are the columns', escaped. A row with no number makes no point. */
-static void write_row(struct collector *collector, const struct value_table *table,
-                      const struct table_row *row, const struct strlist *names)
-{
-    bool begun = false;
-
-    for (size_t i = 0; i < table->width; i++) {
-        if (row->values[i].kind != VALUE_KNOWN)
-            continue;
-        if (!begun)
-            begin_point(collector, table, row);
-        begun = true;
-        point_exact(collector, names->items[i], row->values[i].number);
-    }
-    if (!begun)
-        return;
-    add_texts(collector, table, row);
-    point_end(collector);
-}
 
 static void on_table(struct value_table *table, void *owner)
 {
     struct collector *collector = owner;
-    struct buf *field = &((struct ontap *)collector->state)->field;
-    struct strlist names = {0};
+    const struct ontap *ontap = collector->state;
 
-    for (size_t i = 0; i < table->width; i++) {
-        field->length = 0;
-        line_add_field_name(field, span_of(table->columns[i].name));
-        strlist_add_span(&names, buf_span(field));
-    }
-    for (size_t i = 0; i < table->count; i++)
-        write_row(collector, table, &table->rows[i], &names);
-    point_flush(collector);
-    strlist_free(&names);
+    points_write_table(collector, poller_discovery(ontap->poller)->system.name, table);
     table_free(table);
 }
 
@@ -104,7 +41,8 @@ static bool open_ontap(struct collector *collector, struct error *error)
     ontap->poller = poller_new(&(struct poller_options){
         .settings = settings,
         .objects = &settings->objects,
-        .objects_are_required = settings->objects.count > 0,
+        /* Outside an agent this is `sample`, each of whose samples should be complete. */
+        .always_polls_all = status_table_get() == NULL,
         .interval = collector->spec->interval,
         .status = collector->status,
         .on_table = on_table,
@@ -132,8 +70,6 @@ static void close_ontap(struct collector *collector)
     struct ontap *ontap = collector->state;
 
     poller_free(ontap->poller);
-    buf_free(&ontap->key);
-    buf_free(&ontap->field);
 }
 
 const struct collector_type ONTAP = {

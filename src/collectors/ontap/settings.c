@@ -48,6 +48,7 @@ static const struct setting_type DEFINITIONS_TYPE = {
 
 const struct setting ONTAP_SETTINGS[] = {
     HTTP_SETTING_ROWS,
+    {SETTING(http_target, tls_min_version, CHOICE_TYPE), "default", .words = TLS_VERSION_NAMES},
     {SETTING(ontap_settings, api, CHOICE_TYPE), "auto", .words = ONTAP_API_NAMES},
     {SETTING(ontap_settings, objects, LIST_TYPE)},
     {SETTING(ontap_settings, latency_io_reqd, REAL_TYPE), "10"},
@@ -60,6 +61,7 @@ const struct setting ONTAP_SETTINGS[] = {
     {LIMIT(latency, DURATION_TYPE), "20ms"},
     {LIMIT(queue_full, REAL_TYPE), "0"},
     {LIMIT(busy, REAL_TYPE), "90", .max = 100},
+    {LIMIT(full, REAL_TYPE), "90", .max = 100},
     {LIMIT(parallel_domains, LIST_TYPE), "*exempt* host* wafl_xcleaner"},
     {0},
 };

@@ -17,6 +17,7 @@ struct ontap_limits {
     int64_t latency;
     double queue_full; /* a second */
     double busy;       /* percent */
+    double full;       /* percent */
     struct strlist parallel_domains;
 };
 

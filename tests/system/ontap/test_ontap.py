@@ -4,7 +4,7 @@ from pytest import approx
 
 from harness import wait_until
 from harness.ontap_sim import PASSWORD, Refusal, volume
-from harness.ontap_sim.rig import APIS, column, only
+from harness.ontap_sim.rig import APIS, WITHOUT_CAPACITY, column, only
 from harness.ontap_sim.workload import counters
 
 # A rate is timed by the agent's clock, which a busy machine disturbs. One interval must be right.
@@ -30,7 +30,7 @@ def untrue(ontap, api, database):
     """What the database has not yet been told truly."""
     wrong = []
     for key, table in ontap.tables.items():
-        source = "keyperf" if api == "rest" and key == "aggregate" else api
+        source = "keyperf" if api == "rest" and "rest" not in table.names else api
         if source not in table.names or table.measurement == "qos_detail":
             continue
         rows = database.query(f'SELECT * FROM "{table.measurement}" GROUP BY *')
@@ -45,6 +45,7 @@ def untrue(ontap, api, database):
 
 @pytest.mark.parametrize("api", APIS)
 def test_every_object_arrives_in_influxdb_with_its_true_values(filer, database, api):
+    filer.definitions.write_text("[object qos]\ninterval = 0\n[object qos_volume]\ninterval = 0\n")
     agent = filer.configure(f"[endpoint main]\nurl = {database.write_url}\n"
                             "[tags]\ndatacenter = dc1\n", api=api, interval="1s").start()
     try:
@@ -56,6 +57,7 @@ def test_every_object_arrives_in_influxdb_with_its_true_values(filer, database, 
 
 @pytest.mark.parametrize("api", APIS)
 def test_a_volume_has_the_same_names_over_every_interface(filer, api):
+    filer.definitions.write_text(WITHOUT_CAPACITY)
     point = only(filer.sample(api=api, objects="volume"), "volume", volume="vol2")
     truth = filer.volumes[1]
     assert point.tags == {**truth.tags, "cluster": "cluster1"}
@@ -101,7 +103,7 @@ def test_the_last_choice_is_taken_without_a_probe(filer):
     assert filer.sample(objects="volume") and not filer.requests("perf-object-list-info")
 
 
-def test_a_passing_fault_does_not_pick_a_lesser_interface(filer):
+def test_a_transient_fault_does_not_pick_another_interface(filer):
     filer.ontap.refusals["tables"] = Refusal.busy()
     filer.sample(status=1)
     assert "System busy" in filer.log and not filer.requests("servlets")
@@ -153,9 +155,9 @@ def test_a_file_adds_and_removes_counters_and_arrays_keep_their_labels(filer, ap
         one.truth["matrix"] = {("tx", "q0"): 1, ("tx", "q 1"): 2, ("rx", "q0"): 3, ("rx", "q 1"): 4}
         one.truth["hist"] = {"<2us": 0, ">=2us": 0}
         one.script["hist"] = [{"<2us": 5, ">=2us": 7}, {"<2us": 6, ">=2us": 17}]
-    folder = filer.definitions.with_name("ontap.conf.d")
-    folder.mkdir()
-    (folder / "more.conf").write_bytes(
+    directory = filer.definitions.with_name("ontap.conf.d")
+    directory.mkdir()
+    (directory / "more.conf").write_bytes(
         f"\ufeff[{api.upper()} Volume]\r\n Fields = matrix, hist\r\nfield.read_data =\r\n".encode())
     fields = only(filer.sample(api=api, objects="volume"), "volume", volume="vol1").fields
     assert "read_data" not in fields and "write_data" in fields
@@ -186,6 +188,12 @@ def test_a_reload_takes_up_a_changed_object_file(filer, endpoint):
     ("[rest volume]\ntag.a = lookup:x\n", "lookup is missing"),
     ("[object volume]\ntype.a = speed\n", "a type is raw, delta"),
     ("[object volume]\nrollup.all = rack\n", "rollup.all needs tag.rack"),
+    ("[rest new]\nlike = nothing\n", "ontap.conf:2: like must name a [rest] section"),
+    ("[rest new]\nlike = new\n", "with no like in it"),
+    ("[object new]\nextends = volume\n", "extends and join_on go together"),
+    ("[object volume]\npercent.a = b\n", "percent.a names two fields"),
+    ("[rest volume]\nfilter = a b\n", "filter needs a table that is a listing"),
+    ("[zapi node_state]\nfield.a = <b>\n", "not the name of a ZAPI element"),
     ("[keyperf volume]\ntable = @elsewhere/api/x\n", "table is a path below /api/"),
 ])
 def test_a_wrong_object_file_is_named_with_its_line(filer, text, message):
@@ -202,8 +210,9 @@ def test_check(filer):
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])
 def test_flexgroup_members_are_merged(filer, api):
-    members = [volume("big__0001"), volume("big__0002", node="n2", aggr="aggr2"),
-               volume("big__0003")]
+    style = "flexgroup_constituent"
+    members = [volume("big__0001", style=style), volume("big__0003", style=style),
+               volume("big__0002", node="n2", aggr="aggr2", style=style)]
     for member, ops, latency in zip(members, (1_000_000, 3_000_000, 0), (100, 500, 0)):
         member.script = {"total_ops": [7, 7 + ops], "avg_latency": [7, 7 + ops * latency]}
     filer.volumes[:] = members + [volume("not__001")]

@@ -1,5 +1,6 @@
 """`ontap list` and `ontap report`."""
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -97,3 +98,62 @@ def test_the_text_report_says_what_it_could_not_check(filer):
     assert "svm_cifs could not be read: " in text
     assert "avg_read_latency is 45.00 ms, over the threshold of 20 ms\n    The LUN is slow" in text
     assert "\x1b" not in text
+
+
+ALL_PROTOCOLS = {"NFSv3", "NFSv4", "NFSv4.1", "NFSv4.2", "SMB", "iSCSI", "FCP", "NVMe/FC",
+                 "NVMe/TCP", "NVMe/RDMA"}
+
+
+@pytest.mark.parametrize("api", ["rest", "zapi"])
+def test_the_report_covers_every_protocol(filer, api):
+    tables = filer.ontap.tables
+    tables["svm_nfs_v41"].instances[0].truth["latency"] = 31_000
+    tables["smb2"].instances[0].truth["create_latency"] = 32_000
+    tables["namespace"].instances[0].truth["avg_write_latency"] = 33_000
+    interfaces = ["iscsi_lif", "fcp_lif", "nvme_lif", "nvmf_tcp_port", "nvmf_rdma_port"]
+    for name in interfaces:
+        tables[name].instances[0].truth["avg_latency"] = 34_000
+    result = report(filer, api=api)
+    slow = {(each["measurement"], each["tags"].get("nfsv"), round(each["value"]))
+            for each in result["findings"] if each["unit"] == "ms"}
+    assert slow >= {("svm_nfs", "v4.1", 31), ("smb2", None, 32), ("namespace", None, 33),
+                    *((name, None, 34) for name in interfaces)}
+    traffic = {each["protocol"]: each for each in result["protocols"]}
+    assert set(traffic) == ALL_PROTOCOLS and all(each["ops"] > 0 for each in traffic.values())
+    assert traffic["NFSv4.1"]["latency_ms"] == approx(31)
+
+
+@pytest.mark.parametrize("api", ["rest", "zapi"])
+def test_the_report_says_how_much_more_a_node_can_take(filer, api):
+    filer.ontap.tables["headroom_aggr"].instances[0].truth["current_utilization"] = 80
+    result = report(filer, api=api)
+    cpu, aggregate = result["headroom"]
+    assert (cpu["tags"]["node"], cpu["available_utilization"]) == ("n1", approx(32, abs=0.1))
+    assert cpu["available_ops"] == approx(max(90_000 - cpu["ops"], 0))
+    assert aggregate["available_utilization"] == 0
+    assert [(each["measurement"], each["threshold"]) for each in result["findings"]
+            if each["figure"] == "current_utilization"] == [("headroom_aggr", 72)]
+
+
+def test_an_interval_with_no_optimal_point_uses_the_hourly_average(filer):
+    filer.ontap.tables["headroom_cpu"].instances[0].script["_samples"] = [5]
+    text = filer.configure().command("ontap", "report", "filer", "--interval", "500ms").stdout
+    assert "40 % busy, optimal point 68 %; room for 28 points more" in text
+    assert "NFSv4.1" in text
+
+
+@pytest.mark.parametrize("api", ["rest", "zapi", "keyperf"])
+def test_the_report_tells_full_and_offline_from_slow(filer, api):
+    filer.volumes[0].properties.update(full=97)
+    filer.volumes[1].properties.update(files=19_000)
+    filer.volumes[2].properties.update(state="offline")
+    filer.ontap.tables["aggregate"].instances[1].properties.update(full=93)
+    filer.ontap.tables["node"].instances[1].properties.update(state="taken_over")
+    assert {each[1:] for each in found(report(filer, api=api)) if each[0] == "capacity"} >= {
+        ("node", "n2", "offline"), ("aggr", "aggr2", "space_used_percent")}
+    text = filer.agent.command("ontap", "report", "filer").stdout
+    section = text.partition("Full or offline")[2].partition("\n\n")[0]
+    assert len(section.splitlines()) == 1 + 2 * 5
+    for volume, finding in [("vol1", "size_used_percent is 97.00 %"), ("idle", "not online"),
+                            ("vol2", "inode_used_percent is 95.00 %")]:
+        assert re.search(f"volume={volume}.*: {finding}", section)

@@ -8,7 +8,7 @@ from pytest import approx
 
 from harness import DROP, HANG, Reply, wait_until
 from harness.ontap_sim import PASSWORD, Refusal, volume
-from harness.ontap_sim.rig import APIS, column, only
+from harness.ontap_sim.rig import APIS, WITHOUT_CAPACITY, column, only
 from harness.ontap_sim.workload import counters
 
 every_api = pytest.mark.parametrize("api", APIS)
@@ -162,6 +162,7 @@ def test_a_busy_system_costs_one_poll_and_shows_its_reason(filer, api):
 
 
 def test_sample_goes_on_after_a_poll_in_which_nothing_could_be_read(filer):
+    filer.definitions.write_text(WITHOUT_CAPACITY)
     filer.at_poll({2: refuse(Refusal.busy())})
     assert len(filer.sample(2, status=1, objects="volume")) == 3
     assert "System busy" in filer.log
@@ -170,11 +171,11 @@ def test_sample_goes_on_after_a_poll_in_which_nothing_could_be_read(filer):
 def test_slow_replies_never_overlap(filer, endpoint):
     spans = []
 
-    def dawdle(name, number):
+    def delay(name, number):
         start = time.monotonic()
         time.sleep(0.2)
         spans.append((start, time.monotonic()))
-    filer.ontap.on_poll = dawdle
+    filer.ontap.on_poll = delay
     filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume node")
     filer.agent.start()
     wait_until(lambda: len(spans) >= 6 and endpoint.points("volume"))
@@ -194,6 +195,7 @@ def test_the_first_rates_are_over_half_an_interval_at_least(filer, endpoint):
 def test_a_reply_that_never_comes_costs_that_object_only(filer):
     filer.ontap.garble = lambda name, number, reply: (
         HANG if (name, number) == ("node", 2) else reply)
+    filer.definitions.write_text(WITHOUT_CAPACITY)
     points = filer.sample(objects="node volume", timeout="3s")
     assert {point.measurement for point in points} == {"volume"}
     assert "timed out" in filer.log
@@ -227,11 +229,11 @@ def test_latency_by_resource_is_opt_in_and_follows_its_workloads_at_once(filer, 
 
 
 @schema_apis
-def test_missing_counters_and_bases_are_named_once_and_taken_up_later(filer, api):
+def test_missing_bases_and_counters_of_a_users_file_are_named_once_and_taken_up_later(filer, api):
     names = filer.ontap.tables["volume"].counters["read_ops"].names
     name = names.pop(api)
     filer.at_poll({3: lambda: names.update({api: name})})
-    series = filer.series(api, 5, schema_interval=0)
+    series = filer.series(api, 5, schema_interval=0, fields=name)
     assert present(series, "write_latency") == "-xxxx"
     assert present(series, "read_ops") == present(series, "read_latency") == "----x"
     assert filer.log.count(name) == filer.log.count("the base of read_latency") == 1
@@ -308,6 +310,7 @@ def test_status_shows_the_reason_until_it_passes(filer, endpoint):
 
 
 def test_an_outage_keeps_the_baselines(filer, endpoint):
+    filer.definitions.write_text(WITHOUT_CAPACITY)
     agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", objects="volume")
     filer.ontap.garble = lambda name, number, reply: DROP if 1 < number < 6 else reply
     filer.volumes[0].script = {"total_ops": [1] * 5 + [10**6 + 1],
@@ -349,7 +352,44 @@ def test_keyperf_times_may_differ_in_form(filer):
     assert column(filer.series("keyperf", 2), "total_ops") == [None, 40]
 
 
-def test_json_that_would_fill_the_memory_is_refused(filer):
-    filer.ontap.garble = lambda name, number, reply: Reply(200, "[" + "{}," * 3_000_000 + "{}]")
+@pytest.mark.parametrize("body, message", [
+    ("[" + "{}," * 100_000 + "{}]", "the reply is not a JSON object"),
+    ('{"records": [1]}', "a record is not a JSON object"),
+    ('{"records": [{"id": "a", "counters": 1}]}', "the counters of a row are not an array"),
+    ('{"records": [{"id": "a\\u0000b"}]}', "a string holds a NUL"),
+    (b'{"records": [{"id": "\xff"}]}', "malformed JSON at byte"),
+    ('{"records": []} {}', "trailing garbage"),
+    ('{"records": [], "_links": {"next": {}}}', "the link to the next page has no href"),
+    ('{"records": [], "error": {"code": "4", "message": "late"}}', "HTTP 200: late (code 4)"),
+    ('{"a":' + "[" * 1000, "nested more than 64 levels"),
+    ('{"a": "' + "x" * 2**20 + '"}', "a JSON value is too large"),
+    ('{"records": [{"counters": [{"values": [' + "1," * 200_000, "more than 100000 array elements"),
+], ids=lambda value: value[:30] if len(value) < 45 else "")
+def test_json_of_the_wrong_shape_fails_the_poll(filer, body, message):
+    filer.ontap.garble = lambda name, number, reply: Reply(200, body)
     filer.sample(status=1, objects="volume")
-    assert "its JSON takes over 256 MiB" in filer.log
+    assert message in filer.log
+
+
+@pytest.mark.parametrize("api", ["rest", "keyperf"])
+def test_a_reply_cut_off_anywhere_gives_no_value(filer, api):
+    """Its rows are parsed as they arrive, so the first ones have been read when it breaks."""
+    cuts = {number: number / 12 for number in range(2, 12)}
+    filer.ontap.garble = lambda name, number, reply: (
+        Reply(200, reply.body[:int(len(reply.body) * cuts[number])])
+        if name == "volume" and number in cuts else reply)
+    assert present(filer.series(api, 12, objects="node"), "total_ops") == "-" * 11 + "x"
+    assert sum(point.measurement == "volume" for point in filer.points) == 3
+    assert "malformed JSON" in filer.log
+
+
+@pytest.mark.parametrize("api", ["rest", "keyperf"])
+def test_members_may_come_in_any_order(filer, api):
+    def reverse(name, number, reply):
+        document = json.loads(reply.body, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+        return Reply(200, json.dumps(document, indent=2))
+    filer.ontap.garble = reverse
+    points = filer.sample(api=api, objects="volume node")
+    assert only(points, "volume", volume="vol2", svm="svm1").fields["avg_latency"] == 2000
+    if api == "rest":
+        assert only(points, "node", node="n2").fields["cpu_domain_busy_kahuna"] == approx(97, 1e-3)

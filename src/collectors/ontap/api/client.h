@@ -9,13 +9,16 @@
 typedef void ontap_client_callback(const struct ontap_fault *fault, void *owner);
 
 struct ontap_client {
-    const struct http_target *target;
+    struct http_target target; /* borrows the settings' strings, and has the query's timeout */
+    int64_t default_timeout;
     char *url; /* without a last slash */
     struct http_client *client;
     struct http_call *call;
     uv_timer_t *timer;
     struct ontap_request request;
     struct api_query *query;
+    size_t received;          /* of a reply that is parsed as it arrives */
+    struct ontap_fault fault; /* of the current request; no text if there is none yet */
     ontap_client_callback *on_done;
     void *owner;
 };

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/timeparse.h"
 #include "collectors/ontap/api/rest_common.h"
-#include "http/url.h"
+#include "collectors/ontap/api/rest_page.h"
 
 #define LATENCY "latency_raw."
 #define UTILIZATION "processor_utilization_raw"
@@ -41,57 +41,82 @@ static bool make_schema(struct api_query *query, struct ontap_request *request)
 
 static bool request_rows(struct api_query *query, struct ontap_request *request)
 {
-    const struct object_source *source = query->source;
-
-    if (restapi_request_next(query, request))
-        return true;
-    buf_format(&request->path, "%s?fields=", query->table);
-    restapi_add_list(&request->path, source->properties.items, source->properties.count, ",");
-    buf_add_char(&request->path, ',');
-    url_add_encoded(&request->path, source->statistics);
-    restapi_add_paging(query, &request->path);
+    restapi_request_fields(query, query->source->statistics, request);
     return true;
 }
 
-/* Reads "2024-07-29T16:14:56Z", or the same with an offset such as "-04:00". */
-static bool parse_time(const char *text, int64_t *time)
+struct statistics_parser {
+    struct buf timestamp;
+    struct buf parsed_timestamp; /* the last that was parsed: most records of a page share it */
+    int64_t time;
+};
+
+static enum row_quality quality_of(struct span status)
 {
-    return text != NULL && timeparse_date(text, NULL, time);
+    if (span_is(status, "ok"))
+        return ROW_COMPLETE;
+    return span_strip_prefix(&status, "partial") ? ROW_PARTIAL : ROW_INVALID;
 }
 
-static bool read_row(struct api_query *query, const json_t *record, int64_t mono,
-                     struct ontap_fault *fault)
+static bool on_token(struct rest_record *record, const struct json_token *token,
+                     struct error *error)
 {
-    const json_t *statistics = restapi_at(record, query->source->statistics);
-    const char *status = restapi_text(statistics, "status");
-    const char *timestamp = restapi_text(statistics, "timestamp");
-    struct perf_row row = {.partial = status != NULL && strcmp(status, "ok") != 0};
+    struct statistics_parser *parser = record->state;
+    const struct api_query *query = record->query;
+    struct span member = token->path;
 
-    (void)mono;
-    /* An offline volume has no statistics. */
-    if (json_is_object(record) && (timestamp == NULL || strcmp(timestamp, "-") == 0))
+    if (token->text.length == 0)
         return true;
-    if (!parse_time(timestamp, &row.time))
-        return fail_as(fault, FAULT_BAD_REPLY, "a record has no time in ISO 8601");
-    restapi_add_properties(&row, record, &query->source->properties);
-    for (size_t i = 0; i < query->counters->count; i++) {
-        struct perf_number number = {.counter = query->counters->items[i]};
-        if (restapi_number(restapi_at(statistics, number.counter), &number.sample))
-            perf_row_add_number(&row, number);
+    if (!span_strip_prefix(&member, query->source->statistics) || !span_strip_prefix(&member, "."))
+        return rest_collect_property(record, token, error);
+    if (span_is(member, "timestamp")) {
+        parser->timestamp.length = 0;
+        buf_add_span(&parser->timestamp, token->text);
+    } else if (span_is(member, "status")) {
+        record->row.quality = quality_of(token->text);
+    } else {
+        struct perf_number number = {.counter = rest_find_name(query->counters, member)};
+        if (number.counter != NULL && record->row.count < query->counters->count &&
+            span_to_u64(token->text, &number.sample))
+            perf_row_add_number(&record->row, number);
     }
-    return query_deliver(query, &row, fault);
+    return rest_collect_property(record, token, error);
 }
 
-static bool read_rows(struct api_query *query, const struct ontap_reply *reply,
-                      struct ontap_fault *fault)
+static bool on_end(struct rest_record *record, struct error *error)
 {
-    return restapi_read_page(query, reply, read_row, fault);
+    struct statistics_parser *parser = record->state;
+    const struct span timestamp = buf_span(&parser->timestamp);
+
+    parser->timestamp.length = 0;
+    /* An offline volume has no statistics. */
+    if (timestamp.length == 0 || span_is(timestamp, "-"))
+        return true;
+    if (!span_equal(timestamp, buf_span(&parser->parsed_timestamp))) {
+        parser->parsed_timestamp.length = 0;
+        buf_add_span(&parser->parsed_timestamp, timestamp);
+        if (!timeparse_date(buf_text(&parser->parsed_timestamp), NULL, &parser->time))
+            return fail(error, "the timestamp of a record is not in ISO 8601 form");
+    }
+    record->row.time = parser->time;
+    return query_deliver(record->query, &record->row, error);
 }
+
+static void release(void *state)
+{
+    struct statistics_parser *parser = state;
+
+    buf_free(&parser->timestamp);
+    buf_free(&parser->parsed_timestamp);
+}
+
+static const struct record_parser STATISTICS_PARSER = {on_token, on_end,
+                                                       sizeof(struct statistics_parser), release};
 
 const struct ontap_interface KEYPERF_INTERFACE = {
     .api = API_KEYPERF,
     .identify = {restapi_request_identity, restapi_read_identity},
     .schema = {make_schema},
-    .lookup = {restapi_request_lookup, restapi_read_lookup},
-    .rows = {request_rows, read_rows},
+    .listing = {restapi_request_listing, rest_page_read, &LISTING_PARSER},
+    .rows = {request_rows, rest_page_read, &STATISTICS_PARSER},
 };

@@ -1,5 +1,7 @@
 #include "collectors/ontap/api/request.h"
 
+#include "collectors/ontap/api/rest_page.h"
+
 enum {
     PAGE_LIMIT = 25000,
     CURSOR_LIMIT = 16384,
@@ -39,34 +41,29 @@ bool query_next_page(struct api_query *query, const char *cursor, struct ontap_f
     return true;
 }
 
-static bool check_text(const char *text, struct ontap_fault *fault)
+static bool check_text(const char *text, struct error *error)
 {
-    return strlen(text) <= TEXT_LIMIT ||
-           fail_as(fault, FAULT_BAD_REPLY, "a name of more than %d bytes", TEXT_LIMIT);
+    return strlen(text) <= TEXT_LIMIT || fail(error, "a name of more than %d bytes", TEXT_LIMIT);
 }
 
-bool query_add_name(struct api_query *query, const char *name, struct ontap_fault *fault)
+bool query_add_name(struct api_query *query, const char *name, struct error *error)
 {
     if (name == NULL || name[0] == '\0')
-        return fail_as(fault, FAULT_BAD_REPLY, "an entry of the listing has no name");
+        return fail(error, "an entry of the listing has no name");
     if (query->names->count == NAMES_LIMIT)
-        return fail_as(fault, FAULT_BAD_REPLY, "a listing of more than %d names", NAMES_LIMIT);
-    if (!check_text(name, fault))
+        return fail(error, "a listing of more than %d names", NAMES_LIMIT);
+    if (!check_text(name, error))
         return false;
     strlist_add(query->names, name);
     return true;
 }
 
-bool query_deliver(struct api_query *query, struct perf_row *row, struct ontap_fault *fault)
+bool query_deliver(struct api_query *query, struct perf_row *row, struct error *error)
 {
-    bool ok = true;
-
-    fault->kind = FAULT_BAD_REPLY;
-    for (size_t i = 0; ok && i < row->properties.count; i++)
-        ok = check_text(row->properties.items[i], fault);
-    ok = ok && query->on_row(row, query->owner, &fault->error);
-    perf_row_free(row);
-    return ok;
+    for (size_t i = 0; row->values.length > TEXT_LIMIT && i < row->property_count; i++)
+        if (!check_text(row->values.data + row->properties[i].offset, error))
+            return false;
+    return query->on_row(row, query->owner, error);
 }
 
 enum fault_kind fault_kind_of(int status, const char *reason)
@@ -118,6 +115,8 @@ void ontap_system_set(char **text, const char *value)
 void query_reset(struct api_query *query)
 {
     free(query->cursor);
+    rest_page_free(query->page);
+    strlist_free(&query->unknown_fields);
     map_free(&query->cursors, NULL);
     *query = (struct api_query){0};
 }

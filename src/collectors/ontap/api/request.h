@@ -1,5 +1,5 @@
 /*
- * The contract of the three interfaces. A query is one question, which may take many requests.
+ * The contract of the three interfaces. A query, such as for a schema, may take many requests.
  * An interface writes each request and reads each reply, and does no input or output itself.
  */
 #pragma once
@@ -9,10 +9,11 @@
 #include "collectors/ontap/definitions/catalog.h"
 
 #define ONTAP_REPLY_LIMIT (16 * MIB)
+#define COUNTER_TABLES_PATH "/api/cluster/counter/tables"
 
 enum fault_kind {
     FAULT_BAD_REPLY,    /* cut off, malformed, or an error of no kind below */
-    FAULT_UNREACHABLE,  /* no object would fare better */
+    FAULT_UNREACHABLE,  /* every other object would fail as well */
     FAULT_UNAUTHORIZED, /* likewise, and asking again may lock the account */
     FAULT_SUSPENDED,    /* the whole interface is turned off */
     FAULT_FORBIDDEN,
@@ -23,6 +24,7 @@ enum fault_kind {
 
 struct ontap_fault {
     enum fault_kind kind;
+    bool timed_out; /* one way to be FAULT_BUSY */
     struct error error;
 };
 
@@ -60,15 +62,27 @@ struct ontap_reply {
     int64_t mono; /* when it came */
 };
 
-struct api_query;
+/* A collection of records: a REST path, or a ZAPI call. All of it is borrowed. */
+struct listing {
+    const char *name;
+    const struct strlist *properties; /* to read from each record */
+    const struct strlist *filter;     /* empty, or a property and the values that it may have */
+    bool all_fields;                  /* ask for the system's default fields, not for each one */
+};
 
-/* One kind of question. */
+struct api_query;
+struct record_parser;
+struct rest_page;
+
+/* One kind of query. */
 struct query_type {
     /* Writes the next request. False if the answer is complete without one. */
     bool (*build_request)(struct api_query *query, struct ontap_request *request);
     /* Reads its reply, and sets `finished` after the last. */
     bool (*read)(struct api_query *query, const struct ontap_reply *reply,
                  struct ontap_fault *fault);
+    /* If not NULL, a successful reply may be passed to rest_page_feed as it arrives. */
+    const struct record_parser *parser;
 };
 
 struct ontap_interface {
@@ -77,7 +91,7 @@ struct ontap_interface {
     struct query_type probe; /* succeeds if counters can be had this way; not for the last choice */
     struct query_type tables;    /* fills `names`; optional */
     struct query_type schema;    /* fills `schema` */
-    struct query_type lookup;    /* passes the records of the source's lookup to `on_row` */
+    struct query_type listing;   /* passes the records of `listing` to `on_row` */
     struct query_type instances; /* fills `names`; only if `rows` needs them */
     struct query_type rows;      /* passes a row of `counters` for each instance to `on_row` */
 };
@@ -92,22 +106,25 @@ struct api_query {
     struct ontap_system *system;
     const struct object_source *source;
     const char *table;
+    struct listing listing; /* for that query type, and for KeyPerf's rows */
     struct schema *schema;
     const struct strlist *counters;
     struct strlist *names;
     bool (*on_row)(struct perf_row *row, void *owner, struct error *error);
     void *owner;
-    size_t batch; /* the most instances to ask for at once; 0 for the default */
+    size_t batch;    /* the most instances to ask for at once; 0 for the default */
+    int64_t timeout; /* of each request; 0 for that of the settings */
 
-    /* Whoever makes the requests sets these. */
+    /* Whoever makes the requests sets this. */
     const char *url;
-    int64_t timeout;
 
     /* Progress. */
     bool finished;
     size_t step;
     char *cursor; /* the link or tag of the next page, or NULL */
     struct map cursors;
+    struct rest_page *page;        /* the reply that is arriving, or NULL */
+    struct strlist unknown_fields; /* of the listing: those that the system has refused */
 };
 
 enum {
@@ -123,10 +140,10 @@ size_t query_batch_size(const struct api_query *query);
 bool query_next_page(struct api_query *query, const char *cursor, struct ontap_fault *fault);
 
 /* Adds to `names`. False past the limit. */
-bool query_add_name(struct api_query *query, const char *name, struct ontap_fault *fault);
+bool query_add_name(struct api_query *query, const char *name, struct error *error);
 
-/* Passes a row to `on_row`, and frees what it holds. */
-bool query_deliver(struct api_query *query, struct perf_row *row, struct ontap_fault *fault);
+/* Passes a row to `on_row`, which may take what it holds. */
+bool query_deliver(struct api_query *query, struct perf_row *row, struct error *error);
 
 /* The kind of fault that an HTTP status and ONTAP's reason stand for. */
 enum fault_kind fault_kind_of(int status, const char *reason);

@@ -131,7 +131,7 @@ static bool parse_tables(struct api_query *query, const struct xml_element *resu
     (void)mono;
     for (const struct xml_element *object = xml_children(results, "objects");
          object != NULL && query->names != NULL; object = object->next)
-        if (!query_add_name(query, xml_text(object, "name"), fault))
+        if (!query_add_name(query, xml_text(object, "name"), &fault->error))
             return false;
     query->finished = true;
     return true;
@@ -214,39 +214,92 @@ static bool parse_schema(struct api_query *query, const struct xml_element *resu
     return query->finished || fail_as(fault, FAULT_BAD_REPLY, "the reply has no counters");
 }
 
-static bool request_lookup(struct api_query *query, struct ontap_request *request)
+/*
+ * A record is a KIND-info with plain members, or a KIND-attributes with groups of them, whose
+ * properties read GROUP/MEMBER. Either kind of filter takes the form of the record.
+ */
+static void add_filter(struct buf *body, struct span kind, const struct strlist *filter)
 {
-    const struct strlist *only = &query->source->lookup_only;
-    struct span kind = span_of(query->source->lookup);
+    const char *property = filter->items[0];
+    const char *slash = strchr(property, '/');
     struct buf values = {0};
 
-    span_strip_suffix(&kind, "-get-iter");
-    if (only->count > 0) {
-        for (size_t i = 1; i < only->count; i++)
-            buf_format(&values, "%s%s", i > 1 ? "|" : "", only->items[i]);
-        buf_format(&request->body, "<query><%.*s-info>", SPAN_ARGS(kind));
-        xml_add_element(&request->body, only->items[0], buf_text(&values));
-        buf_format(&request->body, "</%.*s-info></query>", SPAN_ARGS(kind));
+    for (size_t i = 1; i < filter->count; i++)
+        buf_format(&values, "%s%s", i > 1 ? "|" : "", filter->items[i]);
+    if (slash == NULL) {
+        buf_format(body, "<query><%.*s-info>", SPAN_ARGS(kind));
+        xml_add_element(body, property, buf_text(&values));
+        buf_format(body, "</%.*s-info></query>", SPAN_ARGS(kind));
+    } else {
+        const struct span group = span_between(property, slash);
+        buf_format(body, "<query><%.*s-attributes><%.*s>", SPAN_ARGS(kind), SPAN_ARGS(group));
+        xml_add_element(body, slash + 1, buf_text(&values));
+        buf_format(body, "</%.*s></%.*s-attributes></query>", SPAN_ARGS(group), SPAN_ARGS(kind));
     }
     buf_free(&values);
-    add_paging(query, &request->body);
-    return call(request, query->source->lookup);
 }
 
-static bool parse_lookup(struct api_query *query, const struct xml_element *results, int64_t mono,
-                         struct ontap_fault *fault)
+/* A volume has hundreds of attributes, so only the groups that are needed are asked for. */
+static void add_desired_groups(struct buf *body, struct span kind, const struct strlist *properties)
 {
-    const struct strlist *wanted = &query->source->lookup_properties;
+    struct buf groups = {0};
 
-    for (const struct xml_element *record = xml_children(results, "attributes-list");
-         record != NULL; record = record->next) {
-        struct perf_row row = {.time = mono};
-        for (size_t i = 0; i < wanted->count; i++)
-            perf_row_add_property(&row, wanted->items[i], xml_text(record, wanted->items[i]));
-        if (!query_deliver(query, &row, fault))
-            return false;
+    for (size_t i = 0; i < properties->count; i++) {
+        const char *property = properties->items[i];
+        const size_t length = strcspn(property, "/");
+        char *element = xformat("<%.*s/>", (int)length, property);
+        if (property[length] == '/' && strstr(buf_text(&groups), element) == NULL)
+            buf_add_text(&groups, element);
+        free(element);
     }
-    return query_next_page(query, xml_text(results, "next-tag"), fault);
+    if (groups.length > 0)
+        buf_format(body,
+                   "<desired-attributes><%.*s-attributes>%s</%.*s-attributes></desired-attributes>",
+                   SPAN_ARGS(kind), buf_text(&groups), SPAN_ARGS(kind));
+    buf_free(&groups);
+}
+
+/* 7-mode's calls, such as volume-list-info, take no arguments and have no pages. */
+static bool request_listing(struct api_query *query, struct ontap_request *request)
+{
+    const struct listing *listing = &query->listing;
+    struct span kind = span_of(listing->name);
+
+    if (span_strip_suffix(&kind, "-get-iter")) {
+        if (!listing->all_fields)
+            add_desired_groups(&request->body, kind, listing->properties);
+        if (listing->filter->count > 0)
+            add_filter(&request->body, kind, listing->filter);
+        add_paging(query, &request->body);
+    }
+    return call(request, listing->name);
+}
+
+static void add_property(struct perf_row *row, const char *name, const char *value)
+{
+    if (value != NULL)
+        perf_row_add_property(row, name, span_of(value));
+}
+
+static bool parse_listing(struct api_query *query, const struct xml_element *results, int64_t mono,
+                          struct ontap_fault *fault)
+{
+    const struct strlist *wanted = query->listing.properties;
+    const struct xml_element *list =
+        query->system->is_7mode ? results->children : xml_find(results, "attributes-list");
+    struct perf_row row = {0};
+    bool ok = true;
+
+    for (const struct xml_element *record = list != NULL ? list->children : NULL;
+         ok && record != NULL; record = record->next) {
+        row.time = mono;
+        for (size_t i = 0; i < wanted->count; i++)
+            add_property(&row, wanted->items[i], xml_text(record, wanted->items[i]));
+        ok = query_deliver(query, &row, &fault->error);
+        perf_row_clear(&row);
+    }
+    perf_row_free(&row);
+    return ok && query_next_page(query, xml_text(results, "next-tag"), fault);
 }
 
 static bool request_instances(struct api_query *query, struct ontap_request *request)
@@ -267,7 +320,7 @@ static bool parse_instances(struct api_query *query, const struct xml_element *r
     for (const struct xml_element *info =
              xml_children(results, is_7mode ? "instances" : "attributes-list");
          info != NULL; info = info->next)
-        if (!query_add_name(query, xml_text(info, is_7mode ? "name" : "uuid"), fault))
+        if (!query_add_name(query, xml_text(info, is_7mode ? "name" : "uuid"), &fault->error))
             return false;
     return query_next_page(query, xml_text(results, "next-tag"), fault);
 }
@@ -322,10 +375,10 @@ static void fill_row(const struct api_query *query, const struct xml_element *in
     const char *result = xml_text(instance, "aggregation/aggregation-data/result");
     const char *name = xml_text(instance, "name");
 
-    row->partial = result != NULL && strcmp(result, "partial_aggregation") == 0;
-    perf_row_add_property(row, "instance_name", name);
-    perf_row_add_property(row, "instance_uuid",
-                          query->system->is_7mode ? name : xml_text(instance, "uuid"));
+    if (result != NULL && strcmp(result, "partial_aggregation") == 0)
+        row->quality = ROW_PARTIAL;
+    add_property(row, "instance_name", name);
+    add_property(row, "instance_uuid", query->system->is_7mode ? name : xml_text(instance, "uuid"));
     for (const struct xml_element *data = xml_children(instance, "counters"); data != NULL;
          data = data->next) {
         const struct counter_info *counter = schema_find(query->schema, xml_text(data, "name"));
@@ -333,7 +386,7 @@ static void fill_row(const struct api_query *query, const struct xml_element *in
         if (counter == NULL || value == NULL)
             continue;
         if (strlist_has(&query->source->properties, counter->name))
-            perf_row_add_property(row, counter->name, value);
+            add_property(row, counter->name, value);
         if (strlist_has(query->counters, counter->name))
             add_numbers(row, counter, value);
     }
@@ -342,17 +395,20 @@ static void fill_row(const struct api_query *query, const struct xml_element *in
 static bool parse_rows(struct api_query *query, const struct xml_element *results, int64_t mono,
                        struct ontap_fault *fault)
 {
-    for (const struct xml_element *instance = xml_children(results, "instances"); instance != NULL;
-         instance = instance->next) {
-        struct perf_row row = {.time = mono};
+    struct perf_row row = {.time = mono};
+    bool ok = true;
+
+    for (const struct xml_element *instance = xml_children(results, "instances");
+         ok && instance != NULL; instance = instance->next) {
         fill_row(query, instance, &row);
-        if (!query_deliver(query, &row, fault))
-            return false;
+        ok = query_deliver(query, &row, &fault->error);
+        perf_row_clear(&row);
     }
-    return true;
+    perf_row_free(&row);
+    return ok;
 }
 
-/* Defines the `read` of a query type from the function that takes its results. */
+/* Defines the `read` of a query type from the function that parses its results. */
 #define READER(what)                                                                  \
     static bool read_##what(struct api_query *query, const struct ontap_reply *reply, \
                             struct ontap_fault *fault)                                \
@@ -363,7 +419,7 @@ static bool parse_rows(struct api_query *query, const struct xml_element *result
 READER(identity)
 READER(tables)
 READER(schema)
-READER(lookup)
+READER(listing)
 READER(instances)
 READER(rows)
 
@@ -373,7 +429,7 @@ const struct ontap_interface ZAPI_INTERFACE = {
     .probe = {request_tables, read_tables},
     .tables = {request_tables, read_tables},
     .schema = {request_schema, read_schema},
-    .lookup = {request_lookup, read_lookup},
+    .listing = {request_listing, read_listing},
     .instances = {request_instances, read_instances},
     .rows = {request_rows, read_rows},
 };

@@ -15,7 +15,7 @@ static const struct setting WORDS = {.key = "words", .type = &LIST_TYPE};
 struct binding *bindings_find(const struct bindings *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i].name, name) == 0)
+        if (list->items[i].name[0] == name[0] && strcmp(list->items[i].name, name) == 0)
             return &list->items[i];
     return NULL;
 }
@@ -75,7 +75,7 @@ bool bindings_set(struct bindings *list, const char *name, const char *value, st
         return fail(error, "a name must follow the dot");
     if (strstr(value, NO_BREAK_SPACE) != NULL)
         return fail(error, "the value has a no-break space; type a plain one");
-    if (earlier != NULL && earlier->origin.file == origin.file)
+    if (earlier != NULL && !earlier->is_inherited && earlier->origin.file == origin.file)
         return fail(error, "%s is repeated: line %d already sets it", name, earlier->origin.line);
     if (earlier != NULL)
         remove_binding(list, earlier);
@@ -97,6 +97,11 @@ struct span binding_pick(const struct binding *binding, const char *text)
     if (regexec(binding->pattern, text, COUNT_OF(groups), groups, 0) != 0 || groups[1].rm_so < 0)
         return span_of("");
     return span_between(text + groups[1].rm_so, text + groups[1].rm_eo);
+}
+
+bool binding_is_builtin(const struct binding *binding)
+{
+    return strncmp(binding->origin.file, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0;
 }
 
 void bindings_free(struct bindings *list)

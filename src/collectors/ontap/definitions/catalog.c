@@ -1,22 +1,32 @@
 #include "collectors/ontap/definitions/catalog.h"
 
-#include <ctype.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "collectors/ontap/api/schema.h"
+#include "collectors/ontap/definitions/object_check.h"
 #include "config/dropin.h"
 #include "config/setting_types.h"
 
-const char *const ONTAP_API_NAMES[] = {"rest", "zapi", "keyperf", "auto", NULL};
+enum {
+    TIMEOUT_FACTOR_LIMIT = 10
+};
 
-static const char *const DEFAULT_KEYS[API_AUTO] = {"id", "instance_uuid", "uuid"};
+const char *const ONTAP_API_NAMES[] = {"rest", "zapi", "keyperf", "auto", NULL};
 
 static const struct setting OBJECT_SETTINGS[] = {
     {SETTING(ontap_object, measurement, OPTIONAL_TYPE)},
     {SETTING(ontap_object, enabled, SWITCH_TYPE), "yes"},
     {SETTING(ontap_object, flexgroups, SWITCH_TYPE), "no"},
     {SETTING(ontap_object, latency_threshold, SWITCH_TYPE), "yes"},
+    {SETTING(ontap_object, per_node, SWITCH_TYPE), "no"},
+    {SETTING(ontap_object, inventory, SWITCH_TYPE), "no"},
+    {SETTING(ontap_object, interval, DURATION_TYPE), "0", .max = DAY},
+    {SETTING(ontap_object, timeout_factor, NUMBER_TYPE), "1", .min = 1,
+     .max = TIMEOUT_FACTOR_LIMIT},
     {SETTING(ontap_object, breaks_down, OPTIONAL_TYPE)},
+    {SETTING(ontap_object, extends, OPTIONAL_TYPE)},
+    {SETTING(ontap_object, join_on, LIST_TYPE)},
     {SETTING(ontap_object, queue_length, LIST_TYPE)},
     {0},
 };
@@ -26,6 +36,8 @@ static const struct setting SOURCE_SETTINGS[] = {
     {SETTING(object_source, table_7mode, OPTIONAL_TYPE)},
     {SETTING(object_source, statistics, TEXT_TYPE), "statistics"},
     {SETTING(object_source, key, LIST_TYPE)},
+    {SETTING(object_source, filter, LIST_TYPE)},
+    {SETTING(object_source, metrocluster_state, OPTIONAL_TYPE)},
     {SETTING(object_source, lookup, OPTIONAL_TYPE)},
     {SETTING(object_source, lookup_on, LIST_TYPE)},
     {SETTING(object_source, lookup_only, LIST_TYPE)},
@@ -55,17 +67,21 @@ static bool bind_in_object(void *values, const struct entry *entry, struct error
 {
     struct ontap_object *object = values;
     const char *type = name_after(entry, "type.");
+    const char *percent = name_after(entry, "percent.");
     const char *rollup = name_after(entry, "rollup.");
     const char *resource = name_after(entry, "resource.");
 
     if (type != NULL)
         return bind_type(object, type, entry, error);
+    if (percent != NULL)
+        return bindings_set(&object->percentages, percent, entry->value, entry->origin, error);
     if (rollup != NULL)
         return bindings_set(&object->rollups, rollup, entry->value, entry->origin, error);
     if (resource != NULL)
         return bindings_set(&object->resources, resource, entry->value, entry->origin, error);
-    return fail(error, "an [object] has type.FIELD, rollup.MEASUREMENT and resource.NAME; tags and "
-                       "fields go in [rest NAME], [zapi NAME] or [keyperf NAME]");
+    return fail(error, "an [object] has type.FIELD, percent.FIELD, rollup.MEASUREMENT and "
+                       "resource.NAME; tags and fields go in [rest NAME], [zapi NAME] or "
+                       "[keyperf NAME]");
 }
 
 /* "fields = a b" is short for "field.a = a" and "field.b = b". */
@@ -84,149 +100,131 @@ static bool bind_same_names(struct object_source *source, const struct entry *en
 
 static bool bind_in_source(void *values, const struct entry *entry, struct error *error)
 {
+    static const char *const LABEL_PREFIXES[] = {
+        [LABEL_TAG] = "tag.", [LABEL_TEXT] = "text.", [LABEL_TIEBREAK] = "tiebreak."};
     struct object_source *source = values;
     const char *field = name_after(entry, "field.");
-    const char *text = name_after(entry, "text.");
-    const char *label = text != NULL ? text : name_after(entry, "tag.");
 
     if (strcasecmp(entry->key, "fields") == 0)
         return bind_same_names(source, entry, error);
-    if (field != NULL && strchr(entry->value, '~') != NULL)
-        return fail(error, "a pattern belongs to a tag or a text, not to a field");
     if (field != NULL)
         return bindings_set(&source->fields, field, entry->value, entry->origin, error);
-    if (label == NULL)
-        return fail(error, "expected fields, field.NAME, tag.NAME or text.NAME");
-    if (!bindings_set(&source->labels, label, entry->value, entry->origin, error))
-        return false;
-    struct binding *binding = bindings_find(&source->labels, label);
-    if (binding != NULL)
-        binding->is_text = text != NULL;
-    return true;
+    for (enum label_kind kind = LABEL_TAG; kind <= LABEL_TIEBREAK; kind++) {
+        const char *label = name_after(entry, LABEL_PREFIXES[kind]);
+        if (label == NULL)
+            continue;
+        if (!bindings_set(&source->labels, label, entry->value, entry->origin, error))
+            return false;
+        struct binding *binding = bindings_find(&source->labels, label);
+        if (binding != NULL)
+            binding->kind = kind;
+        return true;
+    }
+    return fail(error, "expected fields, field.NAME, tag.NAME, tiebreak.NAME or text.NAME");
 }
 
-/* Hands the entries that bind a name to `bind`, and the others to the table of settings. */
-static bool apply(const struct section *section, const struct setting *rows, void *values,
-                  bool (*bind)(void *values, const struct entry *entry, struct error *error),
-                  struct error *error)
+static void mark_inherited(const struct bindings *list)
 {
-    const struct settings settings = {{{rows, values}}};
-    struct section plain = {0};
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i].is_inherited = true;
+}
+
+static void inherit_object(void *values)
+{
+    const struct ontap_object *object = values;
+
+    mark_inherited(&object->types);
+    mark_inherited(&object->percentages);
+    mark_inherited(&object->rollups);
+    mark_inherited(&object->resources);
+}
+
+static void inherit_source(void *values)
+{
+    const struct object_source *source = values;
+
+    mark_inherited(&source->labels);
+    mark_inherited(&source->fields);
+}
+
+/* How to read one kind of section. */
+struct section_syntax {
+    const struct setting *settings;
+    bool (*bind)(void *values, const struct entry *entry, struct error *error); /* KIND.NAME */
+    void (*inherit)(void *values); /* marks all bindings so far as inherited */
+};
+
+static const struct section_syntax OBJECT_SYNTAX = {OBJECT_SETTINGS, bind_in_object,
+                                                    inherit_object};
+static const struct section_syntax SOURCE_SYNTAX = {SOURCE_SETTINGS, bind_in_source,
+                                                    inherit_source};
+
+/* Hands the entries that bind a name to `bind`, and the others to the table of settings. */
+static bool apply_entries(const struct section *section, const struct section_syntax *syntax,
+                          void *values, struct error *error)
+{
+    struct section plain = {.entries = xcalloc(section->count + 1, sizeof *plain.entries)};
     bool ok = true;
 
-    settings_init(&settings);
-    if (section == NULL)
-        return true;
-    plain.entries = xcalloc(section->count + 1, sizeof *plain.entries);
     for (size_t i = 0; ok && i < section->count; i++) {
         const struct entry *entry = &section->entries[i];
+        if (strcasecmp(entry->key, "like") == 0)
+            continue;
         if (strchr(entry->key, '.') == NULL && strcasecmp(entry->key, "fields") != 0)
             plain.entries[plain.count++] = *entry;
-        else if (!bind(values, entry, error))
+        else if (!syntax->bind(values, entry, error))
             ok = fail_within(error, ORIGIN_FORMAT, ORIGIN_ARGS(entry->origin));
     }
-    ok = ok && settings_apply(&settings, &plain, error);
+    ok = ok && settings_apply(&(struct settings){{{syntax->settings, values}}}, &plain, error);
     free(plain.entries);
     return ok;
 }
 
-static void add_unique(struct strlist *list, const char *name)
+/* A section's last `like` entry, or NULL. */
+static const struct entry *find_like(const struct section *section)
 {
-    if (!strlist_has(list, name))
-        strlist_add(list, name);
+    for (size_t i = section->count; i > 0; i--)
+        if (strcasecmp(section->entries[i - 1].key, "like") == 0)
+            return &section->entries[i - 1];
+    return NULL;
 }
 
-static void collect_properties(struct object_source *source)
+/* Sets the defaults, then the entries of the section that `like` names, then the section's own. */
+static bool apply(const struct sections *sections, const struct section *section,
+                  const struct section_syntax *syntax, void *values, struct error *error)
 {
-    for (size_t i = 0; i < source->key.count; i++)
-        add_unique(&source->properties, source->key.items[i]);
-    if (source->lookup != NULL) {
-        add_unique(&source->properties, source->lookup_on.items[0]);
-        add_unique(&source->lookup_properties, source->lookup_on.items[1]);
-    }
-    if (source->lookup_only.count > 0)
-        add_unique(&source->lookup_properties, source->lookup_only.items[0]);
-    for (size_t i = 0; i < source->labels.count; i++) {
-        const struct strlist *words = &source->labels.items[i].words;
-        for (size_t j = 0; j < words->count; j++) {
-            struct span word = span_of(words->items[j]);
-            if (span_strip_prefix(&word, LOOKUP_PREFIX))
-                add_unique(&source->lookup_properties, word.data);
-            else if (!span_strip_prefix(&word, FIXED_PREFIX) && !span_is(word, SYSTEM_WORD))
-                add_unique(&source->properties, word.data);
-        }
-    }
-}
-
-static bool is_made_of(const char *text, const char *punctuation)
-{
-    for (; *text != '\0'; text++)
-        if (!isalnum((unsigned char)*text) && strchr(punctuation, *text) == NULL)
+    settings_init(&(struct settings){{{syntax->settings, values}}});
+    if (section == NULL)
+        return true;
+    const struct entry *like = find_like(section);
+    if (like != NULL) {
+        const struct section *model = sections_find(sections, section->kind, like->value);
+        if (model == NULL || find_like(model) != NULL)
+            return fail(error, ORIGIN_FORMAT ": like must name a [%s] section with no like in it",
+                        ORIGIN_ARGS(like->origin), section->kind);
+        if (!apply_entries(model, syntax, values, error))
             return false;
-    return true;
-}
-
-static bool is_api_path(const char *text)
-{
-    struct span path = span_of(text);
-
-    return span_strip_prefix(&path, "/api/") && is_made_of(text, "/_-");
-}
-
-/* Paths and the names of ZAPI calls and elements have no escaped form, so they are checked. */
-static bool check_lookup(const struct object_source *source, enum ontap_api api,
-                         struct error *error)
-{
-    if (source->lookup_on.count != 2)
-        return fail(error, "lookup_on names a property of the row and one of the listing");
-    if (source->lookup_only.count == 1)
-        return fail(error, "lookup_only names a property of the listing and the values to keep");
-    if (api != API_ZAPI)
-        return is_api_path(source->lookup) || fail(error, "lookup is a path below /api/");
-    struct span call = span_of(source->lookup);
-    if (!span_strip_suffix(&call, "-get-iter") || !is_made_of(source->lookup, "-") ||
-        (source->lookup_only.count > 0 && !is_made_of(source->lookup_only.items[0], "-")))
-        return fail(error, "lookup is a call such as qos-workload-get-iter");
-    return true;
-}
-
-static bool finish_source(const struct ontap_object *object, struct object_source *source,
-                          enum ontap_api api, struct error *error)
-{
-    if (source->table == NULL)
-        return fail(error, "table is missing");
-    if (source->fields.count == 0)
-        return fail(error, "it has no field");
-    if (api == API_KEYPERF && !is_api_path(source->table))
-        return fail(error, "table is a path below /api/");
-    if (source->lookup != NULL && !check_lookup(source, api, error))
-        return false;
-    for (size_t i = 0; i < object->rollups.count; i++) {
-        const struct binding *rollup = &object->rollups.items[i];
-        if (bindings_find(&source->labels, rollup->words.items[0]) == NULL)
-            return fail(error, "rollup.%s needs tag.%s", rollup->name, rollup->words.items[0]);
+        syntax->inherit(values);
     }
-    if (source->key.count == 0)
-        strlist_add(&source->key, DEFAULT_KEYS[api]);
-    collect_properties(source);
-    return source->lookup != NULL || source->lookup_properties.count == 0 ||
-           fail(error, "lookup is missing");
+    return apply_entries(section, syntax, values, error);
 }
 
 static bool build_object(struct ontap_object *object, const struct sections *sections,
                          struct error *error)
 {
-    if (!apply(sections_find(sections, "object", object->name), OBJECT_SETTINGS, object,
-               bind_in_object, error))
+    const struct section *section = sections_find(sections, "object", object->name);
+
+    if (!apply(sections, section, &OBJECT_SYNTAX, object, error))
         return false;
+    if (section != NULL && !object_check(object, error))
+        return fail_in_section(section, error);
     if (object->measurement == NULL)
         object->measurement = xstrdup(object->name);
     for (enum ontap_api api = 0; api < API_AUTO; api++) {
-        const struct section *section = sections_find(sections, ONTAP_API_NAMES[api], object->name);
-        struct object_source *source = &object->sources[api];
-        if (!apply(section, SOURCE_SETTINGS, source, bind_in_source, error))
+        section = sections_find(sections, ONTAP_API_NAMES[api], object->name);
+        if (!apply(sections, section, &SOURCE_SYNTAX, &object->sources[api], error))
             return false;
-        if (section != NULL && !finish_source(object, source, api, error))
+        if (section != NULL && !object_finish_source(object, api, error))
             return fail_in_section(section, error);
     }
     return true;
@@ -240,16 +238,18 @@ static bool check_header(const struct section *section, struct error *error)
         known = known || strcmp(section->kind, ONTAP_API_NAMES[api]) == 0;
     if (!known || section->name[0] == '\0')
         return fail(error, "expected [object NAME], [rest NAME], [zapi NAME] or [keyperf NAME]");
-    return is_made_of(section->name, "_-") || fail(error, "a name has letters, digits, _ and -");
+    return name_is_made_of(section->name, "_-") ||
+           fail(error, "a name has letters, digits, _ and -");
 }
 
 static bool check_parent(const struct ontap_catalog *catalog, const struct ontap_object *object,
                          struct error *error)
 {
-    const struct ontap_object *parent = ontap_catalog_find(catalog, object->breaks_down);
+    const struct ontap_object *parent = ontap_catalog_find(catalog, object_parent(object));
 
-    if (parent == NULL || parent->breaks_down != NULL)
-        return fail(error, "[object %s]: breaks_down must name an ordinary object", object->name);
+    if (parent == NULL || object_parent(parent) != NULL)
+        return fail(error, "[object %s]: %s must name an ordinary object", object->name,
+                    object->extends != NULL ? "extends" : "breaks_down");
     return true;
 }
 
@@ -270,7 +270,7 @@ static bool build(struct ontap_catalog *catalog, struct error *error)
             return false;
     }
     for (size_t i = 0; i < catalog->count; i++)
-        if (catalog->objects[i].breaks_down != NULL &&
+        if (object_parent(&catalog->objects[i]) != NULL &&
             !check_parent(catalog, &catalog->objects[i], error))
             return false;
     return true;
@@ -306,6 +306,11 @@ const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalo
     return NULL;
 }
 
+const char *object_parent(const struct ontap_object *object)
+{
+    return object->extends != NULL ? object->extends : object->breaks_down;
+}
+
 bool object_has_name(const struct ontap_object *object, const char *name)
 {
     for (size_t i = 0; i < object->rollups.count; i++)
@@ -326,6 +331,7 @@ static void free_object(struct ontap_object *object)
     }
     settings_free(&(struct settings){{{OBJECT_SETTINGS, object}}});
     bindings_free(&object->types);
+    bindings_free(&object->percentages);
     bindings_free(&object->rollups);
     bindings_free(&object->resources);
     free(object->name);

@@ -24,6 +24,8 @@ struct object_source {
     char *table_7mode;
     char *statistics;           /* KeyPerf: the member of a record that holds the counters */
     struct strlist key;         /* the properties that tell instances apart */
+    struct strlist filter;      /* of a table that is a listing: a property, and its values */
+    char *metrocluster_state;   /* the property that is "online" in a live *-mc SVM */
     char *lookup;               /* a listing that has further labels */
     struct strlist lookup_on;   /* a row's property, and the listing's that equals it */
     struct strlist lookup_only; /* a property of the listing, and the values to keep */
@@ -42,9 +44,16 @@ struct ontap_object {
     bool enabled;
     bool flexgroups;
     bool latency_threshold;
-    char *breaks_down; /* the object whose latency this one splits by resource */
+    bool per_node;    /* each row has one node's own numbers, even if marked as partial */
+    bool inventory;   /* its tables are listings, and its fields are properties, not counters */
+    int64_t interval; /* the least time between its polls */
+    int64_t timeout_factor;
+    char *breaks_down;      /* the object whose latency this one splits by resource */
+    char *extends;          /* the object whose points get this one's fields */
+    struct strlist join_on; /* the tags that match its instances with that object's */
     struct strlist queue_length;
     struct bindings types;
+    struct bindings percentages;
     struct bindings rollups;
     struct bindings resources;
     struct object_source sources[API_AUTO];
@@ -70,6 +79,9 @@ bool ontap_catalog_read(struct ontap_catalog *catalog, const char *path, bool re
 /* The object of this name, or NULL. Letter case does not matter, here and below. */
 const struct ontap_object *ontap_catalog_find(const struct ontap_catalog *catalog,
                                               const char *name);
+
+/* The name of the object that this one breaks down or extends, or NULL. */
+const char *object_parent(const struct ontap_object *object);
 
 /* Whether `name` is that of the object, or of a measurement that it gives. */
 bool object_has_name(const struct ontap_object *object, const char *name);

@@ -18,22 +18,28 @@ struct baseline_column {
     size_t index;
 };
 
+/* A struct counter_history without its marks, which few counters ever have, and a staged sample. */
 struct cell {
-    struct counter_history history;
+    uint64_t baseline;
     uint64_t staged;
+    bool has_baseline;
     bool is_staged;
 };
 
+struct cell_marks {
+    uint64_t marks[HISTORY_MARKS];
+};
+
 struct baseline_instance {
-    struct cell *cells; /* by column */
+    struct cell *cells;       /* by column */
+    struct cell_marks *marks; /* likewise; NULL until a cell has one */
     size_t width;
     int64_t time;       /* of the baselines */
     uint64_t last_seen; /* the number of the commit, from 1 */
 
-    bool is_staged;
-    bool staged_partial;
+    char *staged_labels; /* NULL unless it has a staged row */
     int64_t staged_time;
-    struct strlist staged_labels;
+    bool staged_partial;
 };
 
 /* Where one column's values come from. */
@@ -61,12 +67,16 @@ static struct baseline_column *add_column(struct baselines *baselines,
     return column;
 }
 
-/* The column for a number, new if need be. NULL past a limit. */
+/* The column for a number, new if need be, or NULL past a limit. It is usually that at `hint`. */
 static struct baseline_column *column_for(struct baselines *baselines,
-                                          const struct perf_number *number)
+                                          const struct perf_number *number, size_t hint)
 {
     const char *parts[] = {number->counter, number->outer, number->label};
 
+    if (hint < baselines->width && number->label == NULL &&
+        baselines->columns[hint]->label == NULL &&
+        strcmp(baselines->columns[hint]->counter, number->counter) == 0)
+        return baselines->columns[hint];
     baselines->name.length = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] != NULL)
@@ -78,13 +88,22 @@ static struct baseline_column *column_for(struct baselines *baselines,
     return add_column(baselines, number);
 }
 
+static void *grow_zeroed(void *items, size_t count, size_t new_count, size_t size)
+{
+    char *grown = xrealloc(items, new_count, size);
+
+    memset(grown + count * size, 0, (new_count - count) * size);
+    return grown;
+}
+
 static void widen(struct baseline_instance *instance, size_t width)
 {
     if (instance->width >= width)
         return;
-    instance->cells = xrealloc(instance->cells, width, sizeof *instance->cells);
-    memset(instance->cells + instance->width, 0,
-           (width - instance->width) * sizeof *instance->cells);
+    instance->cells = grow_zeroed(instance->cells, instance->width, width, sizeof(struct cell));
+    if (instance->marks != NULL)
+        instance->marks =
+            grow_zeroed(instance->marks, instance->width, width, sizeof(struct cell_marks));
     instance->width = width;
 }
 
@@ -92,7 +111,7 @@ static bool stage_numbers(struct baselines *baselines, struct baseline_instance 
                           const struct perf_row *row, struct error *error)
 {
     for (size_t i = 0; i < row->count; i++) {
-        struct baseline_column *column = column_for(baselines, &row->numbers[i]);
+        struct baseline_column *column = column_for(baselines, &row->numbers[i], i);
         if (column == NULL)
             return fail(error, "more than %d counters and array elements, or a name over %d bytes",
                         COLUMN_LIMIT, NAME_LIMIT);
@@ -107,7 +126,7 @@ static bool stage_numbers(struct baselines *baselines, struct baseline_instance 
            fail(error, "more than %d numbers", CELL_LIMIT);
 }
 
-bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
+bool baselines_add(struct baselines *baselines, struct span key, struct span labels,
                    const struct perf_row *row, struct error *error)
 {
     struct baseline_instance *instance = map_get(&baselines->instances, key);
@@ -118,16 +137,14 @@ bool baselines_add(struct baselines *baselines, struct span key, struct strlist 
         instance = xcalloc(1, sizeof *instance);
         map_put(&baselines->instances, key, instance);
     }
-    if (instance->is_staged)
+    if (instance->staged_labels != NULL)
         return true;
     baselines->staged = xgrow(baselines->staged, baselines->staged_count,
                               &baselines->staged_capacity, sizeof(struct baseline_instance *));
     baselines->staged[baselines->staged_count++] = instance;
-    instance->is_staged = true;
-    instance->staged_partial = row->partial;
+    instance->staged_partial = row->quality != ROW_COMPLETE;
     instance->staged_time = row->time;
-    instance->staged_labels = *labels;
-    *labels = (struct strlist){0};
+    instance->staged_labels = label_set_copy(labels);
     return stage_numbers(baselines, instance, row, error);
 }
 
@@ -169,6 +186,29 @@ static struct column_mapping *map_columns(const struct baselines *baselines,
     return mappings;
 }
 
+static struct counter_history load_history(const struct baseline_instance *instance, size_t column)
+{
+    const struct cell *cell = &instance->cells[column];
+    struct counter_history history = {.baseline = cell->baseline,
+                                      .has_baseline = cell->has_baseline};
+
+    if (instance->marks != NULL)
+        memcpy(history.marks, instance->marks[column].marks, sizeof history.marks);
+    return history;
+}
+
+static void store_history(struct baseline_instance *instance, size_t column,
+                          const struct counter_history *history)
+{
+    instance->cells[column].baseline = history->baseline;
+    instance->cells[column].has_baseline = history->has_baseline;
+    /* Marks are filled from the first, so a history that gets any has that one. */
+    if (instance->marks == NULL && history->marks[0] != 0)
+        instance->marks = xcalloc(instance->width, sizeof *instance->marks);
+    if (instance->marks != NULL)
+        memcpy(instance->marks[column].marks, history->marks, sizeof history->marks);
+}
+
 /* Moves an instance on to its staged row, and fills in a change for each column. */
 static void advance(const struct baselines *baselines, struct baseline_instance *instance,
                     struct change *changes)
@@ -177,14 +217,16 @@ static void advance(const struct baselines *baselines, struct baseline_instance 
 
     widen(instance, baselines->width);
     for (size_t i = 0; i < baselines->width; i++) {
-        struct cell *cell = &instance->cells[i];
+        const struct cell *cell = &instance->cells[i];
+        struct counter_history history = load_history(instance, i);
         const bool usable = cell->is_staged && !instance->staged_partial;
         if (was_away || !usable)
-            history_interrupt(&cell->history);
+            history_interrupt(&history);
         if (usable)
-            changes[i] = history_advance(&cell->history, cell->staged);
+            changes[i] = history_advance(&history, cell->staged);
         else
             changes[i].kind = instance->staged_partial ? CHANGE_PARTIAL : CHANGE_ABSENT;
+        store_history(instance, i, &history);
     }
     instance->time = instance->staged_time;
     instance->last_seen = baselines->commits + 1;
@@ -219,7 +261,8 @@ static void free_instance(void *pointer)
 {
     struct baseline_instance *instance = pointer;
 
-    strlist_free(&instance->staged_labels);
+    free(instance->staged_labels);
+    free(instance->marks);
     free(instance->cells);
     free(instance);
 }
@@ -254,8 +297,8 @@ void baselines_abandon(struct baselines *baselines)
 {
     for (size_t i = 0; i < baselines->staged_count; i++) {
         struct baseline_instance *instance = baselines->staged[i];
-        instance->is_staged = false;
-        strlist_free(&instance->staged_labels);
+        free(instance->staged_labels);
+        instance->staged_labels = NULL;
         instance->width = MIN(instance->width, baselines->committed_width);
         for (size_t j = 0; j < instance->width; j++)
             instance->cells[j].is_staged = false;
@@ -278,9 +321,11 @@ void baselines_commit(struct baselines *baselines, const struct counter_plan *pl
         struct baseline_instance *instance = baselines->staged[i];
         const double seconds = (double)(instance->staged_time - instance->time) / SECOND;
         advance(baselines, instance, changes);
-        if (baselines->commits > 0 && mappings != NULL)
-            compute(mappings, mapped, changes, seconds, table,
-                    table_add_row(table, &instance->staged_labels));
+        if (baselines->commits == 0 || mappings == NULL)
+            continue;
+        compute(mappings, mapped, changes, seconds, table,
+                table_add_row(table, instance->staged_labels));
+        instance->staged_labels = NULL;
     }
     baselines->commits++;
     baselines->committed_width = baselines->width;

@@ -25,8 +25,8 @@ struct baselines {
     uint64_t commits;
 };
 
-/* Stages a row, and takes what `labels` holds. A repeated key is skipped. False past a limit. */
-bool baselines_add(struct baselines *baselines, struct span key, struct strlist *labels,
+/* Stages a row with a copy of its label set. A repeated key is skipped. False past a limit. */
+bool baselines_add(struct baselines *baselines, struct span key, struct span labels,
                    const struct perf_row *row, struct error *error);
 
 /* Makes the staged rows the baselines, and fills an empty `table` with their values. */

@@ -111,6 +111,15 @@ struct counter_value counter_queue_length(struct change latency, struct change b
     return (struct counter_value){mean.kind, mean.weight * mean.number * unit, 0};
 }
 
+struct counter_value value_percentage(struct counter_value part, struct counter_value total)
+{
+    if (part.kind != VALUE_KNOWN)
+        return part;
+    if (total.kind != VALUE_KNOWN)
+        return total;
+    return known(divide(100 * part.number, total.number), total.number);
+}
+
 /* A sum that lacks a part is wrong rather than small, so one withheld part withholds the total. */
 void value_merge(struct counter_value *total, struct counter_value part, enum counter_type type)
 {

@@ -20,8 +20,8 @@ enum {
 /* What is remembered of one number of one instance. A zeroed one has seen nothing. */
 struct counter_history {
     uint64_t baseline;
-    uint64_t
-        marks[HISTORY_MARKS]; /* values that it had and is now below, highest first; 0 is none */
+    /* Values that it had and is now below, highest first. 0 is none. */
+    uint64_t marks[HISTORY_MARKS];
     bool has_baseline;
 };
 
@@ -69,6 +69,9 @@ struct counter_value counter_value(const struct formula *formula, struct change 
 /* Little's law: the mean number of operations in flight. `unit` is the latency's, in seconds. */
 struct counter_value counter_queue_length(struct change latency, struct change base, double seconds,
                                           double unit);
+
+/* `part` in percent of `total`, weighted so that merging gives the percentage of the sums. */
+struct counter_value value_percentage(struct counter_value part, struct counter_value total);
 
 /* Merges `part` into `total`: a weighted mean for quotients, a sum otherwise. */
 void value_merge(struct counter_value *total, struct counter_value part, enum counter_type type);

@@ -1,5 +1,7 @@
 #include "collectors/ontap/poll/counter_plan.h"
 
+#include <fnmatch.h>
+
 /* InfluxDB reserves some of these names, and Harvest's dashboards expect them all. */
 static const char *const RENAMED[][2] = {
     {"status", "status_code"},   {"new_status", "new_status_code"},
@@ -11,7 +13,7 @@ static const char *const RENAMED[][2] = {
 static const char *const OVERALL_LATENCIES[] = {"avg_latency", "total_latency", "latency"};
 static const char *const PARTIAL_LATENCIES[] = {"read_latency", "write_latency", "other_latency"};
 
-static const char *exported_name(const char *name)
+const char *field_exported_name(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(RENAMED); i++)
         if (strcmp(name, RENAMED[i][0]) == 0)
@@ -19,10 +21,21 @@ static const char *exported_name(const char *name)
     return name;
 }
 
+/* A type given for the field itself wins over one for a pattern, such as *_total. */
+static const struct binding *find_type(const struct bindings *types, const char *name)
+{
+    const struct binding *type = bindings_find(types, name);
+
+    for (size_t i = 0; type == NULL && i < types->count; i++)
+        if (fnmatch(types->items[i].name, name, 0) == 0)
+            type = &types->items[i];
+    return type;
+}
+
 static struct formula formula_for(const struct ontap_object *object, const char *name,
                                   const struct counter_info *counter, double min_ops_rate)
 {
-    const struct binding *override = bindings_find(&object->types, name);
+    const struct binding *override = find_type(&object->types, name);
     struct formula formula = {.type = counter->type};
     struct span stem = span_of(name);
 
@@ -108,22 +121,23 @@ void counter_plan_make(struct counter_plan *plan, const struct ontap_object *obj
         const struct counter_info *counter = NULL;
         for (size_t j = 0; counter == NULL && j < wanted->words.count; j++)
             counter = find_numeric(schema, wanted->words.items[j]);
-        if (counter == NULL)
+        /* Releases differ in their counters, but a name in a user's file may be misspelt. */
+        if (counter == NULL && !binding_is_builtin(wanted))
             strlist_add(&plan->missing, wanted->words.items[0]);
-        else
+        if (counter != NULL)
             add_field(plan, schema,
                       (struct counter_plan_field){
-                          exported_name(wanted->name), counter,
+                          field_exported_name(wanted->name), counter,
                           formula_for(object, wanted->name, counter, min_ops_rate)});
     }
     /* A deprecated counter stays, since some releases call all of them that. */
     for (size_t i = 0, wanted = plan->count; i < wanted; i++) {
         const struct counter_info *replacement =
             find_numeric(schema, plan->fields[i].counter->replaced_by);
-        if (replacement != NULL && find_field(plan, exported_name(replacement->name)) == NULL)
+        if (replacement != NULL && find_field(plan, field_exported_name(replacement->name)) == NULL)
             add_field(plan, schema,
                       (struct counter_plan_field){
-                          exported_name(replacement->name), replacement,
+                          field_exported_name(replacement->name), replacement,
                           formula_for(object, replacement->name, replacement, min_ops_rate)});
     }
     choose_queue(plan, &object->queue_length);

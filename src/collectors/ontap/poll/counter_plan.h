@@ -18,8 +18,11 @@ struct counter_plan {
     size_t count;
     size_t capacity;
     struct strlist counters; /* to ask for: those of the fields, and their bases */
-    struct strlist missing;  /* wanted, but not in the schema */
+    struct strlist missing;  /* not in the schema: bases, and counters of the user's files */
 };
+
+/* The name under which a field is written. It differs for a few that InfluxDB reserves. */
+const char *field_exported_name(const char *name);
 
 /* Fills an empty plan. `min_ops_rate` is latency_io_reqd. */
 void counter_plan_make(struct counter_plan *plan, const struct ontap_object *object,

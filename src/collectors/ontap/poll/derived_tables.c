@@ -1,97 +1,75 @@
 #include "collectors/ontap/poll/derived_tables.h"
 
-#include "base/map.h"
-
-#define FLEXGROUP "flexgroup"
-#define MEMBER_MARK "__"
-
-enum {
-    MEMBER_DIGITS = 4
-};
-
-/* The values of the row of `table` that has these labels, new if need be. Takes the labels. */
-static struct counter_value *group_for(struct value_table *table, struct map *groups,
-                                       struct strlist *labels)
+struct counter_value *merge_into_group(struct value_table *table, struct map *groups,
+                                       struct span labels, const struct counter_value *values,
+                                       size_t count)
 {
+    struct counter_value *total = map_get(groups, labels);
+
+    if (total == NULL) {
+        total = table_add_row(table, label_set_copy(labels));
+        map_put(groups, labels, total);
+    }
+    for (size_t i = 0; i < count; i++)
+        value_merge(&total[i], values[i], table->columns[i].type);
+    return total;
+}
+
+void add_percentage_columns(struct value_table *table, const struct bindings *percentages)
+{
+    for (size_t i = 0; i < percentages->count; i++) {
+        const char *name = percentages->items[i].name;
+        if (table_find_column(table, name) == table->width)
+            table_add_column(table, (struct table_column){xstrdup(name), COUNTER_PERCENT});
+    }
+}
+
+void derive_percentages(struct value_table *table, const struct bindings *percentages)
+{
+    add_percentage_columns(table, percentages);
+    for (size_t i = 0; i < percentages->count; i++) {
+        const struct binding *percentage = &percentages->items[i];
+        const size_t result = table_find_column(table, percentage->name);
+        const size_t part = table_find_column(table, percentage->words.items[0]);
+        const size_t total = table_find_column(table, percentage->words.items[1]);
+        if (part == table->width || total == table->width)
+            continue;
+        for (size_t j = 0; j < table->count; j++) {
+            struct counter_value *values = table->rows[j].values;
+            values[result] = value_percentage(values[part], values[total]);
+        }
+    }
+}
+
+static struct span join_key(const struct value_table *table, const struct table_row *row,
+                            const struct strlist *tags, struct buf *key)
+{
+    key->length = 0;
+    for (size_t i = 0; i < tags->count; i++)
+        label_set_add(key, span_of(table_label(table, row, tags->items[i])));
+    return buf_span(key);
+}
+
+void derive_join(struct value_table *table, struct value_table *extension,
+                 const struct strlist *tags)
+{
+    struct map unmatched = {0};
     struct buf key = {0};
 
-    for (size_t i = 0; i < labels->count; i++)
-        buf_add(&key, labels->items[i], strlen(labels->items[i]) + 1);
-    struct counter_value *values = map_get(groups, buf_span(&key));
-    if (values == NULL) {
-        values = table_add_row(table, labels);
-        map_put(groups, buf_span(&key), values);
+    for (size_t i = 0; i < extension->count; i++)
+        if (map_get(&unmatched, join_key(extension, &extension->rows[i], tags, &key)) == NULL)
+            map_put(&unmatched, buf_span(&key), &extension->rows[i]);
+    for (size_t i = 0; i < table->count; i++) {
+        struct table_row *row = &table->rows[i];
+        struct table_row *match = map_remove(&unmatched, join_key(table, row, tags, &key));
+        if (match == NULL)
+            continue;
+        row->joined = match->values;
+        match->is_joined = true;
     }
-    strlist_free(labels);
+    table->extension = extension;
+    map_free(&unmatched, NULL);
     buf_free(&key);
-    return values;
-}
-
-static void merge_row(struct counter_value *total, const struct value_table *table,
-                      const struct table_row *row)
-{
-    for (size_t i = 0; i < table->width; i++)
-        value_merge(&total[i], row->values[i], table->columns[i].type);
-}
-
-/* Takes a member's number off `name`. False if it has none. */
-static bool strip_member_number(struct span *name)
-{
-    uint64_t number = 0;
-
-    if (name->length <= strlen(MEMBER_MARK) + MEMBER_DIGITS)
-        return false;
-    struct span stem = {name->data, name->length - MEMBER_DIGITS};
-    if (!span_to_u64(span_after(*name, stem.length), &number) ||
-        !span_strip_suffix(&stem, MEMBER_MARK))
-        return false;
-    *name = stem;
-    return true;
-}
-
-/* A FlexGroup spans nodes and aggregates, so it has neither tag. */
-static struct strlist flexgroup_labels(const struct value_table *table, const struct table_row *row,
-                                       struct span volume)
-{
-    struct strlist labels = {0};
-
-    for (size_t i = 0; i < table->labels->count; i++) {
-        const struct span name = span_of(table->labels->items[i].name);
-        if (span_is(name, "volume"))
-            strlist_add_span(&labels, volume);
-        else if (span_is(name, "style"))
-            strlist_add(&labels, FLEXGROUP);
-        else if (span_is(name, "node") || span_is(name, "aggr"))
-            strlist_add(&labels, "");
-        else
-            strlist_add(&labels, row->labels.items[i]);
-    }
-    return labels;
-}
-
-void derive_flexgroups(struct value_table *volumes)
-{
-    struct table_row *rows = volumes->rows;
-    const size_t count = volumes->count;
-    struct map groups = {0};
-
-    volumes->rows = NULL;
-    volumes->count = 0;
-    volumes->row_capacity = 0;
-    for (struct table_row *row = rows; count > 0 && row < rows + count; row++) {
-        struct span name = span_of(table_label(volumes, row, "volume"));
-        if (strcmp(table_label(volumes, row, "style"), FLEXGROUP) == 0 ||
-            strip_member_number(&name)) {
-            struct strlist labels = flexgroup_labels(volumes, row, name);
-            merge_row(group_for(volumes, &groups, &labels), volumes, row);
-        } else {
-            merge_row(table_add_row(volumes, &row->labels), volumes, row);
-        }
-        strlist_free(&row->labels);
-        free(row->values);
-    }
-    map_free(&groups, NULL);
-    free(rows);
 }
 
 struct value_table *derive_rollup(const struct value_table *table, const char *measurement,
@@ -100,6 +78,7 @@ struct value_table *derive_rollup(const struct value_table *table, const char *m
     static const struct counter_value ONE = {.kind = VALUE_KNOWN, .number = 1};
     struct value_table *rollup = table_new(measurement, table->labels);
     struct map groups = {0};
+    struct buf labels = {0};
 
     for (size_t i = 0; i < table->width; i++) {
         struct table_column column = table->columns[i];
@@ -109,18 +88,20 @@ struct value_table *derive_rollup(const struct value_table *table, const char *m
     table_add_column(rollup, (struct table_column){xstrdup(MEMBERS_FIELD), COUNTER_RAW});
     for (size_t i = 0; i < table->count; i++) {
         const struct table_row *row = &table->rows[i];
-        struct strlist labels = {0};
+        const char *text = row->labels;
         if (table_label(table, row, tags->items[0])[0] == '\0')
             continue;
-        for (size_t j = 0; j < table->labels->count; j++)
-            strlist_add(&labels, strlist_has(tags, table->labels->items[j].name)
-                                     ? row->labels.items[j]
-                                     : "");
-        struct counter_value *values = group_for(rollup, &groups, &labels);
-        merge_row(values, table, row);
+        labels.length = 0;
+        for (size_t j = 0; j < table->labels->count; j++, text = label_set_next(text))
+            label_set_add(&labels,
+                          span_of(strlist_has(tags, table->labels->items[j].name) ? text : ""));
+        label_set_add(&labels, span_of("")); /* a group has no id */
+        struct counter_value *values =
+            merge_into_group(rollup, &groups, buf_span(&labels), row->values, table->width);
         value_merge(&values[table->width], ONE, COUNTER_RAW);
     }
     map_free(&groups, NULL);
+    buf_free(&labels);
     return rollup;
 }
 
@@ -165,10 +146,9 @@ struct value_table *derive_breakdown(const struct ontap_object *object,
     for (size_t i = 0; i < workloads->count; i++) {
         const struct table_row *row = &workloads->rows[i];
         const struct span name = span_of(table_label(workloads, row, "workload"));
-        struct strlist labels = {0};
-        for (size_t j = 0; j < row->labels.count; j++)
-            strlist_add(&labels, row->labels.items[j]);
-        struct counter_value *values = table_add_row(table, &labels);
+        struct counter_value *values =
+            table_add_row(table, label_set_copy(table_label_set(workloads, row)));
+        table->rows[i].tag_level = row->tag_level;
         if (map_get(&by_name, name) == NULL)
             map_put(&by_name, name, values);
     }

@@ -1,14 +1,30 @@
 /* The series that ONTAP does not keep itself: tables made from tables. */
 #pragma once
 
+#include "base/map.h"
 #include "collectors/ontap/definitions/catalog.h"
 #include "collectors/ontap/poll/table.h"
 
 /* The field of a rollup that says how many rows went into it. */
 #define MEMBERS_FIELD "instances"
 
-/* Replaces the members of each FlexGroup, NAME__0001 and so on, with one row for NAME. */
-void derive_flexgroups(struct value_table *volumes);
+/*
+ * Merges `count` values into the row of `table` that has this label set, and returns that row's
+ * values. The row is added if `groups`, which finds the rows by their label sets, lacks it.
+ */
+struct counter_value *merge_into_group(struct value_table *table, struct map *groups,
+                                       struct span labels, const struct counter_value *values,
+                                       size_t count);
+
+/* Adds a column for each of an object's percent.NAME that has none. It is cheapest with no rows. */
+void add_percentage_columns(struct value_table *table, const struct bindings *percentages);
+
+/* Adds those columns, and works out their values. */
+void derive_percentages(struct value_table *table, const struct bindings *percentages);
+
+/* Gives `extension` to `table`, and links the rows of the two that agree in all of `tags`. */
+void derive_join(struct value_table *table, struct value_table *extension,
+                 const struct strlist *tags);
 
 /* A table with a row for each combination of `tags`. Rows that lack the first are left out. */
 struct value_table *derive_rollup(const struct value_table *table, const char *measurement,

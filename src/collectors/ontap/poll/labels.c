@@ -1,5 +1,7 @@
 #include "collectors/ontap/poll/labels.h"
 
+#include "collectors/ontap/poll/table.h"
+
 enum {
     LOOKUP_LIMIT = 250000
 };
@@ -65,8 +67,25 @@ static struct span resolve(const struct label_scope *scope, const struct binding
     return text != NULL ? binding_pick(label, text) : span_of("");
 }
 
+/*
+ * MetroCluster keeps an offline copy of each SVM of the partner site, named SVM-mc. After a
+ * switchover that copy is online, and then its volumes do belong to this cluster.
+ */
+static bool is_standby_copy(const struct object_source *source, const struct perf_row *row,
+                            const char *labels)
+{
+    const struct binding *tag = bindings_find(&source->labels, "svm");
+    const char *state = perf_row_property(row, source->metrocluster_state);
+
+    if (tag == NULL || (state != NULL && strcmp(state, "online") == 0))
+        return false;
+    struct span svm = span_of(label_set_at(labels, (size_t)(tag - source->labels.items)));
+    return span_strip_suffix(&svm, "-mc");
+}
+
 bool labels_of_row(const struct object_source *source, const struct ontap_system *system,
-                   const struct map *lookup, const struct perf_row *row, struct strlist *labels)
+                   const struct map *lookup, const struct perf_row *row, struct span key,
+                   struct buf *labels)
 {
     const char *link = lookup != NULL ? perf_row_property(row, source->lookup_on.items[0]) : NULL;
     const struct label_scope scope = {system, row,
@@ -74,14 +93,16 @@ bool labels_of_row(const struct object_source *source, const struct ontap_system
 
     if (lookup != NULL && scope.record == NULL && source->lookup_only.count > 0)
         return false;
+    labels->length = 0;
     for (size_t i = 0; i < source->labels.count; i++) {
         const struct binding *label = &source->labels.items[i];
         struct span text = span_of("");
         for (size_t j = 0; text.length == 0 && j < label->words.count; j++)
             text = resolve(&scope, label, span_of(label->words.items[j]));
-        strlist_add_span(labels, text);
+        label_set_add(labels, text);
     }
-    return true;
+    label_set_add(labels, key);
+    return source->metrocluster_state == NULL || !is_standby_copy(source, row, labels->data);
 }
 
 bool key_of_row(const struct object_source *source, const struct perf_row *row, struct buf *key)
@@ -89,8 +110,11 @@ bool key_of_row(const struct object_source *source, const struct perf_row *row, 
     key->length = 0;
     for (size_t i = 0; i < source->key.count; i++) {
         const char *part = perf_row_property(row, source->key.items[i]);
-        if (part != NULL)
-            buf_add(key, part, strlen(part) + 1);
+        if (part == NULL)
+            continue;
+        if (key->length > 0)
+            buf_add_char(key, ':');
+        buf_add_text(key, part);
     }
     if (key->length == 0 && perf_row_property(row, "id") != NULL)
         buf_add_text(key, perf_row_property(row, "id"));

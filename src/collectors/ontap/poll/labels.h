@@ -11,11 +11,12 @@ bool lookup_add(struct map *lookup, const struct object_source *source, struct p
 void lookup_free(struct map *lookup);
 
 /*
- * Appends a text for each of the source's labels. False, with none, if lookup_only omits the row.
- * `lookup` is NULL if there is no listing, and then no row is omitted.
+ * Replaces `labels` with the row's label set, whose id is `key`. False if the row is to be left
+ * out: by lookup_only, or as a MetroCluster partner's. `lookup` is NULL if there is no listing.
  */
 bool labels_of_row(const struct object_source *source, const struct ontap_system *system,
-                   const struct map *lookup, const struct perf_row *row, struct strlist *labels);
+                   const struct map *lookup, const struct perf_row *row, struct span key,
+                   struct buf *labels);
 
 /* Replaces `key` with what tells the row from all others. False if it has nothing of the kind. */
 bool key_of_row(const struct object_source *source, const struct perf_row *row, struct buf *key);

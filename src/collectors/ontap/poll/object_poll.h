@@ -6,6 +6,8 @@
 
 #include "collectors/ontap/api/request.h"
 #include "collectors/ontap/poll/baselines.h"
+#include "collectors/ontap/poll/flexgroups.h"
+#include "collectors/ontap/poll/inventory.h"
 #include "collectors/ontap/settings.h"
 
 enum object_poll_stage {
@@ -13,6 +15,7 @@ enum object_poll_stage {
     STAGE_LOOKUP,
     STAGE_INSTANCES,
     STAGE_ROWS,
+    STAGE_STYLES,
     STAGE_DONE,
 };
 
@@ -23,9 +26,10 @@ struct object_poll {
     const char *table_name;
 
     /* What a poll gave, once it is over. */
-    struct value_table *table; /* NULL if it failed; the owner may take it */
-    struct ontap_fault fault;  /* why it did */
-    struct buf notes;          /* the optional data that it could not read */
+    struct value_table *table;      /* NULL if it failed; the owner may take it */
+    struct ontap_fault fault;       /* why it did */
+    struct buf notes;               /* the optional data that it could not read */
+    const char *denied[STAGE_DONE]; /* the path or call that a stage may not read, or NULL */
 
     /* The rest belongs to object_poll.c. */
     const struct ontap_settings *settings;
@@ -44,7 +48,11 @@ struct object_poll {
     struct strlist instances, next_instances;
     struct counter_plan plan;
     struct baselines baselines;
-    struct buf key;
+    struct inventory inventory;
+    struct volume_styles styles;
+    struct error styles_refusal; /* as for the lookup */
+    struct buf key;              /* of the current row */
+    struct buf labels;           /* likewise */
 };
 
 /* Sets up a zeroed poll. All arguments must outlive it. */
@@ -52,8 +60,10 @@ void object_poll_init(struct object_poll *poll, const struct ontap_object *objec
                       const struct ontap_interface *interface, struct ontap_system *system,
                       const struct ontap_settings *settings);
 
-/* Begins a poll at monotonic time `now`. It is over at once, as it last was, while a missing or
- * forbidden object waits for its retry. */
+/*
+ * Begins a poll at monotonic time `now`. While a missing or forbidden object waits for its retry,
+ * the poll ends at once with the earlier fault.
+ */
 void object_poll_begin(struct object_poll *poll, int64_t now);
 
 /* The next query to make, or NULL if the poll is over. */

@@ -2,17 +2,15 @@
 
 #include "base/text.h"
 #include "collectors/ontap/poll/derived_tables.h"
-#include "collectors/ontap/poll/object_poll.h"
+#include "collectors/ontap/poll/permissions.h"
+#include "collectors/ontap/poll/schedule.h"
+#include "collectors/ontap/poll/series.h"
 
 #define MAX_LOGIN_WAIT HOUR
+#define PERMISSIONS_TOPIC "permissions"
 
 enum {
     LOGIN_WAIT_GROWTH = 4
-};
-
-struct scheduled_object {
-    struct object_poll poll;
-    bool has_note; /* `status` has an informational note on it */
 };
 
 struct poller {
@@ -22,13 +20,14 @@ struct poller {
     struct discovery discovery;
     int64_t discovery_due;
     const struct ontap_interface *interface; /* that the schedule was made for */
+    struct object_schedule schedule;
+    bool has_permissions_note;
 
-    struct scheduled_object *objects; /* an object that breaks another down comes right after it */
-    size_t count;
-    size_t current;
+    /* The poll under way. */
+    size_t current; /* in the schedule */
     int64_t started;
-    bool any_read;
-    struct value_table *parent; /* the table that the current object breaks down, or NULL */
+    struct value_table *parent; /* the last ordinary object's table, kept for its children */
+    struct map series;          /* those that have been given out */
 
     int64_t login_wait;
     int64_t login_due;
@@ -47,66 +46,15 @@ struct poller *poller_new(const struct poller_options *options)
     return poller;
 }
 
-static bool is_wanted(const struct poller *poller, const struct ontap_object *object)
+static void emit(const struct poller *poller, struct value_table *table)
 {
-    const struct strlist *names = poller->options.objects;
-
-    for (size_t i = 0; i < names->count; i++)
-        if (object_has_name(object, names->items[i]))
-            return true;
-    return names->count == 0 && object->enabled;
+    poller->options.on_table(table, poller->options.owner);
 }
 
-static void schedule_object(struct poller *poller, const struct ontap_object *object)
-{
-    object_poll_init(&poller->objects[poller->count++].poll, object, poller->interface,
-                     &poller->discovery.system, poller->options.settings);
-}
-
-static void free_schedule(struct poller *poller)
-{
-    for (size_t i = 0; i < poller->count; i++)
-        object_poll_free(&poller->objects[i].poll);
-    free(poller->objects);
-    poller->count = 0;
-}
-
-/* The wanted object that breaks `parent` down, or NULL. */
-static const struct ontap_object *breakdown_of(const struct poller *poller,
-                                               const struct ontap_object *parent)
-{
-    const struct ontap_catalog *catalog = &poller->options.settings->definitions.catalog;
-
-    for (size_t i = 0; i < catalog->count; i++) {
-        const struct ontap_object *object = &catalog->objects[i];
-        if (object->breaks_down != NULL &&
-            ontap_catalog_find(catalog, object->breaks_down) == parent && is_wanted(poller, object))
-            return object;
-    }
-    return NULL;
-}
-
-static void make_schedule(struct poller *poller)
-{
-    const struct ontap_catalog *catalog = &poller->options.settings->definitions.catalog;
-
-    free_schedule(poller);
-    poller->interface = poller->discovery.interface;
-    poller->objects = xcalloc(catalog->count, sizeof *poller->objects);
-    for (size_t i = 0; i < catalog->count; i++) {
-        const struct ontap_object *object = &catalog->objects[i];
-        const struct ontap_object *breakdown = breakdown_of(poller, object);
-        if (object->breaks_down == NULL && (breakdown != NULL || is_wanted(poller, object)))
-            schedule_object(poller, object);
-        if (breakdown != NULL)
-            schedule_object(poller, breakdown);
-    }
-}
-
-static void release_parent(struct poller *poller)
+static void emit_parent(struct poller *poller)
 {
     if (poller->parent != NULL)
-        poller->options.on_table(poller->parent, poller->options.owner);
+        emit(poller, poller->parent);
     poller->parent = NULL;
 }
 
@@ -128,7 +76,8 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
 {
     const struct error *error = fault != NULL ? &fault->error : NULL;
 
-    release_parent(poller);
+    emit_parent(poller);
+    map_free(&poller->series, NULL);
     if (fault != NULL && fault->kind == FAULT_SUSPENDED)
         poller->discovery_due = 0;
     if (fault != NULL && fault->kind == FAULT_UNAUTHORIZED) {
@@ -140,79 +89,165 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
     poller->options.on_done(error, poller->options.owner);
 }
 
+/*
+ * No system has every object, and a role need not allow them all. So neither is an error, unless
+ * the object was asked for by name or, for a role, has been allowed before.
+ */
+static bool is_error(const struct poller *poller, const struct scheduled_object *scheduled)
+{
+    switch (scheduled->poll.fault.kind) {
+    case FAULT_MISSING:
+        return scheduled->is_required && !poller->options.missing_is_normal;
+    case FAULT_FORBIDDEN:
+        return scheduled->is_required || scheduled->has_succeeded;
+    default:
+        return true;
+    }
+}
+
 static void note_outcome(const struct poller *poller, struct scheduled_object *scheduled)
 {
     struct object_poll *poll = &scheduled->poll;
     struct status_slot *status = poller->options.status;
     const char *topic = poll->object->name;
-    const bool failed = poll->table == NULL;
+    const bool failed = !scheduled->last_succeeded;
 
-    if (failed && (poll->fault.kind != FAULT_MISSING || poller->options.objects_are_required)) {
+    if (failed && is_error(poller, scheduled)) {
         status_alert(status, topic, "%s", poll->fault.error.text);
         scheduled->has_note = false;
         return;
     }
     status_clear(status, topic);
-    scheduled->has_note = scheduled->has_note || failed || poll->notes.length > 0;
-    if (failed)
+    /* An object that has gone after it was collected is worth a note. */
+    if (failed ? scheduled->has_succeeded : poll->notes.length > 0)
+        scheduled->has_note = true;
+    if (scheduled->has_note && failed)
         status_info(status, topic, "not collected: %s", poll->fault.error.text);
     else if (scheduled->has_note)
         status_info(status, topic, "collected%s%s", poll->notes.length > 0 ? ", but " : "",
                     buf_text(&poll->notes));
 }
 
-static void emit_tables(struct poller *poller, const struct ontap_object *object,
-                        struct value_table *table)
+static bool any_is_deferred(const struct object_schedule *schedule)
 {
-    const struct poller_options *options = &poller->options;
+    for (size_t i = 0; i < schedule->count; i++)
+        if (schedule->objects[i].is_deferred)
+            return true;
+    return false;
+}
 
+/* There is one note for all objects, so it waits until each has been tried. */
+static void note_permissions(struct poller *poller)
+{
+    const struct ontap_system *system = &poller->discovery.system;
+    struct denials denials = {0};
+    struct buf text = {0};
+
+    if (any_is_deferred(&poller->schedule))
+        return;
+    for (size_t i = 0; i < poller->schedule.count; i++) {
+        const struct object_poll *poll = &poller->schedule.objects[i].poll;
+        for (size_t stage = 0; stage < STAGE_DONE; stage++)
+            if (poll->denied[stage] != NULL)
+                denials_add(&denials, system, poll->object->measurement, poll->denied[stage]);
+    }
+    if (denials.grants.count > 0) {
+        denials_describe(&denials, system, poller->interface->api, &text);
+        poller->has_permissions_note = true;
+    } else {
+        buf_add_text(&text, "the account may read all objects");
+    }
+    if (poller->has_permissions_note)
+        status_info(poller->options.status, PERMISSIONS_TOPIC, "%s", buf_text(&text));
+    buf_free(&text);
+    denials_free(&denials);
+}
+
+static void separate_series(struct poller *poller, struct object_poll *poll,
+                            struct value_table *table)
+{
+    struct buf note = {0};
+
+    series_separate(table, &poller->series, &note);
+    if (note.length > 0)
+        buf_format(&poll->notes, "%s%s", poll->notes.length > 0 ? "; " : "", buf_text(&note));
+    buf_free(&note);
+}
+
+/* Takes the table of a successful poll, and passes it on with all that is derived from it. */
+static void consume_table(struct poller *poller, struct object_poll *poll)
+{
+    const struct ontap_object *object = poll->object;
+    struct value_table *parent = poller->parent;
+    struct value_table *table = poll->table;
+
+    poll->table = NULL;
     for (size_t i = 0; i < object->rollups.count; i++) {
         const struct binding *rollup = &object->rollups.items[i];
-        options->on_table(derive_rollup(table, rollup->name, &rollup->words), options->owner);
+        emit(poller, derive_rollup(table, rollup->name, &rollup->words));
     }
     if (object->breaks_down != NULL) {
-        if (poller->parent != NULL)
-            options->on_table(
-                derive_breakdown(object, table, poller->parent, options->settings->latency_io_reqd),
-                options->owner);
+        if (parent != NULL)
+            emit(poller, derive_breakdown(object, table, parent,
+                                          poller->options.settings->latency_io_reqd));
         table_free(table);
-    } else if (breakdown_of(poller, object) != NULL) {
-        poller->parent = table;
-    } else {
-        options->on_table(table, options->owner);
+        return;
     }
+    const bool joins = object->extends != NULL && parent != NULL && parent->extension == NULL;
+    if (joins)
+        derive_join(parent, table, &object->join_on);
+    separate_series(poller, poll, table);
+    if (object->extends == NULL)
+        poller->parent = table;
+    else if (!joins)
+        emit(poller, table);
 }
 
 static void finish_object(struct poller *poller, struct scheduled_object *scheduled)
 {
-    struct object_poll *poll = &scheduled->poll;
-
+    object_schedule_next(scheduled, clock_mono(), poller->options.interval);
+    if (scheduled->last_succeeded)
+        consume_table(poller, &scheduled->poll);
     note_outcome(poller, scheduled);
-    if (poll->table != NULL) {
-        poller->any_read = true;
-        emit_tables(poller, poll->object, poll->table);
-        poll->table = NULL;
-    }
-    if (poll->object->breaks_down != NULL)
-        release_parent(poller);
 }
 
+/*
+ * A poll fails only if no object works, not counting those that only extend another. The first
+ * object that the system has says why.
+ */
 static void end_poll(struct poller *poller)
 {
+    const struct object_poll *culprit = NULL;
     struct ontap_fault fault = {0};
 
+    note_permissions(poller);
+    for (size_t i = 0; i < poller->schedule.count; i++) {
+        const struct scheduled_object *scheduled = &poller->schedule.objects[i];
+        if (scheduled->last_succeeded && scheduled->poll.object->extends == NULL) {
+            finish(poller, NULL);
+            return;
+        }
+        if (scheduled->is_due && !scheduled->last_succeeded &&
+            (culprit == NULL ||
+             (culprit->fault.kind == FAULT_MISSING && scheduled->poll.fault.kind != FAULT_MISSING)))
+            culprit = &scheduled->poll;
+    }
     (void)fail_as(&fault, FAULT_BAD_REPLY, "no object could be read");
-    if (poller->count > 0)
-        error_set(&fault.error, 0, "no object could be read; %s: %s",
-                  poller->objects[0].poll.object->name, poller->objects[0].poll.fault.error.text);
-    finish(poller, poller->any_read ? NULL : &fault);
+    if (culprit != NULL)
+        error_set(&fault.error, 0, "no object could be read; %s: %s", culprit->object->name,
+                  culprit->fault.error.text);
+    finish(poller, &fault);
 }
 
 /* Goes on until a request is under way, or the poll is over. */
 static void proceed(struct poller *poller)
 {
-    for (; poller->current < poller->count; poller->current++) {
-        struct scheduled_object *scheduled = &poller->objects[poller->current];
+    for (; poller->current < poller->schedule.count; poller->current++) {
+        struct scheduled_object *scheduled = &poller->schedule.objects[poller->current];
+        if (object_parent(scheduled->poll.object) == NULL)
+            emit_parent(poller);
+        if (!object_schedule_is_due(&poller->schedule, poller->current))
+            continue;
         struct api_query *query = object_poll_next_query(&scheduled->poll);
         if (query != NULL) {
             ontap_client_run(&poller->client, query, on_query_done, poller);
@@ -227,7 +262,7 @@ static void on_query_done(const struct ontap_fault *fault, void *owner)
 {
     struct poller *poller = owner;
 
-    object_poll_query_done(&poller->objects[poller->current].poll, fault);
+    object_poll_query_done(&poller->schedule.objects[poller->current].poll, fault);
     if (fault != NULL && fault_is_system_wide(fault->kind))
         finish(poller, fault);
     else
@@ -237,9 +272,7 @@ static void on_query_done(const struct ontap_fault *fault, void *owner)
 static void begin_poll(struct poller *poller)
 {
     poller->current = 0;
-    poller->any_read = false;
-    for (size_t i = 0; i < poller->count; i++)
-        object_poll_begin(&poller->objects[i].poll, poller->started);
+    object_schedule_begin(&poller->schedule, poller->started, poller->options.always_polls_all);
     proceed(poller);
 }
 
@@ -251,17 +284,22 @@ static void on_timer(uv_timer_t *timer)
 static void on_discovered(const struct ontap_fault *fault, void *owner)
 {
     struct poller *poller = owner;
+    const struct poller_options *options = &poller->options;
 
     if (fault != NULL) {
         finish(poller, fault);
         return;
     }
     char *description = discovery_describe(&poller->discovery);
-    status_info(poller->options.status, "api", "%s", description);
+    status_info(options->status, "api", "%s", description);
     free(description);
-    poller->discovery_due = poller->started + poller->options.settings->schema_interval;
-    if (poller->interface != poller->discovery.interface)
-        make_schedule(poller);
+    poller->discovery_due = poller->started + options->settings->schema_interval;
+    if (poller->interface != poller->discovery.interface) {
+        poller->interface = poller->discovery.interface;
+        object_schedule_free(&poller->schedule);
+        object_schedule_make(&poller->schedule, options->objects, poller->interface,
+                             &poller->discovery.system, options->settings);
+    }
     begin_poll(poller);
 }
 
@@ -292,7 +330,8 @@ void poller_free(struct poller *poller)
     loop_close(poller->timer);
     ontap_client_close(&poller->client);
     table_free(poller->parent);
-    free_schedule(poller);
+    map_free(&poller->series, NULL);
+    object_schedule_free(&poller->schedule);
     discovery_free(&poller->discovery);
     free(poller);
 }

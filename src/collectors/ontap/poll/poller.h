@@ -11,7 +11,8 @@ struct poller;
 struct poller_options {
     const struct ontap_settings *settings;
     const struct strlist *objects; /* empty for those that their files enable */
-    bool objects_are_required;     /* one that the system lacks is an alert, not only a note */
+    bool missing_is_normal;        /* one of those that the system lacks is not an error */
+    bool always_polls_all;         /* even objects with a longer interval of their own */
     int64_t interval;
     struct status_slot *status;
 

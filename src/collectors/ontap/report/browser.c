@@ -58,7 +58,8 @@ static void add_keyperf_paths(struct ontap_browser *browser, struct strlist *tab
 
     for (size_t i = 0; i < catalog->count; i++) {
         const struct object_poll poll = locate(browser, &catalog->objects[i]);
-        if (poll.table_name != NULL && poll.interface->api == API_KEYPERF)
+        if (poll.table_name != NULL && poll.interface->api == API_KEYPERF &&
+            !strlist_has(tables, poll.table_name))
             strlist_add(tables, poll.table_name);
     }
 }
@@ -80,6 +81,8 @@ static const struct ontap_object *object_named(struct ontap_browser *browser, co
     const struct ontap_catalog *catalog = &browser->settings->definitions.catalog;
     const struct ontap_object *object = ontap_browser_object_of(browser, name);
 
+    if (object == NULL)
+        object = ontap_catalog_find(catalog, name);
     for (size_t i = 0; object == NULL && i < catalog->count; i++)
         if (object_has_name(&catalog->objects[i], name))
             object = &catalog->objects[i];
@@ -96,6 +99,12 @@ bool ontap_browser_read_schema(struct ontap_browser *browser, const char *name,
         poll = locate(browser, object);
     if (poll.source == NULL && poll.interface->api == API_KEYPERF)
         return fail(browser->error, "keyperf has no object \"%s\"", name);
+    if (poll.source != NULL && poll.object->inventory) {
+        for (size_t i = 0; i < poll.source->fields.count; i++)
+            schema_add(schema, &(struct counter_info){poll.source->fields.items[i].words.items[0],
+                                                      COUNTER_RAW});
+        return true;
+    }
     const bool ok =
         run_query(browser, (struct api_query){
                                .type = &poll.interface->schema,

@@ -1,7 +1,11 @@
-/* The four checks are those of NetApp's paper "Performance Measurement using Open Interfaces". */
+/*
+ * The first four checks are those of NetApp's paper "Performance Measurement using Open
+ * Interfaces", with the protocols and the headroom counters that ONTAP has gained since.
+ */
 #include "collectors/ontap/report/diagnosis.h"
 
 #include "collectors/ontap/poll/derived_tables.h"
+#include "collectors/ontap/report/summary.h"
 
 #define WAFL_BLOCK_SIZE (4 * KIB)
 #define MEGABYTE 1e6
@@ -19,16 +23,33 @@
     "This domain runs on one processor at a time, so idle ones cannot help it: move work of " \
     "its kind to another node or another hour."
 
+#define MOVE_NAMESPACE "The namespace is slow: move it to a volume on faster disks."
+#define PAST_OPTIMUM                                                                   \
+    "It is past its optimal point, beyond which more load raises latency faster than " \
+    "throughput: move load elsewhere."
+#define FREE_SPACE "It is nearly full, and writes will fail: grow it, or delete data or snapshots."
+#define ADD_INODES \
+    "It is nearly out of inodes, and creating files will fail: raise its `files` limit."
+#define BRING_ONLINE \
+    "It serves no data. If that is not intended, see `event log show` for the cause."
+
 const struct check_info CHECKS[CHECK_COUNT] = {
     {"aggregates", "Aggregates short of disks"},
-    {"luns", "Busy or slow LUNs"},
-    {"protocols", "NFS and CIFS latency"},
+    {"luns", "Busy or slow LUNs and namespaces"},
+    {"protocols", "Protocol latency"},
     {"cpu", "CPU and domain bottlenecks"},
+    {"capacity", "Full or offline volumes, aggregates and nodes"},
 };
 
-const char *const DIAGNOSED_OBJECTS[] = {"volume",    "aggregate", "disk",        "lun",
-                                         "svm_nfs",   "svm_cifs",  "node_cifs",   "node",
-                                         "processor", "qos",       "ontaps3_svm", NULL};
+const char *const DIAGNOSED_OBJECTS[] = {
+    "volume",        "aggregate",      "disk", "lun",       "namespace",    "svm_nfs",
+    "svm_cifs",      "node_cifs",      "smb2", "iscsi_lif", "fcp_lif",      "nvme_lif",
+    "nvmf_tcp_port", "nvmf_rdma_port", "node", "processor", "headroom_cpu", "headroom_aggr",
+    "qos",           "ontaps3_svm",    NULL};
+
+/* Those whose latencies the check of protocols covers, besides CIFS. */
+static const char *const PROTOCOL_MEASUREMENTS[] = {
+    "svm_nfs", "smb2", "iscsi_lif", "fcp_lif", "nvme_lif", "nvmf_tcp_port", "nvmf_rdma_port"};
 
 /* One row being checked. */
 struct check_context {
@@ -40,11 +61,17 @@ struct check_context {
 
 void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table)
 {
-    diagnosis->tables = xgrow(diagnosis->tables, diagnosis->table_count, &diagnosis->table_capacity,
-                              sizeof(struct value_table *));
-    diagnosis->tables[diagnosis->table_count++] = table;
+    while (table != NULL) {
+        struct value_table *extension = table->extension;
+        table->extension = NULL;
+        diagnosis->tables = xgrow(diagnosis->tables, diagnosis->table_count,
+                                  &diagnosis->table_capacity, sizeof(struct value_table *));
+        diagnosis->tables[diagnosis->table_count++] = table;
+        table = extension;
+    }
 }
 
+/* The first table of a measurement, or NULL. */
 static const struct value_table *find_table(const struct diagnosis *diagnosis,
                                             const char *measurement)
 {
@@ -160,14 +187,47 @@ static void check_all_processors(const struct check_context *context)
     check_domains(context, "domain_busy_", field(context, MEMBERS_FIELD).number);
 }
 
-static void check_table(struct diagnosis *diagnosis, const struct ontap_limits *limits,
-                        enum check_kind check, const char *measurement,
-                        void (*check_row)(const struct check_context *context))
+static void check_namespace(const struct check_context *context)
 {
-    const struct value_table *table = find_table(diagnosis, measurement);
+    check_latencies(context, MOVE_NAMESPACE);
+}
 
-    for (size_t i = 0; table != NULL && i < table->count; i++)
-        check_row(&(struct check_context){diagnosis, limits, check, {table, &table->rows[i]}});
+static void check_headroom(const struct check_context *context)
+{
+    struct headroom headroom;
+
+    if (headroom_of(context->instance.table, context->instance.row, &headroom))
+        check_value(context, "current_utilization", field(context, "current_utilization"),
+                    headroom.optimal_utilization, "%", PAST_OPTIMUM);
+}
+
+static void check_capacity(const struct check_context *context)
+{
+    static const char *const SPACE_FIELDS[] = {"size_used_percent", "space_used_percent"};
+    const double full = context->limits->full;
+    struct counter_value offline = field(context, "new_status_code");
+
+    offline.number = 1 - offline.number;
+    check_value(context, OFFLINE_METRIC, offline, 0, "", BRING_ONLINE);
+    for (size_t i = 0; i < COUNT_OF(SPACE_FIELDS); i++)
+        check_value(context, SPACE_FIELDS[i], field(context, SPACE_FIELDS[i]), full, "%",
+                    FREE_SPACE);
+    check_value(context, "inode_used_percent", field(context, "inode_used_percent"), full, "%",
+                ADD_INODES);
+}
+
+/* A measurement may have several tables, such as one for each version of NFS. */
+static void check_tables(struct diagnosis *diagnosis, const struct ontap_limits *limits,
+                         enum check_kind check, const char *measurement,
+                         void (*check_row)(const struct check_context *context))
+{
+    for (size_t i = 0; i < diagnosis->table_count; i++) {
+        const struct value_table *table = diagnosis->tables[i];
+        if (strcmp(table->measurement, measurement) != 0)
+            continue;
+        for (size_t j = 0; j < table->count; j++)
+            check_row(&(struct check_context){diagnosis, limits, check, {table, &table->rows[j]}});
+    }
 }
 
 static bool has_domains(const struct value_table *nodes)
@@ -234,14 +294,21 @@ void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limi
     for (size_t i = 0; i < diagnosis->table_count; i++)
         rank_queues(diagnosis, diagnosis->tables[i]);
     sum_processors(diagnosis);
-    check_table(diagnosis, limits, CHECK_AGGREGATES, "aggr_disk", check_aggregate);
-    check_table(diagnosis, limits, CHECK_LUNS, "lun", check_lun);
-    check_table(diagnosis, limits, CHECK_PROTOCOLS, "svm_nfs", check_protocol);
-    check_table(diagnosis, limits, CHECK_PROTOCOLS, has_svms ? "svm_cifs" : "node_cifs",
-                check_protocol);
-    check_table(diagnosis, limits, CHECK_CPU, "node", check_node);
-    check_table(diagnosis, limits, CHECK_CPU, "processor", check_processor);
-    check_table(diagnosis, limits, CHECK_CPU, "processors", check_all_processors);
+    check_tables(diagnosis, limits, CHECK_AGGREGATES, "aggr_disk", check_aggregate);
+    check_tables(diagnosis, limits, CHECK_AGGREGATES, "headroom_aggr", check_headroom);
+    check_tables(diagnosis, limits, CHECK_LUNS, "lun", check_lun);
+    check_tables(diagnosis, limits, CHECK_LUNS, "namespace", check_namespace);
+    for (size_t i = 0; i < COUNT_OF(PROTOCOL_MEASUREMENTS); i++)
+        check_tables(diagnosis, limits, CHECK_PROTOCOLS, PROTOCOL_MEASUREMENTS[i], check_protocol);
+    check_tables(diagnosis, limits, CHECK_PROTOCOLS, has_svms ? "svm_cifs" : "node_cifs",
+                 check_protocol);
+    check_tables(diagnosis, limits, CHECK_CPU, "node", check_node);
+    check_tables(diagnosis, limits, CHECK_CPU, "processor", check_processor);
+    check_tables(diagnosis, limits, CHECK_CPU, "processors", check_all_processors);
+    check_tables(diagnosis, limits, CHECK_CPU, "headroom_cpu", check_headroom);
+    check_tables(diagnosis, limits, CHECK_CAPACITY, "volume", check_capacity);
+    check_tables(diagnosis, limits, CHECK_CAPACITY, "aggr", check_capacity);
+    check_tables(diagnosis, limits, CHECK_CAPACITY, "node", check_capacity);
     if (diagnosis->count > 0)
         qsort(diagnosis->findings, diagnosis->count, sizeof *diagnosis->findings, compare_findings);
 }

@@ -9,6 +9,7 @@ enum check_kind {
     CHECK_LUNS,
     CHECK_PROTOCOLS,
     CHECK_CPU,
+    CHECK_CAPACITY,
     CHECK_COUNT,
 };
 
@@ -41,6 +42,9 @@ struct finding {
     const char *advice;
 };
 
+/* The metric of a finding that an instance is not online. Its value is 1. */
+#define OFFLINE_METRIC "offline"
+
 struct ranked_queue {
     struct row_ref instance;
     double length;
@@ -60,7 +64,7 @@ struct diagnosis {
     size_t queue_count;
 };
 
-/* Takes a table. */
+/* Takes a table, and adds its extension as a table of its own. */
 void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table);
 
 /* Checks the tables, once. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "collectors/ontap/poll/poller.h"
+#include "collectors/ontap/report/summary.h"
 
 struct report_run {
     struct diagnosis diagnosis;
@@ -43,15 +44,16 @@ static bool poll_once(struct report_run *run, struct poller *poller)
 /* A row's measurement and tags. */
 static json_t *describe_instance(struct row_ref instance)
 {
-    const struct bindings *labels = instance.table->labels;
+    struct tag *list = xcalloc(instance.table->labels->count + 1, sizeof *list);
+    const size_t count = table_tags(instance.table, instance.row, list);
     json_t *tags = check_alloc(json_object());
 
-    for (size_t i = 0; i < labels->count; i++) {
-        char *key = text_printable(labels->items[i].name);
-        if (!labels->items[i].is_text && instance.row->labels.items[i][0] != '\0')
-            json_set_new(tags, key, json_printable(instance.row->labels.items[i]));
+    for (size_t i = 0; i < count; i++) {
+        char *key = text_printable(list[i].key);
+        json_set_new(tags, key, json_printable(list[i].value));
         free(key);
     }
+    free(list);
     return check_alloc(json_pack("{s:o, s:o}", "measurement",
                                  json_printable(instance.table->measurement), "tags", tags));
 }
@@ -67,6 +69,58 @@ static json_t *describe_finding(const struct finding *finding)
     json_set_new(json, "unit", json_string(finding->unit));
     json_set_new(json, "advice", json_string(finding->advice));
     return json;
+}
+
+static json_t *describe_traffic(const struct diagnosis *diagnosis)
+{
+    json_t *list = check_alloc(json_array());
+
+    for (const struct protocol_info *protocol = PROTOCOLS; protocol->name != NULL; protocol++) {
+        struct traffic traffic = {0};
+        for (size_t i = 0; i < diagnosis->table_count; i++)
+            traffic_add(&traffic, protocol, diagnosis->tables[i]);
+        if (traffic.ops.kind != VALUE_KNOWN)
+            continue;
+        json_t *json = check_alloc(
+            json_pack("{s:s, s:f}", "protocol", protocol->name, "ops", traffic.ops.number));
+        if (traffic.latency.kind == VALUE_KNOWN && traffic.latency.weight > 0)
+            json_set_new(json, "latency_ms", json_real(traffic.latency.number));
+        json_append_new(list, json);
+    }
+    return list;
+}
+
+static void add_headroom(json_t *list, struct row_ref instance)
+{
+    struct headroom headroom;
+
+    if (!headroom_of(instance.table, instance.row, &headroom))
+        return;
+    json_t *json = describe_instance(instance);
+    json_set_new(json, "utilization", json_real(headroom.utilization));
+    json_set_new(json, "optimal_utilization", json_real(headroom.optimal_utilization));
+    json_set_new(json, "available_utilization",
+                 json_real(MAX(headroom.optimal_utilization - headroom.utilization, 0)));
+    if (headroom.optimal_ops > 0) {
+        json_set_new(json, "ops", json_real(headroom.ops));
+        json_set_new(json, "available_ops", json_real(MAX(headroom.optimal_ops - headroom.ops, 0)));
+    }
+    json_append_new(list, json);
+}
+
+static json_t *describe_headroom(const struct diagnosis *diagnosis)
+{
+    json_t *list = check_alloc(json_array());
+
+    for (size_t i = 0; i < diagnosis->table_count; i++) {
+        const struct value_table *table = diagnosis->tables[i];
+        if (strcmp(table->measurement, "headroom_cpu") != 0 &&
+            strcmp(table->measurement, "headroom_aggr") != 0)
+            continue;
+        for (size_t j = 0; j < table->count; j++)
+            add_headroom(list, (struct row_ref){table, &table->rows[j]});
+    }
+    return list;
 }
 
 static json_t *describe_errors(const struct status_slot *status)
@@ -97,13 +151,13 @@ static json_t *describe(const struct report_run *run, const struct discovery *di
         json_set_new(queue, QUEUE_FIELD, json_real(diagnosis->queues[i].length));
         json_append_new(queues, queue);
     }
-    return check_alloc(json_pack("{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o}", "cluster",
-                                 json_printable(discovery->system.name), "version",
-                                 json_printable(discovery->system.version), "api",
-                                 ONTAP_API_NAMES[discovery->interface->api], "seconds",
-                                 (double)interval / SECOND, "checked", checked, "findings",
-                                 findings, "queues", queues, "troubles",
-                                 describe_errors(&run->status)));
+    return check_alloc(json_pack(
+        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o, s:o, s:o}", "cluster",
+        json_printable(discovery->system.name), "version",
+        json_printable(discovery->system.version), "api",
+        ONTAP_API_NAMES[discovery->interface->api], "seconds", (double)interval / SECOND, "checked",
+        checked, "findings", findings, "queues", queues, "protocols", describe_traffic(diagnosis),
+        "headroom", describe_headroom(diagnosis), "troubles", describe_errors(&run->status)));
 }
 
 json_t *ontap_report_make(const struct ontap_settings *settings, int64_t interval,
@@ -118,6 +172,8 @@ json_t *ontap_report_make(const struct ontap_settings *settings, int64_t interva
     struct poller *poller = poller_new(&(struct poller_options){
         .settings = settings,
         .objects = &objects,
+        .missing_is_normal = true,
+        .always_polls_all = true,
         .interval = interval,
         .status = &run.status,
         .on_table = on_table,

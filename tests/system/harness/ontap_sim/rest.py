@@ -1,10 +1,12 @@
 """The REST API: counter tables and KeyPerf."""
 import json
 from datetime import datetime, timedelta, timezone
+from fnmatch import fnmatchcase
 from urllib.parse import unquote, urlencode
 
 from harness import Reply
 
+from . import inventory
 from .refusal import Refusal
 
 TABLES = "/api/cluster/counter/tables"
@@ -90,17 +92,42 @@ def _put(document, path, value):
     document[last] = value
 
 
+def _project(record, fields):
+    """Keeps the members that the fields name, and the keys, which always come."""
+    if "*" in fields:
+        return record
+    kept = {}
+    for name, value in record.items():
+        inner = [field.partition(".")[2] or "*" for field in fields if field.split(".")[0] == name]
+        if inner or name in ("uuid", "name"):
+            kept[name] = _project(value, inner) if isinstance(value, dict) else value
+    return kept
+
+
+def _record(key, table, one):
+    extra = inventory.REST[key](one) if key in inventory.REST else {}
+    return {"uuid": one.uuid, **table.record(one), **extra}
+
+
 def _keyperf(ontap, request):
-    key, table = ontap.table("keyperf", request.path)
-    root = "statistics.v3" if key == "svm_nfs" else "statistics"
-    if root not in request.query["fields"].split(","):
-        return _listing(ontap, request, table.instances, table.record)
+    fields = request.query["fields"].split(",")
+    for field in ontap.unknown_fields.intersection(fields):
+        raise Refusal(400, "262197", "", f'The value "{field}" is invalid for field "fields"')
+    ontap.check(request.path)
+    root = next((field for field in fields if field.startswith("statistics")), None)
+    key, table = ontap.table("keyperf", request.path, root)
+    if root is None:
+        listed = [one for one in table.instances if inventory.is_listed(one) and
+                  fnmatchcase(one.name, request.query.get("name", "*"))]
+        return _listing(ontap, request, listed,
+                        lambda one: _project(_record(key, table, one), fields))
 
     def describe(one):
         now = table.polls * KEYPERF_STEP
-        record = {"uuid": one.uuid, **table.record(one)}
-        _put(record, root, {"timestamp": (EPOCH + timedelta(seconds=now)).isoformat(),
-                            "status": "partial_no_response" if one.partial else "ok"})
+        record = _project(_record(key, table, one), fields)
+        _put(record, root, {
+            "timestamp": (EPOCH + timedelta(seconds=now)).isoformat(),
+            "status": one.status or ("partial_no_response" if one.partial else "ok")})
         for name, counter in table.counters.items():
             if "keyperf" in counter.names:
                 _put(record, f"{root}.{counter.names['keyperf']}", table.sample(one, name, now))

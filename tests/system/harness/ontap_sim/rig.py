@@ -5,6 +5,9 @@ from .simulator import PASSWORD, USER, Simulator
 
 APIS = ["rest", "zapi", "keyperf"]
 
+# Definitions that leave only the counters in the points of volumes and nodes.
+WITHOUT_CAPACITY = "[object volume_capacity]\nenabled = no\n[object node_state]\nenabled = no\n"
+
 
 class Rig:
     def __init__(self, make_endpoint, agent, certificates):
@@ -35,10 +38,10 @@ class Rig:
         self.log = result.stderr
         return parse_points(result.stdout)
 
-    def series(self, api, polls, name="volume", where=None, objects="", **settings):
+    def series(self, api, polls, name="volume", where=None, objects="", fields="", **settings):
         """Takes `polls` polls, and returns one instance's fields at each: {} where it had none."""
         self.definitions.write_text(f"[object {name}]\ntype.poll = raw\n"
-                                    f"[{api} {name}]\nfields = poll\n")
+                                    f"[{api} {name}]\nfields = poll {fields}\n" + WITHOUT_CAPACITY)
         where = {"volume": "vol1"} if where is None else where
         self.points = self.sample(polls - 1, api=api, objects=f"{name} {objects}", **settings)
         found = {point.fields["poll"]: point.fields for point in self.points

@@ -1,10 +1,12 @@
-"""The simulated system's state, its front door, and the faults that a test can ask for."""
+"""The simulated system's state, its request handler, and the faults that a test can ask for."""
 import time
 
 from harness import Reply
 from harness.credentials import basic
 
 from . import rest, zapi
+from .internals import make_internal_tables
+from .protocols import make_protocol_tables
 from .refusal import Refusal
 from .workload import make_tables
 
@@ -18,9 +20,10 @@ class Simulator:
         self.name = "cluster1"
         self.version = (9, 14, 1)
         self.is_7mode = False
-        self.tables = make_tables()
+        self.tables = {**make_tables(), **make_protocol_tables(), **make_internal_tables()}
+        self.unknown_fields = set()  # of the REST API: those that this release lacks
         self.authorization = basic(f"{USER}:{PASSWORD}")
-        self.refusals = {}  # by interface or table: a Refusal for every request to it
+        self.refusals = {}  # by interface, table, path or call: a Refusal for each request to it
         self.page_limit = 10_000  # pages end here, as when return_timeout expires
         self.empty_pages = False  # an empty page stands before each page, and after the last
         self.capacity = 10_000  # a request for more instances is refused
@@ -31,10 +34,10 @@ class Simulator:
     def now(self):
         return time.monotonic() - self._started
 
-    def table(self, api, name):
-        """The key and the table that an interface knows by `name`."""
+    def table(self, api, name, statistics=None):
+        """The key and the table that an interface knows by `name`. A path may have several."""
         for key, table in self.tables.items():
-            known = table.names.get(api)
+            known = table.names.get(api) if statistics in (None, table.statistics) else None
             if name == (table.names.get("7mode", known) if self.is_7mode else known):
                 self.check(key)
                 return key, table

@@ -40,6 +40,7 @@ class Instance:
     uuid: str = field(default_factory=lambda: f"{next(_serials):08x}-de9a-11ed-a376-00a098d39e12")
     born: float = -100_000  # when its counters were 0
     partial: bool = False
+    status: str = None  # KeyPerf's, if not "ok" or "partial_no_response"
     script: dict = field(default_factory=dict)  # by field: a raw sample for each poll
 
     def __getitem__(self, key):
@@ -55,6 +56,7 @@ class Table:
     instances: list
     row_id: str = "{name}"
     record: object = None  # makes an instance's KeyPerf record, without the statistics
+    statistics: str = "statistics"  # the member of that record that holds them
     polls: int = 0
     first_listed: str = None  # a ZAPI poll begins with a request for this instance
 
@@ -85,13 +87,14 @@ NAME = {"name": ("name", "instance_name")}
 MICROSECONDS = 1_000_000
 
 
-def volume(name, ops=10_000, latency=500, node="n1", aggr="aggr1", svm="svm1"):
+def volume(name, ops=10_000, latency=500, node="n1", aggr="aggr1", svm="svm1",
+           style="flexvol", **properties):
     truth = {"read_ops": ops * 6 // 10, "write_ops": ops * 3 // 10, "other_ops": ops // 10,
              "total_ops": ops, "read_data": ops * 4096, "write_data": ops * 1024,
              "read_latency": latency + 50, "write_latency": latency - 50,
              "other_latency": latency - 150, "avg_latency": latency}
-    tags = {"volume": name, "svm": svm, "node": node, "aggr": aggr, "style": "flexvol"}
-    return Instance(name, tags, truth)
+    tags = {"volume": name, "svm": svm, "node": node, "aggr": aggr, "style": style}
+    return Instance(name, tags, truth, properties)
 
 
 def _volumes():
@@ -172,7 +175,7 @@ def _luns():
                  lambda one: {"name": one.name, "svm": {"name": one["svm"]}})
 
 
-def _svm_record(svm):
+def svm_record(svm):
     return {"svm": {"name": svm.name, "uuid": svm.uuid}}
 
 
@@ -198,7 +201,8 @@ def _protocols():
         "svm_nfs": Table(
             "svm_nfs", dict(rest="svm_nfs_v3", zapi="nfsv3", keyperf="/api/protocols/nfs/services"),
             counters(nfs.format("ops")), NAME,
-            [Instance("svm1", {"svm": "svm1", "nfsv": "v3"}, dict(nfs_truth))], record=_svm_record),
+            [Instance("svm1", {"svm": "svm1", "nfsv": "v3"}, dict(nfs_truth))], record=svm_record,
+            statistics="statistics.v3"),
         "node_nfs": Table(
             "node_nfs", {"rest": "svm_nfs_v3:node", "zapi": "nfsv3:node", "7mode": None},
             counters(nfs.format("total_ops")), NODE,
@@ -207,7 +211,7 @@ def _protocols():
             "svm_cifs", {"rest": "svm_cifs", "zapi": "cifs:vserver", "7mode": None,
                          "keyperf": "/api/protocols/cifs/services"},
             counters(cifs), SVM, [Instance("svm1", {"svm": "svm1"}, dict(cifs_truth))],
-            record=_svm_record),
+            record=svm_record),
         "node_cifs": Table(
             "node_cifs", {"rest": "svm_cifs:node", "zapi": "cifs:node", "7mode": "cifs"},
             counters(cifs), NODE, [Instance("n1", {"node": "n1"}, dict(cifs_truth))]),
@@ -244,7 +248,7 @@ def _nodes():
             "processor", dict(rest="processor", zapi="processor"), counters("""
                 processor_busy percent/_elapsed busy_percent =
                 _elapsed delta elapsed_time processor_elapsed_time
-                domain_busy percent/_elapsed - ="""), NODE,
+                domain_busy percent/_elapsed domain_busy_percent ="""), NODE,
             [Instance(f"processor{n}", {"processor": f"processor{n}", "node": "n1"},
                       {"processor_busy": 70, "_elapsed": MICROSECONDS,
                        "domain_busy": {"idle": 30, "kahuna": 48}}) for n in (0, 1)]),

@@ -1,9 +1,11 @@
 """ZAPI, clustered and 7-mode."""
+from fnmatch import fnmatchcase
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
 
 from harness import Reply
 
+from . import inventory
 from .refusal import Refusal
 
 SERVLET = "/servlets/netapp.servlets.admin.XMLrequest_filer"
@@ -125,6 +127,22 @@ def _workload(one):
         "policy-group": one["policy_group"]}
 
 
+def _inventory(ontap, call):
+    ontap.check(call.tag)
+    key, describe = (inventory.SEVEN_MODE if ontap.is_7mode else inventory.ZAPI)[call.tag]
+    pattern = call.findtext("query/volume-attributes/volume-id-attributes/name", "*")
+    records = [describe(one) for one in ontap.tables[key].instances
+               if inventory.is_listed(one) and fnmatchcase(one.name, pattern)]
+    if ontap.is_7mode:
+        assert len(call) == 0
+        return _passed({f"{key}s": records})
+    desired = {group.tag for group in call.findall("desired-attributes/*/*")}
+    return _listing(ontap, call, [
+        (kind, {name: value for name, value in record.items()
+                if not desired or name in desired or name == "aggregate-name"})
+        for kind, record in records])
+
+
 def answer(ontap, request):
     assert request.method == "POST" and request.headers["Content-Type"] == "text/xml"
     ontap.check("zapi")
@@ -145,4 +163,6 @@ def answer(ontap, request):
         ontap.check("workloads")
         classes = call.findtext("query/qos-workload-info/workload-class")
         return _listing(ontap, call, [_workload(one) for one in ontap.workloads(classes)])
+    if call.tag in (inventory.SEVEN_MODE if ontap.is_7mode else inventory.ZAPI):
+        return _inventory(ontap, call)
     raise Refusal(404, "3", "13005", f"Unable to find API: {call.tag}")

@@ -1,0 +1,15 @@
+/*
+ * Keeps the series of one poll apart. A database stores one point for each measurement, set of tags
+ * and time, so of two instances with the same tags one would overwrite the other.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "collectors/ontap/poll/table.h"
+
+/*
+ * Raises the tag level of each row whose series is that of another row, or is in `taken`, and adds
+ * the table's series to `taken`. Only such rows get more tags, so a unique series keeps its key.
+ * Appends a description to `note` if any row needed its instance's id.
+ */
+void series_separate(struct value_table *table, struct map *taken, struct buf *note);
