@@ -1,4 +1,8 @@
-"""What a REST poll of 10,000 volumes costs the collector of a running agent, spooling included."""
+"""What a REST poll of 10,000 volumes costs the collector of a running agent, spooling included.
+
+STATSPOOL_BASELINE names the program of release 1.0.0, which is then measured in the same run.
+STATSPOOL_ONTAP_VOLUMES replaces the 10,000, for a quick trial.
+"""
 import contextlib
 import gzip
 import json
@@ -6,18 +10,23 @@ import os
 import ssl
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from rig.bench import Failure, scratch, wait_until
-from rig.programs import BINARY, Program
+from rig.programs import BINARY, Program, process_clock
 
-VOLUMES = 10_000
-INTERVAL = 5  # seconds
+VOLUMES = int(os.environ.get("STATSPOOL_ONTAP_VOLUMES", 10_000))
+BASELINE = os.environ.get("STATSPOOL_BASELINE")
+SCALE = 10  # the large system has this many times as many
+VOLUMES_PER_SECOND = 4000  # sets the interval, so that the simulator keeps up
 POLLS = 5  # that give points; one more sets the baselines
 TABLE = "/api/cluster/counter/tables/volume"
+LISTING = "/api/storage/volumes"
 
 # Each default counter, with its base.
 COUNTERS = {"total_read_ops": None, "total_write_ops": None, "total_other_ops": None,
@@ -52,8 +61,19 @@ def row(number: int, poll: int) -> str:
     return ROW % {"number": number, "node": number % 8, "svm": number % 50, **values}
 
 
+def capacity_record(number: int) -> str:
+    return json.dumps({
+        "uuid": f"{number:08x}-de9a-11ed-a376-00a098d39e12", "name": f"volume_{number}",
+        "svm": {"name": f"svm{number % 50}"}, "style": "flexvol", "state": "online",
+        "aggregates": [{"name": f"cluster1-node{number % 8}_aggr1"}],
+        "files": {"maximum": 21_251_126, "used": 7919 + number},
+        "space": {"size": 2**40, "afs_total": 2**40 - 2**35, "used": 2**38 + 4096 * number,
+                  "available": 2**39 - 4096 * number, "percent_used": 25}}, indent=2)
+
+
 class Server(ThreadingHTTPServer):
     """Both the filer and the database."""
+    volumes = 0
     polls = 0
     points = 0
 
@@ -66,19 +86,24 @@ class Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):  # the agent is stopped in the middle of a poll
             super().handle()
 
-    def page(self, query: dict[str, str]) -> str:
+    def page(self, path: str, query: dict[str, str]) -> str:
         start = int(query.get("start.id", 0))
-        end = min(start + int(query["max_records"]), VOLUMES)
-        self.server.polls += start == 0
-        link = {"href": f"{TABLE}/rows?{urlencode({**query, 'start.id': end})}"}
-        links = json.dumps({"next": link} if end < VOLUMES else {})
-        rows = ",\n".join(row(number, self.server.polls) for number in range(start, end))
+        end = min(start + int(query["max_records"]), self.server.volumes)
+        link = {"href": f"{path}?{urlencode({**query, 'start.id': end})}"}
+        links = json.dumps({"next": link} if end < self.server.volumes else {})
+        if path == LISTING:
+            rows = ",\n".join(map(capacity_record, range(start, end)))
+        else:
+            self.server.polls += start == 0
+            rows = ",\n".join(row(number, self.server.polls) for number in range(start, end))
         return f'{{"records": [{rows}], "num_records": {end - start}, "_links": {links}}}'
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
-        if url.path == f"{TABLE}/rows":
-            text = self.page(dict(parse_qsl(url.query)))
+        if url.path in (f"{TABLE}/rows", LISTING):
+            text = self.page(url.path, dict(parse_qsl(url.query)))
+        elif url.path == "/api/storage/aggregates":
+            text = json.dumps({"records": []})
         elif url.path == TABLE:
             text = json.dumps({"counter_schemas": [
                 {"name": name, "type": "average" if base else "rate", "denominator": {"name": base}}
@@ -90,7 +115,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         lines = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).splitlines()
         self.server.points += sum(line.startswith(b"volume,") and
-                                  line.split()[1].count(b"=") == len(COUNTERS) + 1
+                                  line.split()[1].count(b"=") > len(COUNTERS)
                                   for line in lines)
         self.answer(204, b"")
 
@@ -105,12 +130,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(folder: Path) -> Iterator[Server]:
+def serving(directory: Path) -> Iterator[Server]:
     subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=f",
-                    "-addext", "subjectAltName=IP:127.0.0.1", "-out", folder / "crt",
-                    "-keyout", folder / "key"], check=True, capture_output=True)
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-out", directory / "crt",
+                    "-keyout", directory / "key"], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "crt", folder / "key")
+    context.load_cert_chain(directory / "crt", directory / "key")
     with Server(("127.0.0.1", 0), Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -120,38 +145,69 @@ def serving(folder: Path) -> Iterator[Server]:
             server.shutdown()
 
 
-def collector_of(agent: Program) -> Path:
-    for path in (Path(f"/proc/{pid}") for pid in agent.members()):
-        if "ontap filer" in (path / "cmdline").read_text():
-            return path
+class Cost(NamedTuple):
+    cpu: float  # seconds for each poll
+    memory: float  # the peak of resident MiB
+
+
+def collector_of(agent: Program) -> int:
+    for pid in agent.members():
+        if "ontap filer" in Path(f"/proc/{pid}/cmdline").read_text():
+            return pid
     raise Failure("the ONTAP collector is not running")
 
 
-def measure(server: Server, agent: Program) -> tuple[float, float]:
-    """CPU seconds for each poll, and the peak of resident MiB."""
-    wait_until(lambda: server.points >= POLLS * VOLUMES, f"the whole points of {POLLS} polls")
+def watch(server: Server, agent: Program) -> Cost:
+    """A poll's points arrive before the next begins. The first poll is charged to the others."""
+    for polls in range(1, POLLS + 1):
+        wait_until(lambda: server.points >= polls * server.volumes, f"all points of poll {polls}")
     collector = collector_of(agent)
-    ticks = sum(map(int, (collector / "stat").read_text().rpartition(")")[2].split()[11:13]))
-    peak = int((collector / "status").read_text().partition("VmHWM:")[2].split()[0])
-    # The poll that set the baselines is charged to the others.
-    return ticks / os.sysconf("SC_CLK_TCK") / (server.points // VOLUMES), peak / 1024
+    cpu = time.clock_gettime(process_clock(collector))
+    peak = Path(f"/proc/{collector}/status").read_text().partition("VmHWM:")[2].split()[0]
+    if server.points < (server.polls - 2) * server.volumes:
+        raise Failure("points were lost, or the database fell behind")
+    return Cost(cpu / (server.points // server.volumes), int(peak) / 1024)
+
+
+def measure(binary: str, volumes: int, definitions: str = "") -> Cost:
+    with scratch() as directory, serving(directory) as server:
+        server.volumes = volumes
+        access = f"ca_file = {directory}/crt\nurl = https://127.0.0.1:{server.server_port}"
+        (directory / "objects").write_text(definitions)
+        (directory / "conf").write_text(
+            f"[agent]\ncollectors =\nflush_interval = 1s\nstorpool_conf = {directory}/none\n"
+            f"[spool]\ndir = {directory}/spool\nmin_free = 0%\n"
+            f"[endpoint main]\n{access}/write?db=bench\n"
+            f"[ontap filer]\n{access}\napi = rest\nobjects = volume\n"
+            f"interval = {3 + volumes // VOLUMES_PER_SECOND}s\ndefinitions = {directory}/objects\n")
+        agent = Program(directory, binary, "run", "-c", directory / "conf")
+        with agent:
+            return watch(server, agent)
 
 
 def run() -> list[tuple[str, str, str]]:
-    with scratch() as folder, serving(folder) as server:
-        access = f"ca_file = {folder}/crt\nurl = https://127.0.0.1:{server.server_port}"
-        (folder / "conf").write_text(
-            f"[agent]\ncollectors =\nflush_interval = 1s\nstorpool_conf = {folder}/none\n"
-            f"[spool]\ndir = {folder}/spool\nmin_free = 0%\n"
-            f"[endpoint main]\n{access}/write?db=bench\n"
-            f"[ontap filer]\n{access}\napi = rest\nobjects = volume\ninterval = {INTERVAL}s\n")
-        agent = Program(folder, BINARY, "run", "-c", folder / "conf")
-        with agent:
-            cpu, memory = measure(server, agent)
-    return [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{cpu:.2f} s", "under 1.5 s"),
-            ("ONTAP: peak memory of that collector", f"{memory:.1f} MiB", "under 40 MiB")]
+    """The targets are for the counters, which is all that release 1.0.0 reads."""
+    counters_only = "[object volume_capacity]\nenabled = no\n"
+    ours = measure(BINARY, VOLUMES, counters_only)
+    rows = [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{ours.cpu:.2f} s", ""),
+            ("ONTAP: peak memory of that collector", f"{ours.memory:.1f} MiB", "at most 22 MiB")]
+    if BASELINE is None:
+        rows.append(("ONTAP: that CPU against 1.0.0's", "STATSPOOL_BASELINE is not set", ""))
+    else:
+        old = measure(BASELINE, VOLUMES)
+        rows.append((f"ONTAP: that CPU against 1.0.0's ({old.cpu:.2f} s, {old.memory:.1f} MiB)",
+                     f"{ours.cpu / old.cpu:.3f} times", "at most 0.25 times"))
+    both = measure(BINARY, VOLUMES)
+    large = measure(BINARY, SCALE * VOLUMES, counters_only)
+    return rows + [
+        ("ONTAP: the same with capacity and state, listed once in these polls",
+         f"{both.cpu:.2f} s, {both.memory:.1f} MiB", ""),
+        (f"ONTAP: CPU for {SCALE} times as many volumes", f"{large.cpu / ours.cpu:.1f} times",
+         "at most 11 times"),
+        (f"ONTAP: memory for {SCALE} times as many volumes",
+         f"{large.memory / ours.memory:.1f} times", "at most 11 times")]
 
 
 if __name__ == "__main__":
-    for figures in run():
-        print(*figures, sep="\t")
+    for cells in run():
+        print(*cells, sep="\t")
