@@ -8,6 +8,69 @@ def _objects(measurement: str, *tags: str) -> Source:
     return Source(measurement).where(*map(chosen, ("cluster", *tags)))
 
 
+# Each block protocol's measurement, and its field for all operations.
+BLOCK_PROTOCOLS = {"iSCSI": ("iscsi_lif", "cmd_transfered"), "FCP": ("fcp_lif", "total_ops"),
+                   "NVMe/FC": ("nvme_lif", "total_ops"), "NVMe/TCP": ("nvmf_tcp_port", "total_ops"),
+                   "NVMe/RDMA": ("nvmf_rdma_port", "total_ops")}
+OPTIMAL_POINT = ("The optimal point is the load past which ONTAP expects latency to rise faster "
+                 "than throughput. The room is its hourly average less the present load.")
+
+
+def _headroom() -> list[str | list[Json]]:
+    cpus, aggregates = _objects("headroom_cpu", "node"), _objects("headroom_aggr", "node")
+    columns = (
+        Column("Busy", "percent", "mean(current_utilization)"),
+        Column("Room", "percent",
+               "mean(ewma_hourly_optimal_point_utilization) - mean(current_utilization)"),
+        Column("Room in operations", "iops",
+               "mean(ewma_hourly_optimal_point_ops) - mean(current_ops)"))
+    return [
+        "Headroom",
+        [table("How much more each node can take", cpus, "node", *columns, about=OPTIMAL_POINT),
+         table("How much more each aggregate can take", aggregates, "node aggr", *columns,
+               about=OPTIMAL_POINT)],
+        [chart("CPU load and its optimal point", "percent",
+               line(cpus, "mean(current_utilization)", "node", "busy"),
+               line(cpus, "mean(ewma_hourly_optimal_point_utilization)", "node", "optimal")),
+         chart("Time in consistency points", "percent",
+               line(_objects("wafl", "node"), "mean(total_cp_util)", "node"))]]
+
+
+def _capacity(volumes: Source) -> list[str | list[Json]]:
+    online = Column("Online", "percentunit", "mean(new_status_code)")
+    about = "Online is the share of the time range for which it was."
+    return [
+        "Capacity and state",
+        [table("Fullest volumes", volumes, "svm volume",
+               Column("Used", "percent", "last(size_used_percent)"),
+               Column("Available", "bytes", "last(size_available)"),
+               Column("Inodes used", "percent", "last(inode_used_percent)"), online, about=about),
+         table("Fullest aggregates", _objects("aggr", "node"), "node aggr",
+               Column("Used", "percent", "last(space_used_percent)"),
+               Column("Available", "bytes", "last(space_available)"), online, about=about),
+         table("Nodes up", _objects("node", "node"), "node", online, about=about)]]
+
+
+def _block_protocols() -> list[str | list[Json]]:
+    interfaces = [(name, _objects(measurement, "node", "svm"), operations)
+                  for name, (measurement, operations) in BLOCK_PROTOCOLS.items()]
+    ports, namespaces = _objects("fcp", "node"), _objects("namespace", "svm")
+    return [
+        "iSCSI, Fibre Channel and NVMe",
+        [chart("Operations", "iops", *(line(source, f"mean({operations})", "svm", name, "sum")
+                                       for name, source, operations in interfaces)),
+         chart("Latency of the slowest interface", "µs",
+               *(line(source, "mean(avg_latency)", "svm", name, "max")
+                 for name, source, _ in interfaces))],
+        [chart("Traffic of the FC ports", "binBps",
+               line(ports, "mean(read_data)", "node port", "read"),
+               line(ports, "mean(write_data)", "node port", "write")),
+         table("NVMe namespaces", namespaces, "svm path",
+               Column("Operations", "iops", "mean(read_ops) + mean(write_ops)"),
+               Column("Read latency", "µs", "mean(avg_read_latency)"),
+               Column("Write latency", "µs", "mean(avg_write_latency)"))]]
+
+
 def cluster() -> Json:
     nodes, luns = _objects("node", "node"), _objects("lun", "svm")
     found = _objects("volume", "svm").where(containing("volume", "search"))
@@ -35,6 +98,8 @@ def cluster() -> Json:
          chart("Traffic of the logical interfaces", "binBps",
                line(interfaces, "mean(recv_data)", "node", "in", "sum"),
                line(interfaces, "mean(sent_data)", "node", "out", "sum"))],
+        *_headroom(),
+        *_capacity(found),
         "Volumes",
         [table("Volumes", found, "svm volume", Column("Operations", "iops", "mean(total_ops)"),
                Column("Throughput", "binBps", "mean(read_data) + mean(write_data)"),
@@ -52,4 +117,5 @@ def cluster() -> Json:
                line(smb, "mean(ops)", "svm", "SMB")),
          chart("Latency", "µs", line(nfs, "mean(latency)", "svm nfsv", "NFS"),
                line(smb, "mean(latency)", "svm", "SMB"))],
+        *_block_protocols(),
     ])
