@@ -151,7 +151,7 @@ class Cost(NamedTuple):
 
 
 def collector_of(agent: Program) -> int:
-    for pid in agent.members():
+    for pid in agent.processes():
         if "ontap filer" in Path(f"/proc/{pid}/cmdline").read_text():
             return pid
     raise Failure("the ONTAP collector is not running")
