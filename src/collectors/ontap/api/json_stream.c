@@ -16,6 +16,7 @@ struct json_stream {
     json_token_handler *handler;
     void *owner;
     struct error *error; /* of the call under way */
+    bool has_escapes;    /* in any piece so far. Only an escape can stand for a NUL */
 
     struct buf path;
     size_t path_lengths[DEPTH_LIMIT]; /* of each open object or array */
@@ -52,7 +53,7 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 {
     struct json_stream *stream = context;
 
-    if (memchr(text, '\0', length) != NULL)
+    if (stream->has_escapes && memchr(text, '\0', length) != NULL)
         return fail(stream->error, "malformed JSON: a string holds a NUL character");
     return emit(stream, TOKEN_STRING, (struct span){(const char *)text, length});
 }
@@ -140,6 +141,7 @@ static bool check_status(const struct json_stream *stream, yajl_status status, s
 bool json_stream_feed(struct json_stream *stream, struct span piece, struct error *error)
 {
     stream->error = error;
+    stream->has_escapes = stream->has_escapes || memchr(piece.data, '\\', piece.length) != NULL;
     const yajl_status status =
         yajl_parse(stream->parser, (const unsigned char *)piece.data, piece.length);
 

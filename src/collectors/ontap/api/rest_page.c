@@ -185,9 +185,15 @@ void rest_page_free(struct rest_page *page)
 
 const char *rest_find_name(const struct strlist *names, struct span name)
 {
-    for (size_t i = 0; name.length > 0 && i < names->count; i++)
-        if (names->items[i][0] == name.data[0] && span_is(name, names->items[i]))
-            return names->items[i];
+    /* This runs for most tokens, and most names differ in their first few bytes. */
+    for (size_t i = 0; i < names->count; i++) {
+        const char *item = names->items[i];
+        size_t same = 0;
+        while (same < name.length && item[same] != '\0' && item[same] == name.data[same])
+            same++;
+        if (same == name.length && item[same] == '\0')
+            return item;
+    }
     return NULL;
 }
 

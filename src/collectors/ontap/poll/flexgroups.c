@@ -198,7 +198,9 @@ void flexgroups_merge(struct value_table *volumes, const struct volume_styles *s
     for (size_t i = 0; i < count; i++) {
         const struct table_row row = volumes->rows[i];
         const bool member = row_is_member(volumes, &row, styles, &scratch);
-        if (!member && strcmp(table_label(volumes, &row, "style"), FLEXGROUP) != 0) {
+        const bool is_group =
+            styles == NULL && strcmp(table_label(volumes, &row, "style"), FLEXGROUP) == 0;
+        if (!member && !is_group) {
             volumes->rows[volumes->count++] = row;
             continue;
         }

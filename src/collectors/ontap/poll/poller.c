@@ -163,12 +163,27 @@ static void note_permissions(struct poller *poller)
     denials_free(&denials);
 }
 
+/* An extension does not count: a row of it that had the tags of its parent's would be joined. */
+static bool shares_measurement(const struct object_schedule *schedule,
+                               const struct ontap_object *object)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct ontap_object *other = schedule->objects[i].poll.object;
+        if (other->extends == NULL && strcmp(other->measurement, object->measurement) == 0)
+            count++;
+    }
+    return count > 1;
+}
+
 static void separate_series(struct poller *poller, struct object_poll *poll,
                             struct value_table *table)
 {
     struct buf note = {0};
 
-    series_separate(table, &poller->series, &note);
+    series_separate(
+        table, shares_measurement(&poller->schedule, poll->object) ? &poller->series : NULL, &note);
     if (note.length > 0)
         buf_format(&poll->notes, "%s%s", poll->notes.length > 0 ? "; " : "", buf_text(&note));
     buf_free(&note);

@@ -6,6 +6,10 @@
 
 #include "base/text.h"
 
+enum {
+    HASH_SHIFT = 32 /* the upper half of a product is the better mixed */
+};
+
 /* Line protocol has no form for these characters, and writes "_" in their place. */
 static void add_as_stored(struct buf *out, const char *text)
 {
@@ -40,6 +44,20 @@ static struct span key_of(const uint64_t *hash)
 }
 
 /*
+ * The slot for the row at `index` in an open-addressed set of rows, which holds each one's index
+ * plus 1. It is empty unless an earlier row has the same hash. A struct map would allocate for each
+ * row at each poll.
+ */
+static size_t *find_slot(size_t *slots, size_t slot_count, const uint64_t *hashes, size_t index)
+{
+    size_t at = (size_t)(hashes[index] >> HASH_SHIFT) % slot_count;
+
+    while (slots[at] != 0 && hashes[slots[at] - 1] != hashes[index])
+        at = (at + 1) % slot_count;
+    return &slots[at];
+}
+
+/*
  * Fills `hashes`, and raises to `level` each row whose series is not its own alone. Returns how
  * many rows that were.
  */
@@ -48,7 +66,8 @@ static size_t raise_repeated(struct value_table *table, const struct map *taken,
 {
     struct tag *tags = xcalloc(table->labels->count + 1, sizeof *tags);
     struct buf scratch = {0};
-    struct map first_rows = {0};
+    const size_t slot_count = 2 * table->count + 1;
+    size_t *slots = xcalloc(slot_count, sizeof *slots);
     size_t raised = 0;
 
     for (size_t i = 0; i < table->count; i++) {
@@ -56,19 +75,20 @@ static size_t raise_repeated(struct value_table *table, const struct map *taken,
         if (row->is_joined)
             continue;
         hashes[i] = hash_series(table, row, tags, &scratch);
-        struct table_row *first = map_get(&first_rows, key_of(&hashes[i]));
+        size_t *slot = find_slot(slots, slot_count, hashes, i);
+        struct table_row *first = *slot != 0 ? &table->rows[*slot - 1] : NULL;
         if (first == NULL)
-            map_put(&first_rows, key_of(&hashes[i]), row);
+            *slot = i + 1;
         if (first != NULL && first->tag_level != level) {
             first->tag_level = level;
             raised++;
         }
-        if (first != NULL || map_get(taken, key_of(&hashes[i])) != NULL) {
+        if (first != NULL || (taken != NULL && map_get(taken, key_of(&hashes[i])) != NULL)) {
             row->tag_level = level;
             raised++;
         }
     }
-    map_free(&first_rows, NULL);
+    free(slots);
     buf_free(&scratch);
     free(tags);
     return raised;
@@ -105,7 +125,7 @@ void series_separate(struct value_table *table, struct map *taken, struct buf *n
         repeated = raise_repeated(table, taken, hashes, TAGS_WITH_ID);
     if (repeated > 0)
         describe_collisions(table, repeated, note);
-    for (size_t i = 0; i < table->count; i++)
+    for (size_t i = 0; taken != NULL && i < table->count; i++)
         if (!table->rows[i].is_joined && map_get(taken, key_of(&hashes[i])) == NULL)
             map_put(taken, key_of(&hashes[i]), taken);
     free(hashes);

@@ -10,6 +10,7 @@
 /*
  * Raises the tag level of each row whose series is that of another row, or is in `taken`, and adds
  * the table's series to `taken`. Only such rows get more tags, so a unique series keeps its key.
+ * `taken` may be NULL if no other table has this measurement.
  * Appends a description to `note` if any row needed its instance's id.
  */
 void series_separate(struct value_table *table, struct map *taken, struct buf *note);
