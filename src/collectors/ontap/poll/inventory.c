@@ -7,8 +7,8 @@ enum {
     RECORD_LIMIT = 250000
 };
 
-void inventory_begin(struct inventory *inventory, const struct ontap_object *object,
-                     const struct object_source *source)
+void inventory_table_begin(struct inventory_table *inventory, const struct ontap_object *object,
+                           const struct object_source *source)
 {
     inventory->table = table_new(object->measurement, &source->labels);
     for (size_t i = 0; i < source->fields.count; i++) {
@@ -33,8 +33,9 @@ static struct counter_value value_of(const struct binding *field, const struct p
     return (struct counter_value){.kind = VALUE_ABSENT};
 }
 
-bool inventory_add(struct inventory *inventory, const struct object_source *source, struct span key,
-                   struct span labels, const struct perf_row *record, struct error *error)
+bool inventory_table_add(struct inventory_table *inventory, const struct object_source *source,
+                         struct span key, struct span labels, const struct perf_row *record,
+                         struct error *error)
 {
     if (map_get(&inventory->keys, key) != NULL)
         return true;
@@ -47,7 +48,7 @@ bool inventory_add(struct inventory *inventory, const struct object_source *sour
     return true;
 }
 
-struct value_table *inventory_release(struct inventory *inventory)
+struct value_table *inventory_table_release(struct inventory_table *inventory)
 {
     struct value_table *table = inventory->table;
 

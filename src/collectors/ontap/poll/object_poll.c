@@ -84,8 +84,8 @@ static bool on_row(struct perf_row *row, void *owner, struct error *error)
                        &poll->labels))
         return true;
     if (poll->object->inventory)
-        return inventory_add(&poll->inventory, poll->source, buf_span(&poll->key),
-                             buf_span(&poll->labels), row, error);
+        return inventory_table_add(&poll->inventory, poll->source, buf_span(&poll->key),
+                                   buf_span(&poll->labels), row, error);
     /* One dead node marks every node's row, though each holds that node's own numbers. */
     if (row->quality == ROW_PARTIAL && has_node_rows(poll))
         row->quality = ROW_COMPLETE;
@@ -182,7 +182,7 @@ static void prepare_query(struct object_poll *poll, struct api_query *query)
             query->listing =
                 (struct listing){poll->table_name, &source->properties, &source->filter, false};
         if (poll->object->inventory)
-            inventory_begin(&poll->inventory, poll->object, source);
+            inventory_table_begin(&poll->inventory, poll->object, source);
         query->schema = &poll->schema;
         query->counters = &poll->plan.counters;
         query->names = &poll->instances;
@@ -222,7 +222,7 @@ static void accept_schema(struct object_poll *poll)
 static void accept_rows(struct object_poll *poll)
 {
     if (poll->object->inventory) {
-        poll->table = inventory_release(&poll->inventory);
+        poll->table = inventory_table_release(&poll->inventory);
         return;
     }
     poll->table = table_new(poll->object->measurement, &poll->source->labels);
@@ -269,7 +269,7 @@ static void drop_unfinished(struct object_poll *poll)
     lookup_free(&poll->next_lookup);
     strlist_free(&poll->next_instances);
     baselines_abandon(&poll->baselines);
-    table_free(inventory_release(&poll->inventory));
+    table_free(inventory_table_release(&poll->inventory));
     styles_abandon(&poll->styles);
 }
 

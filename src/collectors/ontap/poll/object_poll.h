@@ -48,7 +48,7 @@ struct object_poll {
     struct strlist instances, next_instances;
     struct counter_plan plan;
     struct baselines baselines;
-    struct inventory inventory;
+    struct inventory_table inventory;
     struct volume_styles styles;
     struct error styles_refusal; /* as for the lookup */
     struct buf key;              /* of the current row */
