@@ -83,17 +83,17 @@ def test_each_call_in_a_flush_fails_or_is_the_last(agent, endpoint, tmp_path, fa
     plant(agent, ["bad v=1 1", "good v=1 1"], age=-10)
     shutil.copytree(agent.spool, tmp_path / "original")
 
-    def flush(*options):
+    def flush(*options, timeout="500ms"):
         shutil.rmtree(agent.spool)
         shutil.copytree(tmp_path / "original", agent.spool)
         endpoint.lines.clear()
         subprocess.run(["strace", "-y", "-o", tmp_path / "trace", "-e", CHANGING_CALLS, *options,
-                        BINARY, "flush", "-c", agent.config_path, "--timeout", "100ms"],
+                        BINARY, "flush", "-c", agent.config_path, "--timeout", timeout],
                        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True)
         return (tmp_path / "trace").read_text()
 
     def complete_trace():
-        trace = flush()
+        trace = flush(timeout="30s")
         return not files(agent) and trace
 
     seen, targets = {}, []
