@@ -1,0 +1,55 @@
+/* A relay's other parsers: remote write stays within its limit, and a query's reply is JSON. */
+#include <jansson.h>
+#include <snappy-c.h>
+
+#include "collectors/relay/queries.h"
+#include "collectors/relay/remote_write.h"
+#include "fuzz.h"
+
+#define LIMIT (64 * KIB)
+
+static void try_as_remote_write(struct span body)
+{
+    struct buf lines = {0};
+
+    if (remote_write_decode(body, LIMIT, &lines))
+        require(lines.length <= LIMIT);
+    buf_free(&lines);
+}
+
+/* The fuzzer would rarely get past the decompression by itself. */
+static void try_as_protobuf(struct span message)
+{
+    struct buf body = {0};
+    size_t size = snappy_max_compressed_length(message.length);
+
+    require(snappy_compress(message.data, message.length, buf_room(&body, size), &size) ==
+            SNAPPY_OK);
+    body.length = size;
+    try_as_remote_write(buf_span(&body));
+    buf_free(&body);
+}
+
+static void try_as_query(struct span query)
+{
+    struct known_names names = {0};
+    struct buf reply = {0};
+
+    if (queries_answer(&names, query, &reply)) {
+        json_t *document = json_loadb(reply.data, reply.length, 0, NULL);
+        require(json_is_array(json_object_get(document, "results")));
+        json_decref(document);
+    }
+    known_names_free(&names);
+    buf_free(&reply);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct span input = {(const char *)data, size};
+
+    try_as_remote_write(input);
+    try_as_protobuf(input);
+    try_as_query(input);
+    return 0;
+}
