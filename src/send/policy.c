@@ -123,6 +123,15 @@ static bool has_waiting_files(const struct policy *policy)
     return backlog_peek(&policy->backlog, END_OLDEST) != NULL;
 }
 
+/* One job can hold a whole backlog, which it then sends in many requests. */
+static bool has_backlog(const struct policy *policy)
+{
+    for (const struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++)
+        if (job->state != JOB_FREE && job->by_lines && !job->is_retry)
+            return true;
+    return has_waiting_files(policy);
+}
+
 void policy_listing(struct policy *policy, struct batch_list *listing, uint64_t discarded,
                     int64_t now)
 {
@@ -131,7 +140,7 @@ void policy_listing(struct policy *policy, struct batch_list *listing, uint64_t 
     if (policy->listing_failed || policy->backlog.points == 0)
         clear_disk_error(policy);
     policy->listing_failed = false;
-    if (!has_waiting_files(policy) || is_stalled(policy)) {
+    if (!has_backlog(policy) || is_stalled(policy)) {
         policy->throughput = (struct throughput){0};
         return;
     }
@@ -237,7 +246,7 @@ static struct job *start_job(struct policy *policy, int64_t now)
     job->by_lines = job->by_lines || size > request_size_limit(&policy->sizing, now);
     if (!policy->ordered)
         policy->end = job->end == END_NEWEST ? END_OLDEST : END_NEWEST;
-    if (!has_waiting_files(policy))
+    if (!has_backlog(policy))
         policy->throughput = (struct throughput){0};
     return job;
 }

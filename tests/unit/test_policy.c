@@ -681,7 +681,8 @@ TEST(an_endpoint_that_refuses_everything_loses_nothing)
     run_for(&world, MINUTE);
     world.fault = REFUSES_ALL;
     run_for(&world, HOUR);
-    check(&world, world.request_total < 3 * HOUR / SECOND);
+    /* About 70 requests for each file, and for each back-off of 15 to 30 s. */
+    check(&world, world.request_total < 4 * HOUR / SECOND);
     check(&world, policy_report(&world.policy, world.now).state == QUEUE_REFUSING);
     world.fault = NO_FAULT;
     drain(&world, MINUTE);

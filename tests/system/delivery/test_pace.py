@@ -113,7 +113,7 @@ def test_status_shows_an_endpoint_that_falls_behind_and_then_catches_up(agent, e
     agent.start()
 
     def keep_writing():
-        write(agent, lines("m", 500))
+        write(agent, lines("m", 2000))
         return queue_status(agent)["state"] == "behind"
     wait_until(keep_writing, interval=0.5, timeout=120)
     queue = queue_status(agent)
