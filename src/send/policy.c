@@ -124,10 +124,10 @@ static bool has_waiting_files(const struct policy *policy)
 }
 
 /* One job can hold a whole backlog, which it then sends in many requests. */
-static bool has_backlog(const struct policy *policy)
+static bool has_backlog(const struct policy *policy, int64_t now)
 {
     for (const struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++)
-        if (job->state != JOB_FREE && job->by_lines && !job->is_retry)
+        if (!job->is_retry && job->size > request_size_limit(&policy->sizing, now))
             return true;
     return has_waiting_files(policy);
 }
@@ -140,7 +140,7 @@ void policy_listing(struct policy *policy, struct batch_list *listing, uint64_t 
     if (policy->listing_failed || policy->backlog.points == 0)
         clear_disk_error(policy);
     policy->listing_failed = false;
-    if (!has_backlog(policy) || is_stalled(policy)) {
+    if (!has_backlog(policy, now) || is_stalled(policy)) {
         policy->throughput = (struct throughput){0};
         return;
     }
@@ -243,10 +243,11 @@ static struct job *start_job(struct policy *policy, int64_t now)
         backlog_take(&policy->backlog, job->end, &job->files, &job->marks);
     }
     qsort(job->files.items, job->files.count, sizeof *job->files.items, batch_compare);
+    job->size = size;
     job->by_lines = job->by_lines || size > request_size_limit(&policy->sizing, now);
     if (!policy->ordered)
         policy->end = job->end == END_NEWEST ? END_OLDEST : END_NEWEST;
-    if (!has_backlog(policy))
+    if (!has_backlog(policy, now))
         policy->throughput = (struct throughput){0};
     return job;
 }

@@ -63,7 +63,7 @@ struct job {
     bool is_retry;
     enum backlog_end end;
     struct failure_marks marks;
-    size_t size; /* bytes of text that were read */
+    size_t size; /* bytes of text in its files */
     int64_t started;
     unsigned failures; /* requests that settled no line */
     bool may_refuse;   /* the request under way follows a refusal, and then an acceptance */
