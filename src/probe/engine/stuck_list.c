@@ -85,12 +85,16 @@ static void describe(const struct stuck_request *entry, struct buf *line)
     if (entry->host != NULL)
         buf_format(line, " at %s", entry->host);
     buf_format(line, ": %" PRIu64, entry->count);
+    /* What follows a comma in `op` is detail, which goes last. */
+    const size_t type_length = entry->op != NULL ? strcspn(entry->op, ",") : 0;
     if (entry->op != NULL)
-        buf_format(line, " %s", entry->op);
+        buf_format(line, " %.*s", (int)type_length, entry->op);
     buf_format(line, " request%s from %s", entry->count == 1 ? "" : "s",
                entry->owner != NULL ? entry->owner : "an unknown owner");
     if (entry->pid != 0)
         buf_format(line, " (pid %" PRId64 ")", entry->pid);
+    if (entry->op != NULL)
+        buf_add_text(line, entry->op + type_length);
 }
 
 void stuck_list_describe(const struct stuck_list *list, struct strlist *lines)

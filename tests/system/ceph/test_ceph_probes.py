@@ -274,10 +274,12 @@ def test_ops_in_flight_are_named(site, osd):
     result = result_of(site.probe("SELECT ops FROM osd", osd))
     assert [(each["device"], each["owner"], each["op"], each["count"], round(each["age"], 1))
             for each in result["in_flight"]] == [
-        ("osd.0", "client.4180", "write from 127.0.0.1, waiting for subops from 2", 3, 5.4),
+        ("osd.0", "client.4180", "write, sent by 127.0.0.1, waiting for subops from 2", 3, 5.4),
         ("osd.0", "client.7", "replica write, started", 1, 3)]
 
     osd.in_flight = captured("osd-stuck")
+    assert ("on osd.0: 3 write requests from client.4180, sent by 127.0.0.1, waiting for subops "
+            "from 2\n") in site.agent.command("probe", "run", "SELECT ops FROM osd FOR 2s").stdout
     assert result_of(site.probe("SELECT ops WHERE client_id=7", osd))["in_flight"] == []
 
 

@@ -13,9 +13,9 @@ void ceph_op_list_stuck(const struct ceph_op *op, struct span type, const struct
 
     if (op_parse_request_id(op->description, &client, &tid))
         owner = xstrndup(client.data, client.length);
-    buf_add_span(&text, type.length > 0 ? type : span_of("request"));
+    buf_add_span(&text, type.length > 0 ? type : span_of("unknown"));
     if (op->address.length > 0)
-        buf_format(&text, " from %.*s", SPAN_ARGS(op_parse_host(op->address)));
+        buf_format(&text, ", sent by %.*s", SPAN_ARGS(op_parse_host(op->address)));
     if (op->state[0] != '\0')
         buf_format(&text, ", %s", op->state);
     const struct stuck_request request = {
