@@ -204,8 +204,12 @@ static struct io_amounts interval_amounts(const struct cgroup_device *device)
 
 static bool is_active(const struct cgroup_device *device)
 {
-    return device != NULL && device->listed &&
-           memcmp(&device->previous, &device->current, sizeof device->current) != 0;
+    if (device == NULL || !device->listed)
+        return false;
+    const struct io_amounts amounts = interval_amounts(device);
+    return amounts.operations[IO_READ] + amounts.operations[IO_WRITE] + amounts.bytes[IO_READ] +
+               amounts.bytes[IO_WRITE] >
+           0;
 }
 
 /* Some layers keep no counts, so the amounts go down to the nearest active device on each path. */

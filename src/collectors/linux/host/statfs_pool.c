@@ -29,7 +29,7 @@ struct statfs_message {
 };
 
 struct statfs_job {
-    TAILQ_ENTRY(statfs_job) link;
+    STAILQ_ENTRY(statfs_job) link;
     struct statfs_request request;
     char path[];
 };
@@ -46,7 +46,7 @@ struct statfs_helper {
 struct statfs_pool {
     statfs_callback *callback;
     void *context;
-    TAILQ_HEAD(, statfs_job) queue;
+    STAILQ_HEAD(, statfs_job) queue;
     LIST_HEAD(, statfs_helper) helpers;
     uv_timer_t *timer;
     size_t growth; /* how many helpers to start at the next stall */
@@ -125,14 +125,14 @@ static void stop_helper(struct statfs_helper *helper, bool may_be_stuck)
 /* Hands the first request in the queue to an idle helper, or stops it if there is none. */
 static void assign_job(struct statfs_helper *helper)
 {
-    struct statfs_job *job = TAILQ_FIRST(&helper->pool->queue);
+    struct statfs_job *job = STAILQ_FIRST(&helper->pool->queue);
     struct statfs_message message;
 
     if (job == NULL) {
         stop_helper(helper, false);
         return;
     }
-    TAILQ_REMOVE(&helper->pool->queue, job, link);
+    STAILQ_REMOVE_HEAD(&helper->pool->queue, link);
     helper->owner = job->request.owner;
     message.must_be_mount = job->request.must_be_mount;
     message.check_shutdown = job->request.check_shutdown;
@@ -165,7 +165,7 @@ static void on_reply(uv_poll_t *watch, int status, int events)
     } else {
         assign_job(helper);
     }
-    if (TAILQ_EMPTY(&pool->queue))
+    if (STAILQ_EMPTY(&pool->queue))
         loop_check(uv_timer_stop(pool->timer));
     else
         loop_after(pool->timer, STALL_TIME, on_stall);
@@ -207,10 +207,10 @@ static int start_helper(struct statfs_pool *pool)
 
 static void fail_first_job(struct statfs_pool *pool, int code)
 {
-    struct statfs_job *job = TAILQ_FIRST(&pool->queue);
+    struct statfs_job *job = STAILQ_FIRST(&pool->queue);
     void *owner = job->request.owner;
 
-    TAILQ_REMOVE(&pool->queue, job, link);
+    STAILQ_REMOVE_HEAD(&pool->queue, link);
     free(job);
     pool->callback(owner, &(struct statfs_result){.error = code}, pool->context);
 }
@@ -220,13 +220,13 @@ static void on_stall(uv_timer_t *timer)
 {
     struct statfs_pool *pool = timer->data;
 
-    for (size_t i = 0; i < pool->growth && !TAILQ_EMPTY(&pool->queue); i++) {
+    for (size_t i = 0; i < pool->growth && !STAILQ_EMPTY(&pool->queue); i++) {
         const int code = start_helper(pool);
         if (code != 0)
             fail_first_job(pool, code);
     }
     pool->growth *= 2;
-    if (!TAILQ_EMPTY(&pool->queue))
+    if (!STAILQ_EMPTY(&pool->queue))
         loop_after(timer, STALL_TIME, on_stall);
 }
 
@@ -237,7 +237,7 @@ struct statfs_pool *statfs_pool_new(statfs_callback *callback, void *context)
     pool->callback = callback;
     pool->context = context;
     pool->timer = loop_timer(pool);
-    TAILQ_INIT(&pool->queue);
+    STAILQ_INIT(&pool->queue);
     LIST_INIT(&pool->helpers);
     return pool;
 }
@@ -249,11 +249,11 @@ void statfs_pool_submit(struct statfs_pool *pool, const struct statfs_request *r
 
     job->request = *request;
     memcpy(job->path, request->path, size);
-    if (TAILQ_EMPTY(&pool->queue)) {
+    if (STAILQ_EMPTY(&pool->queue)) {
         pool->growth = 1;
         loop_after(pool->timer, 0, on_stall);
     }
-    TAILQ_INSERT_TAIL(&pool->queue, job, link);
+    STAILQ_INSERT_TAIL(&pool->queue, job, link);
 }
 
 void statfs_pool_cancel(struct statfs_pool *pool, const void *owner)
@@ -270,10 +270,10 @@ void statfs_pool_cancel(struct statfs_pool *pool, const void *owner)
             return;
         }
     }
-    TAILQ_FOREACH(job, &pool->queue, link)
+    STAILQ_FOREACH(job, &pool->queue, link)
     {
         if (job->request.owner == owner) {
-            TAILQ_REMOVE(&pool->queue, job, link);
+            STAILQ_REMOVE(&pool->queue, job, statfs_job, link);
             free(job);
             return;
         }
@@ -289,8 +289,8 @@ void statfs_pool_free(struct statfs_pool *pool)
         next = LIST_NEXT(helper, link);
         stop_helper(helper, true);
     }
-    for (struct statfs_job *job = TAILQ_FIRST(&pool->queue), *next; job != NULL; job = next) {
-        next = TAILQ_NEXT(job, link);
+    for (struct statfs_job *job = STAILQ_FIRST(&pool->queue), *next; job != NULL; job = next) {
+        next = STAILQ_NEXT(job, link);
         free(job);
     }
     loop_close(pool->timer);
