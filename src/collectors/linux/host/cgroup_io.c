@@ -242,7 +242,7 @@ static bool pass_device_down(struct span number, void *value, void *context)
     return true;
 }
 
-/* Adds a device's own share to the total, and readies it for the next reading. */
+/* Adds a device's own share to the total, and readies it for the next reading or frees it. */
 static bool count_device(struct span number, void *value, void *context)
 {
     const struct io_pass *pass = context;
@@ -250,8 +250,10 @@ static bool count_device(struct span number, void *value, void *context)
     const struct io_amounts amounts = interval_amounts(device);
 
     (void)number;
-    if (!device->listed)
+    if (!device->listed) {
+        free(device);
         return false;
+    }
     for (enum io_direction i = 0; i < IO_DIRECTION_COUNT; i++) {
         const double bytes = amounts.bytes[i] - device->from_above.bytes[i];
         const double operations = amounts.operations[i] - device->from_above.operations[i];
