@@ -62,8 +62,7 @@ static json_t *describe_rate(const struct ledger *ledger, uint64_t rate)
 {
     if (ledger->incoming_rate == 0 && ledger->sending_rate == 0)
         return NULL;
-    return json_real(round((double)rate * RATE_PRECISION / (double)(HOUR / SECOND)) /
-                     RATE_PRECISION);
+    return json_real(round((double)rate * RATE_PRECISION * SECOND / HOUR) / RATE_PRECISION);
 }
 
 /* When the backlog will be gone at the present rates, or 0 if it is not shrinking. */

@@ -150,9 +150,11 @@ static bool visit_next_line(struct history_merge *merge)
         go_on = merge->query->visit(&line, merge->query->context);
     }
     if (source->next == source->count) {
-        merge->size -= source->text.length;
-        free_source(source);
+        struct merge_source finished = *source;
         *source = merge->heap[--merge->count];
+        merge->heap[merge->count] = (struct merge_source){0};
+        merge->size -= finished.text.length;
+        free_source(&finished);
     }
     sift_down(merge->heap, merge->count);
     return go_on;
