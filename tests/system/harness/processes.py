@@ -43,7 +43,9 @@ def shifted_clock(shift):
     """The environment in which libfaketime moves a program's clocks, and may speed them up."""
     [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     return {"LD_PRELOAD": library, "FAKETIME": shift,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+            # Otherwise ASan's malloc reads the clock, whose replacement calls malloc: a deadlock.
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "")
+            + ":verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1"}
 
 
 def spawn(argv, log_path, env=None, **options):

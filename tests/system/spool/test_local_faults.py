@@ -224,7 +224,9 @@ class WallClock:
         self.env = {
             "LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(self.file),
             "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1",
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+            # Otherwise ASan's malloc reads the clock, whose replacement calls malloc: a deadlock.
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "")
+            + ":verify_asan_link_order=0:allocator_release_to_os_interval_ms=-1"}
         self.set(0)
 
     def set(self, seconds):
