@@ -515,6 +515,9 @@ void policy_reply(struct policy *policy, struct job *job, const struct verdict *
             job->marks.first_refusal = MIN(job->marks.first_refusal, policy->accepted);
         } else if (verdict->action == ACTION_PARTIAL) {
             record_failure(policy, job, QUEUE_REFUSING, reply);
+            /* InfluxDB 1 calls a bad line a partial write while others are beside it. */
+            if (verdict->cause == CAUSE_UNKNOWN)
+                job->marks.first_refusal = MIN(job->marks.first_refusal, policy->accepted);
         } else {
             request_size_answered(&policy->sizing, size, elapsed);
         }

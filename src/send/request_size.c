@@ -97,7 +97,7 @@ void request_size_answered(struct request_size *sizing, size_t size, int64_t ela
     } else if (!measured && ++sizing->similar >= MAX_SIMILAR) {
         /* The latency may have risen. Only a request of another size can show that. */
         set_target(sizing, MAX(2.0 * (double)size, (double)sizing->target));
-    } else if (was_full) {
+    } else if (was_full || (size > MIN_TARGET && sizing->latency < elapsed / 10 && measured)) {
         set_target(sizing, (double)size * MAX(factor, MIN_SHRINK_FACTOR));
     }
 }

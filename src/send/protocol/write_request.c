@@ -243,6 +243,7 @@ static void encode_family(struct metric_family *family, struct buf *out)
     struct buf after = {0};
     struct buf name = {0};
     struct buf series = {0};
+    struct map names = {0};
 
     encode_tags(span_after(family->key, measurement.length), &before, &after);
     for (struct metric *metric = family->metrics; metric < family->metrics + family->count;
@@ -253,6 +254,10 @@ static void encode_family(struct metric_family *family, struct buf *out)
             buf_add_char(&name, '_');
             add_legal_name(&name, metric->field, true);
         }
+        /* Fields such as "a.b" and "a_b" have the same legal name too. */
+        while (map_get(&names, buf_span(&name)) != NULL)
+            buf_add_char(&name, '_');
+        map_put(&names, buf_span(&name), metric);
         series.length = 0;
         buf_add_span(&series, buf_span(&before));
         add_label(&series, span_of(NAME_LABEL), buf_span(&name));
@@ -262,6 +267,7 @@ static void encode_family(struct metric_family *family, struct buf *out)
             add_encoded_sample(&series, metric->samples[i]);
         add_bytes(out, KEY_FIRST_BYTES, buf_span(&series));
     }
+    map_free(&names, NULL);
     buf_free(&series);
     buf_free(&name);
     buf_free(&after);

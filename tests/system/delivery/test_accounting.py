@@ -158,3 +158,9 @@ def test_a_line_end_in_a_string_invents_no_series_in_victoriametrics(agent, make
     wait_until(lambda: any(2 in series["values"] for series in victoria.export("logs_n")))
     assert victoria.export('{__name__=~"ghost.*|b.*"}') == []
     assert database.query("SELECT text FROM logs")[0]["text"] == text
+
+
+def test_a_bad_line_that_is_tried_last_is_quarantined(agent, database):
+    now = time.time_ns()
+    lines = [f"m v=1i {now}", f"m v=18446744073709551615u {now + 1}"]
+    assert deliver(agent, database, lines) == (1, {"refused": 1})

@@ -163,3 +163,16 @@ def test_a_hung_resolver_is_named_and_restarts_nothing(agent, endpoint, tmp_path
     agent.command("flush")
     assert set(endpoint.lines) == set(lines("m", 1))
     assert agent.child("sender main") == sender
+
+
+@slow
+def test_a_server_that_is_slow_by_the_byte_gets_small_requests_and_is_behind(agent, endpoint):
+    endpoint.reply = lambda request: time.sleep(len(request.body) / 10000) or 204
+    agent.configure(endpoints(main=endpoint.write_url))
+    agent.start()
+
+    def keep_writing():
+        write(agent, lines("m", 800))
+        return queue_status(agent)["state"] == "behind"
+    wait_until(keep_writing, interval=1, timeout=45)
+    assert len(endpoint.requests[-1].body) < 50_000

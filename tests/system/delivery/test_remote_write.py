@@ -39,7 +39,8 @@ def stored(prometheus, selector="m_v"):
 def test_names_labels_and_values(agent, prometheus):
     now = seconds_ago(1)
     write(agent, [
-        f'disk\\ io,Z=1,a-b=x,a_b=y,__name__=z,9=é\\,\\ " r.s=1.5e3,n=-7i,u=9u,up=t,s="x" {now}',
+        f'disk\\ io,Z=1,a-b=x,a_b=y,__name__=z,9=é\\,\\ " r.s=1.5e3,n=-7i,u=9u,up=t,s="x",'
+        f"r_s=2 {now}",
         f"2fa:total value=3 {now + 1_999_999}",
         f'note text="only a string" {now}'])
     agent.command("flush", status=None)
@@ -49,6 +50,7 @@ def test_names_labels_and_values(agent, prometheus):
     assert found == {
         "disk_io_r_s": (labels, now / SECOND, "1500"), "disk_io_n": (labels, now / SECOND, "-7"),
         "disk_io_u": (labels, now / SECOND, "9"), "disk_io_up": (labels, now / SECOND, "1"),
+        "disk_io_r_s_": (labels, now / SECOND, "2"),
         "_2fa:total": ({}, pytest.approx(now / SECOND + 0.001, abs=1e-5), "3")}
     queue = queue_status(agent)
     assert (queue["sent"], queue["skipped_fields"], losses(agent)) == (2, 2, {"rejected": 1})
