@@ -78,6 +78,9 @@ static enum exit_status run_report(struct invocation *invocation, struct error *
 
     if (spool_dir == NULL || !flag_time_range(invocation, &range, error))
         return EXIT_USAGE;
+    /* One point from a clock that ran ahead would widen every interval. */
+    if (flag_value(invocation, "until") == NULL)
+        range.last = clock_wall();
     json_t *report = report_read(spool_dir, range, invocation->config->node.hostname, error);
     if (report == NULL)
         return EXIT_FAILED;

@@ -23,6 +23,12 @@ static const struct rule UNRESPONSIVE[] = {
      "Check the drives, paths or cluster that hold the volume."},
     {RULE_AT_LEAST, OF_FILE_SYSTEM, METRIC_UNRESPONSIVE, 1, 0, SEVERITY_CRITICAL,
      "the file system does not answer", "Check its server, or the devices that hold it."},
+    {RULE_AT_LEAST, OF_MAPPER, METRIC_UNRESPONSIVE, 1, HUNG_TIME, SEVERITY_CRITICAL,
+     "the device does not give its status", "Check the drives that hold it and its metadata."},
+    {RULE_AT_LEAST, OF_HARDWARE, METRIC_UNRESPONSIVE, 1, 0, SEVERITY_WARNING,
+     "the drive does not answer queries", SEE_KERNEL_LOG "Check the drive and its cable."},
+    {RULE_AT_LEAST, OF_SMART, METRIC_UNRESPONSIVE, 1, 0, SEVERITY_WARNING,
+     "the drive gives no SMART report", SEE_STATUS},
     {0},
 };
 
@@ -122,6 +128,8 @@ static const struct rule DELIVERY[] = {
      "delivery is stalled: the endpoint takes no points", SEE_STATUS},
     {RULE_AT_LEAST, OF_AGENT, METRIC_BACKLOG_AGE, 300, 0, SEVERITY_WARNING,
      "delivery is {} s behind", SEE_STATUS},
+    {RULE_RISES, OF_AGENT, METRIC_SPOOL_STALLED_SECONDS, 1, 0, SEVERITY_WARNING,
+     "the spool's disk stalled for {} s", "Check the file system that holds the spool."},
     {RULE_RISES, OF_AGENT, METRIC_RESTARTS, 1, 0, SEVERITY_WARNING,
      "restarts after a crash or a hang rose by {}", "See the agent's log."},
     {RULE_AT_LEAST, OF_AGENT, METRIC_TROUBLED, 1, MINUTE, SEVERITY_WARNING,

@@ -54,6 +54,7 @@ const struct metric_info METRICS[METRIC_COUNT] = {
     [METRIC_RX_ERRORS] = {"rxErrors", SUMMARY_NONE},
     [METRIC_RX_PACKETS] = {"rxPackets", SUMMARY_NONE},
     [METRIC_SOFTIRQ] = {"softirq", SUMMARY_NONE},
+    [METRIC_SPOOL_STALLED_SECONDS] = {"spool_stalled_seconds", SUMMARY_MAX},
     [METRIC_STALLED] = {"stalled", SUMMARY_MAX},
     [METRIC_STATE] = {"state", SUMMARY_MAX},
     [METRIC_SYNC_PERCENT] = {"sync_percent", SUMMARY_MAX},

@@ -10,6 +10,7 @@ enum rule_kind {
     RULE_RISES,    /* a running count grows by `limit` or more, within `time` if that is not 0 */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
 struct rule {
     enum rule_kind kind;
     enum measurement measurement;

@@ -87,6 +87,10 @@ static const struct rule_case {
     {"unresponsive v critical", "iostat,volume=v",
      "reads=9,writes=0,in_flight=1", "reads=0,writes=0,in_flight=1", "reads=1,writes=0,in_flight=90"},
     {"unresponsive /a b critical", "fsstat,mountpoint=/a\\ b", "unresponsive=0", "unresponsive=1", "unresponsive=0"},
+    {"unresponsive p critical", "dmstat,volume=p", "unresponsive=0", "unresponsive=1", "unresponsive=0"},
+    {"unresponsive sda warning", "drivestat,device=sda", "unresponsive=0", "unresponsive=1", "unresponsive=0"},
+    {"unresponsive sda warning", "smartstat,device=sda", "unresponsive=0", "unresponsive=1", "standby=1"},
+    {"delivery c warning", "statspool,child=c", "spool_stalled_seconds=3", "spool_stalled_seconds=30", "spool_stalled_seconds=3"},
     {"redundancy md0 critical", "mdstat,device=md0", "active=1", "active=0", "active=1"},
     {"redundancy md0 critical", "mdstat,device=md0", "degraded=0", "degraded=1", "degraded=0,sync_percent=5"},
     {"redundancy r critical", "dmstat,volume=r", "degraded=0", "degraded=1", "degraded=0"},
@@ -241,7 +245,7 @@ static void add_io(const char *key, int second, struct io io)
 /* Four disks of one model do `peers`. So does sdc, except from `from` on, when it does `odd`. */
 static void add_disks(struct io peers, struct io odd, int from, const char *odd_model)
 {
-    for (char letter = 'a'; letter <= 'd'; letter++) {
+    for (int letter = 'a'; letter <= 'd'; letter++) {
         char key[80];
         snprintf(key, sizeof key, "drivestat,device=sd%c,model=%s", letter,
                  letter == 'c' ? odd_model : "M");

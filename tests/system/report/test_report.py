@@ -57,6 +57,11 @@ def test_a_range_and_a_copied_spool(agent, faulty, make_agent, tmp_path):
     assert "cannot open" in agent.command("report", "--spool", tmp_path / "none", status=2).stderr
 
 
+def test_a_point_from_the_future_hides_nothing(agent, faulty):
+    write(agent, [f"cpustat,hostname=n1,cpu=0 irq=0 {time.time_ns() + 3 * 86400 * SECOND}"])
+    assert findings(report_of(agent)) == [("smart", "sdc"), ("slow_drive", "sdc")]
+
+
 def test_no_history_is_not_health(agent):
     assert "Nothing was checked" in agent.command("report").stdout
     report = report_of(agent)
