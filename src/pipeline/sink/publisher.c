@@ -7,6 +7,9 @@
 /* Text is compressed in pieces of this size: larger ones save nothing, and cost memory. */
 #define PIECE_SIZE (64 * KIB)
 #define RETRY_WAIT SECOND
+
+/* While a disk call has lasted this long, clients are told to come back, and not kept waiting. */
+#define STALL_TIME (10 * SECOND)
 #define QUEUE_TOPIC "queue"
 
 _Static_assert((int)STATUS_STREAMS == (int)STREAM_COUNT, "a status slot counts each stream");
@@ -314,6 +317,9 @@ static const char *refusal(struct sink *sink, enum lines_kind kind)
         return SINK_NO_ROUTE;
     if (publisher->failing)
         return "the spool cannot be written";
+    const int64_t call_since = publisher->options.status->spool_call_since;
+    if (call_since != 0 && clock_mono() - call_since > STALL_TIME)
+        return "the spool's disk has stalled";
     return publisher->backlog_size > PUBLISHER_BACKLOG_LIMIT / 2 ? "the spool's disk is behind"
                                                                  : NULL;
 }

@@ -107,10 +107,14 @@ static void on_exit_of_smartctl(const struct subprocess_result *result, void *ow
     drive->run = NULL;
     drive->health = smart_report_health(report);
     replace_text(&drive->problem, NULL);
-    if (model != NULL || serial != NULL || !isnan(drive->health.healthy)) {
-        drive->result = SMART_ANSWERED;
+    if (model != NULL || serial != NULL) {
         replace_text(&drive->model, model);
         replace_text(&drive->serial, serial);
+    }
+    /* A drive can give its identity and then fail to give its SMART data. */
+    if (!isnan(drive->health.healthy) ||
+        ((model != NULL || serial != NULL) && smart_report_error(report) == NULL)) {
+        drive->result = SMART_ANSWERED;
     } else if (smart_report_is_standby(report)) {
         drive->result = SMART_STANDBY;
     } else {
