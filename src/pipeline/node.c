@@ -37,7 +37,8 @@ struct settings node_section_settings(const struct node *node, const struct shar
 void node_free(struct node *node)
 {
     for (size_t i = 0; i < node->section_count; i++) {
-        const struct settings settings = node_section_settings(node, node->sections[i].type);
+        const struct settings settings = {
+            {{node->sections[i].type->settings, node->sections[i].values}}};
         settings_free(&settings);
         free(node->sections[i].values);
     }

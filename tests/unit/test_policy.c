@@ -55,6 +55,7 @@ struct request {
     struct buf text; /* of its job */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning
 struct world {
     uint64_t seed;
     uint64_t random;

@@ -149,7 +149,8 @@ static void add_sparkline(struct grid *grid, const struct summary *summary,
     }
     for (size_t i = 0; i < width; i++) {
         const double height = (peaks[i] / 2 - low / 2) / (scale.high / 2 - low / 2);
-        const long bar = isnan(height) ? 0 : lround(height * (double)(COUNT_OF(BARS) - 1));
+        const size_t highest_bar = COUNT_OF(BARS) - 1;
+        const long bar = isnan(height) ? 0 : lround(height * (double)highest_bar);
         buf_add_text(&text, isnan(peaks[i]) ? " " : BARS[bar]);
     }
     grid_add(grid, buf_text(&text));

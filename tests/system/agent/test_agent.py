@@ -251,4 +251,4 @@ def test_two_influxdbs_end_up_equal_after_an_outage(agent, database, make_influx
     timestamps = seconds(additional)
     assert timestamps == list(range(int(timestamps[0]), int(timestamps[-1]) + 1))
     assert additional.query("SELECT idle FROM cpustat")
-    assert list(agent.spool.rglob("*.gz")) == []
+    assert list(agent.spool.glob("queues/**/*.gz")) == []

@@ -128,7 +128,7 @@ def test_stalled_bodies_give_way(agent, endpoint, cleanup):
     relay = Relay(agent, endpoint, "max_body = 30000000\nmax_pending = 30000000")
     for _ in range(12):
         cleanup.enter_context(relay.socket(STALLED + b"#" * (10 * MIB)))
-    assert relay.write("#" * 1000 + "\n" * (15 * MIB) + "m v=1 1").status == 204
+    assert relay.write(("#" * 1023 + "\n") * 15 * 1024 + "m v=1 1").status == 204
     assert endpoint.wait_for_lines(1) == ["m v=1 1"]
     assert_peak_memory_below(agent.child("relay"), 100 * MIB)
 

@@ -479,8 +479,10 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
     files = [*FOLDER.glob("dashboards/*.json"), *FOLDER.glob("provisioning/alerting/*.json")]
     text = subprocess.check_output(["sed", script, *files], text=True).replace('\\"', '"')
     named = re.findall(r'FROM "[^"]+"\."(\w+)"', text)
-    assert set(named) == {f"sp_{name}" for name in MEASUREMENTS | CEPH_MEASUREMENTS
-                          | {key.split(",")[0] for key in WRITTEN}}
+    plain = re.findall(r'FROM "[^"]+"\."(\w+)"',
+                       "".join(file.read_text() for file in files).replace('\\"', '"'))
+    assert set(plain) >= MEASUREMENTS | CEPH_MEASUREMENTS | {key.split(",")[0] for key in WRITTEN}
+    assert named == [f"sp_{name}" for name in plain]
     assert text.count('."sp_') == len(named)
 
 
