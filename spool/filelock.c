@@ -1,6 +1,6 @@
 #include "spool/filelock.h"
 
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define LOCK_FILE "claims"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "spool/batch.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define HISTORY_DIRECTORY "history"
 

@@ -1,8 +1,9 @@
 libstatspool_a_SOURCES += \
 	%D%/batch.c %D%/batch.h \
-	%D%/disk.c %D%/disk.h \
+	%D%/clock_steps.c %D%/clock_steps.h \
 	%D%/evict.c %D%/evict.h \
 	%D%/filelock.c %D%/filelock.h \
+	%D%/fs_ops.c %D%/fs_ops.h \
 	%D%/history.c %D%/history.h \
 	%D%/history_trim.c %D%/history_trim.h \
 	%D%/inspect.c %D%/inspect.h \
@@ -16,8 +17,7 @@ libstatspool_a_SOURCES += \
 	%D%/scan.c %D%/scan.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/stats.c %D%/stats.h \
-	%D%/sweep.c %D%/sweep.h \
-	%D%/timeline.c %D%/timeline.h
+	%D%/sweep.c %D%/sweep.h
 
 check_PROGRAMS += tests/unit/test_spool_faults tests/unit/test_timeline
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "spool/batch.h"
-#include "spool/disk.h"
+#include "spool/clock_steps.h"
+#include "spool/fs_ops.h"
 #include "spool/ledger.h"
-#include "spool/timeline.h"
 
 /* The longest name of an endpoint. */
 enum {

@@ -1,8 +1,8 @@
 /* The janitor's view of the spool: each file once, with the directories that hold a link to it. */
 #pragma once
 
+#include "spool/clock_steps.h"
 #include "spool/queue.h"
-#include "spool/timeline.h"
 
 struct scan_queue {
     const char *name;

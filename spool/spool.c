@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 #include "spool/queue.h"
 
 #define FORMAT_FILE "format"

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "spool/clock_steps.h"
 #include "spool/ledger.h"
-#include "spool/timeline.h"
 
 /* An amount of disk: bytes, or a share of the file system. */
 struct disk_share {

@@ -3,7 +3,7 @@
 #include "pipeline/runner.h"
 #include "pipeline/sink/chain.h"
 #include "send/sender.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 /* How long a sender that is told to stop may go on with the collectors' last points. */
 #define DRAIN_LIMIT (2 * SECOND)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define READ_SIZE (16 * KIB)
 

@@ -1,6 +1,6 @@
 #include "agent/instance_lock.h"
 
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 /* The longest wait for one file-system call. */
 #define CALL_LIMIT (5 * SECOND)

@@ -3,7 +3,7 @@
 
 #include "agent/admin/server.h"
 #include "agent/disk_job.h"
-#include "base/status.h"
+#include "base/status_slot.h"
 
 #define INSTANCE_LOCK_TOPIC "lock and socket"
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "pipeline/sink/publisher.h"
 #include "pipeline/sink/rollup_state.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define SWEEP_INTERVAL SECOND
 #define RECOVER_INTERVAL (3 * SECOND)

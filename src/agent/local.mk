@@ -9,11 +9,11 @@ libstatspool_a_SOURCES += \
 	%D%/flush.c %D%/flush.h \
 	%D%/instance_lock.c %D%/instance_lock.h \
 	%D%/janitor.c %D%/janitor.h \
-	%D%/orphans.c %D%/orphans.h \
 	%D%/privileges.c %D%/privileges.h \
 	%D%/spool_watch.c %D%/spool_watch.h \
 	%D%/status_check.c %D%/status_check.h \
 	%D%/status_report.c %D%/status_report.h \
+	%D%/stray_processes.c %D%/stray_processes.h \
 	%D%/supervisor.c %D%/supervisor.h \
 	%D%/type_conflicts.c %D%/type_conflicts.h \
 	%D%/admin/adhoc_client.c %D%/admin/adhoc_client.h \

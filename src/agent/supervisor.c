@@ -8,7 +8,7 @@
 
 #include "agent/admin/adhoc_probe.h"
 #include "agent/admin/requests.h"
-#include "agent/orphans.h"
+#include "agent/stray_processes.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/log.h"

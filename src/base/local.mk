@@ -20,7 +20,7 @@ libstatspool_a_SOURCES += \
 	%D%/random.c %D%/random.h \
 	%D%/span.c %D%/span.h \
 	%D%/statefile.c %D%/statefile.h \
-	%D%/status.c %D%/status.h \
+	%D%/status_slot.c %D%/status_slot.h \
 	%D%/strlist.c %D%/strlist.h \
 	%D%/subprocess.c %D%/subprocess.h \
 	%D%/suggest.c %D%/suggest.h \

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "base/strlist.h"
 
 /* The argv[0] under which this program acts as the restorer. */

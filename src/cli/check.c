@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "send/endpoint_test.h"
+#include "send/endpoint_check.h"
 
 static bool test_stream(struct http_client *client, const struct endpoint *endpoint,
                         enum stream stream, const struct written_fields *own)
@@ -13,7 +13,7 @@ static bool test_stream(struct http_client *client, const struct endpoint *endpo
     const char *key = stream == STREAM_ROLLUPS ? "rollup_url" : "url";
     struct error error;
 
-    if (!endpoint_test(client, endpoint, stream, &error)) {
+    if (!endpoint_check(client, endpoint, stream, &error)) {
         log_error("endpoint %s: %s: %s", endpoint->name, key, error.text);
         return false;
     }

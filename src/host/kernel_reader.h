@@ -12,7 +12,7 @@
 
 #include <math.h>
 
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "host/root.h"
 
 /* A zeroed one is ready for kernel_reader_begin. */

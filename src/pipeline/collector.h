@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/capability.h"
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "config/setting_types.h"
 #include "host/root.h"
 #include "pipeline/node.h"

@@ -21,12 +21,12 @@ libstatspool_a_SOURCES += \
 	%D%/source/ceph/ceph_op.c %D%/source/ceph/ceph_op.h \
 	%D%/source/ceph/cephfs_attributes.c \
 	%D%/source/ceph/coverage.c \
+	%D%/source/ceph/coverage_counter.c %D%/source/ceph/coverage_counter.h \
 	%D%/source/ceph/daemon.c %D%/source/ceph/daemon.h \
 	%D%/source/ceph/daemon_log.c %D%/source/ceph/daemon_log.h \
 	%D%/source/ceph/daemon_set.c %D%/source/ceph/daemon_set.h \
 	%D%/source/ceph/in_flight.c %D%/source/ceph/in_flight.h \
 	%D%/source/ceph/mds.c \
-	%D%/source/ceph/meter.c %D%/source/ceph/meter.h \
 	%D%/source/ceph/op_queue.c %D%/source/ceph/op_queue.h \
 	%D%/source/ceph/osd.c %D%/source/ceph/osd.h \
 	%D%/source/ceph/rbd_attributes.c \

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "send/accounting.h"
+#include "send/delivery_accounting.h"
 #include "send/endpoint.h"
 #include "spool/filelock.h"
 

@@ -1,9 +1,9 @@
 libstatspool_a_SOURCES += \
-	%D%/accounting.c %D%/accounting.h \
 	%D%/backlog.c %D%/backlog.h \
 	%D%/bisect.c %D%/bisect.h \
+	%D%/delivery_accounting.c %D%/delivery_accounting.h \
 	%D%/endpoint.c %D%/endpoint.h \
-	%D%/endpoint_test.c %D%/endpoint_test.h \
+	%D%/endpoint_check.c %D%/endpoint_check.h \
 	%D%/job_files.c %D%/job_files.h \
 	%D%/known_faults.c %D%/known_faults.h \
 	%D%/outcome.c %D%/outcome.h \

@@ -10,7 +10,7 @@
 #include "base/gzip.h"
 #include "base/map.h"
 #include "base/random.h"
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "base/text.h"
 
 TEST(a_buffer_grows_drops_and_is_released)

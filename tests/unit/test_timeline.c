@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "spool/timeline.h"
+#include "spool/clock_steps.h"
 
 #define BOOT (1700000000 * SECOND)
 

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define REQUEST_LIMIT (256 * KIB)
 #define READ_SIZE (4 * KIB)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/ontap/common.h"
-#include "collectors/ontap/report/browser.h"
+#include "collectors/ontap/report/counter_list.h"
 
 enum {
     NAME_WIDTH = 40,

@@ -15,8 +15,8 @@ libstatspool_a_SOURCES += \
 	%D%/api/schema.c %D%/api/schema.h \
 	%D%/api/xml.c %D%/api/xml.h \
 	%D%/api/zapi.c \
-	%D%/definitions/binding.c %D%/definitions/binding.h \
 	%D%/definitions/catalog.c %D%/definitions/catalog.h \
+	%D%/definitions/name_rules.c %D%/definitions/name_rules.h \
 	%D%/definitions/object_check.c %D%/definitions/object_check.h \
 	%D%/poll/baselines.c %D%/poll/baselines.h \
 	%D%/poll/counter_math.c %D%/poll/counter_math.h \
@@ -29,9 +29,9 @@ libstatspool_a_SOURCES += \
 	%D%/poll/permissions.c %D%/poll/permissions.h \
 	%D%/poll/poller.c %D%/poll/poller.h \
 	%D%/poll/schedule.c %D%/poll/schedule.h \
-	%D%/poll/series.c %D%/poll/series.h \
+	%D%/poll/series_collisions.c %D%/poll/series_collisions.h \
 	%D%/poll/table.c %D%/poll/table.h \
-	%D%/report/browser.c %D%/report/browser.h \
+	%D%/report/counter_list.c %D%/report/counter_list.h \
 	%D%/report/diagnosis.c %D%/report/diagnosis.h \
 	%D%/report/report.c %D%/report/report.h \
 	%D%/report/summary.c %D%/report/summary.h

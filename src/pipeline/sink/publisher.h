@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "pipeline/sink/sink.h"
 #include "spool/spool.h"
 

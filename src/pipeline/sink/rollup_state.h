@@ -9,7 +9,7 @@
 #pragma once
 
 #include "pipeline/sink/rollup.h"
-#include "spool/timeline.h"
+#include "spool/clock_steps.h"
 
 /* While an agent runs, a collector has this long to come back for its saved minute. */
 #define ROLLUP_STATE_MAX_AGE (2 * MINUTE)

@@ -1,7 +1,7 @@
 /* The objects that can be collected: the files of etc/ontap, built in, and then the user's. */
 #pragma once
 
-#include "collectors/ontap/definitions/binding.h"
+#include "collectors/ontap/definitions/name_rules.h"
 
 enum ontap_api {
     API_REST,

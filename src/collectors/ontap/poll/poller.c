@@ -4,7 +4,7 @@
 #include "collectors/ontap/poll/derived_tables.h"
 #include "collectors/ontap/poll/permissions.h"
 #include "collectors/ontap/poll/schedule.h"
-#include "collectors/ontap/poll/series.h"
+#include "collectors/ontap/poll/series_collisions.h"
 
 #define MAX_LOGIN_WAIT HOUR
 #define PERMISSIONS_TOPIC "permissions"

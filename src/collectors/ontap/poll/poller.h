@@ -1,7 +1,7 @@
 /* Polling one system: its objects one after another, with one request under way at a time. */
 #pragma once
 
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "collectors/ontap/api/discovery.h"
 #include "collectors/ontap/poll/table.h"
 #include "collectors/ontap/settings.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collectors/ontap/definitions/binding.h"
+#include "collectors/ontap/definitions/name_rules.h"
 #include "collectors/ontap/poll/counter_math.h"
 #include "line/encode.h"
 

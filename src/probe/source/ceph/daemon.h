@@ -4,9 +4,9 @@
 #include "ceph/config_override.h"
 #include "ceph/op_history.h"
 #include "probe/source/ceph/ceph_op.h"
+#include "probe/source/ceph/coverage_counter.h"
 #include "probe/source/ceph/daemon_log.h"
 #include "probe/source/ceph/in_flight.h"
-#include "probe/source/ceph/meter.h"
 #include "probe/source/source.h"
 
 struct daemon_set;

@@ -2,7 +2,7 @@
  * A series is known by a 64-bit hash. Two series that only share their hash would get a tag that
  * they do not need, and lose nothing.
  */
-#include "collectors/ontap/poll/series.h"
+#include "collectors/ontap/poll/series_collisions.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "probe/source/ceph/meter.h"
+#include "probe/source/ceph/coverage_counter.h"
 
 #include "base/mem.h"
 

@@ -1,4 +1,4 @@
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #include <libgen.h>
 #include <signal.h>

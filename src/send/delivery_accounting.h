@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/status.h"
+#include "base/status_slot.h"
 #include "send/policy.h"
 
 struct accounting {

@@ -1,4 +1,4 @@
-#include "spool/timeline.h"
+#include "spool/clock_steps.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/statefile.h"
 #include "base/text.h"
-#include "spool/disk.h"
+#include "spool/fs_ops.h"
 
 #define CLOCK_FILE "clock"
 #define FORMAT_KIND "clock"

@@ -1,4 +1,4 @@
-#include "send/accounting.h"
+#include "send/delivery_accounting.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "agent/orphans.h"
+#include "agent/stray_processes.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

@@ -1,4 +1,4 @@
-#include "collectors/ontap/report/browser.h"
+#include "collectors/ontap/report/counter_list.h"
 
 #include "collectors/ontap/poll/object_poll.h"
 

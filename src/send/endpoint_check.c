@@ -1,8 +1,8 @@
-#include "send/endpoint_test.h"
+#include "send/endpoint_check.h"
 
 #include "send/protocol/protocol.h"
 
-struct endpoint_test {
+struct endpoint_check {
     const struct protocol *protocol;
     struct protocol_session session;
     struct request_body body;
@@ -46,17 +46,17 @@ static const char *meaning_of(const struct http_reply *reply, const struct verdi
 
 static void on_reply(const struct http_reply *reply, void *owner)
 {
-    struct endpoint_test *test = owner;
+    struct endpoint_check *test = owner;
     const struct verdict verdict = test->protocol->classify(&test->session, &test->body, reply);
     const char *meaning = meaning_of(reply, &verdict);
 
     test->passed = meaning == NULL || fail(test->error, "%s (%s)", meaning, reply->summary);
 }
 
-bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
-                   struct error *error)
+bool endpoint_check(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
+                    struct error *error)
 {
-    struct endpoint_test test = {
+    struct endpoint_check test = {
         .protocol = protocol_of(endpoint),
         .session = {endpoint, endpoint_url(endpoint, stream)},
         .error = error,

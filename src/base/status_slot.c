@@ -1,4 +1,4 @@
-#include "base/status.h"
+#include "base/status_slot.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "collectors/ontap/definitions/binding.h"
+#include "collectors/ontap/definitions/name_rules.h"
 
 #include <ctype.h>
 

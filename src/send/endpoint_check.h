@@ -5,5 +5,5 @@
 #include "send/endpoint.h"
 
 /* Posts no lines, which passes every check but those on the data. The error says what to fix. */
-bool endpoint_test(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
-                   struct error *error);
+bool endpoint_check(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
+                    struct error *error);
