@@ -2,7 +2,7 @@
 # Runs a shell script as root on Debian's kernel, in an emulated storage node with no network to
 # the outside. Prints the script's output and returns its status, or 125 if it did not finish.
 #
-#     guest.sh [-k 6.1|6.12] [-s SCRATCH] [-t SECONDS] SCRIPT [QEMU_ARGUMENT...]
+#     guest.sh [-k 5.10|6.1|6.12] [-s SCRATCH] [-t SECONDS] SCRIPT [QEMU_ARGUMENT...]
 #
 # `contrib/install-packages guest` installs the emulator. The kernel and the storage tools are not
 # installed, but unpacked into ~/.cache/statspool/guest on first use. One guest runs at a time.
@@ -18,7 +18,7 @@ TOOLS="udev lvm2 thin-provisioning-tools mdadm multipath-tools cryptsetup-bin nv
        smartmontools sg3-utils nfs-kernel-server open-iscsi iproute2 ibverbs-utils
        ibverbs-providers rdmacm-utils e2fsprogs xfsprogs btrfs-progs fio sysstat"
 
-declare -A KERNELS=([6.1]=linux-image-amd64 [6.12]=linux-image-6.12-amd64)
+declare -A KERNELS=([5.10]=linux-image-amd64 [6.1]=linux-image-amd64 [6.12]=linux-image-6.12-amd64)
 
 kernel=6.1 scratch='' limit=300
 while getopts k:s:t: option; do
@@ -59,9 +59,22 @@ unpack() {
     [ ! -d "$new/boot" ] || depmod -b "$new" "$(ls "$new/lib/modules")"
     mv "$new" "$layer"
 }
+# Linux 5.10 is in Debian 11, which apt reads from this machine's mirror with lists of its own.
+if [ "$kernel" = 5.10 ]; then
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    mkdir -p "$work"/bullseye/{lists,cache}
+    echo "deb $mirror bullseye main" >"$work/bullseye/sources.list"
+    printf '%s "%s";\n' Dir::Etc::SourceList "$work/bullseye/sources.list" Dir::Etc::SourceParts - \
+        Dir::State::Lists "$work/bullseye/lists" Dir::Cache "$work/bullseye/cache" \
+        APT::Sandbox::User "$(id -un)" >"$run/apt.conf"
+    export APT_CONFIG=$run/apt.conf
+    apt-get -qq update
+fi
 package=$(apt-cache depends "${KERNELS[$kernel]}" | awk '/Depends:/ && !found++ { print $2 }')
 tools=tools-$(cksum <<<"$TOOLS" | cut -d ' ' -f 1)
 [ -d "$work/$package" ] || unpack "$package" "$package"
+[ "$kernel" != 5.10 ] || unset APT_CONFIG
 # shellcheck disable=SC2046,SC2086
 [ -d "$work/$tools" ] || unpack "$tools" $(apt-get -s --no-install-recommends install $TOOLS |
     awk '/^Inst/ { print $2 }')
