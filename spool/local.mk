@@ -19,7 +19,7 @@ libstatspool_a_SOURCES += \
 	%D%/stats.c %D%/stats.h \
 	%D%/sweep.c %D%/sweep.h
 
-check_PROGRAMS += tests/unit/test_spool_faults tests/unit/test_timeline
+check_PROGRAMS += tests/unit/test_spool_faults tests/unit/test_clock_steps
 
 # The test stands between the spool and these calls.
 tests_unit_test_spool_faults_LDFLAGS = -Wl,--wrap=openat,--wrap=read,--wrap=pread,--wrap=write \
