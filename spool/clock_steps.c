@@ -41,7 +41,7 @@ static bool next_number(struct span *rest, int64_t *number)
     return span_next_word(rest, &word) && span_to_i64(word, number);
 }
 
-static void parse(struct timeline *timeline, struct span text)
+static void parse(struct clock_steps *steps, struct span text)
 {
     struct span line;
     struct span boot_id;
@@ -49,101 +49,100 @@ static void parse(struct timeline *timeline, struct span text)
 
     if (!span_next(&text, '\n', &line) || !span_next_word(&line, &boot_id))
         return;
-    if (!span_is(boot_id, timeline->boot_id)) {
-        timeline->settle_time = SETTLE_TIME;
+    if (!span_is(boot_id, steps->boot_id)) {
+        steps->settle_time = SETTLE_TIME;
         return;
     }
-    next_number(&line, &timeline->settle_time);
-    while (timeline->count < TIMELINE_PERIOD_LIMIT && span_next(&text, '\n', &line) &&
+    next_number(&line, &steps->settle_time);
+    while (steps->count < CLOCK_PERIOD_LIMIT && span_next(&text, '\n', &line) &&
            next_number(&line, &period.offset) && next_number(&line, &period.start) &&
            next_number(&line, &period.end)) {
-        timeline->periods[timeline->count++] = period;
-        timeline->now = period.end;
+        steps->periods[steps->count++] = period;
+        steps->now = period.end;
     }
 }
 
-void timeline_load(struct timeline *timeline, const struct spool *spool)
+void clock_steps_load(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf contents = {0};
     struct error starts_anew;
-    const bool found = disk_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, &starts_anew);
+    const bool found = fs_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, &starts_anew);
     struct span text = buf_span(&contents);
 
-    *timeline = (struct timeline){0};
-    read_boot_id(timeline->boot_id);
+    *steps = (struct clock_steps){0};
+    read_boot_id(steps->boot_id);
     if (found && statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, &starts_anew))
-        parse(timeline, text);
+        parse(steps, text);
     buf_free(&contents);
 }
 
-void timeline_save(struct timeline *timeline, const struct spool *spool)
+void clock_steps_save(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf body = {0};
     struct buf contents = {0};
     struct error reported_by_the_writers;
 
-    if (!timeline->unsaved)
+    if (!steps->unsaved)
         return;
-    buf_format(&body, "%s %" PRId64 "\n", timeline->boot_id, timeline->settle_time);
-    for (size_t i = 0; i < timeline->count; i++) {
-        const struct clock_period *period = &timeline->periods[i];
+    buf_format(&body, "%s %" PRId64 "\n", steps->boot_id, steps->settle_time);
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct clock_period *period = &steps->periods[i];
         buf_format(&body, "%" PRId64 " %" PRId64 " %" PRId64 "\n", period->offset, period->start,
                    period->end);
     }
     statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
-    timeline->unsaved =
-        !disk_write(spool, CLOCK_FILE, buf_span(&contents), &reported_by_the_writers);
+    steps->unsaved = !fs_write(spool, CLOCK_FILE, buf_span(&contents), &reported_by_the_writers);
     buf_free(&contents);
     buf_free(&body);
 }
 
-static void add_period(struct timeline *timeline, struct clock_period period)
+static void add_period(struct clock_steps *steps, struct clock_period period)
 {
-    if (timeline->count == TIMELINE_PERIOD_LIMIT)
-        memmove(timeline->periods, timeline->periods + 1, --timeline->count * sizeof period);
-    timeline->periods[timeline->count++] = period;
-    timeline->unsaved = true;
+    if (steps->count == CLOCK_PERIOD_LIMIT)
+        memmove(steps->periods, steps->periods + 1, --steps->count * sizeof period);
+    steps->periods[steps->count++] = period;
+    steps->unsaved = true;
 }
 
-int64_t timeline_observe(struct timeline *timeline, int64_t wall, int64_t since_boot)
+int64_t clock_steps_observe(struct clock_steps *steps, int64_t wall, int64_t since_boot)
 {
     const int64_t offset = wall - since_boot;
-    const int64_t last_update = timeline->now;
+    const int64_t last_update = steps->now;
 
-    timeline->now = since_boot;
-    if (timeline->count == 0) {
-        add_period(timeline, (struct clock_period){offset, 0, since_boot});
+    steps->now = since_boot;
+    if (steps->count == 0) {
+        add_period(steps, (struct clock_period){offset, 0, since_boot});
         return 0;
     }
-    struct clock_period *current = &timeline->periods[timeline->count - 1];
+    struct clock_period *current = &steps->periods[steps->count - 1];
     const int64_t step = offset - current->offset;
     current->end = since_boot;
     if (llabs(step) < MIN_STEP)
         return 0;
-    add_period(timeline, (struct clock_period){offset, last_update, since_boot});
+    add_period(steps, (struct clock_period){offset, last_update, since_boot});
     return step;
 }
 
 /* Unlike the monotonic clock, this one includes the time that the machine was suspended. */
-int64_t timeline_update(struct timeline *timeline)
+int64_t clock_steps_update(struct clock_steps *steps)
 {
     struct timespec boot;
 
     if (clock_gettime(CLOCK_BOOTTIME, &boot) != 0)
         log_fatal("cannot read the clock: %s", strerror(errno));
-    return timeline_observe(timeline, clock_wall(), boot.tv_sec * SECOND + boot.tv_nsec);
+    return clock_steps_observe(steps, clock_wall(), boot.tv_sec * SECOND + boot.tv_nsec);
 }
 
-int64_t timeline_age(const struct timeline *timeline, int64_t wall)
+int64_t clock_steps_age(const struct clock_steps *steps, int64_t wall)
 {
     int64_t within = INT64_MAX; /* by the periods in which that time occurred */
     int64_t before = INT64_MAX; /* by those that began later, for a time from an earlier boot */
 
-    for (size_t i = 0; i < timeline->count; i++) {
-        const struct clock_period *period = &timeline->periods[i];
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct clock_period *period = &steps->periods[i];
         if (wall > period->offset + period->end + MIN_STEP)
             continue;
-        const int64_t age = period->offset + timeline->now - wall;
+        const int64_t age = period->offset + steps->now - wall;
         if (wall >= period->offset + period->start - MIN_STEP)
             within = MIN(within, age);
         else
@@ -153,7 +152,7 @@ int64_t timeline_age(const struct timeline *timeline, int64_t wall)
     return age != INT64_MAX ? MAX(age, 0) : 0;
 }
 
-bool timeline_is_settled(const struct timeline *timeline)
+bool clock_steps_is_settled(const struct clock_steps *steps)
 {
-    return timeline->settle_time == 0 || timeline->now >= timeline->settle_time;
+    return steps->settle_time == 0 || steps->now >= steps->settle_time;
 }

@@ -86,7 +86,7 @@ bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *e
 
 /* How far an endpoint is behind. An outage counts from its start even if its data is evicted. */
 static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of,
-                      const struct timeline *timeline)
+                      const struct clock_steps *steps)
 {
     int64_t lag = 0;
 
@@ -97,21 +97,21 @@ static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of
             continue;
         lag = MAX(lag, queue->lag);
         if (queue->stalled && queue->ledger.since > 0)
-            lag = MAX(lag, timeline_age(timeline, queue->ledger.since));
+            lag = MAX(lag, clock_steps_age(steps, queue->ledger.since));
     }
     return lag;
 }
 
-static void rank_queues(struct spool_scan *scan, const struct timeline *timeline)
+static void rank_queues(struct spool_scan *scan, const struct clock_steps *steps)
 {
     int64_t worst = 0;
 
     for (size_t i = 0; i < scan->names.count; i++)
         if (!scan->queues[i].orphan)
-            worst = MAX(worst, lag_of(scan, &scan->queues[i], timeline));
+            worst = MAX(worst, lag_of(scan, &scan->queues[i], steps));
     for (size_t i = 0; i < scan->names.count; i++) {
         struct scan_queue *queue = &scan->queues[i];
-        const int64_t lag = lag_of(scan, queue, timeline);
+        const int64_t lag = lag_of(scan, queue, steps);
         uint32_t tier = 0;
         while (!queue->orphan && tier < TIERS - 1 && lag < worst >> (tier + 1))
             tier++;
@@ -151,7 +151,7 @@ static void rank_files(const struct sweep *sweep, struct spool_scan *scan, uint6
 {
     uint64_t fresh = 0;
 
-    rank_queues(scan, sweep->timeline);
+    rank_queues(scan, sweep->clock_steps);
     for (size_t i = scan->file_count; i-- > 0;) {
         struct scan_file *file = &scan->files[i];
         if (!rank_by_links(file))
@@ -169,7 +169,7 @@ static uint64_t allocated(const struct spool *spool, const char *path)
     struct stat status;
     struct error gone;
 
-    return disk_stat(spool, path, &status, &gone) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
+    return fs_stat(spool, path, &status, &gone) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
 }
 
 /* Sets each file's allocated size, and returns the sum. */

@@ -6,7 +6,7 @@
 
 bool filelocks_open(struct filelocks *locks, const struct spool *spool, struct error *error)
 {
-    locks->fd = disk_open(spool, LOCK_FILE, O_RDWR | O_CREAT, error);
+    locks->fd = fs_open(spool, LOCK_FILE, O_RDWR | O_CREAT, error);
     return locks->fd >= 0;
 }
 
@@ -19,9 +19,9 @@ bool filelocks_try(const struct filelocks *locks, const char *scope, uint64_t id
         .l_len = 1,
     };
 
-    disk_call_begin();
+    fs_call_begin();
     const bool ok = fcntl(locks->fd, F_OFD_SETLK, &lock) == 0;
-    disk_call_end();
+    fs_call_end();
     return ok;
 }
 

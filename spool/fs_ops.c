@@ -14,7 +14,7 @@
 
 static _Thread_local _Atomic int64_t *call_since;
 
-struct spool_path disk_path(const char *format, ...)
+struct spool_path fs_path(const char *format, ...)
 {
     struct spool_path path;
     va_list arguments;
@@ -44,30 +44,30 @@ static void act_as(uid_t user, gid_t group)
         raise(death_signal);
 }
 
-void disk_become_owner(const struct spool *spool)
+void fs_become_owner(const struct spool *spool)
 {
     if (spool->act_as_owner)
         act_as(spool->owner, spool->group);
 }
 
-void disk_become_self(const struct spool *spool)
+void fs_become_self(const struct spool *spool)
 {
     if (spool->act_as_owner)
         act_as(geteuid(), getegid());
 }
 
-void disk_track_calls(_Atomic int64_t *since)
+void fs_track_calls(_Atomic int64_t *since)
 {
     call_since = since;
 }
 
-void disk_call_begin(void)
+void fs_call_begin(void)
 {
     if (call_since != NULL)
         *call_since = clock_mono();
 }
 
-void disk_call_end(void)
+void fs_call_end(void)
 {
     if (call_since != NULL)
         *call_since = 0;
@@ -75,8 +75,8 @@ void disk_call_end(void)
 
 static void begin(const struct spool *spool)
 {
-    disk_call_begin();
-    disk_become_owner(spool);
+    fs_call_begin();
+    fs_become_owner(spool);
 }
 
 /* Ends a call that returned `result`. */
@@ -85,14 +85,14 @@ static bool finish(const struct spool *spool, int result, const char *verb, cons
 {
     const int cause = errno;
 
-    disk_become_self(spool);
-    disk_call_end();
+    fs_become_self(spool);
+    fs_call_end();
     if (result < 0)
         error_set(error, cause, "cannot %s %s/%s", verb, spool->path, path);
     return result >= 0;
 }
 
-int disk_open(const struct spool *spool, const char *path, int flags, struct error *error)
+int fs_open(const struct spool *spool, const char *path, int flags, struct error *error)
 {
     begin(spool);
     /* O_NONBLOCK keeps a stray FIFO from stopping us, and means nothing to a regular file. */
@@ -101,63 +101,63 @@ int disk_open(const struct spool *spool, const char *path, int flags, struct err
     return fd;
 }
 
-bool disk_read(const struct spool *spool, const char *path, size_t limit, struct buf *out,
-               struct error *error)
+bool fs_read(const struct spool *spool, const char *path, size_t limit, struct buf *out,
+             struct error *error)
 {
-    int fd = disk_open(spool, path, O_RDONLY, error);
+    int fd = fs_open(spool, path, O_RDONLY, error);
 
-    disk_call_begin();
+    fs_call_begin();
     const bool ok = fd >= 0 && (file_read_fd(fd, limit, out) ||
                                 fail_errno(error, "cannot read %s/%s", spool->path, path));
     file_close(&fd);
-    disk_call_end();
+    fs_call_end();
     return ok;
 }
 
-bool disk_write(const struct spool *spool, const char *path, struct span bytes, struct error *error)
+bool fs_write(const struct spool *spool, const char *path, struct span bytes, struct error *error)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL;
     struct error ignored;
 
     /* An old file is unlinked and not truncated, since a queue may hold a link to it. */
-    int fd = disk_open(spool, path, flags, error);
-    if (fd < 0 && error->code == EEXIST && disk_remove(spool, path, error))
-        fd = disk_open(spool, path, flags, error);
+    int fd = fs_open(spool, path, flags, error);
+    if (fd < 0 && error->code == EEXIST && fs_remove(spool, path, error))
+        fd = fs_open(spool, path, flags, error);
     if (fd < 0)
         return false;
-    disk_call_begin();
+    fs_call_begin();
     const bool ok = (file_write_fd(fd, bytes) && fsync(fd) == 0) ||
                     fail_errno(error, "cannot write %s/%s", spool->path, path);
     file_close(&fd);
-    disk_call_end();
+    fs_call_end();
     if (!ok)
-        disk_unlink(spool, path, &ignored);
+        fs_unlink(spool, path, &ignored);
     return ok;
 }
 
-bool disk_sync(const struct spool *spool, const char *path, struct error *error)
+bool fs_sync(const struct spool *spool, const char *path, struct error *error)
 {
-    int fd = disk_open(spool, path, O_RDONLY, error);
+    int fd = fs_open(spool, path, O_RDONLY, error);
 
-    disk_call_begin();
+    fs_call_begin();
     const bool ok =
         fd >= 0 && (fsync(fd) == 0 || fail_errno(error, "cannot sync %s/%s", spool->path, path));
     file_close(&fd);
-    disk_call_end();
+    fs_call_end();
     return ok;
 }
 
-bool disk_make_directory(const struct spool *spool, const char *path, struct error *error)
+bool fs_make_directory(const struct spool *spool, const char *path, struct error *error)
 {
-    struct spool_path copy = disk_path("%s", path);
+    struct spool_path copy = fs_path("%s", path);
 
     begin(spool);
     if (!finish(spool, mkdirat(spool->dir, path, DIRECTORY_MODE), "create", path, error))
         return error->code == EEXIST;
-    return disk_sync(spool, dirname(copy.text), error);
+    return fs_sync(spool, dirname(copy.text), error);
 }
 
-bool disk_check_writable(const struct spool *spool, const char *path, struct error *error)
+bool fs_check_writable(const struct spool *spool, const char *path, struct error *error)
 {
     begin(spool);
     const int result = faccessat(spool->dir, path, W_OK | X_OK, AT_EACCESS);
@@ -165,61 +165,60 @@ bool disk_check_writable(const struct spool *spool, const char *path, struct err
 }
 
 /* mkdir waits for a frozen file system before it finds that the directory exists. */
-bool disk_probe(const struct spool *spool, struct error *error)
+bool fs_probe(const struct spool *spool, struct error *error)
 {
-    return disk_make_directory(spool, TMP_DIRECTORY, error) &&
-           disk_check_writable(spool, TMP_DIRECTORY, error);
+    return fs_make_directory(spool, TMP_DIRECTORY, error) &&
+           fs_check_writable(spool, TMP_DIRECTORY, error);
 }
 
-bool disk_walk(const struct spool *spool, const char *path,
-               void (*visit)(const char *name, unsigned char type, void *context), void *context,
-               struct error *error)
+bool fs_walk(const struct spool *spool, const char *path,
+             void (*visit)(const char *name, unsigned char type, void *context), void *context,
+             struct error *error)
 {
-    int fd = disk_open(spool, path, O_RDONLY | O_DIRECTORY, error);
+    int fd = fs_open(spool, path, O_RDONLY | O_DIRECTORY, error);
 
     if (fd < 0)
         return error->code == ENOENT;
-    disk_call_begin();
+    fs_call_begin();
     const bool ok =
         file_walk(fd, visit, context) || fail_errno(error, "cannot list %s/%s", spool->path, path);
     file_close(&fd);
-    disk_call_end();
+    fs_call_end();
     return ok;
 }
 
-bool disk_link(const struct spool *spool, const char *from, const char *to, struct error *error)
+bool fs_link(const struct spool *spool, const char *from, const char *to, struct error *error)
 {
     begin(spool);
     return finish(spool, linkat(spool->dir, from, spool->dir, to, 0), "link", to, error);
 }
 
-bool disk_rename(const struct spool *spool, const char *from, const char *to, struct error *error)
+bool fs_rename(const struct spool *spool, const char *from, const char *to, struct error *error)
 {
     begin(spool);
     return finish(spool, renameat(spool->dir, from, spool->dir, to), "rename", from, error);
 }
 
-bool disk_unlink(const struct spool *spool, const char *path, struct error *error)
+bool fs_unlink(const struct spool *spool, const char *path, struct error *error)
 {
     begin(spool);
     return finish(spool, unlinkat(spool->dir, path, 0), "remove", path, error);
 }
 
-bool disk_rmdir(const struct spool *spool, const char *path, struct error *error)
+bool fs_rmdir(const struct spool *spool, const char *path, struct error *error)
 {
     begin(spool);
     return finish(spool, unlinkat(spool->dir, path, AT_REMOVEDIR), "remove", path, error);
 }
 
-bool disk_stat(const struct spool *spool, const char *path, struct stat *status,
-               struct error *error)
+bool fs_stat(const struct spool *spool, const char *path, struct stat *status, struct error *error)
 {
     begin(spool);
     const int result = fstatat(spool->dir, path, status, AT_SYMLINK_NOFOLLOW);
     return finish(spool, result, "stat", path, error);
 }
 
-bool disk_remove(const struct spool *spool, const char *path, struct error *error)
+bool fs_remove(const struct spool *spool, const char *path, struct error *error)
 {
-    return disk_unlink(spool, path, error) || error->code == ENOENT;
+    return fs_unlink(spool, path, error) || error->code == ENOENT;
 }

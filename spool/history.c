@@ -9,8 +9,8 @@
 
 struct spool_path history_path(const struct history_file *file)
 {
-    return disk_path(HISTORY_DIRECTORY "/%019" PRId64 "_%" PRId64 "_%" PRId64 "_%s", file->newest,
-                     file->range.first, file->range.last, batch_name(&file->batch).text);
+    return fs_path(HISTORY_DIRECTORY "/%019" PRId64 "_%" PRId64 "_%" PRId64 "_%s", file->newest,
+                   file->range.first, file->range.last, batch_name(&file->batch).text);
 }
 
 static bool next_time(struct span *rest, int64_t *time)
@@ -46,7 +46,7 @@ static int compare_newest(const void *left, const void *right)
 bool history_list(const struct spool *spool, struct history_list *list, struct error *error)
 {
     list->count = 0;
-    const bool ok = disk_walk(spool, HISTORY_DIRECTORY, add_to_list, list, error);
+    const bool ok = fs_walk(spool, HISTORY_DIRECTORY, add_to_list, list, error);
     if (list->count > 1)
         qsort(list->items, list->count, sizeof *list->items, compare_newest);
     return ok;
@@ -78,10 +78,10 @@ static bool link_file(const struct spool *spool, const char *path, const struct 
 {
     const struct spool_path target = history_path(file);
 
-    if (disk_link(spool, path, target.text, error))
+    if (fs_link(spool, path, target.text, error))
         return true;
-    if (error->code == ENOENT && disk_make_directory(spool, HISTORY_DIRECTORY, error) &&
-        disk_link(spool, path, target.text, error))
+    if (error->code == ENOENT && fs_make_directory(spool, HISTORY_DIRECTORY, error) &&
+        fs_link(spool, path, target.text, error))
         return true;
     return error->code == EEXIST;
 }
@@ -128,7 +128,7 @@ bool history_replace(const struct spool *spool, const char *path, const struct b
         ok = (found.count == parts->count || read_range(spool, path, &file, error)) &&
              link_file(spool, path, &file, error);
     for (size_t i = 0; ok && i < found.count; i++)
-        ok = disk_remove(spool, history_path(&found.items[i]).text, error);
+        ok = fs_remove(spool, history_path(&found.items[i]).text, error);
     history_list_free(&found);
     return ok;
 }
@@ -144,8 +144,8 @@ bool history_make_room(const struct spool *spool, uint64_t bytes, uint64_t inode
     for (size_t i = 0; i < list.count && (freed_bytes < bytes || freed_inodes < inodes); i++) {
         const struct spool_path path = history_path(&list.items[i]);
         struct stat status;
-        if (disk_stat(spool, path.text, &status, &ignored) &&
-            disk_unlink(spool, path.text, &ignored) && status.st_nlink == 1) {
+        if (fs_stat(spool, path.text, &status, &ignored) && fs_unlink(spool, path.text, &ignored) &&
+            status.st_nlink == 1) {
             freed_bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
             freed_inodes++;
         }

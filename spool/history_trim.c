@@ -33,9 +33,9 @@ static bool has_expired(const struct history_file *file, const struct sweep *swe
 
     if (limits->history_age == 0)
         return true;
-    return timeline_is_settled(sweep->timeline) &&
-           (timeline_age(sweep->timeline, file->newest) > limits->history_age ||
-            timeline_age(sweep->timeline, file->batch.time) > limits->max_age[STREAM_POINTS]);
+    return clock_steps_is_settled(sweep->clock_steps) &&
+           (clock_steps_age(sweep->clock_steps, file->newest) > limits->history_age ||
+            clock_steps_age(sweep->clock_steps, file->batch.time) > limits->max_age[STREAM_POINTS]);
 }
 
 static bool is_due(const struct history_schedule *schedule, const struct history_budget *budget)
@@ -55,7 +55,7 @@ bool history_trim(struct sweep *sweep, const struct spool_scan *scan,
     *freed = (struct disk_space){0};
     if (!is_due(sweep->history, budget))
         return true;
-    bool ok = disk_check_writable(sweep->spool, HISTORY_DIRECTORY, error) &&
+    bool ok = fs_check_writable(sweep->spool, HISTORY_DIRECTORY, error) &&
               history_list(sweep->spool, &list, error);
     for (size_t i = 0; i < list.count; i++) {
         size += size_of(&list.items[i], budget);
@@ -69,7 +69,7 @@ bool history_trim(struct sweep *sweep, const struct spool_scan *scan,
             freed->inodes < budget->missing.inodes;
         if (!over_a_limit && !has_expired(file, sweep))
             continue;
-        ok = disk_remove(sweep->spool, history_path(file).text, error);
+        ok = fs_remove(sweep->spool, history_path(file).text, error);
         size -= size_of(file, budget);
         if (ok && !is_queued(file, scan)) {
             freed->bytes += size_of(file, budget);

@@ -61,8 +61,8 @@ static bool lock_in_all_queues(const struct joiner *joiner, const struct fileloc
     for (size_t i = 0; i < joiner->queues.count; i++) {
         const char *queue = joiner->queues.items[i];
         if (!filelocks_try(locks, queue, batch->id) ||
-            !disk_stat(joiner->sweep->spool, queue_batch_path(queue, SUBDIR_READY, batch).text,
-                       &status, &gone))
+            !fs_stat(joiner->sweep->spool, queue_batch_path(queue, SUBDIR_READY, batch).text,
+                     &status, &gone))
             return false;
     }
     return true;

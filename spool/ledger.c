@@ -71,12 +71,12 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
 
 static struct spool_path ledger_path(const char *queue)
 {
-    return disk_path(QUEUES_DIRECTORY "/%s/ledger", queue);
+    return fs_path(QUEUES_DIRECTORY "/%s/ledger", queue);
 }
 
 static struct spool_path spare_path(const char *queue)
 {
-    return disk_path(SPARE_DIRECTORY "/%s", queue);
+    return fs_path(SPARE_DIRECTORY "/%s", queue);
 }
 
 /* A reader that does not get the lock in time reads without it. */
@@ -98,15 +98,15 @@ static int load(const struct spool *spool, const char *path, int flags, struct l
     char contents[LEDGER_FILE_SIZE];
     struct span line;
     struct span key;
-    int fd = disk_open(spool, path, flags, error);
+    int fd = fs_open(spool, path, flags, error);
 
     *ledger = (struct ledger){0};
     if (fd < 0)
         return -1;
-    disk_call_begin();
+    fs_call_begin();
     const ssize_t length =
         lock_file(fd, flags != O_RDONLY) ? pread(fd, contents, sizeof contents, 0) : -1;
-    disk_call_end();
+    fs_call_end();
     if (length < 0) {
         error_set(error, errno, "cannot read %s/%s", spool->path, path);
         file_close(&fd);
@@ -174,10 +174,10 @@ static bool store(int fd, const struct ledger *ledger, bool durable)
     struct buf contents = {0};
 
     format(ledger, &contents);
-    disk_call_begin();
+    fs_call_begin();
     const bool ok = lseek(fd, 0, SEEK_SET) == 0 && file_write_fd(fd, buf_span(&contents)) &&
                     (!durable || fdatasync(fd) == 0);
-    disk_call_end();
+    fs_call_end();
     buf_free(&contents);
     return ok;
 }
@@ -188,7 +188,7 @@ static int lock_spare(const struct spool *spool, const char *queue, struct ledge
 {
     struct stat status;
 
-    if (!disk_make_directory(spool, SPARE_DIRECTORY, error))
+    if (!fs_make_directory(spool, SPARE_DIRECTORY, error))
         return -1;
     for (;;) {
         int fd = load(spool, spare_path(queue).text, O_RDWR | O_CREAT, spare, error);
@@ -216,7 +216,7 @@ static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
     ledger_add_counts(&spare, &changes);
     ledger_set_state(&spare, QUEUE_DISK_ERROR, edit->failure.text);
     const bool ok = store(fd, &spare, durable) &&
-                    (!durable || disk_sync(edit->spool, SPARE_DIRECTORY, &less_useful));
+                    (!durable || fs_sync(edit->spool, SPARE_DIRECTORY, &less_useful));
     file_close(&fd);
     return ok;
 }
@@ -259,11 +259,11 @@ static void merge_spare(const char *queue, unsigned char type, void *context)
     int fd = load(spool, ledger_path(queue).text, O_RDWR | O_CREAT, &ledger, &shown_by_status);
     int spare_fd =
         fd >= 0 ? load(spool, spare_path(queue).text, O_RDWR, &spare, &shown_by_status) : -1;
-    if (spare_fd >= 0 && disk_check_writable(spool, SPARE_DIRECTORY, &shown_by_status) &&
+    if (spare_fd >= 0 && fs_check_writable(spool, SPARE_DIRECTORY, &shown_by_status) &&
         store(fd, &ledger, true)) {
         ledger_add_counts(&ledger, &spare);
         if (store(fd, &ledger, true))
-            disk_remove(spool, spare_path(queue).text, &shown_by_status);
+            fs_remove(spool, spare_path(queue).text, &shown_by_status);
     }
     file_close(&spare_fd);
     file_close(&fd);
@@ -273,13 +273,13 @@ void ledger_merge_spares(const struct spool *spool)
 {
     struct error retried_later;
 
-    disk_walk(spool, SPARE_DIRECTORY, merge_spare, (void *)spool, &retried_later);
+    fs_walk(spool, SPARE_DIRECTORY, merge_spare, (void *)spool, &retried_later);
 }
 
 bool ledger_delete(const struct spool *spool, const char *queue, struct error *error)
 {
-    return disk_remove(spool, spare_path(queue).text, error) &&
-           disk_remove(spool, ledger_path(queue).text, error);
+    return fs_remove(spool, spare_path(queue).text, error) &&
+           fs_remove(spool, ledger_path(queue).text, error);
 }
 
 void ledger_add_counts(struct ledger *ledger, const struct ledger *other)

@@ -16,12 +16,12 @@ static const char *const STREAM_PREFIXES[STREAM_COUNT] = {"points.", "rollups."}
 
 static struct spool_path tmp_file_path(const char *prefix, const struct batch *batch)
 {
-    return disk_path(TMP_DIRECTORY "/%s%s", prefix, batch_name(batch).text);
+    return fs_path(TMP_DIRECTORY "/%s%s", prefix, batch_name(batch).text);
 }
 
 static struct spool_path stage_path(const char *prefix, uint64_t id)
 {
-    return disk_path(TMP_DIRECTORY "/%s%" PRIu64, prefix, id);
+    return fs_path(TMP_DIRECTORY "/%s%" PRIu64, prefix, id);
 }
 
 static bool lock_tmp_file(struct filelocks *locks, const struct spool *spool, uint64_t id,
@@ -36,7 +36,7 @@ static bool write_file(const struct spool *spool, const char *path, struct span 
                        struct error *error)
 {
     return reserve_write(spool, path, stored, error) ||
-           (error->code == ENOENT && disk_make_directory(spool, TMP_DIRECTORY, error) &&
+           (error->code == ENOENT && fs_make_directory(spool, TMP_DIRECTORY, error) &&
             reserve_write(spool, path, stored, error));
 }
 
@@ -55,7 +55,7 @@ struct distribution {
 
 static struct spool_path source_path(const struct distribution *job, size_t index)
 {
-    return disk_path("%s%s", job->prefix.text, batch_name(&job->batches[index]).text);
+    return fs_path("%s%s", job->prefix.text, batch_name(&job->batches[index]).text);
 }
 
 static bool link_into(const struct distribution *job, const char *queue, struct error *error)
@@ -70,7 +70,7 @@ static bool link_into(const struct distribution *job, const char *queue, struct 
 /* If the directory is gone, it was emptied and removed after the link: the batch is delivered. */
 static bool sync_queue(const struct distribution *job, const char *queue, struct error *error)
 {
-    return disk_sync(job->spool, queue_subdir_path(queue, job->subdir).text, error) ||
+    return fs_sync(job->spool, queue_subdir_path(queue, job->subdir).text, error) ||
            error->code == ENOENT;
 }
 
@@ -153,7 +153,7 @@ static bool distribute(const struct distribution *job, struct error *error)
     for (size_t i = 0; ok && job->history && i < job->count; i++)
         ok = add_to_history(job, i, error);
     for (size_t i = 0; ok && i < job->count; i++)
-        ok = disk_remove(job->spool, source_path(job, i).text, error);
+        ok = fs_remove(job->spool, source_path(job, i).text, error);
     return ok;
 }
 
@@ -163,7 +163,7 @@ static struct distribution new_batch_job(const struct spool *spool, const struct
 {
     return (struct distribution){
         .spool = spool,
-        .prefix = disk_path(TMP_DIRECTORY "/%s", STREAM_PREFIXES[stream]),
+        .prefix = fs_path(TMP_DIRECTORY "/%s", STREAM_PREFIXES[stream]),
         .batches = batch,
         .count = 1,
         .queues = &routes->queues[stream],
@@ -222,18 +222,18 @@ static bool drain_stage(const struct spool *spool, const char *directory,
                         const struct routes *routes, struct queue_fault *fault, struct error *error)
 {
     struct batch_list batches = {0};
-    bool ok = disk_walk(spool, directory, add_staged, &batches, error);
+    bool ok = fs_walk(spool, directory, add_staged, &batches, error);
     struct distribution job = new_batch_job(spool, routes, STREAM_POINTS, batches.items, fault);
 
-    job.prefix = disk_path("%s/", directory);
+    job.prefix = fs_path("%s/", directory);
     job.count = batches.count;
     /* Oldest first, since a sender with `order = oldest` may take each as soon as it is linked. */
     if (batches.count > 1)
         qsort(batches.items, batches.count, sizeof *batches.items, batch_compare);
     ok = ok && distribute(&job, error);
     batch_list_free(&batches);
-    return ok && (disk_rmdir(spool, directory, error) || error->code == ENOENT ||
-                  error->code == ENOTEMPTY);
+    return ok &&
+           (fs_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY);
 }
 
 static bool discard_stage(const struct spool *spool, uint64_t id, struct error *error)
@@ -246,15 +246,15 @@ bool stage_begin(struct stage *stage, const struct spool *spool, struct error *e
 {
     *stage = (struct stage){.spool = spool, .id = random_u64()};
     return lock_tmp_file(&stage->locks, spool, stage->id, error) &&
-           disk_make_directory(spool, TMP_DIRECTORY, error) &&
-           disk_make_directory(spool, stage_path(STAGING_PREFIX, stage->id).text, error);
+           fs_make_directory(spool, TMP_DIRECTORY, error) &&
+           fs_make_directory(spool, stage_path(STAGING_PREFIX, stage->id).text, error);
 }
 
 bool stage_add(const struct stage *stage, const struct batch *batch, struct span stored,
                struct error *error)
 {
     const struct spool_path location =
-        disk_path("%s/%s", stage_path(STAGING_PREFIX, stage->id).text, batch_name(batch).text);
+        fs_path("%s/%s", stage_path(STAGING_PREFIX, stage->id).text, batch_name(batch).text);
 
     return reserve_write(stage->spool, location.text, stored, error);
 }
@@ -266,9 +266,9 @@ bool stage_commit(struct stage *stage, const struct routes *routes, struct queue
     const struct spool_path staging = stage_path(STAGING_PREFIX, stage->id);
     const struct spool_path staged = stage_path(STAGED_PREFIX, stage->id);
 
-    stage->committed = disk_sync(spool, staging.text, error) &&
-                       disk_rename(spool, staging.text, staged.text, error);
-    return stage->committed && disk_sync(spool, TMP_DIRECTORY, error) &&
+    stage->committed =
+        fs_sync(spool, staging.text, error) && fs_rename(spool, staging.text, staged.text, error);
+    return stage->committed && fs_sync(spool, TMP_DIRECTORY, error) &&
            drain_stage(spool, staged.text, routes, fault, error);
 }
 
@@ -298,11 +298,11 @@ static bool finish_file(const struct recovery *recovery, const char *path, enum 
 
     buf_free(&stored);
     if (result == FETCH_DAMAGED)
-        return disk_remove(recovery->spool, path, error);
+        return fs_remove(recovery->spool, path, error);
     if (result != FETCH_OK)
         return result == FETCH_GONE;
     /* Its writer may have died before it synced. */
-    return disk_sync(recovery->spool, path, error) && distribute(&job, error);
+    return fs_sync(recovery->spool, path, error) && distribute(&job, error);
 }
 
 /* Whether `name` is `prefix` and a batch's name, and its writer is gone. */
@@ -335,7 +335,7 @@ static bool recover_entry(const struct recovery *recovery, const char *name, str
             return finish_file(recovery, tmp_file_path(STREAM_PREFIXES[stream], &batch).text,
                                stream, &batch, error);
     if (is_abandoned_file(recovery, name, REWRITE_PREFIX, &batch))
-        return disk_remove(spool, tmp_file_path(REWRITE_PREFIX, &batch).text, error);
+        return fs_remove(spool, tmp_file_path(REWRITE_PREFIX, &batch).text, error);
     if (is_abandoned_stage(recovery, name, STAGING_PREFIX, &id))
         return discard_stage(spool, id, error);
     if (is_abandoned_stage(recovery, name, STAGED_PREFIX, &id))
@@ -353,7 +353,7 @@ static void add_name(const char *name, unsigned char type, void *names)
 /* A file that cannot be removed from tmp/ would be delivered again at every attempt. */
 static bool begin_recovery(struct recovery *recovery, struct error *error)
 {
-    return disk_check_writable(recovery->spool, TMP_DIRECTORY, error) &&
+    return fs_check_writable(recovery->spool, TMP_DIRECTORY, error) &&
            filelocks_open(&recovery->locks, recovery->spool, error);
 }
 
@@ -362,7 +362,7 @@ bool publish_recover(const struct spool *spool, const struct routes *routes, str
     struct queue_fault fault = {0};
     struct recovery recovery = {spool, routes, {-1}, &fault};
     struct strlist names = {0};
-    const bool ready = disk_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
+    const bool ready = fs_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
                        (names.count == 0 || begin_recovery(&recovery, error));
     struct error problem;
     bool ok = ready;

@@ -13,7 +13,7 @@ static bool record_reason(const struct spool *spool, const char *queue, const st
     char *text = xformat("%s\n", why);
     const bool ok =
         reserve_write(spool, queue_reason_path(queue, batch).text, span_of(text), error) &&
-        disk_sync(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+        fs_sync(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
         ledger_count_loss(spool, queue, loss, batch->points, why, error);
 
     free(text);
@@ -27,7 +27,7 @@ bool quarantine_damaged(const struct spool *spool, const char *queue, const stru
 
     return queue_link(spool, location.text, queue, SUBDIR_QUARANTINE, batch, error) &&
            record_reason(spool, queue, batch, LOSS_DAMAGED, why, error) &&
-           disk_remove(spool, location.text, error);
+           fs_remove(spool, location.text, error);
 }
 
 bool quarantine_refused(const struct spool *spool, const char *queue,
@@ -51,7 +51,7 @@ char *quarantine_reason(const struct spool *spool, const char *queue, const stru
     struct buf reason = {0};
     struct error error;
 
-    if (disk_read(spool, queue_reason_path(queue, batch).text, REASON_LIMIT, &stored, &error))
+    if (fs_read(spool, queue_reason_path(queue, batch).text, REASON_LIMIT, &stored, &error))
         text_add_printable(&reason, span_trim(buf_span(&stored)));
     else
         text_add_printable(&reason, span_of(error.text));
@@ -76,7 +76,7 @@ bool quarantine_requeue(const struct spool *spool, const char *queue, uint64_t *
         if (result != FETCH_OK)
             continue;
         ok = queue_link(spool, location.text, queue, SUBDIR_READY, batch, error) &&
-             disk_sync(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
+             fs_sync(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
              queue_remove(spool, queue, SUBDIR_QUARANTINE, batch, error);
         *requeued += ok ? batch->points : 0;
     }

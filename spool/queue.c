@@ -45,19 +45,19 @@ struct span queue_endpoint(const char *queue)
 
 struct spool_path queue_subdir_path(const char *queue, enum queue_subdir subdir)
 {
-    return disk_path(QUEUES_DIRECTORY "/%s/%s", queue, SUBDIR_NAMES[subdir]);
+    return fs_path(QUEUES_DIRECTORY "/%s/%s", queue, SUBDIR_NAMES[subdir]);
 }
 
 struct spool_path queue_batch_path(const char *queue, enum queue_subdir subdir,
                                    const struct batch *batch)
 {
-    return disk_path(QUEUES_DIRECTORY "/%s/%s/%s", queue, SUBDIR_NAMES[subdir],
-                     batch_name(batch).text);
+    return fs_path(QUEUES_DIRECTORY "/%s/%s/%s", queue, SUBDIR_NAMES[subdir],
+                   batch_name(batch).text);
 }
 
 struct spool_path queue_reason_path(const char *queue, const struct batch *batch)
 {
-    return disk_path("%s.why", queue_batch_path(queue, SUBDIR_QUARANTINE, batch).text);
+    return fs_path("%s.why", queue_batch_path(queue, SUBDIR_QUARANTINE, batch).text);
 }
 
 static bool create_ledger(const struct spool *spool, const char *queue, struct error *error)
@@ -72,16 +72,16 @@ static bool create_ledger(const struct spool *spool, const char *queue, struct e
 /* The ready directory comes last, so that a queue that has one is complete. */
 bool queue_create(const struct spool *spool, const char *queue, struct error *error)
 {
-    return disk_make_directory(spool, QUEUES_DIRECTORY, error) &&
-           disk_make_directory(spool, disk_path(QUEUES_DIRECTORY "/%s", queue).text, error) &&
+    return fs_make_directory(spool, QUEUES_DIRECTORY, error) &&
+           fs_make_directory(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error) &&
            create_ledger(spool, queue, error) &&
-           disk_make_directory(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
-           disk_make_directory(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
+           fs_make_directory(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+           fs_make_directory(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
 }
 
 bool queue_check_writable(const struct spool *spool, const char *queue, struct error *error)
 {
-    return disk_check_writable(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
+    return fs_check_writable(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
 }
 
 struct batch_walk {
@@ -104,7 +104,7 @@ bool queue_walk(const struct spool *spool, const char *queue, enum queue_subdir 
 {
     struct batch_walk walk = {visit, context};
 
-    return disk_walk(spool, queue_subdir_path(queue, subdir).text, visit_name, &walk, error);
+    return fs_walk(spool, queue_subdir_path(queue, subdir).text, visit_name, &walk, error);
 }
 
 static void add_to_list(const struct batch *batch, void *list)
@@ -123,7 +123,7 @@ bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir 
 }
 
 struct totals_walk {
-    const struct timeline *timeline;
+    const struct clock_steps *steps;
     struct queue_totals *totals;
 };
 
@@ -134,17 +134,17 @@ static void add_to_totals(const struct batch *batch, void *context)
 
     totals->oldest = totals->files == 0 ? batch->time : MIN(totals->oldest, batch->time);
     totals->newest = MAX(totals->newest, batch->time);
-    totals->max_age = MAX(totals->max_age, timeline_age(walk->timeline, batch->time));
+    totals->max_age = MAX(totals->max_age, clock_steps_age(walk->steps, batch->time));
     totals->files++;
     totals->points += batch->points;
     totals->bytes += batch->size;
 }
 
 bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
-                 const struct timeline *timeline, struct queue_totals *totals, struct error *error)
+                 const struct clock_steps *steps, struct queue_totals *totals, struct error *error)
 {
     *totals = (struct queue_totals){0};
-    return queue_walk(spool, queue, subdir, add_to_totals, &(struct totals_walk){timeline, totals},
+    return queue_walk(spool, queue, subdir, add_to_totals, &(struct totals_walk){steps, totals},
                       error);
 }
 
@@ -154,7 +154,7 @@ enum fetch_result queue_fetch(const struct spool *spool, const char *path,
     const size_t start = out->length;
 
     buf_room(out, batch->size);
-    if (!disk_read(spool, path, batch->size, out, error) && error->code != EFBIG) {
+    if (!fs_read(spool, path, batch->size, out, error) && error->code != EFBIG) {
         out->length = start;
         return error->code == ENOENT ? FETCH_GONE : FETCH_FAILED;
     }
@@ -171,9 +171,9 @@ bool queue_link(const struct spool *spool, const char *path, const char *queue,
 {
     const struct spool_path location = queue_batch_path(queue, subdir, batch);
 
-    return disk_link(spool, path, location.text, error) ||
+    return fs_link(spool, path, location.text, error) ||
            (error->code == ENOENT && queue_create(spool, queue, error) &&
-            disk_link(spool, path, location.text, error)) ||
+            fs_link(spool, path, location.text, error)) ||
            error->code == EEXIST;
 }
 
@@ -181,8 +181,8 @@ bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdi
                   const struct batch *batch, struct error *error)
 {
     return (subdir != SUBDIR_QUARANTINE ||
-            disk_remove(spool, queue_reason_path(queue, batch).text, error)) &&
-           disk_remove(spool, queue_batch_path(queue, subdir, batch).text, error);
+            fs_remove(spool, queue_reason_path(queue, batch).text, error)) &&
+           fs_remove(spool, queue_batch_path(queue, subdir, batch).text, error);
 }
 
 /*
@@ -209,7 +209,7 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
 
     for (size_t i = 0; ok && i < batches->count; i++) {
         const struct batch *batch = &batches->items[i];
-        if (disk_unlink(spool, queue_batch_path(queue, SUBDIR_READY, batch).text, error))
+        if (fs_unlink(spool, queue_batch_path(queue, SUBDIR_READY, batch).text, error))
             removed += batch->points;
         else
             ok = error->code == ENOENT;
@@ -226,7 +226,7 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
 
 static bool remove_if_empty(const struct spool *spool, const char *directory, struct error *error)
 {
-    return disk_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY;
+    return fs_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error)
@@ -234,5 +234,5 @@ bool queue_delete(const struct spool *spool, const char *queue, struct error *er
     return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
            remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
            ledger_delete(spool, queue, error) &&
-           remove_if_empty(spool, disk_path(QUEUES_DIRECTORY "/%s", queue).text, error);
+           remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

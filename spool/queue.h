@@ -67,7 +67,7 @@ bool queue_list(const struct spool *spool, const char *queue, enum queue_subdir 
 
 /* Counts the batches in a subdirectory. */
 bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir subdir,
-                 const struct timeline *timeline, struct queue_totals *totals, struct error *error);
+                 const struct clock_steps *steps, struct queue_totals *totals, struct error *error);
 
 /* Appends a batch's stored bytes to `out` if they are intact. Otherwise `error` says why not. */
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,

@@ -8,8 +8,8 @@ static bool link_batch(const struct spool *spool, const char *from, const char *
     if (!queue_link(spool, queue_batch_path(from, subdir, batch).text, to, subdir, batch, error))
         return error->code == ENOENT;
     return subdir != SUBDIR_QUARANTINE ||
-           disk_link(spool, queue_reason_path(from, batch).text, queue_reason_path(to, batch).text,
-                     error) ||
+           fs_link(spool, queue_reason_path(from, batch).text, queue_reason_path(to, batch).text,
+                   error) ||
            error->code == ENOENT || error->code == EEXIST;
 }
 
@@ -23,7 +23,7 @@ static bool move_subdir(const struct spool *spool, const char *from, const char 
     while (ok && batches.count > 0) {
         for (size_t i = 0; ok && i < batches.count; i++)
             ok = link_batch(spool, from, to, subdir, &batches.items[i], error);
-        ok = ok && disk_sync(spool, queue_subdir_path(to, subdir).text, error);
+        ok = ok && fs_sync(spool, queue_subdir_path(to, subdir).text, error);
         for (size_t i = 0; ok && i < batches.count; i++) {
             ok = queue_remove(spool, from, subdir, &batches.items[i], error);
             *points += batches.items[i].points;

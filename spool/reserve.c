@@ -28,23 +28,23 @@ static void fill_blocks(const struct spool *spool, uint64_t size)
 {
     struct error ignored;
     struct stat status;
-    off_t held = disk_stat(spool, RESERVE_FILE, &status, &ignored) ? status.st_size : 0;
+    off_t held = fs_stat(spool, RESERVE_FILE, &status, &ignored) ? status.st_size : 0;
 
     if (held == (off_t)size)
         return;
-    int fd = disk_open(spool, RESERVE_FILE, O_WRONLY | O_CREAT, &ignored);
-    disk_call_begin();
+    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY | O_CREAT, &ignored);
+    fs_call_begin();
     if (fd >= 0 && held > (off_t)size && ftruncate(fd, (off_t)size) == 0)
         held = (off_t)size;
     while (fd >= 0 && held + STEP <= (off_t)size && fallocate(fd, 0, held, STEP) == 0)
         held += STEP;
-    disk_call_end();
+    fs_call_end();
     file_close(&fd);
 }
 
 static struct spool_path inode_path(int number)
 {
-    return disk_path(INODES_DIRECTORY "/%d", number);
+    return fs_path(INODES_DIRECTORY "/%d", number);
 }
 
 /* Files are created upwards and removed downwards, so the last one shows that all are there. */
@@ -53,11 +53,11 @@ static void fill_inodes(const struct spool *spool)
     struct error ignored;
     struct stat status;
 
-    if (disk_stat(spool, inode_path(RESERVE_INODES - 1).text, &status, &ignored) ||
-        !disk_make_directory(spool, INODES_DIRECTORY, &ignored))
+    if (fs_stat(spool, inode_path(RESERVE_INODES - 1).text, &status, &ignored) ||
+        !fs_make_directory(spool, INODES_DIRECTORY, &ignored))
         return;
     for (int i = 0; i < RESERVE_INODES; i++) {
-        int fd = disk_open(spool, inode_path(i).text, O_RDONLY | O_CREAT, &ignored);
+        int fd = fs_open(spool, inode_path(i).text, O_RDONLY | O_CREAT, &ignored);
         if (fd < 0)
             return;
         file_close(&fd);
@@ -77,7 +77,7 @@ static bool release_inodes(const struct spool *spool)
     int released = 0;
 
     for (int i = RESERVE_INODES - 1; i >= 0 && released < INODES_PER_RELEASE; i--)
-        if (disk_unlink(spool, inode_path(i).text, &gone))
+        if (fs_unlink(spool, inode_path(i).text, &gone))
             released++;
     return released > 0;
 }
@@ -86,14 +86,14 @@ static bool release_blocks(const struct spool *spool, size_t needed)
 {
     struct error ignored;
     struct stat status;
-    int fd = disk_open(spool, RESERVE_FILE, O_WRONLY, &ignored);
+    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY, &ignored);
 
-    disk_call_begin();
+    fs_call_begin();
     const bool ok =
         fd >= 0 && fstat(fd, &status) == 0 && status.st_size > 0 &&
         ftruncate(fd, MAX(0, status.st_size / STEP - (off_t)needed / STEP - 2) * STEP) == 0 &&
         fsync(fd) == 0;
-    disk_call_end();
+    fs_call_end();
     file_close(&fd);
     return ok;
 }
@@ -112,7 +112,7 @@ bool reserve_release(const struct spool *spool, size_t needed)
 bool reserve_write(const struct spool *spool, const char *path, struct span bytes,
                    struct error *error)
 {
-    for (int attempt = 1; !disk_write(spool, path, bytes, error); attempt++)
+    for (int attempt = 1; !fs_write(spool, path, bytes, error); attempt++)
         if (error->code != ENOSPC || attempt == WRITE_ATTEMPTS ||
             !reserve_release(spool, bytes.length))
             return false;

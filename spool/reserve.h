@@ -23,6 +23,6 @@ void reserve_fill(const struct spool *spool, uint64_t size);
 /* After ENOSPC, frees `needed` bytes or a few inodes, from history or else from the reserve. */
 bool reserve_release(const struct spool *spool, size_t needed);
 
-/* Like disk_write, but takes from the reserve if the disk is full. */
+/* Like fs_write, but takes from the reserve if the disk is full. */
 bool reserve_write(const struct spool *spool, const char *path, struct span bytes,
                    struct error *error);

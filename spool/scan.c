@@ -85,11 +85,11 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
     return ok;
 }
 
-void scan_set_ages(struct spool_scan *scan, const struct timeline *timeline)
+void scan_set_ages(struct spool_scan *scan, const struct clock_steps *steps)
 {
     for (size_t i = 0; i < scan->file_count; i++) {
         struct scan_file *file = &scan->files[i];
-        file->age = timeline_age(timeline, file->batch.time);
+        file->age = clock_steps_age(steps, file->batch.time);
         for (const struct scan_link *link = file->links; link != NULL; link = link->next)
             if (link->subdir == SUBDIR_READY)
                 link->queue->lag = MAX(link->queue->lag, file->age);

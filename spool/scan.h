@@ -48,6 +48,6 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
                 struct error *error);
 
 /* Sets each file's `age` and each queue's `lag`. */
-void scan_set_ages(struct spool_scan *scan, const struct timeline *timeline);
+void scan_set_ages(struct spool_scan *scan, const struct clock_steps *steps);
 
 void scan_free(struct spool_scan *scan);

@@ -18,7 +18,7 @@ static bool read_version(const struct spool *spool, uint64_t *version, struct er
 {
     struct buf contents = {0};
     struct span number;
-    const bool found = disk_read(spool, FORMAT_FILE, FORMAT_LIMIT, &contents, error);
+    const bool found = fs_read(spool, FORMAT_FILE, FORMAT_LIMIT, &contents, error);
     struct span text = buf_span(&contents);
 
     if (!span_strip_prefix(&text, FORMAT_PREFIX) || !span_next_word(&text, &number) ||
@@ -30,13 +30,12 @@ static bool read_version(const struct spool *spool, uint64_t *version, struct er
 
 static bool declare_version(const struct spool *spool, struct error *error)
 {
-    const struct spool_path temporary =
-        disk_path(TMP_DIRECTORY "/format.%016" PRIx64, random_u64());
+    const struct spool_path temporary = fs_path(TMP_DIRECTORY "/format.%016" PRIx64, random_u64());
     char *text = xformat(FORMAT_PREFIX "%d\n", SPOOL_VERSION);
-    const bool ok = disk_make_directory(spool, TMP_DIRECTORY, error) &&
-                    disk_write(spool, temporary.text, span_of(text), error) &&
-                    disk_rename(spool, temporary.text, FORMAT_FILE, error) &&
-                    disk_sync(spool, ".", error);
+    const bool ok = fs_make_directory(spool, TMP_DIRECTORY, error) &&
+                    fs_write(spool, temporary.text, span_of(text), error) &&
+                    fs_rename(spool, temporary.text, FORMAT_FILE, error) &&
+                    fs_sync(spool, ".", error);
 
     free(text);
     return ok;
@@ -67,9 +66,9 @@ bool spool_open(struct spool *spool, const char *path, enum spool_access access,
     uint64_t version = 0;
 
     *spool = (struct spool){.dir = -1, .path = path};
-    disk_call_begin();
+    fs_call_begin();
     const bool opened = open_directory(spool, access, error);
-    disk_call_end();
+    fs_call_end();
     if (!opened || !read_version(spool, &version, error))
         return false;
     if (version > SPOOL_VERSION) {
@@ -108,7 +107,7 @@ static void add_queue(const char *name, unsigned char type, void *names)
 
 bool spool_list_queues(const struct spool *spool, struct strlist *names, struct error *error)
 {
-    const bool ok = disk_walk(spool, QUEUES_DIRECTORY, add_queue, names, error);
+    const bool ok = fs_walk(spool, QUEUES_DIRECTORY, add_queue, names, error);
 
     strlist_sort(names);
     return ok;

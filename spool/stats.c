@@ -9,7 +9,7 @@ static void add_queue(struct spool_stats *stats, const char *name, bool orphan)
 }
 
 static void read_queue(struct queue_stats *queue, const struct spool *spool,
-                       const struct timeline *timeline)
+                       const struct clock_steps *steps)
 {
     /* Another user's lack of permission says nothing about the agent's. */
     const bool is_owner = geteuid() == 0 || geteuid() == spool->owner;
@@ -18,27 +18,27 @@ static void read_queue(struct queue_stats *queue, const struct spool *spool,
     bool ok = true;
 
     for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++)
-        ok = queue_count(spool, queue->name, subdir, timeline, &queue->subdirs[subdir], &error);
+        ok = queue_count(spool, queue->name, subdir, steps, &queue->subdirs[subdir], &error);
     ok = ledger_read(spool, queue->name, &queue->ledger, ok ? &error : &later) && ok;
     if (!ok || (is_owner && !queue_check_writable(spool, queue->name, &error)))
         ledger_set_state(&queue->ledger, QUEUE_DISK_ERROR, error.text);
-    queue->loss_age = timeline_age(timeline, queue->ledger.lost_at);
+    queue->loss_age = clock_steps_age(steps, queue->ledger.lost_at);
 }
 
 static bool read_queues(struct spool_stats *stats, const struct spool *spool,
                         const struct routes *routes, struct error *error)
 {
     struct strlist names = {0};
-    struct timeline timeline;
+    struct clock_steps steps;
     const bool ok = spool_list_queues(spool, &names, error);
 
-    timeline_load(&timeline, spool);
-    timeline_update(&timeline);
+    clock_steps_load(&steps, spool);
+    clock_steps_update(&steps);
     for (size_t i = 0; i < names.count; i++)
         if (!routes_have(routes, names.items[i]))
             add_queue(stats, names.items[i], true);
     for (size_t i = 0; ok && i < stats->count; i++)
-        read_queue(&stats->queues[i], spool, &timeline);
+        read_queue(&stats->queues[i], spool, &steps);
     strlist_free(&names);
     return ok;
 }

@@ -14,8 +14,8 @@ static bool remove_bloated_subdir(const struct spool *spool, const char *queue, 
     const struct spool_path subdir = queue_subdir_path(queue, SUBDIR_READY);
     struct stat status;
 
-    return (disk_stat(spool, subdir.text, &status, error) &&
-            (status.st_size < BLOATED_DIRECTORY || disk_rmdir(spool, subdir.text, error))) ||
+    return (fs_stat(spool, subdir.text, &status, error) &&
+            (status.st_size < BLOATED_DIRECTORY || fs_rmdir(spool, subdir.text, error))) ||
            error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
@@ -23,7 +23,7 @@ static bool remove_bloated_subdir(const struct spool *spool, const char *queue, 
 static bool is_stale_orphan(const struct sweep *sweep, const struct scan_queue *queue)
 {
     return queue->orphan && queue->files == 0 &&
-           timeline_age(sweep->timeline, queue->ledger.lost_at) >
+           clock_steps_age(sweep->clock_steps, queue->ledger.lost_at) >
                MAX(sweep->limits->max_age[STREAM_POINTS], DAY);
 }
 
@@ -53,9 +53,9 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     bool ok = publish_recover(sweep->spool, sweep->routes, error);
     ok = scan_spool(&scan, sweep->spool, sweep->routes, ok ? error : &later) && ok;
     /* After the scan, so that it covers the time of every file that was found. */
-    sweep->clock_step = timeline_update(sweep->timeline);
-    scan_set_ages(&scan, sweep->timeline);
-    if (timeline_is_settled(sweep->timeline))
+    sweep->clock_step = clock_steps_update(sweep->clock_steps);
+    scan_set_ages(&scan, sweep->clock_steps);
+    if (clock_steps_is_settled(sweep->clock_steps))
         ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
     ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
     if (!sweep->short_of_space)

@@ -36,7 +36,7 @@ struct sweep {
     const struct spool *spool;
     const struct routes *routes;
     const struct spool_limits *limits;
-    struct timeline *timeline;        /* the sweep updates it */
+    struct clock_steps *clock_steps;  /* the sweep updates it */
     struct history_schedule *history; /* likewise */
     bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
 

@@ -144,7 +144,7 @@ bool sender_main(const struct child_spec *spec, struct status_slot *status)
     const struct endpoint *endpoint = spec->subject;
     struct senders senders = {0};
 
-    disk_track_calls(&status->spool_call_since);
+    fs_track_calls(&status->spool_call_since);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (endpoint_takes(endpoint, stream))
             senders.streams[stream] =

@@ -28,7 +28,7 @@ static _Noreturn void run_job(const struct disk_job *job, int output,
     if (null < 0 || dup2(null, STDERR_FILENO) < 0)
         _exit(EXIT_FAILURE);
     file_close_inherited();
-    disk_track_calls(job->call_since);
+    fs_track_calls(job->call_since);
     work(context);
     _exit(EXIT_SUCCESS);
 }

@@ -18,7 +18,7 @@ struct disk_job {
     LIST_ENTRY(disk_job) link;
     pid_t pid;
     int fd;
-    _Atomic int64_t *call_since; /* shared with the job; see disk_track_calls */
+    _Atomic int64_t *call_since; /* shared with the job; see fs_track_calls */
     struct buf output;           /* what the job has written to its standard output so far */
 };
 

@@ -31,7 +31,7 @@ static void probe_spool(const void *spool_dir)
     struct error error;
 
     if (spool_open(&spool, spool_dir, SPOOL_CREATE, &error))
-        disk_probe(&spool, &error);
+        fs_probe(&spool, &error);
     spool_close(&spool);
 }
 
@@ -109,7 +109,7 @@ bool instance_lock_acquire(struct instance_lock *lock, struct error *error)
 
 static void unlink_socket(const void *admin)
 {
-    disk_call_begin();
+    fs_call_begin();
     admin_unlink(admin);
 }
 

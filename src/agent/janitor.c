@@ -26,7 +26,7 @@ struct janitor {
     const struct config *config;
     struct status_slot *status;
     bool agent_runs;
-    struct timeline timeline;
+    struct clock_steps clock_steps;
     struct history_schedule history;
     size_t open_minutes; /* saved minutes that the last round left */
 };
@@ -64,19 +64,20 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
     struct sweep sweep = {spool,
                           &config->routes,
                           &config->limits,
-                          &janitor->timeline,
+                          &janitor->clock_steps,
                           &janitor->history,
                           janitor->agent_runs};
     struct error error;
     struct error later;
 
-    if (janitor->timeline.count == 0)
-        timeline_load(&janitor->timeline, spool);
+    if (janitor->clock_steps.count == 0)
+        clock_steps_load(&janitor->clock_steps, spool);
     bool ok = sweep_spool(&sweep, &error);
-    timeline_save(&janitor->timeline, spool);
-    ok = rollup_state_queue_ended(spool, &config->routes, &janitor->timeline, janitor->agent_runs,
-                                  &janitor->open_minutes, ok ? &error : &later) &&
-         ok;
+    clock_steps_save(&janitor->clock_steps, spool);
+    ok =
+        rollup_state_queue_ended(spool, &config->routes, &janitor->clock_steps, janitor->agent_runs,
+                                 &janitor->open_minutes, ok ? &error : &later) &&
+        ok;
     set_alert(janitor->status, "cleanup", ok, error.text);
     set_alert(janitor->status, "disk", !sweep.short_of_space,
               "less than min_free of its blocks or inodes is free, so no backlog is kept");
@@ -93,7 +94,7 @@ static void run_round(struct janitor *janitor)
     struct spool spool;
     struct error error;
     const bool opened = spool_open(&spool, janitor->config->spool_dir, SPOOL_CREATE, &error);
-    const bool writable = opened && disk_probe(&spool, &error);
+    const bool writable = opened && fs_probe(&spool, &error);
 
     set_alert(janitor->status, SPOOL_TOPIC, writable, error.text);
     if (opened)
@@ -136,7 +137,7 @@ bool janitor_main(const struct child_spec *spec, struct status_slot *status)
     uv_timer_t *timer = loop_timer(&janitor);
     uv_timer_t *recover_timer = loop_timer(&janitor);
 
-    disk_track_calls(&status->spool_call_since);
+    fs_track_calls(&status->spool_call_since);
     loop_after(recover_timer, 0, on_recover_due);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();

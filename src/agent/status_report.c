@@ -226,9 +226,9 @@ static void write_documents(const void *context)
 
     write_document(describe(config, NULL, NULL));
     /* The socket is usually in the spool. Once its path is cached, connecting does not block. */
-    disk_call_begin();
+    fs_call_begin();
     stat(config->admin_socket, &socket_file);
-    disk_call_end();
+    fs_call_end();
     json_t *agent = admin_request(config->admin_socket, "status", &error);
     bool ok = agent != NULL || error.code == ESRCH;
     if (ok) {

@@ -13,7 +13,7 @@
 
 static bool adopting;
 
-void orphans_adopt(void)
+void stray_processes_adopt(void)
 {
     siginfo_t info;
     const bool has_children = waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -33,7 +33,7 @@ static bool is_listed(const struct child *child, pid_t pid)
 }
 
 /* A child's pid cannot be reused before it is reaped, so no other process can be hit. */
-bool orphans_kill(const struct child *children)
+bool stray_processes_kill(const struct child *children)
 {
     struct buf list = {0};
     struct error error;

@@ -13,7 +13,7 @@
  * Has the supervisor adopt orphans. It does not if it is a container's first process or has
  * children already, since it would then adopt processes that have nothing to do with the agent.
  */
-void orphans_adopt(void);
+void stray_processes_adopt(void);
 
 /* Kills each child process that is not in the list `children`. Returns whether there was any. */
-bool orphans_kill(const struct child *children);
+bool stray_processes_kill(const struct child *children);

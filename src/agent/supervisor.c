@@ -197,7 +197,7 @@ static void reap(struct supervisor *supervisor)
         child_ended(child, wait_status, clock_mono());
         spool_watch_child_gone(&supervisor->spool_watch, child);
     }
-    supervisor->has_orphans = orphans_kill(supervisor->children);
+    supervisor->has_orphans = stray_processes_kill(supervisor->children);
 }
 
 static void handle_signals(struct supervisor *supervisor)
@@ -329,7 +329,7 @@ static bool run_supervisor(struct loaded_config *loaded, struct error *error)
     struct supervisor supervisor = {.signals = -1, .started = clock_wall()};
 
     log_share_debug();
-    orphans_adopt();
+    stray_processes_adopt();
     http_prepare();
     status_table_create();
     supervisor.status = status_slot_acquire("supervisor");

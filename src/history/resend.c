@@ -65,7 +65,7 @@ bool history_resend(const char *spool_dir, const char *queue, struct time_range 
     while (ok && file_set_peek(&files) != NULL)
         ok = queue_next_file(&files, queue, &text, points, error);
     if (ok && *points > 0)
-        ok = disk_sync(&files.spool, queue_subdir_path(queue, SUBDIR_READY).text, error) ||
+        ok = fs_sync(&files.spool, queue_subdir_path(queue, SUBDIR_READY).text, error) ||
              error->code == ENOENT;
     buf_free(&text);
     file_set_close(&files);

@@ -173,8 +173,8 @@ static bool remove_file(struct job_files *files, const struct batch *batch, bool
     int held = -1;
 
     if (draining && batch->size >= LARGE_FILE)
-        held = disk_open(&files->spool, queue_batch_path(queue, SUBDIR_READY, batch).text, O_RDONLY,
-                         &files->error);
+        held = fs_open(&files->spool, queue_batch_path(queue, SUBDIR_READY, batch).text, O_RDONLY,
+                       &files->error);
     const bool ok = queue_remove(&files->spool, queue, SUBDIR_READY, batch, &files->error);
     if (held >= 0)
         loop_close_file(held);

@@ -174,8 +174,8 @@ static void remove_spool(void)
 static bool sweep_with(int64_t max_age)
 {
     const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB, {0}, DAY, (int64_t)GIB};
-    struct timeline timeline = {0};
-    struct sweep sweep = {&spool, &routes, &limits, &timeline, &(struct history_schedule){0}};
+    struct clock_steps steps = {0};
+    struct sweep sweep = {&spool, &routes, &limits, &steps, &(struct history_schedule){0}};
 
     return sweep_spool(&sweep, &error);
 }
@@ -335,7 +335,7 @@ static int attempt(bool (*operation)(void), int call, enum fault kind)
         calls_left = call;
         fault = kind;
         *call_since = 0;
-        disk_track_calls(call_since);
+        fs_track_calls(call_since);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         const bool ok = operation();
         _exit((ok ? ACKNOWLEDGED : 0) | (reached ? FAULT_REACHED : 0));

@@ -52,10 +52,10 @@ struct admin *admin_listen(const char *path, const struct spool *spool, admin_ha
     *admin = (struct admin){xstrdup(path), spool, .handler = handler, .owner = owner};
     for (size_t i = 0; i < ADMIN_CLIENT_LIMIT; i++)
         admin->clients[i].fd = -1;
-    disk_become_owner(spool);
+    fs_become_owner(spool);
     remove_dead_socket(path);
     admin->fd = unix_socket_listen(path, error);
-    disk_become_self(spool);
+    fs_become_self(spool);
     if (admin->fd >= 0 &&
         (lstat(path, &admin->identity) == 0 || fail_errno(error, "cannot find %s", path)))
         return admin;
@@ -79,10 +79,10 @@ static void close_client(struct admin_connection *client)
 
 void admin_unlink(const struct admin *admin)
 {
-    disk_become_owner(admin->spool);
+    fs_become_owner(admin->spool);
     if (admin_is_reachable(admin) && unlink(admin->path) != 0)
         log_warning("cannot remove %s: %s", admin->path, strerror(errno));
-    disk_become_self(admin->spool);
+    fs_become_self(admin->spool);
 }
 
 void admin_close(struct admin *admin)

@@ -85,7 +85,7 @@ static void worker_main(void *context)
 {
     struct publisher *publisher = context;
 
-    disk_track_calls(&publisher->options.status->spool_call_since);
+    fs_track_calls(&publisher->options.status->spool_call_since);
     for (;;) {
         uv_sem_wait(&publisher->job_ready);
         if (publisher->quitting)

@@ -29,7 +29,7 @@ static bool restore(struct rollup *rollup, const struct spool *spool, const char
 {
     struct buf contents = {0};
     struct error damage = {.text = "it holds something else"};
-    const bool found = disk_read(spool, path, SAVED_SIZE_LIMIT, &contents, error);
+    const bool found = fs_read(spool, path, SAVED_SIZE_LIMIT, &contents, error);
     struct span text = buf_span(&contents);
 
     if (found && !(statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, &damage) &&
@@ -61,10 +61,10 @@ static void resume(const struct rollup_state *state)
     struct stat status;
     struct error error;
     const bool ok = spool_open(&spool, state->spool_dir, SPOOL_EXISTING, &error) &&
-                    disk_stat(&spool, path, &status, &error) &&
+                    fs_stat(&spool, path, &status, &error) &&
                     lock_saved_file(&locks, &spool, path, &error) &&
                     restore(state->rollup, &spool, path, &error) &&
-                    disk_remove(&spool, path, &error) && disk_sync(&spool, DIRECTORY, &error);
+                    fs_remove(&spool, path, &error) && fs_sync(&spool, DIRECTORY, &error);
 
     if (!ok && error.code != ENOENT)
         log_warning("cannot continue from the saved minute: %s", error.text);
@@ -87,7 +87,7 @@ struct rollup_state *rollup_state_start(struct sink *next, const char *spool_dir
 
     state->rollup = rollup_new(next);
     state->spool_dir = spool_dir;
-    state->location = disk_path(DIRECTORY "/%016" PRIx64, span_hash(span_of(section)));
+    state->location = fs_path(DIRECTORY "/%016" PRIx64, span_hash(span_of(section)));
     state->timer = loop_timer(state);
     resume(state);
     on_sweep_due(state->timer);
@@ -106,9 +106,9 @@ static bool save(const struct rollup_state *state, struct span minutes, struct e
 
     statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, minutes);
     const bool ok = spool_open(&spool, state->spool_dir, SPOOL_CREATE, error) &&
-                    disk_make_directory(&spool, DIRECTORY, error) &&
-                    disk_write(&spool, state->location.text, buf_span(&contents), error) &&
-                    disk_sync(&spool, DIRECTORY, error);
+                    fs_make_directory(&spool, DIRECTORY, error) &&
+                    fs_write(&spool, state->location.text, buf_span(&contents), error) &&
+                    fs_sync(&spool, DIRECTORY, error);
     spool_close(&spool);
     buf_free(&contents);
     return ok;
@@ -174,7 +174,7 @@ static bool queue_file(struct direct_sink *direct, const char *path, bool abando
     if (direct->ok && (abandoned || rollup_has_ended(rollup, clock_wall()))) {
         rollup_drain(rollup);
         publish_builder(direct);
-        direct->ok = direct->ok && disk_remove(direct->spool, path, direct->error);
+        direct->ok = direct->ok && fs_remove(direct->spool, path, direct->error);
         *removed = direct->ok;
     }
     filelocks_close(&locks);
@@ -189,22 +189,22 @@ static void add_file(const char *name, unsigned char type, void *names)
 }
 
 bool rollup_state_queue_ended(const struct spool *spool, const struct routes *routes,
-                              const struct timeline *timeline, bool agent_runs, size_t *left,
+                              const struct clock_steps *steps, bool agent_runs, size_t *left,
                               struct error *error)
 {
     struct direct_sink direct = {{.write_lines = write_lines}, spool, routes, .error = error};
     struct strlist names = {0};
-    bool ok = disk_walk(spool, DIRECTORY, add_file, &names, error);
+    bool ok = fs_walk(spool, DIRECTORY, add_file, &names, error);
 
     *left = 0;
     for (size_t i = 0; ok && i < names.count; i++) {
-        const struct spool_path path = disk_path(DIRECTORY "/%s", names.items[i]);
+        const struct spool_path path = fs_path(DIRECTORY "/%s", names.items[i]);
         struct stat status;
         bool removed = false;
-        ok = disk_stat(spool, path.text, &status, error);
+        ok = fs_stat(spool, path.text, &status, error);
         if (ok) {
             const int64_t saved_at = status.st_mtime * SECOND;
-            const bool abandoned = timeline_age(timeline, saved_at) > ROLLUP_STATE_MAX_AGE;
+            const bool abandoned = clock_steps_age(steps, saved_at) > ROLLUP_STATE_MAX_AGE;
             /* A file from the future means that the clock was set back, and may be set right. */
             if (abandoned || (!agent_runs && saved_at <= clock_wall()))
                 ok = queue_file(&direct, path.text, abandoned, &removed);

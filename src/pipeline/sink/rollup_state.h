@@ -30,5 +30,5 @@ void rollup_state_stop(struct rollup_state *state);
  * are younger than ROLLUP_STATE_MAX_AGE. `*left` is set to the number of files that remain.
  */
 bool rollup_state_queue_ended(const struct spool *spool, const struct routes *routes,
-                              const struct timeline *timeline, bool agent_runs, size_t *left,
+                              const struct clock_steps *steps, bool agent_runs, size_t *left,
                               struct error *error);
