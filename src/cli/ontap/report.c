@@ -24,9 +24,18 @@ static void print_instance(const json_t *instance)
         printf(" %s=%s", key, json_string_value(value));
 }
 
+static void print_unread(const json_t *objects)
+{
+    fputs("  incomplete, because this could not be read:", stdout);
+    for (size_t i = 0; i < json_array_size(objects); i++)
+        printf(" %s", json_string_value(json_array_get(objects, i)));
+    putchar('\n');
+}
+
 static void print_check(const json_t *report, const struct check_info *check)
 {
     const json_t *findings = json_object_get(report, "findings");
+    const json_t *unread = json_object_get(json_object_get(report, "unread"), check->name);
     bool any = false;
 
     printf("\n%s\n", check->title);
@@ -46,7 +55,9 @@ static void print_check(const json_t *report, const struct check_info *check)
                    number_at(finding, "value"), unit, number_at(finding, "threshold"), unit);
         printf("    %s\n", json_get_string(finding, "advice"));
     }
-    if (!json_is_true(json_object_get(json_object_get(report, "checked"), check->name)))
+    if (json_array_size(unread) > 0)
+        print_unread(unread);
+    else if (!json_is_true(json_object_get(json_object_get(report, "checked"), check->name)))
         puts("  " NOT_CHECKED);
     else if (!any)
         puts("  nothing is over its threshold");
@@ -96,6 +107,8 @@ static void print_report(const json_t *report)
            json_get_string(report, "api"));
     json_object_foreach(json_object_get(report, "troubles"), topic, text)
         printf("  %s could not be read: %s\n", topic, json_string_value(text));
+    if (json_get_string(report, "permissions") != NULL)
+        printf("  %s\n", json_get_string(report, "permissions"));
     for (size_t i = 0; i < CHECK_COUNT; i++)
         print_check(report, &CHECKS[i]);
     print_protocols(json_object_get(report, "protocols"));

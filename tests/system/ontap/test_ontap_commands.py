@@ -100,6 +100,31 @@ def test_the_text_report_says_what_it_could_not_check(filer):
     assert "\x1b" not in text
 
 
+@pytest.mark.parametrize("api, listing", [
+    ("rest", "/api/storage/volumes"), ("zapi", "volume-get-iter")])
+def test_a_forbidden_listing_gives_no_all_clear(filer, api, listing):
+    filer.volumes[0].properties.update(full=97)
+    filer.ontap.refusals[listing] = Refusal.forbidden()
+    result = report(filer, api=api)
+    assert [check for check, made in result["checked"].items() if not made] == ["capacity"]
+    assert result["unread"]["capacity"] == list(result["troubles"]) == ["volume_capacity"]
+    text = filer.agent.command("ontap", "report", "filer").stdout
+    assert "nodes\n  incomplete, because this could not be read: volume_capacity\n\n" in text
+    assert "security login" in text and "security login" in result["permissions"]
+
+
+@pytest.mark.parametrize("poll", [1, 2])
+@pytest.mark.parametrize("name, check", [("lun", "luns"), ("svm_nfs_v41", "protocols"),
+                                         ("disk", "aggregates"), ("node", "cpu")])
+def test_counters_that_miss_either_poll_give_no_all_clear(filer, name, check, poll):
+    def refuse():
+        raise Refusal.busy()
+    filer.at_poll({poll: refuse}, name)
+    result = report(filer)
+    assert {key: names for key, names in result["unread"].items() if names} == {check: [name]}
+    assert not result["checked"][check] and "System busy" in result["troubles"][name]
+
+
 ALL_PROTOCOLS = {"NFSv3", "NFSv4", "NFSv4.1", "NFSv4.2", "SMB", "iSCSI", "FCP", "NVMe/FC",
                  "NVMe/TCP", "NVMe/RDMA"}
 

@@ -1,6 +1,7 @@
 """The ONTAP collector against a system that misbehaves. Many cases are from reports on Harvest."""
 import json
 import re
+import threading
 import time
 
 import pytest
@@ -199,6 +200,30 @@ def test_a_reply_that_never_comes_costs_that_object_only(filer):
     points = filer.sample(objects="node volume", timeout="3s")
     assert {point.measurement for point in points} == {"volume"}
     assert "timed out" in filer.log
+
+
+@schema_apis
+def test_a_hung_workload_request_delays_no_other_object(filer, endpoint, cleanup, api):
+    answers = threading.Event()
+    cleanup.callback(answers.set)
+    filer.at_poll({2: answers.wait}, "qos")
+    filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", api=api,
+                    objects="node qos volume", timeout="10m", schema_interval=0).start()
+    tables = filer.ontap.tables
+    wait_until(lambda: tables["qos"].polls == 2)
+    for name in "node", "volume":
+        count = len({point.time for point in endpoint.points(name)})
+        wait_until(lambda: len({point.time for point in endpoint.points(name)}) > count + 5)
+    assert tables["qos"].polls == 2 and not endpoint.points("qos")
+    answers.set()
+    wait_until(lambda: len(endpoint.points("qos")) == 2)
+
+
+def test_a_fault_that_only_workloads_meet_is_shown(filer, endpoint):
+    filer.ontap.refusals["qos"] = Refusal(401, "6691623", "", "User is not authorized.")
+    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n",
+                            objects="qos volume").start()
+    wait_until(lambda: "HTTP 401" in agent.command("status").stdout)
 
 
 def test_deprecated_counters_are_collected_with_their_replacements(filer):

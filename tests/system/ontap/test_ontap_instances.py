@@ -62,6 +62,36 @@ def test_without_permission_to_list_volumes_members_go_by_name_with_a_note(filer
     assert filer.log.count("security login") == len(style_listings(filer)) == 1
 
 
+def fail_listings(filer):
+    filer.ontap.refusals = dict.fromkeys(["/api/storage/volumes", "volume-get-iter"],
+                                         Refusal(500, "1", "13001", "internal error"))
+
+
+@schema_apis
+def test_a_failed_listing_invents_no_flexgroup(filer, endpoint, api):
+    filer.volumes[:] = [volume("plain"), volume("backup__0001"), volume("backup__2024")]
+    filer.definitions.write_text(WITHOUT_CAPACITY)
+    fail_listings(filer)
+    agent = filer.configure(f"[endpoint main]\nurl = {endpoint.write_url}\n", api=api,
+                            objects="volume").start()
+    assert wait_until(lambda: styles(endpoint.points("volume"))) == {"plain": "flexvol"}
+    check = agent.command("status", "--check", status=1).stdout
+    assert "wait until their style is known" in check and "internal error" in check
+    filer.ontap.refusals.clear()
+    wait_until(lambda: styles(endpoint.points("volume")) == dict.fromkeys(
+        ["plain", "backup__0001", "backup__2024"], "flexvol"))
+    assert "style is known" not in agent.command("status").stdout
+
+
+def test_while_the_listing_fails_only_a_flexgroup_with_a_new_member_is_withheld(filer):
+    filer.volumes[:] = [volume(f"{name}__0001", style=MEMBER) for name in ("same", "grown")]
+    filer.at_poll({3: lambda: (filer.volumes.append(volume("grown__0002", style=MEMBER)),
+                               fail_listings(filer))})
+    filer.definitions.write_text(WITHOUT_CAPACITY)
+    assert [point.tags["volume"] for point in filer.sample(3, objects="volume")] == [
+        "same", "grown", "same", "same"]
+
+
 @every_api
 def test_luns_of_one_name_get_their_qtree_and_the_others_keep_their_keys(filer, api):
     luns = filer.ontap.tables["lun"].instances
@@ -120,8 +150,15 @@ def test_a_metrocluster_partners_volumes_count_only_after_a_switchover(filer, ap
     points = filer.sample(api=api, objects="volume")
     with_state = {point.tags["volume"] for point in points if "new_status_code" in point.fields}
     assert with_state == {"switched", "ours"}
-    if api == "keyperf":
-        assert {point.tags["volume"] for point in points} == with_state
+    # A counter table has no state, so whatever it lists is reported.
+    assert {point.tags["volume"] for point in points} - with_state == (
+        set() if api == "keyperf" else {"theirs"})
+
+
+def test_a_metrocluster_partners_flexcaches_are_left_out(filer):
+    [cache] = filer.ontap.tables["flexcache"].instances
+    cache.tags["svm"] = "svm9-mc"
+    assert filer.sample(api="keyperf", objects="flexcache") == []
 
 
 def test_7_mode_luns_are_named_by_their_display_name(filer):

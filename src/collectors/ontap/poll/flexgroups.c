@@ -18,6 +18,12 @@ enum style_property {
     PROPERTY_COUNT,
 };
 
+enum membership {
+    NOT_MEMBER,
+    MEMBER,
+    MAYBE_MEMBER,
+};
+
 struct style_source {
     const char *listing;
     const char *properties[PROPERTY_COUNT];
@@ -176,33 +182,43 @@ static struct span group_labels(const struct value_table *volumes, const struct 
     return buf_span(set);
 }
 
-static bool row_is_member(const struct value_table *volumes, const struct table_row *row,
-                          const struct volume_styles *styles, struct buf *key)
+static enum membership membership_of(const struct value_table *volumes, const struct table_row *row,
+                                     const struct volume_styles *styles, struct buf *key)
 {
     if (!key_of_candidate(volumes, row, key))
-        return false;
+        return NOT_MEMBER;
     if (styles == NULL)
-        return strcmp(table_label(volumes, row, "style"), CONSTITUENT) == 0;
-    return map_get(&styles->known, buf_span(key)) != &is_not_member;
+        return strcmp(table_label(volumes, row, "style"), CONSTITUENT) == 0 ? MEMBER : NOT_MEMBER;
+    const void *style = map_get(&styles->known, buf_span(key));
+    if (style == NULL)
+        return MAYBE_MEMBER;
+    return style == &is_member ? MEMBER : NOT_MEMBER;
 }
 
-void flexgroups_merge(struct value_table *volumes, const struct volume_styles *styles,
+bool flexgroups_merge(struct value_table *volumes, const struct volume_styles *styles,
                       bool has_totals)
 {
     const size_t count = volumes->count;
     struct map groups = {0};
     struct buf scratch = {0};
+    bool all_known = true;
 
     /* The table is rebuilt in place: each row that is read adds at most one. */
     volumes->count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct table_row row = volumes->rows[i];
-        const bool member = row_is_member(volumes, &row, styles, &scratch);
+        const enum membership membership = membership_of(volumes, &row, styles, &scratch);
+        const bool member = membership != NOT_MEMBER;
         const bool is_group =
             styles == NULL && strcmp(table_label(volumes, &row, "style"), FLEXGROUP) == 0;
         if (!member && !is_group) {
             volumes->rows[volumes->count++] = row;
             continue;
+        }
+        if (membership == MAYBE_MEMBER) {
+            all_known = false;
+            for (size_t j = 0; j < volumes->width; j++)
+                row.values[j].kind = VALUE_WITHHELD;
         }
         struct span name = span_of(table_label(volumes, &row, "volume"));
         if (member)
@@ -215,4 +231,5 @@ void flexgroups_merge(struct value_table *volumes, const struct volume_styles *s
     }
     map_free(&groups, NULL);
     buf_free(&scratch);
+    return all_known;
 }

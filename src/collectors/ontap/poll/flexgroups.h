@@ -41,9 +41,10 @@ void styles_free(struct volume_styles *styles);
 bool source_has_styles(const struct object_source *source);
 
 /*
- * Replaces the members of each FlexGroup with one row. A member is known by its name unless
- * `styles` says otherwise, or by its `style` label if that is NULL. With `has_totals`, the table
- * has a row for each FlexGroup already, and members are dropped.
+ * Replaces the members of each FlexGroup with one row. A member is known by `styles`, or by its
+ * `style` label if that is NULL. With `has_totals`, the table has a row for each FlexGroup already,
+ * and members are dropped. False if `styles` does not know some volume that is named like a member:
+ * that has no values then, nor has the FlexGroup that it may belong to.
  */
-void flexgroups_merge(struct value_table *volumes, const struct volume_styles *styles,
+bool flexgroups_merge(struct value_table *volumes, const struct volume_styles *styles,
                       bool has_totals);

@@ -9,6 +9,8 @@
 #include "collectors/ontap/poll/labels.h"
 
 #define ZAPI_COUNTER_CALLS "perf-object-*"
+#define STYLES_REFUSED "FlexGroup members are recognised by their names alone"
+#define STYLES_FAILED "new volumes named like FlexGroup members wait until their style is known"
 
 enum {
     SMALLEST_BATCH = 10,
@@ -42,6 +44,7 @@ void object_poll_begin(struct object_poll *poll, int64_t now)
     table_free(poll->table);
     poll->table = NULL;
     poll->notes.length = 0;
+    poll->withholds_rows = false;
     poll->now = now;
     poll->stage = STAGE_DONE;
     if (poll->source == NULL)
@@ -128,8 +131,8 @@ static void finish_table(struct object_poll *poll)
     const struct ontap_object *object = poll->object;
 
     if (object->flexgroups)
-        flexgroups_merge(poll->table, asks_for_styles(poll) ? &poll->styles : NULL,
-                         object->inventory);
+        poll->withholds_rows = !flexgroups_merge(
+            poll->table, asks_for_styles(poll) ? &poll->styles : NULL, object->inventory);
     derive_percentages(poll->table, &object->percentages);
     if (poll->lookup_refusal.text[0] != '\0')
         add_note(poll, poll->lookup_refusal.text);
@@ -347,7 +350,8 @@ static void record_fault(struct object_poll *poll, const struct ontap_fault *fau
     if (fault_is_system_wide(fault->kind))
         return;
     if (poll->stage == STAGE_STYLES)
-        error_add_context(error, "FlexGroup members are recognised by their names alone: %s",
+        error_add_context(error, "%s: %s",
+                          fault_is_permanent(fault->kind) ? STYLES_REFUSED : STYLES_FAILED,
                           listing);
     else if (poll->stage == STAGE_LOOKUP || poll->object->inventory)
         error_add_context(error, "%s", listing);

@@ -29,6 +29,7 @@ struct object_poll {
     struct value_table *table;      /* NULL if it failed; the owner may take it */
     struct ontap_fault fault;       /* why it did */
     struct buf notes;               /* the optional data that it could not read */
+    bool withholds_rows;            /* the table lacks some instances, and `fault` says why */
     const char *denied[STAGE_DONE]; /* the path or call that a stage may not read, or NULL */
 
     /* The rest belongs to object_poll.c. */

@@ -7,27 +7,35 @@
 #include "collectors/ontap/poll/series_collisions.h"
 
 #define MAX_LOGIN_WAIT HOUR
-#define PERMISSIONS_TOPIC "permissions"
 
 enum {
     LOGIN_WAIT_GROWTH = 4
 };
 
+/* One group of objects, with a connection of its own. */
+struct group_poll {
+    struct poller *poller;
+    struct ontap_client client;
+    struct object_schedule schedule;
+    uv_timer_t *timer;
+
+    bool is_running;
+    size_t current;             /* in the schedule */
+    struct value_table *parent; /* the last ordinary object's table, kept for its children */
+    struct map series;          /* those that have been given out */
+};
+
 struct poller {
     struct poller_options options;
-    uv_timer_t *timer;
-    struct ontap_client client;
     struct discovery discovery;
     int64_t discovery_due;
-    const struct ontap_interface *interface; /* that the schedule was made for */
-    struct object_schedule schedule;
+    const struct ontap_interface *interface; /* that the schedules were made for */
+    struct group_poll groups[GROUP_COUNT];
     bool has_permissions_note;
 
     /* The poll under way. */
-    size_t current; /* in the schedule */
     int64_t started;
-    struct value_table *parent; /* the last ordinary object's table, kept for its children */
-    struct map series;          /* those that have been given out */
+    bool includes_slow; /* the slow group was not running at its start */
 
     int64_t login_wait;
     int64_t login_due;
@@ -35,27 +43,32 @@ struct poller {
 };
 
 static void on_query_done(const struct ontap_fault *fault, void *owner);
+static void start_group(struct group_poll *group);
 
 struct poller *poller_new(const struct poller_options *options)
 {
     struct poller *poller = xcalloc(1, sizeof *poller);
 
     poller->options = *options;
-    poller->timer = loop_timer(poller);
-    ontap_client_open(&poller->client, &options->settings->target);
+    for (size_t i = 0; i < GROUP_COUNT; i++) {
+        struct group_poll *group = &poller->groups[i];
+        group->poller = poller;
+        group->timer = loop_timer(group);
+        ontap_client_open(&group->client, &options->settings->target);
+    }
     return poller;
 }
 
-static void emit(const struct poller *poller, struct value_table *table)
+static void emit(const struct group_poll *group, struct value_table *table)
 {
-    poller->options.on_table(table, poller->options.owner);
+    group->poller->options.on_table(table, group->poller->options.owner);
 }
 
-static void emit_parent(struct poller *poller)
+static void emit_parent(struct group_poll *group)
 {
-    if (poller->parent != NULL)
-        emit(poller, poller->parent);
-    poller->parent = NULL;
+    if (group->parent != NULL)
+        emit(group, group->parent);
+    group->parent = NULL;
 }
 
 /* One wrong password may be a change under way. More of them could lock the account. */
@@ -76,8 +89,6 @@ static void finish(struct poller *poller, const struct ontap_fault *fault)
 {
     const struct error *error = fault != NULL ? &fault->error : NULL;
 
-    emit_parent(poller);
-    map_free(&poller->series, NULL);
     if (fault != NULL && fault->kind == FAULT_SUSPENDED)
         poller->discovery_due = 0;
     if (fault != NULL && fault->kind == FAULT_UNAUTHORIZED) {
@@ -112,7 +123,9 @@ static void note_outcome(const struct poller *poller, struct scheduled_object *s
     const char *topic = poll->object->name;
     const bool failed = !scheduled->last_succeeded;
 
-    if (failed && is_error(poller, scheduled)) {
+    if (failed && poll->fault.kind != FAULT_MISSING && poller->options.on_unread != NULL)
+        poller->options.on_unread(poll->object, &poll->fault.error, poller->options.owner);
+    if (failed ? is_error(poller, scheduled) : poll->withholds_rows) {
         status_alert(status, topic, "%s", poll->fault.error.text);
         scheduled->has_note = false;
         return;
@@ -136,6 +149,17 @@ static bool any_is_deferred(const struct object_schedule *schedule)
     return false;
 }
 
+static void add_denials(struct denials *denials, const struct ontap_system *system,
+                        const struct object_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct object_poll *poll = &schedule->objects[i].poll;
+        for (size_t stage = 0; stage < STAGE_DONE; stage++)
+            if (poll->denied[stage] != NULL)
+                denials_add(denials, system, poll->object->measurement, poll->denied[stage]);
+    }
+}
+
 /* There is one note for all objects, so it waits until each has been tried. */
 static void note_permissions(struct poller *poller)
 {
@@ -143,14 +167,10 @@ static void note_permissions(struct poller *poller)
     struct denials denials = {0};
     struct buf text = {0};
 
-    if (any_is_deferred(&poller->schedule))
+    if (any_is_deferred(&poller->groups[GROUP_ORDINARY].schedule))
         return;
-    for (size_t i = 0; i < poller->schedule.count; i++) {
-        const struct object_poll *poll = &poller->schedule.objects[i].poll;
-        for (size_t stage = 0; stage < STAGE_DONE; stage++)
-            if (poll->denied[stage] != NULL)
-                denials_add(&denials, system, poll->object->measurement, poll->denied[stage]);
-    }
+    for (size_t i = 0; i < GROUP_COUNT; i++)
+        add_denials(&denials, system, &poller->groups[i].schedule);
     if (denials.grants.count > 0) {
         denials_describe(&denials, system, poller->interface->api, &text);
         poller->has_permissions_note = true;
@@ -177,75 +197,84 @@ static bool shares_measurement(const struct object_schedule *schedule,
     return count > 1;
 }
 
-static void separate_series(struct poller *poller, struct object_poll *poll,
+static void separate_series(struct group_poll *group, struct object_poll *poll,
                             struct value_table *table)
 {
     struct buf note = {0};
 
     series_separate(
-        table, shares_measurement(&poller->schedule, poll->object) ? &poller->series : NULL, &note);
+        table, shares_measurement(&group->schedule, poll->object) ? &group->series : NULL, &note);
     if (note.length > 0)
         buf_format(&poll->notes, "%s%s", poll->notes.length > 0 ? "; " : "", buf_text(&note));
     buf_free(&note);
 }
 
 /* Takes the table of a successful poll, and passes it on with all that is derived from it. */
-static void consume_table(struct poller *poller, struct object_poll *poll)
+static void consume_table(struct group_poll *group, struct object_poll *poll)
 {
     const struct ontap_object *object = poll->object;
-    struct value_table *parent = poller->parent;
+    struct value_table *parent = group->parent;
     struct value_table *table = poll->table;
 
     poll->table = NULL;
     for (size_t i = 0; i < object->rollups.count; i++) {
         const struct binding *rollup = &object->rollups.items[i];
-        emit(poller, derive_rollup(table, rollup->name, &rollup->words));
+        emit(group, derive_rollup(table, rollup->name, &rollup->words));
     }
     if (object->breaks_down != NULL) {
         if (parent != NULL)
-            emit(poller, derive_breakdown(object, table, parent,
-                                          poller->options.settings->latency_io_reqd));
+            emit(group, derive_breakdown(object, table, parent,
+                                         group->poller->options.settings->latency_io_reqd));
         table_free(table);
         return;
     }
     const bool joins = object->extends != NULL && parent != NULL && parent->extension == NULL;
     if (joins)
         derive_join(parent, table, &object->join_on);
-    separate_series(poller, poll, table);
+    separate_series(group, poll, table);
     if (object->extends == NULL)
-        poller->parent = table;
+        group->parent = table;
     else if (!joins)
-        emit(poller, table);
+        emit(group, table);
 }
 
-static void finish_object(struct poller *poller, struct scheduled_object *scheduled)
+static void finish_object(struct group_poll *group, struct scheduled_object *scheduled)
 {
-    object_schedule_next(scheduled, clock_mono(), poller->options.interval);
+    object_schedule_next(scheduled, clock_mono(), group->poller->options.interval);
     if (scheduled->last_succeeded)
-        consume_table(poller, &scheduled->poll);
-    note_outcome(poller, scheduled);
+        consume_table(group, &scheduled->poll);
+    note_outcome(group->poller, scheduled);
 }
 
 /*
- * A poll fails only if no object works, not counting those that only extend another. The first
- * object that the system has says why.
+ * Whether any object works, not counting those that only extend another. If not, `culprit` is the
+ * first that failed, or better the first of those that the system has.
  */
+static bool any_works(const struct object_schedule *schedule, const struct object_poll **culprit)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        const struct scheduled_object *scheduled = &schedule->objects[i];
+        if (scheduled->last_succeeded && scheduled->poll.object->extends == NULL)
+            return true;
+        if (scheduled->is_due && !scheduled->last_succeeded &&
+            (*culprit == NULL || ((*culprit)->fault.kind == FAULT_MISSING &&
+                                  scheduled->poll.fault.kind != FAULT_MISSING)))
+            *culprit = &scheduled->poll;
+    }
+    return false;
+}
+
+/* A poll fails only if no object works. */
 static void end_poll(struct poller *poller)
 {
     const struct object_poll *culprit = NULL;
     struct ontap_fault fault = {0};
 
-    note_permissions(poller);
-    for (size_t i = 0; i < poller->schedule.count; i++) {
-        const struct scheduled_object *scheduled = &poller->schedule.objects[i];
-        if (scheduled->last_succeeded && scheduled->poll.object->extends == NULL) {
+    for (size_t i = 0; i < GROUP_COUNT; i++) {
+        if (any_works(&poller->groups[i].schedule, &culprit)) {
             finish(poller, NULL);
             return;
         }
-        if (scheduled->is_due && !scheduled->last_succeeded &&
-            (culprit == NULL ||
-             (culprit->fault.kind == FAULT_MISSING && scheduled->poll.fault.kind != FAULT_MISSING)))
-            culprit = &scheduled->poll;
     }
     (void)fail_as(&fault, FAULT_BAD_REPLY, "no object could be read");
     if (culprit != NULL)
@@ -254,46 +283,87 @@ static void end_poll(struct poller *poller)
     finish(poller, &fault);
 }
 
-/* Goes on until a request is under way, or the poll is over. */
-static void proceed(struct poller *poller)
+/* Whether the poll lasts until this group has ended. */
+static bool is_awaited(const struct group_poll *group)
 {
-    for (; poller->current < poller->schedule.count; poller->current++) {
-        struct scheduled_object *scheduled = &poller->schedule.objects[poller->current];
+    const struct poller *poller = group->poller;
+
+    return group == &poller->groups[GROUP_ORDINARY] || poller->options.always_polls_all ||
+           poller->groups[GROUP_ORDINARY].schedule.count == 0;
+}
+
+/* `fault` is NULL, or one of the whole system. */
+static void end_group(struct group_poll *group, const struct ontap_fault *fault)
+{
+    struct poller *poller = group->poller;
+    struct group_poll *slow = &poller->groups[GROUP_SLOW];
+    const bool slow_is_next = group != slow && fault == NULL && poller->includes_slow;
+
+    emit_parent(group);
+    map_free(&group->series, NULL);
+    group->is_running = false;
+    if (slow_is_next)
+        start_group(slow);
+    else if (fault == NULL)
+        note_permissions(poller);
+
+    if (!is_awaited(group) || (slow_is_next && is_awaited(slow)))
+        return;
+    if (fault != NULL)
+        finish(poller, fault);
+    else
+        end_poll(poller);
+}
+
+/* Goes on until a request is under way, or the group's objects are done. */
+static void proceed(struct group_poll *group)
+{
+    for (; group->current < group->schedule.count; group->current++) {
+        struct scheduled_object *scheduled = &group->schedule.objects[group->current];
         if (object_parent(scheduled->poll.object) == NULL)
-            emit_parent(poller);
-        if (!object_schedule_is_due(&poller->schedule, poller->current))
+            emit_parent(group);
+        if (!object_schedule_is_due(&group->schedule, group->current))
             continue;
         struct api_query *query = object_poll_next_query(&scheduled->poll);
         if (query != NULL) {
-            ontap_client_run(&poller->client, query, on_query_done, poller);
+            ontap_client_run(&group->client, query, on_query_done, group);
             return;
         }
-        finish_object(poller, scheduled);
+        finish_object(group, scheduled);
     }
-    end_poll(poller);
+    end_group(group, NULL);
 }
 
 static void on_query_done(const struct ontap_fault *fault, void *owner)
 {
-    struct poller *poller = owner;
+    struct group_poll *group = owner;
+    struct scheduled_object *scheduled = &group->schedule.objects[group->current];
 
-    object_poll_query_done(&poller->schedule.objects[poller->current].poll, fault);
-    if (fault != NULL && fault_is_system_wide(fault->kind))
-        finish(poller, fault);
-    else
-        proceed(poller);
+    object_poll_query_done(&scheduled->poll, fault);
+    if (fault == NULL || !fault_is_system_wide(fault->kind)) {
+        proceed(group);
+        return;
+    }
+    /* With no poll to fail, the object's own alert is all that tells of it. */
+    if (!is_awaited(group))
+        finish_object(group, scheduled);
+    end_group(group, fault);
 }
 
-static void begin_poll(struct poller *poller)
+static void on_start(uv_timer_t *timer)
 {
-    poller->current = 0;
-    object_schedule_begin(&poller->schedule, poller->started, poller->options.always_polls_all);
-    proceed(poller);
+    struct group_poll *group = timer->data;
+    const struct poller *poller = group->poller;
+
+    group->current = 0;
+    object_schedule_begin(&group->schedule, poller->started, poller->options.always_polls_all);
+    proceed(group);
 }
 
-static void on_timer(uv_timer_t *timer)
+static void start_group(struct group_poll *group)
 {
-    begin_poll(timer->data);
+    group->is_running = true;
+    loop_after(group->timer, 0, on_start);
 }
 
 static void on_discovered(const struct ontap_fault *fault, void *owner)
@@ -311,25 +381,32 @@ static void on_discovered(const struct ontap_fault *fault, void *owner)
     poller->discovery_due = poller->started + options->settings->schema_interval;
     if (poller->interface != poller->discovery.interface) {
         poller->interface = poller->discovery.interface;
-        object_schedule_free(&poller->schedule);
-        object_schedule_make(&poller->schedule, options->objects, poller->interface,
-                             &poller->discovery.system, options->settings);
+        for (enum object_group group = 0; group < GROUP_COUNT; group++) {
+            struct object_schedule *schedule = &poller->groups[group].schedule;
+            object_schedule_free(schedule);
+            object_schedule_make(schedule, group, options->objects, poller->interface,
+                                 &poller->discovery.system, options->settings);
+        }
     }
-    begin_poll(poller);
+    start_group(&poller->groups[GROUP_ORDINARY]);
 }
 
 bool poller_start(struct poller *poller, struct error *error)
 {
+    struct group_poll *ordinary = &poller->groups[GROUP_ORDINARY];
+
     poller->started = clock_mono();
     if (poller->started < poller->login_due) {
         *error = poller->login_error;
         return false;
     }
-    if (poller->started >= poller->discovery_due)
-        discovery_start(&poller->discovery, &poller->client, poller->options.settings->api,
+    poller->includes_slow = !poller->groups[GROUP_SLOW].is_running;
+    /* Discovery may replace the schedules, so it waits until none is in use. */
+    if (poller->started >= poller->discovery_due && poller->includes_slow)
+        discovery_start(&poller->discovery, &ordinary->client, poller->options.settings->api,
                         on_discovered, poller);
     else
-        loop_after(poller->timer, 0, on_timer);
+        start_group(ordinary);
     return true;
 }
 
@@ -342,11 +419,14 @@ void poller_free(struct poller *poller)
 {
     if (poller == NULL)
         return;
-    loop_close(poller->timer);
-    ontap_client_close(&poller->client);
-    table_free(poller->parent);
-    map_free(&poller->series, NULL);
-    object_schedule_free(&poller->schedule);
+    for (size_t i = 0; i < GROUP_COUNT; i++) {
+        struct group_poll *group = &poller->groups[i];
+        loop_close(group->timer);
+        ontap_client_close(&group->client);
+        table_free(group->parent);
+        map_free(&group->series, NULL);
+        object_schedule_free(&group->schedule);
+    }
     discovery_free(&poller->discovery);
     free(poller);
 }

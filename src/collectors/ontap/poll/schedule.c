@@ -57,16 +57,28 @@ static size_t choose_family(const struct ontap_catalog *catalog, const struct st
     return count > 1 || is_wanted(names, parent) ? count : 0;
 }
 
-void object_schedule_make(struct object_schedule *schedule, const struct strlist *names,
-                          const struct ontap_interface *interface, struct ontap_system *system,
-                          const struct ontap_settings *settings)
+/* The objects of one measurement stay together, so that their series can be compared. */
+static enum object_group group_of(const struct ontap_catalog *catalog,
+                                  const struct ontap_object *parent)
+{
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog->objects[i].timeout_factor > 1 &&
+            strcmp(catalog->objects[i].measurement, parent->measurement) == 0)
+            return GROUP_SLOW;
+    return GROUP_ORDINARY;
+}
+
+void object_schedule_make(struct object_schedule *schedule, enum object_group group,
+                          const struct strlist *names, const struct ontap_interface *interface,
+                          struct ontap_system *system, const struct ontap_settings *settings)
 {
     const struct ontap_catalog *catalog = &settings->definitions.catalog;
     const struct ontap_object **chosen =
         xcalloc(catalog->count + 1, sizeof(const struct ontap_object *));
 
     for (size_t i = 0; i < catalog->count; i++)
-        if (object_parent(&catalog->objects[i]) == NULL)
+        if (object_parent(&catalog->objects[i]) == NULL &&
+            group_of(catalog, &catalog->objects[i]) == group)
             schedule->count +=
                 choose_family(catalog, names, &catalog->objects[i], chosen + schedule->count);
     schedule->objects = xcalloc(schedule->count + 1, sizeof *schedule->objects);
@@ -118,7 +130,8 @@ bool object_schedule_is_due(struct object_schedule *schedule, size_t index)
 
 /*
  * An object with an interval of its own is still polled twice in a row at first, so that its first
- * values come with all others. One that timed out has delayed the rest, and waits a full interval.
+ * values come with all others. One that timed out has burdened the system, and waits a full
+ * interval.
  */
 void object_schedule_next(struct scheduled_object *scheduled, int64_t now, int64_t interval)
 {

@@ -15,6 +15,13 @@ struct scheduled_object {
     int64_t due_at;       /* monotonic */
 };
 
+/* Each group of objects has its own schedule. */
+enum object_group {
+    GROUP_ORDINARY,
+    GROUP_SLOW, /* the measurements with an object whose requests may take longer than `timeout` */
+    GROUP_COUNT,
+};
+
 /* An object that breaks down or extends another comes right after it. A zeroed one is empty. */
 struct object_schedule {
     struct scheduled_object *objects;
@@ -22,12 +29,12 @@ struct object_schedule {
 };
 
 /*
- * Fills an empty schedule with the objects that have one of `names`, or with the enabled ones if
- * there are no names. All arguments but `names` must outlive it.
+ * Fills an empty schedule with the objects of `group` that have one of `names`, or with the enabled
+ * ones if there are no names. All arguments but `names` must outlive it.
  */
-void object_schedule_make(struct object_schedule *schedule, const struct strlist *names,
-                          const struct ontap_interface *interface, struct ontap_system *system,
-                          const struct ontap_settings *settings);
+void object_schedule_make(struct object_schedule *schedule, enum object_group group,
+                          const struct strlist *names, const struct ontap_interface *interface,
+                          struct ontap_system *system, const struct ontap_settings *settings);
 
 /* Begins the polls of the objects that are due at `now`, or with `all` of every object. */
 void object_schedule_begin(struct object_schedule *schedule, int64_t now, bool all);

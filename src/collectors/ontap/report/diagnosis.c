@@ -51,6 +51,18 @@ const char *const DIAGNOSED_OBJECTS[] = {
 static const char *const PROTOCOL_MEASUREMENTS[] = {
     "svm_nfs", "smb2", "iscsi_lif", "fcp_lif", "nvme_lif", "nvmf_tcp_port", "nvmf_rdma_port"};
 
+/* The check that each other measurement's counters go into. */
+static const struct {
+    const char *measurement;
+    enum check_kind check;
+} CHECK_INPUTS[] = {
+    {"disk", CHECK_AGGREGATES},    {"headroom_aggr", CHECK_AGGREGATES},
+    {"lun", CHECK_LUNS},           {"namespace", CHECK_LUNS},
+    {"svm_cifs", CHECK_PROTOCOLS}, {"node_cifs", CHECK_PROTOCOLS},
+    {"node", CHECK_CPU},           {"processor", CHECK_CPU},
+    {"headroom_cpu", CHECK_CPU},
+};
+
 /* One row being checked. */
 struct check_context {
     struct diagnosis *diagnosis;
@@ -69,6 +81,28 @@ void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table)
         diagnosis->tables[diagnosis->table_count++] = table;
         table = extension;
     }
+}
+
+/* CHECK_COUNT for an object that only the ranking uses. */
+static enum check_kind check_of(const struct ontap_object *object)
+{
+    if (object->inventory)
+        return CHECK_CAPACITY;
+    for (size_t i = 0; i < COUNT_OF(PROTOCOL_MEASUREMENTS); i++)
+        if (strcmp(object->measurement, PROTOCOL_MEASUREMENTS[i]) == 0)
+            return CHECK_PROTOCOLS;
+    for (size_t i = 0; i < COUNT_OF(CHECK_INPUTS); i++)
+        if (strcmp(object->measurement, CHECK_INPUTS[i].measurement) == 0)
+            return CHECK_INPUTS[i].check;
+    return CHECK_COUNT;
+}
+
+void diagnosis_add_unread(struct diagnosis *diagnosis, const struct ontap_object *object)
+{
+    const enum check_kind check = check_of(object);
+
+    if (check != CHECK_COUNT && !strlist_has(&diagnosis->unread[check], object->name))
+        strlist_add(&diagnosis->unread[check], object->name);
 }
 
 /* The first table of a measurement, or NULL. */
@@ -319,6 +353,8 @@ void diagnosis_free(struct diagnosis *diagnosis)
         free(diagnosis->findings[i].metric);
     for (size_t i = 0; i < diagnosis->table_count; i++)
         table_free(diagnosis->tables[i]);
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        strlist_free(&diagnosis->unread[i]);
     free(diagnosis->findings);
     free(diagnosis->tables);
     *diagnosis = (struct diagnosis){0};

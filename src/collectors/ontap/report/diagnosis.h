@@ -56,8 +56,9 @@ struct diagnosis {
     size_t table_count;
     size_t table_capacity;
 
-    bool checked[CHECK_COUNT]; /* there was a metric to check */
-    struct finding *findings;  /* by check, and then the furthest past its threshold first */
+    struct strlist unread[CHECK_COUNT]; /* the objects that it needs and could not be read */
+    bool checked[CHECK_COUNT];          /* there was a metric to check */
+    struct finding *findings; /* by check, and then the furthest past its threshold first */
     size_t count;
     size_t capacity;
     struct ranked_queue queues[RANKED_QUEUES]; /* the longest first */
@@ -66,6 +67,9 @@ struct diagnosis {
 
 /* Takes a table, and adds its extension as a table of its own. */
 void diagnosis_add_table(struct diagnosis *diagnosis, struct value_table *table);
+
+/* Notes an object that could not be read, so that its check gives no all-clear. */
+void diagnosis_add_unread(struct diagnosis *diagnosis, const struct ontap_object *object);
 
 /* Checks the tables, once. */
 void diagnosis_make(struct diagnosis *diagnosis, const struct ontap_limits *limits);

@@ -9,7 +9,9 @@
 struct report_run {
     struct diagnosis diagnosis;
     struct status_slot status;
+    json_t *errors; /* by object */
     struct error *error;
+    bool primed; /* the first poll is over */
     bool done;
     bool ok;
 };
@@ -18,7 +20,21 @@ static void on_table(struct value_table *table, void *owner)
 {
     struct report_run *run = owner;
 
-    diagnosis_add_table(&run->diagnosis, table);
+    if (run->primed)
+        diagnosis_add_table(&run->diagnosis, table);
+    else
+        table_free(table);
+}
+
+/* Counters need both polls, and a listing only the second. */
+static void on_unread(const struct ontap_object *object, const struct error *error, void *owner)
+{
+    struct report_run *run = owner;
+
+    if (object->inventory && !run->primed)
+        return;
+    diagnosis_add_unread(&run->diagnosis, object);
+    json_set_new(run->errors, object->name, json_printable(error->text));
 }
 
 static void on_done(const struct error *error, void *owner)
@@ -33,7 +49,6 @@ static void on_done(const struct error *error, void *owner)
 
 static bool poll_once(struct report_run *run, struct poller *poller)
 {
-    diagnosis_free(&run->diagnosis);
     run->done = false;
     if (!poller_start(poller, run->error))
         return false;
@@ -123,15 +138,35 @@ static json_t *describe_headroom(const struct diagnosis *diagnosis)
     return list;
 }
 
-static json_t *describe_errors(const struct status_slot *status)
+static json_t *describe_errors(const struct report_run *run)
 {
-    json_t *errors = check_alloc(json_object());
+    json_t *errors = check_alloc(json_copy(run->errors));
+    struct status_note note;
+
+    for (size_t i = 0; i < run->status.note_count; i++)
+        if (status_read_note(&run->status, i, &note) && note.is_alert)
+            json_set_new(errors, note.topic, json_printable(note.text));
+    return errors;
+}
+
+/* NULL if the account may read everything. */
+static json_t *describe_permissions(const struct status_slot *status)
+{
     struct status_note note;
 
     for (size_t i = 0; i < status->note_count; i++)
-        if (status_read_note(status, i, &note) && note.is_alert)
-            json_set_new(errors, note.topic, json_printable(note.text));
-    return errors;
+        if (status_read_note(status, i, &note) && strcmp(note.topic, PERMISSIONS_TOPIC) == 0)
+            return json_printable(note.text);
+    return NULL;
+}
+
+static json_t *describe_names(const struct strlist *names)
+{
+    json_t *list = check_alloc(json_array());
+
+    for (size_t i = 0; i < names->count; i++)
+        json_append_new(list, json_printable(names->items[i]));
+    return list;
 }
 
 static json_t *describe(const struct report_run *run, const struct discovery *discovery,
@@ -139,11 +174,15 @@ static json_t *describe(const struct report_run *run, const struct discovery *di
 {
     const struct diagnosis *diagnosis = &run->diagnosis;
     json_t *checked = check_alloc(json_object());
+    json_t *unread = check_alloc(json_object());
     json_t *findings = check_alloc(json_array());
     json_t *queues = check_alloc(json_array());
 
-    for (size_t i = 0; i < CHECK_COUNT; i++)
-        json_set_new(checked, CHECKS[i].name, json_boolean(diagnosis->checked[i]));
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        json_set_new(checked, CHECKS[i].name,
+                     json_boolean(diagnosis->checked[i] && diagnosis->unread[i].count == 0));
+        json_set_new(unread, CHECKS[i].name, describe_names(&diagnosis->unread[i]));
+    }
     for (size_t i = 0; i < diagnosis->count; i++)
         json_append_new(findings, describe_finding(&diagnosis->findings[i]));
     for (size_t i = 0; i < diagnosis->queue_count; i++) {
@@ -152,18 +191,19 @@ static json_t *describe(const struct report_run *run, const struct discovery *di
         json_append_new(queues, queue);
     }
     return check_alloc(json_pack(
-        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o, s:o, s:o}", "cluster",
+        "{s:o, s:o, s:s, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "cluster",
         json_printable(discovery->system.name), "version",
         json_printable(discovery->system.version), "api",
         ONTAP_API_NAMES[discovery->interface->api], "seconds", (double)interval / SECOND, "checked",
         checked, "findings", findings, "queues", queues, "protocols", describe_traffic(diagnosis),
-        "headroom", describe_headroom(diagnosis), "troubles", describe_errors(&run->status)));
+        "headroom", describe_headroom(diagnosis), "troubles", describe_errors(run), "unread",
+        unread, "permissions", describe_permissions(&run->status)));
 }
 
 json_t *ontap_report_make(const struct ontap_settings *settings, int64_t interval,
                           struct error *error)
 {
-    struct report_run run = {.error = error};
+    struct report_run run = {.errors = check_alloc(json_object()), .error = error};
     struct strlist objects = {0};
     json_t *report = NULL;
 
@@ -177,20 +217,22 @@ json_t *ontap_report_make(const struct ontap_settings *settings, int64_t interva
         .interval = interval,
         .status = &run.status,
         .on_table = on_table,
+        .on_unread = on_unread,
         .on_done = on_done,
         .owner = &run,
     });
     const int64_t due = clock_mono() + interval;
-    const bool primed = poll_once(&run, poller);
-    if (primed) {
+    run.primed = poll_once(&run, poller);
+    if (run.primed) {
         log_info("the second poll comes %s after the first", text_duration(interval).text);
         clock_sleep(MAX(due - clock_mono(), 0));
     }
-    if (primed && poll_once(&run, poller)) {
+    if (run.primed && poll_once(&run, poller)) {
         diagnosis_make(&run.diagnosis, &settings->limits);
         report = describe(&run, poller_discovery(poller), interval);
     }
     diagnosis_free(&run.diagnosis);
+    json_decref(run.errors);
     poller_free(poller);
     strlist_free(&objects);
     return report;
