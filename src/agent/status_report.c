@@ -179,6 +179,24 @@ static void correct_state(json_t *endpoint, const json_t *status, const struct q
     json_set_new(endpoint, "since", json_null());
 }
 
+/* The alerts that the janitor would have, if an agent were running. */
+static json_t *describe_unrecovered(const struct node *node)
+{
+    json_t *notes = check_alloc(json_array());
+
+    for (size_t i = 0; i < node->section_count; i++) {
+        const struct shared_section *type = node->sections[i].type;
+        if (type->describe_unrecovered == NULL)
+            continue;
+        char *text = type->describe_unrecovered(node->sections[i].values);
+        if (text != NULL)
+            json_append_new(notes, json_pack("{s:s, s:o, s:b, s:n}", "topic", type->name, "text",
+                                             json_printable(text), "trouble", true, "since"));
+        free(text);
+    }
+    return notes;
+}
+
 /* `agent` is NULL if none runs, and `stats` if the spool cannot be read. */
 static json_t *describe(const struct config *config, json_t *agent, const struct spool_stats *stats)
 {
@@ -189,8 +207,11 @@ static json_t *describe(const struct config *config, json_t *agent, const struct
     json_t *value = NULL;
 
     json_set_new(status, "children", json_array());
+    json_set_new(status, "notes", json_array());
     json_object_foreach(agent, key, value)
         json_set_new(status, key, json_incref(value));
+    if (agent == NULL && stats != NULL)
+        json_set_new(status, "notes", describe_unrecovered(&config->node));
     json_set_new(status, "settings_error",
                  config->problem != NULL ? json_printable(config->problem) : json_null());
     json_set_new(status, "settings_incomplete", json_boolean(config->incomplete));

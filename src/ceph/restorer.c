@@ -18,6 +18,8 @@
 #define FINISH_TIMEOUT (3 * SECOND)
 #define INPUT_LIMIT (16 * MIB)
 #define STATUS_TOPIC "ceph"
+#define BEING_RESTORED "each daemon is restored as soon as it answers"
+#define NOT_BEING_RESTORED "start the agent or any Ceph probe to restore them"
 
 /* The kernel may close a killed probe's connection before it releases the probe's locks. */
 #define HOLD_TIMEOUT_AFTER_CRASH (5 * SECOND)
@@ -184,7 +186,7 @@ static struct override_state released_state(const char *socket)
 }
 
 /* Names the daemons whose changes are released and not yet restored. NULL if there are none. */
-static char *describe_unrestored(const struct strlist *sockets)
+static char *describe_unrestored(const struct strlist *sockets, const char *outlook)
 {
     struct buf text = {0};
 
@@ -199,7 +201,7 @@ static char *describe_unrestored(const struct strlist *sockets)
     }
     if (text.length == 0)
         return NULL;
-    buf_add_text(&text, "; each daemon is restored as soon as it answers");
+    buf_format(&text, "; %s", outlook);
     return buf_release(&text);
 }
 
@@ -213,7 +215,7 @@ void restorer_finish(struct restorer *restorer)
         /* The connection closes when the last of the restorer's processes exits. */
         struct pollfd closed = {.fd = restorer->fd, .events = POLLIN};
         if (TEMP_FAILURE_RETRY(poll(&closed, 1, FINISH_TIMEOUT / MILLISECOND)) <= 0) {
-            char *text = describe_unrestored(&restorer->sockets);
+            char *text = describe_unrestored(&restorer->sockets, BEING_RESTORED);
             if (text != NULL)
                 log_warning("%s", text);
             free(text);
@@ -225,6 +227,26 @@ void restorer_finish(struct restorer *restorer)
     free_restorer(restorer);
 }
 
+static bool lacks_restorer(const char *socket)
+{
+    const struct override_state state = released_state(socket);
+
+    return state.exists && !state.locked;
+}
+
+char *restorer_describe(const struct strlist *patterns)
+{
+    struct strlist sockets = {0};
+    bool any_lacks = false;
+
+    ceph_sockets_find(patterns, &sockets);
+    for (size_t i = 0; i < sockets.count; i++)
+        any_lacks |= lacks_restorer(sockets.items[i]);
+    char *text = describe_unrestored(&sockets, any_lacks ? NOT_BEING_RESTORED : BEING_RESTORED);
+    strlist_free(&sockets);
+    return text;
+}
+
 void restorer_recover(const struct strlist *patterns, struct status_slot *status)
 {
     struct restorer restorer = {0};
@@ -232,12 +254,10 @@ void restorer_recover(const struct strlist *patterns, struct status_slot *status
     struct error error;
 
     ceph_sockets_find(patterns, &sockets);
-    for (size_t i = 0; i < sockets.count; i++) {
-        const struct override_state state = released_state(sockets.items[i]);
-        if (state.exists && !state.locked)
+    for (size_t i = 0; i < sockets.count; i++)
+        if (lacks_restorer(sockets.items[i]))
             strlist_add(&restorer.sockets, sockets.items[i]);
-    }
-    char *unrestored = describe_unrestored(&sockets);
+    char *unrestored = describe_unrestored(&sockets, BEING_RESTORED);
     const bool ok = restorer.sockets.count == 0 || send_end(&restorer, &error);
 
     if (status == NULL && !ok)

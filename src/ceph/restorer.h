@@ -35,5 +35,8 @@ void restorer_finish(struct restorer *restorer);
  */
 void restorer_recover(const struct strlist *patterns, struct status_slot *status);
 
+/* Words for such changes, for a caller that starts no restorer and frees them. NULL if none. */
+char *restorer_describe(const struct strlist *patterns);
+
 /* The main function of the restorer, whose standard input is the connection. */
 _Noreturn void restorer_main(void);

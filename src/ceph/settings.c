@@ -21,5 +21,18 @@ static void recover(const void *values, struct status_slot *status)
     restorer_recover(&settings->sockets, status);
 }
 
-const struct shared_section CEPH_SECTION = {"ceph", SETTINGS, sizeof(struct ceph_settings), recover,
-                                            CAPABILITY(CAP_DAC_OVERRIDE)};
+static char *describe_unrecovered(const void *values)
+{
+    const struct ceph_settings *settings = values;
+
+    return restorer_describe(&settings->sockets);
+}
+
+const struct shared_section CEPH_SECTION = {
+    .name = "ceph",
+    .settings = SETTINGS,
+    .size = sizeof(struct ceph_settings),
+    .recover = recover,
+    .capabilities = CAPABILITY(CAP_DAC_OVERRIDE),
+    .describe_unrecovered = describe_unrecovered,
+};

@@ -19,11 +19,11 @@ static void print_notes(const json_t *owner)
     size_t i = 0;
 
     json_array_foreach(json_object_get(owner, "notes"), i, note) {
-        if (json_is_true(json_object_get(note, "trouble")))
-            printf("  ! %s, since %s: %s\n", json_get_text(note, "topic"),
-                   json_get_text(note, "since"), json_get_text(note, "text"));
-        else
-            printf("    %s: %s\n", json_get_text(note, "topic"), json_get_text(note, "text"));
+        const bool is_alert = json_is_true(json_object_get(note, "trouble"));
+        printf("  %c %s", is_alert ? '!' : ' ', json_get_text(note, "topic"));
+        if (is_alert && json_get_string(note, "since") != NULL)
+            printf(", since %s", json_get_string(note, "since"));
+        printf(": %s\n", json_get_text(note, "text"));
     }
 }
 
@@ -150,6 +150,7 @@ void status_print(const json_t *status)
         print_children(json_object_get(status, "children"));
     } else {
         printf("no agent is running on %s\n", json_get_text(status, "spool"));
+        print_notes(status);
     }
     if (json_get_string(status, "settings_error") != NULL)
         printf("\nthe settings have an error: %s\n", json_get_text(status, "settings_error"));

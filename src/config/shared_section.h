@@ -22,6 +22,9 @@ struct shared_section {
     void (*recover)(const void *values, struct status_slot *status);
     uint64_t capabilities; /* that `recover` needs */
 
+    /* Optional. What is left for `recover` to undo, in words that the caller frees, or NULL. */
+    char *(*describe_unrecovered)(const void *values);
+
     /* Optional. An environment variable that one of its secrets may come from. */
     const char *secret_variable;
 };

@@ -48,6 +48,7 @@ struct attribute {
     /* `state` is the plugin's, and `datum` is zeroed. */
     enum lookup (*derive)(void *state, const struct event *event, struct datum *datum);
     const char *const *words; /* optional: all the texts that it can have; ends in NULL */
+    const char *prefix;       /* optional: what may precede a number in an operand, as in "osd.3" */
 };
 
 /* A set of attributes. It is opened and called only if the query names one of them. */

@@ -90,7 +90,10 @@ static bool read_operand(struct condition *condition, struct error *error)
                     "%s is a duration, but \"%.100s\" is not; write 50 (milliseconds), 0.5, 200us "
                     "or 2s",
                     attribute->name, condition->text);
-    return read_number(condition->text, &condition->number) ||
+    struct span digits = span_of(condition->text);
+    if (attribute->prefix != NULL)
+        span_strip_prefix(&digits, attribute->prefix);
+    return read_number(digits.data, &condition->number) ||
            fail(error, "%s is a number, but \"%.100s\" is not; write 4096, 4KiB or 0x1000",
                 attribute->name, condition->text);
 }

@@ -202,8 +202,17 @@ def test_ops_are_grouped_by_osd_and_by_client_address(site, osd):
     osd.play([sent_from(1, "10.0.0.7:0/111"), sent_from(2, "v1:10.0.0.7:0/222"),
               sent_from(3, "10.0.0.7:0/222"), sent_from(4, "[fd00::7]:0/333")])
     other.play([sent_from(5, "10.0.0.8:0/1"), sent_from(6, "10.0.0.8:0/1")])
-    assert table(result_of(process)) == [("0", "10.0.0.7", 3), ("12", "10.0.0.8", 2),
-                                         ("0", "fd00::7", 1)]
+    assert table(result_of(process)) == [(0, "10.0.0.7", 3), (12, "10.0.0.8", 2), (0, "fd00::7", 1)]
+
+
+@pytest.mark.parametrize("condition, numbers", [
+    ("osd > 9", {10, 100}), ("osd <= osd.10", {2, 10}), ("osd = 02", {2})])
+def test_osds_are_compared_as_numbers(site, condition, numbers):
+    daemons = [site.daemon(f"osd.{number}") for number in (2, 10, 100)]
+    process = site.probe(f"SELECT ops WHERE {condition} GROUP BY osd", *daemons)
+    for daemon in daemons:
+        daemon.play(writes(1))
+    assert {number for number, _ in table(result_of(process))} == numbers
 
 
 def test_conditions_on_latency_and_size(site, osd):
@@ -299,11 +308,55 @@ def test_a_hung_daemon_costs_only_its_own_ops(site, command):
     osd.play(writes(30))
     osd.wait_for_polls()
     result = result_of(process)
-    assert (table(result), result["coverage"]) == ([("1", 30)], 0.5)
+    assert (table(result), result["coverage"]) == ([(1, 30)], 0.5)
     assert re.match("osd.0: it .* not answer", result["notes"][0])
     hung.running.set()
     wait_until(lambda: not site.override_files(), "the restore")
     assert hung.changed == osd.changed == {}
+
+
+@pytest.mark.parametrize("duration", ["1s", "6s"], ids=["before the timeout", "after it"])
+def test_when_all_osds_hang_each_is_named_and_nothing_else_is_blamed(site, duration):
+    site.daemon("mon.a")
+    for number in range(2):
+        site.daemon(f"osd.{number}").running.clear()
+    result = result_of(site.launch(f"SELECT ops FROM osd FOR {duration}"), interrupt=False)
+    assert result["coverage"] == 0
+    assert [re.fullmatch(r"(osd\.\d): it .*not answer.*", note)[1] for note in result["notes"]] == [
+        "osd.0", "osd.1"]
+
+
+@pytest.mark.parametrize("dies", ["before", "during"])
+def test_a_dead_osd_lowers_the_coverage_whenever_it_died(site, osd, dies):
+    dead = site.daemon("osd.1")
+    if dies == "before":
+        dead.stop()
+    process = site.probe("SELECT ops FROM osd", osd)
+    if dies == "during":
+        dead.wait_for_polls()
+        dead.stop()
+    result = result_of(process)
+    assert result["coverage"] == 0.5
+    assert result["notes"][0].startswith("osd.1: cannot connect")
+
+
+def test_an_osd_that_was_dead_at_the_start_is_read_as_soon_as_it_returns(site, osd):
+    dead = site.daemon("osd.1")
+    dead.stop()
+    process = site.probe("SELECT ops FROM osd", osd)
+    dead.start()
+    osd.wait_for_polls(3)
+    assert dead.requests
+    dead.wait_for_polls()
+    dead.play(writes(5))
+    result = result_of(process)
+    assert (table(result), result["coverage"], result["notes"]) == ([(5,)], 1, [])
+
+
+def test_a_standby_mds_does_not_lower_the_coverage(site, mds):
+    site.daemon("mds.b").replies["perf dump"] = b"{}"
+    result = site.run("SELECT ops FROM mds", mds, captured("mds"))
+    assert (result["coverage"], result["notes"]) == (1, [])
 
 
 def test_a_restarted_daemon_is_tuned_again(site, osd):
@@ -326,7 +379,7 @@ def test_no_daemon_is_an_error_that_names_the_setting(site):
     assert f"check sockets in [ceph], which is {site.directory}/*.asok" in message()
     site.daemon("mon.a")
     site.daemon("osd.3").stop()
-    assert "osd.3: cannot connect" in message()
+    assert "found no active osd: osd.3: cannot connect" in message() and "root" not in message()
 
 
 @pytest.mark.parametrize("sockets", ["*.asok", "ceph-osd.0.asok"])

@@ -1,4 +1,5 @@
 """The settings that a probe raises are restored, on each daemon separately, after any exit."""
+import json
 import signal
 from pathlib import Path
 
@@ -60,8 +61,19 @@ def test_a_hung_daemon_is_restored_when_it_answers_with_no_agent_running(site):
     process.communicate()  # the restorer does not keep the probe's output open
     wait_until_restored(site, first, last)
     assert hung.changed == RAISED
+    wait_until(lambda: unrestored(site.agent) == [
+        "  ! ceph: settings that a probe raised are still in effect on osd.1; "
+        "each daemon is restored as soon as it answers"], "the alert")
     hung.running.set()
     wait_until_restored(site, hung)
+    assert not unrestored(site.agent)
+
+
+def test_status_with_no_agent_says_how_to_restore_what_was_left(site, osd):
+    leave_raised(osd)
+    [note] = json.loads(site.agent.command("status", "--json").stdout)["notes"]
+    assert note["trouble"] and "on osd.0; start the agent or any Ceph probe" in note["text"]
+    assert osd.changed == RAISED
 
 
 def test_probe_rm_restores_the_others_at_once_and_status_names_the_hung_one(site):

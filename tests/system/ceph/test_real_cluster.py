@@ -245,7 +245,7 @@ def test_errors_osds_and_addresses(site, cluster, mount):
 
     assert table(result_of(by_object)) == [("missing", 2, 3, 3), ("present", 0, 0, 1)]
     primary = cluster.report("osd map bench present")["acting_primary"]
-    assert table(result_of(by_place)) == [(str(primary), "127.0.0.1", 0)]
+    assert table(result_of(by_place)) == [(primary, "127.0.0.1", 0)]
     assert table(result_of(by_type)) == [("rmdir", "127.0.0.1", 1)]
     wait_until_restored(cluster, *OSDS, "mds.a")
 

@@ -111,23 +111,19 @@ static void note_errors(const struct daemon *daemon, struct strlist *notes)
     note_error(daemon, daemon->log.error, notes);
 }
 
-static bool is_answering(const struct daemon *daemon)
+static bool is_silent(const struct daemon *daemon)
 {
-    return !daemon_has_failed(daemon) && !daemon_is_overdue(daemon);
+    return daemon_has_failed(daemon) || daemon_is_overdue(daemon);
 }
 
-/* A socket that has never answered is judged by its name. */
-static bool is_of_kind(const struct daemon *daemon)
-{
-    return daemon->recognised ||
-           (!is_answering(daemon) && strstr(daemon->name, daemon->set->kind->name) != NULL);
-}
-
-/* Whether it may have had ops that no counter shows. One that was down all along had none. */
+/*
+ * Whether it is hung or dead, however long it has been so. One that left in good order counts only
+ * in that interval, for the ops since its last poll.
+ */
 static bool is_unaccounted(const struct daemon *daemon)
 {
-    return !is_answering(daemon) &&
-           (!asok_is_gone(&daemon->error) || (daemon->recognised && daemon->interrupted));
+    return is_silent(daemon) &&
+           (!daemon_has_left(daemon) || (daemon->recognised && daemon->interrupted));
 }
 
 static void restart_interval(struct daemon *daemon)
@@ -156,9 +152,9 @@ void daemon_set_report(struct source *source, bool restart, struct coverage *cov
     note_shortfall(set, lacks_results, notes);
     for (size_t i = 0; i < set->count; i++) {
         struct daemon *daemon = set->daemons[i];
-        if (!is_of_kind(daemon))
+        if (!daemon_is_of_kind(daemon))
             continue;
-        answering += is_answering(daemon);
+        answering += daemon->recognised && !is_silent(daemon);
         unaccounted += is_unaccounted(daemon);
         coverage->seen += meter_covered(&daemon->ops) + meter_covered(&daemon->caps);
         coverage->expected += daemon->ops.expected + daemon->caps.expected;

@@ -9,8 +9,6 @@
  */
 #include "probe/source/ceph/daemon.h"
 
-#include <errno.h>
-
 #include "base/json_read.h"
 #include "ceph/sockets.h"
 #include "probe/source/ceph/daemon_set.h"
@@ -64,7 +62,7 @@ static void end_poll(struct daemon *daemon, const struct error *error)
         daemon->drained = !expects_more(daemon);
         if (!daemon->drained)
             loop_after(daemon->timer, LINGER_INTERVAL, on_due);
-    } else if (daemon->recognised || asok_is_timeout(&daemon->error)) {
+    } else if (daemon_is_of_kind(daemon) || asok_is_timeout(&daemon->error)) {
         const int64_t earliest = clock_wall() + MIN_POLL_GAP - POLL_PHASE;
         loop_after(daemon->timer, MIN_POLL_GAP + POLL_INTERVAL - earliest % POLL_INTERVAL, on_due);
     }
@@ -260,7 +258,7 @@ static void on_counters(json_t *reply, const struct error *error, void *owner)
     if (!json_is_integer(ops)) {
         /* A known daemon without the counter is starting, or is an MDS that has become a standby.
          */
-        const struct error inactive = {ECONNREFUSED, "it is not active"};
+        const struct error inactive = {ENOENT, "it is not active"};
         end_poll(daemon, error == NULL && daemon->recognised ? &inactive : error);
         return;
     }
@@ -299,6 +297,13 @@ struct daemon *daemon_new(struct daemon_set *set, const char *socket)
     return daemon;
 }
 
+bool daemon_is_of_kind(const struct daemon *daemon)
+{
+    struct span name = span_of(daemon->name);
+
+    return daemon->recognised || span_strip_prefix(&name, daemon->set->kind->name);
+}
+
 bool daemon_is_overdue(const struct daemon *daemon)
 {
     return daemon->asked != 0 && clock_mono() - daemon->asked > OVERDUE_AFTER;
@@ -315,7 +320,7 @@ void daemon_drain(struct daemon *daemon)
     config_override_cancel(&daemon->override);
     loop_check(uv_timer_stop(daemon->timer));
     if (!daemon->polled && !daemon->recognised)
-        error_set(&daemon->error, 0, "it has not answered");
+        daemon->error = (struct error){ETIMEDOUT, "it has not answered"};
     if (daemon->recognised && !hung)
         request_counters(daemon);
     else

@@ -1,6 +1,8 @@
 /* Polling one OSD or MDS once a second, independently of every other. */
 #pragma once
 
+#include <errno.h>
+
 #include "ceph/config_override.h"
 #include "ceph/op_history.h"
 #include "probe/source/ceph/ceph_op.h"
@@ -40,7 +42,7 @@ struct daemon {
     void *kind_state;
 
     bool polled;      /* at least one poll has ended */
-    bool recognised;  /* it is of the set's kind */
+    bool recognised;  /* it has given the counters of the set's kind */
     bool needs_setup; /* it is new or has restarted, so its log and settings need attention */
     bool dumped;      /* its history has been read completely at least once */
     bool interrupted; /* it stopped answering in this interval */
@@ -69,6 +71,15 @@ static inline bool daemon_has_failed(const struct daemon *daemon)
 {
     return daemon->error.text[0] != '\0';
 }
+
+/* Whether it has exited and removed its socket, or is an MDS that has become a standby. */
+static inline bool daemon_has_left(const struct daemon *daemon)
+{
+    return daemon->error.code == ENOENT;
+}
+
+/* Whether it is of the set's kind. One that has never given its counters is judged by its name. */
+bool daemon_is_of_kind(const struct daemon *daemon);
 
 /* Starts polling the socket. The polling ends by itself if the daemon is of another kind. */
 struct daemon *daemon_new(struct daemon_set *set, const char *socket);

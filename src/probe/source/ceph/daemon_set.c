@@ -13,17 +13,22 @@ static bool has_socket(const struct daemon_set *set, const char *socket)
     return false;
 }
 
-/* Daemons of another kind are asked again at each scan, since a standby MDS can become active. */
-static void remove_other_kinds(struct daemon_set *set)
+/* A daemon of the kind stays while it has a socket: it may start, or stop being a standby. */
+static bool is_worth_keeping(const struct daemon *daemon)
+{
+    return !daemon->polled || daemon->recognised || asok_is_timeout(&daemon->error) ||
+           (daemon_is_of_kind(daemon) && !daemon_has_left(daemon));
+}
+
+static void remove_others(struct daemon_set *set)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < set->count; i++) {
-        struct daemon *daemon = set->daemons[i];
-        if (daemon->polled && !daemon->recognised && !asok_is_timeout(&daemon->error))
-            daemon_free(daemon);
+        if (is_worth_keeping(set->daemons[i]))
+            set->daemons[kept++] = set->daemons[i];
         else
-            set->daemons[kept++] = daemon;
+            daemon_free(set->daemons[i]);
     }
     set->count = kept;
 }
@@ -33,7 +38,7 @@ static void on_scan(uv_timer_t *timer)
     struct daemon_set *set = timer->data;
     struct strlist sockets = {0};
 
-    remove_other_kinds(set);
+    remove_others(set);
     ceph_sockets_find(&set->source->context->ceph->sockets, &sockets);
     for (size_t i = 0; i < sockets.count; i++) {
         if (has_socket(set, sockets.items[i]))
@@ -45,37 +50,62 @@ static void on_scan(uv_timer_t *timer)
     loop_after(timer, SCAN_INTERVAL, on_scan);
 }
 
-static void explain_no_daemon(const struct daemon_set *set, struct error *error)
+/* What keeps each socket of the kind from serving. Nothing if there is no such socket. */
+static void describe_inactive(const struct daemon_set *set, struct buf *text)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct daemon *daemon = set->daemons[i];
+        if (daemon_is_of_kind(daemon))
+            buf_format(text, "%s%s: %s", text->length > 0 ? "; " : "", daemon->name,
+                       daemon_has_failed(daemon) ? daemon->error.text
+                                                 : "it is starting, or is a standby");
+    }
+}
+
+static void advise_on_sockets(const struct daemon_set *set, struct buf *text)
 {
     const struct strlist *patterns = &set->source->context->ceph->sockets;
-    struct buf text = {0};
 
-    strlist_join(patterns, " ", &text);
+    buf_add_text(text, "run as root or as Ceph's user on its host, and check sockets in [ceph], "
+                       "which is ");
+    strlist_join(patterns, " ", text);
     if (ceph_sockets_are_denied(patterns))
-        buf_add_text(&text, "; " CEPH_SOCKETS_DENIED);
+        buf_add_text(text, "; " CEPH_SOCKETS_DENIED);
     for (size_t i = 0; i < set->count; i++)
         if (daemon_has_failed(set->daemons[i]))
-            buf_format(&text, "; %s: %s", set->daemons[i]->name, set->daemons[i]->error.text);
-    error_set(error, 0,
-              "found no active %s: run as root or as Ceph's user on its host, and check sockets in "
-              "[ceph], which is %s",
-              set->kind->name, buf_text(&text));
+            buf_format(text, "; %s: %s", set->daemons[i]->name, set->daemons[i]->error.text);
+}
+
+static void explain_no_daemon(const struct daemon_set *set, struct error *error)
+{
+    struct buf text = {0};
+
+    describe_inactive(set, &text);
+    if (text.length == 0)
+        advise_on_sockets(set, &text);
+    error_set(error, 0, "found no active %s: %s", set->kind->name, buf_text(&text));
     buf_free(&text);
+}
+
+/* A hung daemon is what the operator is looking for, so the probe goes on and names it. */
+static bool is_running(const struct daemon *daemon)
+{
+    return daemon->recognised || (daemon_is_of_kind(daemon) && asok_is_timeout(&daemon->error));
 }
 
 void daemon_set_check_done(struct daemon_set *set)
 {
     bool all_polled = true;
     bool all_drained = daemon_set_is_stopping(set) && set->queue.count == 0;
-    bool any_recognised = false;
+    bool any_running = false;
     struct error error;
 
     for (size_t i = 0; i < set->count; i++) {
         all_polled &= set->daemons[i]->polled;
         all_drained &= set->daemons[i]->drained;
-        any_recognised |= set->daemons[i]->recognised;
+        any_running |= is_running(set->daemons[i]);
     }
-    if (!any_recognised && (all_polled || all_drained)) {
+    if (!any_running && (all_polled || all_drained)) {
         explain_no_daemon(set, &error);
         source_fail(set->source, &error);
     } else if (all_drained) {

@@ -4,6 +4,8 @@
 #include "probe/source/ceph/ceph.h"
 #include "probe/source/ceph/daemon_set.h"
 
+#define DIGITS "0123456789"
+
 struct osds {
     struct daemon_set set;
     struct rados_names *names;
@@ -59,14 +61,15 @@ static enum lookup derive_address(void *state, const struct event *event, struct
     return ceph_derive_host(detail_of(event)->origin->address, datum);
 }
 
+/* The first number in the socket's name, which may also hold a process id. */
 static enum lookup derive_osd(void *state, const struct event *event, struct datum *datum)
 {
-    struct span number = span_of(detail_of(event)->origin->daemon->name);
+    const char *name = detail_of(event)->origin->daemon->name;
+    const char *start = name + strcspn(name, DIGITS);
+    const struct span number = {start, strspn(start, DIGITS)};
 
     (void)state;
-    datum->alias = number;
-    span_strip_prefix(&number, "osd.");
-    return ceph_derive_text(number, datum);
+    return span_to_i64(number, &datum->number) ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
 static enum lookup derive_errno(void *state, const struct event *event, struct datum *datum)
@@ -140,7 +143,7 @@ static const struct attribute ATTRIBUTES[] = {
     {"client_id", ATTRIBUTE_TEXT, derive_client},
     {"rados_op_type", ATTRIBUTE_TEXT, derive_type},
     {"client_address", ATTRIBUTE_TEXT, derive_address},
-    {"osd", ATTRIBUTE_TEXT, derive_osd},
+    {"osd", ATTRIBUTE_NUMBER, derive_osd, .prefix = "osd."},
     {"errno", ATTRIBUTE_NUMBER, derive_errno},
     {0},
 };
