@@ -227,10 +227,15 @@ enum exposition_format exposition_detect(struct span body)
     return span_strip_suffix(&body, "\n# EOF") ? EXPOSITION_OPENMETRICS : EXPOSITION_TEXT;
 }
 
+bool exposition_has_lone_cr(struct span line)
+{
+    return span_contains(span_trim(line), "\r");
+}
+
 bool exposition_is_comment(struct span line)
 {
     skip_spaces(&line);
-    return line.length == 0 || line.data[0] == '#';
+    return line.length == 0 || (line.data[0] == '#' && !exposition_has_lone_cr(line));
 }
 
 const char *exposition_parse(struct span line, enum exposition_format format,

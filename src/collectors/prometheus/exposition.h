@@ -41,7 +41,10 @@ static inline int exposition_compare_names(struct span left, struct span right)
 /* The format of a complete body. OpenMetrics is the one that ends in "# EOF". */
 enum exposition_format exposition_detect(struct span body);
 
-/* Whether a line is empty or a comment. */
+/* Whether a line has a CR inside it, as a whole file has if its lines end in CR alone. */
+bool exposition_has_lone_cr(struct span line);
+
+/* Whether a line is empty or a comment. One with a lone CR is not, since it may hide samples. */
 bool exposition_is_comment(struct span line);
 
 /* Parses a line that is no comment, without its line end. Returns NULL, or what is wrong with it.

@@ -131,6 +131,8 @@ void scrape_add_text(struct scrape *scrape, struct span text)
         const char *problem = exposition_is_comment(line) ? NULL : add_line(scrape, line, format);
         if (problem == NULL)
             continue;
+        if (exposition_has_lone_cr(line))
+            problem = "it has a lone CR; lines end in LF or CRLF";
         if (scrape->counts.bad_lines == 0) {
             scrape->first_bad.number = number;
             scrape->first_bad.text = line;

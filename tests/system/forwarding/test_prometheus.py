@@ -82,6 +82,8 @@ def test_values_that_are_not_finite_are_counted_and_are_no_error(agent, endpoint
     ('a{time="1",time_="2"} 1', "time_"),
     ("a 1 1.5", "invalid timestamp"),
     ("a 1 99999999999999", "timestamp out of range"),
+    ("# HELP a The first of them.\ra 1", "lone CR"),
+    ("hidden_by_a_comment 1\r# TYPE b gauge\rb 2", "lone CR"),
     ("a 1 2 3", "after the timestamp"),
     ('first{empty=""} 5', "an earlier sample has the same name and labels"),
     ("a{" + ",".join(f'l{n}="v"' for n in range(257)) + "} 1", "more than 256 labels"),
