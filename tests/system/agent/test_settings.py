@@ -138,6 +138,27 @@ def test_a_long_token_arrives_complete_and_is_never_shown(agent, endpoint):
     assert token[:10] not in agent.command("check").stdout
 
 
+def test_a_long_url_arrives_complete(agent, endpoint):
+    database = "".join(f"{number:04}x" for number in range(1000))
+    agent.configure(f"[endpoint main]\nurl = {endpoint.url}/write?db={database}")
+    agent.command("write", input="m v=1\n")
+    agent.command("flush")
+    assert endpoint.requests[-1].query["db"] == database
+
+
+def test_a_long_query_is_read_to_its_end(check):
+    conditions = " AND ".join(f'comm != "program-{number:04}-{"x" * 40}"' for number in range(15))
+    query = f"SELECT ops FROM block WHERE {conditions} GROUP BY comm LIMIT 17"
+    assert query in check(f"[probe long]\nquery = {query}\n")
+    assert '"x" is not' in check(f"[probe long]\nquery = {query.replace('17', 'x')}\n", status=2)
+
+
+def test_a_line_past_the_limit_is_refused(check):
+    text = f"[endpoint main]\nurl = {URL}\ntoken = "
+    check(text + "t" * (65536 - len("token = ")) + "\n")
+    assert "statspool.conf:3:" in check(text + "t" * 65536 + "\n", status=2)
+
+
 def test_an_awkward_password_arrives_unchanged(agent, endpoint, tmp_path):
     password = "a ;b #c=\"d\" \\ %41"
     (tmp_path / "secret").write_bytes(f"\ufeff{password}\r\n".encode())
