@@ -12,29 +12,33 @@ AC_PROG_RANLIB
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install it, then run autoreconf again])])
 PKG_PROG_PKG_CONFIG
 
-dnl NEED(VARIABLE, MODULE, DEBIAN-PACKAGE): notes a missing library, so that all are named at once.
+dnl NEED(VARIABLE, MODULE, DEBIAN-PACKAGE, [LIBRARY, HEADER, FUNCTION]): notes a missing library, so that
+dnl all are named at once. The last three find one that some systems ship with no pkg-config file.
 missing=
-AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [
+AC_DEFUN([NEED], [
+    found=yes
+    PKG_CHECK_MODULES([$1], [$2], [], [found=no])
+    m4_ifval([$4], [AS_IF([test $found = no], [
+        AC_CHECK_HEADER([$5], [AC_CHECK_LIB([$4], [$6], [found=yes $1_LIBS=-l$4])])])])
+    AS_IF([test $found = no], [missing="$missing
+    $2 (on Debian: $3)"])
     DEPS_CFLAGS="$DEPS_CFLAGS $$1_CFLAGS"
-    DEPS_LIBS="$DEPS_LIBS $$1_LIBS"], [missing="$missing
-    $2 (on Debian: $3)"])])
+    DEPS_LIBS="$DEPS_LIBS $$1_LIBS"])
 
+dnl For CURLINFO_RETRY_AFTER.
 NEED([CURL], [libcurl >= 7.66], [libcurl4-openssl-dev])
-NEED([JANSSON], [jansson >= 2.13], [libjansson-dev])
+dnl For json_error_code.
+NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
+dnl For enum MHD_Result.
+NEED([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
+dnl The oldest that is tested.
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
-NEED([ISAL], [libisal], [libisal-dev])
-NEED([ZLIB], [zlib], [zlib1g-dev])
-NEED([SNAPPY], [snappy], [libsnappy-dev])
 NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
-NEED([MICROHTTPD], [libmicrohttpd >= 0.9.72], [libmicrohttpd-dev])
-
-dnl Debian 11's libdeflate has no pkg-config file.
-PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [
-    AC_CHECK_LIB([deflate], [libdeflate_gzip_decompress_ex], [DEFLATE_LIBS=-ldeflate], [missing="$missing
-    libdeflate (on Debian: libdeflate-dev)"])])
-DEPS_CFLAGS="$DEPS_CFLAGS $DEFLATE_CFLAGS"
-DEPS_LIBS="$DEPS_LIBS $DEFLATE_LIBS"
+NEED([ISAL], [libisal], [libisal-dev])
+NEED([ZLIB], [zlib], [zlib1g-dev])
+NEED([DEFLATE], [libdeflate], [libdeflate-dev], [deflate], [libdeflate.h], [libdeflate_gzip_decompress_ex])
+NEED([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
 
 dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use PKG_CHECK_MODULES
@@ -54,14 +58,30 @@ AC_DEFUN([WANT], [
 AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF program])
 AC_ARG_VAR([BPFTOOL], [the bpftool that embeds it])
 WANT([LIBBPF], [libbpf], [probes of the block layer], [
+    dnl Before 1.0, its functions report errors in another way.
     PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [lacks="$lacks
     libbpf >= 1.0 (on Debian: libbpf-dev)"])
-    AC_CHECK_PROGS([BPF_CC], [clang])
-    AS_IF([test -z "$BPF_CC"], [lacks="$lacks
-    clang"])
-    AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
-    AS_IF([test -z "$BPFTOOL" || ! "$BPFTOOL" version >/dev/null 2>&1], [lacks="$lacks
-    bpftool"])
+
+    AC_CHECK_PROGS([BPF_CC], [clang], [false])
+    AC_MSG_CHECKING([whether $BPF_CC can look up a kernel's constants from BPF])
+    AS_IF([echo 'int can = __has_builtin(__builtin_preserve_enum_value);' |
+            $BPF_CC -target bpf -E -x c - 2>&AS_MESSAGE_LOG_FD | grep -q 'can = 1'],
+        [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])
+        lacks="$lacks
+    clang >= 12"])
+
+    dnl Ubuntu's is a script that fails unless the running kernel's tools are installed. Those of any
+    dnl kernel will do.
+    AC_MSG_CHECKING([for a bpftool that links])
+    tools=${BPFTOOL:-bpftool /usr/sbin/bpftool /usr/lib/linux-tools/*/bpftool}
+    BPFTOOL=
+    for tool in $tools; do
+        AS_IF(["$tool" gen help 2>&1 | grep -q 'gen object'], [BPFTOOL=$tool; break])
+    done
+    AC_MSG_RESULT([${BPFTOOL:-no}])
+    AS_IF([test -z "$BPFTOOL"], [lacks="$lacks
+    bpftool >= 5.13 (on Ubuntu: linux-tools-generic)"])
+
     dnl For the BPF target, clang does not look where Debian keeps asm/types.h.
     AC_SUBST([BPF_CPPFLAGS],
         ["$LIBBPF_CFLAGS -idirafter /usr/include/`$CC -print-multiarch 2>/dev/null`"])])

@@ -1,6 +1,7 @@
 # Built by "contrib/package rpm", which defines release_version. It uses none of systemd's macros,
 # so that it also builds where they are missing, as on Debian.
 %global units statspool.service statspool-downsample.service
+%bcond_without libbpf
 
 Name: statspool
 Version: %{release_version}
@@ -9,27 +10,31 @@ Summary: Metrics agent for storage nodes
 License: MIT
 Source0: statspool-%{version}.tar.gz
 
-BuildRequires: bpftool clang gcc make
-BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(yajl)
-BuildRequires: pkgconfig(libbpf) pkgconfig(libcurl) pkgconfig(libdeflate) pkgconfig(libmicrohttpd)
-BuildRequires: pkgconfig(libisal) snappy-devel pkgconfig(zlib)
-BuildRequires: pkgconfig(libuv) pkgconfig(ncursesw)
+BuildRequires: gcc make snappy-devel
+BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(libcurl)
+BuildRequires: pkgconfig(libdeflate) pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
+BuildRequires: pkgconfig(ncursesw) pkgconfig(yajl) pkgconfig(zlib)
+%if %{with libbpf}
+BuildRequires: bpftool clang pkgconfig(libbpf) >= 1.0
+%endif
 Suggests: smartmontools
 Requires(post): systemd
 Requires(preun): systemd
 Requires(postun): systemd
 
 %description
-statspool measures a node's processors, drives, volumes, cgroups and network
-every second, and collects from NetApp ONTAP, StorPool and Ceph. It keeps the
-points in a spool on disk until each InfluxDB or VictoriaMetrics server has
-taken them, so that an outage or a crash leaves no hole.
+statspool measures a node's processors, drives, arrays, volumes, file systems
+and network, collects from Ceph, NetApp ONTAP and StorPool, and scrapes
+exporters. It keeps the points in a spool on disk until each InfluxDB,
+VictoriaMetrics or Prometheus server has taken them, so that an outage or a
+crash leaves no hole.
 
 %prep
 %setup -q
 
 %build
-%configure --docdir=%{_docdir}/statspool
+%configure --docdir=%{_docdir}/statspool --with-ncurses \
+    --with%{!?with_libbpf:out}-libbpf
 %make_build
 
 %install

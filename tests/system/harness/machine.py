@@ -7,7 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import children_of, wait_until
+from harness import SOURCE, children_of, wait_until
 from harness.processes import spawn
 
 SUITE = "bookworm"
@@ -60,7 +60,21 @@ class Machine:
     def bootstrap(self, suite=SUITE):
         subprocess.run(["debootstrap", "--variant=minbase", suite, self.root], check=True)
         self.write("/etc/hosts", "127.0.0.1 localhost\n")
+        self.write("/etc/dpkg/dpkg.cfg.d/unsafe-io", "force-unsafe-io\n")
         return self
+
+    def add_sources(self):
+        """Copies the working tree to /src."""
+        self.path("/src").mkdir()
+        subprocess.run("git ls-files -z --cached --others --exclude-standard | "
+                       'xargs -0 cp --parents -t "$TARGET"', shell=True, cwd=SOURCE, check=True,
+                       env={**os.environ, "TARGET": str(self.path("/src"))})
+        return self
+
+    def add_commit(self, commit, directory):
+        self.path(directory).mkdir()
+        archive = subprocess.check_output(["git", "archive", commit], cwd=SOURCE)
+        subprocess.run(["tar", "-xC", self.path(directory)], input=archive, check=True)
 
     def copy(self, root):
         subprocess.run(["cp", "-a", self.root, root], check=True)

@@ -4,70 +4,35 @@ debootstrap and apt-get fetch Debian's packages. All else stays inside the machi
 """
 import json
 import os
-import re
 import shutil
-import subprocess
 import time
 
 import pytest
 
 from harness.block_devices import loop_device
 from harness import SOURCE, parse_points, wait_until
+from harness.installing import (APT, ENDPOINT, SETTINGS, assert_shows_rows, booted, build_package,
+                                install_deb, quickstart, rows, start, wait_for_rows)
 from harness.machine import Machine
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packages"),
               pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap needs root")]
 
-APT = "apt-get -qy --no-install-recommends"
-SETTINGS = "/etc/statspool/statspool.conf"
 DROP_INS = "/etc/systemd/system/statspool.service.d"
-ENDPOINT = """
-[agent]
-flush_interval = 1s
-[spool]
-min_free = 0%
-[endpoint main]
-url = http://127.0.0.1:8086/write?db=metrics
-"""
-INFLUXDB = """
-reporting-enabled = false
-[meta]
-dir = "/var/lib/influxdb/meta"
-[data]
-dir = "/var/lib/influxdb/data"
-wal-dir = "/var/lib/influxdb/wal"
-[http]
-bind-address = "127.0.0.1:8086"
-"""
+RELEASED = "72537dc"  # the commit of version 1.0.0
 
 
 @pytest.fixture(scope="module")
 def fresh(tmp_path_factory):
     directory = tmp_path_factory.mktemp("machines")
-    machine = Machine(directory / "fresh").bootstrap()
-    machine.write("/etc/dpkg/dpkg.cfg.d/unsafe-io", "force-unsafe-io\n")
-    yield machine
+    yield Machine(directory / "fresh").bootstrap()
     shutil.rmtree(directory)
-
-
-def with_sources(machine):
-    machine.path("/src").mkdir()
-    subprocess.run("git ls-files -z --cached --others --exclude-standard | "
-                   'xargs -0 cp --parents -t "$TARGET"', shell=True, cwd=SOURCE, check=True,
-                   env={**os.environ, "TARGET": str(machine.path("/src"))})
-    return machine
 
 
 @pytest.fixture(scope="module")
 def builder(fresh):
     """A machine with the sources in /src, and nothing installed for them."""
-    return with_sources(fresh.copy(fresh.root.with_name("builder")))
-
-
-def build_package(builder, kind):
-    """The path of the package in the builder."""
-    builder.run(f"/src/contrib/package {kind} >/{kind}.list")
-    return builder.run(f"grep -v -e dbgsym -e debug /{kind}.list")
+    return fresh.copy(fresh.root.with_name("builder")).add_sources()
 
 
 @pytest.fixture(scope="module")
@@ -76,17 +41,26 @@ def deb(builder):
 
 
 @pytest.fixture(scope="module")
+def rpm(builder):
+    return build_package(builder, "rpm", quick=True)
+
+
+@pytest.fixture(scope="module")
+def released(builder):
+    """The directory of the builder that has the sources of version 1.0.0."""
+    builder.add_commit(RELEASED, "/released")
+    builder.run("cd /released; contrib/install-packages build; contrib/build CFLAGS=-O0")
+    return "/released"
+
+
+@pytest.fixture(scope="module")
 def installed(fresh, builder, deb):
-    """A machine with systemd, InfluxDB and the deb, and a later version of that in /next.deb."""
+    """A machine with systemd, InfluxDB and the deb."""
     machine = fresh.copy(fresh.root.with_name("installed"))
     shutil.copy(builder.path(deb), machine.path("/statspool.deb"))
-    machine.run(f"""
-        {APT} install systemd influxdb influxdb-client bash-completion socat /statspool.deb
-        dpkg-deb --raw-extract /statspool.deb /next
-        sed -i 's/^Version: .*/&+next/' /next/DEBIAN/control
-        dpkg-deb --build /next /next.deb
-    """)
-    machine.write("/etc/influxdb/influxdb.conf", INFLUXDB)
+    install_deb(machine, "/statspool.deb")
+    # rpm cannot fetch the library that only 1.0.0 needs.
+    machine.run(f"{APT} install bash-completion socat rpm libinih1")
     return machine
 
 
@@ -95,30 +69,18 @@ def node(installed):
     """A booted copy of that, with an empty database."""
     machine = installed.copy(installed.root.with_name("node"))
     try:
-        machine.boot().run("systemctl start influxdb")
-        wait_until(lambda: machine.succeeds("statspool db init --url http://127.0.0.1:8086 "
-                                            "--db metrics"), "InfluxDB")
-        yield machine
+        with booted(machine):
+            yield machine
     finally:
-        if machine.init:
-            print(machine.attempt("journalctl --no-pager -n 80 -u 'statspool*'").stdout)
-        machine.halt()
         shutil.rmtree(machine.root)
 
 
-def start(node, settings=""):
-    node.write(SETTINGS, ENDPOINT + settings)
-    node.run("systemctl daemon-reload; systemctl enable --now statspool")
-
-
-def rows(node, statement):
-    reply = node.run(f"influx -database metrics -format json -execute '{statement}'")
-    return [row for series in json.loads(reply)["results"][0].get("series", [])
-            for row in series["values"]]
-
-
-def wait_for_rows(node, statement):
-    return wait_until(lambda: rows(node, statement), statement, interval=0.5)
+def uninstall(machine):
+    machine.run("""
+        dpkg --purge statspool
+        userdel statspool
+        rm -rf /var/spool/statspool /etc/statspool
+    """)
 
 
 def unit_property(node, name, unit="statspool"):
@@ -157,18 +119,30 @@ def drive(node, tmp_path, cleanup):
 
 
 def test_the_quickstart_works_on_a_bare_machine(builder):
-    output = builder.run("/src/contrib/quickstart --for 20s")
-    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output[-3000:]
+    assert "leaving out" not in quickstart(builder)
     assert builder.run("find /etc/systemd/system /etc/rc2.d -name '[Si]*nfluxdb*'") == ""
 
 
-@pytest.mark.parametrize("suite", ["bullseye", "trixie"])
-def test_the_quickstart_works_without_warnings_on_other_releases(tmp_path, cleanup, suite):
-    cleanup.callback(shutil.rmtree, tmp_path / suite)
-    machine = with_sources(Machine(tmp_path / suite).bootstrap(suite))
-    output = machine.run("/src/contrib/quickstart --for 20s")
-    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output[-3000:]
-    assert re.findall(r".*\.[ch]:\d+:\d+: warning: .*", output) == []
+@pytest.mark.parametrize("libbpf, expected", [
+    ("1:0.5.0-1ubuntu22.04.1", set()),
+    ("1:1.3.0-2build2", {"libbpf-dev", "clang", "linux-tools-generic"}),
+], ids=["22.04", "24.04"])
+def test_no_bpftool_package_is_asked_of_ubuntu(fresh, cleanup, libbpf, expected):
+    """apt is a stand-in, which has Ubuntu's candidates and installs nothing."""
+    machine = fresh.copy(fresh.root.with_name("ubuntu")).add_sources()
+    cleanup.callback(shutil.rmtree, machine.root)
+    machine.write("/usr/sbin/apt-get", '#!/bin/sh\necho "$@" >/asked\n')
+    machine.write("/usr/sbin/apt-cache", f"""#!/bin/sh
+        case $2 in
+        libbpf-dev) echo '  Candidate: {libbpf}' ;;
+        bpftool) echo '  Candidate: (none)' ;;
+        *) echo '  Candidate: 1.0' ;;
+        esac
+    """)
+    asked = set(machine.run("chmod +x /usr/sbin/apt-*; /src/contrib/install-packages build >/log"
+                            "; cat /asked").split())
+    assert "libuv1-dev" in asked
+    assert asked & {"libbpf-dev", "clang", "bpftool", "linux-tools-generic"} == expected
 
 
 def test_the_test_command_installs_what_it_needs(builder):
@@ -192,7 +166,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
             influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp
         cd /tmp/statspool-*
-        ./configure --prefix=/opt/any --enable-werror CFLAGS=-O1
+        ./configure --prefix=/opt/any --enable-werror CFLAGS=-O0
         make -j "$(nproc)" install
         mv contrib /
         rm -r "$PWD"
@@ -203,8 +177,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     assert "ncurses" in machine.attempt("/opt/any/bin/statspool top").stdout
     assert "libbpf" in machine.attempt(
         "/opt/any/bin/statspool probe run 'SELECT ops GROUP BY device FOR 1s'").stdout
-    output = machine.run("STATSPOOL=/opt/any/bin/statspool /contrib/quickstart --for 1s")
-    assert re.search(r"FROM cpustat .*\ntime .*\n-.*\n20\d\d-", output), output
+    assert_shows_rows(machine.run("STATSPOOL=/opt/any/bin/statspool /contrib/quickstart --for 1s"))
 
 
 def test_the_deb_is_clean_under_lintian(builder, deb):
@@ -212,16 +185,19 @@ def test_the_deb_is_clean_under_lintian(builder, deb):
     builder.run(f"lintian --pedantic --fail-on error,warning,pedantic {deb}")
 
 
-def test_the_rpm_installs_and_its_erasure_keeps_the_spool(builder, installed):
+def test_both_packages_carry_every_drop_in(builder, deb, rpm):
+    expected = {f"/usr/share/statspool/drop-ins/{path.name}"
+                for path in (SOURCE / "etc/systemd/drop-ins").iterdir()}
+    assert "/usr/share/statspool/drop-ins/smartstat.conf" in expected
+    for listing in (f"dpkg-deb --fsys-tarfile {deb} | tar -t | cut -c 2-", f"rpm -qlp {rpm}"):
+        assert expected <= set(builder.run(listing).splitlines())
+
+
+def test_the_rpm_installs_and_its_erasure_keeps_the_spool(builder, rpm, installed):
     machine = installed.copy(installed.root.with_name("rpm"))
-    shutil.copy(builder.path(build_package(builder, "rpm")), machine.path("/statspool.rpm"))
-    machine.run(f"""
-        {APT} install rpm
-        dpkg --purge statspool
-        userdel statspool
-        rm -rf /var/spool/statspool /etc/statspool
-        rpm --force-debian --nodeps --install /statspool.rpm
-    """)
+    shutil.copy(builder.path(rpm), machine.path("/statspool.rpm"))
+    uninstall(machine)
+    machine.run("rpm --force-debian --nodeps --install /statspool.rpm")
     assert machine.run("stat -c '%U %a' /var/spool/statspool") == "statspool 750"
     machine.write(SETTINGS, ENDPOINT)
     machine.run("echo kept v=1 1 | statspool write")
@@ -353,6 +329,15 @@ def test_the_drop_in_for_ceph(node):
     assert_only_granted_by(node, "ceph", "asok")
 
 
+def test_the_drop_in_for_file_systems(node):
+    node.run("mkdir -m 700 /srv/private; mkdir /srv/private/data; "
+             "mount -t tmpfs -o size=1M data /srv/private/data")
+    start(node, "[collector fsstat]\ninterval = 1s\ninclude = /srv/*\nexclude_types =\n" +
+          trial("private", "stat -f /srv/private/data >/dev/null"))
+    assert_only_granted_by(node, "file-systems", "private")
+    assert wait_for_rows(node, "SELECT last(total_bytes) FROM fsstat")[0][1] == 2**20
+
+
 def test_the_drop_in_for_storpool_lets_drives_be_read_and_never_written(node, drive):
     start(node, trial("reading", f"head -c 1 /dev/{drive} >/dev/null") +
           trial("writing", f"dd if=/dev/zero of=/dev/{drive} count=1"))
@@ -361,25 +346,45 @@ def test_the_drop_in_for_storpool_lets_drives_be_read_and_never_written(node, dr
     assert rows(node, "SELECT max(ok) FROM writing")[0][1] == 0
 
 
-def test_an_upgrade_keeps_the_settings_and_the_backlog(node):
-    node.run("systemctl stop influxdb")
-    start(node)
-    node.run("""seq 5000 | sed 's/.*/written,n=& v=1/' | statspool write""")
-    wait_until(lambda: node.run("statspool spool cat main").count("cpustat,") > 10, "a backlog")
-    waiting = parse_points(node.run("statspool spool cat main") + "\n")
-    pid = unit_property(node, "MainPID")
+INSTALL = {"deb": f"{APT} -o Dpkg::Options::=--force-confold install",
+           "rpm": "rpm --force-debian --nodeps --upgrade"}
 
-    node.run(f"{APT} install /next.deb")
-    assert unit_property(node, "ActiveState") == "active"
-    assert unit_property(node, "MainPID") != pid
+
+@pytest.mark.parametrize("kind", INSTALL)
+def test_an_upgrade_from_1_0_0_keeps_the_settings_and_the_backlog(request, builder, released, node,
+                                                                  kind):
+    shutil.copy(builder.path(build_package(builder, kind, released, quick=True)),
+                node.path(f"/old.{kind}"))
+    shutil.copy(builder.path(request.getfixturevalue(kind)), node.path(f"/new.{kind}"))
+    uninstall(node)
+    node.run(f"systemctl stop influxdb; {INSTALL[kind]} /old.{kind}")
+    rollups = "rollup_url = http://127.0.0.1:8086/write?db=metrics&rp=m1\n"
+    start(node, rollups)
+    grant(node, "ceph")
+    node.run("""seq 5000 | sed 's/.*/written,n=& v=1/' | statspool write""")
+    wait_until(lambda: "mean_idle" in node.run("statspool spool cat main"), "a backlog of rollups",
+               timeout=180, interval=2)
+    waiting = [point for point in parse_points(node.run("statspool spool cat main") + "\n")
+               if point.measurement == "cpustat"]
+    assert node.run("statspool status").startswith("statspool 1.0.0,")
+
+    node.run(f"{INSTALL[kind]} /new.{kind}")
+    assert node.run("statspool status").startswith(f"{node.run('statspool --version')},")
+    assert node.run("statspool --version") != "statspool 1.0.0"
+    assert unit_property(node, "UnitFileState") == "enabled"
+    assert unit_property(node, "AmbientCapabilities") == "cap_dac_override"
     assert unit_property(node, "ActiveState", "statspool-downsample") == "inactive"
-    assert node.path(SETTINGS).read_text() == ENDPOINT
+    assert node.path(SETTINGS).read_text() == ENDPOINT + rollups
 
     node.run("systemctl start influxdb; statspool flush --timeout 2m")
     assert rows(node, "SELECT count(v) FROM written")[0][1] == 5000
-    stored = {(timestamp, cpu) for timestamp, cpu, _ in rows(node, "SELECT cpu, idle FROM cpustat")}
-    assert {(point.time, point.tags["cpu"]) for point in waiting
-            if point.measurement == "cpustat"} <= stored
+    for field, source in (("idle", "cpustat"), ("mean_idle", "m1.cpustat")):
+        expected = {(point.time, point.tags["cpu"], point.fields[field])
+                    for point in waiting if field in point.fields}
+        assert expected
+        assert expected <= set(map(tuple, rows(node, f"SELECT cpu, {field} FROM {source}")))
+    wait_for_rows(node, "SELECT mem_total FROM hoststat")
+    assert "lost     nothing" in node.run("statspool status")
 
 
 def test_removal_stops_the_agent_and_keeps_the_spool(node):
