@@ -63,9 +63,12 @@ class Guest:
             (directory / name).write_text(textwrap.dedent(text))
         script_path = directory / "script.sh"
         script_path.write_text(PRELUDE + textwrap.dedent(script))
-        result = subprocess.run(
-            [LAUNCHER, "-k", kernel, "-s", directory, "-t", str(timeout), script_path, *qemu],
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
-        assert result.returncode == 0, f"exit {result.returncode}:\n{result.stdout}"
-        assert_no_sanitizer_report(result.stdout)
-        return GuestRun(result.stdout, directory)
+        log = directory / "script.log"  # to follow while the guest runs
+        with log.open("wb") as stream:
+            status = subprocess.call(
+                [LAUNCHER, "-k", kernel, "-s", directory, "-t", str(timeout), script_path, *qemu],
+                stdout=stream, stderr=subprocess.STDOUT)
+        output = log.read_text(errors="replace")
+        assert status == 0, f"exit {status}:\n{output}"
+        assert_no_sanitizer_report(output)
+        return GuestRun(output, directory)

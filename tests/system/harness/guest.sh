@@ -5,7 +5,7 @@
 #     guest.sh [-k 5.10|6.1|6.12] [-s SCRATCH] [-t SECONDS] SCRIPT [QEMU_ARGUMENT...]
 #
 # `contrib/install-packages guest` installs the emulator. The kernel and the storage tools are not
-# installed, but unpacked into ~/.cache/statspool/guest on first use. One guest runs at a time.
+# installed, but unpacked into ~/.cache/statspool/guest on first use.
 # The guest sees this machine's files, but what it writes is lost, except in /scratch, which is
 # SCRATCH. It has udev, cgroup v2, NICs eth0 and eth1 on one hub, and these empty 1 GiB drives:
 #     $NVME0 $NVME1   NVMe               $NVME_SHARED      one namespace behind two controllers
@@ -78,6 +78,7 @@ tools=tools-$(cksum <<<"$TOOLS" | cut -d ' ' -f 1)
 # shellcheck disable=SC2046,SC2086
 [ -d "$work/$tools" ] || unpack "$tools" $(apt-get -s --no-install-recommends install $TOOLS |
     awk '/^Inst/ { print $2 }')
+exec {lock}>&-
 version=$(ls "$work/$package/lib/modules")
 
 # The initramfs only mounts the shared directories, and hands over to /run/start.
