@@ -134,8 +134,13 @@ class Source:
         return query
 
     def leaders(self, value: str, tag: str) -> Query:
-        """The names alone of a ranking, for a variable."""
-        text = f'SELECT "{tag}" FROM ({self.ranking("value", value, tag)})'
+        """The names alone of a ranking, for a variable.
+
+        Grafana may replace only the first $timeFilter of a variable's query, so there is just one.
+        It is the outermost query's, whose time range its subqueries inherit.
+        """
+        ranking = re.sub(r" (AND|WHERE) \$timeFilter", "", self.ranking("value", value, tag))
+        text = f'SELECT "{tag}" FROM ({ranking}) WHERE $timeFilter'
         return Query(text, self, value, tag, is_ranking=True)
 
     def tag_values(self, tag: str) -> Query:

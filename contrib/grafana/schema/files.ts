@@ -4,6 +4,7 @@ import type * as alerting from '@grafana/grafana-foundation-sdk/alerting';
 import type * as expr from '@grafana/grafana-foundation-sdk/expr';
 import type * as units from '@grafana/grafana-foundation-sdk/units';
 import type * as schema from '@grafana/schema';
+import type * as stat from '@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen';
 import type * as table from '@grafana/schema/dist/esm/raw/composable/table/panelcfg/x/TablePanelCfg_types.gen';
 import type * as timeseries from '@grafana/schema/dist/esm/raw/composable/timeseries/panelcfg/x/TimeSeriesPanelCfg_types.gen';
 
@@ -31,7 +32,7 @@ type Panel<Kind, Options, Custom> = With<schema.Panel, {
     targets: Query[];
     options: Json<Options>;
     fieldConfig: {
-        defaults: With<schema.FieldConfig, { unit?: Unit; custom: Partial<Json<Custom>> }>;
+        defaults: With<schema.FieldConfig, { unit?: Unit; custom?: Partial<Json<Custom>> }>;
         overrides: Override[];
     };
 }>;
@@ -39,6 +40,7 @@ type Panel<Kind, Options, Custom> = With<schema.Panel, {
 export type DashboardFile = With<schema.Dashboard, {
     panels: Array<Json<schema.RowPanel>
         | Panel<'timeseries', timeseries.Options, timeseries.FieldConfig>
+        | Panel<'stat', Partial<stat.Options>, never>
         | Panel<'table', table.Options, table.FieldConfig>>;
 }>;
 

@@ -56,7 +56,7 @@ class Node:
             root.disk(f"rbd{number}", whole=False).link(f"dev/rbd/{name}", f"../../rbd{number}")
         root.cgroup("", {"cgroup.controllers": "memory"})
         root.cgroup("system.slice", {"memory.stat": {"anon": 4096, "file": 8192}})
-        root.write("proc/1/mountinfo", mountinfo(dict(number="8:1", mountpoint="/")))
+        root.write("proc/self/mountinfo", mountinfo(dict(number="8:1", mountpoint="/")))
         root.write("sys/fs/ext4/sda1/errors_count", "0\n")
         block_device(root, "sda1", "8:1")
         self.work()
@@ -205,6 +205,18 @@ def write_history(database, series):
     database.write(history_lines(series, now))
     database.query("SELECT mean(*), max(*) INTO m1.:MEASUREMENT FROM s1./.*/ "
                    "WHERE time > now() - 1h GROUP BY time(1m), *")
+
+
+@both_policies
+def test_the_busiest_are_those_of_the_time_range(database, policy):
+    write_history(database, {
+        "iostat,hostname=a,volume=earlier": lambda age: age > 20 and "reads=900,writes=0",
+        "iostat,hostname=a,volume=steady": lambda age: "reads=5,writes=0",
+        "iostat,hostname=a,volume=quiet": lambda age: "reads=1,writes=0"})
+    for busiest in ("steady", "earlier"):
+        view = View("drives", database, policy=policy, host="a", top="1")
+        assert view.options["volume"] == [busiest]
+        database.now -= 10 * MINUTE
 
 
 @both_policies

@@ -67,6 +67,7 @@ class View:
     def _default(self, variable):
         if variable["type"] != "query":
             return variable["current"]["value"]
+        assert variable["query"].count("$timeFilter") <= 1, "Grafana may replace only the first"
         found = [row[min(1, len(row) - 1)] for series in self._ask(variable["query"])
                  for row in series["values"]]
         options = sorted({word for word in found if re.search(variable["regex"][1:-1], word)})
