@@ -203,7 +203,8 @@ def test_nvme_multipath_is_one_drive(root, snapshots, counts_on_namespace):
             return {name: share * second * count for name, count in
                     dict(writes=100, write_sectors=800, write_ms=50, busy_ms=40, **more).items()}
         root.disk("nvme2c2n1", **work(3, write_merges=1, flushes=2))
-        root.disk("nvme2n1", **work(4 * counts_on_namespace))
+        # The namespace counts its paths' flushes as reads.
+        root.disk("nvme2n1", **work(4 * counts_on_namespace, reads=2, read_ms=9))
         root.disk("nvme2c3n1", **work(1, write_merges=1, flushes=2))
         root.disk("nvme2n11").disk("nvme2c2n11", reads=7 * second)
         snapshots.take(second)

@@ -157,7 +157,7 @@ static void add_path_to_head(struct diskstats *diskstats, struct collector *coll
 /*
  * Where the kernel counts on the namespace, its counters are better: they include the last I/O of a
  * path that has gone, and the time that two paths were busy together counts once. But merges and
- * flushes happen below it.
+ * flushes happen below it, and it counts each flush of a path as a read.
  */
 static void merge_paths(const struct disk *head, struct block_activity *activity)
 {
@@ -171,6 +171,10 @@ static void merge_paths(const struct disk *head, struct block_activity *activity
     }
     for (size_t i = 0; i < COUNT_OF(ONLY_ON_PATHS); i++)
         activity->column[ONLY_ON_PATHS[i]] = head->via_paths->column[ONLY_ON_PATHS[i]];
+    if (activity->column[BLOCK_FLUSHES] > 0) {
+        activity->column[BLOCK_READS] = head->via_paths->column[BLOCK_READS];
+        activity->column[BLOCK_READ_MS] = head->via_paths->column[BLOCK_READ_MS];
+    }
 }
 
 /* "reads_merges" beside "write_merges" is storpool_stat's spelling. */
