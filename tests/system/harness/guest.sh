@@ -20,6 +20,9 @@ TOOLS="udev lvm2 thin-provisioning-tools mdadm multipath-tools cryptsetup-bin nv
 
 declare -A KERNELS=([5.10]=linux-image-amd64 [6.1]=linux-image-amd64 [6.12]=linux-image-6.12-amd64)
 
+# Kernel options. With fixed addresses, the emulator translates each program and library only once.
+SAVES_TIME="mitigations=off cryptomgr.notests norandmaps init_on_alloc=0 audit=0"
+
 kernel=6.1 scratch='' limit=300
 while getopts k:s:t: option; do
     case $option in
@@ -112,7 +115,12 @@ mount -t devtmpfs dev /dev
 mount -t cgroup2 cgroup /sys/fs/cgroup
 ln -s /proc/self/fd /dev/fd
 echo +cpu +cpuset +io +memory +pids >/sys/fs/cgroup/cgroup.subtree_control
-ln -sf /dev/null /etc/udev/rules.d/80-net-setup-link.rules # keeps the names eth0 and eth1
+# Only the rules that name drives and volumes. The others start programs, which is slow here, and
+# would read each device after it is written.
+mkdir /run/rules
+(cd /lib/udev/rules.d &&
+    cp 50-udev-default.* 55-dm.* 56-lvm.* 60-persistent-storage.* 95-dm-notify.* /run/rules)
+mount --bind /run/rules /lib/udev/rules.d
 /lib/systemd/systemd-udevd --daemon
 modprobe -a nvme sd_mod virtio_scsi ahci e1000 virtio_net dm_mod
 hostname guest
@@ -158,9 +166,9 @@ drive sata sata ide-hd,bus=ide.0,serial=SATA0
 
 share=local,security_model=none,multidevs=remap
 timeout --foreground "$limit" qemu-system-x86_64 -nodefaults -display none -no-reboot \
-    -machine q35 -accel tcg -cpu max -smp 2 -m 2G \
+    -machine q35 -accel tcg -cpu max,la57=off -smp 2 -m 2G \
     -kernel "$work/$package/boot/vmlinuz-$version" -initrd "$run/initrd" \
-    -append "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests" \
+    -append "console=ttyS0 loglevel=5 panic=-1 $SAVES_TIME" \
     -serial "file:$run/console.log" -serial stdio -serial "file:$run/status" \
     -virtfs "$share,mount_tag=host,path=/,readonly=on" \
     -virtfs "$share,mount_tag=layers,path=$work,readonly=on" \
