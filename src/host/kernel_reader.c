@@ -6,6 +6,34 @@
 
 #define NOTE_TOPIC "kernel files"
 
+struct open_file {
+    struct cached_file cached;
+    bool was_read; /* in this sample */
+};
+
+/* Keeps a file that this sample has read, and closes any other. */
+static bool keep_if_read(struct span path, void *value, void *root)
+{
+    struct open_file *file = value;
+
+    (void)path;
+    if (file->was_read) {
+        file->was_read = false;
+        return true;
+    }
+    root_close_cached(root, &file->cached);
+    free(file);
+    return false;
+}
+
+static bool close_file(struct span path, void *value, void *root)
+{
+    struct open_file *file = value;
+
+    file->was_read = false;
+    return keep_if_read(path, file, root);
+}
+
 void kernel_reader_begin(struct kernel_reader *reader, struct root *root,
                          struct status_slot *status)
 {
@@ -17,6 +45,7 @@ void kernel_reader_begin(struct kernel_reader *reader, struct root *root,
 
 void kernel_reader_end(struct kernel_reader *reader)
 {
+    map_filter(&reader->open_files, keep_if_read, reader->root);
     if (reader->bad_files == 0)
         status_clear(reader->status, NOTE_TOPIC);
     else if (reader->bad_files == 1)
@@ -29,6 +58,8 @@ void kernel_reader_end(struct kernel_reader *reader)
 
 void kernel_reader_free(struct kernel_reader *reader)
 {
+    map_filter(&reader->open_files, close_file, reader->root);
+    map_free(&reader->open_files, NULL);
     buf_free(&reader->path);
     buf_free(&reader->text);
     buf_free(&reader->first_error);
@@ -81,11 +112,29 @@ static void set_path(struct kernel_reader *reader, const char *format, va_list a
     free(path);
 }
 
+static bool read_and_keep_open(struct kernel_reader *reader, struct error *error)
+{
+    struct open_file *file = map_get(&reader->open_files, buf_span(&reader->path));
+    struct cached_file cached = file != NULL ? file->cached : (struct cached_file){0};
+    const bool ok =
+        root_reread(reader->root, &cached, buf_text(&reader->path), &reader->text, error);
+
+    if (file == NULL && cached.open) {
+        file = xcalloc(1, sizeof *file);
+        map_put(&reader->open_files, buf_span(&reader->path), file);
+    }
+    if (file != NULL)
+        *file = (struct open_file){cached, .was_read = true};
+    return ok;
+}
+
 static bool read_file(struct kernel_reader *reader)
 {
     struct error error;
 
-    if (root_read(reader->root, buf_text(&reader->path), &reader->text, &error))
+    if (reader->keeps_files_open
+            ? read_and_keep_open(reader, &error)
+            : root_read(reader->root, buf_text(&reader->path), &reader->text, &error))
         return true;
     if (!means_absent(error.code) && count_bad_file(reader))
         buf_add_text(&reader->first_error, error.text);

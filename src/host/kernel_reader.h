@@ -12,11 +12,18 @@
 
 #include <math.h>
 
+#include "base/map.h"
 #include "base/status_slot.h"
 #include "host/root.h"
 
 /* A zeroed one is ready for kernel_reader_begin. */
 struct kernel_reader {
+    /*
+     * Optional: a file stays open for as long as each sample reads it, which saves most of its
+     * cost. Not for the files of what can be renamed, such as a network interface.
+     */
+    bool keeps_files_open;
+
     struct root *root;
     struct status_slot *status;
     struct buf path;        /* of the file that was read last */
@@ -24,6 +31,7 @@ struct kernel_reader {
     bool rejected;          /* that file has been counted in `bad_files` */
     size_t bad_files;       /* in this sample */
     struct buf first_error; /* what was wrong with the first of them */
+    struct map open_files;  /* by path */
 };
 
 /* A key of a file such as /proc/meminfo. */

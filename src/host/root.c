@@ -61,12 +61,29 @@ void root_copy(struct root *root, const char *path, struct span contents)
     free(copy);
 }
 
+/* Returns the file's descriptor, still open, or -1. */
+static int open_and_read(struct root *root, const char *path, struct buf *out, struct error *error)
+{
+    char *full_path = root_path(root, path);
+    int fd = open(full_path, O_RDONLY | O_CLOEXEC);
+
+    out->length = 0;
+    if (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out)) {
+        root_copy(root, path, buf_span(out));
+    } else {
+        error_set(error, errno, "cannot read %s", full_path);
+        file_close(&fd);
+    }
+    free(full_path);
+    return fd;
+}
+
 bool root_read(struct root *root, const char *path, struct buf *out, struct error *error)
 {
-    struct cached_file cached = {0};
-    const bool ok = root_reread(root, &cached, path, out, error);
+    int fd = open_and_read(root, path, out, error);
+    const bool ok = fd >= 0;
 
-    root_close_cached(root, &cached);
+    file_close(&fd);
     return ok;
 }
 
@@ -90,21 +107,16 @@ bool root_reread(struct root *root, struct cached_file *cached, const char *path
 
     /* A cgroup that was removed and made again has new files under the old names. */
     root_close_cached(root, cached);
-    out->length = 0;
-    char *full_path = root_path(root, path);
-    int fd = open(full_path, O_RDONLY | O_CLOEXEC);
-    const bool ok = (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out)) ||
-                    fail_errno(error, "cannot read %s", full_path);
-    free(full_path);
-    if (ok && !root->replaying && root->cached_count < CACHED_FILE_LIMIT && is_kernel_file(fd)) {
+    int fd = open_and_read(root, path, out, error);
+    if (fd < 0)
+        return false;
+    if (!root->replaying && root->cached_count < CACHED_FILE_LIMIT && is_kernel_file(fd)) {
         *cached = (struct cached_file){true, fd};
         root->cached_count++;
     } else {
         file_close(&fd);
     }
-    if (ok)
-        root_copy(root, path, buf_span(out));
-    return ok;
+    return true;
 }
 
 void root_close_cached(struct root *root, struct cached_file *cached)

@@ -64,6 +64,7 @@ static const char *const FILES[] = {
     "sys/fs/cgroup/unified/cpu.stat",
     "sys/fs/cgroup/blkio/blkio.throttle.io_serviced_recursive",
     "sys/fs/cgroup/blkio/blkio.throttle.io_service_bytes_recursive",
+    "sys/class/net/bonding_masters",
     "sys/class/net/eth0/operstate",
     "sys/class/net/eth0/speed",
     "sys/class/net/eth0/bonding/slaves",

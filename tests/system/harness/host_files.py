@@ -42,8 +42,9 @@ def interface(root, name, state="up", speed=1000):
 def bond(root, name, members):
     """`members` maps each name to "up" or "down"."""
     interface(root, name)
-    root.write("sys/class/net/bonding_masters", f"{name}\n")
     root.write(f"sys/class/net/{name}/bonding/slaves", " ".join(members) + "\n")
+    bonds = (path.parent.name for path in root.path.glob("sys/class/net/*/bonding"))
+    root.write("sys/class/net/bonding_masters", " ".join(bonds) + "\n")
     for member, state in members.items():
         interface(root, member, state)
         root.write(f"sys/class/net/{member}/bonding_slave/mii_status", f"{state}\n")

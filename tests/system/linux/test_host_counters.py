@@ -225,6 +225,14 @@ def test_nfs_mounts_count_once_under_their_real_names(root, snapshots):
     assert set(snapshots.take_two().by("nfsstat", "mountpoint")) == {"/mnt/a b", "/mnt/c\\d"}
 
 
+def test_in_a_container_the_nfs_mounts_are_the_hosts(root, snapshots):
+    for process, path in [("1", "/mnt/host"), ("self", "/mnt/container")]:
+        root.write(f"proc/{process}/mountinfo",
+                   mountinfo(dict(number="0:50", mountpoint=path, type="nfs")))
+        root.write(f"proc/{process}/mountstats", nfs_mount(path, "3"))
+    assert set(snapshots.take_two().by("nfsstat", "mountpoint")) == {"/mnt/host"}
+
+
 def test_a_new_nfs_mount_in_the_same_place_starts_afresh(root, snapshots):
     for second, (age, read) in enumerate([(900, 5), (0, 7000), (1, 7003)]):
         root.write("proc/self/mountstats", nfs_mount("/n", "3", read_bytes=read, age=age))

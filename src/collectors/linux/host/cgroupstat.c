@@ -30,6 +30,7 @@ static const char *const HYBRID_TREES[TREE_COUNT] = {
 
 struct cgroup {
     struct instance_entry entry; /* named by its path, which is "" for the root */
+    bool is_in[TREE_COUNT];      /* so that no file is looked for in a tree that lacks the group */
     struct kernel_counter usage;
     struct kernel_counter throttled;
     struct cgroup_io io;
@@ -61,7 +62,7 @@ static double read_key(struct cgroupstat *state, enum cgroup_tree tree, const st
     const struct kernel_key key = {name, .optional = true};
     double value = NAN;
 
-    if (state->trees[tree] != NULL)
+    if (group->is_in[tree])
         kernel_read_keys(&state->reader, &key, 1, &value, "%s/%s", directory_of(state, tree, group),
                          file);
     return value;
@@ -79,12 +80,12 @@ static void add_cpu(struct collector *collector, struct cgroupstat *state, struc
     const int64_t now = collector->tick.mono;
     double microseconds[KEY_COUNT] = {NAN, NAN};
 
-    if (state->trees[TREE_CPUACCT] != NULL) {
+    if (group->is_in[TREE_CPUACCT]) {
         const char *directory = directory_of(state, TREE_CPUACCT, group);
         microseconds[USAGE] =
             kernel_read_number(&state->reader, "%s/cpuacct.usage", directory) / MICROSECOND;
     }
-    if (isnan(microseconds[USAGE]) && state->trees[TREE_V2] != NULL)
+    if (isnan(microseconds[USAGE]) && group->is_in[TREE_V2])
         kernel_read_keys(&state->reader, KEYS, KEY_COUNT, microseconds, "%s/cpu.stat",
                          directory_of(state, TREE_V2, group));
     if (isnan(microseconds[THROTTLED]))
@@ -102,9 +103,13 @@ static void add_io(struct collector *collector, struct cgroupstat *state, struct
     const double elapsed = state->groups.elapsed;
     struct io_amounts total;
 
-    if (state->trees[tree] == NULL || !cgroup_io_read(&group->io, &state->reader, &state->layers,
-                                                      directory_of(state, tree, group),
-                                                      is_v1 ? CGROUP_IO_V1 : CGROUP_IO_V2, &total))
+    if (!group->is_in[tree]) {
+        cgroup_io_free(&group->io);
+        return;
+    }
+    if (!cgroup_io_read(&group->io, &state->reader, &state->layers,
+                        directory_of(state, tree, group), is_v1 ? CGROUP_IO_V1 : CGROUP_IO_V2,
+                        &total))
         return;
     point_rounded(collector, "reads", total.operations[IO_READ] / elapsed);
     point_rounded(collector, "writes", total.operations[IO_WRITE] / elapsed);
@@ -128,22 +133,35 @@ static void report(struct collector *collector, struct cgroupstat *state, struct
                   state->trees[TREE_MEMORY] != NULL
                       ? read_key(state, TREE_MEMORY, group, "memory.oom_control", "oom_kill")
                       : read_key(state, TREE_V2, group, "memory.events", "oom_kill"));
-    if (state->trees[TREE_V2] != NULL)
+    if (group->is_in[TREE_V2])
         pressure_add_fields(&group->pressure, collector, &state->reader,
                             directory_of(state, TREE_V2, group), ".pressure");
+    else
+        group->pressure = (struct pressure){0};
     point_end(collector);
 }
 
-static void queue_children(struct cgroupstat *state, struct root *root, const struct cgroup *parent)
+/* Notes that a tree has the group at `path`, which joins the queue unless it is there already. */
+static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const char *path)
+{
+    struct cgroup *group = instance_table_get(&state->groups, span_of(path));
+
+    if (group != NULL)
+        memset(group->is_in, 0, sizeof group->is_in);
+    else
+        group = map_get(&state->groups.by_name, span_of(path));
+    group->is_in[tree] = true;
+}
+
+static void queue_children(struct cgroupstat *state, struct root *root, enum cgroup_tree tree,
+                           const struct cgroup *parent)
 {
     struct strlist names = {0};
 
-    for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
-        if (state->trees[tree] != NULL)
-            root_list(root, directory_of(state, tree, parent), DT_DIR, &names);
+    root_list(root, directory_of(state, tree, parent), DT_DIR, &names);
     for (size_t i = 0; i < names.count; i++) {
         char *path = xformat("%s/%s", parent->entry.name, names.items[i]);
-        instance_table_get(&state->groups, span_of(path));
+        queue_group(state, tree, path);
         free(path);
     }
     strlist_free(&names);
@@ -173,11 +191,15 @@ static enum sample_result sample_cgroupstat(struct collector *collector, struct 
     find_trees(state, collector->root);
     /* The table doubles as the queue of a breadth-first walk. */
     instance_table_begin(groups, collector->tick.mono);
-    instance_table_get(groups, span_of(""));
+    for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
+        if (state->trees[tree] != NULL)
+            queue_group(state, tree, "");
     for (size_t i = 0; i < groups->seen; i++) {
         struct cgroup *group = CONTAINER_OF(groups->entries[i], struct cgroup, entry);
         report(collector, state, group);
-        queue_children(state, collector->root, group);
+        for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
+            if (group->is_in[tree])
+                queue_children(state, collector->root, tree, group);
     }
     instance_table_end(groups);
     device_layers_free(&state->layers);
@@ -198,6 +220,7 @@ static bool open_cgroupstat(struct collector *collector, struct error *error)
     struct cgroupstat *state = collector->state;
 
     (void)error;
+    state->reader.keeps_files_open = true;
     state->groups = (struct instance_table){sizeof(struct cgroup), release_group};
     return true;
 }

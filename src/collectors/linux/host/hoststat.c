@@ -172,6 +172,7 @@ static enum sample_result sample_hoststat(struct collector *collector, struct er
     (void)error;
     if (state->key.length == 0)
         point_key(collector, &state->key, "hoststat", TAGS_OF_NODE, NULL, 0);
+    state->reader.keeps_files_open = true;
     kernel_reader_begin(&state->reader, collector->root, collector->status);
     point_begin(collector, &state->key);
     add_memory(collector, state);

@@ -6,6 +6,7 @@
 #include "pipeline/point.h"
 
 #define INTERFACES "sys/class/net"
+#define BOND_LIST "bonding_masters" /* a file among the interfaces */
 #define RDMA_DEVICES "sys/class/infiniband"
 
 #define MEGABIT 1e6
@@ -114,7 +115,8 @@ static void add_bond_fields(struct collector *collector, struct kernel_reader *r
     point_rounded(collector, "members_up", members_up);
 }
 
-static void report_interface(struct collector *collector, const char *name, const char *bond)
+static void report_interface(struct collector *collector, const char *name, const char *bond,
+                             bool is_bond)
 {
     struct linkstat *state = collector->state;
     struct kernel_reader *reader = &state->reader;
@@ -132,22 +134,22 @@ static void report_interface(struct collector *collector, const char *name, cons
         point_rounded(collector, "speed", read_speed(reader, name));
     point_rounded(collector, "carrier_changes",
                   kernel_read_number(reader, INTERFACES "/%s/carrier_changes", name));
-    if (list_members(reader, name, &members))
+    if (is_bond && list_members(reader, name, &members))
         add_bond_fields(collector, reader, &members);
     point_end(collector);
     strlist_free(&members);
 }
 
-/* Maps each member's name to its bond's, which is borrowed from `interfaces`. */
-static void find_bonds(struct kernel_reader *reader, const struct strlist *interfaces,
-                       struct map *bonds)
+/* Maps each member's name to its bond's, which is borrowed from `bonds`. */
+static void map_members(struct kernel_reader *reader, const struct strlist *bonds,
+                        struct map *bond_of)
 {
-    for (size_t i = 0; i < interfaces->count; i++) {
+    for (size_t i = 0; i < bonds->count; i++) {
         struct strlist members = {0};
-        list_members(reader, interfaces->items[i], &members);
+        list_members(reader, bonds->items[i], &members);
         for (size_t j = 0; j < members.count; j++)
-            if (map_get(bonds, span_of(members.items[j])) == NULL)
-                map_put(bonds, span_of(members.items[j]), interfaces->items[i]);
+            if (map_get(bond_of, span_of(members.items[j])) == NULL)
+                map_put(bond_of, span_of(members.items[j]), bonds->items[i]);
         strlist_free(&members);
     }
 }
@@ -155,14 +157,23 @@ static void find_bonds(struct kernel_reader *reader, const struct strlist *inter
 static void report_interfaces(struct collector *collector, struct kernel_reader *reader)
 {
     struct strlist names = {0};
-    struct map bonds = {0};
+    struct strlist bonds = {0};
+    struct map bond_of = {0};
+    struct span text;
 
     kernel_list(reader, &names, INTERFACES);
-    find_bonds(reader, &names, &bonds);
-    for (size_t i = 0; i < names.count; i++)
-        if (collector_selects(collector, names.items[i]))
-            report_interface(collector, names.items[i], map_get(&bonds, span_of(names.items[i])));
-    map_free(&bonds, NULL);
+    kernel_read_text(reader, &text, INTERFACES "/" BOND_LIST);
+    for (struct span bond; span_next_word(&text, &bond);)
+        strlist_add_span(&bonds, bond);
+    map_members(reader, &bonds, &bond_of);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (strcmp(name, BOND_LIST) != 0 && collector_selects(collector, name))
+            report_interface(collector, name, map_get(&bond_of, span_of(name)),
+                             strlist_has(&bonds, name));
+    }
+    map_free(&bond_of, NULL);
+    strlist_free(&bonds);
     strlist_free(&names);
 }
 

@@ -201,14 +201,15 @@ void mounts_read(struct mounts *mounts, const struct collector *collector,
                  struct kernel_reader *reader)
 {
     struct span lines = {0};
-    bool found = false;
 
     mounts_free(mounts);
     /* Another root is the host as a container sees it, and there "self" is still the container. */
-    if (strcmp(collector->root->path, "/") != 0)
-        found = kernel_read_lines(reader, &lines, "proc/1/mountinfo");
-    if (!found)
-        kernel_read_lines(reader, &lines, "proc/self/mountinfo");
+    mounts->process = "proc/1";
+    if (strcmp(collector->root->path, "/") == 0 ||
+        !kernel_read_lines(reader, &lines, "%s/mountinfo", mounts->process)) {
+        mounts->process = "proc/self";
+        kernel_read_lines(reader, &lines, "%s/mountinfo", mounts->process);
+    }
     for (struct span line; span_next(&lines, '\n', &line);) {
         struct mount mount = {0};
         if (!parse_mount(line, &mount)) {

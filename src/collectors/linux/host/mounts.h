@@ -21,6 +21,7 @@ struct mounts {
     struct mount *items;
     size_t count;
     size_t capacity;
+    const char *process; /* the directory of the process whose table it is, such as "proc/self" */
 };
 
 /* Replaces `mounts` with the current table. It is left empty if the root has none. */

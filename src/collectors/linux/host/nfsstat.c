@@ -351,7 +351,7 @@ static void report_clients(struct collector *collector, struct kernel_reader *re
     struct span lines;
 
     mounts_read(&table, collector, reader);
-    kernel_read_lines(reader, &lines, "proc/self/mountstats");
+    kernel_read_lines(reader, &lines, "%s/mountstats", table.process);
     for (struct span heading, body; next_mount(&lines, &heading, &body);) {
         struct client_reading reading = {parse_nfs_mountpoint(heading), span_of("")};
         if (reading.mountpoint == NULL)
