@@ -25,7 +25,7 @@ wait_until() {{
     local deadline=$((SECONDS + 180))
     until "$@"; do
         ((SECONDS < deadline)) || {{ echo "timed out waiting for: $*" >&2; return 1; }}
-        sleep 0.2
+        sleep 0.5
     done
 }}
 """

@@ -7,6 +7,7 @@ from harness import SOURCE
 from harness.guest import KERNELS
 
 MIB = 1 << 20
+CAP_DAC_OVERRIDE, CAP_SYS_RAWIO, CAP_SYS_ADMIN = 1 << 1, 1 << 17, 1 << 21
 
 CONFIG = """\
     [agent]
@@ -42,7 +43,8 @@ MULTIPATH = r"""
         dd if=/dev/zero of=$NVME_SHARED bs=4k count=1000 oflag=direct status=none
         dd if=$NVME_SHARED of=/dev/null bs=4k count=300 iflag=direct status=none
         for _ in {1..10}; do sync $NVME_SHARED; done
-        blkdiscard --force --length 8M --step 1M $NVME_SHARED
+        # util-linux's blkdiscard would first read the drive, in search of signatures.
+        for offset in {0..7}; do /run/busybox blkdiscard -o ${offset}M -l 1M $NVME_SHARED; done
     }
     measure multipath load
     sample paths drivestat
@@ -150,6 +152,9 @@ SYSTEMD = r"""
     wait_until grep -q '^dmstat.*paths=' received
     wait_until grep -q '^smartstat.*SATA0.*healthy=' received
     wait_until grep -q '^smartstat.*NVME1.*healthy=' received
+    ps -u statspool -o pid=,args= | while read -r pid title; do
+        echo "$(awk '/^CapPrm/ { print $2 }' /proc/$pid/status) $title"
+    done >capabilities
     """
 
 SERVICE_CONFIG = """\
@@ -335,3 +340,8 @@ def test_the_drop_ins_grant_what_the_collectors_need(guest):
     assert {point.measurement for point in run.points("received.without")} <= {"statspool"}
     assert by(run, "received", "dmstat", "volume")["mpath"].fields["paths_up"] == 2
     assert by(run, "received", "smartstat", "serial")["SATA0"].fields["temperature"] == 31
+    held = {title: int(mask, 16) for mask, title in re.findall(
+        r"(\w+) statspool: (.*\S)", run.text("capabilities"))}
+    assert held["collector smartstat"] == CAP_SYS_RAWIO | CAP_SYS_ADMIN | CAP_DAC_OVERRIDE
+    assert held["collector dmstat"] & (CAP_SYS_RAWIO | CAP_SYS_ADMIN) == CAP_SYS_ADMIN
+    assert held["sender main"] == held["janitor"] == 0

@@ -9,7 +9,7 @@ from harness.guest import KERNELS
 MIB = 2**20
 SETTINGS = """
 [agent]
-flush_interval = 1s
+flush_interval = 2s
 [spool]
 dir = /var/spool/statspool
 min_free = 0%
@@ -18,7 +18,7 @@ url = http://127.0.0.1:8086/write?db=none
 [collector fsstat]
 interval = 4s
 [collector nfsstat]
-interval = 1s
+interval = 4s
 """
 
 # Each `measure NAME COMMAND...` leaves the points of the command's duration, and that duration.
@@ -172,9 +172,17 @@ wait_until has_point unit 'mountpoint=/mnt/n4 total_bytes'
 wait_until has_point unit 'nfsstat.*mountpoint=/mnt/n4'
 statspool status >unit.status || true
 cp /proc/"$(pgrep -P $!)"/mountinfo systemd.mountinfo
+reload() { nsenter --target "$(pgrep -P $!)" --pid --mount systemctl reload statspool; }
+printf '%s\n' [tags] 'aisle = a7' >>/etc/statspool/statspool.conf
+reload
+wait_until has_point reloaded '^fsstat.*aisle=a7'
+echo '[no such section]' >>/etc/statspool/statspool.conf
+reload 2>reload.refused || echo $? >reload.status
+cp /run/agent.log reload.log
 rpc.nfsd 0
 has_later_points() {
-    has_point stopped . && (($(grep -c '=/mnt/n3 .*unresponsive=1' stopped) >= 3))
+    has_point stopped '=/mnt/n3 .*unresponsive=1' &&
+        (($(grep -c '=/mnt/n3 .*unresponsive=1' stopped) >= 3))
 }
 wait_until has_later_points
 pgrep -cP "$(pgrep -f 'collector fsstat' -o)" >helpers
@@ -252,6 +260,15 @@ def test_the_unit_mounts_nothing_and_names_what_it_cannot_reach(services):
     assert by(run, "unit", "fsstat", "mountpoint")["/home/private/m"] == {"read_only": 0}
     assert "/home/private/m: Permission denied" in run.text("unit.status")
     assert "left out" not in run.text("unit.status")
+
+
+def test_systemctl_reload_applies_good_settings_and_fails_on_bad_ones(services):
+    run = services
+
+    assert run.text("reload.status") == "1\n"
+    assert re.search(r"statspool\.conf:\d+: .*no such section", run.text("reload.log"))
+    latest = max(run.points("recovered"), key=lambda point: point.time)
+    assert latest.tags["aisle"] == "a7", "it carries on with the last good settings"
 
 
 def test_an_nfs_server_that_stops(services):
