@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 #define PATTERN_CHARACTERS "*?["
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -91,12 +92,6 @@ static void check_negation(const struct entry *entry, const struct strlist *patt
                     patterns->items[i], patterns->items[i][0]);
 }
 
-/* The caller frees it. */
-static char *measurement_of(const struct collector_spec *spec)
-{
-    return xformat("%s%s", spec->prefix != NULL ? spec->prefix : spec->node->prefix, spec->name);
-}
-
 /* Other programs can write any measurement, so only a name that resembles one of ours is suspect.
  */
 static void check_measurement(const struct config *config, const struct entry *entry,
@@ -106,7 +101,7 @@ static void check_measurement(const struct config *config, const struct entry *e
     struct strlist known = {0};
 
     for (size_t i = 0; i < config->specs.count; i++) {
-        char *measurement = measurement_of(config->specs.items[i]);
+        char *measurement = collector_spec_measurement(config->specs.items[i]);
         if (!config->specs.items[i]->type->forwards)
             strlist_add(&known, measurement);
         free(measurement);
@@ -114,8 +109,9 @@ static void check_measurement(const struct config *config, const struct entry *e
     for (size_t i = 0; i < config->all_filters.count; i++)
         if (config->all_filters.items[i]->rename_measurement != NULL)
             strlist_add(&known, config->all_filters.items[i]->rename_measurement);
-    char *prefixed =
-        unprefixed != NULL && !unprefixed->type->many ? measurement_of(unprefixed) : NULL;
+    char *prefixed = unprefixed != NULL && !unprefixed->type->many
+                         ? collector_spec_measurement(unprefixed)
+                         : NULL;
     const char *nearest = prefixed != NULL ? prefixed : suggest_nearest(name, &known);
     if (nearest != NULL && !strlist_has(&known, name))
         warn_at(entry, "no collector writes the measurement \"%s\" (did you mean \"%s\"?)", name,
@@ -214,6 +210,16 @@ static void check_filter(const struct config *config, const struct filter *filte
         warn_in(section, "two fields are renamed to %s", field);
 }
 
+/* The default is simply cut short by a low max_age, so only a value that was set is a mistake. */
+static void check_history(const struct spool_limits *limits, const struct entry *entry)
+{
+    const int64_t max_age = limits->max_age[STREAM_POINTS];
+
+    if (strcasecmp(entry->key, "history") == 0 && limits->history_age > max_age)
+        warn_at(entry, "it is longer than max_age, so only %s is kept",
+                text_approx_duration(max_age).text);
+}
+
 static struct collector_spec *find_spec(const struct config *config, const struct section *section)
 {
     char *header = xformat("%s %s", section->kind, section->name);
@@ -242,9 +248,13 @@ static void check_section(struct config *config, const struct section *section)
         check_filter(config, filter, section);
         settings = filter_settings(filter);
     }
-    for (size_t i = 0; i < section->count; i++)
-        if (!is_overridden(section, &section->entries[i]))
-            check_entry(config, &settings, &section->entries[i]);
+    for (size_t i = 0; i < section->count; i++) {
+        if (is_overridden(section, &section->entries[i]))
+            continue;
+        check_entry(config, &settings, &section->entries[i]);
+        if (strcmp(section->kind, "spool") == 0)
+            check_history(&config->limits, &section->entries[i]);
+    }
 }
 
 void config_warn(struct config *config, const struct sections *sections)

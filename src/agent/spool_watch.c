@@ -105,13 +105,17 @@ static void end_counting(struct spool_watch *watch)
 static void report_stall(struct spool_watch *watch, const struct config *config, int64_t since,
                          uint64_t in_memory, int64_t now)
 {
-    watch->status->spool_stalled += now - (watch->stalled_at != 0 ? watch->stalled_at : since);
+    const bool is_new = watch->stalled_at == 0;
+
+    watch->status->spool_stalled += now - (is_new ? since : watch->stalled_at);
     watch->stalled_at = now;
     status_alert(watch->status, SPOOL_TOPIC,
                  "stalled: the file system of %s has not answered for %s; %" PRIu64
                  " points wait in memory, and %" PRIu64 " are lost",
                  config->spool_dir, text_approx_duration(now - since).text, in_memory,
                  total(watch->uncounted));
+    if (is_new)
+        status_backdate(watch->status, SPOOL_TOPIC, now - since);
 }
 
 int64_t spool_watch_check(struct spool_watch *watch, const struct child *children,

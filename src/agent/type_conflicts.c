@@ -61,8 +61,7 @@ void written_fields_sample(struct written_fields *own, const struct config *conf
 
     for (size_t i = 0; i < config->specs.count; i++) {
         const struct collector_spec *spec = config->specs.items[i];
-        char *name =
-            xformat("%s%s", spec->prefix != NULL ? spec->prefix : config->node.prefix, spec->name);
+        char *name = collector_spec_measurement(spec);
         if (spec->enabled && !spec->type->many)
             strlist_add(&own->measurements, name);
         free(name);

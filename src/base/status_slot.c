@@ -134,6 +134,14 @@ void status_alert(struct status_slot *status, const char *topic, const char *for
     }
 }
 
+void status_backdate(struct status_slot *status, const char *topic, int64_t age)
+{
+    struct status_note *note = find_note(status, topic);
+
+    if (note != NULL)
+        note->since = clock_wall() - age;
+}
+
 void status_clear(struct status_slot *status, const char *topic)
 {
     struct status_note *note = status->note_count > 0 ? find_note(status, topic) : NULL;
@@ -166,6 +174,17 @@ void status_info(struct status_slot *status, const char *topic, const char *form
         note->since = clock_wall();
         log_info("%s: %.*s", topic, NOTE_TEXT_SIZE, note->text);
     }
+}
+
+void status_quiet_info(struct status_slot *status, const char *topic, const char *text)
+{
+    struct status_note *note = find_or_add_note(status, topic);
+
+    if (note->since != 0 && strncmp(note->text, text, sizeof note->text) == 0)
+        return;
+    text_copy_truncated(note->text, sizeof note->text, span_of(text));
+    note->is_alert = false;
+    note->since = clock_wall();
 }
 
 bool status_has_alert(const struct status_slot *status)

@@ -81,12 +81,18 @@ void status_slot_release(struct status_slot *status);
 void status_alert(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Moves the start of an alert back by `age`, for an error that took that long to notice. */
+void status_backdate(struct status_slot *status, const char *topic, int64_t age);
+
 /* Clears any alert about `topic`, and logs the recovery. It is cheap when there is none. */
 void status_clear(struct status_slot *status, const char *topic);
 
 /* Sets a note of information for `status`, and logs it when it changes. */
 void status_info(struct status_slot *status, const char *topic, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* The same for something normal, which `status` shows but the log does not need. */
+void status_quiet_info(struct status_slot *status, const char *topic, const char *text);
 
 /* Removes a note that status_info made, if there is one. */
 void status_remove(struct status_slot *status, const char *topic);

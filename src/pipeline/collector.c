@@ -44,6 +44,11 @@ struct settings collector_spec_settings(struct collector_spec *spec)
     }};
 }
 
+char *collector_spec_measurement(const struct collector_spec *spec)
+{
+    return xformat("%s%s", spec->prefix != NULL ? spec->prefix : spec->node->prefix, spec->name);
+}
+
 static void set_default(const struct settings *settings, const char *key, const char *text)
 {
     struct error error;

@@ -122,6 +122,9 @@ struct collector_spec *collector_spec_new(const struct collector_type *type, con
 struct settings collector_spec_settings(struct collector_spec *spec);
 void collector_spec_free(struct collector_spec *spec);
 
+/* Its name with its prefix, which the caller frees. Most collectors' measurement is that. */
+char *collector_spec_measurement(const struct collector_spec *spec);
+
 /* Opens a collector whose `spec`, `root`, `status` and `sink` are set. Close it in any case. */
 bool collector_open(struct collector *collector, struct error *error);
 

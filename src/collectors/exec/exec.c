@@ -119,8 +119,9 @@ static void on_run_done(const struct subprocess_result *result, void *owner)
     if (!report_bad_lines(collector))
         status_clear(collector->status, LINES_TOPIC);
     subprocess_describe(result, &failure);
-    status_info(collector->status, PROGRAM_TOPIC, "%s",
-                result->ok ? "exited with status 0" : result->failure.text);
+    /* A failure is logged as the sample's error, and so is the recovery. */
+    status_quiet_info(collector->status, PROGRAM_TOPIC,
+                      result->ok ? "exited with status 0" : result->failure.text);
     if (result->ok && result->errors.length > 0)
         status_info(collector->status, ERRORS_TOPIC, "%.*s", SPAN_ARGS(result->errors));
     collector_finish(collector, result->ok ? NULL : &failure);

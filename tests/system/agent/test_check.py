@@ -23,6 +23,7 @@ ENDPOINT = "[endpoint main]\nurl = http://127.0.0.1:8086/write?db=m\n"  # never 
     ("[exec a]\ncommand = absent-program", ["absent-program is not found"]),
     ("[json a]\ncommand = /etc", ["/etc is not found, or is not executable"]),
     ("[exec a]\ncommand = echo a | cat", ["no shell"]),
+    ("[spool]\nhistory = 3d", ["history: it is longer than max_age", "2d"]),
 ])
 def test_a_likely_mistake_gets_a_warning_with_its_place(agent, text, parts):
     agent.configure(ENDPOINT + text)
@@ -36,7 +37,7 @@ def test_a_likely_mistake_gets_a_warning_with_its_place(agent, text, parts):
 @pytest.mark.parametrize("text", [
     "measurements = cpustat disk* backup_jobs", "[collector cephstat]\nenabled = no",
     "[exec a]\ncommand = sh -c 'echo ${HOME} | cat'", "[exec a]\ncommand = awk '{ print $1 }'",
-    "token = $2y$abc", "[tags]\nprice = $5",
+    "token = $2y$abc", "[tags]\nprice = $5", "[spool]\nhistory = 2d", "[spool]\nmax_age = 10m",
 ])
 def test_sound_settings_get_no_warning(agent, text):
     agent.configure(ENDPOINT + text)

@@ -71,6 +71,7 @@ def test_status_shows_the_exit_status_errors_and_bad_lines(agent, endpoint):
     (agent.directory / "well").touch()
     wait_for_status(agent, "exited with status 0")
     agent.wait_for_log("lines: recovered")
+    assert agent.log.count("exited with status 4") == 1 and "status 0" not in agent.log
     assert endpoint.wait_for_lines(1)[0].startswith("m v=1 ")
 
 

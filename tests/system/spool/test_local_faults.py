@@ -65,7 +65,7 @@ def test_a_frozen_spool_shows_and_a_reload_loses_nothing(disk, make_agent, endpo
         wait_until(lambda: re.search(r"not answered for (1[2-9]|[2-5]\d)",
                                      agent.command("status").stdout), interval=1)
         made = collector(agent)["points"]
-    agent.wait_for_log("spool: recovered")
+    agent.wait_for_log(r"spool: recovered after (1[2-9]|[2-5]\d|\d+m)")
     wait_until(lambda: agent.child("netstat") != first)
     wait_until(lambda: len({point.time for point in endpoint.points("netstat")}) >= made > 60)
     wait_until(lambda: any(point.fields.get("spool_stalled_seconds", 0) > 10
