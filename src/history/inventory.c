@@ -5,7 +5,7 @@
 /* These are examples for people to read. */
 enum {
     KEY_LIMIT = 20,
-    FIELD_LIMIT = 200,
+    NAME_LIMIT = 200, /* of tags, and of fields */
 };
 
 static struct inventory_entry *get_entry(struct inventory *inventory, struct span measurement)
@@ -27,19 +27,27 @@ static struct inventory_entry *get_entry(struct inventory *inventory, struct spa
     return entry;
 }
 
+static void add_name(struct strlist *names, struct span written)
+{
+    char *name = name_unescaped(written);
+
+    if (names->count < NAME_LIMIT && !strlist_has(names, name))
+        strlist_add(names, name);
+    free(name);
+}
+
 static void add_series(struct inventory_entry *entry, const struct line *line)
 {
-    struct span rest = line->fields;
+    struct span tags = span_after(line->key, line->measurement.length);
+    struct span fields = line->fields;
 
     map_put(&entry->series, line->key, entry);
     if (entry->keys.count < KEY_LIMIT)
         strlist_add_span(&entry->keys, line->key);
-    for (struct field field; entry->fields.count < FIELD_LIMIT && line_next_field(&rest, &field);) {
-        char *name = name_unescaped(field.name);
-        if (!strlist_has(&entry->fields, name))
-            strlist_add(&entry->fields, name);
-        free(name);
-    }
+    for (struct span name, value; line_next_tag(&tags, &name, &value);)
+        add_name(&entry->tags, name);
+    for (struct field field; line_next_field(&fields, &field);)
+        add_name(&entry->fields, field.name);
 }
 
 void inventory_add(struct inventory *inventory, const struct line *line)
@@ -64,6 +72,7 @@ static void free_entry(void *value)
 
     map_free(&entry->series, NULL);
     strlist_free(&entry->keys);
+    strlist_free(&entry->tags);
     strlist_free(&entry->fields);
     free(entry);
 }

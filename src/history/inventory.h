@@ -9,6 +9,7 @@
 struct inventory_entry {
     struct map series;     /* by key */
     struct strlist keys;   /* of the first series */
+    struct strlist tags;   /* their names */
     struct strlist fields; /* of each series' first point */
     uint64_t points;
     struct time_range range;

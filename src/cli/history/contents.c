@@ -4,6 +4,7 @@
 
 #include "base/json_build.h"
 #include "base/log.h"
+#include "base/suggest.h"
 #include "cli/history/grid.h"
 #include "cli/history/table.h"
 #include "cli/output.h"
@@ -73,6 +74,30 @@ static void log_range(const char *what, struct time_range range)
              history_local_time(range.last, STYLE_WITH_ZONE).text);
 }
 
+/* Warns of a name that is not among `known`, with the nearest one. */
+static void warn_if_unknown(const char *owner, const char *kind, const char *name,
+                            const struct strlist *known)
+{
+    struct buf hint = {0};
+
+    if (strlist_has(known, name))
+        return;
+    suggest_add_hint(&hint, name, known);
+    log_warning("%s has no %s \"%s\"%s", owner, kind, name, buf_text(&hint));
+    buf_free(&hint);
+}
+
+static void warn_of_unknown_names(const struct inventory_entry *entry,
+                                  const struct selection *selection)
+{
+    for (size_t i = 0; i < selection->tags.count; i++)
+        warn_if_unknown(selection->measurement, "tag", selection->tags.items[i], &entry->tags);
+    for (size_t i = 0; i < selection->fields.count; i++)
+        if (suggest_nearest(selection->fields.items[i], &entry->fields) != NULL)
+            warn_if_unknown(selection->measurement, "field", selection->fields.items[i],
+                            &entry->fields);
+}
+
 void history_explain_no_match(struct inventory *everything, const struct selection *selection,
                               struct time_range range)
 {
@@ -86,7 +111,7 @@ void history_explain_no_match(struct inventory *everything, const struct selecti
             extent = time_range_union(
                 extent, inventory_find(everything, everything->names.items[i])->range);
         if (name != NULL)
-            log_warning("history has no measurement \"%s\"", name);
+            warn_if_unknown("history", "measurement", name, &everything->names);
         else
             log_warning("no point matches");
         log_range("history", extent);
@@ -94,6 +119,7 @@ void history_explain_no_match(struct inventory *everything, const struct selecti
         return;
     }
     log_warning("no point matches");
+    warn_of_unknown_names(entry, selection);
     log_range(name, entry->range);
     if (!time_ranges_overlap(range, entry->range))
         return;

@@ -10,6 +10,11 @@ def lines(name, count, first=0):
     return [f"{name} v={n} {1_000_000_000 + n}" for n in range(first, first + count)]
 
 
+def by_series(some_lines):
+    """The order within a joined file: each series stays in time order, but the file is not."""
+    return sorted(some_lines, key=lambda line: line.split()[0])
+
+
 def endpoints(options="", **urls):
     """Settings for an agent that collects nothing and has these endpoints."""
     return "[agent]\ncollectors =\nself_metrics = no\n" + "".join(

@@ -10,13 +10,14 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import pytest
 
 from harness import BINARY, parse_points, wait_until
 from harness.disks import tmpfs
 from harness.relay import Relay
-from harness.spools import allocated, endpoints, files, lines, losses, write
+from harness.spools import allocated, by_series, endpoints, files, lines, losses, write
 
 KIB = 1024
 SECOND = 10**9
@@ -149,6 +150,33 @@ def test_overlapping_and_unsorted_files_come_in_time_order(agent):
         f"diskiostat,device=sd1,hostname=n1 wait=1 {(START + 1) * SECOND}")
 
 
+def peak_memory(agent, *arguments):
+    """In KiB, while the last of the output waits in the pipe."""
+    reader = subprocess.Popen([BINARY, "history", "-c", agent.config_path, "--lines", *arguments],
+                              stdout=subprocess.PIPE,
+                              env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
+    peaks = []
+    while reader.stdout.read(64 * KIB):
+        peaks += re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{reader.pid}/status").read_text())
+    assert reader.wait() == 0
+    return int(peaks[-1])
+
+
+def test_files_sorted_by_series_are_read_in_time_order_and_bounded_memory(agent, make_agent):
+    ordered = make_agent(endpoints(main="http://127.0.0.1:1/write?db=d"))
+    wanted = [drive(f"sd{n:02}{'x' * 200}", second, second % 97)
+              for second in range(1200) for n in range(40)]
+    for first in range(0, len(wanted), 2000):
+        write(agent, by_series(wanted[first:first + 2000]))
+    write(ordered, wanted)
+    assert history_lines(agent) == wanted
+    assert history_lines(agent, "--since", "2026-03-01T12:01:10Z", "--until",
+                         "2026-03-01T12:01:11Z") == wanted[70 * 40:72 * 40]
+    for arguments in ([], ["diskiostat"]):
+        assert history(agent, *arguments).stdout == history(ordered, *arguments).stdout
+    assert peak_memory(agent) < peak_memory(agent, "--until", "2026-03-01T12:03Z") + 4 * KIB
+
+
 def test_a_short_range_opens_only_its_own_files(agent, tmp_path):
     for minute in range(5):
         write(agent, [drive("sda", minute * 60 + second) for second in range(60)])
@@ -253,6 +281,14 @@ def test_it_lists_what_is_there_also_when_nothing_matches(agent):
         result = history(agent, *arguments)
         assert result.stdout == "" and hint in result.stderr
     assert json.loads(history(agent, "--json", "nothing").stdout) == []
+
+
+@pytest.mark.parametrize("arguments, nearest", [
+    (["diskstat"], "diskiostat"), (["--lines", "diskiostat", "await"], "wait"),
+    (["--where", "devcie=sda", "diskiostat"], "device")])
+def test_a_misspelt_name_gets_the_nearest_one(agent, arguments, nearest):
+    write(agent, [drive("sda", 0)])
+    assert f'(did you mean "{nearest}"?)' in history(agent, *arguments).stderr
 
 
 @pytest.mark.parametrize("arguments, message", [
