@@ -47,7 +47,8 @@ static void print_report(const json_t *report)
 
     if (json_get_string(report, "host") == NULL) {
         puts("Nothing was checked: the history has no points of a node in this range.\n"
-             "\"statspool history\" lists what it has.");
+             "\"statspool history\" lists what it has. If its names were changed, give\n"
+             "the node's settings with --config.");
         return;
     }
     printf("%s, from %s to %s\n", json_get_text(report, "host"), json_get_text(report, "since"),
@@ -61,9 +62,8 @@ static void print_report(const json_t *report)
         print_finding(finding);
     }
     if (json_array_size(findings) == 0)
-        printf("\nNo findings, from %zu of %zu checks\n",
-               json_array_size(json_object_get(report, "checked")),
-               json_array_size(json_object_get(report, "checked")) + json_array_size(not_checked));
+        printf("\nNo findings, from %zu checks\n",
+               json_array_size(json_object_get(report, "checked")));
     if (json_array_size(not_checked) > 0)
         puts("\nNot checked");
     for (size_t i = 0; i < json_array_size(not_checked); i++)
@@ -73,6 +73,7 @@ static void print_report(const json_t *report)
 
 static enum exit_status run_report(struct invocation *invocation, struct error *error)
 {
+    const struct config *config = invocation->config;
     const char *spool_dir = flag_spool_dir(invocation, error);
     struct time_range range;
 
@@ -81,7 +82,9 @@ static enum exit_status run_report(struct invocation *invocation, struct error *
     /* One point from a clock that ran ahead would widen every interval. */
     if (flag_value(invocation, "until") == NULL)
         range.last = clock_wall();
-    json_t *report = report_read(spool_dir, range, invocation->config->node.hostname, error);
+    const struct report_query query = {spool_dir, range, config->node.hostname, &config->specs,
+                                       &config->filter_list};
+    json_t *report = report_read(&query, error);
     if (report == NULL)
         return EXIT_FAILED;
     if (flag_value(invocation, "json") != NULL) {

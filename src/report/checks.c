@@ -9,6 +9,8 @@
 #define REBUILD \
     "Replace the missing member, or let the rebuild finish. Another failure may lose data."
 #define NO_PEERS "no two drives of one model were active together"
+#define NO_DMSTAT "no points of dmstat, which is off by default"
+#define NO_SMARTSTAT "no points of smartstat, which is off by default"
 #define SEE_STATUS "Run \"statspool status\" for the cause."
 
 // clang-format off
@@ -138,9 +140,11 @@ static const struct rule DELIVERY[] = {
 };
 
 const struct node_check NODE_CHECKS[] = {
-    {"unresponsive", "Hung requests", "no points of diskiostat, iostat or fsstat", UNRESPONSIVE},
-    {"redundancy", "Redundancy", "no array, pool, bond or multipath device was seen", REDUNDANCY},
-    {"smart", "SMART health and wear", "no points of smartstat, which is off by default", SMART},
+    {"unresponsive", "Hung requests", "no points of diskiostat, iostat or fsstat", UNRESPONSIVE,
+     check_vanished_drives},
+    {"redundancy", "Redundancy", "no array, pool or bond was seen, and there are " NO_DMSTAT,
+     REDUNDANCY},
+    {"smart", "SMART health and wear", NO_SMARTSTAT, SMART},
     {"errors", "I/O and media errors", "no error counts from drivestat, smartstat or fsstat", ERRORS},
     {"capacity", "Free space", "no points of fsstat or dmstat", CAPACITY, check_capacity},
     {"slow_drive", "Slow drives", NO_PEERS, NULL, check_slow_drives},
@@ -153,6 +157,19 @@ const struct node_check NODE_CHECKS[] = {
     {"delivery", "Delivery", "no points of the agent's own measurement", DELIVERY},
     {"gaps", "Gaps in the history", "no points of cpustat, diskiostat, netstat or hoststat",
      NULL, check_gaps},
+    {0},
+};
+
+const struct check_part CHECK_PARTS[] = {
+    {"unresponsive", OF_DRIVE, "Hung and vanished drives", "no points of diskiostat"},
+    {"redundancy", OF_MAPPER, "LVM RAID and dm-multipath", NO_DMSTAT},
+    {"errors", OF_HARDWARE, "I/O errors", "no points of drivestat"},
+    {"errors", OF_SMART, "Media errors", NO_SMARTSTAT},
+    {"capacity", OF_FILE_SYSTEM, "Free space in file systems", "no points of fsstat"},
+    {"capacity", OF_MAPPER, "Free space in thin pools", NO_DMSTAT},
+    {"memory", OF_HOST, "Memory pressure", "no points of hoststat"},
+    {"network", OF_LINK, "Link flaps", "no points of linkstat"},
+    {"network", OF_INTERFACE, "Packet errors and drops", "no points of netstat"},
     {0},
 };
 // clang-format on

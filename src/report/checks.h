@@ -6,6 +6,17 @@
 /* Adds to `findings`. Returns false if the history lacks the data that it needs. */
 typedef bool check_function(const struct node_history *history, struct findings *findings);
 
+/* A part of a check that rests on one measurement, and so can be left undone by itself. */
+struct check_part {
+    const char *check;
+    enum measurement measurement;
+    const char *title;
+    const char *needs;
+};
+
+/* It ends in a zeroed row. */
+extern const struct check_part CHECK_PARTS[];
+
 /* It has rules, a function, or both. */
 struct node_check {
     const char *name;
@@ -28,3 +39,4 @@ check_function check_overloaded_drives;
 check_function check_latency_spikes;
 check_function check_capacity;
 check_function check_gaps;
+check_function check_vanished_drives;

@@ -197,7 +197,8 @@ static void report_overloaded(const struct node_history *history, const struct p
 /* NULL if it is not known. */
 static char *model_of(const struct node_history *history, const struct node_series *series)
 {
-    const struct node_series *hardware = node_history_find(history, OF_HARDWARE, series->subject);
+    const struct node_series *hardware =
+        node_history_find(history, OF_HARDWARE, series->subject, history->last);
 
     return series_tag(hardware != NULL ? hardware : series, "model");
 }

@@ -2,17 +2,9 @@
 
 #include <math.h>
 
-/* Collectors publish at different moments, so the last points of some may be missing. */
-#define PUBLISHING_LAG MINUTE
-
 enum {
     MAX_DIP = 1, /* values below the limit in a row that do not end an episode */
 };
-
-bool series_is_current(const struct node_history *history, const struct node_series *series)
-{
-    return series->period == 0 || history->last - series->last - PUBLISHING_LAG <= series->period;
-}
 
 /* The first and the last interval may hold only a moment of the series. */
 static int64_t time_covered(const struct node_history *history, const struct node_series *series,

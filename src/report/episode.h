@@ -20,9 +20,6 @@ bool episode_find(const struct node_history *history, const struct node_series *
                   const double *values, double limit, int64_t min_duration,
                   struct episode *episode);
 
-/* Whether a series has points up to the end of the history, allowing for its period. */
-bool series_is_current(const struct node_history *history, const struct node_series *series);
-
 /* Whether two episodes share an interval, or touch. */
 bool episodes_overlap(const struct episode *one, const struct episode *other);
 

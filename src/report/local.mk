@@ -10,6 +10,7 @@ libstatspool_a_SOURCES += \
 	%D%/metrics.c %D%/metrics.h \
 	%D%/node_history.c %D%/node_history.h \
 	%D%/report.c %D%/report.h \
-	%D%/rules.c %D%/rules.h
+	%D%/rules.c %D%/rules.h \
+	%D%/standard_names.c %D%/standard_names.h
 
 check_PROGRAMS += tests/unit/test_report

@@ -1,5 +1,6 @@
 #include "report/metrics.h"
 
+#include <ctype.h>
 #include <math.h>
 
 /* Every host drops a few packets a second that are of a protocol or VLAN which it does not know. */
@@ -85,10 +86,19 @@ const struct metric_info METRICS[METRIC_COUNT] = {
 
 bool measurement_find(struct span name, enum measurement *measurement)
 {
-    for (*measurement = 0; *measurement < MEASUREMENT_COUNT; ++*measurement)
-        if (span_is(name, MEASUREMENTS[*measurement].name))
+    for (*measurement = 0; *measurement < MEASUREMENT_COUNT; ++*measurement) {
+        struct span prefix = name;
+        if (span_strip_suffix(&prefix, MEASUREMENTS[*measurement].name) &&
+            (prefix.length == 0 || !isalpha((unsigned char)prefix.data[prefix.length - 1])))
             return true;
+    }
     return false;
+}
+
+bool measurement_has_state(enum measurement measurement)
+{
+    return measurement != OF_CPU && measurement != OF_DRIVE && measurement != OF_INTERFACE &&
+           measurement != OF_VOLUME;
 }
 
 static int compare_field(const void *key, const void *row)

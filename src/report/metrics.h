@@ -113,8 +113,11 @@ extern const struct metric_info {
     enum summary summary;
 } METRICS[METRIC_COUNT];
 
-/* Finds a measurement by its name. */
+/* Finds a measurement by its name. A prefix may not end in a letter: nfsstat is not fsstat. */
 bool measurement_find(struct span name, enum measurement *measurement);
+
+/* Whether it has states or running counts, which hold beyond a sample, and not only rates. */
+bool measurement_has_state(enum measurement measurement);
 
 /* Reads a valid line's fields as metrics. Those that it does not give are NAN. */
 void metrics_read(struct span fields, double values[METRIC_COUNT]);

@@ -9,8 +9,15 @@
 /* Later timestamps are left out, so that no difference or sum of two can overflow. */
 #define MAX_TIMESTAMP (INT64_MAX / 2)
 
-struct host_survey {
+/*
+ * A few points from long before the rest, as from a clock that was not yet set, would widen every
+ * interval. So the range starts after a gap that is this long for each MIN_WIDTH of data before it.
+ */
+#define STRAY_GAP (15 * MINUTE)
+
+struct host_extent {
     uint64_t points;
+    int64_t filled; /* intervals of MIN_WIDTH that have points */
     int64_t first;
     int64_t last;
 };
@@ -18,7 +25,7 @@ struct host_survey {
 struct host_choice {
     const char *preferred;
     struct span name;
-    const struct host_survey *survey;
+    const struct host_extent *extent;
 };
 
 /* With its escapes. It is empty if there is no such tag. */
@@ -52,9 +59,14 @@ double series_value(const struct node_series *series, enum metric metric, size_t
     return series->values[metric] != NULL ? series->values[metric][interval] : NAN;
 }
 
+bool series_is_current(const struct node_history *history, const struct node_series *series)
+{
+    return series->period == 0 || history->last - series->last - PUBLISHING_LAG <= series->period;
+}
+
 /* The first pass */
 
-void node_history_survey(struct node_history *history, const struct line *line)
+void node_history_scan(struct node_history *history, const struct line *line)
 {
     enum measurement measurement;
 
@@ -62,12 +74,16 @@ void node_history_survey(struct node_history *history, const struct line *line)
         line->timestamp > MAX_TIMESTAMP)
         return;
     const struct span name = find_tag(line->key, HOST_TAG);
-    struct host_survey *host = map_get(&history->hosts, name);
+    struct host_extent *host = map_get(&history->hosts, name);
     if (host == NULL) {
         host = xcalloc(1, sizeof *host);
-        host->first = line->timestamp;
         map_put(&history->hosts, name, host);
     }
+    if (host->points == 0 || (line->timestamp - host->last) / STRAY_GAP >= host->filled)
+        *host =
+            (struct host_extent){.filled = 1, .first = line->timestamp, .last = line->timestamp};
+    if (line->timestamp / MIN_WIDTH > host->last / MIN_WIDTH)
+        host->filled++;
     host->points++;
     host->first = MIN(host->first, line->timestamp);
     host->last = MAX(host->last, line->timestamp);
@@ -75,13 +91,13 @@ void node_history_survey(struct node_history *history, const struct line *line)
 
 static bool consider_host(struct span name, void *value, void *context)
 {
-    const struct host_survey *survey = value;
+    const struct host_extent *extent = value;
     struct host_choice *choice = context;
 
-    if (choice->survey == NULL || span_is(name, choice->preferred) ||
-        (!span_is(choice->name, choice->preferred) && survey->points > choice->survey->points)) {
+    if (choice->extent == NULL || span_is(name, choice->preferred) ||
+        (!span_is(choice->name, choice->preferred) && extent->points > choice->extent->points)) {
         choice->name = name;
-        choice->survey = survey;
+        choice->extent = extent;
     }
     return true;
 }
@@ -91,11 +107,11 @@ bool node_history_begin(struct node_history *history, const char *preferred_host
     struct host_choice choice = {preferred_host};
 
     map_filter(&history->hosts, consider_host, &choice);
-    if (choice.survey == NULL)
+    if (choice.extent == NULL)
         return false;
     history->host = xstrndup(choice.name.data, choice.name.length);
-    history->first = choice.survey->first;
-    history->last = choice.survey->last;
+    history->first = choice.extent->first;
+    history->last = choice.extent->last;
     history->width = MIN_WIDTH;
     while (history->last / history->width - history->first / history->width >= MAX_INTERVALS)
         history->width *= 2;
@@ -152,25 +168,10 @@ static double summarize(enum summary summary, double so_far, double value)
     return summary == SUMMARY_MIN ? fmin(so_far, value) : fmax(so_far, value);
 }
 
-void node_history_add(struct node_history *history, const struct line *line)
+static void add_values(const struct node_history *history, struct node_series *series,
+                       size_t interval, const double values[METRIC_COUNT])
 {
-    double values[METRIC_COUNT];
-
-    if (line->timestamp < history->first || line->timestamp > history->last)
-        return;
-    struct node_series *series = get_series(history, line);
-    if (series == NULL)
-        return;
-
-    const size_t interval = (size_t)((line->timestamp - history->start) / history->width);
-    const int64_t step = line->timestamp - series->last;
-    if (step > 0 && (series->period == 0 || step < series->period))
-        series->period = step;
-    series->first = MIN(series->first, line->timestamp);
-    series->last = MAX(series->last, line->timestamp);
     series->points[interval]++;
-
-    metrics_read(line->fields, values);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         if (METRICS[metric].summary == SUMMARY_NONE || !isfinite(values[metric]))
             continue;
@@ -181,10 +182,40 @@ void node_history_add(struct node_history *history, const struct line *line)
     }
 }
 
+void node_history_add(struct node_history *history, const struct line *line)
+{
+    double values[METRIC_COUNT];
+
+    if (line->timestamp < 0 || line->timestamp > history->last)
+        return;
+    struct node_series *series = get_series(history, line);
+    if (series == NULL)
+        return;
+
+    const int64_t step = line->timestamp - series->last;
+    if (step > 0 && (series->period == 0 || step < series->period))
+        series->period = step;
+    series->first = MIN(series->first, line->timestamp);
+    series->last = MAX(series->last, line->timestamp);
+    if (line->timestamp >= history->first) {
+        metrics_read(line->fields, values);
+        add_values(history, series, node_history_interval(history, line->timestamp), values);
+        return;
+    }
+    if (series->earlier == NULL)
+        series->earlier = new_values(METRIC_COUNT);
+    metrics_read(line->fields, series->earlier);
+    series->first = line->timestamp;
+}
+
 void node_history_finish(struct node_history *history)
 {
     for (size_t i = 0; i < history->count; i++) {
-        const struct node_series *series = history->series[i];
+        struct node_series *series = history->series[i];
+        if (series->last < history->first && series->period == 0)
+            series->period = history->periods[series->measurement];
+        if (series->last < history->first && series_is_current(history, series))
+            add_values(history, series, 0, series->earlier);
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
             if (METRICS[metric].summary != SUMMARY_MEAN || series->values[metric] == NULL)
                 continue;
@@ -200,6 +231,7 @@ void node_history_free(struct node_history *history)
         struct node_series *series = history->series[i];
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
             free(series->values[metric]);
+        free(series->earlier);
         free(series->points);
         free(series->subject);
         free(series->key);
@@ -227,17 +259,23 @@ const struct node_series *node_history_next(const struct node_history *history,
 }
 
 const struct node_series *node_history_find(const struct node_history *history,
-                                            enum measurement measurement, const char *subject)
+                                            enum measurement measurement, const char *subject,
+                                            int64_t time)
 {
-    const struct node_series *latest = NULL;
+    const struct node_series *found = NULL;
 
     for (size_t i = 0; i < history->count; i++) {
         const struct node_series *series = history->series[i];
         if (series->measurement == measurement && strcmp(series->subject, subject) == 0 &&
-            (latest == NULL || series->last > latest->last))
-            latest = series;
+            (found == NULL || (series->first <= time && series->last > found->last)))
+            found = series;
     }
-    return latest;
+    return found;
+}
+
+size_t node_history_interval(const struct node_history *history, int64_t time)
+{
+    return (size_t)(MAX(time - history->start, 0) / history->width);
 }
 
 int64_t node_history_time(const struct node_history *history, size_t interval)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "history/reader.h"
 #include "report/checks.h"
+#include "report/standard_names.h"
 
 static const char *const SEVERITY_NAMES[] = {
     [SEVERITY_CRITICAL] = "critical", [SEVERITY_WARNING] = "warning"};
@@ -12,12 +13,12 @@ const char *const REPORT_IDENTITY_TAGS[] = {"model", "serial", "slot", "enclosur
 
 /* smartctl names an NVMe drive by its controller, so its series is matched by serial number. */
 static const struct node_series *find_hardware(const struct node_history *history,
-                                               const struct node_series *series)
+                                               const struct node_series *series, int64_t time)
 {
     const struct node_series *found = NULL;
 
     if (series->measurement == OF_DRIVE)
-        found = node_history_find(history, OF_HARDWARE, series->subject);
+        found = node_history_find(history, OF_HARDWARE, series->subject, time);
     char *serial = series->measurement == OF_SMART ? series_tag(series, "serial") : NULL;
     for (size_t i = 0; serial != NULL && found == NULL && i < history->count; i++)
         if (history->series[i]->measurement == OF_HARDWARE &&
@@ -28,9 +29,11 @@ static const struct node_series *find_hardware(const struct node_history *histor
 }
 
 static void add_subject(json_t *described, const struct node_history *history,
-                        const struct node_series *series)
+                        const struct node_finding *finding)
 {
-    const struct node_series *hardware = find_hardware(history, series);
+    const struct node_series *series = finding->series;
+    const struct node_series *hardware =
+        find_hardware(history, series, node_history_time(history, finding->episode.first));
     char *subject = xformat("%s%s", series->measurement == OF_CPU ? "cpu" : "", hardware->subject);
 
     json_set_new(described, "subject", json_string(subject));
@@ -43,6 +46,12 @@ static void add_subject(json_t *described, const struct node_history *history,
     }
 }
 
+/* A filter may have dropped the tag. */
+static json_t *describe_host(const struct node_history *history)
+{
+    return json_printable(history->host[0] != '\0' ? history->host : "the node");
+}
+
 static json_t *describe_time(const struct node_history *history, size_t interval)
 {
     return json_string(text_time(node_history_time(history, interval)).text);
@@ -53,9 +62,9 @@ static json_t *describe_finding(const struct node_history *history, struct node_
     json_t *described = check_alloc(json_pack("{s:s}", "check", finding->check));
 
     if (finding->series != NULL)
-        add_subject(described, history, finding->series);
+        add_subject(described, history, finding);
     else
-        json_set_new(described, "subject", json_printable(history->host));
+        json_set_new(described, "subject", describe_host(history));
     json_set_new(described, "severity", json_string(SEVERITY_NAMES[finding->severity]));
     json_set_new(described, "text", json_string(buf_text(&finding->text)));
     json_set_new(described, "advice", json_string(finding->advice));
@@ -66,6 +75,32 @@ static json_t *describe_finding(const struct node_history *history, struct node_
     return described;
 }
 
+static json_t *describe_unchecked(const char *check, const char *title, const char *reason,
+                                  bool partly)
+{
+    return json_pack("{s:s, s:s, s:s, s:b}", "check", check, "title", title, "reason", reason,
+                     "partly", partly);
+}
+
+static bool has_points(const struct node_history *history, enum measurement measurement)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct node_series *series = history->series[i];
+        if (series->measurement == measurement &&
+            (series->last >= history->first || series->points[0] > 0))
+            return true;
+    }
+    return false;
+}
+
+static void add_unchecked_parts(json_t *not_checked, const struct node_history *history,
+                                const char *check)
+{
+    for (const struct check_part *part = CHECK_PARTS; part->check != NULL; part++)
+        if (strcmp(part->check, check) == 0 && !has_points(history, part->measurement))
+            json_append_new(not_checked, describe_unchecked(check, part->title, part->needs, true));
+}
+
 json_t *report_make(const struct node_history *history)
 {
     struct findings findings = {0};
@@ -74,11 +109,13 @@ json_t *report_make(const struct node_history *history)
     json_t *not_checked = check_alloc(json_array());
 
     for (const struct node_check *check = NODE_CHECKS; check->name != NULL; check++) {
-        if (node_check_run(check, history, &findings))
+        if (node_check_run(check, history, &findings)) {
             json_append_new(checked, json_string(check->name));
-        else
-            json_append_new(not_checked, json_pack("{s:s, s:s, s:s}", "check", check->name, "title",
-                                                   check->title, "reason", check->needs));
+            add_unchecked_parts(not_checked, history, check->name);
+        } else {
+            json_append_new(not_checked,
+                            describe_unchecked(check->name, check->title, check->needs, false));
+        }
     }
     findings_sort(&findings);
     for (size_t i = 0; i < findings.count; i++)
@@ -88,7 +125,7 @@ json_t *report_make(const struct node_history *history)
     const bool is_empty = history->host == NULL;
     // clang-format off
     return check_alloc(json_pack("{s:o?, s:o?, s:o?, s:o, s:o, s:o}",
-        "host", is_empty ? NULL : json_printable(history->host),
+        "host", is_empty ? NULL : describe_host(history),
         "since", is_empty ? NULL : describe_time(history, 0),
         "until", is_empty ? NULL : describe_time(history, history->length),
         "findings", described,
@@ -97,39 +134,89 @@ json_t *report_make(const struct node_history *history)
     // clang-format on
 }
 
-static bool is_checked(struct span key, void *history)
+struct report_reading {
+    struct node_history history;
+    struct standard_names names;
+};
+
+static bool is_checked(struct span key, void *context)
+{
+    return standard_names_include(&((struct report_reading *)context)->names, key);
+}
+
+static bool may_have_state(struct span key, void *context)
 {
     enum measurement measurement;
 
-    (void)history;
-    return measurement_find(line_measurement(key), &measurement);
+    return measurement_find(line_measurement(key), &measurement)
+               ? measurement_has_state(measurement)
+               : is_checked(key, context);
 }
 
-static bool survey_line(const struct line *line, void *history)
+static bool scan_line(const struct line *line, void *context)
 {
-    node_history_survey(history, line);
+    struct report_reading *reading = context;
+    const struct line standard = standard_names_restore(&reading->names, line);
+
+    node_history_scan(&reading->history, &standard);
     return true;
 }
 
-static bool add_line(const struct line *line, void *history)
+static bool add_line(const struct line *line, void *context)
 {
-    node_history_add(history, line);
+    struct report_reading *reading = context;
+    const struct line standard = standard_names_restore(&reading->names, line);
+
+    node_history_add(&reading->history, &standard);
     return true;
 }
 
-json_t *report_read(const char *spool_dir, struct time_range range, const char *host,
-                    struct error *error)
+/* Returns the longest. */
+static int64_t set_periods(struct node_history *history, const struct collector_specs *collectors)
 {
-    struct node_history history = {0};
-    struct history_query query = {spool_dir, range, is_checked, survey_line, &history};
-    bool ok = history_read(&query, error);
+    int64_t longest = 0;
+    enum measurement measurement;
 
-    if (ok && node_history_begin(&history, host)) {
-        query.visit = add_line;
-        ok = history_read(&query, error);
-        node_history_finish(&history);
+    for (size_t i = 0; i < collectors->count; i++) {
+        const struct collector_spec *spec = collectors->items[i];
+        if (!spec->type->many && measurement_find(span_of(spec->name), &measurement)) {
+            history->periods[measurement] = spec->interval;
+            longest = MAX(longest, spec->interval);
+        }
     }
-    json_t *report = ok ? report_make(&history) : NULL;
-    node_history_free(&history);
+    return longest;
+}
+
+static bool read_values(const struct report_query *query, struct report_reading *reading,
+                        struct error *error)
+{
+    struct node_history *history = &reading->history;
+    const int64_t look_back = set_periods(history, query->collectors) + PUBLISHING_LAG;
+    const struct time_range before = {history->first - look_back, history->first - 1};
+    const struct time_range within = {history->first, history->last};
+
+    return history_read(
+               &(struct history_query){query->spool_dir, before, may_have_state, add_line, reading},
+               error) &&
+           history_read(
+               &(struct history_query){query->spool_dir, within, is_checked, add_line, reading},
+               error);
+}
+
+json_t *report_read(const struct report_query *query, struct error *error)
+{
+    struct report_reading reading = {0};
+
+    standard_names_init(&reading.names, query->filters, query->collectors);
+    bool ok = history_read(
+        &(struct history_query){query->spool_dir, query->range, is_checked, scan_line, &reading},
+        error);
+    if (ok && node_history_begin(&reading.history, query->host)) {
+        ok = read_values(query, &reading, error);
+        node_history_finish(&reading.history);
+    }
+    json_t *report = ok ? report_make(&reading.history) : NULL;
+    node_history_free(&reading.history);
+    standard_names_free(&reading.names);
     return report;
 }

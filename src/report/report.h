@@ -4,6 +4,8 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "pipeline/collector.h"
+#include "pipeline/filter/filter.h"
 #include "report/node_history.h"
 #include "spool/batch.h"
 
@@ -13,6 +15,13 @@ extern const char *const REPORT_IDENTITY_TAGS[];
 /* Runs every check on a finished history. Returns a new reference. */
 json_t *report_make(const struct node_history *history);
 
-/* The same for a range of a spool's history, and for `host` if that has points there. Or NULL. */
-json_t *report_read(const char *spool_dir, struct time_range range, const char *host,
-                    struct error *error);
+struct report_query {
+    const char *spool_dir;
+    struct time_range range;
+    const char *host; /* is chosen if it has points in the range */
+    const struct collector_specs *collectors;
+    const struct filter_list *filters; /* that the points passed before the spool */
+};
+
+/* The same for a range of a spool's history, or NULL. */
+json_t *report_read(const struct report_query *query, struct error *error);

@@ -5,9 +5,11 @@
 #define PLACEHOLDER "{}"
 
 /* A count that falls has been reset, by a reboot for one. */
-static void find_growth(const struct node_history *history, const double *counts, double *growth)
+static void find_growth(const struct node_history *history, const struct node_series *series,
+                        enum metric metric, double *growth)
 {
-    double previous = NAN;
+    const double *counts = series->values[metric];
+    double previous = series->earlier != NULL ? series->earlier[metric] : NAN;
 
     for (size_t i = 0; i < history->length; i++) {
         growth[i] = counts[i] > previous ? counts[i] - previous : 0;
@@ -24,7 +26,7 @@ static bool find_rise(const struct rule *rule, const struct node_history *histor
     double growth[MAX_INTERVALS];
     bool found = false;
 
-    find_growth(history, series->values[rule->metric], growth);
+    find_growth(history, series, rule->metric, growth);
     for (size_t first = 0; first < history->length; first++) {
         double sum = 0;
         size_t last = first;
@@ -97,7 +99,7 @@ bool rules_apply(const struct rule *rules, const struct node_history *history,
         for (size_t at = 0;
              (series = node_history_next(history, rule->measurement, rule->metric, &at)) != NULL;) {
             /* One point cannot show growth. */
-            has_data = has_data || rule->kind != RULE_RISES || series->period > 0;
+            has_data = has_data || rule->kind != RULE_RISES || series->first < series->last;
             if (!findings_have(findings, series))
                 apply(rule, history, series, findings);
         }

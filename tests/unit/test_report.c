@@ -37,7 +37,7 @@ static json_t *report(void)
     struct line line;
 
     while (line_next_spooled(&rest, &line))
-        node_history_survey(&history, &line);
+        node_history_scan(&history, &line);
     if (node_history_begin(&history, "n1")) {
         for (rest = buf_span(&lines); line_next_spooled(&rest, &line);)
             node_history_add(&history, &line);
@@ -202,13 +202,65 @@ TEST(only_gaps_between_points_are_findings)
             if (second >= FAULT_AT && second < FAULT_AT + gap)
                 continue;
             add("cpustat,cpu=0", second, "irq=0,softirq=0");
-            if (second > 300 && second < 1500)
+            if (second > 300 && second < LENGTH - 60)
                 add("netstat,network=e", second, "rxErrors=0,txErrors=0");
         }
         expect(gap == 60 ? "gaps n1 warning: a gap: the history has no points of cpustat for 1m"
                          : "",
                gap == 60);
     }
+}
+
+TEST(a_collector_that_stops_while_others_go_on_is_a_finding)
+{
+    for (int missing = 70; missing <= 600; missing += 530) {
+        for (int second = 0; second < LENGTH; second++) {
+            add("cpustat,cpu=0", second, "irq=0,softirq=0");
+            if (second < LENGTH - missing)
+                add("diskiostat,device=sda", second, "reads=0,writes=0");
+        }
+        expect(missing == 600
+                   ? "gaps n1 warning: diskiostat has stopped: it has had no points for 10m"
+                   : "",
+               missing == 600);
+    }
+}
+
+/* The device has no points from FAULT_AT to `back_at`, and `key_after` from then on. */
+static void add_absence(const char *key, const char *key_after, int back_at)
+{
+    for (int second = 0; second < LENGTH; second++) {
+        add("diskiostat,device=sda", second, "reads=0,writes=0");
+        if (second < FAULT_AT || second >= back_at)
+            add(second < FAULT_AT ? key : key_after, second, "reads=0,writes=0");
+    }
+}
+
+TEST(a_drive_that_vanishes_is_a_finding)
+{
+    const char *sdb = "diskiostat,device=sdb";
+
+    add_absence(sdb, NULL, LENGTH);
+    expect("unresponsive sdb critical: the drive has vanished", 1);
+    add_absence(sdb, sdb, FAULT_AT + 15);
+    expect("", 0);
+    add_absence(sdb, "diskiostat,device=sdb,sp_id=101", FAULT_AT);
+    expect("", 0);
+    add_absence("diskiostat,device=rbd0", NULL, LENGTH);
+    expect("", 0);
+    add_absence(sdb, NULL, LENGTH);
+    add_change("drivestat,device=sdb", "online=1", "online=1", 0, 0);
+    expect("", 0);
+
+    add_absence(sdb, sdb, FAULT_AT + 60);
+    add("drivestat,device=sdb,serial=old", FAULT_AT - 30, "online=1");
+    add("drivestat,device=sdb,serial=new", FAULT_AT + 90, "online=1");
+    json_t *document = report();
+    const json_t *finding = json_array_get(json_object_get(document, "findings"), 0);
+    assert_string_equal(json_get_text(finding, "severity"), "warning");
+    assert_string_equal(json_get_text(finding, "serial"), "old");
+    assert_string_equal(json_get_text(finding, "ended"), "2027-01-15T08:21:00Z");
+    json_decref(document);
 }
 
 TEST(another_hosts_points_are_left_out_and_missing_data_is_listed)
@@ -405,6 +457,8 @@ int main(void)
         cmocka_unit_test(the_worst_comes_first),
         cmocka_unit_test(space_that_fills_steadily_is_found_early),
         cmocka_unit_test(only_gaps_between_points_are_findings),
+        cmocka_unit_test(a_collector_that_stops_while_others_go_on_is_a_finding),
+        cmocka_unit_test(a_drive_that_vanishes_is_a_finding),
         cmocka_unit_test(another_hosts_points_are_left_out_and_missing_data_is_listed),
         cmocka_unit_test(a_drive_is_slow_only_beside_peers_with_a_comparable_load),
         cmocka_unit_test(a_drive_that_is_busier_is_overloaded),

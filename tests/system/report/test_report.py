@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import wait_until
-from harness.spools import endpoints, write
+from harness.spools import by_series, endpoints, write
 
 SECOND = 10**9
 NOWHERE = "http://127.0.0.1:1/write?db=d"
@@ -19,11 +19,8 @@ def report_of(agent, *arguments):
     return json.loads(agent.command("report", "--json", *arguments).stdout)
 
 
-@pytest.fixture
-def faulty(agent):
+def faulty_lines(start):
     """Ten minutes of three drives. In the last five, sdc is slow and fails its SMART check."""
-    agent.configure(endpoints(main=NOWHERE))
-    start = int(time.time()) // 10 * 10 - 600
     some = []
     for second in range(600):
         for name in ("sda", "sdb", "sdc"):
@@ -35,8 +32,28 @@ def faulty(agent):
                 identity = f"model=X\\ 20\x1b[2J,serial=S-{name}"
                 some.append(f"drivestat,{tags},{identity},slot=7 online=1 {at}")
                 some.append(f"smartstat,{tags}x,{identity} healthy={int(not bad)} {at}")
-    write(agent, some)
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(start + 300))
+    return some
+
+
+def rfc3339(second):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
+@pytest.fixture
+def agent(make_agent):
+    return make_agent(endpoints(main=NOWHERE))
+
+
+@pytest.fixture
+def start():
+    return int(time.time()) // 10 * 10 - 600
+
+
+@pytest.fixture
+def faulty(agent, start):
+    """When the faults began."""
+    write(agent, faulty_lines(start))
+    return rfc3339(start + 300)
 
 
 def test_findings_name_the_drive_and_the_worst_comes_first(agent, faulty):
@@ -60,6 +77,71 @@ def test_a_range_and_a_copied_spool(agent, faulty, make_agent, tmp_path):
 def test_a_point_from_the_future_hides_nothing(agent, faulty):
     write(agent, [f"cpustat,hostname=n1,cpu=0 irq=0 {time.time_ns() + 3 * 86400 * SECOND}"])
     assert findings(report_of(agent)) == [("smart", "sdc"), ("slow_drive", "sdc")]
+
+
+def test_stray_old_points_change_nothing(agent, faulty, start):
+    before = report_of(agent)
+    write(agent, [f"diskiostat,hostname=n1,device=sda reads=0 {second * SECOND}"
+                  for second in (*range(100), start - 2 * 86400, start - 3000)])
+    assert report_of(agent) == before
+
+
+def test_a_long_outage_between_two_runs_is_a_gap(agent, faulty, start):
+    write(agent, faulty_lines(start - 3 * 3600))
+    assert ("gaps", "n1") in findings(report_of(agent))
+
+
+def test_files_sorted_by_series_give_the_same_report(agent, faulty, start, make_agent):
+    other = make_agent(endpoints(main=NOWHERE))
+    some = faulty_lines(start)
+    for first in range(0, len(some), 500):
+        write(other, by_series(some[first:first + 500]))
+    assert report_of(other) == report_of(agent)
+
+
+@pytest.mark.parametrize("prefix, filters", [
+    ("sp_", []), ("sp", []), ("", ["rename_tags = hostname=host"]),
+    ("sp_", ["measurements = sp_diskiostat\nrename_measurement = disk\nrename_fields = wait=await",
+             "measurements = disk *stat\nrename_tags = device=name hostname=host",
+             "measurements = disk\nrename_measurement = io\nrename_tags = name=dev"])])
+def test_a_prefix_and_renaming_filters_change_nothing(agent, faulty, start, make_agent, prefix,
+                                                      filters):
+    names = " ".join(f"f{n}" for n in range(len(filters)))
+    other = make_agent(endpoints(main=NOWHERE) + f"[agent]\nprefix = {prefix}\nfilters = {names}\n"
+                       + "".join(f"[filter f{n}]\n{text}\n" for n, text in enumerate(filters)))
+    write(other, [prefix + line for line in faulty_lines(start)])
+    assert report_of(other) == report_of(agent)
+
+
+def test_a_copy_with_a_prefix_needs_no_settings_and_nfsstat_is_not_fsstat(agent, start):
+    write(agent, [f"sp_{line}" for line in faulty_lines(start)] + [
+        f"sp_nfsstat,hostname=n1,mountpoint=/n errors={n} {(start + 60 * n) * SECOND}"
+        for n in range(3)])
+    assert findings(report_of(agent)) == [("smart", "sdc"), ("slow_drive", "sdc")]
+
+
+def test_a_short_range_has_the_last_samples_of_slow_collectors(agent, faulty, start):
+    write(agent, [f"{key},hostname=n1 {fields} {(start + second) * SECOND}"
+                  for key, fields, second in [
+                      ("smartstat,device=worn", "wear_percent=95", 10),
+                      ("smartstat,device=rising", "media_errors=1", -10),
+                      ("smartstat,device=rising", "media_errors=3", 590),
+                      ("fsstat,mountpoint=/unmounted", "used_percent=99", 10),
+                      ("mdstat,device=repaired", "degraded=1", 545),
+                      ("mdstat,device=repaired", "degraded=0", 555)]])
+    assert findings(report_of(agent, "--since", rfc3339(start + 550))) == [
+        ("smart", "sdc"), ("errors", "rising"), ("smart", "worn"), ("slow_drive", "sdc")]
+
+
+def test_what_needs_dmstat_is_listed_as_unchecked_without_it(agent):
+    def needing_dmstat():
+        return [(each["check"], each["partly"]) for each in report_of(agent)["not_checked"]
+                if "dmstat" in each["reason"]]
+    write(agent, ["fsstat,mountpoint=/ used_percent=1", "mdstat,device=md0 degraded=0"])
+    assert needing_dmstat() == [("redundancy", True), ("capacity", True)]
+    assert "thin pools: no points of dmstat" in agent.command("report").stdout
+    write(agent, ["dmstat,volume=pool data_percent=1"])
+    assert needing_dmstat() == []
 
 
 def test_no_history_is_not_health(agent):
