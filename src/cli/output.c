@@ -10,6 +10,16 @@
 
 #define ERASE_TO_END "\033[K"
 
+void output_document(json_t *value, bool as_json, void (*print_text)(const json_t *value))
+{
+    if (as_json) {
+        output_json(value);
+        return;
+    }
+    print_text(value);
+    json_decref(value);
+}
+
 void output_flush(void)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))

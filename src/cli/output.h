@@ -12,6 +12,9 @@ void output_lines(struct span text);
 /* Prints a value, indented, and drops the reference. */
 void output_json(json_t *value);
 
+/* Prints a value as JSON or else with `print_text`, and drops the reference. */
+void output_document(json_t *value, bool as_json, void (*print_text)(const json_t *value));
+
 /* Writes out what is buffered, and checks all that was printed so far. */
 void output_flush(void);
 

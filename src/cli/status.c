@@ -42,11 +42,7 @@ static enum exit_status run_status(struct invocation *invocation, struct error *
     json_t *report = status_report_make(invocation->config, error);
     if (report == NULL)
         return EXIT_FAILED;
-    if (flag_value(invocation, "json") != NULL)
-        output_json(json_incref(report));
-    else
-        status_print(report);
-    json_decref(report);
+    output_document(report, flag_value(invocation, "json") != NULL, status_print);
     return EXIT_DONE;
 }
 

@@ -137,12 +137,7 @@ static enum exit_status run_report(struct invocation *invocation, struct error *
     json_t *report = ontap_report_make(spec->settings, interval, error);
     if (report == NULL)
         return EXIT_FAILED;
-    if (flag_value(invocation, "json") != NULL) {
-        output_json(report);
-    } else {
-        print_report(report);
-        json_decref(report);
-    }
+    output_document(report, flag_value(invocation, "json") != NULL, print_report);
     return EXIT_DONE;
 }
 
