@@ -110,7 +110,7 @@ static void print_rates(const json_t *endpoint)
 static void print_endpoint(const json_t *endpoint)
 {
     const json_t *backlog = json_object_get(endpoint, "backlog");
-    const json_t *aside = json_object_get(endpoint, "aside");
+    const json_t *quarantine = json_object_get(endpoint, "aside");
 
     printf("\nendpoint %s  %s\n", json_get_text(endpoint, "name"), json_get_text(endpoint, "url"));
     print_state(endpoint);
@@ -131,9 +131,9 @@ static void print_endpoint(const json_t *endpoint)
     if (number_at(endpoint, "skipped_fields") > 0)
         printf("  skipped  %lld string fields, which remote write cannot carry\n",
                number_at(endpoint, "skipped_fields"));
-    if (number_at(aside, "files") > 0) {
-        print_totals("aside", aside);
-        puts(", quarantined; see \"statspool spool ls\"");
+    if (number_at(quarantine, "files") > 0) {
+        print_totals("quarantined", quarantine);
+        puts("; see \"statspool spool ls --aside\"");
     }
 }
 

@@ -117,7 +117,7 @@ static void types_are_the_databases_and_survive_a_restart(void **state)
                    "60000000000\n");
 }
 
-static void a_repeated_stamp_counts_once(void **state)
+static void a_repeated_timestamp_counts_once(void **state)
 {
     collect(*state, "m x=1", 60);
     collect(*state, "m x=4", 61);
@@ -250,7 +250,7 @@ int main(void)
         TEST(a_line_of_any_length_that_release_1_0_saved_is_restored),
         TEST(everything_passes_and_forwarded_lines_are_not_rolled_up),
         TEST(types_are_the_databases_and_survive_a_restart),
-        TEST(a_repeated_stamp_counts_once),
+        TEST(a_repeated_timestamp_counts_once),
         TEST(a_clock_that_steps_back_overwrites_no_whole_minute),
         TEST(a_quiet_series_is_sent_and_then_forgotten),
         TEST(numbers_are_read_as_strtod_reads_them),

@@ -37,15 +37,15 @@ static void print_counters(const struct schema *schema)
     }
 }
 
-static bool list_tables(struct ontap_browser *browser)
+static bool list_tables(struct counter_list *list)
 {
     struct strlist tables = {0};
-    const bool ok = ontap_browser_list_tables(browser, &tables);
+    const bool ok = counter_list_tables(list, &tables);
 
     if (ok)
         printf("%-*s %s\n", NAME_WIDTH, "OBJECT", "COLLECTED AS");
     for (size_t i = 0; ok && i < tables.count; i++) {
-        const struct ontap_object *object = ontap_browser_object_of(browser, tables.items[i]);
+        const struct ontap_object *object = counter_list_object_of(list, tables.items[i]);
         print_cell(tables.items[i], NAME_WIDTH);
         print_cell(object != NULL ? object->name : NULL, 0);
     }
@@ -53,10 +53,10 @@ static bool list_tables(struct ontap_browser *browser)
     return ok;
 }
 
-static bool list_counters(struct ontap_browser *browser, const char *name)
+static bool list_counters(struct counter_list *list, const char *name)
 {
     struct schema schema = {0};
-    const bool ok = ontap_browser_read_schema(browser, name, &schema);
+    const bool ok = counter_list_read_schema(list, name, &schema);
 
     if (ok)
         print_counters(&schema);
@@ -71,16 +71,15 @@ static enum exit_status run_list(struct invocation *invocation, struct error *er
 
     if (spec == NULL)
         return EXIT_USAGE;
-    struct ontap_browser browser = {.settings = spec->settings, .error = error};
-    bool ok = ontap_browser_open(&browser);
+    struct counter_list list = {.settings = spec->settings, .error = error};
+    bool ok = counter_list_open(&list);
     if (ok) {
-        char *description = discovery_describe(&browser.discovery);
+        char *description = discovery_describe(&list.discovery);
         log_info("%s", description);
         free(description);
-        ok = operands->count > 1 ? list_counters(&browser, operands->items[1])
-                                 : list_tables(&browser);
+        ok = operands->count > 1 ? list_counters(&list, operands->items[1]) : list_tables(&list);
     }
-    ontap_browser_close(&browser);
+    counter_list_close(&list);
     return exit_status_of(ok);
 }
 

@@ -18,9 +18,9 @@ void fit_wrap(struct strlist *lines, const char *text, size_t width)
     size_t taken = 0;
 
     for (struct span line; (line = text_head(rest, width, &taken)).length > 0;) {
-        const char *blank = memrchr(line.data, ' ', line.length);
-        if (line.length < rest.length && rest.data[line.length] != ' ' && blank != NULL)
-            line = span_between(line.data, blank + 1);
+        const char *space = memrchr(line.data, ' ', line.length);
+        if (line.length < rest.length && rest.data[line.length] != ' ' && space != NULL)
+            line = span_between(line.data, space + 1);
         strlist_add_span(lines, line);
         rest = span_after(rest, line.length);
         span_strip_prefix(&rest, " ");

@@ -66,7 +66,7 @@ static void write_values(struct collector *collector, const struct strlist *name
 
 static void write_texts(struct point_writer *writer, const struct table_row *row)
 {
-    const struct bindings *labels = writer->table->labels;
+    const struct name_rules *labels = writer->table->labels;
     struct buf *field = &writer->scratch;
     const char *text = row->labels;
 

@@ -67,7 +67,7 @@ def test_a_reply_that_everything_gets_makes_the_queue_wait(agent, endpoint, repl
     wait_for_state(agent, "ok")
 
 
-def test_an_outage_logs_one_complaint_and_one_recovery(agent, endpoint):
+def test_an_outage_logs_one_warning_and_one_recovery(agent, endpoint):
     endpoint.reply = in_turn(503, 500, DROP, 401)
     write(agent, lines("m", 5))
     agent.start().wait_for_log("recovered")

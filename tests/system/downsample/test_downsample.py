@@ -327,8 +327,8 @@ def test_a_backfill_recomputes_its_whole_minutes_and_no_others(scheduler, databa
     start = minutes_ago(60)
     lines = filled(database, lines_for(start, 10))
     scheduler.once(database)
-    changed = filled(database, "".join(f"io,volume=a reads=5000,depth=1i {stamp}\n"
-                                       for stamp in range(start, start + 10 * MINUTE, MINUTE)))
+    changed = filled(database, "".join(f"io,volume=a reads=5000,depth=1i {timestamp}\n"
+                                       for timestamp in range(start, start + 10 * MINUTE, MINUTE)))
     first, last = (time.strftime(form, time.gmtime(start // SECOND + offset)) for form, offset in
                    [("%Y-%m-%dT%H:%M:%SZ", 150), ("%Y-%m-%d %H:%M:%S+02:00", 7200 + 270)])
     statspool(*scheduler.arguments([database], ["--from", first, "--to", last]))

@@ -37,8 +37,8 @@ def configure(agent, url, collector="cpustat", interval="100ms", settings=""):
 
 
 def seconds_of(database):
-    return [Point(measurement, dict(tags), fields, stamp)
-            for (measurement, tags, stamp), fields in stored(database, "s1").items()]
+    return [Point(measurement, dict(tags), fields, timestamp)
+            for (measurement, tags, timestamp), fields in stored(database, "s1").items()]
 
 
 def wait_for_more(database):

@@ -23,8 +23,8 @@ def wait_for_status(agent, *texts):
 
 def test_lines_pass_with_timestamps_in_nanoseconds(agent):
     configure(agent, r"printf '# c\r\nm,k=v v=1i 5\r\nbare v=2'", "precision = ms")
-    stamped, bare = agent.points("sample", "job")
-    assert stamped == ("m", {"k": "v"}, {"v": 1}, 5_000_000)
+    timed, bare = agent.points("sample", "job")
+    assert timed == ("m", {"k": "v"}, {"v": 1}, 5_000_000)
     assert bare.fields == {"v": 2} and bare.time > 10**18 and bare.time % 10**8 == 0
 
 

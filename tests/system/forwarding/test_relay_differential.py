@@ -20,7 +20,7 @@ VALUES = ["0", "1", "-1", "1.5", "-0.0", ".5", "5.", "1e3", "1E-3", "1.5e+10", "
 BAD_VALUES = ["", "+1", "-1u", "1.5i", "1e3i", "9223372036854775808i", "1e999", "NaN", "Inf",
               "-Inf", "tRUE", "yes", "1.2.3", "-", ".", "e5", "1e", "0x10", "1_000", "i", "'x'",
               '"x', "--1"]
-BAD_STAMPS = ["x", "1.5", "1e9", "+1", "-", "1 2", "9223372036854775807", "99999999999999999999"]
+BAD_TIMESTAMPS = ["x", "1.5", "1e9", "+1", "-", "1 2", "9223372036854775807", "9" * 20]
 NOISE = ' ,="\\#-.ie1\t'
 UNITS = {"n": 1, "u": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
 
@@ -30,11 +30,13 @@ def generate(rng, number, unit):
     tags = "".join(f",{rng.choice(NAMES)}={rng.choice(NAMES)}" for _ in range(rng.randrange(4)))
     fields = ",".join(f"{name}={rng.choice(BAD_VALUES if rng.random() < 0.06 else VALUES)}"
                       for name in rng.sample(NAMES, rng.randint(1, 3)))
-    stamp = rng.choices([str(rng.randrange(-10**17, 10**18) // unit), "", rng.choice(BAD_STAMPS)],
-                        [85, 10, 5])[0]
+    timestamp = rng.choices([str(rng.randrange(-10**17, 10**18) // unit), "",
+                             rng.choice(BAD_TIMESTAMPS)], [85, 10, 5])[0]
     spaces = rng.choices(["", " ", "  "], [90, 5, 5], k=4)
     head = f"{spaces[0]}{rng.choice(NAMES)}x{number}x"
-    tail = f"{tags} {spaces[1]}{fields}" + (f" {spaces[2]}{stamp}{spaces[3]}" if stamp else "")
+    tail = f"{tags} {spaces[1]}{fields}"
+    if timestamp:
+        tail += f" {spaces[2]}{timestamp}{spaces[3]}"
     while rng.random() < 0.25:
         at = rng.randrange(len(tail) + 1)
         tail = tail[:at] + rng.choice(["", rng.choice(NOISE)]) + tail[at + rng.randrange(2):]
@@ -76,9 +78,9 @@ def stored(server, name, began):
     assert "error" not in result and "partial" not in result
     points = {}
     for series in result["series"]:
-        for stamp, *values in series["values"]:
+        for timestamp, *values in series["values"]:
             points.setdefault(series["name"], []).append((
-                "arrival" if began - UNITS["h"] <= stamp <= time.time_ns() else stamp,
+                "arrival" if began - UNITS["h"] <= timestamp <= time.time_ns() else timestamp,
                 {key: value for key, value in series.get("tags", {}).items() if value},
                 {key: value for key, value in zip(series["columns"][1:], values)
                  if value is not None}))

@@ -15,7 +15,7 @@ import yaml
 
 from harness import grafana_prometheus, storpool_mock
 from harness.ceph_mock import MockSite, captured
-from harness.grafana import DASHBOARDS, FOLDER, RULE_GROUP, RULES, View, evaluate
+from harness.grafana import DASHBOARDS, GRAFANA_DIR, RULE_GROUP, RULES, View, evaluate
 from harness import CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
 from harness.host_files import block_device, fill_node, mountinfo
 from harness.ontap_sim import PASSWORD, USER, Simulator
@@ -488,7 +488,8 @@ def test_promtool_accepts_the_rules():
 
 def test_the_documented_command_adds_a_prefix_to_every_measurement():
     [script] = re.findall(r"sed -i '(.*?)'", MANUAL.read_text())
-    files = [*FOLDER.glob("dashboards/*.json"), *FOLDER.glob("provisioning/alerting/*.json")]
+    files = [*GRAFANA_DIR.glob("dashboards/*.json"),
+             *GRAFANA_DIR.glob("provisioning/alerting/*.json")]
     text = subprocess.check_output(["sed", script, *files], text=True).replace('\\"', '"')
     named = re.findall(r'FROM "[^"]+"\."(\w+)"', text)
     plain = re.findall(r'FROM "[^"]+"\."(\w+)"',
@@ -499,16 +500,16 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
 
 
 def test_the_files_are_what_the_generator_writes(tmp_path):
-    subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=FOLDER, check=True)
+    subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=GRAFANA_DIR, check=True)
     made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.*")}
-    assert set(made) == {path.relative_to(FOLDER) for path in FOLDER.rglob("*.json")} | {
-        grafana_prometheus.RULE_FILE.relative_to(FOLDER)}
-    assert [name for name, text in made.items() if (FOLDER / name).read_text() != text] == []
+    assert set(made) == {path.relative_to(GRAFANA_DIR) for path in GRAFANA_DIR.rglob("*.json")} | {
+        grafana_prometheus.RULE_FILE.relative_to(GRAFANA_DIR)}
+    assert [name for name, text in made.items() if (GRAFANA_DIR / name).read_text() != text] == []
 
 
 def test_the_provisioning_files_agree():
     def load(kind):
-        return yaml.safe_load((FOLDER / f"provisioning/{kind}/statspool.yaml").read_text())
+        return yaml.safe_load((GRAFANA_DIR / f"provisioning/{kind}/statspool.yaml").read_text())
 
     [source], [provider] = load("datasources")["datasources"], load("dashboards")["providers"]
     assert {step["datasourceUid"] for rule in RULES.values()

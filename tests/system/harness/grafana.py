@@ -4,10 +4,11 @@ import re
 
 from harness import SOURCE
 
-FOLDER = SOURCE / "contrib/grafana"
+GRAFANA_DIR = SOURCE / "contrib/grafana"
 DASHBOARDS = {path.stem: json.loads(path.read_text())
-              for path in sorted(FOLDER.glob("dashboards/*.json"))}
-[RULE_GROUP] = json.loads((FOLDER / "provisioning/alerting/statspool.json").read_text())["groups"]
+              for path in sorted(GRAFANA_DIR.glob("dashboards/*.json"))}
+[RULE_GROUP] = json.loads(
+    (GRAFANA_DIR / "provisioning/alerting/statspool.json").read_text())["groups"]
 RULES = {rule["title"]: rule for rule in RULE_GROUP["rules"]}
 
 VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::(\w+))?\}")

@@ -2,11 +2,11 @@
 import json
 import re
 
-from .grafana import FOLDER, UNIT_SECONDS, Verbatim, expand
+from .grafana import GRAFANA_DIR, UNIT_SECONDS, Verbatim, expand
 
 DASHBOARDS = {path.stem: json.loads(path.read_text())
-              for path in sorted(FOLDER.glob("prometheus/dashboards/*.json"))}
-RULE_FILE = FOLDER / "prometheus/statspool.rules.yml"
+              for path in sorted(GRAFANA_DIR.glob("prometheus/dashboards/*.json"))}
+RULE_FILE = GRAFANA_DIR / "prometheus/statspool.rules.yml"
 RULES = {rule["alert"]: rule for rule in json.loads(RULE_FILE.read_text())["groups"][0]["rules"]}
 SECONDS = {**UNIT_SECONDS, "s": 1}
 STEP_SECONDS = 10

@@ -128,6 +128,6 @@ class Machine:
         if self.cgroup is not None:
             wait_until(lambda: "populated 0" in (self.cgroup / "cgroup.events").read_text(),
                        "the machine's processes to end")
-            for folder, _, _ in os.walk(self.cgroup, topdown=False):
-                os.rmdir(folder)
+            for directory, _, _ in os.walk(self.cgroup, topdown=False):
+                os.rmdir(directory)
         self.process = self.init = self.cgroup = None

@@ -22,10 +22,10 @@ def minutes_ago(count):
 
 def lines_for(start, minutes=1, key="io,volume=a", seconds=range(0, 60, 15)):
     """Points whose values differ from second to second and from minute to minute."""
-    stamps = [start + minute * MINUTE + second * SECOND
-              for minute in range(minutes) for second in seconds]
-    return "".join(f"{key} reads={stamp // SECOND % 977 / 8},depth={stamp // SECOND % 13}i "
-                   f"{stamp}\n" for stamp in stamps)
+    timestamps = [start + minute * MINUTE + second * SECOND
+                  for minute in range(minutes) for second in seconds]
+    return "".join(f"{key} reads={timestamp // SECOND % 977 / 8},depth={timestamp // SECOND % 13}i "
+                   f"{timestamp}\n" for timestamp in timestamps)
 
 
 def by_series(points):
@@ -38,9 +38,9 @@ def rolled_up(points):
     """The m1 that these points, or this line protocol, should give."""
     points = parse_points(points) if isinstance(points, str) else points
     values = defaultdict(lambda: defaultdict(list))
-    for (measurement, tags, stamp), fields in by_series(points).items():
+    for (measurement, tags, timestamp), fields in by_series(points).items():
         for name, value in fields.items():
-            values[measurement, tags, stamp - stamp % MINUTE][name].append(value)
+            values[measurement, tags, timestamp - timestamp % MINUTE][name].append(value)
     return {key: {f"{function}_{name}": result for name, seen in fields.items()
                   for function, result in (("mean", math.fsum(seen) / len(seen)),
                                            ("max", max(seen)))}

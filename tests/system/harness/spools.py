@@ -10,7 +10,7 @@ def lines(name, count, first=0):
     return [f"{name} v={n} {1_000_000_000 + n}" for n in range(first, first + count)]
 
 
-def by_series(some_lines):
+def sorted_by_series(some_lines):
     """The order within a joined file: each series stays in time order, but the file is not."""
     return sorted(some_lines, key=lambda line: line.split()[0])
 

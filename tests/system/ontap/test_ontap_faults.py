@@ -370,9 +370,9 @@ def test_a_row_past_a_limit_costs_that_poll_only(filer, wild, message):
 
 
 def test_keyperf_times_may_differ_in_form(filer):
-    stamps = ["2026-03-01T12:00:00Z", "2026-03-01T14:30:02.5+02:30"]
+    timestamps = ["2026-03-01T12:00:00Z", "2026-03-01T14:30:02.5+02:30"]
     filer.ontap.garble = lambda name, number, reply: Reply(
-        200, re.sub(r'2026[^"]*-04:00', stamps[number - 1], reply.body))
+        200, re.sub(r'2026[^"]*-04:00', timestamps[number - 1], reply.body))
     filer.volumes[0].script["total_ops"] = [1, 101]
     assert column(filer.series("keyperf", 2), "total_ops") == [None, 40]
 

@@ -300,7 +300,7 @@ def test_the_downsampling_unit_fills_m1(node):
 def test_the_drop_in_for_block_probes(node, drive):
     start(node, "[probe drives]\nquery = SELECT ops GROUP BY device, comm LIMIT 100\n"
                 "interval = 1s\n")
-    wait_until(lambda: "CAP_BPF" in node.attempt("statspool status").stdout, "the complaint")
+    wait_until(lambda: "CAP_BPF" in node.attempt("statspool status").stdout, "the error")
     grant(node, "block-probes")
     wait_until(lambda: node.succeeds(f"dd if=/dev/{drive} of=/dev/null iflag=direct bs=4k") and
                rows(node, f"SELECT ops FROM /.*/ WHERE device =~ /^{drive}$/ AND comm =~ /^dd$/"),

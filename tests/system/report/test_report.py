@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import wait_until
-from harness.spools import by_series, endpoints, write
+from harness.spools import endpoints, sorted_by_series, write
 
 SECOND = 10**9
 NOWHERE = "http://127.0.0.1:1/write?db=d"
@@ -95,7 +95,7 @@ def test_files_sorted_by_series_give_the_same_report(agent, faulty, start, make_
     other = make_agent(endpoints(main=NOWHERE))
     some = faulty_lines(start)
     for first in range(0, len(some), 500):
-        write(other, by_series(some[first:first + 500]))
+        write(other, sorted_by_series(some[first:first + 500]))
     assert report_of(other) == report_of(agent)
 
 

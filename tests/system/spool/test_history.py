@@ -17,7 +17,7 @@ import pytest
 from harness import BINARY, parse_points, wait_until
 from harness.disks import tmpfs
 from harness.relay import Relay
-from harness.spools import allocated, by_series, endpoints, files, lines, losses, write
+from harness.spools import allocated, endpoints, files, lines, losses, sorted_by_series, write
 
 KIB = 1024
 SECOND = 10**9
@@ -167,7 +167,7 @@ def test_files_sorted_by_series_are_read_in_time_order_and_bounded_memory(agent,
     wanted = [drive(f"sd{n:02}{'x' * 200}", second, second % 97)
               for second in range(1200) for n in range(40)]
     for first in range(0, len(wanted), 2000):
-        write(agent, by_series(wanted[first:first + 2000]))
+        write(agent, sorted_by_series(wanted[first:first + 2000]))
     write(ordered, wanted)
     assert history_lines(agent) == wanted
     assert history_lines(agent, "--since", "2026-03-01T12:01:10Z", "--until",

@@ -28,7 +28,7 @@ static const char *const HYBRID_TREES[TREE_COUNT] = {
     CGROUPS "/unified", CGROUPS "/cpuacct", CGROUPS "/cpu", CGROUPS "/blkio", CGROUPS "/memory",
 };
 
-struct cgroup {
+struct cgroup_entry {
     struct instance_entry entry; /* named by its path, which is "" for the root */
     bool is_in[TREE_COUNT];      /* so that no file is looked for in a tree that lacks the group */
     struct kernel_counter usage;
@@ -47,7 +47,7 @@ struct cgroupstat {
 
 /* The result is valid until the next call. */
 static const char *directory_of(struct cgroupstat *state, enum cgroup_tree tree,
-                                const struct cgroup *group)
+                                const struct cgroup_entry *group)
 {
     state->directory.length = 0;
     buf_add_text(&state->directory, state->trees[tree]);
@@ -56,8 +56,8 @@ static const char *directory_of(struct cgroupstat *state, enum cgroup_tree tree,
 }
 
 /* Reads one key from a file of a group. NAN if the tree, the file or the key is missing. */
-static double read_key(struct cgroupstat *state, enum cgroup_tree tree, const struct cgroup *group,
-                       const char *file, const char *name)
+static double read_key(struct cgroupstat *state, enum cgroup_tree tree,
+                       const struct cgroup_entry *group, const char *file, const char *name)
 {
     const struct kernel_key key = {name, .optional = true};
     double value = NAN;
@@ -68,7 +68,8 @@ static double read_key(struct cgroupstat *state, enum cgroup_tree tree, const st
     return value;
 }
 
-static void add_cpu(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+static void add_cpu(struct collector *collector, struct cgroupstat *state,
+                    struct cgroup_entry *group)
 {
     enum {
         USAGE,
@@ -96,7 +97,8 @@ static void add_cpu(struct collector *collector, struct cgroupstat *state, struc
                   counter_percent(&group->throttled, microseconds[THROTTLED], now));
 }
 
-static void add_io(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+static void add_io(struct collector *collector, struct cgroupstat *state,
+                   struct cgroup_entry *group)
 {
     const bool is_v1 = state->trees[TREE_BLKIO] != NULL;
     const enum cgroup_tree tree = is_v1 ? TREE_BLKIO : TREE_V2;
@@ -117,7 +119,8 @@ static void add_io(struct collector *collector, struct cgroupstat *state, struct
     point_rounded(collector, "write_bytes", total.bytes[IO_WRITE] / elapsed);
 }
 
-static void report(struct collector *collector, struct cgroupstat *state, struct cgroup *group)
+static void report(struct collector *collector, struct cgroupstat *state,
+                   struct cgroup_entry *group)
 {
     struct instance_entry *entry = &group->entry;
     const struct tag tag = {"cgroup", entry->name[0] != '\0' ? entry->name : "/"};
@@ -144,7 +147,7 @@ static void report(struct collector *collector, struct cgroupstat *state, struct
 /* Notes that a tree has the group at `path`, which joins the queue unless it is there already. */
 static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const char *path)
 {
-    struct cgroup *group = instance_table_get(&state->groups, span_of(path));
+    struct cgroup_entry *group = instance_table_get(&state->groups, span_of(path));
 
     if (group != NULL)
         memset(group->is_in, 0, sizeof group->is_in);
@@ -154,7 +157,7 @@ static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const c
 }
 
 static void queue_children(struct cgroupstat *state, struct root *root, enum cgroup_tree tree,
-                           const struct cgroup *parent)
+                           const struct cgroup_entry *parent)
 {
     struct strlist names = {0};
 
@@ -195,7 +198,7 @@ static enum sample_result sample_cgroupstat(struct collector *collector, struct 
         if (state->trees[tree] != NULL)
             queue_group(state, tree, "");
     for (size_t i = 0; i < groups->seen; i++) {
-        struct cgroup *group = CONTAINER_OF(groups->entries[i], struct cgroup, entry);
+        struct cgroup_entry *group = CONTAINER_OF(groups->entries[i], struct cgroup_entry, entry);
         report(collector, state, group);
         for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
             if (group->is_in[tree])
@@ -209,7 +212,7 @@ static enum sample_result sample_cgroupstat(struct collector *collector, struct 
 
 static void release_group(void *entry, void *context)
 {
-    struct cgroup *group = entry;
+    struct cgroup_entry *group = entry;
 
     (void)context;
     cgroup_io_free(&group->io);
@@ -221,7 +224,7 @@ static bool open_cgroupstat(struct collector *collector, struct error *error)
 
     (void)error;
     state->reader.keeps_files_open = true;
-    state->groups = (struct instance_table){sizeof(struct cgroup), release_group};
+    state->groups = (struct instance_table){sizeof(struct cgroup_entry), release_group};
     return true;
 }
 

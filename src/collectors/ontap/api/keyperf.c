@@ -31,7 +31,7 @@ static void describe(struct schema *schema, const char *name)
 
 static bool make_schema(struct api_query *query, struct ontap_request *request)
 {
-    const struct bindings *fields = &query->source->fields;
+    const struct name_rules *fields = &query->source->fields;
 
     (void)request;
     for (size_t i = 0; i < fields->count; i++)

@@ -60,7 +60,7 @@ static bool bind_type(struct ontap_object *object, const char *name, const struc
     if (entry->value[0] != '\0' &&
         (!counter_type_parse(span_of(entry->value), &type) || type == COUNTER_STRING))
         return fail(error, "a type is raw, delta, rate, average or percent");
-    return bindings_set(&object->types, name, entry->value, entry->origin, error);
+    return name_rules_set(&object->types, name, entry->value, entry->origin, error);
 }
 
 static bool bind_in_object(void *values, const struct entry *entry, struct error *error)
@@ -74,11 +74,11 @@ static bool bind_in_object(void *values, const struct entry *entry, struct error
     if (type != NULL)
         return bind_type(object, type, entry, error);
     if (percent != NULL)
-        return bindings_set(&object->percentages, percent, entry->value, entry->origin, error);
+        return name_rules_set(&object->percentages, percent, entry->value, entry->origin, error);
     if (rollup != NULL)
-        return bindings_set(&object->rollups, rollup, entry->value, entry->origin, error);
+        return name_rules_set(&object->rollups, rollup, entry->value, entry->origin, error);
     if (resource != NULL)
-        return bindings_set(&object->resources, resource, entry->value, entry->origin, error);
+        return name_rules_set(&object->resources, resource, entry->value, entry->origin, error);
     return fail(error, "an [object] has type.FIELD, percent.FIELD, rollup.MEASUREMENT and "
                        "resource.NAME; tags and fields go in [rest NAME], [zapi NAME] or "
                        "[keyperf NAME]");
@@ -93,7 +93,7 @@ static bool bind_same_names(struct object_source *source, const struct entry *en
     bool ok = LIST_TYPE.parse(&NAMES, entry->value, &names, error);
 
     for (size_t i = 0; ok && i < names.count; i++)
-        ok = bindings_set(&source->fields, names.items[i], names.items[i], entry->origin, error);
+        ok = name_rules_set(&source->fields, names.items[i], names.items[i], entry->origin, error);
     strlist_free(&names);
     return ok;
 }
@@ -108,22 +108,22 @@ static bool bind_in_source(void *values, const struct entry *entry, struct error
     if (strcasecmp(entry->key, "fields") == 0)
         return bind_same_names(source, entry, error);
     if (field != NULL)
-        return bindings_set(&source->fields, field, entry->value, entry->origin, error);
+        return name_rules_set(&source->fields, field, entry->value, entry->origin, error);
     for (enum label_kind kind = LABEL_TAG; kind <= LABEL_TIEBREAK; kind++) {
         const char *label = name_after(entry, LABEL_PREFIXES[kind]);
         if (label == NULL)
             continue;
-        if (!bindings_set(&source->labels, label, entry->value, entry->origin, error))
+        if (!name_rules_set(&source->labels, label, entry->value, entry->origin, error))
             return false;
-        struct binding *binding = bindings_find(&source->labels, label);
-        if (binding != NULL)
-            binding->kind = kind;
+        struct name_rule *rule = name_rules_find(&source->labels, label);
+        if (rule != NULL)
+            rule->kind = kind;
         return true;
     }
     return fail(error, "expected fields, field.NAME, tag.NAME, tiebreak.NAME or text.NAME");
 }
 
-static void mark_inherited(const struct bindings *list)
+static void mark_inherited(const struct name_rules *list)
 {
     for (size_t i = 0; i < list->count; i++)
         list->items[i].is_inherited = true;
@@ -151,7 +151,7 @@ static void inherit_source(void *values)
 struct section_syntax {
     const struct setting *settings;
     bool (*bind)(void *values, const struct entry *entry, struct error *error); /* KIND.NAME */
-    void (*inherit)(void *values); /* marks all bindings so far as inherited */
+    void (*inherit)(void *values); /* marks all rules so far as inherited */
 };
 
 static const struct section_syntax OBJECT_SYNTAX = {OBJECT_SETTINGS, bind_in_object,
@@ -324,16 +324,16 @@ static void free_object(struct ontap_object *object)
     for (size_t i = 0; i < API_AUTO; i++) {
         struct object_source *source = &object->sources[i];
         settings_free(&(struct settings){{{SOURCE_SETTINGS, source}}});
-        bindings_free(&source->labels);
-        bindings_free(&source->fields);
+        name_rules_free(&source->labels);
+        name_rules_free(&source->fields);
         strlist_free(&source->properties);
         strlist_free(&source->lookup_properties);
     }
     settings_free(&(struct settings){{{OBJECT_SETTINGS, object}}});
-    bindings_free(&object->types);
-    bindings_free(&object->percentages);
-    bindings_free(&object->rollups);
-    bindings_free(&object->resources);
+    name_rules_free(&object->types);
+    name_rules_free(&object->percentages);
+    name_rules_free(&object->rollups);
+    name_rules_free(&object->resources);
     free(object->name);
 }
 

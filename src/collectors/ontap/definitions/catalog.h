@@ -29,8 +29,8 @@ struct object_source {
     char *lookup;               /* a listing that has further labels */
     struct strlist lookup_on;   /* a row's property, and the listing's that equals it */
     struct strlist lookup_only; /* a property of the listing, and the values to keep */
-    struct bindings labels;
-    struct bindings fields;
+    struct name_rules labels;
+    struct name_rules fields;
 
     /* All that the above name, of a row and of the listing. */
     struct strlist properties;
@@ -52,10 +52,10 @@ struct ontap_object {
     char *extends;          /* the object whose points get this one's fields */
     struct strlist join_on; /* the tags that match its instances with that object's */
     struct strlist queue_length;
-    struct bindings types;
-    struct bindings percentages;
-    struct bindings rollups;
-    struct bindings resources;
+    struct name_rules types;
+    struct name_rules percentages;
+    struct name_rules rollups;
+    struct name_rules resources;
     struct object_source sources[API_AUTO];
 };
 

@@ -12,7 +12,7 @@ enum {
 
 static const struct setting WORDS = {.key = "words", .type = &LIST_TYPE};
 
-struct binding *bindings_find(const struct bindings *list, const char *name)
+struct name_rule *name_rules_find(const struct name_rules *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].name[0] == name[0] && strcmp(list->items[i].name, name) == 0)
@@ -20,16 +20,16 @@ struct binding *bindings_find(const struct bindings *list, const char *name)
     return NULL;
 }
 
-static void release(struct binding *binding)
+static void release(struct name_rule *rule)
 {
-    if (binding->pattern != NULL)
-        regfree(binding->pattern);
-    free(binding->pattern);
-    strlist_free(&binding->words);
-    free(binding->name);
+    if (rule->pattern != NULL)
+        regfree(rule->pattern);
+    free(rule->pattern);
+    strlist_free(&rule->words);
+    free(rule->name);
 }
 
-static bool compile(struct binding *binding, const char *pattern, struct error *error)
+static bool compile(struct name_rule *rule, const char *pattern, struct error *error)
 {
     regex_t compiled;
     char message[REGEX_MESSAGE_SIZE];
@@ -43,33 +43,33 @@ static bool compile(struct binding *binding, const char *pattern, struct error *
         (void)regerror(code, &compiled, message, sizeof message);
         return fail(error, "the pattern after ~ is not a valid regular expression: %s", message);
     }
-    binding->pattern = xcalloc(1, sizeof *binding->pattern);
-    *binding->pattern = compiled;
+    rule->pattern = xcalloc(1, sizeof *rule->pattern);
+    *rule->pattern = compiled;
     return compiled.re_nsub > 0 || fail(error, "the pattern after ~ needs a group in ( )");
 }
 
-static bool parse(struct binding *binding, const char *value, struct error *error)
+static bool parse(struct name_rule *rule, const char *value, struct error *error)
 {
     const size_t length = strcspn(value, "~");
     char *words = xstrndup(value, length);
-    const bool ok = LIST_TYPE.parse(&WORDS, words, &binding->words, error);
+    const bool ok = LIST_TYPE.parse(&WORDS, words, &rule->words, error);
 
     free(words);
-    return ok && (value[length] == '\0' || compile(binding, value + length + 1, error));
+    return ok && (value[length] == '\0' || compile(rule, value + length + 1, error));
 }
 
-static void remove_binding(struct bindings *list, struct binding *binding)
+static void remove_rule(struct name_rules *list, struct name_rule *rule)
 {
-    const size_t behind = --list->count - (size_t)(binding - list->items);
+    const size_t behind = --list->count - (size_t)(rule - list->items);
 
-    release(binding);
-    memmove(binding, binding + 1, behind * sizeof *binding);
+    release(rule);
+    memmove(rule, rule + 1, behind * sizeof *rule);
 }
 
-bool bindings_set(struct bindings *list, const char *name, const char *value, struct origin origin,
-                  struct error *error)
+bool name_rules_set(struct name_rules *list, const char *name, const char *value,
+                    struct origin origin, struct error *error)
 {
-    struct binding *earlier = bindings_find(list, name);
+    struct name_rule *earlier = name_rules_find(list, name);
 
     if (name[0] == '\0')
         return fail(error, "a name must follow the dot");
@@ -78,33 +78,33 @@ bool bindings_set(struct bindings *list, const char *name, const char *value, st
     if (earlier != NULL && !earlier->is_inherited && earlier->origin.file == origin.file)
         return fail(error, "%s is repeated: line %d already sets it", name, earlier->origin.line);
     if (earlier != NULL)
-        remove_binding(list, earlier);
+        remove_rule(list, earlier);
     if (value[0] == '\0')
         return true;
     list->items = xgrow(list->items, list->count, &list->capacity, sizeof *list->items);
-    struct binding *binding = &list->items[list->count++];
-    *binding = (struct binding){.name = xstrdup(name), .origin = origin};
-    return parse(binding, value, error) &&
-           (binding->words.count > 0 || fail(error, "%s needs a name after =", name));
+    struct name_rule *rule = &list->items[list->count++];
+    *rule = (struct name_rule){.name = xstrdup(name), .origin = origin};
+    return parse(rule, value, error) &&
+           (rule->words.count > 0 || fail(error, "%s needs a name after =", name));
 }
 
-struct span binding_pick(const struct binding *binding, const char *text)
+struct span name_rule_pick(const struct name_rule *rule, const char *text)
 {
     regmatch_t groups[2];
 
-    if (binding->pattern == NULL)
+    if (rule->pattern == NULL)
         return span_of(text);
-    if (regexec(binding->pattern, text, COUNT_OF(groups), groups, 0) != 0 || groups[1].rm_so < 0)
+    if (regexec(rule->pattern, text, COUNT_OF(groups), groups, 0) != 0 || groups[1].rm_so < 0)
         return span_of("");
     return span_between(text + groups[1].rm_so, text + groups[1].rm_eo);
 }
 
-bool binding_is_builtin(const struct binding *binding)
+bool name_rule_is_builtin(const struct name_rule *rule)
 {
-    return strncmp(binding->origin.file, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0;
+    return strncmp(rule->origin.file, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0;
 }
 
-void bindings_free(struct bindings *list)
+void name_rules_free(struct name_rules *list)
 {
     for (size_t i = 0; i < list->count; i++)
         release(&list->items[i]);

@@ -14,7 +14,7 @@ enum label_kind {
     LABEL_TIEBREAK, /* a tag of only those instances whose other tags are the same */
 };
 
-struct binding {
+struct name_rule {
     char *name;
     struct strlist words;
     regex_t *pattern;     /* NULL, or one whose first group picks a part of the text */
@@ -24,23 +24,23 @@ struct binding {
 };
 
 /* A zeroed list is empty. */
-struct bindings {
-    struct binding *items;
+struct name_rules {
+    struct name_rule *items;
     size_t count;
     size_t capacity;
 };
 
 /* Binds `name` in place of what an earlier file said. An empty `value` only removes. */
-bool bindings_set(struct bindings *list, const char *name, const char *value, struct origin origin,
-                  struct error *error);
+bool name_rules_set(struct name_rules *list, const char *name, const char *value,
+                    struct origin origin, struct error *error);
 
-/* The binding of this name, or NULL. */
-struct binding *bindings_find(const struct bindings *list, const char *name);
+/* The rule of this name, or NULL. */
+struct name_rule *name_rules_find(const struct name_rules *list, const char *name);
 
 /* The part of `text` that the pattern picks: all of it without one, none if it does not match. */
-struct span binding_pick(const struct binding *binding, const char *text);
+struct span name_rule_pick(const struct name_rule *rule, const char *text);
 
-/* Whether a binding comes from a file that is built in, rather than from the user's. */
-bool binding_is_builtin(const struct binding *binding);
+/* Whether a rule comes from a file that is built in, rather than from the user's. */
+bool name_rule_is_builtin(const struct name_rule *rule);
 
-void bindings_free(struct bindings *list);
+void name_rules_free(struct name_rules *list);

@@ -31,10 +31,10 @@ static void add_unique(struct strlist *list, const char *name)
         strlist_add(list, name);
 }
 
-static void add_words(struct object_source *source, const struct bindings *bindings)
+static void add_words(struct object_source *source, const struct name_rules *rules)
 {
-    for (size_t i = 0; i < bindings->count; i++) {
-        const struct strlist *words = &bindings->items[i].words;
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct strlist *words = &rules->items[i].words;
         for (size_t j = 0; j < words->count; j++) {
             struct span word = span_of(words->items[j]);
             if (span_strip_prefix(&word, LOOKUP_PREFIX))
@@ -113,7 +113,7 @@ static bool check_fields(const struct ontap_object *object, const struct object_
                          struct error *error)
 {
     for (size_t i = 0; !object->inventory && i < source->fields.count; i++) {
-        const struct binding *field = &source->fields.items[i];
+        const struct name_rule *field = &source->fields.items[i];
         if (field->pattern != NULL)
             return fail(error,
                         ORIGIN_FORMAT ": a pattern belongs to a tag or a text, not to a field",
@@ -126,12 +126,12 @@ static bool check_tags(const struct ontap_object *object, const struct object_so
                        struct error *error)
 {
     for (size_t i = 0; i < object->rollups.count; i++) {
-        const struct binding *rollup = &object->rollups.items[i];
-        if (bindings_find(&source->labels, rollup->words.items[0]) == NULL)
+        const struct name_rule *rollup = &object->rollups.items[i];
+        if (name_rules_find(&source->labels, rollup->words.items[0]) == NULL)
             return fail(error, "rollup.%s needs tag.%s", rollup->name, rollup->words.items[0]);
     }
     for (size_t i = 0; i < object->join_on.count; i++)
-        if (bindings_find(&source->labels, object->join_on.items[i]) == NULL)
+        if (name_rules_find(&source->labels, object->join_on.items[i]) == NULL)
             return fail(error, "join_on needs tag.%s", object->join_on.items[i]);
     return true;
 }

@@ -22,9 +22,9 @@ const char *field_exported_name(const char *name)
 }
 
 /* A type given for the field itself wins over one for a pattern, such as *_total. */
-static const struct binding *find_type(const struct bindings *types, const char *name)
+static const struct name_rule *find_type(const struct name_rules *types, const char *name)
 {
-    const struct binding *type = bindings_find(types, name);
+    const struct name_rule *type = name_rules_find(types, name);
 
     for (size_t i = 0; type == NULL && i < types->count; i++)
         if (fnmatch(types->items[i].name, name, 0) == 0)
@@ -35,7 +35,7 @@ static const struct binding *find_type(const struct bindings *types, const char 
 static struct formula formula_for(const struct ontap_object *object, const char *name,
                                   const struct counter_info *counter, double min_ops_rate)
 {
-    const struct binding *override = find_type(&object->types, name);
+    const struct name_rule *override = find_type(&object->types, name);
     struct formula formula = {.type = counter->type};
     struct span stem = span_of(name);
 
@@ -117,12 +117,12 @@ void counter_plan_make(struct counter_plan *plan, const struct ontap_object *obj
                        double min_ops_rate)
 {
     for (size_t i = 0; i < source->fields.count; i++) {
-        const struct binding *wanted = &source->fields.items[i];
+        const struct name_rule *wanted = &source->fields.items[i];
         const struct counter_info *counter = NULL;
         for (size_t j = 0; counter == NULL && j < wanted->words.count; j++)
             counter = find_numeric(schema, wanted->words.items[j]);
         /* Releases differ in their counters, but a name in a user's file may be misspelt. */
-        if (counter == NULL && !binding_is_builtin(wanted))
+        if (counter == NULL && !name_rule_is_builtin(wanted))
             strlist_add(&plan->missing, wanted->words.items[0]);
         if (counter != NULL)
             add_field(plan, schema,

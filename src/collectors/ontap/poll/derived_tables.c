@@ -15,7 +15,7 @@ struct counter_value *merge_into_group(struct value_table *table, struct map *gr
     return total;
 }
 
-void add_percentage_columns(struct value_table *table, const struct bindings *percentages)
+void add_percentage_columns(struct value_table *table, const struct name_rules *percentages)
 {
     for (size_t i = 0; i < percentages->count; i++) {
         const char *name = percentages->items[i].name;
@@ -24,11 +24,11 @@ void add_percentage_columns(struct value_table *table, const struct bindings *pe
     }
 }
 
-void derive_percentages(struct value_table *table, const struct bindings *percentages)
+void derive_percentages(struct value_table *table, const struct name_rules *percentages)
 {
     add_percentage_columns(table, percentages);
     for (size_t i = 0; i < percentages->count; i++) {
-        const struct binding *percentage = &percentages->items[i];
+        const struct name_rule *percentage = &percentages->items[i];
         const size_t result = table_find_column(table, percentage->name);
         const size_t part = table_find_column(table, percentage->words.items[0]);
         const size_t total = table_find_column(table, percentage->words.items[1]);
@@ -113,8 +113,8 @@ static void sum_details(const struct ontap_object *object, const struct value_ta
         const struct table_row *row = &details->rows[i];
         struct counter_value *values =
             map_get(by_name, span_of(table_label(details, row, "workload")));
-        const struct binding *resource =
-            bindings_find(&object->resources, table_label(details, row, "resource"));
+        const struct name_rule *resource =
+            name_rules_find(&object->resources, table_label(details, row, "resource"));
         if (values == NULL || resource == NULL)
             continue;
         struct counter_value *time = &values[resource - object->resources.items];

@@ -17,10 +17,10 @@ struct counter_value *merge_into_group(struct value_table *table, struct map *gr
                                        size_t count);
 
 /* Adds a column for each of an object's percent.NAME that has none. It is cheapest with no rows. */
-void add_percentage_columns(struct value_table *table, const struct bindings *percentages);
+void add_percentage_columns(struct value_table *table, const struct name_rules *percentages);
 
 /* Adds those columns, and works out their values. */
-void derive_percentages(struct value_table *table, const struct bindings *percentages);
+void derive_percentages(struct value_table *table, const struct name_rules *percentages);
 
 /* Gives `extension` to `table`, and links the rows of the two that agree in all of `tags`. */
 void derive_join(struct value_table *table, struct value_table *extension,

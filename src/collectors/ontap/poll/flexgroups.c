@@ -152,7 +152,7 @@ void styles_free(struct volume_styles *styles)
 
 bool source_has_styles(const struct object_source *source)
 {
-    const struct binding *style = bindings_find(&source->labels, "style");
+    const struct name_rule *style = name_rules_find(&source->labels, "style");
 
     if (style == NULL)
         return false;

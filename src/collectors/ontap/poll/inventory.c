@@ -19,7 +19,7 @@ void inventory_table_begin(struct inventory_table *inventory, const struct ontap
 }
 
 /* A field with a pattern is a state: 1 if the property matches, and 0 if it does not. */
-static struct counter_value value_of(const struct binding *field, const struct perf_row *record)
+static struct counter_value value_of(const struct name_rule *field, const struct perf_row *record)
 {
     const char *text = NULL;
     int64_t number = 0;

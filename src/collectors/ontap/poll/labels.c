@@ -51,7 +51,7 @@ struct label_scope {
     const struct perf_row *record; /* of the lookup, or NULL */
 };
 
-static struct span resolve(const struct label_scope *scope, const struct binding *label,
+static struct span resolve(const struct label_scope *scope, const struct name_rule *label,
                            struct span word)
 {
     const char *text = NULL;
@@ -64,7 +64,7 @@ static struct span resolve(const struct label_scope *scope, const struct binding
         text = perf_row_property(scope->row, word.data);
     else if (scope->record != NULL)
         text = perf_row_property(scope->record, word.data);
-    return text != NULL ? binding_pick(label, text) : span_of("");
+    return text != NULL ? name_rule_pick(label, text) : span_of("");
 }
 
 /*
@@ -74,7 +74,7 @@ static struct span resolve(const struct label_scope *scope, const struct binding
 static bool is_standby_copy(const struct object_source *source, const struct perf_row *row,
                             const char *labels)
 {
-    const struct binding *tag = bindings_find(&source->labels, "svm");
+    const struct name_rule *tag = name_rules_find(&source->labels, "svm");
     const char *state = perf_row_property(row, source->metrocluster_state);
 
     if (tag == NULL || (state != NULL && strcmp(state, "online") == 0))
@@ -95,7 +95,7 @@ bool labels_of_row(const struct object_source *source, const struct ontap_system
         return false;
     labels->length = 0;
     for (size_t i = 0; i < source->labels.count; i++) {
-        const struct binding *label = &source->labels.items[i];
+        const struct name_rule *label = &source->labels.items[i];
         struct span text = span_of("");
         for (size_t j = 0; text.length == 0 && j < label->words.count; j++)
             text = resolve(&scope, label, span_of(label->words.items[j]));

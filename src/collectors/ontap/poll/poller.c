@@ -202,7 +202,7 @@ static void separate_series(struct group_poll *group, struct object_poll *poll,
 {
     struct buf note = {0};
 
-    series_separate(
+    series_collisions_separate(
         table, shares_measurement(&group->schedule, poll->object) ? &group->series : NULL, &note);
     if (note.length > 0)
         buf_format(&poll->notes, "%s%s", poll->notes.length > 0 ? "; " : "", buf_text(&note));
@@ -218,7 +218,7 @@ static void consume_table(struct group_poll *group, struct object_poll *poll)
 
     poll->table = NULL;
     for (size_t i = 0; i < object->rollups.count; i++) {
-        const struct binding *rollup = &object->rollups.items[i];
+        const struct name_rule *rollup = &object->rollups.items[i];
         emit(group, derive_rollup(table, rollup->name, &rollup->words));
     }
     if (object->breaks_down != NULL) {

@@ -116,7 +116,7 @@ static void describe_collisions(const struct value_table *table, size_t count, s
     free(tags);
 }
 
-void series_separate(struct value_table *table, struct map *taken, struct buf *note)
+void series_collisions_separate(struct value_table *table, struct map *taken, struct buf *note)
 {
     uint64_t *hashes = xcalloc(table->count + 1, sizeof *hashes);
     size_t repeated = raise_repeated(table, taken, hashes, TAGS_WITH_TIEBREAKS);

@@ -13,4 +13,4 @@
  * `taken` may be NULL if no other table has this measurement.
  * Appends a description to `note` if any row needed its instance's id.
  */
-void series_separate(struct value_table *table, struct map *taken, struct buf *note);
+void series_collisions_separate(struct value_table *table, struct map *taken, struct buf *note);

@@ -18,7 +18,7 @@ char *label_set_copy(struct span set)
     return memcpy(xrealloc(NULL, set.length, 1), set.data, set.length);
 }
 
-struct value_table *table_new(const char *measurement, const struct bindings *labels)
+struct value_table *table_new(const char *measurement, const struct name_rules *labels)
 {
     struct value_table *table = xcalloc(1, sizeof *table);
 
@@ -51,7 +51,7 @@ struct counter_value *table_add_row(struct value_table *table, char *labels)
 const char *table_label(const struct value_table *table, const struct table_row *row,
                         const char *name)
 {
-    const struct binding *label = bindings_find(table->labels, name);
+    const struct name_rule *label = name_rules_find(table->labels, name);
 
     return label != NULL ? label_set_at(row->labels, (size_t)(label - table->labels->items)) : "";
 }
@@ -67,7 +67,7 @@ size_t table_tags(const struct value_table *table, const struct table_row *row, 
     size_t count = 0;
 
     for (size_t i = 0; i < table->labels->count; i++, text = label_set_next(text)) {
-        const struct binding *label = &table->labels->items[i];
+        const struct name_rule *label = &table->labels->items[i];
         const bool is_tag = label->kind == LABEL_TAG || (label->kind == LABEL_TIEBREAK &&
                                                          row->tag_level >= TAGS_WITH_TIEBREAKS);
         if (is_tag && text[0] != '\0')

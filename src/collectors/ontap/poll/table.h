@@ -38,7 +38,7 @@ struct table_row {
 
 struct value_table {
     const char *measurement; /* this and `labels` point into the catalog */
-    const struct bindings *labels;
+    const struct name_rules *labels;
     struct table_column *columns;
     size_t width;
     size_t column_capacity;
@@ -63,7 +63,7 @@ const char *label_set_at(const char *set, size_t index);
 /* A copy of a complete label set, which the caller frees. */
 char *label_set_copy(struct span set);
 
-struct value_table *table_new(const char *measurement, const struct bindings *labels);
+struct value_table *table_new(const char *measurement, const struct name_rules *labels);
 
 /* Adds a column, and takes its name. Existing rows get an absent value, in a new array. */
 void table_add_column(struct value_table *table, struct table_column column);

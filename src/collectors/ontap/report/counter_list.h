@@ -5,7 +5,7 @@
 #include "collectors/ontap/settings.h"
 
 /* Set `settings` and `error` in a zeroed one. Every failure below is described in `error`. */
-struct ontap_browser {
+struct counter_list {
     const struct ontap_settings *settings;
     struct error *error;
 
@@ -15,17 +15,16 @@ struct ontap_browser {
     bool ok;
 };
 
-/* Connects, and finds the API to use. Close the browser in any case. */
-bool ontap_browser_open(struct ontap_browser *browser);
-void ontap_browser_close(struct ontap_browser *browser);
+/* Connects, and finds the API to use. Close it in any case. */
+bool counter_list_open(struct counter_list *list);
+void counter_list_close(struct counter_list *list);
 
 /* Appends the sorted names of the system's tables. */
-bool ontap_browser_list_tables(struct ontap_browser *browser, struct strlist *tables);
+bool counter_list_tables(struct counter_list *list, struct strlist *tables);
 
 /* The object that is read from `table_name`, or NULL. */
-const struct ontap_object *ontap_browser_object_of(struct ontap_browser *browser,
-                                                   const char *table_name);
+const struct ontap_object *counter_list_object_of(struct counter_list *list,
+                                                  const char *table_name);
 
 /* Fills an empty schema with the counters of a table or an object. The caller frees it. */
-bool ontap_browser_read_schema(struct ontap_browser *browser, const char *name,
-                               struct schema *schema);
+bool counter_list_read_schema(struct counter_list *list, const char *name, struct schema *schema);

@@ -22,7 +22,7 @@
 /* Set before loading. Finding the cgroup costs several reads, which most queries do not need. */
 const volatile bool wants_cgroup = false;
 
-struct origin {
+struct io_origin {
     struct block_owner owner;
     struct gendisk *disk; /* where it was submitted; NULL once a driver has passed it on */
 };
@@ -33,7 +33,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, ORIGIN_LIMIT);
     __type(key, void *);
-    __type(value, struct origin);
+    __type(value, struct io_origin);
 } origins SEC(".maps");
 
 static __always_inline void *origin_key(struct bio *bio, enum block_op op)
@@ -43,7 +43,7 @@ static __always_inline void *origin_key(struct bio *bio, enum block_op op)
     return segments != NULL ? segments : bio;
 }
 
-static __always_inline struct origin *find_origin(void *key)
+static __always_inline struct io_origin *find_origin(void *key)
 {
     return bpf_map_lookup_elem(&origins, &key);
 }
@@ -107,8 +107,8 @@ static __always_inline __u64 cgroup_of(struct bio *bio, bool in_kernel_thread)
 }
 
 /* Records the origin of a bio that the current task is submitting. NULL if there is no room. */
-static __always_inline struct origin *record_origin(struct bio *bio, struct gendisk *disk,
-                                                    enum block_op op)
+static __always_inline struct io_origin *record_origin(struct bio *bio, struct gendisk *disk,
+                                                       enum block_op op)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     const bool in_kernel_thread = (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0;
@@ -122,11 +122,11 @@ static __always_inline struct origin *record_origin(struct bio *bio, struct gend
         (is_clone || in_kernel_thread || BPF_CORE_READ(task, bio_list) != NULL) &&
         target_has_holder(bio, disk);
     void *key = origin_key(bio, op);
-    struct origin *origin = find_origin(key);
+    struct io_origin *origin = find_origin(key);
     const bool keeps_owner = origin != NULL && forwarded && is_clone && key != bio;
 
     if (origin == NULL) {
-        struct origin empty;
+        struct io_origin empty;
         __builtin_memset(&empty, 0, sizeof empty);
         bpf_map_update_elem(&origins, &key, &empty, BPF_ANY);
         origin = find_origin(key);
@@ -143,15 +143,15 @@ static __always_inline struct origin *record_origin(struct bio *bio, struct gend
     return origin;
 }
 
-static __always_inline void copy_origin(void *key, const struct origin *origin)
+static __always_inline void copy_origin(void *key, const struct io_origin *origin)
 {
     if (origin != NULL)
         bpf_map_update_elem(&origins, &key, origin, BPF_ANY);
 }
 
 /* Whether a request on `disk` carries an operation that was submitted to a device above it. */
-static __always_inline bool is_forwarded_request(const struct origin *origin, struct gendisk *disk,
-                                                 enum block_op op)
+static __always_inline bool is_forwarded_request(const struct io_origin *origin,
+                                                 struct gendisk *disk, enum block_op op)
 {
     /* dm-multipath clones whole requests, and the kernel adds flushes of its own. */
     if (origin == NULL)

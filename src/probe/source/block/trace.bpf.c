@@ -139,7 +139,7 @@ static __always_inline bool describe(struct block_record *record, struct gendisk
 }
 
 static __always_inline void begin(void *key, struct block_record *record,
-                                  const struct origin *origin)
+                                  const struct io_origin *origin)
 {
     if (origin != NULL)
         record->owner = origin->owner;
@@ -244,7 +244,7 @@ int sp_bio_remap(const __u64 *arguments)
     const unsigned int flags = BPF_CORE_READ(bio, bi_opf);
     const unsigned int size = BPF_CORE_READ(bio, bi_iter.bi_size);
     const enum block_op op = op_of(flags, size);
-    const struct origin *origin = find_origin(origin_key(bio, op));
+    const struct io_origin *origin = find_origin(origin_key(bio, op));
 
     if (takes_requests(disk)) {
         if (asks_for_flush(flags))
@@ -270,7 +270,7 @@ int sp_bio_queue(const __u64 *arguments)
     const unsigned int flags = BPF_CORE_READ(bio, bi_opf);
     const unsigned int size = BPF_CORE_READ(bio, bi_iter.bi_size);
     const enum block_op op = op_of(flags, size);
-    const struct origin *origin = record_origin(bio, disk, op);
+    const struct io_origin *origin = record_origin(bio, disk, op);
     struct block_record *previous = find_record(bio);
     struct block_record record;
 
@@ -309,7 +309,7 @@ int sp_rq_issue(const __u64 *arguments)
     }
     if (!describe(&record, disk, op, size))
         return 0;
-    const struct origin *origin =
+    const struct io_origin *origin =
         find_origin(op == BLOCK_FLUSH ? disk : origin_key(BPF_CORE_READ(request, bio), op));
     record.flags = BLOCK_REQUEST | (is_forwarded_request(origin, disk, op) ? BLOCK_FORWARDED : 0);
     begin(request, &record, origin);

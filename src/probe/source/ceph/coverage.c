@@ -35,15 +35,15 @@ static void explain_ops(const struct daemon *daemon, struct buf *note)
                    duration->wanted);
 }
 
-static void explain_log(const struct daemon *daemon, const struct meter *meter, const char *what,
-                        struct buf *note)
+static void explain_log(const struct daemon *daemon, const struct coverage_counter *counter,
+                        const char *what, struct buf *note)
 {
-    buf_format(note, "%s logged %" PRIu64 " of its %" PRIu64 " %s", daemon->name, meter->seen,
-               meter->expected, what);
+    buf_format(note, "%s logged %" PRIu64 " of its %" PRIu64 " %s", daemon->name, counter->seen,
+               counter->expected, what);
     if (!is_tuning(daemon))
         buf_format(note, ": " HOW_TO_TUNE ", or set the daemon's %s = 1",
                    TUNINGS[TUNE_MESSAGE_LOG].setting);
-    else if (meter->seen == 0 && daemon->tuning_error == NULL)
+    else if (counter->seen == 0 && daemon->tuning_error == NULL)
         buf_format(note, ": %s is not growing, so check that the daemon has log_to_file = true",
                    daemon->log.tail.path);
 }
@@ -52,7 +52,7 @@ static void explain_log(const struct daemon *daemon, const struct meter *meter, 
 
 static bool lacks_ops(const struct daemon *daemon, struct buf *note)
 {
-    if (!meter_is_low(&daemon->ops) || daemon_has_failed(daemon))
+    if (!coverage_counter_is_low(&daemon->ops) || daemon_has_failed(daemon))
         return false;
     explain_ops(daemon, note);
     return true;
@@ -60,7 +60,7 @@ static bool lacks_ops(const struct daemon *daemon, struct buf *note)
 
 static bool lacks_caps(const struct daemon *daemon, struct buf *note)
 {
-    if (!meter_is_low(&daemon->caps) || !daemon_log_is_open(&daemon->log))
+    if (!coverage_counter_is_low(&daemon->caps) || !daemon_log_is_open(&daemon->log))
         return false;
     explain_log(daemon, &daemon->caps, "cap issues", note);
     return true;
@@ -68,7 +68,7 @@ static bool lacks_caps(const struct daemon *daemon, struct buf *note)
 
 static bool lacks_results(const struct daemon *daemon, struct buf *note)
 {
-    if (!meter_is_low(&daemon->results) || !daemon_log_is_open(&daemon->log))
+    if (!coverage_counter_is_low(&daemon->results) || !daemon_log_is_open(&daemon->log))
         return false;
     explain_log(daemon, &daemon->results, "results", note);
     return true;
@@ -128,9 +128,9 @@ static bool is_unaccounted(const struct daemon *daemon)
 
 static void restart_interval(struct daemon *daemon)
 {
-    meter_restart(&daemon->ops);
-    meter_restart(&daemon->caps);
-    meter_restart(&daemon->results);
+    coverage_counter_restart(&daemon->ops);
+    coverage_counter_restart(&daemon->caps);
+    coverage_counter_restart(&daemon->results);
     daemon->interrupted = false;
 }
 
@@ -143,7 +143,7 @@ void daemon_set_report(struct source *source, bool restart, struct coverage *cov
                        struct strlist *notes)
 {
     const struct daemon_set *set = source->state;
-    struct meter results = {0};
+    struct coverage_counter results = {0};
     size_t answering = 0;
     size_t unaccounted = 0;
 
@@ -156,7 +156,8 @@ void daemon_set_report(struct source *source, bool restart, struct coverage *cov
             continue;
         answering += daemon->recognised && !is_silent(daemon);
         unaccounted += is_unaccounted(daemon);
-        coverage->seen += meter_covered(&daemon->ops) + meter_covered(&daemon->caps);
+        coverage->seen +=
+            coverage_counter_covered(&daemon->ops) + coverage_counter_covered(&daemon->caps);
         coverage->expected += daemon->ops.expected + daemon->caps.expected;
         results.seen += daemon->results.seen;
         results.expected += daemon->results.expected;

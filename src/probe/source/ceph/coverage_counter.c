@@ -4,35 +4,36 @@
 
 #define LOW_COVERAGE 0.99
 
-void meter_read(struct meter *meter, const json_t *total, bool first)
+void coverage_counter_read(struct coverage_counter *counter, const json_t *total, bool first)
 {
     const uint64_t now = (uint64_t)MAX(json_integer_value(total), 0);
 
     if (!first)
-        meter->pending += now >= meter->total ? now - meter->total : now;
-    meter->total = now;
+        counter->pending += now >= counter->total ? now - counter->total : now;
+    counter->total = now;
 }
 
-void meter_commit(struct meter *meter)
+void coverage_counter_commit(struct coverage_counter *counter)
 {
-    meter->expected += meter->pending;
-    meter->pending = 0;
+    counter->expected += counter->pending;
+    counter->pending = 0;
 }
 
-uint64_t meter_covered(const struct meter *meter)
+uint64_t coverage_counter_covered(const struct coverage_counter *counter)
 {
-    return MIN(meter->seen, meter->expected);
+    return MIN(counter->seen, counter->expected);
 }
 
-bool meter_is_low(const struct meter *meter)
+bool coverage_counter_is_low(const struct coverage_counter *counter)
 {
-    return (double)meter->seen < LOW_COVERAGE * (double)meter->expected;
+    return (double)counter->seen < LOW_COVERAGE * (double)counter->expected;
 }
 
 /* Ops that ended between a reading and the dump after it are in the next reading. */
-void meter_restart(struct meter *meter)
+void coverage_counter_restart(struct coverage_counter *counter)
 {
-    meter->carried = MIN(meter->seen - meter_covered(meter), meter->seen - meter->carried);
-    meter->seen = meter->carried;
-    meter->expected = 0;
+    counter->carried =
+        MIN(counter->seen - coverage_counter_covered(counter), counter->seen - counter->carried);
+    counter->seen = counter->carried;
+    counter->expected = 0;
 }

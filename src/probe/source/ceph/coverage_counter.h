@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A zeroed one is empty. */
-struct meter {
+struct coverage_counter {
     uint64_t total;   /* the daemon's counter at the last reading */
     uint64_t pending; /* counted by the daemon, but not looked for yet */
     uint64_t expected;
@@ -15,16 +15,16 @@ struct meter {
 };
 
 /* Takes a reading of the daemon's counter. The `first` only sets the baseline. */
-void meter_read(struct meter *meter, const json_t *total, bool first);
+void coverage_counter_read(struct coverage_counter *counter, const json_t *total, bool first);
 
 /* Expects what has been read. Call it once the probe has had its chance to see that. */
-void meter_commit(struct meter *meter);
+void coverage_counter_commit(struct coverage_counter *counter);
 
 /* How many of the expected were seen. */
-uint64_t meter_covered(const struct meter *meter);
+uint64_t coverage_counter_covered(const struct coverage_counter *counter);
 
 /* Whether so many were missed that the operator should be told why. */
-bool meter_is_low(const struct meter *meter);
+bool coverage_counter_is_low(const struct coverage_counter *counter);
 
 /* Begins a new interval. */
-void meter_restart(struct meter *meter);
+void coverage_counter_restart(struct coverage_counter *counter);

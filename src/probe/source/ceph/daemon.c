@@ -57,7 +57,7 @@ static void end_poll(struct daemon *daemon, const struct error *error)
     }
     daemon->error = error != NULL ? *error : (struct error){0};
     daemon->polled = true;
-    meter_commit(&daemon->ops);
+    coverage_counter_commit(&daemon->ops);
     if (daemon_set_is_stopping(daemon->set)) {
         daemon->drained = !expects_more(daemon);
         if (!daemon->drained)
@@ -240,7 +240,7 @@ static void record_counters(struct daemon *daemon, const json_t *counters, const
     if (daemon_set_is_stopping(daemon->set))
         daemon->until = clock_wall();
     if (daemon->set->wants_ops)
-        meter_read(&daemon->ops, ops, first);
+        coverage_counter_read(&daemon->ops, ops, first);
     if (kind->on_counters != NULL)
         kind->on_counters(daemon, counters, first);
     daemon->recognised = true;

@@ -51,9 +51,9 @@ struct daemon {
     char *tuning_error;
     int64_t asked; /* monotonic time of a small request that is unanswered, or 0 */
 
-    struct meter ops;
-    struct meter caps;
-    struct meter results; /* of the ops that were counted, those with a known result */
+    struct coverage_counter ops;
+    struct coverage_counter caps;
+    struct coverage_counter results; /* of the ops that were counted, those with a known result */
     int64_t since; /* wall times of the first and, after a stop, the last reading of its counters */
     int64_t until;
 

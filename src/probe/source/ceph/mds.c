@@ -174,8 +174,8 @@ static void on_counters(struct daemon *daemon, const json_t *counters, bool firs
 
     if (!wants_caps(query))
         return;
-    meter_read(&daemon->caps, json_object_get(counters, GRANT_COUNTER), first);
-    meter_commit(&daemon->caps);
+    coverage_counter_read(&daemon->caps, json_object_get(counters, GRANT_COUNTER), first);
+    coverage_counter_commit(&daemon->caps);
     if (!needs_log(query))
         offer_counted_caps(daemon);
 }
