@@ -155,10 +155,11 @@ def test_a_metrocluster_partners_volumes_count_only_after_a_switchover(filer, ap
         set() if api == "keyperf" else {"theirs"})
 
 
-def test_a_metrocluster_partners_flexcaches_are_left_out(filer):
+@pytest.mark.parametrize("state, count", [("offline", 0), ("online", 1)])
+def test_a_metrocluster_partners_flexcache_counts_only_when_online(filer, state, count):
     [cache] = filer.ontap.tables["flexcache"].instances
-    cache.tags["svm"] = "svm9-mc"
-    assert filer.sample(api="keyperf", objects="flexcache") == []
+    cache.tags["svm"], cache.properties["state"] = "svm9-mc", state
+    assert len(filer.sample(api="keyperf", objects="flexcache")) == count
 
 
 def test_7_mode_luns_are_named_by_their_display_name(filer):

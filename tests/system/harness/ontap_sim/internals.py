@@ -37,7 +37,8 @@ def _flexcache():
         _requested delta - blocks_requested_from_client client_requested_blocks
         _missed delta - blocks_retrieved_from_origin cache_miss_blocks"""), NAME, [cache],
         record=lambda one: {"name": one.name, "svm": {"name": one["svm"]},
-                            "flexcache_endpoint_type": "cache"},
+                            "flexcache_endpoint_type": "cache",
+                            "state": one.properties.get("state", "online")},
         statistics="statistics.flexcache_raw")
 
 
