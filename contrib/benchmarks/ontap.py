@@ -186,7 +186,7 @@ def measure(binary: str, volumes: int, definitions: str = "") -> Cost:
 
 
 def run() -> list[tuple[str, str, str]]:
-    """The targets are for the counters, which is all that release 1.0.0 reads."""
+    """CPU is compared for the counters, which is all that release 1.0.0 reads."""
     counters_only = "[object volume_capacity]\nenabled = no\n"
     ours = measure(BINARY, VOLUMES, counters_only)
     rows = [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{ours.cpu:.2f} s", ""),
@@ -200,8 +200,8 @@ def run() -> list[tuple[str, str, str]]:
     both = measure(BINARY, VOLUMES)
     large = measure(BINARY, SCALE * VOLUMES, counters_only)
     return rows + [
-        ("ONTAP: the same with capacity and state, listed once in these polls",
-         f"{both.cpu:.2f} s, {both.memory:.1f} MiB", ""),
+        ("ONTAP: CPU with capacity and state, listed once in these polls", f"{both.cpu:.2f} s", ""),
+        ("ONTAP: peak memory with capacity and state", f"{both.memory:.1f} MiB", "at most 22 MiB"),
         (f"ONTAP: CPU for {SCALE} times as many volumes", f"{large.cpu / ours.cpu:.1f} times",
          "at most 11 times"),
         (f"ONTAP: memory for {SCALE} times as many volumes",

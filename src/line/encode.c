@@ -62,9 +62,12 @@ static struct span key_of(const struct tag *tag)
 /* Keys are compared as the database will see them, since it refuses a point that has one twice. */
 static int compare_keys(const struct tag *one, const struct tag *other)
 {
+    /* Most keys differ in their first byte. */
+    if (one->key[0] != other->key[0] && is_plain(one->key[0]) && is_plain(other->key[0]))
+        return (unsigned char)one->key[0] - (unsigned char)other->key[0];
+
     const struct span left = key_of(one);
     const struct span right = key_of(other);
-
     for (size_t i = 0; i < MIN(left.length, right.length); i++) {
         const int order =
             (unsigned char)substituted(left, i) - (unsigned char)substituted(right, i);

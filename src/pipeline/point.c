@@ -13,7 +13,8 @@ void point_key(struct collector *collector, struct buf *key, const char *measure
     const struct collector_spec *spec = collector->spec;
     const struct node *node = spec->node;
     struct tag *all = xcalloc(count + NODE_TAG_COUNT + node->tag_keys.count, sizeof *all);
-    char *name = xformat("%s%s", spec->prefix != NULL ? spec->prefix : node->prefix, measurement);
+    const char *prefix = spec->prefix != NULL ? spec->prefix : node->prefix;
+    char *name = prefix[0] != '\0' ? xformat("%s%s", prefix, measurement) : xstrdup(measurement);
     size_t total = 0;
 
     for (size_t i = 0; i < count; i++)

@@ -27,7 +27,7 @@ struct json_stream {
 
 static inline int emit(struct json_stream *stream, enum token_kind kind, struct span text)
 {
-    const struct json_token token = {kind, stream->depth, buf_span(&stream->path), text};
+    struct json_token token = {kind, stream->depth, buf_span(&stream->path), text};
 
     stream->token_offset = stream->offset;
     return stream->handler(&token, stream->owner, stream->error);

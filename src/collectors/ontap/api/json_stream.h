@@ -26,8 +26,8 @@ struct json_token {
     struct span text; /* of a string, number or boolean; otherwise empty. It holds no NUL */
 };
 
-/* Handles one token. False, with the error set, stops the parser. */
-typedef bool json_token_handler(const struct json_token *token, void *owner, struct error *error);
+/* Handles one token, which it may change. False, with the error set, stops the parser. */
+typedef bool json_token_handler(struct json_token *token, void *owner, struct error *error);
 
 struct json_stream;
 

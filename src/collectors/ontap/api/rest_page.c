@@ -55,16 +55,10 @@ static void parse_envelope(struct rest_page *page, const struct json_token *toke
     }
 }
 
-static bool on_token(const struct json_token *token, void *owner, struct error *error)
+/* Kept out of line, so that the many tokens inside records do not pay for its stack frame. */
+__attribute__((noinline)) static bool
+on_outer_token(struct rest_page *page, const struct json_token *token, struct error *error)
 {
-    struct rest_page *page = owner;
-
-    if (page->in_records && token->depth >= DEPTH_IN_RECORD) {
-        const struct json_token inner = {token->kind, token->depth - DEPTH_IN_RECORD,
-                                         span_after(token->path, strlen(RECORD_PREFIX)),
-                                         token->text};
-        return page->parser->on_token(&page->record, &inner, error);
-    }
     if (token->kind == TOKEN_OBJECT_END && page->in_records) {
         const bool ok = page->parser->on_end(&page->record, error);
         perf_row_clear(&page->record.row);
@@ -77,6 +71,17 @@ static bool on_token(const struct json_token *token, void *owner, struct error *
         return token->kind == TOKEN_OBJECT || fail(error, "a record is not a JSON object");
     parse_envelope(page, token);
     return true;
+}
+
+static bool on_token(struct json_token *token, void *owner, struct error *error)
+{
+    struct rest_page *page = owner;
+
+    if (!page->in_records || token->depth < DEPTH_IN_RECORD)
+        return on_outer_token(page, token, error);
+    token->depth -= DEPTH_IN_RECORD;
+    token->path = span_after(token->path, strlen(RECORD_PREFIX));
+    return page->parser->on_token(&page->record, token, error);
 }
 
 bool rest_page_feed(struct api_query *query, struct span piece, int64_t mono,

@@ -13,6 +13,7 @@
 enum {
     ELEMENT_LIMIT = 100000, /* the values, or the labels, of one record's arrays */
     DEPTH_ITEM = 1,
+    REMEMBERED_ITEMS = 128,
 };
 
 /* A value of the current item's array. */
@@ -24,8 +25,19 @@ struct element {
     size_t outer; /* if `is_2d`, its index in the parser's `outer_labels` */
 };
 
+/* What an item's name means to the query. Each is NULL where it does not want the item as such. */
+struct item_name {
+    struct buf text;
+    const char *as_counter;
+    const char *as_property;
+};
+
 struct row_parser {
-    /* The current item. Its name is NULL where the query does not want it as such. */
+    /* Records have their items in the same order, so a name is seldom looked up twice. */
+    struct item_name names[REMEMBERED_ITEMS];
+    size_t item_number; /* in the record */
+
+    /* The current item. */
     const char *as_counter;
     const char *as_property;
     struct buf value;
@@ -106,7 +118,22 @@ static void end_item(struct row_parser *parser, struct perf_row *row)
     parser->as_property = NULL;
     parser->value.length = 0;
     parser->count = 0;
+    parser->item_number++;
     parser->first_label = parser->labels.count;
+}
+
+static const struct item_name *look_up_name(struct row_parser *parser,
+                                            const struct api_query *query, struct span text)
+{
+    struct item_name *name = &parser->names[parser->item_number % REMEMBERED_ITEMS];
+
+    if (!span_equal(buf_span(&name->text), text)) {
+        name->text.length = 0;
+        buf_add_span(&name->text, text);
+        name->as_counter = rest_find_name(query->counters, text);
+        name->as_property = rest_find_name(&query->source->properties, text);
+    }
+    return name;
 }
 
 /* `member` is the token's path within the item. A counter may serve as a tag: a port's speed. */
@@ -114,11 +141,11 @@ static bool parse_item(struct rest_record *record, const struct json_token *toke
                        struct span member, bool is_counter, struct error *error)
 {
     struct row_parser *parser = record->state;
-    const struct api_query *query = record->query;
 
     if (span_is(member, "name")) {
-        parser->as_property = rest_find_name(&query->source->properties, token->text);
-        parser->as_counter = is_counter ? rest_find_name(query->counters, token->text) : NULL;
+        const struct item_name *name = look_up_name(parser, record->query, token->text);
+        parser->as_property = name->as_property;
+        parser->as_counter = is_counter ? name->as_counter : NULL;
     } else if (span_is(member, "value")) {
         parser->value.length = 0;
         buf_add_span(&parser->value, token->text);
@@ -171,6 +198,7 @@ static bool on_end(struct rest_record *record, struct error *error)
     strlist_free(&parser->labels);
     strlist_free(&parser->outer_labels);
     parser->first_label = 0;
+    parser->item_number = 0;
     return ok;
 }
 
@@ -178,6 +206,8 @@ static void release(void *state)
 {
     struct row_parser *parser = state;
 
+    for (size_t i = 0; i < REMEMBERED_ITEMS; i++)
+        buf_free(&parser->names[i].text);
     buf_free(&parser->value);
     buf_free(&parser->outer_label);
     free(parser->elements);

@@ -18,26 +18,27 @@ struct baseline_column {
     size_t index;
 };
 
-/* A struct counter_history without its marks, which few counters ever have, and a staged sample. */
-struct cell {
-    uint64_t baseline;
-    uint64_t staged;
-    bool has_baseline;
-    bool is_staged;
+/* A number, if there is one. Packed, because there is one for each number of each instance. */
+struct __attribute__((packed)) cell {
+    uint64_t sample;
+    bool is_set;
 };
 
+/* Apart from the cells, because few counters ever have any. */
 struct cell_marks {
     uint64_t marks[HISTORY_MARKS];
 };
 
 struct baseline_instance {
-    struct cell *cells;       /* by column */
+    struct cell *cells;       /* the baselines, by column */
     struct cell_marks *marks; /* likewise; NULL until a cell has one */
     size_t width;
     int64_t time;       /* of the baselines */
     uint64_t last_seen; /* the number of the commit, from 1 */
 
     char *staged_labels; /* NULL unless it has a staged row */
+    size_t staged_start; /* its place in the staged cells */
+    size_t staged_width;
     int64_t staged_time;
     bool staged_partial;
 };
@@ -107,6 +108,20 @@ static void widen(struct baseline_instance *instance, size_t width)
     instance->width = width;
 }
 
+/* Gives the instance that was staged last a cell for each column so far. Returns the first. */
+static struct cell *widen_staged(struct baselines *baselines, struct baseline_instance *instance)
+{
+    struct buf *cells = &baselines->staged_cells;
+    const size_t size = (baselines->width - instance->staged_width) * sizeof(struct cell);
+
+    if (size > 0) {
+        memset(buf_room(cells, size), 0, size);
+        cells->length += size;
+        instance->staged_width = baselines->width;
+    }
+    return (struct cell *)cells->data + instance->staged_start;
+}
+
 static bool stage_numbers(struct baselines *baselines, struct baseline_instance *instance,
                           const struct perf_row *row, struct error *error)
 {
@@ -116,11 +131,9 @@ static bool stage_numbers(struct baselines *baselines, struct baseline_instance 
             return fail(error, "more than %d counters and array elements, or a name over %d bytes",
                         COLUMN_LIMIT, NAME_LIMIT);
         column->position = row->numbers[i].position;
-        widen(instance, baselines->width);
-        struct cell *cell = &instance->cells[column->index];
-        if (!cell->is_staged)
-            cell->staged = row->numbers[i].sample;
-        cell->is_staged = true;
+        struct cell *cell = &widen_staged(baselines, instance)[column->index];
+        if (!cell->is_set)
+            *cell = (struct cell){row->numbers[i].sample, true};
     }
     return baselines->instances.count * baselines->width <= CELL_LIMIT ||
            fail(error, "more than %d numbers", CELL_LIMIT);
@@ -143,6 +156,8 @@ bool baselines_add(struct baselines *baselines, struct span key, struct span lab
                               &baselines->staged_capacity, sizeof(struct baseline_instance *));
     baselines->staged[baselines->staged_count++] = instance;
     instance->staged_partial = row->quality != ROW_COMPLETE;
+    instance->staged_start = baselines->staged_cells.length / sizeof(struct cell);
+    instance->staged_width = 0;
     instance->staged_time = row->time;
     instance->staged_labels = label_set_copy(labels);
     return stage_numbers(baselines, instance, row, error);
@@ -189,8 +204,7 @@ static struct column_mapping *map_columns(const struct baselines *baselines,
 static struct counter_history load_history(const struct baseline_instance *instance, size_t column)
 {
     const struct cell *cell = &instance->cells[column];
-    struct counter_history history = {.baseline = cell->baseline,
-                                      .has_baseline = cell->has_baseline};
+    struct counter_history history = {.baseline = cell->sample, .has_baseline = cell->is_set};
 
     if (instance->marks != NULL)
         memcpy(history.marks, instance->marks[column].marks, sizeof history.marks);
@@ -200,8 +214,7 @@ static struct counter_history load_history(const struct baseline_instance *insta
 static void store_history(struct baseline_instance *instance, size_t column,
                           const struct counter_history *history)
 {
-    instance->cells[column].baseline = history->baseline;
-    instance->cells[column].has_baseline = history->has_baseline;
+    instance->cells[column] = (struct cell){history->baseline, history->has_baseline};
     /* Marks are filled from the first, so a history that gets any has that one. */
     if (instance->marks == NULL && history->marks[0] != 0)
         instance->marks = xcalloc(instance->width, sizeof *instance->marks);
@@ -213,17 +226,19 @@ static void store_history(struct baseline_instance *instance, size_t column,
 static void advance(const struct baselines *baselines, struct baseline_instance *instance,
                     struct change *changes)
 {
+    const struct cell *staged = (const struct cell *)baselines->staged_cells.data;
     const bool was_away = instance->last_seen != baselines->commits;
 
     widen(instance, baselines->width);
     for (size_t i = 0; i < baselines->width; i++) {
-        const struct cell *cell = &instance->cells[i];
+        const struct cell cell =
+            i < instance->staged_width ? staged[instance->staged_start + i] : (struct cell){0};
         struct counter_history history = load_history(instance, i);
-        const bool usable = cell->is_staged && !instance->staged_partial;
+        const bool usable = cell.is_set && !instance->staged_partial;
         if (was_away || !usable)
             history_interrupt(&history);
         if (usable)
-            changes[i] = history_advance(&history, cell->staged);
+            changes[i] = history_advance(&history, cell.sample);
         else
             changes[i].kind = instance->staged_partial ? CHANGE_PARTIAL : CHANGE_ABSENT;
         store_history(instance, i, &history);
@@ -299,10 +314,8 @@ void baselines_abandon(struct baselines *baselines)
         struct baseline_instance *instance = baselines->staged[i];
         free(instance->staged_labels);
         instance->staged_labels = NULL;
-        instance->width = MIN(instance->width, baselines->committed_width);
-        for (size_t j = 0; j < instance->width; j++)
-            instance->cells[j].is_staged = false;
     }
+    buf_free(&baselines->staged_cells);
     baselines->staged_count = 0;
     baselines->width = baselines->committed_width;
     map_filter(&baselines->columns_by_name, keep_committed, baselines);
@@ -338,6 +351,7 @@ void baselines_free(struct baselines *baselines)
 {
     free(baselines->columns);
     free(baselines->staged);
+    buf_free(&baselines->staged_cells);
     map_free(&baselines->columns_by_name, free_column);
     map_free(&baselines->instances, free_instance);
     buf_free(&baselines->name);

@@ -13,6 +13,7 @@ struct baselines {
     struct baseline_instance **staged; /* in this poll, in its order */
     size_t staged_count;
     size_t staged_capacity;
+    struct buf staged_cells; /* their numbers, row after row */
 
     /* A column is a counter, or one element of an array. */
     struct baseline_column **columns;

@@ -37,12 +37,15 @@ struct change {
     uint64_t delta;
 };
 
-struct counter_value {
-    enum {
-        VALUE_ABSENT, /* the instance has no such counter */
-        VALUE_WITHHELD,
-        VALUE_KNOWN,
-    } kind;
+enum __attribute__((packed)) value_kind {
+    VALUE_ABSENT, /* the instance has no such counter */
+    VALUE_WITHHELD,
+    VALUE_KNOWN,
+};
+
+/* Packed, because a poll holds one for each field of each instance. */
+struct __attribute__((packed)) counter_value {
+    enum value_kind kind;
     double number;
     double weight; /* of a quotient among others: its base's rate */
 };
