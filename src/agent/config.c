@@ -1,5 +1,6 @@
 #include "agent/config.h"
 
+#include "base/suggest.h"
 #include <strings.h>
 
 #include "base/environment.h"
@@ -135,6 +136,24 @@ struct endpoint *config_find_endpoint(const struct config *config, struct span n
     for (size_t i = 0; i < config->endpoint_count; i++)
         if (span_is_nocase(name, config->endpoints[i]->name))
             return config->endpoints[i];
+    return NULL;
+}
+
+struct endpoint *config_require_endpoint(const struct config *config, const char *name,
+                                         struct error *error)
+{
+    struct endpoint *endpoint = config_find_endpoint(config, span_of(name));
+    struct strlist names = {0};
+    struct buf hint = {0};
+
+    if (endpoint != NULL)
+        return endpoint;
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        strlist_add(&names, config->endpoints[i]->name);
+    suggest_add_hint(&hint, name, &names);
+    error_set(error, 0, "the settings have no [endpoint %s]%s", name, buf_text(&hint));
+    buf_free(&hint);
+    strlist_free(&names);
     return NULL;
 }
 

@@ -79,3 +79,7 @@ struct collector_spec *config_find_spec(const struct config *config,
 
 /* The endpoint with this name in any letter case, or NULL. */
 struct endpoint *config_find_endpoint(const struct config *config, struct span name);
+
+/* The same for a name that the user has typed. The error suggests the nearest one. */
+struct endpoint *config_require_endpoint(const struct config *config, const char *name,
+                                         struct error *error);

@@ -104,11 +104,9 @@ static enum exit_status run_sample(struct invocation *invocation, struct error *
         if (!check_name(invocation->config, names->items[i], error))
             return EXIT_USAGE;
     if (endpoint_name != NULL) {
-        endpoint = config_find_endpoint(invocation->config, span_of(endpoint_name));
-        if (endpoint == NULL) {
-            error_set(error, 0, "--endpoint: the settings have no [endpoint %s]", endpoint_name);
+        endpoint = config_require_endpoint(invocation->config, endpoint_name, error);
+        if (endpoint == NULL)
             return EXIT_USAGE;
-        }
     }
     return exit_status_of(print_samples(invocation->config, names, count, endpoint));
 }

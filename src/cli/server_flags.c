@@ -15,12 +15,8 @@ static struct endpoint *choose_endpoint(const struct invocation *invocation, str
     struct config *config = invocation->config;
     const char *name = flag_value(invocation, "endpoint");
 
-    if (name != NULL) {
-        struct endpoint *endpoint = config_find_endpoint(config, span_of(name));
-        if (endpoint == NULL)
-            error_set(error, 0, "--endpoint: the settings have no [endpoint %s]", name);
-        return endpoint;
-    }
+    if (name != NULL)
+        return config_require_endpoint(config, name, error);
     config->endpoints =
         xrealloc(config->endpoints, config->endpoint_count + 1, sizeof(struct endpoint *));
     config->endpoints[config->endpoint_count] = endpoint_new("");

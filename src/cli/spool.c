@@ -132,15 +132,13 @@ static enum exit_status run_resend(struct invocation *invocation, struct error *
 {
     const struct config *config = invocation->config;
     const char *name = invocation->operands.items[0];
-    const struct endpoint *endpoint = config_find_endpoint(config, span_of(name));
+    const struct endpoint *endpoint = config_require_endpoint(config, name, error);
     struct time_range range;
     struct time_range extent;
     uint64_t points = 0;
 
-    if (endpoint == NULL) {
-        error_set(error, 0, "there is no [endpoint %s]", name);
+    if (endpoint == NULL)
         return EXIT_USAGE;
-    }
     if (flag_value(invocation, "since") == NULL) {
         error_set(error, 0, "spool resend needs --since, such as --since 1h");
         return EXIT_USAGE;
@@ -188,13 +186,11 @@ static enum exit_status run_move(struct invocation *invocation, struct error *er
     const char *from = invocation->operands.items[0];
     const char *to = invocation->operands.items[1];
     const struct config *config = invocation->config;
-    const struct endpoint *target = config_find_endpoint(config, span_of(to));
+    const struct endpoint *target = config_require_endpoint(config, to, error);
     struct spool spool;
 
-    if (target == NULL) {
-        error_set(error, 0, "there is no [endpoint %s] to move the queue to", to);
+    if (target == NULL)
         return EXIT_USAGE;
-    }
     if (strlist_has(&config->routes.queues[STREAM_POINTS], from)) {
         error_set(error, 0, "[endpoint %s] is still configured, and needs its queue", from);
         return EXIT_USAGE;
