@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/timeparse.h"
+#include "spool/history.h"
 
 /* A time of day is the last one that has passed, and a date alone is its local midnight. */
 static bool parse_time(const char *text, int64_t now, int64_t *time)
@@ -53,8 +55,15 @@ const char *flag_spool_dir(const struct invocation *invocation, struct error *er
 
     if (directory == NULL)
         return invocation->config->spool_dir;
-    if (stat(directory, &status) == 0)
-        return directory;
-    fail_errno(error, "--spool: cannot open %s", directory);
-    return NULL;
+    if (stat(directory, &status) != 0) {
+        fail_errno(error, "--spool: cannot open %s", directory);
+        return NULL;
+    }
+    char *history = xformat("%s/" HISTORY_DIRECTORY, directory);
+    if (stat(history, &status) != 0 && (errno == ENOENT || errno == ENOTDIR))
+        log_warning("--spool: there is no %s; name the directory that holds \"" HISTORY_DIRECTORY
+                    "\"",
+                    history);
+    free(history);
+    return directory;
 }

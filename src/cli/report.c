@@ -43,6 +43,7 @@ static void print_report(const json_t *report)
 {
     const json_t *findings = json_object_get(report, "findings");
     const json_t *not_checked = json_object_get(report, "not_checked");
+    const bool too_short = json_is_true(json_object_get(report, "too_short"));
     const char *severity = "";
 
     if (json_get_string(report, "host") == NULL) {
@@ -64,8 +65,10 @@ static void print_report(const json_t *report)
     if (json_array_size(findings) == 0)
         printf("\nNo findings, from %zu checks\n",
                json_array_size(json_object_get(report, "checked")));
-    if (json_array_size(not_checked) > 0)
+    if (json_array_size(not_checked) > 0 || too_short)
         puts("\nNot checked");
+    if (too_short)
+        puts("  Faults that count only after up to two minutes: the range is shorter than that");
     for (size_t i = 0; i < json_array_size(not_checked); i++)
         printf("  %s: %s\n", json_get_text(json_array_get(not_checked, i), "title"),
                json_get_text(json_array_get(not_checked, i), "reason"));

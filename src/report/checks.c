@@ -134,8 +134,9 @@ static const struct rule DELIVERY[] = {
      "the spool's disk stalled for {} s", "Check the file system that holds the spool."},
     {RULE_RISES, OF_AGENT, METRIC_RESTARTS, 1, 0, SEVERITY_WARNING,
      "restarts after a crash or a hang rose by {}", "See the agent's log."},
+    /* A sender's errors are its endpoint's, which the rules above report. */
     {RULE_AT_LEAST, OF_AGENT, METRIC_TROUBLED, 1, MINUTE, SEVERITY_WARNING,
-     "this part of the agent reports an error", SEE_STATUS},
+     "this part of the agent reports an error", SEE_STATUS, "sender "},
     {0},
 };
 

@@ -3,6 +3,9 @@
 
 #include "report/rules.h"
 
+/* The longest that a check waits before it reports a state. */
+#define LONGEST_CHECK_TIME (2 * MINUTE)
+
 /* Adds to `findings`. Returns false if the history lacks the data that it needs. */
 typedef bool check_function(const struct node_history *history, struct findings *findings);
 

@@ -13,7 +13,7 @@
 #define MIN_DISK_LATENCY 20.0 /* milliseconds */
 #define MIN_SSD_LATENCY 1.0
 #define SLOW_TIME (30 * SECOND)
-#define OVERLOADED_TIME (2 * MINUTE)
+#define OVERLOADED_TIME LONGEST_CHECK_TIME
 
 #define COMPARABLE_SHARE 0.75 /* of the drive's requests and bytes */
 #define MAX_SIZE_RATIO 4.0    /* between their mean requests */

@@ -124,10 +124,11 @@ json_t *report_make(const struct node_history *history)
 
     const bool is_empty = history->host == NULL;
     // clang-format off
-    return check_alloc(json_pack("{s:o?, s:o?, s:o?, s:o, s:o, s:o}",
+    return check_alloc(json_pack("{s:o?, s:o?, s:o?, s:b, s:o, s:o, s:o}",
         "host", is_empty ? NULL : describe_host(history),
         "since", is_empty ? NULL : describe_time(history, 0),
         "until", is_empty ? NULL : describe_time(history, history->length),
+        "too_short", history->last - history->first < LONGEST_CHECK_TIME,
         "findings", described,
         "checked", checked,
         "not_checked", not_checked));

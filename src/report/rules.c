@@ -89,6 +89,12 @@ static void apply(const struct rule *rule, const struct node_history *history,
     add_text(findings_add(findings, series, &episode, severity, rule->advice), rule->text, value);
 }
 
+static bool is_excepted(const struct rule *rule, const struct node_series *series)
+{
+    return rule->except != NULL &&
+           strncmp(series->subject, rule->except, strlen(rule->except)) == 0;
+}
+
 bool rules_apply(const struct rule *rules, const struct node_history *history,
                  struct findings *findings)
 {
@@ -100,7 +106,7 @@ bool rules_apply(const struct rule *rules, const struct node_history *history,
              (series = node_history_next(history, rule->measurement, rule->metric, &at)) != NULL;) {
             /* One point cannot show growth. */
             has_data = has_data || rule->kind != RULE_RISES || series->first < series->last;
-            if (!findings_have(findings, series))
+            if (!is_excepted(rule, series) && !findings_have(findings, series))
                 apply(rule, history, series, findings);
         }
     }

@@ -20,6 +20,7 @@ struct rule {
     enum severity severity; /* a state that has ended is only a warning */
     const char *text; /* "{}" stands for the growth, the present value, or a past episode's worst */
     const char *advice;
+    const char *except; /* optional: the start of the subjects that it leaves alone */
 };
 
 /*

@@ -173,6 +173,13 @@ TEST(errors_from_probing_a_drive_now_and_then_are_no_finding)
     expect("", 0);
 }
 
+TEST(an_outage_of_an_endpoint_is_one_finding)
+{
+    add_change("statspool,queue=main", "stalled=0", "stalled=1", FAULT_AT, LENGTH);
+    add_change("statspool,child=sender\\ main", "troubled=0", "troubled=1", FAULT_AT, LENGTH);
+    expect("delivery main warning", 1);
+}
+
 TEST(the_worst_comes_first)
 {
     add_change("cpustat,cpu=0", "irq=0,softirq=0", "irq=0,softirq=99", FAULT_AT, LENGTH);
@@ -454,6 +461,7 @@ int main(void)
         cmocka_unit_test(each_rule_fires_and_its_near_miss_does_not),
         cmocka_unit_test(a_state_must_last_and_is_a_warning_once_it_has_ended),
         cmocka_unit_test(errors_from_probing_a_drive_now_and_then_are_no_finding),
+        cmocka_unit_test(an_outage_of_an_endpoint_is_one_finding),
         cmocka_unit_test(the_worst_comes_first),
         cmocka_unit_test(space_that_fills_steadily_is_found_early),
         cmocka_unit_test(only_gaps_between_points_are_findings),

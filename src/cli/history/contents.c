@@ -74,7 +74,7 @@ static void log_range(const char *what, struct time_range range)
              history_local_time(range.last, STYLE_WITH_ZONE).text);
 }
 
-/* Warns of a name that is not among `known`, with the nearest one. */
+/* Warns of a name that is not among `known`, with the nearest one, or one that ends in it. */
 static void warn_if_unknown(const char *owner, const char *kind, const char *name,
                             const struct strlist *known)
 {
@@ -83,6 +83,11 @@ static void warn_if_unknown(const char *owner, const char *kind, const char *nam
     if (strlist_has(known, name))
         return;
     suggest_add_hint(&hint, name, known);
+    for (size_t i = 0; hint.length == 0 && i < known->count; i++) {
+        struct span prefixed = span_of(known->items[i]);
+        if (span_strip_suffix(&prefixed, name))
+            buf_format(&hint, " (did you mean \"%s\"?)", known->items[i]);
+    }
     log_warning("%s has no %s \"%s\"%s", owner, kind, name, buf_text(&hint));
     buf_free(&hint);
 }

@@ -80,6 +80,20 @@ static bool add_to_inventory(const struct line *line, void *context)
     return true;
 }
 
+static void warn_of_missing_columns(const struct summary *summary)
+{
+    const struct strlist *fields = &summary->selection->fields;
+
+    for (size_t i = 0; i < fields->count && !summary->columns_omitted; i++) {
+        const struct strlist pattern = {&fields->items[i], 1};
+        bool found = false;
+        for (size_t column = 0; column < summary->column_count && !found; column++)
+            found = strlist_matches(&pattern, summary->columns[column].name);
+        if (!found)
+            log_warning("none of these points has a field \"%s\"", fields->items[i]);
+    }
+}
+
 static bool print_history(struct history_run *run, bool as_lines, bool as_json, struct error *error)
 {
     struct history_query *query = &run->query;
@@ -97,10 +111,12 @@ static bool print_history(struct history_run *run, bool as_lines, bool as_json, 
     if (query->visit == print_json)
         buf_add_text(&run->output, "]\n");
     write_output(run, 1);
-    if (query->visit == add_to_inventory)
+    if (query->visit == add_to_inventory) {
         history_print_contents(&run->inventory, as_json);
-    else if (query->visit == add_to_summary && run->matched)
+    } else if (query->visit == add_to_summary && run->matched) {
         history_print_table(&run->summary);
+        warn_of_missing_columns(&run->summary);
+    }
     return true;
 }
 

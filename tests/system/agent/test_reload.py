@@ -73,6 +73,8 @@ def test_commands_that_only_look_work_with_a_broken_dropin(agent, contents):
     status = agent.command("status")
     assert error in status.stdout + status.stderr
     assert agent.command("spool", "cat").stdout.splitlines() == lines("m", 3)
+    assert agent.command("history", "--lines").stdout.splitlines() == lines("m", 3)
+    agent.command("report")
     assert error in write(agent, lines("m", 1), status=2).stderr
     assert error in agent.command("spool", "requeue", status=2).stderr
 
@@ -94,6 +96,8 @@ def test_commands_that_need_no_secret_work_when_one_is_unreadable(agent, key):
     dropin(agent, f"[endpoint main]\nusername = u\n{key} = {missing}\n")
     for command in (["spool", "ls"], ["spool", "requeue"], ["probe", "list"], ["write"]):
         assert agent.command(*command).stderr == ""
+    for command in ("history", "report"):
+        assert "error" not in agent.command(command).stderr
     assert agent.status()["running"]
     assert missing in agent.command("check", status=2).stderr
     assert missing in agent.command("flush", status=2).stderr

@@ -71,6 +71,8 @@ def test_a_range_and_a_copied_spool(agent, faulty, make_agent, tmp_path):
     assert findings(report_of(agent, "--until", "6m")) == []
     shutil.copytree(agent.spool / "history", tmp_path / "copy/history")
     assert len(findings(report_of(make_agent(), "--spool", tmp_path / "copy"))) == 2
+    assert 'that holds "history"' in agent.command(
+        "report", "--spool", tmp_path / "copy/history").stderr
     assert "cannot open" in agent.command("report", "--spool", tmp_path / "none", status=2).stderr
 
 
@@ -131,6 +133,8 @@ def test_a_short_range_has_the_last_samples_of_slow_collectors(agent, faulty, st
                       ("mdstat,device=repaired", "degraded=0", 555)]])
     assert findings(report_of(agent, "--since", rfc3339(start + 550))) == [
         ("smart", "sdc"), ("errors", "rising"), ("smart", "worn"), ("slow_drive", "sdc")]
+    assert "the range is shorter" in agent.command("report", "--since", "1m").stdout
+    assert not report_of(agent)["too_short"]
 
 
 def test_what_needs_dmstat_is_listed_as_unchecked_without_it(agent):

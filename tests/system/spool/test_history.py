@@ -285,10 +285,16 @@ def test_it_lists_what_is_there_also_when_nothing_matches(agent):
 
 @pytest.mark.parametrize("arguments, nearest", [
     (["diskstat"], "diskiostat"), (["--lines", "diskiostat", "await"], "wait"),
-    (["--where", "devcie=sda", "diskiostat"], "device")])
+    (["--where", "devcie=sda", "diskiostat"], "device"), (["cpustat"], "node_1_cpustat")])
 def test_a_misspelt_name_gets_the_nearest_one(agent, arguments, nearest):
-    write(agent, [drive("sda", 0)])
+    write(agent, [drive("sda", 0), "node_1_cpustat idle=1"])
     assert f'(did you mean "{nearest}"?)' in history(agent, *arguments).stderr
+
+
+def test_a_field_that_is_missing_from_the_table_is_named(agent):
+    write(agent, [drive("sda", 0)])
+    [warning] = history(agent, "diskiostat", "wai*", "raeds").stderr.splitlines()
+    assert 'field "raeds"' in warning
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -342,6 +348,8 @@ def test_resend_gives_one_endpoint_a_range_through_its_filter(agent, endpoint, m
 def test_resend_says_what_it_cannot_do(agent, endpoint):
     assert "--since" in agent.command("spool", "resend", "main", status=2).stderr
     assert "[endpoint x]" in agent.command("spool", "resend", "--since", "1h", "x", status=2).stderr
+    assert 'did you mean "main"' in agent.command(
+        "spool", "resend", "--since", "1h", "mian", status=2).stderr
     assert "history is empty" in agent.command("spool", "resend", "--since", "1h", "main").stderr
     agent.configure(endpoints(main=endpoint.url + "/api/v1/write"))
     write(agent, ["m v=1"])
