@@ -10,6 +10,7 @@ import pytest
 from harness import BINARY, children_of, is_running, parse_points, wait_until
 from harness.host_files import block_device, mountinfo, statfs_list
 from harness.processes import environment
+from harness.roots import BOOT_TIME
 
 SIZES = (1000, 400, 200, 64, 48)
 
@@ -61,6 +62,31 @@ def test_read_only_is_the_file_systems_and_not_the_sandboxs(root, snapshots):
         dict(number="8:3", mountpoint="/failed-6.15", options="rw,emergency_ro"))
     assert {name: fields["read_only"] for name, fields in found.items()} == {
         "/sandboxed": 0, "/failed": 1, "/failed-6.15": 1}
+
+
+@pytest.mark.parametrize("policy, function, error_time, mount_time, read_only", [
+    ("remount-ro", "ext4_lookup", 500, 100, 1),
+    ("remount-ro", "ext4_lookup", 100, 100, 1),
+    ("remount-ro", "ext4_lookup", 99, 100, 0),
+    ("remount-ro", "ext4_lookup", 500, None, 1),
+    ("remount-ro", "ext4_lookup", -500, None, 0),
+    ("continue", "ext4_lookup", 500, 100, 0),
+    ("continue", "ext4_journal_check_start", 500, 100, 1),
+    ("continue", "ext4_journal_check_start", 99, 100, 0),
+])
+def test_ext4_that_has_stopped_writing_and_still_says_rw(root, snapshots, policy, function,
+                                                         error_time, mount_time, read_only):
+    """Times are since the boot. With no `mount_time`, the journal's thread is hidden."""
+    block_device(root, "sda1", "8:1")
+    root.write("proc/fs/ext4/sda1/options", f"rw\nbarrier\nerrors={policy}\ncommit=5\n")
+    for name, value in dict(errors_count=1, last_error_func=function, journal_task=77,
+                            last_error_time=BOOT_TIME + error_time).items():
+        root.write(f"sys/fs/ext4/sda1/{name}", f"{value}\n")
+    if mount_time is not None:
+        root.write("proc/77/stat", "77 (jbd2/sda1-8) S 2 0 0 0 -1 2359360 0 0 0 0 0 3 0 0 20 0 1 0 "
+                                   f"{mount_time}70 0 0\n")
+    assert replay(root, snapshots, dict(number="8:1", mountpoint="/"))["/"][
+        "read_only"] == read_only
 
 
 def test_each_real_file_system_once(root, snapshots):

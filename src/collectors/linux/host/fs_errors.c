@@ -1,6 +1,18 @@
 #include "collectors/linux/host/fs_errors.h"
 
+#include <inttypes.h>
+#include <unistd.h>
+
 #define BTRFS "sys/fs/btrfs"
+#define EXT4 "sys/fs/ext4"
+
+/* The function that records an error for each write that finds the journal aborted. */
+#define JOURNAL_CHECK "ext4_journal_check_start"
+
+/* In /proc/PID/stat, counting from the first word after the name. */
+enum {
+    START_TIME_COLUMN = 20
+};
 
 static const struct kernel_key BTRFS_ERRORS[] = {
     {"write_errs"}, {"read_errs"}, {"flush_errs"}, {"corruption_errs"}, {"generation_errs"},
@@ -17,9 +29,62 @@ static char *sysfs_name(struct span device)
     return name;
 }
 
-/* The source may be /dev/root or a link, so the device is found by its number. */
-static double read_ext4_errors(struct kernel_reader *reader, const struct mount *mount)
+/* Whole seconds from the boot to a process's start. 0 if the process is hidden from this one. */
+static double read_start_time(struct root *root, uint64_t pid)
 {
+    char *path = xformat("proc/%" PRIu64 "/stat", pid);
+    struct buf text = {0};
+    struct error hidden;
+    double ticks = NAN;
+
+    if (root_read(root, path, &text, &hidden)) {
+        const char *name_end = strrchr(buf_text(&text), ')');
+        struct span columns = span_of(name_end != NULL ? name_end + 1 : "");
+        struct span word;
+        for (int i = 1; i < START_TIME_COLUMN; i++)
+            span_next_word(&columns, &word);
+        kernel_parse_numbers(&columns, &ticks, 1);
+    }
+    buf_free(&text);
+    free(path);
+    return isnan(ticks) ? 0 : floor(ticks / (double)sysconf(_SC_CLK_TCK));
+}
+
+/* The earliest time at which it can have been mounted: when its journal's thread started. */
+static double read_ext4_mount_time(struct kernel_reader *reader, const char *name)
+{
+    static const struct kernel_key BOOT_TIME = {"btime"};
+    double boot_time = NAN;
+    struct span word;
+    uint64_t pid = 0;
+
+    kernel_read_keys(reader, &BOOT_TIME, 1, &boot_time, "proc/stat");
+    kernel_read_text(reader, &word, EXT4 "/%s/journal_task", name);
+    return span_to_u64(word, &pid) ? boot_time + read_start_time(reader->root, pid) : boot_time;
+}
+
+/*
+ * Late releases of Linux 6.1, among others, abort the journal after an error and show it nowhere:
+ * the options still say "rw", and only a write fails. So this is inferred from the last error.
+ */
+static bool ext4_error_stopped_writes(struct kernel_reader *reader, const char *name)
+{
+    struct span text;
+
+    kernel_read_lines(reader, &text, "proc/fs/ext4/%s/options", name);
+    if (!span_contains(text, "\nerrors=remount-ro\n")) {
+        kernel_read_text(reader, &text, EXT4 "/%s/last_error_func", name);
+        if (!span_is(text, JOURNAL_CHECK))
+            return false;
+    }
+    const double error_time = kernel_read_number(reader, EXT4 "/%s/last_error_time", name);
+    return error_time >= read_ext4_mount_time(reader, name);
+}
+
+/* The source may be /dev/root or a link, so the device is found by its number. */
+static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const struct mount *mount)
+{
+    struct fs_errors errors = {.count = NAN};
     struct span lines;
 
     kernel_read_lines(reader, &lines, "sys/dev/block/%s/uevent", mount->number);
@@ -27,11 +92,12 @@ static double read_ext4_errors(struct kernel_reader *reader, const struct mount 
         if (!span_strip_prefix(&line, "DEVNAME="))
             continue;
         char *name = sysfs_name(line);
-        const double errors = kernel_read_number(reader, "sys/fs/ext4/%s/errors_count", name);
+        errors.count = kernel_read_number(reader, EXT4 "/%s/errors_count", name);
+        errors.stopped_writes = errors.count > 0 && ext4_error_stopped_writes(reader, name);
         free(name);
-        return errors;
+        break;
     }
-    return NAN;
+    return errors;
 }
 
 /* The kernel's name for a path such as /dev/mapper/vg-data, which the caller frees; or NULL. */
@@ -84,12 +150,12 @@ static double read_btrfs_errors(struct kernel_reader *reader, const struct mount
     return errors;
 }
 
-double fs_errors_read(struct kernel_reader *reader, const struct mount *mount)
+struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount)
 {
     /* The ext4 driver also mounts ext2 and ext3. */
     if (strncmp(mount->type, "ext", strlen("ext")) == 0)
         return read_ext4_errors(reader, mount);
     if (strcmp(mount->type, "btrfs") == 0)
-        return read_btrfs_errors(reader, mount);
-    return NAN;
+        return (struct fs_errors){.count = read_btrfs_errors(reader, mount)};
+    return (struct fs_errors){.count = NAN};
 }

@@ -1,7 +1,11 @@
-/* The counts of errors that ext4 and btrfs keep in sysfs. */
+/* The errors that ext4 and btrfs record in sysfs. */
 #pragma once
 
 #include "collectors/linux/host/mounts.h"
 
-/* The errors that a file system has recorded, across mounts. NAN if its type keeps no count. */
-double fs_errors_read(struct kernel_reader *reader, const struct mount *mount);
+struct fs_errors {
+    double count;        /* across mounts; NAN if this type of file system keeps none */
+    bool stopped_writes; /* one of them has, although the mount table may still say "rw" */
+};
+
+struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount);

@@ -160,11 +160,13 @@ static void report(struct collector *collector, struct file_system *file_system,
     point_key(collector, &file_system->entry.key, "fsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
     free(device);
 
+    const struct fs_errors errors = fs_errors_read(&state->reader, mount);
     point_begin(collector, &file_system->entry.key);
     if (result->error == 0)
         add_sizes(collector, result);
-    point_unsigned(collector, "read_only", mount->read_only || result->shut_down);
-    point_rounded(collector, "errors", fs_errors_read(&state->reader, mount));
+    point_unsigned(collector, "read_only",
+                   mount->read_only || result->shut_down || errors.stopped_writes);
+    point_rounded(collector, "errors", errors.count);
     if (!is_local_error(result->error))
         point_unsigned(collector, "unresponsive", result->error != 0);
     else if (state->denied++ == 0)
