@@ -28,6 +28,22 @@ wait_until() {{
         sleep 0.5
     done
 }}
+
+# start_systemd UNIT: runs systemd in namespaces of its own, with only the units that the script has
+# put in /run/systemd/system.
+start_systemd() {{
+    mkdir /sys/fs/cgroup/machine
+    (
+        echo $BASHPID >/sys/fs/cgroup/machine/cgroup.procs
+        export container=test SYSTEMD_UNIT_PATH=/run/systemd/system SYSTEMD_GENERATOR_PATH=/none
+        exec unshare --pid --fork --mount-proc --cgroup sh -ec "
+            umount /sys/fs/cgroup; mount -t cgroup2 cgroup /sys/fs/cgroup; mount --make-rshared /
+            exec /lib/systemd/systemd --unit=$1"
+    ) &
+    systemd_parent=$!
+}}
+systemd_pid() {{ pgrep --parent $systemd_parent; }}
+systemctl() {{ nsenter --target "$(systemd_pid)" --pid --mount systemctl "$@"; }}
 """
 
 
@@ -55,8 +71,9 @@ class Guest:
     def run(self, script, kernel="6.1", files=None, qemu=(), timeout=900):
         """Boots the guest and runs a bash script as root. Any command that fails fails the test.
 
-        The script has `statspool` in its PATH, and `wait_until`. `files` is {name: text}, to be put
-        in its working directory. `qemu` holds further arguments for the emulator.
+        The script has `statspool` in its PATH, and the functions of PRELUDE. `files` is
+        {name: text}, to be put in its working directory. `qemu` holds further arguments for the
+        emulator.
         """
         directory = self._tmp_path_factory.mktemp("guest")
         for name, text in (files or {}).items():

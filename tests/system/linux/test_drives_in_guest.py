@@ -7,7 +7,7 @@ from harness import SOURCE
 from harness.guest import KERNELS
 
 MIB = 1 << 20
-CAP_DAC_OVERRIDE, CAP_SYS_RAWIO, CAP_SYS_ADMIN = 1 << 1, 1 << 17, 1 << 21
+CAP_DAC_OVERRIDE, CAP_SYS_RAWIO, CAP_SYS_ADMIN, CAP_BPF = 1 << 1, 1 << 17, 1 << 21, 1 << 39
 
 CONFIG = """\
     [agent]
@@ -129,7 +129,7 @@ STACK = r"""
 SYSTEMD = r"""
     modprobe -a dm_multipath dm_round_robin
     dmsetup create mpath --table "0 2097152 multipath 0 0 1 1 round-robin 0 2 1 $PATH_A 1 $PATH_B 1"
-    units=/etc/systemd/system
+    units=/run/systemd/system
     mkdir -p $units/statspool.service.d /etc/statspool
     cp --remove-destination "$(readlink /usr/bin/statspool)" /usr/bin/statspool
     sed 's|@bindir@|/usr/bin|' $ETC/systemd/statspool.service.in >$units/statspool.service
@@ -141,17 +141,22 @@ SYSTEMD = r"""
     touch log received
     python3 receiver.py &
 
-    container=test unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=statspool.service &
+    start_systemd statspool.service
     wait_until grep -q 'drop-in smartstat.conf' log
     wait_until grep -q 'drop-in dmstat.conf' log
     cp received received.without
 
-    cp $ETC/systemd/drop-ins/{smartstat,dmstat}.conf $units/statspool.service.d/
-    nsenter --target "$(pgrep --parent $!)" --pid --mount \
-        sh -c 'systemctl daemon-reload && systemctl restart statspool'
+    cp $ETC/systemd/drop-ins/{smartstat,dmstat,block-probes}.conf $units/statspool.service.d/
+    systemctl daemon-reload
+    systemctl restart statspool
     wait_until grep -q '^dmstat.*paths=' received
     wait_until grep -q '^smartstat.*SATA0.*healthy=' received
     wait_until grep -q '^smartstat.*NVME1.*healthy=' received
+    write_is_seen() {
+        dd if=/dev/zero of=/dev/mapper/mpath bs=4k count=1 oflag=direct status=none
+        grep -q '^probe,comm=dd' received
+    }
+    wait_until write_is_seen
     ps -u statspool -o pid=,args= | while read -r pid title; do
         echo "$(awk '/^CapPrm/ { print $2 }' /proc/$pid/status) $title"
     done >capabilities
@@ -165,6 +170,9 @@ SERVICE_CONFIG = """\
     min_free = 0%
     [endpoint main]
     url = http://127.0.0.1:8086/write?db=test
+    [probe writers]
+    query = SELECT ops FROM block WHERE op = write GROUP BY comm LIMIT 5
+    interval = 2s
     """
 
 RECEIVER = """\
@@ -340,8 +348,11 @@ def test_the_drop_ins_grant_what_the_collectors_need(guest):
     assert {point.measurement for point in run.points("received.without")} <= {"statspool"}
     assert by(run, "received", "dmstat", "volume")["mpath"].fields["paths_up"] == 2
     assert by(run, "received", "smartstat", "serial")["SATA0"].fields["temperature"] == 31
+    assert by(run, "received", "probe", "comm")["dd"].fields["coverage"] == 1
     held = {title: int(mask, 16) for mask, title in re.findall(
         r"(\w+) statspool: (.*\S)", run.text("capabilities"))}
     assert held["collector smartstat"] == CAP_SYS_RAWIO | CAP_SYS_ADMIN | CAP_DAC_OVERRIDE
     assert held["collector dmstat"] & (CAP_SYS_RAWIO | CAP_SYS_ADMIN) == CAP_SYS_ADMIN
-    assert held["sender main"] == held["janitor"] == 0
+    assert held["probe writers"] & (CAP_BPF | CAP_SYS_RAWIO | CAP_SYS_ADMIN) == CAP_BPF
+    assert held["sender main"] == held["collector statspool"] == 0
+    assert held["janitor"] == CAP_DAC_OVERRIDE, "it restores the settings of Ceph's daemons"

@@ -42,8 +42,9 @@ mkfs.ext4 -q $SCSI0; mount $SCSI0 /home
 mkdir '/home/a b'; mount -t tmpfs -o size=7m spaced '/home/a b'
 mkdir -p -m 700 /home/private; mkdir /home/private/m
 mount -t tmpfs -o size=1m hidden /home/private/m
+mount -t tmpfs -o size=3m temporary /var/tmp
 mkfs.xfs -q $SCSI1; mount $SCSI1 /mnt/xfs
-truncate -s 200M /run/btrfs.img; mkfs.btrfs -q /run/btrfs.img
+truncate -s 200M /run/btrfs.img; mkfs.btrfs -q /run/btrfs.img >/dev/null
 mount -o loop /run/btrfs.img /mnt/btrfs
 mount --bind /mnt/xfs /mnt/bound
 truncate -s 16M /run/ext4.img; mkfs.ext4 -q /run/ext4.img; failed=$(losetup -f --show /run/ext4.img)
@@ -52,10 +53,28 @@ head -c 2M /dev/zero >/home/file; sync
 echo test >/sys/fs/ext4/${failed#/dev/}/trigger_fs_error
 truncate -s 320M /run/xfs.img; mkfs.xfs -q /run/xfs.img; mount -o loop /run/xfs.img /mnt/stopped
 xfs_io -x -c shutdown /mnt/stopped
-wait_until grep -qx 1 /sys/fs/ext4/${failed#/dev/}/errors_count
+wait_until grep -qvx 0 /sys/fs/ext4/${failed#/dev/}/errors_count
 if touch /mnt/failed/file; then exit 1; fi
 statspool sample fsstat >mounts
+cp /sys/fs/ext4/${failed#/dev/}/errors_count .
 df -B1 --output=size,used,avail,itotal,iused,pcent,target /home /mnt/xfs /mnt/btrfs >df
+"""
+
+# A drive fails under ext4 that has been told to carry on after errors. The one that was
+# stopped before is mounted again, with its error still on record.
+FAILING_DRIVE = r"""
+dmsetup create failing --table "0 65536 linear $SATA 0"
+mkfs.ext4 -q -e continue /dev/mapper/failing
+mkdir /mnt/failing; mount /dev/mapper/failing /mnt/failing
+dmsetup reload failing --table '0 65536 error'; dmsetup resume --nolockfs failing
+cannot_write() { ! touch /mnt/failing/$RANDOM || { sync /mnt/failing; false; }; }
+wait_until cannot_write
+statspool sample fsstat >aborted
+umount /mnt/failing /mnt/failed
+sleep 2 # errors are timed in whole seconds
+mount -o errors=remount-ro $failed /mnt/failed
+touch /mnt/failed/file
+statspool sample fsstat >remounted
 """
 
 BOND = r"""
@@ -138,13 +157,14 @@ traffic() {
     dd if=/mnt/n3/three of=/dev/null bs=64k count=4 iflag=direct status=none
     dd if=/dev/zero of=/mnt/n4/four bs=64k count=8 oflag=direct status=none
 }
+mkdir -p /etc/statspool # without this, each snapshot would make calls of its own
+printf '%s\n' '[collector fsstat]' 'exclude_types = *' >/etc/statspool/statspool.conf
 nfsstat --server --list >nfsstat.before
 measure nfs traffic
 nfsstat --server --list >nfsstat.after
 """
 
-# systemd runs as the first process of a PID namespace, and starts nothing but the shipped unit and
-# an automount point.
+# systemd starts nothing but the shipped unit and an automount point.
 UNIT = r"""
 useradd --system statspool
 install -d -o statspool /var/spool/statspool
@@ -159,25 +179,20 @@ printf '%s\n' [Unit] DefaultDependencies=no Wants=mnt-auto.automount After=mnt-a
 printf '%s\n' [Unit] DefaultDependencies=no [Automount] Where=/mnt/auto >$units/mnt-auto.automount
 printf '%s\n' [Unit] DefaultDependencies=no [Mount] What=x Where=/mnt/auto Type=tmpfs \
     >$units/mnt-auto.mount
-ln -s /dev/null $units/systemd-tmpfiles-setup.service
-ln -s /dev/null $units/systemd-journald.socket
-mkdir /sys/fs/cgroup/machine
-(echo $BASHPID >/sys/fs/cgroup/machine/cgroup.procs
- exec unshare --pid --fork --mount-proc --cgroup sh -ec '
-    umount /sys/fs/cgroup; mount -t cgroup2 cgroup /sys/fs/cgroup; mount --make-rshared /
-    exec env container=test /lib/systemd/systemd --unit=statspool.service') &
+start_systemd statspool.service
 has_point() { statspool spool cat main >"$1" 2>/dev/null && grep -q "$2" "$1"; }
 trap 'cat /run/agent.log' EXIT
 wait_until has_point unit 'mountpoint=/mnt/n4 total_bytes'
 wait_until has_point unit 'nfsstat.*mountpoint=/mnt/n4'
 statspool status >unit.status || true
-cp /proc/"$(pgrep -P $!)"/mountinfo systemd.mountinfo
-reload() { nsenter --target "$(pgrep -P $!)" --pid --mount systemctl reload statspool; }
+cp /proc/"$(systemd_pid)"/mountinfo systemd.mountinfo
+mkdir /mnt/late
+nsenter --target "$(systemd_pid)" --mount mount -t tmpfs -o size=5m late /mnt/late
 printf '%s\n' [tags] 'aisle = a7' >>/etc/statspool/statspool.conf
-reload
+systemctl reload statspool
 wait_until has_point reloaded '^fsstat.*aisle=a7'
 echo '[no such section]' >>/etc/statspool/statspool.conf
-reload 2>reload.refused || echo $? >reload.status
+systemctl reload statspool || echo $? >reload.status
 cp /run/agent.log reload.log
 rpc.nfsd 0
 has_later_points() {
@@ -197,7 +212,7 @@ wait_until has_recovered
 
 @pytest.fixture(scope="module", params=KERNELS)
 def run(request, guest):
-    return guest.run(PRELUDE + FILE_SYSTEMS + BOND + CGROUPS + LIO, request.param)
+    return guest.run(PRELUDE + FILE_SYSTEMS + FAILING_DRIVE + BOND + CGROUPS + LIO, request.param)
 
 
 @pytest.fixture(scope="module")
@@ -229,12 +244,14 @@ def check_file_systems(run, name):
     found = by(run, name, "fsstat", "mountpoint")
     assert set(found) - {"/mnt/n3", "/mnt/n4", "/dev/shm", "/run/lock"} == {
         "/run", "/scratch", "/home", "/home/a b", "/home/private/m", "/mnt/xfs", "/mnt/btrfs",
-        "/mnt/failed", "/mnt/stopped"}
+        "/mnt/failed", "/mnt/stopped", "/var/tmp"}
     assert {mount for mount, fields in found.items() if fields["read_only"]} == {
         "/mnt/failed", "/mnt/stopped"}
-    assert [found[mount].get("errors") for mount in (
-        "/mnt/failed", "/home", "/mnt/btrfs", "/mnt/xfs")] == [1, 0, 0, None]
+    assert found["/mnt/failed"]["errors"] == int(run.text("errors_count")) > 0
+    assert [found[mount].get("errors") for mount in ("/home", "/mnt/btrfs", "/mnt/xfs")] == [
+        0, 0, None]
     assert found["/home/a b"]["total_bytes"] == 7 * MIB
+    assert found["/var/tmp"]["total_bytes"] == 3 * MIB
     for *numbers, percent, mount in map(str.split, run.text("df").splitlines()[1:]):
         if name == "unit" and mount == "/mnt/xfs":
             continue  # NFS has written to it since
@@ -249,8 +266,16 @@ def test_file_systems_agree_with_df(run):
     check_file_systems(run, "mounts")
 
 
+def test_ext4_is_read_only_from_the_abort_of_its_journal_until_it_is_mounted_again(run):
+    assert by(run, "aborted", "fsstat", "mountpoint")["/mnt/failing"]["read_only"] == 1
+    again = by(run, "remounted", "fsstat", "mountpoint")["/mnt/failed"]
+    assert again["read_only"] == 0 and again["errors"] > 0
+
+
 def test_file_systems_are_the_hosts_under_the_shipped_unit(services):
     check_file_systems(services, "unit")
+    late = by(services, "recovered", "fsstat", "mountpoint")["/mnt/late"]
+    assert (late["total_bytes"], late["read_only"]) == (5 * MIB, 0)
 
 
 def test_the_unit_mounts_nothing_and_names_what_it_cannot_reach(services):
@@ -296,8 +321,9 @@ def test_nfs_agrees_with_nfsstat(services):
     found = by(run, "nfs", "nfsstat", "role", "version")
     assert totals(run, "nfs", found["server", "3"], "ops", "reads", "writes") == [
         theirs["3", "total"], theirs["3", "read"], theirs["3", "write"]]
-    assert totals(run, "nfs", found["server", "4"], "ops", "writes") == [
-        theirs["4", "compound"], theirs["4", "write"]]
+    calls, writes = totals(run, "nfs", found["server", "4"], "ops", "writes")
+    assert writes == theirs["4", "write"]
+    assert calls in (theirs["4", "compound"], theirs["4", "compound"] - 1), "a lease is renewed"
     assert totals(run, "nfs", found["server", None], "read_bytes", "write_bytes") == [
         MIB / 4, 1.5 * MIB]
     assert totals(run, "nfs", found["client", "3"], "ops", "reads", "writes", "write_bytes") == [

@@ -8,7 +8,7 @@ import pytest
 from harness.block_devices import TRACEPOINTS
 
 FUNCTIONS = f"TRACEPOINTS={TRACEPOINTS}" + r"""
-# udev would read each device after it is written, and takes minutes under emulation.
+# udev would read each new device, perhaps while a probe counts.
 udevadm control --stop-exec-queue
 export MDADM_NO_UDEV=1 DM_DISABLE_UDEV=1
 
@@ -41,12 +41,13 @@ name() { basename "$(readlink "/sys/dev/block/$(stat -Lc %Hr:%Lr "$1")")"; }
 mapped() { dmsetup create "$1" --table "$2"; }
 
 for drive in $SCSI0 $SCSI1; do addpart $drive 1 2048 400000; done
-addpart $SCSI0 2 500000 100000
+for drive in $SCSI0 $SCSI1; do addpart $drive 2 500000 100000; done
 mdadm -q --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean --bitmap=none \
     ${SCSI0}1 ${SCSI1}1
 vgcreate -qq --devices /dev/md0 vg /dev/md0
 lvcreate -qq --devices /dev/md0 -y -L 64M -n lv vg
 mdadm -q --create /dev/md1 --run --level=0 --raid-devices=2 /dev/ram0 /dev/ram1
+: </dev/md1 # whoever opens an array first reads its partition table
 mapped meta "0 16384 linear $NVME0 0"
 mapped data "0 262144 linear $NVME0 16384"
 mapped pool "0 262144 thin-pool /dev/mapper/meta /dev/mapper/data 128 0 1 skip_block_zeroing"
@@ -78,6 +79,17 @@ load synced $NVME_SHARED 10 --end_fsync=1
 load member ${SCSI0}1 100 --rw=randread
 load broken /dev/mapper/broken 40 --size=160k --continue_on_error=all
 dd if=/dev/zero of=${SCSI0}2 bs=4k count=256 conv=fsync status=none
+stop
+
+# A kernel thread writes back what a cgroup has left in the page cache.
+probe buffered 'SELECT write_bytes WHERE op = write GROUP BY comm, cgroup'
+start
+mkdir /sys/fs/cgroup/writer
+exec {held}<${SCSI1}2 # the last process to close a device would write it back
+(echo $BASHPID >/sys/fs/cgroup/writer/cgroup.procs
+ exec dd if=/dev/zero of=${SCSI1}2 bs=4k count=256 status=none)
+echo 10 | tee /proc/sys/vm/dirty_{expire,writeback}_centisecs >/dev/null
+wait_until awk '{ exit $7 != 2048 }' /sys/class/block/${SCSI1#/dev/}2/stat
 stop
 
 # A suspended volume holds bios. A multipath device with no path keeps requeueing its requests.
@@ -203,6 +215,13 @@ def test_operations_without_data_count_once_too(stacks):
 def test_failed_bios_are_errors(stacks):
     assert {row["comm"]: row["errors"] for row in stacks.once["rows"] if row["errors"]} == {
         "broken": 40}
+
+
+def test_a_buffered_write_belongs_to_its_cgroup(stacks):
+    rows = stacks.run.json("buffered")["rows"]
+    assert {(row["comm"].partition("/")[0], row["cgroup"]) for row in rows} == {
+        ("kworker", "/writer")}
+    assert sum(row["write_bytes"] for row in rows) == 1 << 20
 
 
 def test_held_bios_and_requeued_requests_are_named(stacks):
