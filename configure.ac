@@ -35,7 +35,7 @@ dnl The oldest that is tested.
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
 NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
-NEED([ISAL], [libisal], [libisal-dev])
+NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([DEFLATE], [libdeflate], [libdeflate-dev], [deflate], [libdeflate.h], [libdeflate_gzip_decompress_ex])
 NEED([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])

@@ -52,16 +52,16 @@ def features(directory):
 def test_the_minimum_versions_and_no_pkg_config_files_leave_nothing_out(configure, tmp_path):
     assert configure(versions={"libcurl": "7.66.0", "jansson": "2.11", "libmicrohttpd": "0.9.71",
                                "libuv": "1.40.0", "libbpf": "1.0.0", "libdeflate": None,
-                               "snappy": None}) == (0, "")
+                               "libisal": None, "snappy": None}) == (0, "")
     assert features(tmp_path) == {"LIBBPF", "NCURSES"}
 
 
 def test_all_that_is_missing_or_too_old_is_named_at_once(configure):
     status, message = configure(versions={"libcurl": "7.61.1", "libmicrohttpd": "0.9.66",
-                                          "libisal": None})
+                                          "yajl": None})
     assert status == 1
     assert re.findall(r"(?m)^ +(.*) \(on Debian", message) == [
-        "libcurl >= 7.66", "libmicrohttpd >= 0.9.71", "libisal"]
+        "libcurl >= 7.66", "libmicrohttpd >= 0.9.71", "yajl >= 2.1"]
 
 
 @pytest.mark.parametrize("versions, feature, cause, left", [

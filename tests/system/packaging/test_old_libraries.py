@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("old-libraries"),
 
 PACKAGES = """gcc_impl_linux-64=11 sysroot_linux-64=2.34 libcurl=7.76.1 libuv=1.42 jansson=2.14
     libmicrohttpd=0.9 yajl=2.1 expat=2.4 isa-l=2.30 libdeflate=1.10 snappy=1.1.8 zlib=1.2.11
-    ncurses=6.2 cmocka""".split()
+    ncurses=6.2 gmp cmocka""".split()
 TARGET = "x86_64-conda-linux-gnu"
 
 # Between them, these use each library.
@@ -49,8 +49,8 @@ def build(tmp_path_factory, sources, prefix):
     directory = tmp_path_factory.mktemp("build")
     libc = prefix / TARGET / "sysroot/lib64"
     run(sources / "configure", "--enable-werror", "--with-ncurses",
-        f"CC={prefix}/bin/{TARGET}-gcc", "CFLAGS=-O2",
-        f"CPPFLAGS=-isystem {prefix}/include -D_FORTIFY_SOURCE=2",
+        f"CC={prefix}/bin/{TARGET}-gcc", "CFLAGS=-O2 -D_FORTIFY_SOURCE=2",
+        f"CPPFLAGS=-isystem {prefix}/include",
         f"LDFLAGS=-L{prefix}/lib -Wl,--disable-new-dtags,-rpath,{prefix}/lib:{libc},"
         f"--dynamic-linker,{libc}/ld-linux-x86-64.so.2",
         f"PKG_CONFIG_LIBDIR={prefix}/lib/pkgconfig:{prefix}/share/pkgconfig", cwd=directory)

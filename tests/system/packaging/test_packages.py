@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packages"),
               pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap needs root")]
 
 DROP_INS = "/etc/systemd/system/statspool.service.d"
+CAP_SYS_ADMIN = 21
 RELEASED = "72537dc"  # the commit of version 1.0.0
 
 
@@ -216,8 +217,9 @@ def test_systemd_accepts_the_unit_and_rates_it_safe(installed, unit):
 
 
 @pytest.mark.parametrize("line, expected", [
-    ("sp", "spool"), ("spool re", "requeue"), ("-c x db ", "init"), ("status --j", "--json"),
-    ("spool ls -c x --a", "--aside"), ("check -c /etc/statspool/statspool.conf.", SETTINGS + ".d"),
+    ("sp", "spool"), ("spool re", "requeue\nresend"), ("-c x db ", "init"),
+    ("status --j", "--json"), ("spool ls -c x --a", "--aside"),
+    ("check -c /etc/statspool/statspool.conf.", SETTINGS + ".d"),
     ("db init --ca-file /etc/debian_v", "/etc/debian_version"), ("snapshot /et", "/etc"),
     ("sample --count ", ""), ("unknown ", ""), ("top pro", "processes"),
 ])
@@ -307,16 +309,28 @@ def test_the_drop_in_for_block_probes(node, drive):
                "the probe's rows", interval=0.5)
 
 
-def test_what_a_drop_in_grants_does_not_reach_the_relay_or_a_sender(node):
-    def permitted(name):
-        children = json.loads(node.run("statspool status --json"))["children"]
-        [pid] = [child["pid"] for child in children if child["name"] == name]
-        return int(node.run(f"grep CapPrm /proc/{pid}/status").split()[1], 16)
+def permitted(node, name):
+    """The capabilities of a child, as a mask."""
+    children = json.loads(node.run("statspool status --json"))["children"]
+    [pid] = [child["pid"] for child in children if child["name"] == name]
+    return int(node.run(f"grep CapPrm /proc/{pid}/status").split()[1], 16)
 
+
+def test_what_a_drop_in_grants_does_not_reach_the_relay_or_a_sender(node):
     start(node, "[listen relay]\n[exec program]\ncommand = true\n")
     grant(node, "block-probes")
-    wait_until(lambda: permitted("listen relay") == permitted("sender main") == 0, "them to drop")
-    assert permitted("exec program") != 0
+    wait_until(lambda: permitted(node, "listen relay") == permitted(node, "sender main") == 0,
+               "them to drop")
+    assert permitted(node, "exec program") != 0
+
+
+@pytest.mark.parametrize("name", ["dmstat", "smartstat"])
+def test_a_collectors_drop_in_grants_cap_sys_admin_to_it_alone(node, name):
+    start(node, f"[collector {name}]\nenabled = yes\n")
+    grant(node, name)
+    wait_until(lambda: permitted(node, "collector cpustat") == permitted(node, "sender main") == 0,
+               "them to drop")
+    assert permitted(node, f"collector {name}") >> CAP_SYS_ADMIN & 1
 
 
 def test_the_drop_in_for_ceph(node):
