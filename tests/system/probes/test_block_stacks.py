@@ -109,6 +109,24 @@ dmsetup resume --noudevsync /dev/vg/lv
 dmsetup message mpath 0 reinstate_path $PATH_A
 """
 
+# More writes at once than the kernel's table of operations in flight can hold.
+OVERFLOW_SCRIPT = FUNCTIONS + r"""
+modprobe dm_zero
+echo 200000 >/proc/sys/fs/aio-max-nr
+dmsetup create held --table '0 2097152 zero'
+probe result 'SELECT ops WHERE op = write'
+start
+dmsetup suspend held
+mkdir /sys/fs/cgroup/crowd
+(echo $BASHPID >/sys/fs/cgroup/crowd/cgroup.procs
+ load crowd /dev/mapper/held 34000 --rw=write --bs=512 --numjobs=2 --group_reporting \
+    --ioengine=libaio --iodepth=34000 --iodepth_batch=1000 --invalidate=0) &
+wait_until grep -q wios=68000 /sys/fs/cgroup/crowd/io.stat
+dmsetup resume held
+wait $!
+stop
+"""
+
 # In Linux 5.10, RAID 0 passes its own bios down, and a bio does not say which partition it is for.
 OLD_KERNEL_SCRIPT = FUNCTIONS + r"""
 modprobe -a raid0 raid1
@@ -237,6 +255,15 @@ def test_links_in_dev_name_a_device_and_a_volume(stacks):
     result = stacks.run.json("by_link")
     assert f'device = "{stacks.names["lv"]}" AND volume = "vg-lv"' in result["query"]
     assert [each["device"] for each in result["in_flight"]] == [stacks.names["lv"]]
+
+
+def test_operations_that_do_not_fit_in_flight_lower_the_coverage(guest):
+    run = guest.run(OVERFLOW_SCRIPT)
+    result = run.json("result")
+    assert result["expected"] == run.json("crowd.fio")["jobs"][0]["write"]["total_ios"] == 68000
+    assert result["rows"] == [{"ops": 65536}]
+    assert result["coverage"] == pytest.approx(65536 / 68000, abs=0.001)
+    assert any("too many at once" in note for note in result["notes"])
 
 
 def test_an_old_kernel_shows_a_stripes_members_and_counts_once(guest):

@@ -14,6 +14,9 @@
 /* An operation in flight that is younger than this is simply not complete yet. */
 #define OVERDUE_AFTER SECOND
 
+/* A sweep asks the kernel about each operation that is older, so it leaves out the merely slow. */
+#define SWEEP_AGE MINUTE
+
 enum {
     USER_NOTE_LIMIT = 4, /* an outage can stall a thousand volumes at once */
 };
@@ -26,6 +29,7 @@ struct block {
     struct stalled_devices stalled;
     int64_t read_until; /* monotonic time */
     bool drained;
+    uint64_t losses_at_sweep; /* the tracer's count */
 
     /* Since the last restart, and the tracer's count at that time. */
     uint64_t seen;
@@ -80,12 +84,27 @@ static void on_read_timer(uv_timer_t *timer)
     read_records(timer->data);
 }
 
+/* In a long run with no report, operations whose end was missed could fill the kernel's table. */
+static void sweep_after_losses(struct source *source)
+{
+    struct block *block = source->state;
+    const uint64_t losses = tracer_losses(block->tracer);
+    struct error error;
+
+    if (losses != block->losses_at_sweep &&
+        !tracer_list_in_flight(block->tracer, clock_mono() - SWEEP_AGE, NULL, NULL, &error))
+        source_fail(source, &error);
+    block->losses_at_sweep = losses;
+}
+
 static void on_diskstats_timer(uv_timer_t *timer)
 {
-    struct block *block = timer->data;
+    struct source *source = timer->data;
+    struct block *block = source->state;
 
     loop_after(timer, DISKSTATS_INTERVAL, on_diskstats_timer);
     stalled_devices_update(&block->stalled, &block->root);
+    sweep_after_losses(source);
 }
 
 static bool block_open(struct source *source, struct error *error)
@@ -106,7 +125,7 @@ static bool block_open(struct source *source, struct error *error)
         return false;
     block->read_timer = loop_timer(source);
     loop_after(block->read_timer, READ_INTERVAL, on_read_timer);
-    block->diskstats_timer = loop_timer(block);
+    block->diskstats_timer = loop_timer(source);
     on_diskstats_timer(block->diskstats_timer);
     return true;
 }
@@ -217,7 +236,7 @@ static void block_report(struct source *source, bool restart, struct coverage *c
     const uint64_t lost = tracer_losses(block->tracer) - block->earlier_losses;
     coverage->seen = block->seen;
     coverage->expected = block->seen + lost + overdue;
-    note_count(notes, "operations that came faster than they were read", lost,
+    note_count(notes, "operations that came too fast, or too many at once, to be recorded", lost,
                "take fewer with SAMPLE");
     note_count(notes, "overdue operations on this host, which are in no row yet", overdue,
                "a device is slow or stalled");

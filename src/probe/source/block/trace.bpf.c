@@ -39,9 +39,9 @@ struct {
     __uint(max_entries, RING_SIZE);
 } ring SEC(".maps");
 
-/* By the address of the request or bio. What is never collected ages out. */
+/* By the address of the request or bio. Not an LRU table, which would drop records uncounted. */
 struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, IN_FLIGHT_LIMIT);
     __type(key, void *);
     __type(value, struct block_record);

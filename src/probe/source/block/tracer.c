@@ -219,7 +219,9 @@ bool tracer_list_in_flight(const struct tracer *tracer, int64_t confirm_before,
         return fail_errno(error, "cannot list the operations in flight");
     for (size_t i = 0; i < count; i++) {
         const struct block_record *record = &tracer->records[i];
-        if ((int64_t)record->started >= confirm_before || confirm(tracer, tracer->keys[i], record))
+        const bool in_flight =
+            (int64_t)record->started >= confirm_before || confirm(tracer, tracer->keys[i], record);
+        if (in_flight && visit != NULL)
             visit(record, owner);
     }
     return true;

@@ -32,7 +32,7 @@ typedef void tracer_visitor(const struct block_record *record, void *owner);
 /*
  * Visits each operation in flight, on every layer. Those that started before the monotonic time
  * `confirm_before` are first checked against the kernel's own state, since a completion can be
- * missed.
+ * missed; any that has ended leaves the table. `visit` may be NULL.
  */
 bool tracer_list_in_flight(const struct tracer *tracer, int64_t confirm_before,
                            tracer_visitor *visit, void *owner, struct error *error);
