@@ -112,12 +112,12 @@ static void set_path(struct kernel_reader *reader, const char *format, va_list a
     free(path);
 }
 
-static bool read_and_keep_open(struct kernel_reader *reader, struct error *error)
+static bool read_and_keep_open(struct kernel_reader *reader)
 {
     struct open_file *file = map_get(&reader->open_files, buf_span(&reader->path));
     struct cached_file cached = file != NULL ? file->cached : (struct cached_file){0};
     const bool ok =
-        root_reread(reader->root, &cached, buf_text(&reader->path), &reader->text, error);
+        root_reread(reader->root, &cached, buf_text(&reader->path), &reader->text, NULL);
 
     if (file == NULL && cached.open) {
         file = xcalloc(1, sizeof *file);
@@ -130,14 +130,16 @@ static bool read_and_keep_open(struct kernel_reader *reader, struct error *error
 
 static bool read_file(struct kernel_reader *reader)
 {
-    struct error error;
-
     if (reader->keeps_files_open
-            ? read_and_keep_open(reader, &error)
-            : root_read(reader->root, buf_text(&reader->path), &reader->text, &error))
+            ? read_and_keep_open(reader)
+            : root_read(reader->root, buf_text(&reader->path), &reader->text, NULL))
         return true;
-    if (!means_absent(error.code) && count_bad_file(reader))
-        buf_add_text(&reader->first_error, error.text);
+    const int cause = errno;
+    if (!means_absent(cause) && count_bad_file(reader)) {
+        char *path = root_path(reader->root, buf_text(&reader->path));
+        buf_format(&reader->first_error, "cannot read %s: %s", path, strerror(cause));
+        free(path);
+    }
     return false;
 }
 

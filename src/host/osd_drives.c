@@ -67,9 +67,8 @@ static bool read_osd_number(struct root *root, const char *directory, uint64_t *
 {
     char *path = xformat("%s/whoami", directory);
     struct buf text = {0};
-    struct error absent;
     const bool found =
-        root_read(root, path, &text, &absent) && span_to_u64(span_trim(buf_span(&text)), number);
+        root_read(root, path, &text, NULL) && span_to_u64(span_trim(buf_span(&text)), number);
     const char *suffix = directory + strlen(directory);
 
     buf_free(&text);

@@ -18,7 +18,13 @@ enum {
 
 char *root_path(const struct root *root, const char *path)
 {
-    return xformat("%s/%s", strcmp(root->path, "/") == 0 ? "" : root->path, path);
+    struct buf full_path = {0};
+
+    if (strcmp(root->path, "/") != 0)
+        buf_add_text(&full_path, root->path);
+    buf_add_char(&full_path, '/');
+    buf_add_text(&full_path, path);
+    return buf_release(&full_path);
 }
 
 static bool is_copying(const struct root *root)
@@ -68,13 +74,15 @@ static int open_and_read(struct root *root, const char *path, struct buf *out, s
     int fd = open(full_path, O_RDONLY | O_CLOEXEC);
 
     out->length = 0;
-    if (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out)) {
+    if (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out))
         root_copy(root, path, buf_span(out));
-    } else {
-        error_set(error, errno, "cannot read %s", full_path);
+    else
         file_close(&fd);
-    }
+    const int cause = errno;
+    if (fd < 0 && error != NULL)
+        error_set(error, cause, "cannot read %s", full_path);
     free(full_path);
+    errno = cause;
     return fd;
 }
 

@@ -28,7 +28,10 @@ struct cached_file {
 /* The path as the rest of the system knows it. The caller frees it. */
 char *root_path(const struct root *root, const char *path);
 
-/* Replaces the contents of `out` with a file's. */
+/*
+ * Replaces the contents of `out` with a file's. A failure sets errno, and `error` unless that is
+ * NULL: wording the message costs more than looking for the file.
+ */
 bool root_read(struct root *root, const char *path, struct buf *out, struct error *error);
 
 /* Like root_read, but a file in procfs, sysfs or a cgroup stays open in `cached`. */

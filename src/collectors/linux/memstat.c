@@ -56,11 +56,10 @@ static bool read_file(struct collector *collector, struct memory_cgroup *group,
                       enum group_file file)
 {
     struct memstat *memstat = collector->state;
-    struct error absent;
 
     return root_reread(collector->root, &group->files[file],
                        path_in(memstat, memstat->mount, group->entry.name, FILE_NAMES[file]),
-                       &memstat->text, &absent);
+                       &memstat->text, NULL);
 }
 
 static bool read_amount(struct collector *collector, struct memory_cgroup *group,
@@ -132,11 +131,10 @@ static void queue_children(struct collector *collector, const struct memory_cgro
 static void find_mount(struct collector *collector, struct memstat *memstat)
 {
     struct root *root = collector->root;
-    struct error absent;
 
     memstat->version = CGROUP_V2;
     memstat->mount = CGROUPS;
-    if (root_read(root, CGROUPS "/cgroup.controllers", &memstat->text, &absent))
+    if (root_read(root, CGROUPS "/cgroup.controllers", &memstat->text, NULL))
         return;
     if (root_has_directory(root, CGROUPS "/memory")) {
         memstat->version = CGROUP_V1;

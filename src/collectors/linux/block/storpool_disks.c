@@ -64,11 +64,10 @@ static void start_run(struct storpool_disks *disks)
 void storpool_disks_replay(struct storpool_disks *disks)
 {
     struct buf listing = {0};
-    struct error absent;
 
     if (!disks->collector->root->replaying)
         return;
-    root_read(disks->collector->root, LISTING_IN_SNAPSHOT, &listing, &absent);
+    root_read(disks->collector->root, LISTING_IN_SNAPSHOT, &listing, NULL);
     set_listing(disks, buf_span(&listing));
     buf_free(&listing);
 }

@@ -34,10 +34,9 @@ static double read_start_time(struct root *root, uint64_t pid)
 {
     char *path = xformat("proc/%" PRIu64 "/stat", pid);
     struct buf text = {0};
-    struct error hidden;
     double ticks = NAN;
 
-    if (root_read(root, path, &text, &hidden)) {
+    if (root_read(root, path, &text, NULL)) {
         const char *name_end = strrchr(buf_text(&text), ')');
         struct span columns = span_of(name_end != NULL ? name_end + 1 : "");
         struct span word;

@@ -249,10 +249,9 @@ static void query(struct collector *collector, struct file_system *file_system)
 static void replay_results(struct collector *collector, struct fsstat *state)
 {
     struct buf text = {0};
-    struct error absent;
     struct statfs_result result;
 
-    root_read(collector->root, RESULTS_IN_SNAPSHOT, &text, &absent);
+    root_read(collector->root, RESULTS_IN_SNAPSHOT, &text, NULL);
     for (struct span lines = buf_span(&text), line, number; span_next(&lines, '\n', &line);) {
         span_next_word(&line, &number);
         struct file_system *file_system = map_get(&state->file_systems.by_name, number);
