@@ -16,7 +16,7 @@ PATH=$PATH:/usr/sbin:/sbin
 
 TOOLS="udev lvm2 thin-provisioning-tools mdadm multipath-tools cryptsetup-bin nvme-cli
        smartmontools sg3-utils nfs-kernel-server open-iscsi iproute2 ibverbs-utils
-       ibverbs-providers rdmacm-utils e2fsprogs xfsprogs btrfs-progs fio sysstat"
+       ibverbs-providers rdmacm-utils e2fsprogs xfsprogs btrfs-progs fio sysstat systemd procps"
 
 declare -A KERNELS=([5.10]=linux-image-amd64 [6.1]=linux-image-amd64 [6.12]=linux-image-6.12-amd64)
 

@@ -65,10 +65,11 @@ df -B1 --output=size,used,avail,itotal,iused,pcent,target /home /mnt/xfs /mnt/bt
 FAILING_DRIVE = r"""
 dmsetup create failing --table "0 65536 linear $SATA 0"
 mkfs.ext4 -q -e continue /dev/mapper/failing
-mkdir /mnt/failing; mount /dev/mapper/failing /mnt/failing
+mkdir /mnt/failing; mount /dev/mapper/failing /mnt/failing; touch /mnt/failing/file
 dmsetup reload failing --table '0 65536 error'; dmsetup resume --nolockfs failing
-cannot_write() { ! touch /mnt/failing/$RANDOM || { sync /mnt/failing; false; }; }
-wait_until cannot_write
+touch /mnt/failing/file
+if sync /mnt/failing/file || touch /mnt/failing/file; then exit 1; fi
+wait_until grep -q journal /sys/fs/ext4/dm-0/last_error_func
 statspool sample fsstat >aborted
 umount /mnt/failing /mnt/failed
 sleep 2 # errors are timed in whole seconds
