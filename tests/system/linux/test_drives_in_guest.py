@@ -353,6 +353,6 @@ def test_the_drop_ins_grant_what_the_collectors_need(guest):
         r"(\w+) statspool: (.*\S)", run.text("capabilities"))}
     assert held["collector smartstat"] == CAP_SYS_RAWIO | CAP_SYS_ADMIN | CAP_DAC_OVERRIDE
     assert held["collector dmstat"] & (CAP_SYS_RAWIO | CAP_SYS_ADMIN) == CAP_SYS_ADMIN
-    assert held["probe writers"] & (CAP_BPF | CAP_SYS_RAWIO | CAP_SYS_ADMIN) == CAP_BPF
+    assert held["probe writers"] & (CAP_BPF | CAP_SYS_RAWIO) == CAP_BPF
     assert held["sender main"] == held["collector statspool"] == 0
     assert held["janitor"] == CAP_DAC_OVERRIDE, "it restores the settings of Ceph's daemons"

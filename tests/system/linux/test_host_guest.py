@@ -68,7 +68,7 @@ mkfs.ext4 -q -e continue /dev/mapper/failing
 mkdir /mnt/failing; mount /dev/mapper/failing /mnt/failing; touch /mnt/failing/file
 dmsetup reload failing --table '0 65536 error'; dmsetup resume --nolockfs failing
 touch /mnt/failing/file
-if sync /mnt/failing/file || touch /mnt/failing/file; then exit 1; fi
+if sync /mnt/failing/file || touch /mnt/failing/new; then exit 1; fi
 wait_until grep -q journal /sys/fs/ext4/dm-0/last_error_func
 statspool sample fsstat >aborted
 umount /mnt/failing /mnt/failed

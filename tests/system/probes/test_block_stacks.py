@@ -16,8 +16,10 @@ attached() {
     (($(find /proc/$1/fd -lname "*bpf?link" -o -lname "*bpf-raw*" | wc -l) == TRACEPOINTS))
 }
 probes=()
+# A probe gets only what its drop-in grants.
+ulimit -l 262144
 probe() {
-    statspool probe run -c /dev/null --json "$2" >"$1" &
+    setpriv --bounding-set -all,+bpf,+perfmon statspool probe run -c /dev/null --json "$2" >"$1" &
     probes+=($!)
 }
 start() { for pid in "${probes[@]}"; do wait_until attached $pid; done; }
