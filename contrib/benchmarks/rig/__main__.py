@@ -13,17 +13,19 @@ from rig.report import Comparison, Remark, progress
 
 CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "cpu": collecting.cpu,
+    "defaults": collecting.defaults,
     "floor": collecting.floor,
     "memory": collecting.memory,
     "added": collecting.added,
     "scrape": scraping.scrape,
     "disk": backlog.disk,
     "drain": backlog.drain,
+    "remote_write": backlog.remote_write,
     "relay": backlog.relay,
     "scale": scale.scale,
     "soak": soak.soak,
 }
-ON_LARGE_NODE = {"cpu", "floor", "memory", "added", "scrape"}
+ON_LARGE_NODE = {"cpu", "defaults", "floor", "memory", "added", "scrape"}
 
 # Each module beside this package is a case too. Its run() returns rows for report.judged().
 MODULES = sorted(path.stem for path in Path(__file__).parent.parent.glob("*.py"))
@@ -47,10 +49,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=at_least(1), default=3, metavar="N",
                         help="runs of each comparison (default: 3)")
     parser.add_argument("--duration", type=at_least(10, step=10), default=10, metavar="SECONDS",
-                        help="measured in a run of cpu, scrape and scale, and of floor, which "
-                        "rounds it up to whole minutes (default: 10)")
+                        help="measured in a run of cpu, scrape and scale, and of defaults and "
+                        "floor, which round it up to whole minutes (default: 10)")
     parser.add_argument("--backlog", type=at_least(60), default=1800, metavar="SECONDS",
-                        help="of data for disk, drain and relay (default: 1800)")
+                        help="of data for disk, drain, remote_write and relay (default: 1800)")
     parser.add_argument("--soak", type=at_least(120), default=3600, metavar="SECONDS",
                         help="the length of the soak (default: 3600)")
     arguments = parser.parse_args()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rig.bench import Failure
-from rig.sink import Sink
+from rig.sink import REMOTE_WRITE_PATH, Sink
 
 NANOSECONDS = 10**9
 SOME_READS = re.compile(rb"(?:^|,)reads=[0.]*[1-9]")
@@ -74,7 +74,7 @@ class Arrivals:
 def remote_writes(sink: Sink) -> Iterator[bytes]:
     """vmagent's requests, uncompressed. They hold each sample with all of its labels."""
     snappy = ctypes.CDLL("libsnappy.so.1")
-    for body in sink.bodies["/vmagent"]:
+    for body in sink.bodies[REMOTE_WRITE_PATH]:
         length, size = ctypes.c_size_t(len(body)), ctypes.c_size_t()
         snappy.snappy_uncompressed_length(body, length, ctypes.byref(size))
         text = ctypes.create_string_buffer(size.value)

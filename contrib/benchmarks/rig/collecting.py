@@ -1,10 +1,11 @@
-"""The cost of collecting on the large node: the cases cpu, floor, memory and added."""
+"""The cost of collecting on the large node: the cases cpu, defaults, floor, memory and added."""
 import contextlib
 import math
 import os
 import re
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
@@ -12,10 +13,13 @@ from rig.arrivals import Arrivals, remote_writes, require_samples
 from rig.bench import WARM_UP, Bench, scratch
 from rig.largenode import CGROUP_V1, CGROUPS, DRIVES, LargeNode
 from rig.pacer import each_second
-from rig.programs import HOSTNAME, Program, Statspool, collectd, exporter_and_scraper, watch
+from rig.programs import (BASELINE, EXPORTER_CPUS_AND_DRIVES, EXPORTER_DEFAULTS, HOSTNAME, Program,
+                          Statspool, collectd, exporter_and_scraper, watch)
 from rig.report import Comparison, Remark, judged
 from rig.sink import Sink
 
+PAIR = "node_exporter + vmagent"
+ALL_COLLECTORS = f"All default collectors, {DRIVES} drives and {CGROUPS} cgroups"
 WITH_LOOPS = "[collector diskiostat]\nexclude ="
 # The reader skips no drive, cgroup or interface either.
 EVERY_FILE = "".join(f"[collector {name}]\nexclude =\n" for name in (
@@ -49,35 +53,51 @@ def check_collectd(sink: Sink, node: LargeNode, seconds: int) -> None:
                     seconds)
 
 
-def side_by_side(node: LargeNode, agent: Statspool, peers: list[Program],
-                 seconds: int) -> tuple[list[float], range]:
+def check_vmagent(sink: Sink, node: LargeNode, seconds: int) -> None:
+    require_samples("vmagent", remote_writes(sink),
+                    rb"(?s)node_disk_reads_completed_total.*?(loop\d+)", node.drives, seconds)
+
+
+@contextlib.contextmanager
+def side_by_side(node: LargeNode, programs: list[Program]) -> Iterator[None]:
+    """Runs the programs on the busy node, and waits until they have warmed up."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(each_second(node.exercise))
-        for program in (agent, *peers):
+        for program in programs:
             stack.enter_context(program)
         time.sleep(WARM_UP)
-        costs = watch([agent, *peers], seconds)
-    return costs
+        yield
+
+
+def whole_minutes(bench: Bench) -> int:
+    """Seconds in which the slowest collectors count as often as they sample."""
+    return math.ceil(bench.duration / LONGEST_INTERVAL) * LONGEST_INTERVAL
 
 
 def cpu(bench: Bench) -> list[Comparison | Remark]:
     node = bench.large_node()
     what = f"CPUs and {DRIVES} drives each second"
-    first = Comparison(what, "CPU ms/s", "collectd", [], 1 / 4)
-    second = Comparison(what, "CPU ms/s", "node_exporter + vmagent", [], 1 / 40)
+    to_collectd = Comparison(what, "CPU ms/s", "collectd", [], 1 / 5)
+    to_pair = Comparison(what, "CPU ms/s", PAIR, [], 1 / 40)
+    to_baseline = Comparison(what, "CPU ms/s", "statspool 1.0.0", [], 0.8)
     for _ in range(bench.runs):
-        with scratch() as directory, Sink() as sink:
-            peers = [collectd(directory, sink), *exporter_and_scraper(directory, sink)]
-            (ours, collectds, *pair), window = side_by_side(
-                node, Statspool(directory, sink, CPUS_AND_DRIVES), peers, bench.duration)
+        with scratch() as directory, scratch() as other, Sink() as sink, Sink() as other_sink:
+            programs = [Statspool(directory, sink, CPUS_AND_DRIVES), collectd(directory, sink),
+                        *exporter_and_scraper(directory, sink, EXPORTER_CPUS_AND_DRIVES)]
+            if BASELINE is not None:
+                programs.append(Statspool(other, other_sink, CPUS_AND_DRIVES, binary=BASELINE))
+            with side_by_side(node, programs):
+                (ours, collectds, exporter, scraper, *old), window = watch(programs, bench.duration)
         check_agent(sink, node, window)
         check_collectd(sink, node, bench.duration)
-        require_samples("vmagent", remote_writes(sink),
-                        rb"(?s)node_disk_reads_completed_total.*?(loop\d+)", node.drives,
-                        bench.duration)
-        first.runs.append((ours, collectds))
-        second.runs.append((ours, sum(pair)))
-    return [first, second]
+        check_vmagent(sink, node, bench.duration)
+        to_collectd.runs.append((ours, collectds))
+        to_pair.runs.append((ours, exporter + scraper))
+        if old:
+            check_agent(other_sink, node, window)
+            to_baseline.runs.append((ours, old[0]))
+    return [to_collectd, to_pair, to_baseline if to_baseline.runs else Remark(
+        f"{what}, against 1.0.0", "STATSPOOL_BASELINE is not set", "")]
 
 
 def sampled_files(agent: Statspool, directory: Path) -> list[str]:
@@ -109,17 +129,35 @@ def check_all_collectors(sink: Sink, node: LargeNode, window: range) -> None:
                 cgroupstat=[] if CGROUP_V1.is_dir() else node.cgroups)
 
 
-def floor(bench: Bench) -> list[Comparison | Remark]:
-    """It runs for whole minutes, so that the slowest collectors count as often as they sample."""
+def defaults(bench: Bench) -> list[Comparison | Remark]:
+    """Memory is read side by side, since these peers share only the C library with the agent."""
     node = bench.large_node()
-    seconds = math.ceil(bench.duration / LONGEST_INTERVAL) * LONGEST_INTERVAL
-    row = Comparison(f"All default collectors, {DRIVES} drives and {CGROUPS} cgroups", "CPU ms/s",
-                     "only reading the files", [], 2.5)
+    seconds = whole_minutes(bench)
+    cpu_row = Comparison(ALL_COLLECTORS, "CPU ms/s", PAIR, [], 1 / 40)
+    memory_row = Comparison(ALL_COLLECTORS, "PSS in MiB", PAIR, [], 1 / 3)
+    for _ in range(bench.runs):
+        with scratch() as directory, Sink() as sink:
+            programs = [Statspool(directory, sink, EVERY_FILE),
+                        *exporter_and_scraper(directory, sink, EXPORTER_DEFAULTS)]
+            with side_by_side(node, programs):
+                costs, window = watch(programs, seconds)
+                peaks = [peak_memory(program, MEMORY_SECONDS)[0] for program in programs]
+        check_all_collectors(sink, node, window)
+        check_vmagent(sink, node, seconds)
+        cpu_row.runs.append((costs[0], sum(costs[1:])))
+        memory_row.runs.append((peaks[0], sum(peaks[1:])))
+    return [cpu_row, memory_row]
+
+
+def floor(bench: Bench) -> list[Comparison | Remark]:
+    node = bench.large_node()
+    row = Comparison(ALL_COLLECTORS, "CPU ms/s", "only reading the files", [], 2.5)
     for _ in range(bench.runs):
         with scratch() as directory, Sink() as sink:
             agent = Statspool(directory, sink, EVERY_FILE)
-            (ours, least), window = side_by_side(
-                node, agent, [reader(directory, sampled_files(agent, directory))], seconds)
+            programs = [agent, reader(directory, sampled_files(agent, directory))]
+            with side_by_side(node, programs):
+                (ours, least), window = watch(programs, whole_minutes(bench))
         check_all_collectors(sink, node, window)
         row.runs.append((ours, least))
     return [row]

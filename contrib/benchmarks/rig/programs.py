@@ -10,15 +10,25 @@ from pathlib import Path
 
 from rig import interrupts
 from rig.bench import Failure, wait_until
-from rig.sink import HOST, Sink, free_port
+from rig.sink import HOST, REMOTE_WRITE_PATH, Sink, free_port
 
 BINARY = os.environ.get("STATSPOOL", "build/statspool")
+BASELINE = os.environ.get("STATSPOOL_BASELINE")  # the program of release 1.0.0
 HOSTNAME = "storage-node-07"
 KIB_PER_MIB = 1024
 
 # Columns of /proc/PID/stat, counted from the one after the name.
 SESSION = 3
 REAPED_TICKS = slice(13, 15)
+
+# node_exporter's collectors that match ours, by the interval at which ours sample.
+EXPORTER_CPUS_AND_DRIVES = {"1s": ["cpu", "diskstats"]}
+EXPORTER_DEFAULTS = {
+    "1s": ["cpu", "schedstat", "diskstats", "netdev"],
+    "10s": ["loadavg", "stat", "meminfo", "vmstat", "pressure", "netstat", "edac", "netclass",
+            "bonding", "infiniband", "mdadm", "zfs", "nfsd", "mountstats"],
+    "60s": ["filesystem", "hwmon", "nvme"],
+}
 
 
 def process_clock(pid: int) -> int:
@@ -87,17 +97,18 @@ class Program:
 class Statspool(Program):
     """`settings` continues the [agent] section, and `endpoint` the endpoint's."""
 
-    def __init__(self, directory: Path, sink: Sink, settings: str, endpoint: str = "") -> None:
+    def __init__(self, directory: Path, sink: Sink, settings: str, endpoint: str = "",
+                 path: str = "/write?db=bench", binary: str = BINARY) -> None:
         self.conf = directory / "statspool.conf"
         self.conf.write_text(
             f"[spool]\ndir = {directory}/spool\nmin_free = 0%\n"
-            f"[endpoint sink]\nurl = {sink.url}/write?db=bench\n{endpoint}\n"
+            f"[endpoint sink]\nurl = {sink.url}{path}\n{endpoint}\n"
             f"[agent]\nhostname = {HOSTNAME}\nserver = 7\n"
             f"storpool_conf = {directory}/storpool.conf\n{settings}\n")
-        super().__init__(directory, BINARY, "run", "-c", self.conf)
+        super().__init__(directory, binary, "run", "-c", self.conf)
 
     def ask(self, *words: str) -> bytes:
-        return subprocess.check_output([BINARY, *words, "-c", self.conf])
+        return subprocess.check_output([self.command[0], *words, "-c", self.conf])
 
     def flush(self) -> None:
         self.ask("flush", "--timeout", "2m")
@@ -131,29 +142,37 @@ def collectd(directory: Path, sink: Sink) -> Program:
 
 def vmagent(directory: Path, sink: Sink, port: int, *options: str) -> Program:
     return Program(directory, "vmagent", f"-httpListenAddr={HOST}:{port}",
-                   f"-remoteWrite.url={sink.url}/vmagent",
+                   f"-remoteWrite.url={sink.url}{REMOTE_WRITE_PATH}",
                    f"-remoteWrite.tmpDataPath={directory}/spool", *options)
 
 
-def node_exporter(directory: Path, port: int) -> Program:
+def victoria_metrics(directory: Path, port: int) -> Program:
+    return Program(directory, "victoria-metrics", f"-httpListenAddr={HOST}:{port}",
+                   f"-storageDataPath={directory}/data")
+
+
+def node_exporter(directory: Path, port: int, jobs: dict[str, list[str]]) -> Program:
     return Program(directory, "prometheus-node-exporter", f"--web.listen-address={HOST}:{port}",
-                   "--collector.disable-defaults", "--collector.cpu", "--collector.diskstats",
+                   "--collector.disable-defaults",
+                   *(f"--collector.{name}" for names in jobs.values() for name in names),
                    "--collector.diskstats.device-exclude=^$", "--web.disable-exporter-metrics")
 
 
-def scraping_vmagent(directory: Path, sink: Sink, exporter_port: int) -> Program:
+def scraping_vmagent(directory: Path, sink: Sink, exporter_port: int,
+                     jobs: dict[str, list[str]]) -> Program:
     conf = directory / "scrape.yml"
-    conf.write_text(json.dumps({
-        "global": {"scrape_interval": "1s"},
-        "scrape_configs": [{"job_name": "node",
-                            "static_configs": [{"targets": [f"{HOST}:{exporter_port}"]}]}]}))
+    conf.write_text(json.dumps({"scrape_configs": [
+        {"job_name": f"node{number or ''}", "scrape_interval": interval,
+         "params": {"collect[]": names},
+         "static_configs": [{"targets": [f"{HOST}:{exporter_port}"]}]}
+        for number, (interval, names) in enumerate(jobs.items())]}))
     (directory / "scraper").mkdir()
     return vmagent(directory / "scraper", sink, free_port(), f"-promscrape.config={conf}")
 
 
-def exporter_and_scraper(directory: Path, sink: Sink) -> list[Program]:
+def exporter_and_scraper(directory: Path, sink: Sink, jobs: dict[str, list[str]]) -> list[Program]:
     port = free_port()
-    return [node_exporter(directory, port), scraping_vmagent(directory, sink, port)]
+    return [node_exporter(directory, port, jobs), scraping_vmagent(directory, sink, port, jobs)]
 
 
 def watch(programs: list[Program], seconds: int) -> tuple[list[float], range]:

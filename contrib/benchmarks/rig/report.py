@@ -52,7 +52,8 @@ class Comparison(NamedTuple):
         return ratio >= self.target if self.more_is_better else ratio <= self.target
 
     def show(self, ratio: float) -> str:
-        return f"1/{format_number(1 / ratio)}" if self.target < 1 else format_number(ratio)
+        is_fraction = self.target <= 1 / 2
+        return f"1/{format_number(1 / ratio)}" if is_fraction else format_number(ratio)
 
     def cells(self) -> list[str]:
         ours, theirs = (format_number(median(column)) for column in zip(*self.runs))

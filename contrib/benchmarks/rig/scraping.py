@@ -7,7 +7,7 @@ from rig.arrivals import lines_of, remote_writes, require_samples
 from rig.bench import WARM_UP, Bench, scratch, wait_until
 from rig.largenode import DRIVES, LargeNode
 from rig.pacer import each_second
-from rig.programs import Statspool, node_exporter, scraping_vmagent, watch
+from rig.programs import EXPORTER_CPUS_AND_DRIVES, Statspool, node_exporter, scraping_vmagent, watch
 from rig.report import Comparison, Remark
 from rig.sink import HOST, Sink, free_port, is_listening
 
@@ -20,10 +20,11 @@ def measure(directory: Path, sink: Sink, node: LargeNode,
     port = free_port()
     settings = (f"collectors =\n[prometheus node]\nurl = http://{HOST}:{port}/metrics\n"
                 "interval = 1s")
-    scrapers = [Statspool(directory, sink, settings), scraping_vmagent(directory, sink, port)]
+    scrapers = [Statspool(directory, sink, settings),
+                scraping_vmagent(directory, sink, port, EXPORTER_CPUS_AND_DRIVES)]
     with contextlib.ExitStack() as stack:
         stack.enter_context(each_second(node.exercise))
-        stack.enter_context(node_exporter(directory, port))
+        stack.enter_context(node_exporter(directory, port, EXPORTER_CPUS_AND_DRIVES))
         wait_until(lambda: is_listening(port), "node_exporter")
         for scraper in scrapers:
             stack.enter_context(scraper)

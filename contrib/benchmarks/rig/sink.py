@@ -12,6 +12,7 @@ from io import BufferedIOBase
 from rig.bench import Failure
 
 HOST = "127.0.0.1"
+REMOTE_WRITE_PATH = "/api/v1/write"
 PIECE = 256 * 1024
 
 
@@ -46,6 +47,13 @@ def post(port: int, bodies: list[bytes]) -> None:
                 raise Failure(f"a write was answered with {status!r}")
 
 
+def get(port: int, path: str) -> bytes:
+    """The whole reply, with its headers."""
+    with socket.create_connection((HOST, port)) as peer, peer.makefile("rb") as reply:
+        peer.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+        return reply.read()
+
+
 class Sink:
     """Keeps the bodies by path, to be checked once the clock has stopped; or only counts bytes."""
 
@@ -55,7 +63,8 @@ class Sink:
         self.bodies: dict[str, list[bytes]] = defaultdict(list)
         self.requests: list[tuple[float, float, int]] = []  # start, end and size
         self.listener = socket.create_server((HOST, 0))
-        self.url = f"http://{HOST}:{self.listener.getsockname()[1]}"
+        self.port: int = self.listener.getsockname()[1]
+        self.url = f"http://{HOST}:{self.port}"
 
     @property
     def size(self) -> int:
