@@ -8,6 +8,9 @@
 
 #define SUFFIX ".lp.gz"
 
+/* These bits of an id are 0 in a recompressed batch, and by chance in few others. */
+#define RECOMPRESSED_MASK UINT64_C(0xffff000000000000)
+
 enum {
     TIME_DIGITS = 19,
     ID_DIGITS = 16,
@@ -55,11 +58,32 @@ bool batch_builder_join(struct batch_builder *builder, const struct batch *batch
     return true;
 }
 
+bool batch_builder_recompress(struct batch_builder *builder, line_sorter *sort)
+{
+    struct buf text = {0};
+    struct buf sorted = {0};
+
+    builder->recompressed = gzip_inflate(buf_span(&builder->compressed), builder->text_size, &text);
+    if (builder->recompressed) {
+        sort(buf_span(&text), &sorted);
+        builder->compressed.length = 0;
+        gzip_add_densely(&builder->compressed, buf_span(&sorted));
+    }
+    buf_free(&sorted);
+    buf_free(&text);
+    return builder->recompressed;
+}
+
+bool batch_is_recompressed(const struct batch *batch)
+{
+    return (batch->id & RECOMPRESSED_MASK) == 0;
+}
+
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time)
 {
     return (struct batch){
         .time = MAX(time, 0),
-        .id = random_u64(),
+        .id = random_u64() & ~(builder->recompressed ? RECOMPRESSED_MASK : 0),
         .points = (uint32_t)builder->points,
         .text_size = (uint32_t)builder->text_size,
         .size = (uint32_t)builder->compressed.length,

@@ -11,7 +11,7 @@
 
 struct batch {
     int64_t time; /* wall time of publishing; of a joined batch, that of its oldest part */
-    uint64_t id;  /* random */
+    uint64_t id;  /* random, but for the mark of a recompressed batch */
     uint32_t points;
     uint32_t text_size; /* bytes once inflated */
     uint32_t size;      /* bytes stored */
@@ -61,6 +61,7 @@ struct batch_builder {
     size_t text_size;
     size_t points;
     struct time_range range; /* of what batch_builder_add has added */
+    bool recompressed;
 };
 
 /* Compresses whole lines onto the end of the batch. */
@@ -69,6 +70,15 @@ void batch_builder_add(struct batch_builder *builder, struct span text, size_t p
 /* Appends the lines of an intact stored batch. False if they do not inflate. */
 bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
                         struct span stored);
+
+/* Appends the lines of `text` to `out`, in an order that compresses better. */
+typedef void line_sorter(struct span text, struct buf *out);
+
+/* Makes the batch smaller, at several times its first cost. False if it does not inflate. */
+bool batch_builder_recompress(struct batch_builder *builder, line_sorter *sort);
+
+/* Whether that was done, as its name shows. */
+bool batch_is_recompressed(const struct batch *batch);
 
 /* Returns the metadata of what was built, with a new id and the given time. */
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);

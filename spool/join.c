@@ -8,6 +8,9 @@
 /* A sender that keeps up takes each file sooner than this. */
 #define BEHIND_AGE SECOND
 
+/* A shorter outage is not worth the time that recompressing takes. */
+#define RECOMPRESS_AGE (30 * SECOND)
+
 /* Joining stops after this long, since the limits must be checked again soon. */
 #define TIME_BUDGET (400 * MILLISECOND)
 
@@ -25,6 +28,7 @@ enum {
 struct joiner {
     struct sweep *sweep;
     struct strlist queues; /* those that hold the run's files */
+    bool stalled;          /* one of them is */
     struct batch_list run;
     int64_t first_age; /* of the run's first file */
     size_t text_size;
@@ -122,8 +126,15 @@ static bool replace(const struct joiner *joiner, const struct batch_builder *joi
     return ok;
 }
 
+/* Whether there is nothing to gain from recompressing these files together. */
+static bool is_recompressed(const struct batch_list *files)
+{
+    return files->count == 0 || (files->count == 1 && batch_is_recompressed(&files->items[0]));
+}
+
 /* Joins the run's files from `*next` up to one that is not available, and moves past that one. */
-static bool join_neighbours(const struct joiner *joiner, size_t *next, struct error *error)
+static bool join_neighbours(const struct joiner *joiner, bool recompress, size_t *next,
+                            struct error *error)
 {
     struct filelocks locks;
     struct batch_builder joined = {0};
@@ -140,7 +151,9 @@ static bool join_neighbours(const struct joiner *joiner, size_t *next, struct er
         else if (parts.count > 0)
             break;
     }
-    if (ok && parts.count > 1)
+    if (ok && recompress && !is_recompressed(&parts))
+        batch_builder_recompress(&joined, joiner->sweep->sort_lines);
+    if (ok && (parts.count > 1 || joined.recompressed))
         ok = replace(joiner, &joined, &parts, error);
     filelocks_close(&locks);
     batch_builder_free(&joined);
@@ -148,13 +161,16 @@ static bool join_neighbours(const struct joiner *joiner, size_t *next, struct er
     return ok;
 }
 
-/* Joins the run if it has at least `min` files, and starts a new one. */
-static bool end_run(struct joiner *joiner, size_t min, struct error *error)
+/* Joins the run if that is worth it, and starts a new one. An open run could still grow. */
+static bool end_run(struct joiner *joiner, bool is_open, struct error *error)
 {
+    const bool recompress = !is_open && joiner->stalled && joiner->first_age > RECOMPRESS_AGE &&
+                            joiner->sweep->sort_lines != NULL && !is_recompressed(&joiner->run);
+    const bool wanted = recompress || joiner->run.count >= (is_open ? OPEN_RUN_FILES : 2);
     bool ok = true;
 
-    for (size_t next = 0; ok && joiner->run.count >= min && next < joiner->run.count;)
-        ok = join_neighbours(joiner, &next, error);
+    for (size_t next = 0; ok && wanted && next < joiner->run.count;)
+        ok = join_neighbours(joiner, recompress, &next, error);
     joiner->run.count = 0;
     joiner->text_size = 0;
     joiner->size = 0;
@@ -179,7 +195,7 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
         if (!belongs && !shares_queue(joiner, file->links))
             continue;
         if (joiner->run.count > 0 && (!belongs || !fits(joiner, file))) {
-            if (!end_run(joiner, 2, error))
+            if (!end_run(joiner, false, error))
                 return false;
             if (clock_mono() > deadline)
                 return true;
@@ -192,7 +208,7 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
             joiner->size += file->batch.size;
         }
     }
-    return end_run(joiner, OPEN_RUN_FILES, error);
+    return end_run(joiner, true, error);
 }
 
 bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error)
@@ -204,8 +220,10 @@ bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct
     for (size_t i = 0; i < scan->link_count; i++) {
         struct joiner joiner = {.sweep = sweep};
         const struct scan_link *link = scan->links[i];
-        for (; link != NULL && wants_joining(link); link = link->next)
+        for (; link != NULL && wants_joining(link); link = link->next) {
             strlist_add(&joiner.queues, link->queue->name);
+            joiner.stalled = joiner.stalled || link->queue->stalled;
+        }
         if (link == NULL && joiner.queues.count > 0)
             ok = join_files_of(&joiner, scan, scan->links[i], deadline, ok ? error : &later) && ok;
         strlist_free(&joiner.queues);

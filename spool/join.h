@@ -3,7 +3,10 @@
  * inode, and a request holds a limited number of files.
  *
  * Only files that are neighbours in each of their queues are joined, and the result has the time of
- * the first. So the order of the lines in a queue never changes.
+ * the first. So the order of the lines in a queue does not change.
+ *
+ * In an outage, a file that can grow no more is also recompressed, which nearly halves it. That
+ * brings the lines of each series together, in their old order.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "spool/batch.h"
 #include "spool/clock_steps.h"
 #include "spool/ledger.h"
 
@@ -39,6 +40,7 @@ struct sweep {
     struct clock_steps *clock_steps;  /* the sweep updates it */
     struct history_schedule *history; /* likewise */
     bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
+    line_sorter *sort_lines; /* for recompressing a backlog; with NULL, that is not done */
 
     /* The results. */
     uint64_t lost[LOSS_COUNT]; /* points, summed over the queues */

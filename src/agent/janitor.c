@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "line/group.h"
 #include "pipeline/sink/publisher.h"
 #include "pipeline/sink/rollup_state.h"
 #include "spool/fs_ops.h"
@@ -66,7 +67,8 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
                           &config->limits,
                           &janitor->clock_steps,
                           &janitor->history,
-                          janitor->agent_runs};
+                          janitor->agent_runs,
+                          janitor->agent_runs ? line_group_by_series : NULL};
     struct error error;
     struct error later;
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <zlib.h>
 
 #include "base/log.h"
@@ -26,8 +27,27 @@ struct gzip_trailer {
 /* Text that does not compress is stored, at 5 bytes for each 64 KiB. This is far above that. */
 #define DEFLATE_BOUND(size) ((size) + (size) / 64 + KIB)
 
+/* What follows the header of an empty stored block, from the next byte boundary. */
+static const unsigned char NO_BYTES[] = {0, 0, 0xff, 0xff};
+
 enum {
-    LEVEL = 1
+    FAST_LEVEL = 1,  /* of ISA-L */
+    DENSE_LEVEL = 6, /* of libdeflate */
+    BLOCK_HEADER_BITS = 3,
+    SCRATCH_SIZE = 32768,
+};
+
+/* The bits of a z_stream's `data_type`, after inflate() with Z_BLOCK. */
+enum {
+    UNUSED_BIT_COUNT = 7,
+    IN_LAST_BLOCK = 64,
+    AT_BLOCK_END = 128,
+};
+
+/* Where a deflate block starts and ends in its stream, in bits. */
+struct bit_range {
+    size_t start;
+    size_t end;
 };
 
 static struct gzip_trailer read_trailer(struct span member)
@@ -58,15 +78,14 @@ static void add_ending(struct buf *member, struct gzip_trailer trailer)
     buf_add(member, &stored, sizeof stored);
 }
 
-/* ISA-L does the deflating, because libdeflate cannot leave a stream unfinished. */
-static void add_piece(struct buf *member, struct span text)
+static void add_fast_piece(struct buf *member, struct span text)
 {
     /* Too large for a thread's stack, and not worth keeping between batches. */
     struct isal_zstream *stream = xrealloc(NULL, 1, sizeof *stream);
     const size_t bound = DEFLATE_BOUND(text.length);
 
     isal_deflate_stateless_init(stream);
-    stream->level = LEVEL;
+    stream->level = FAST_LEVEL;
     stream->flush = FULL_FLUSH;
     stream->next_in = (uint8_t *)text.data;
     stream->avail_in = (uint32_t)text.length;
@@ -79,7 +98,55 @@ static void add_piece(struct buf *member, struct span text)
     free(stream);
 }
 
-void gzip_add(struct buf *member, struct span text)
+/* Blocks have no length field, so the stream is inflated, and the text thrown away. */
+static struct bit_range find_last_block(struct span deflated)
+{
+    unsigned char scratch[SCRATCH_SIZE];
+    z_stream stream = {.next_in = (Bytef *)deflated.data, .avail_in = (uInt)deflated.length};
+    struct bit_range block = {0};
+    bool found = false;
+    int result = inflateInit2(&stream, -MAX_WBITS);
+
+    while (result == Z_OK && !found) {
+        stream.next_out = scratch;
+        stream.avail_out = sizeof scratch;
+        result = inflate(&stream, Z_BLOCK);
+        if ((stream.data_type & AT_BLOCK_END) == 0)
+            continue;
+        block.start = block.end;
+        block.end = stream.total_in * CHAR_BIT - (size_t)(stream.data_type & UNUSED_BIT_COUNT);
+        found = (stream.data_type & IN_LAST_BLOCK) != 0;
+    }
+    if (result != Z_OK || inflateEnd(&stream) != Z_OK)
+        log_fatal("cannot inflate what was just compressed: zlib error %d", result);
+    return block;
+}
+
+/*
+ * libdeflate always finishes its stream. So the first bit of its last block, which marks that as
+ * the last, is cleared, and an empty stored block pads the piece to a byte boundary. The header of
+ * that block is three zero bits, for which the zeros that fill the last byte may do.
+ */
+static void add_dense_piece(struct buf *member, struct span text)
+{
+    struct libdeflate_compressor *compressor =
+        check_alloc(libdeflate_alloc_compressor(DENSE_LEVEL));
+    const size_t bound = libdeflate_deflate_compress_bound(compressor, text.length);
+    char *piece = buf_room(member, bound);
+    const size_t size =
+        libdeflate_deflate_compress(compressor, text.data, text.length, piece, bound);
+    const struct bit_range last = find_last_block((struct span){piece, size});
+
+    libdeflate_free_compressor(compressor);
+    piece[last.start / CHAR_BIT] ^= (char)(1U << last.start % CHAR_BIT);
+    member->length += size;
+    if (size * CHAR_BIT - last.end < BLOCK_HEADER_BITS)
+        buf_add_char(member, 0);
+    buf_add(member, NO_BYTES, sizeof NO_BYTES);
+}
+
+static void add_text(struct buf *member, struct span text,
+                     void (*add_piece)(struct buf *member, struct span text))
 {
     struct gzip_trailer trailer = remove_ending(member);
 
@@ -88,6 +155,16 @@ void gzip_add(struct buf *member, struct span text)
     trailer.crc = libdeflate_crc32(trailer.crc, text.data, text.length);
     trailer.text_size += (uint32_t)text.length;
     add_ending(member, trailer);
+}
+
+void gzip_add(struct buf *member, struct span text)
+{
+    add_text(member, text, add_fast_piece);
+}
+
+void gzip_add_densely(struct buf *member, struct span text)
+{
+    add_text(member, text, add_dense_piece);
 }
 
 /* The size shows that there is only one member: release 1.0 joined files by concatenating them. */

@@ -11,8 +11,11 @@
 
 #include "base/buf.h"
 
-/* Compresses `text` onto `member`, which is empty or was made by this and gzip_join alone. */
+/* Compresses `text` onto `member`, which is empty or was made by these functions alone. */
 void gzip_add(struct buf *member, struct span text);
+
+/* Like gzip_add, but several times slower, for a smaller result. */
+void gzip_add_densely(struct buf *member, struct span text);
 
 /*
  * Appends the text of `other`, which is `text_size` bytes, to `member`. Data that gzip_add did not

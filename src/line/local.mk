@@ -1,6 +1,7 @@
 libstatspool_a_SOURCES += \
 	%D%/bad_lines.c %D%/bad_lines.h \
 	%D%/encode.c %D%/encode.h \
+	%D%/group.c %D%/group.h \
 	%D%/ingest.c %D%/ingest.h \
 	%D%/number.c \
 	%D%/parse.c %D%/parse.h \

@@ -185,6 +185,29 @@ TEST(gzip_members_concatenate_and_damage_is_found)
     buf_free(&text);
 }
 
+/* The last block of a dense piece may start and end at any bit. */
+TEST(dense_pieces_of_any_length_can_be_appended_to)
+{
+    struct buf text = {0};
+    struct buf all = {0};
+    struct buf member = {0};
+    struct buf inflated = {0};
+
+    for (uint64_t number = 1; text.length < 2 * MIB; number++) {
+        buf_format(&text, "m,n=%d v=%d\n", (int)(number % 50), (int)(number * number % 9973));
+        if (number > 200 && number % 4999 != 0)
+            continue;
+        gzip_add_densely(&member, buf_span(&text));
+        buf_add_span(&all, buf_span(&text));
+    }
+    assert_true(gzip_inflate(buf_span(&member), all.length, &inflated));
+    assert_true(span_equal(buf_span(&inflated), buf_span(&all)));
+    buf_free(&inflated);
+    buf_free(&member);
+    buf_free(&all);
+    buf_free(&text);
+}
+
 /* libdeflate_gzip_decompress reads the first member only, as some servers do. */
 TEST(joined_gzip_is_one_member)
 {
@@ -200,7 +223,7 @@ TEST(joined_gzip_is_one_member)
         /* Text that repeats, that is all one byte, and that does not compress. */
         for (size_t i = 0; i < size; i++)
             buf_add_char(&text, (char)(size % 4 == 0 ? i % 7 : size % 4 == 1 ? random_u64() : 0));
-        gzip_add(&own, buf_span(&text));
+        gzip_add_densely(&own, buf_span(&text));
         gzip_add(&own, buf_span(&text));
         for (int member = 0; member < 2; member++)
             foreign.length += libdeflate_gzip_compress(compressor, text.data, size,
@@ -296,6 +319,7 @@ int main(void)
         cmocka_unit_test(text_is_made_safe_for_a_terminal),
         cmocka_unit_test(an_error_gains_context),
         cmocka_unit_test(gzip_members_concatenate_and_damage_is_found),
+        cmocka_unit_test(dense_pieces_of_any_length_can_be_appended_to),
         cmocka_unit_test(joined_gzip_is_one_member),
         cmocka_unit_test(back_off_doubles_up_to_its_limit),
         cmocka_unit_test(files_are_replaced_and_read_within_a_limit),

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "line/encode.h"
+#include "line/group.h"
 #include "line/ingest.h"
 
 enum {
@@ -316,6 +317,19 @@ TEST(a_stray_quote_is_given_up_when_the_caller_says)
     free(text);
 }
 
+TEST(grouping_keeps_the_order_within_each_series)
+{
+    struct buf out = {0};
+
+    line_group_by_series(span_of("m,a=1,b=2 v=1 9\nn s=\"x\nm,a=1,b=2 v=0 0\" 1\nm,a=2,b=1 v=2 2\n"
+                                 "m,b=2,a=1 v=3 3\nn v=4 4\nm,a=1,b=2 v=5 5\nn v=6 6"),
+                         &out);
+    assert_string_equal(buf_text(&out),
+                        "m,a=1,b=2 v=1 9\nm,b=2,a=1 v=3 3\nm,a=1,b=2 v=5 5\n"
+                        "n s=\"x\nm,a=1,b=2 v=0 0\" 1\nn v=4 4\nm,a=2,b=1 v=2 2\nn v=6 6");
+    buf_free(&out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -330,6 +344,7 @@ int main(void)
         cmocka_unit_test(ingest_refuses_an_endless_line_and_goes_on),
         cmocka_unit_test(the_text_in_an_overlong_string_is_never_read_as_points),
         cmocka_unit_test(a_stray_quote_is_given_up_when_the_caller_says),
+        cmocka_unit_test(grouping_keeps_the_order_within_each_series),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,6 +18,7 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
+#include "line/group.h"
 #include "spool/history.h"
 #include "spool/publish.h"
 #include "spool/quarantine.h"
@@ -210,6 +211,20 @@ static bool join(void)
     return sweep_with(2 * DAY);
 }
 
+/* With no routes the queues are orphans, which count as stalled. */
+static bool recompress(void)
+{
+    const struct spool_limits limits = {{DAY, DAY}, (int64_t)GIB, {0}, DAY, (int64_t)GIB};
+    struct sweep sweep = {&spool,
+                          &(struct routes){0},
+                          &limits,
+                          &(struct clock_steps){0},
+                          &(struct history_schedule){0},
+                          .sort_lines = line_group_by_series};
+
+    return sweep_spool(&sweep, &error);
+}
+
 static bool expire(void)
 {
     return sweep_with(MINUTE);
@@ -382,6 +397,7 @@ TEST(a_stage_arrives_completely_or_not_at_all)
 TEST(joining_survives_each_fault)
 {
     fault_each_call(join, 0);
+    fault_each_call(recompress, 0);
 }
 
 TEST(what_expires_is_counted_at_each_fault)

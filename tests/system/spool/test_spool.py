@@ -264,6 +264,28 @@ def test_a_stalled_queues_small_files_are_joined_and_stay_shared(agent, endpoint
     assert sorted(endpoint.lines) == sorted(lines("m", 1500) * 2)
 
 
+def test_an_outages_backlog_is_recompressed_once_with_each_series_in_order(agent, endpoint):
+    endpoint.stop()
+    agent.configure(endpoints("order = oldest", main=endpoint.write_url))
+    names = [random.randbytes(40).hex() for _ in range(1000)]
+    batches = [[f"m,name={name} v={second} {second}" for name in names] for second in range(20)]
+    for second, batch in enumerate(batches):
+        plant(agent, batch, age=3600 - second)
+    size = sum(path.stat().st_size for path in files(agent))
+    last = plant(agent, lines("last", 1))
+    agent.start()
+    wait_until(lambda: len(files(agent)) == 2 and files(agent)[0].name[19:24] == "-0000")
+    joined = files(agent)[0]
+    assert joined.stat().st_size < size / 4
+    plant(agent, lines("expired", 1), age=10 * 86400)
+    wait_until(lambda: losses(agent) == {"expired": 1})
+    assert files(agent) == [joined, last]
+
+    endpoint.start()
+    agent.command("flush")
+    assert endpoint.lines == [line for series in zip(*batches) for line in series] + lines("last", 1)
+
+
 @pytest.mark.slow
 def test_200000_files_drain_in_little_memory(agent, endpoint):
     for n in range(200_000):
