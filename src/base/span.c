@@ -121,9 +121,9 @@ bool span_to_u64(struct span span, uint64_t *number)
 
     for (size_t i = 0; i < span.length; i++) {
         const unsigned digit = (unsigned char)span.data[i] - (unsigned)'0';
-        if (digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, digit, &value))
+        if (digit > 9 || (i >= SAFE_DIGITS && value > (UINT64_MAX - digit) / 10))
             return false;
+        value = value * 10 + digit;
     }
     *number = value;
     return span.length > 0;

@@ -30,6 +30,15 @@ static int64_t detect_precision(int64_t timestamp, int64_t now)
     return 1;
 }
 
+/* Whether a line with a timestamp has single spaces, and no sign or leading zero in that. */
+static bool is_tidy(const struct line *line)
+{
+    const char *after_fields = span_end(line->fields);
+
+    return line->fields.data == span_end(line->key) + 1 && after_fields[0] == ' ' &&
+           after_fields[1] >= '1' && after_fields[1] <= '9';
+}
+
 static bool add_point(struct ingest *ingest, const struct line *line)
 {
     int64_t timestamp = ingest->now - ingest->now % ingest->precision;
@@ -39,10 +48,15 @@ static bool add_point(struct ingest *ingest, const struct line *line)
     if (line->has_timestamp && (__builtin_mul_overflow(line->timestamp, unit, &timestamp) ||
                                 timestamp < MIN_TIMESTAMP || timestamp > MAX_TIMESTAMP))
         return ingest->on_bad(ingest, line->text, "time outside range");
-    buf_add_span(&ingest->text, line->key);
-    buf_add_char(&ingest->text, ' ');
-    buf_add_span(&ingest->text, line->fields);
-    line_add_timestamp(&ingest->text, timestamp);
+    if (line->has_timestamp && unit == 1 && is_tidy(line)) {
+        buf_add_span(&ingest->text, line->text);
+        buf_add_char(&ingest->text, '\n');
+    } else {
+        buf_add_span(&ingest->text, line->key);
+        buf_add_char(&ingest->text, ' ');
+        buf_add_span(&ingest->text, line->fields);
+        line_add_timestamp(&ingest->text, timestamp);
+    }
     ingest->points++;
     return true;
 }

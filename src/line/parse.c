@@ -34,9 +34,10 @@ static bool has_tag(struct span tags, struct span wanted)
 
 static bool sorts_before(struct span left, struct span right)
 {
-    const int order = memcmp(left.data, right.data, MIN(left.length, right.length));
-
-    return order < 0 || (order == 0 && left.length < right.length);
+    for (size_t i = 0; i < MIN(left.length, right.length); i++)
+        if (left.data[i] != right.data[i])
+            return (unsigned char)left.data[i] < (unsigned char)right.data[i];
+    return left.length < right.length;
 }
 
 static const char *check_tags(struct span *rest)
