@@ -12,6 +12,9 @@
 /* History stays this far above min_free, so that it has gone before any backlog has to. */
 static const struct disk_space HISTORY_MARGIN = {2 * RESERVE_LIMIT, RESERVE_INODES};
 
+/* With so much above min_free, the next sweep need not come soon. */
+static const struct disk_space AMPLE_MARGIN = {AMPLE_ROOM, 10000};
+
 /*
  * Data goes in this order, oldest first within a rank. A file has the highest rank of its links.
  * The ranks of backlog repeat in tiers: the endpoints that are furthest behind make the first,
@@ -285,6 +288,8 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
         .queues_overflow = queued > room,
         .missing = missing_space(&disk, &sweep->limits->min_free, HISTORY_MARGIN),
     };
+    sweep->has_ample_room = budget.room >= sweep->history->size + AMPLE_ROOM &&
+                            !is_any(missing_space(&disk, &sweep->limits->min_free, AMPLE_MARGIN));
     struct disk_space history_freed;
     bool ok = history_trim(sweep, scan, &budget, &history_freed, error);
     const struct disk_space missing = subtract(

@@ -9,7 +9,6 @@
  */
 #define WAIT_PER_FILE (5 * MILLISECOND)
 #define MAX_WAIT (20 * SECOND)
-#define AMPLE_ROOM GIB
 
 /* Sizes come from the names, rounded up to blocks, so no file is looked at. */
 static uint64_t size_of(const struct history_file *file, const struct history_budget *budget)

@@ -5,9 +5,6 @@
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 
-/* A sender that keeps up takes each file sooner than this. */
-#define BEHIND_AGE SECOND
-
 /* A shorter outage is not worth the time that recompressing takes. */
 #define RECOMPRESS_AGE (30 * SECOND)
 

@@ -8,6 +8,9 @@
 /* ext4 never shrinks a directory, and a sender would pay for a past backlog at every listing. */
 #define BLOATED_DIRECTORY ((off_t)(64 * KIB))
 
+/* Beside a longer age limit, a few seconds more do not matter. */
+#define SHORT_AGE MINUTE
+
 /* The next writer creates the directory again. If a file has arrived meanwhile, rmdir fails. */
 static bool remove_bloated_subdir(const struct spool *spool, const char *queue, struct error *error)
 {
@@ -43,6 +46,17 @@ static bool clean_up_queues(const struct sweep *sweep, const struct spool_scan *
     return ok;
 }
 
+static bool is_idle(const struct sweep *sweep, const struct spool_scan *scan)
+{
+    const struct spool_limits *limits = sweep->limits;
+
+    for (size_t i = 0; i < scan->names.count; i++)
+        if (scan->queues[i].lag > BEHIND_AGE)
+            return false;
+    return sweep->has_ample_room && limits->max_age[STREAM_POINTS] >= SHORT_AGE &&
+           limits->max_age[STREAM_ROLLUPS] >= SHORT_AGE;
+}
+
 bool sweep_spool(struct sweep *sweep, struct error *error)
 {
     struct spool_scan scan;
@@ -61,6 +75,7 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     if (!sweep->short_of_space)
         ok = join_small_files(sweep, &scan, ok ? error : &later) && ok;
     ok = clean_up_queues(sweep, &scan, ok ? error : &later) && ok;
+    sweep->idle = is_idle(sweep, &scan);
     scan_free(&scan);
     return ok;
 }

@@ -2,9 +2,16 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "spool/batch.h"
 #include "spool/clock_steps.h"
 #include "spool/ledger.h"
+
+/* A sender that keeps up takes each file sooner than this. */
+#define BEHIND_AGE SECOND
+
+/* More than a node writes between two sweeps. */
+#define AMPLE_ROOM GIB
 
 /* An amount of disk: bytes, or a share of the file system. */
 struct disk_share {
@@ -45,6 +52,8 @@ struct sweep {
     /* The results. */
     uint64_t lost[LOSS_COUNT]; /* points, summed over the queues */
     bool short_of_space;       /* less than min_free is free, in blocks or in inodes */
+    bool has_ample_room;       /* a few seconds of writing cannot reach max_size or min_free */
+    bool idle;                 /* likewise, no queue is behind, and no age limit is short */
     int64_t clock_step;        /* since the last sweep, or 0 */
 };
 

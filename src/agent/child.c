@@ -57,7 +57,8 @@ static void on_heartbeat(uv_timer_t *timer)
         heartbeat->trimmed = heartbeat->status->heartbeat;
     }
     subprocess_reap_orphans();
-    loop_after(timer, heartbeat->interval, on_heartbeat);
+    /* Samples are taken at round times too, so one wake-up often does for both. */
+    loop_after(timer, heartbeat->interval - clock_wall() % heartbeat->interval, on_heartbeat);
 }
 
 static void set_process_name(const char *name)

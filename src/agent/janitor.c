@@ -13,7 +13,10 @@
 #include "spool/fs_ops.h"
 
 #define SWEEP_INTERVAL SECOND
-#define RECOVER_INTERVAL (3 * SECOND)
+
+/* For a spool with nothing to do, and for the collectors' `recover`. A stall shows that much later.
+ */
+#define IDLE_INTERVAL (3 * SECOND)
 
 /* Losses come in bursts as the limit is crossed again, so a pause this short is no recovery. */
 #define QUIET_TIME (10 * MINUTE)
@@ -30,6 +33,8 @@ struct janitor {
     struct clock_steps clock_steps;
     struct history_schedule history;
     size_t open_minutes; /* saved minutes that the last round left */
+    bool idle;           /* that round went well, and found no limit near */
+    int64_t recover_due;
 };
 
 static void alert_of_losses(const struct sweep *sweep, struct status_slot *status)
@@ -80,6 +85,7 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
         rollup_state_queue_ended(spool, &config->routes, &janitor->clock_steps, janitor->agent_runs,
                                  &janitor->open_minutes, ok ? &error : &later) &&
         ok;
+    janitor->idle = janitor->idle && ok && sweep.idle && janitor->open_minutes == 0;
     set_alert(janitor->status, "cleanup", ok, error.text);
     set_alert(janitor->status, "disk", !sweep.short_of_space,
               "less than min_free of its blocks or inodes is free, so no backlog is kept");
@@ -99,6 +105,7 @@ static void run_round(struct janitor *janitor)
     const bool writable = opened && fs_probe(&spool, &error);
 
     set_alert(janitor->status, SPOOL_TOPIC, writable, error.text);
+    janitor->idle = writable;
     if (opened)
         sweep_open_spool(janitor, &spool);
     spool_close(&spool);
@@ -113,15 +120,8 @@ size_t janitor_sweep_once(const struct config *config)
     return janitor.open_minutes;
 }
 
-static void on_timer(uv_timer_t *timer)
+static void recover_collectors(const struct janitor *janitor)
 {
-    run_round(timer->data);
-    loop_after(timer, SWEEP_INTERVAL, on_timer);
-}
-
-static void on_recover_due(uv_timer_t *timer)
-{
-    const struct janitor *janitor = timer->data;
     const struct node *node = &janitor->config->node;
 
     /* The janitor adopts the detached helpers that `recover` starts, and has no other children. */
@@ -130,20 +130,28 @@ static void on_recover_due(uv_timer_t *timer)
     for (size_t i = 0; i < node->section_count; i++)
         if (node->sections[i].type->recover != NULL)
             node->sections[i].type->recover(node->sections[i].values, janitor->status);
-    loop_after(timer, RECOVER_INTERVAL, on_recover_due);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct janitor *janitor = timer->data;
+
+    if (clock_mono() >= janitor->recover_due) {
+        recover_collectors(janitor);
+        janitor->recover_due = clock_mono() + IDLE_INTERVAL;
+    }
+    run_round(janitor);
+    loop_after(timer, janitor->idle ? IDLE_INTERVAL : SWEEP_INTERVAL, on_timer);
 }
 
 bool janitor_main(const struct child_spec *spec, struct status_slot *status)
 {
     struct janitor janitor = {spec->config, status, .agent_runs = true};
     uv_timer_t *timer = loop_timer(&janitor);
-    uv_timer_t *recover_timer = loop_timer(&janitor);
 
     fs_track_calls(&status->spool_call_since);
-    loop_after(recover_timer, 0, on_recover_due);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();
     loop_close(timer);
-    loop_close(recover_timer);
     return true;
 }

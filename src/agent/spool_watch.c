@@ -8,7 +8,7 @@
 #include "pipeline/sink/publisher.h"
 #include "spool/queue.h"
 
-/* A sync on a busy disk can take seconds. With the janitor's probe, a stall shows within 7 s. */
+/* A sync on a busy disk can take seconds. With the janitor's probe, a stall shows within 9 s. */
 #define STALL_TIME (6 * SECOND)
 
 #define RETRY_WAIT (5 * SECOND)

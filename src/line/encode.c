@@ -156,17 +156,21 @@ void line_add_exact(struct buf *out, double value)
     out->length += (size_t)((is_round ? line_put_rounded : put_exact)(start, value) - start);
 }
 
+char *line_put_timestamp(char *out, int64_t timestamp)
+{
+    *out++ = ' ';
+    if (timestamp < 0)
+        *out++ = '-';
+    out = line_put_unsigned(out, timestamp < 0 ? -(uint64_t)timestamp : (uint64_t)timestamp);
+    *out++ = '\n';
+    return out;
+}
+
 void line_add_timestamp(struct buf *out, int64_t timestamp)
 {
     char *start = buf_room(out, LINE_NUMBER_SIZE);
-    char *at = start;
 
-    *at++ = ' ';
-    if (timestamp < 0)
-        *at++ = '-';
-    at = line_put_unsigned(at, timestamp < 0 ? -(uint64_t)timestamp : (uint64_t)timestamp);
-    *at++ = '\n';
-    out->length += (size_t)(at - start);
+    out->length += (size_t)(line_put_timestamp(start, timestamp) - start);
 }
 
 char *line_put_unsigned(char *out, uint64_t value)

@@ -45,3 +45,6 @@ char *line_put_rounded(char *out, double value);
 
 /* Writes an integer at `out`, and returns the end. Without an "i" suffix it is a float field. */
 char *line_put_unsigned(char *out, uint64_t value);
+
+/* Like line_add_timestamp, into LINE_NUMBER_SIZE bytes. Returns the end. */
+char *line_put_timestamp(char *out, int64_t timestamp);

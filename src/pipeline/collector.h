@@ -9,6 +9,7 @@
 #include "base/status_slot.h"
 #include "config/setting_types.h"
 #include "host/root.h"
+#include "line/encode.h"
 #include "pipeline/node.h"
 #include "pipeline/sink/sink.h"
 
@@ -99,6 +100,9 @@ struct collector {
     size_t points;
     size_t line_start;
     char separator;
+    char ending[LINE_NUMBER_SIZE]; /* the last point's timestamp, as text */
+    size_t ending_length;
+    int64_t ending_timestamp;
 };
 
 /* For collectors. */

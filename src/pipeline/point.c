@@ -53,6 +53,18 @@ void point_fields(struct collector *collector, struct span fields)
     collector->separator = ',';
 }
 
+/* The points of a sample share their timestamp, so it is turned into digits only once. */
+static struct span line_ending(struct collector *collector, int64_t timestamp)
+{
+    char *ending = collector->ending;
+
+    if (collector->ending_length == 0 || timestamp != collector->ending_timestamp) {
+        collector->ending_length = (size_t)(line_put_timestamp(ending, timestamp) - ending);
+        collector->ending_timestamp = timestamp;
+    }
+    return (struct span){ending, collector->ending_length};
+}
+
 void point_end_at(struct collector *collector, int64_t timestamp)
 {
     if (!point_has_fields(collector) || collector->text.data[collector->line_start] == ' ' ||
@@ -60,7 +72,7 @@ void point_end_at(struct collector *collector, int64_t timestamp)
         collector->text.length = collector->line_start;
         return;
     }
-    line_add_timestamp(&collector->text, timestamp);
+    buf_add_span(&collector->text, line_ending(collector, timestamp));
     collector->points++;
     if (collector->text.length >= FLUSH_SIZE)
         point_flush(collector);

@@ -11,6 +11,9 @@
 /* Without inotify; and with new files that cannot be sent yet, to measure how the backlog grows. */
 #define SHORT_INTERVAL SECOND
 
+/* Collectors publish at about the same time, and their files should share a request. */
+#define GATHER_TIME (100 * MILLISECOND)
+
 enum {
     /* Listing a long queue may take one part in this of the time, so that draining stays linear. */
     COST_FACTOR = 10,
@@ -26,6 +29,7 @@ static void on_event(uv_poll_t *poll, int status, int events)
     if (status < 0 || read(scan->notify_fd, buffer, sizeof buffer) <= 0 || scan->stale)
         return;
     scan->stale = true;
+    scan->gathered_at = clock_mono() + GATHER_TIME;
     scan->on_change(scan->owner);
 }
 
@@ -49,7 +53,7 @@ int64_t queue_scan_due(const struct queue_scan *scan, bool wanted)
 
     if (scan->stale && wanted)
         interval = 0;
-    return scan->listed_at + MAX(interval, COST_FACTOR * scan->cost);
+    return MAX(scan->listed_at + MAX(interval, COST_FACTOR * scan->cost), scan->gathered_at);
 }
 
 /* The janitor replaces a directory that has grown large, so the watch is set again each time. */

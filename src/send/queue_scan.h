@@ -15,10 +15,11 @@ struct queue_scan {
     void (*on_change)(void *owner);
     void *owner;
 
-    bool stale;        /* files may have come since the last listing */
-    bool watched;      /* inotify would report them */
-    int64_t listed_at; /* monotonic */
-    int64_t cost;      /* how long that took */
+    bool stale;          /* files may have come since the last listing */
+    bool watched;        /* inotify would report them */
+    int64_t gathered_at; /* when the files that come with a new one will be there too */
+    int64_t listed_at;   /* monotonic */
+    int64_t cost;        /* how long that took */
     int notify_fd;
     uv_poll_t *notify;
 };

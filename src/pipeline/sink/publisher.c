@@ -58,6 +58,7 @@ struct publisher {
     bool failing;
     bool idle; /* nothing more can be done without waiting for a timer */
     uv_timer_t *timer;
+    int64_t started; /* the monotonic time of the last whole second before it was made */
 
     struct publish_job job;
     bool busy;
@@ -265,6 +266,17 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
     }
 }
 
+/*
+ * Flushes keep to a grid that begins at the start. So the children of an agent flush together, and
+ * share a commit of the disk's journal and a request, while other nodes flush at other times.
+ */
+static int64_t time_to_flush(const struct publisher *publisher)
+{
+    const int64_t interval = publisher->options.flush_interval;
+
+    return interval - (clock_mono() - publisher->started) % interval;
+}
+
 static void write_lines(struct sink *sink, enum lines_kind kind, struct span text, size_t points)
 {
     struct publisher *publisher = CONTAINER_OF(sink, struct publisher, sink);
@@ -277,7 +289,7 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
         add_to_open_batch(publisher, stream, line, 1);
     add_to_open_batch(publisher, stream, text, points);
     if (!uv_is_active((uv_handle_t *)publisher->timer))
-        loop_after(publisher->timer, publisher->options.flush_interval, on_timer);
+        loop_after(publisher->timer, time_to_flush(publisher), on_timer);
 }
 
 static bool holds_lines(const struct publisher *publisher)
@@ -331,6 +343,7 @@ struct publisher *publisher_new(const struct publisher_options *options)
     publisher->sink = (struct sink){write_lines, commit, refusal};
     publisher->options = *options;
     publisher->timer = loop_timer(publisher);
+    publisher->started = clock_mono() - clock_wall() % SECOND;
     publisher->job_done = xcalloc(1, sizeof *publisher->job_done);
     loop_check(uv_async_init(loop_get(), publisher->job_done, on_job_done));
     publisher->job_done->data = publisher;

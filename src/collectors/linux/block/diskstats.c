@@ -109,9 +109,7 @@ enum reading {
 static enum reading read_activity(struct diskstats *diskstats, struct collector *collector,
                                   struct disk *device, struct block_activity *activity)
 {
-    if (device->has_baseline && device->is_unchanged &&
-        device->counters.count == BLOCK_COLUMN_COUNT &&
-        device->counters.column[BLOCK_IN_FLIGHT] == 0)
+    if (device->has_baseline && device->is_unchanged && device->was_at_rest)
         return READING_IDLE;
 
     struct block_counters counters = {0};
@@ -132,6 +130,8 @@ static enum reading read_activity(struct diskstats *diskstats, struct collector 
             reset_device(diskstats, collector, device);
     }
     device->counters = counters;
+    device->was_at_rest =
+        counters.count == BLOCK_COLUMN_COUNT && counters.column[BLOCK_IN_FLIGHT] == 0;
     device->has_baseline = true;
     return reading;
 }

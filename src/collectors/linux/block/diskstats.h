@@ -12,6 +12,7 @@ struct disk {
     uint64_t number[2];          /* major and minor */
     bool is_new;                 /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
+    bool was_at_rest;                 /* the baseline has every column, and nothing in flight */
     bool is_unchanged;                /* `row` is the same text as at the last sample */
     struct span row;                  /* its counters in this sample's text */
     char *nvme_head;                  /* if it is an NVMe path: the name of its namespace */
