@@ -265,6 +265,48 @@ def test_a_write_that_waits_for_a_stopped_replica_is_named(site, cluster):
     assert writer.wait(TIMEOUT) == 0
 
 
+def test_when_all_osds_are_stopped_each_is_named(site, cluster):
+    with contextlib.ExitStack() as stack:
+        for name in OSDS:
+            stack.enter_context(stopped(cluster, name))
+        result = result_of(site.launch("SELECT ops FROM osd FOR 6s"), interrupt=False)
+    assert result["coverage"] == 0
+    assert sorted(note.partition(": it ")[0] for note in result["notes"]) == OSDS
+
+
+def test_the_manuals_walk_through_prints_what_it_shows(site, cluster, cleanup):
+    """The same columns, and summary lines of the same form. Its last run has an OSD stopped."""
+    def outline(output):
+        lines = [re.sub(r"[\d.]*\d", "N", line.strip()) for line in output.splitlines()]
+        return lines[0].split(), {line for line in lines
+                                  if line.startswith(("duration", "in flight", "note: osd.N: it"))}
+
+    def check(command, shown):
+        output = site.agent.command("probe", "run", *shlex.split(command)).stdout
+        print(command, output, sep="\n")
+        (columns, lines), (shown_columns, shown_lines) = outline(output), outline(shown)
+        assert columns == shown_columns and lines >= shown_lines
+
+    runs = re.findall(r"^    # statspool probe run (.*)\n((?:(?:    .*)?\n)+)", MANUAL, re.MULTILINE)
+    *loaded, hung = [run for run in runs if "GROUP BY device" not in run[0]]
+    assert len(loaded) == 2
+    site.configure(tune="no")
+    cluster.run("rbd create rbd/database --size 64M --image-feature layering")
+    load = cluster.spawn("rbd bench --io-type=write --io-pattern=rand --io-size=4M --io-threads=16 "
+                         "--io-total=1T --rbd-cache=false rbd/database")
+    cleanup.callback(load.kill)
+    for run in loaded:
+        check(*run)
+    load.kill()
+    wait_until_restored(cluster, *OSDS)
+    with stopped(cluster, f"osd.{cluster.report('osd map bench held')['acting'][1]}"):
+        writer = cluster.spawn(f"rados -p bench put held {cluster.conf}")
+        wait_until(lambda: "writefull" in site.agent.command(
+            "probe", "run", "SELECT ops FROM osd FOR 2s").stdout, "the stuck write", TIMEOUT)
+        check(*hung)
+    assert writer.wait(TIMEOUT) == 0
+
+
 @pytest.mark.parametrize("ending", ["probe rm", "SIGKILL"])
 def test_each_osd_is_restored_separately(site, cluster, ending):
     if ending == "SIGKILL":
@@ -321,6 +363,8 @@ def test_cephcluster_agrees_with_ceph_when_healthy_and_degraded(site, cluster):
         wait_until(lambda: "PG_DEGRADED" in cluster.report("status")["health"]["checks"],
                    "the degraded cluster", TIMEOUT, 1)
         assert_agreement(site, cluster)
+        result = result_of(site.launch("SELECT ops FROM osd FOR 2s"), interrupt=False)
+        assert result["coverage"] < 0.7 and "osd.2: cannot connect" in "".join(result["notes"])
         found = sample_cluster(site)
         assert found["ceph_cluster", None]["health"] == found["ceph_check", "OSD_DOWN"]["affected"]
         assert found["ceph_cluster", None]["health"] == 1

@@ -130,15 +130,16 @@ def test_a_moving_average_has_the_starred_column_and_idle_rows_go(top, ssh):
 @pytest.mark.xdist_group("ceph")
 def test_from_an_image_to_its_client_on_a_real_cluster(top, agent, tmp_path, cleanup):
     cluster = Cluster(Path(cleanup.enter_context(tempfile.TemporaryDirectory())), cleanup)
-    Site(agent, cleanup, cluster.directory, cluster.conf)
+    Site(agent, cleanup, cluster.directory, cluster.conf).configure(tune="no")
     cluster.run("rbd create rbd/web --size 64M --image-feature layering")
     load = spawn(["rbd", "-c", cluster.conf, "bench", "--io-type=write", "--io-pattern=rand",
                   "--io-threads=1", "--io-total=1T", "--rbd-cache=false", "rbd/web"],
                  tmp_path / "rbd.log")
     cleanup.callback(load.wait)
     cleanup.callback(load.kill)
-    terminal = top("images")
+    terminal = top("--tune-history", "images")
     terminal.expect(r"^rbd +web +[1-9]")
+    wait_until(lambda: cluster.history_size("osd.0") == 100000, "the tuning")
     terminal.press("Enter")
     terminal.expect(r"^client_id .*\nclient\.\d+ +[1-9]")
     terminal.press("Enter")
@@ -149,7 +150,7 @@ def test_from_an_image_to_its_client_on_a_real_cluster(top, agent, tmp_path, cle
     terminal.expect(r"^top_dir ")
     terminal.press("q")
     terminal.expect("sane, status 0")
-    assert cluster.history_size("osd.0") == 20
+    wait_until(lambda: cluster.history_size("osd.0") == 20, "the restore")
 
 
 def test_hosts_are_merged_sorted_and_narrowed(top, ssh):
