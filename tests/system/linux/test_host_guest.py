@@ -116,6 +116,17 @@ cp /sys/fs/cgroup/slow/cpu.stat /sys/fs/cgroup/slow/cpu.pressure .
 contend() { for _ in 1 2 3 4; do taskset 1 timeout 3 sh -c 'while :; do :; done' & done; wait; }
 measure contention contend
 free -b >free
+
+printf '%s\n' '[collector cgroupstat]' 'interval = 1s' >live.conf
+statspool sample -c live.conf --count 1000 cgroupstat >live &
+holds_files() { ls -l /proc/$!/fd | grep /brief/ >/dev/null; }
+holds_none() { ! holds_files; }
+mkdir /sys/fs/cgroup/brief; wait_until holds_files
+wait_until grep -q 'cgroup=/small,' live
+rmdir /sys/fs/cgroup/small; mkdir /sys/fs/cgroup/small
+rmdir /sys/fs/cgroup/brief; wait_until holds_none
+wait_until grep -q 'cgroup=/small,.*oom_kills=0' live
+kill $!
 """
 
 LIO = r"""
@@ -354,6 +365,12 @@ def test_cgroup_v2(run):
         int(microseconds) / 10**4
         for microseconds in (stat["usage_usec"], stat["throttled_usec"], stalled)]
     assert groups["/small"]["oom_kills"] == by(run, "cgroups", "hoststat")[()]["oom_kills"] == 1
+
+
+def test_a_cgroup_that_is_made_again_is_read_afresh(run):
+    kills = [point.fields["oom_kills"] for point in run.points("live")
+             if point.tags["cgroup"] == "/small" and "oom_kills" in point.fields]
+    assert (kills[0], kills[-1]) == (1, 0)
 
 
 def test_pressure_schedstat_and_memory(run):
