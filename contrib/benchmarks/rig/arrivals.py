@@ -19,6 +19,11 @@ SHAPES = {
     "hoststat": ("hostname", 10, 8),
     "cgroupstat": ("cgroup", 10, 1),
     "linkstat": ("network", 10, 1),
+    "mdstat": ("device", 10, 7),
+    "zfsstat": ("dataset", 10, 4),
+    "targetstat": ("backstore", 10, 4),
+    "nfsstat": ("mountpoint", 10, 11),
+    "fsstat": ("mountpoint", 60, 8),
     "iostat": ("volume", 1, 11),
     "memstat": ("cgroup", 10, 15),
     "netstat": ("network", 1, 8),
@@ -48,8 +53,9 @@ class Arrivals:
         self.checked = 0
         for key, seconds in by_key.items():
             measurement = key.decode().partition(",")[0]
-            if measurement in SHAPES:
-                name = re.findall(f",{SHAPES[measurement][0]}=([^,]*)", key.decode())[0]
+            if measurement not in SHAPES:
+                continue
+            for name in re.findall(f",{SHAPES[measurement][0]}=([^,]*)", key.decode()):
                 self.seconds[measurement, name] += seconds
                 self.with_reads[measurement, name] += reading[key]
 

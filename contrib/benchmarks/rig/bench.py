@@ -1,5 +1,6 @@
 """What the cases share: the options, a scratch directory and the large node."""
 import contextlib
+import math
 import shutil
 import subprocess
 import tempfile
@@ -13,6 +14,7 @@ from rig.largenode import LargeNode
 
 WARM_UP = 6  # seconds: the first batch has been spooled and sent by then
 WAIT_LIMIT = 120
+LONGEST_INTERVAL = 60  # of a default collector
 ON_DISK = "/var/tmp"  # /tmp is often in memory, where an fsync would cost nothing
 IN_MEMORY = "/dev/shm"
 
@@ -47,6 +49,10 @@ class Bench:
     backlog: int
     soak: int
     node: LargeNode | None = None
+
+    def whole_minutes(self) -> int:
+        """Seconds in which the slowest collectors count as often as they sample."""
+        return math.ceil(self.duration / LONGEST_INTERVAL) * LONGEST_INTERVAL
 
     def large_node(self) -> LargeNode:
         if self.node is None:

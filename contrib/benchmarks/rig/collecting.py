@@ -1,6 +1,5 @@
 """The cost of collecting on the large node: the cases cpu, defaults, floor, memory and added."""
 import contextlib
-import math
 import os
 import re
 import subprocess
@@ -28,7 +27,6 @@ FIRST_FIVE = "collectors = cpustat diskiostat iostat memstat netstat"
 CPUS_AND_DRIVES = f"collectors = cpustat diskiostat\n{WITH_LOOPS}"
 MEMORY_SECONDS = 6  # after the warm-up, so that every child has published or sent
 ADDED_SECONDS = 25  # likewise, for collectors that sample every 10 s
-LONGEST_INTERVAL = 60
 
 # Seconds between two reads of a kernel file, by the first pattern that matches. 0 is only once.
 INTERVALS = [
@@ -67,11 +65,6 @@ def side_by_side(node: LargeNode, programs: list[Program]) -> Iterator[None]:
             stack.enter_context(program)
         time.sleep(WARM_UP)
         yield
-
-
-def whole_minutes(bench: Bench) -> int:
-    """Seconds in which the slowest collectors count as often as they sample."""
-    return math.ceil(bench.duration / LONGEST_INTERVAL) * LONGEST_INTERVAL
 
 
 def cpu(bench: Bench) -> list[Comparison | Remark]:
@@ -132,7 +125,7 @@ def check_all_collectors(sink: Sink, node: LargeNode, window: range) -> None:
 def defaults(bench: Bench) -> list[Comparison | Remark]:
     """Memory is read side by side, since these peers share only the C library with the agent."""
     node = bench.large_node()
-    seconds = whole_minutes(bench)
+    seconds = bench.whole_minutes()
     cpu_row = Comparison(ALL_COLLECTORS, "CPU ms/s", PAIR, [], 1 / 40)
     memory_row = Comparison(ALL_COLLECTORS, "PSS in MiB", PAIR, [], 1 / 3)
     for _ in range(bench.runs):
@@ -157,7 +150,7 @@ def floor(bench: Bench) -> list[Comparison | Remark]:
             agent = Statspool(directory, sink, EVERY_FILE)
             programs = [agent, reader(directory, sampled_files(agent, directory))]
             with side_by_side(node, programs):
-                (ours, least), window = watch(programs, whole_minutes(bench))
+                (ours, least), window = watch(programs, bench.whole_minutes())
         check_all_collectors(sink, node, window)
         row.runs.append((ours, least))
     return [row]

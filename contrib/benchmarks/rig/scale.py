@@ -38,8 +38,8 @@ def scale(bench: Bench) -> list[Comparison | Remark]:
     with scratch(IN_MEMORY) as directory:
         large = SyntheticNode(directory / "large", DRIVES * FACTOR, CGROUPS * FACTOR, MOST_CPUS)
         small = SyntheticNode(directory / "small", DRIVES, CGROUPS, MOST_CPUS // FACTOR)
-        runs = [(measure(large, bench.duration), measure(small, bench.duration))
-                for _ in range(bench.runs)]
+        seconds = bench.whole_minutes()
+        runs = [(measure(large, seconds), measure(small, seconds)) for _ in range(bench.runs)]
     what = f"{DRIVES * FACTOR:,} drives, {CGROUPS * FACTOR:,} cgroups and {MOST_CPUS:,} CPUs"
     peer = "a tenth of that"
     late = sum(cost.late for cost, _ in runs)

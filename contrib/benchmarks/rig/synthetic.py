@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 from rig.largenode import BUSY_EVERY
+from rig.programs import HOSTNAME
+from rig.synthetic_host import PRESSURE, RESOURCES, host_files, service_files, service_series
 from rig.workload import Drive
 
 SECTOR = 512
@@ -11,6 +13,7 @@ DISK_COLUMNS = 17
 CPU_COLUMNS = 10
 NET_COLUMNS = 16
 INTERFACES = 4
+DRIVES_PER_SERVICE = 40  # for each array, ZFS dataset, backstore, NFS mount and local mount
 MEMORY_KEYS = ("cache rss rss_huge shmem mapped_file dirty writeback swap pgpgin pgpgout pgfault "
                "pgmajfault inactive_anon active_anon inactive_file active_file unevictable").split()
 
@@ -42,6 +45,14 @@ class SyntheticNode:
         for measurement in ("diskiostat", "memstat", "netstat"):
             for name in self.series[measurement]:
                 self.add(measurement, name)
+        services = service_series(drives // DRIVES_PER_SERVICE)
+        self.write_all("", host_files() | service_files(services))
+        self.series |= services | {
+            "drivestat": self.series["diskiostat"],
+            "cgroupstat": self.series["memstat"],
+            "linkstat": self.series["netstat"],
+            "hoststat": [HOSTNAME],
+        }
         self.advance()
 
     def write(self, path: str, text: str) -> None:
@@ -49,8 +60,25 @@ class SyntheticNode:
         (self.root / "temporary").write_text(text)
         (self.root / "temporary").replace(self.root / path)
 
+    def write_all(self, prefix: str, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            self.write(f"{prefix}{name}", text)
+
+    def add_cgroup(self, name: str) -> None:
+        """In a hybrid tree, which gives memstat all of its fields, and cgroupstat pressure."""
+        self.write_all(f"sys/fs/cgroup/memory{name}/", {
+            "memory.oom_control": "oom_kill 0\n",
+            "memory.stat": "".join(f"{scope}{key} {self.rng.randrange(10**5) * 4096}\n"
+                                   for scope in ("", "total_") for key in MEMORY_KEYS)})
+        self.write_all(f"sys/fs/cgroup/unified{name}/", {
+            "cpu.stat": "usage_usec 1000\nthrottled_usec 0\n",
+            **{f"{resource}.pressure": PRESSURE for resource in RESOURCES}})
+
     def add_device(self, name: str) -> None:
-        self.write(f"sys/block/{name}/queue/rotational", "0\n")
+        self.write_all(f"sys/block/{name}/", {
+            "queue/rotational": "0\n", "size": "7501476528\n", "wwid": f"eui.{self.made:016x}\n",
+            "device/model": "Synthetic NVMe\n", "device/serial": f"S{self.made:09}\n",
+            "device/state": "live\n", "device/hwmon0/temp1_input": "40000\n"})
         self.devices[name] = (self.made, [0] * DISK_COLUMNS)
         if self.made % BUSY_EVERY == 0:
             self.busy[name] = Drive(self.rng)
@@ -70,10 +98,10 @@ class SyntheticNode:
             (self.root / "dev/storpool").mkdir(parents=True, exist_ok=True)
             (self.root / "dev/storpool" / name).symlink_to(f"../sp-{name}")
         elif measurement == "memstat":
-            self.write(f"sys/fs/cgroup/memory{name}/memory.stat", "".join(
-                f"{scope}{key} {self.rng.randrange(10**5) * 4096}\n"
-                for scope in ("", "total_") for key in MEMORY_KEYS))
+            self.add_cgroup(name)
         else:
+            self.write_all(f"sys/class/net/{name}/",
+                           {"operstate": "up\n", "speed": "25000\n", "carrier_changes": "2\n"})
             self.interfaces[name] = [0] * NET_COLUMNS
 
     def remove(self, measurement: str, name: str) -> None:
@@ -84,7 +112,9 @@ class SyntheticNode:
             self.remove_device(f"sp-{name}")
         elif measurement == "memstat":
             shutil.rmtree(self.root / f"sys/fs/cgroup/memory{name}")
+            shutil.rmtree(self.root / f"sys/fs/cgroup/unified{name}")
         else:
+            shutil.rmtree(self.root / "sys/class/net" / name)
             del self.interfaces[name]
 
     def advance_drives(self) -> None:
@@ -102,7 +132,8 @@ class SyntheticNode:
             user, system = self.rng.randrange(60), self.rng.randrange(30)
             increase_by(counters, [user, 0, system, 100 - user - system])
         self.write("proc/stat", "".join(f"cpu{number} {row(counters)}\n"
-                                        for number, counters in enumerate(self.cpus)))
+                                        for number, counters in enumerate(self.cpus))
+                   + "ctxt 1000\nprocs_running 1\nprocs_blocked 0\n")
 
     def advance_interfaces(self) -> None:
         for counters in self.interfaces.values():
