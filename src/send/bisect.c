@@ -361,7 +361,7 @@ static void settle_done(struct bisection *bisection, struct bisect_part part,
 static void settle_lost(struct bisection *bisection, struct bisect_part part, enum loss loss,
                         enum cause cause, const char *reply, int64_t now)
 {
-    outcome_add_loss(bisection->outcome, loss, part.count, reply);
+    outcome_add_loss(bisection->outcome, loss, cause, part.count, reply);
     for (size_t i = 0; i < part.count; i++) {
         struct bisect_line *line = line_at(bisection, part.first + i);
         const struct line parsed = parse(line);

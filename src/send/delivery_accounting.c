@@ -6,6 +6,9 @@
 
 /* Data this young is beyond no sensible retention. */
 #define FRESH_AGE (10 * MINUTE)
+#define CLOCK_HINT                                                                                 \
+    " (these points were only just spooled: unless they are old on purpose, check the clocks and " \
+    "the precision of the timestamps)"
 
 /* How long no point must be lost before that counts as a recovery. */
 #define LOSS_ALERT_TIME (10 * MINUTE)
@@ -191,8 +194,9 @@ void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edi
                           const struct spool *spool, const struct outcome *outcome,
                           int64_t published_at)
 {
-    const bool fresh_but_too_old =
-        outcome->lost[LOSS_TOO_OLD] > 0 && clock_wall() - published_at < FRESH_AGE;
+    const bool is_too_old =
+        outcome->last_cause == CAUSE_TOO_OLD || outcome->last_cause == CAUSE_BEFORE_HORIZON;
+    const bool is_fresh = clock_wall() - published_at < FRESH_AGE;
 
     lock_ledger(accounting, edit, spool);
     accounting->unsaved.skipped_fields += outcome->skipped_fields;
@@ -205,9 +209,7 @@ void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edi
     accounting->dirty = true;
     accounting->lost_at = clock_mono();
     status_alert(accounting->status, accounting->loss_topic, "%s%s", outcome->last_loss,
-                 fresh_but_too_old
-                     ? " (the data is fresh: check the clocks, and the precision of the timestamps)"
-                     : "");
+                 is_too_old && is_fresh ? CLOCK_HINT : "");
     if (edit->open)
         write_ledger(accounting, edit);
 }

@@ -16,11 +16,13 @@ enum loss outcome_loss_for(enum cause cause)
     return LOSS_REJECTED;
 }
 
-void outcome_add_loss(struct outcome *outcome, enum loss loss, uint64_t points, const char *reply)
+void outcome_add_loss(struct outcome *outcome, enum loss loss, enum cause cause, uint64_t points,
+                      const char *reply)
 {
     if (points == 0)
         return;
     outcome->lost[loss] += points;
+    outcome->last_cause = cause;
     text_copy_truncated(outcome->last_loss, sizeof outcome->last_loss, span_of(reply));
     if (loss == LOSS_REFUSED && outcome->refusals.count < MAX_REFUSALS &&
         !strlist_has(&outcome->refusals, reply))
@@ -35,7 +37,7 @@ void outcome_add_done(struct outcome *outcome, uint64_t points, const struct ver
     outcome->sent += points - dropped;
     outcome->skipped_fields += verdict->omitted_fields;
     outcome_add_loss(outcome, verdict->cause == CAUSE_TOO_OLD ? LOSS_TOO_OLD : LOSS_REJECTED,
-                     dropped, reply);
+                     verdict->cause, dropped, reply);
 }
 
 uint64_t outcome_lost(const struct outcome *outcome)

@@ -10,6 +10,7 @@ struct outcome {
     uint64_t skipped_fields;
     uint64_t lost[LOSS_COUNT];
     char last_loss[LEDGER_TEXT_SIZE]; /* the reply that proved the latest loss */
+    enum cause last_cause;            /* and what that reply names */
     struct strlist refusals;          /* the first few different replies behind LOSS_REFUSED */
 };
 
@@ -17,7 +18,8 @@ struct outcome {
 enum loss outcome_loss_for(enum cause cause);
 
 /* Counts lost lines, with the reply that proved it. */
-void outcome_add_loss(struct outcome *outcome, enum loss loss, uint64_t points, const char *reply);
+void outcome_add_loss(struct outcome *outcome, enum loss loss, enum cause cause, uint64_t points,
+                      const char *reply);
 
 /* Counts the `points` lines of a request whose verdict is ACTION_DONE. */
 void outcome_add_done(struct outcome *outcome, uint64_t points, const struct verdict *verdict,

@@ -72,7 +72,8 @@ def test_a_repeated_request_does_not_cost_the_new_samples_beside_it(agent, prome
     agent.command("flush")
     write(agent, series_of(20, start, range(10)))
     write(agent, series_of(25, start, range(10, 30)))
-    agent.command("flush", status=None)
+    log = agent.command("flush", status=None).stderr
+    assert "out of order" in log and "check the clocks" not in log
     assert stored(prometheus) == {str(n): list(range(0 if n < 20 else 10, 30)) for n in range(25)}
     assert losses(agent) == {"too_old": 20 * 9}  # a repeat of the newest sample is accepted
     assert not files(agent) and not files(agent, subdir="aside")
@@ -83,7 +84,7 @@ def test_data_behind_the_servers_horizon_is_counted_and_the_rest_stored(agent, p
     write(agent, [f"other v=1 {now}"])
     agent.command("flush")
     write(agent, series_of(5, now - 3700 * SECOND, range(0, 300, 3)))
-    agent.command("flush", status=None)
+    assert "check the clocks" in agent.command("flush", status=None).stderr
     assert stored(prometheus) == {str(n): list(range(102, 300, 3)) for n in range(5)}
     assert losses(agent) == {"too_old": 5 * 34}
     assert "out of bounds" in queue_status(agent)["last_loss"]
