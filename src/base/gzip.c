@@ -138,7 +138,7 @@ static void add_dense_piece(struct buf *member, struct span text)
     const struct bit_range last = find_last_block((struct span){piece, size});
 
     libdeflate_free_compressor(compressor);
-    piece[last.start / CHAR_BIT] ^= (char)(1U << last.start % CHAR_BIT);
+    ((uint8_t *)piece)[last.start / CHAR_BIT] ^= (uint8_t)(1U << last.start % CHAR_BIT);
     member->length += size;
     if (size * CHAR_BIT - last.end < BLOCK_HEADER_BITS)
         buf_add_char(member, 0);

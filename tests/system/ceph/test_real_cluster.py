@@ -287,7 +287,8 @@ def test_the_manuals_walk_through_prints_what_it_shows(site, cluster, cleanup):
         (columns, lines), (shown_columns, shown_lines) = outline(output), outline(shown)
         assert columns == shown_columns and lines >= shown_lines
 
-    runs = re.findall(r"^    # statspool probe run (.*)\n((?:(?:    .*)?\n)+)", MANUAL, re.MULTILINE)
+    runs = re.findall(r"^    # statspool probe run (.*)\n((?:(?:    .*)?\n)+)", MANUAL,
+                      re.MULTILINE)
     *loaded, hung = [run for run in runs if "GROUP BY device" not in run[0]]
     assert len(loaded) == 2
     site.configure(tune="no")

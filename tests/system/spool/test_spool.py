@@ -283,7 +283,8 @@ def test_an_outages_backlog_is_recompressed_once_with_each_series_in_order(agent
 
     endpoint.start()
     agent.command("flush")
-    assert endpoint.lines == [line for series in zip(*batches) for line in series] + lines("last", 1)
+    by_series = [line for series in zip(*batches) for line in series]
+    assert endpoint.lines == by_series + lines("last", 1)
 
 
 @pytest.mark.slow
