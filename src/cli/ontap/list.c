@@ -37,6 +37,21 @@ static void print_counters(const struct schema *schema)
     }
 }
 
+/* Prints a line for each object that is read from the table, or one with no object. */
+static void print_table(struct counter_list *list, const char *table_name)
+{
+    struct strlist objects = {0};
+
+    counter_list_objects_of(list, table_name, &objects);
+    if (objects.count == 0)
+        strlist_add(&objects, "-");
+    for (size_t i = 0; i < objects.count; i++) {
+        print_cell(table_name, NAME_WIDTH);
+        print_cell(objects.items[i], 0);
+    }
+    strlist_free(&objects);
+}
+
 static bool list_tables(struct counter_list *list)
 {
     struct strlist tables = {0};
@@ -44,11 +59,8 @@ static bool list_tables(struct counter_list *list)
 
     if (ok)
         printf("%-*s %s\n", NAME_WIDTH, "OBJECT", "COLLECTED AS");
-    for (size_t i = 0; ok && i < tables.count; i++) {
-        const struct ontap_object *object = counter_list_object_of(list, tables.items[i]);
-        print_cell(tables.items[i], NAME_WIDTH);
-        print_cell(object != NULL ? object->name : NULL, 0);
-    }
+    for (size_t i = 0; ok && i < tables.count; i++)
+        print_table(list, tables.items[i]);
     strlist_free(&tables);
     return ok;
 }

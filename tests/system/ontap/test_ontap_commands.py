@@ -30,6 +30,11 @@ def test_list_objects(filer, api, table):
     assert [table, "node"] in listed(filer, api=api)
 
 
+def test_list_names_every_object_that_shares_a_path(filer):
+    assert {line[1] for line in listed(filer, api="keyperf")
+            if line[0] == "/api/storage/volumes"} == {"volume", "volume_capacity", "flexcache"}
+
+
 @pytest.mark.parametrize("api, name, row", [
     ("rest", "volume", ["average_latency", "average", "microsec", "total_ops"]),
     ("rest", "disk:constituent", ["disk_busy_percent", "percent", "percent", "base_for_disk_busy"]),

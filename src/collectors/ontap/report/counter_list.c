@@ -38,16 +38,22 @@ static struct object_poll locate(struct counter_list *list, const struct ontap_o
     return poll;
 }
 
-const struct ontap_object *counter_list_object_of(struct counter_list *list, const char *table_name)
+static bool is_read_from(struct counter_list *list, const struct ontap_object *object,
+                         const char *table_name)
+{
+    const struct object_poll poll = locate(list, object);
+
+    return poll.table_name != NULL && strcmp(poll.table_name, table_name) == 0;
+}
+
+void counter_list_objects_of(struct counter_list *list, const char *table_name,
+                             struct strlist *names)
 {
     const struct ontap_catalog *catalog = &list->settings->definitions.catalog;
 
-    for (size_t i = 0; i < catalog->count; i++) {
-        const struct object_poll poll = locate(list, &catalog->objects[i]);
-        if (poll.table_name != NULL && strcmp(poll.table_name, table_name) == 0)
-            return poll.object;
-    }
-    return NULL;
+    for (size_t i = 0; i < catalog->count; i++)
+        if (is_read_from(list, &catalog->objects[i], table_name))
+            strlist_add(names, catalog->objects[i].name);
 }
 
 /* KeyPerf cannot be asked what it has, so its paths are those of the object files. */
@@ -78,10 +84,11 @@ bool counter_list_tables(struct counter_list *list, struct strlist *tables)
 static const struct ontap_object *object_named(struct counter_list *list, const char *name)
 {
     const struct ontap_catalog *catalog = &list->settings->definitions.catalog;
-    const struct ontap_object *object = counter_list_object_of(list, name);
 
-    if (object == NULL)
-        object = ontap_catalog_find(catalog, name);
+    for (size_t i = 0; i < catalog->count; i++)
+        if (is_read_from(list, &catalog->objects[i], name))
+            return &catalog->objects[i];
+    const struct ontap_object *object = ontap_catalog_find(catalog, name);
     for (size_t i = 0; object == NULL && i < catalog->count; i++)
         if (object_has_name(&catalog->objects[i], name))
             object = &catalog->objects[i];

@@ -22,9 +22,9 @@ void counter_list_close(struct counter_list *list);
 /* Appends the sorted names of the system's tables. */
 bool counter_list_tables(struct counter_list *list, struct strlist *tables);
 
-/* The object that is read from `table_name`, or NULL. */
-const struct ontap_object *counter_list_object_of(struct counter_list *list,
-                                                  const char *table_name);
+/* Appends the names of the objects that are read from a table. Several can share a REST path. */
+void counter_list_objects_of(struct counter_list *list, const char *table_name,
+                             struct strlist *names);
 
 /* Fills an empty schema with the counters of a table or an object. The caller frees it. */
 bool counter_list_read_schema(struct counter_list *list, const char *name, struct schema *schema);
