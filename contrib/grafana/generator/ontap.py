@@ -12,6 +12,7 @@ def _objects(measurement: str, *tags: str) -> Source:
 BLOCK_PROTOCOLS = {"iSCSI": ("iscsi_lif", "cmd_transfered"), "FCP": ("fcp_lif", "total_ops"),
                    "NVMe/FC": ("nvme_lif", "total_ops"), "NVMe/TCP": ("nvmf_tcp_port", "total_ops"),
                    "NVMe/RDMA": ("nvmf_rdma_port", "total_ops")}
+S3_METHODS = ("GET", "PUT", "HEAD", "DELETE")
 OPTIMAL_POINT = ("The optimal point is the load past which ONTAP expects latency to rise faster "
                  "than throughput. The room is its hourly average less the present load.")
 
@@ -71,6 +72,18 @@ def _block_protocols() -> list[str | list[Json]]:
                Column("Write latency", "µs", "mean(avg_write_latency)"))]]
 
 
+def _s3() -> list[str | list[Json]]:
+    servers = _objects("ontaps3_svm", "node", "svm")
+    return [
+        "S3",
+        [chart("Operations", "iops",
+               *(line(servers, f"mean({method.lower()}_object_rate)", "svm", method, "sum")
+                 for method in S3_METHODS)),
+         chart("Latency of the slowest node", "µs",
+               *(line(servers, f"mean({method.lower()}_object_latency)", "svm", method, "max")
+                 for method in S3_METHODS))]]
+
+
 def cluster() -> Json:
     nodes, luns = _objects("node", "node"), _objects("lun", "svm")
     found = _objects("volume", "svm").where(containing("volume", "search"))
@@ -118,4 +131,5 @@ def cluster() -> Json:
          chart("Latency", "µs", line(nfs, "mean(latency)", "svm nfsv", "NFS"),
                line(smb, "mean(latency)", "svm", "SMB"))],
         *_block_protocols(),
+        *_s3(),
     ])

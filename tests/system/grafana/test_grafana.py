@@ -90,7 +90,7 @@ username = {USER}
 password = {PASSWORD}
 ca_file = {certificates.ca}
 objects = node volume lun disk lif svm_nfs svm_cifs aggregate headroom_cpu headroom_aggr wafl \
-iscsi_lif fcp_lif nvme_lif nvmf_tcp_port nvmf_rdma_port fcp namespace
+iscsi_lif fcp_lif nvme_lif nvmf_tcp_port nvmf_rdma_port fcp namespace ontaps3_svm
 interval = 1s
 [probe images]
 query = SELECT ops, read_bytes, write_bytes, latency GROUP BY rbd_image LIMIT 20

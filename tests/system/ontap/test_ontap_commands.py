@@ -131,7 +131,7 @@ def test_counters_that_miss_either_poll_give_no_all_clear(filer, name, check, po
 
 
 ALL_PROTOCOLS = {"NFSv3", "NFSv4", "NFSv4.1", "NFSv4.2", "SMB", "iSCSI", "FCP", "NVMe/FC",
-                 "NVMe/TCP", "NVMe/RDMA"}
+                 "NVMe/TCP", "NVMe/RDMA", "S3 GET", "S3 PUT", "S3 HEAD", "S3 DELETE"}
 
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])
@@ -151,6 +151,8 @@ def test_the_report_covers_every_protocol(filer, api):
     traffic = {each["protocol"]: each for each in result["protocols"]}
     assert set(traffic) == ALL_PROTOCOLS and all(each["ops"] > 0 for each in traffic.values())
     assert traffic["NFSv4.1"]["latency_ms"] == approx(31)
+    assert traffic["S3 PUT"]["latency_ms"] == approx(25)
+    assert "ontaps3_svm" not in {measurement for measurement, _, _ in slow}
 
 
 @pytest.mark.parametrize("api", ["rest", "zapi"])

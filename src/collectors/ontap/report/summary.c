@@ -13,6 +13,11 @@ const struct protocol_info PROTOCOLS[] = {
     {"NVMe/FC", "nvme_lif", "", "total_ops", "avg_latency"},
     {"NVMe/TCP", "nvmf_tcp_port", "", "total_ops", "avg_latency"},
     {"NVMe/RDMA", "nvmf_rdma_port", "", "total_ops", "avg_latency"},
+    /* S3 has no counters for all operations together. */
+    {"S3 GET", "ontaps3_svm", "", "get_object_rate", "get_object_latency"},
+    {"S3 PUT", "ontaps3_svm", "", "put_object_rate", "put_object_latency"},
+    {"S3 HEAD", "ontaps3_svm", "", "head_object_rate", "head_object_latency"},
+    {"S3 DELETE", "ontaps3_svm", "", "delete_object_rate", "delete_object_latency"},
     {0},
 };
 

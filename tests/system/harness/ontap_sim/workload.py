@@ -220,9 +220,22 @@ def _protocols():
                             "7mode": None}, counters("""
                 get_object_rate rate = =
                 _base delta get_object_latency_base get_object_latency_base
-                get_object_latency average/_base = ="""), {**SVM, **NODE},
+                get_object_latency average/_base = =
+                put_object_rate rate = =
+                _put_base delta put_object_latency_base put_object_latency_base
+                put_object_latency average/_put_base = =
+                head_object_rate rate = =
+                _head_base delta head_object_latency_base head_object_latency_base
+                head_object_latency average/_head_base = =
+                delete_object_rate rate = =
+                _delete_base delta delete_object_latency_base delete_object_latency_base
+                delete_object_latency average/_delete_base = ="""), {**SVM, **NODE},
             [Instance("s3", {"svm": "svm1", "node": "n1"},
-                      {"get_object_rate": 3000, "_base": 3000, "get_object_latency": 8000})]),
+                      {"get_object_rate": 3000, "_base": 3000, "get_object_latency": 8000,
+                       "put_object_rate": 2000, "_put_base": 2000, "put_object_latency": 25_000,
+                       "head_object_rate": 4000, "_head_base": 4000, "head_object_latency": 500,
+                       "delete_object_rate": 1000, "_delete_base": 1000,
+                       "delete_object_latency": 3000})]),
     }
 
 
