@@ -34,15 +34,23 @@ static bool check_name(const struct config *config, const char *name, struct err
     struct strlist known = {0};
     struct buf text = {0};
     bool found = false;
+    bool event_driven = false;
 
     for (size_t i = 0; i < config->specs.count; i++) {
         const struct collector_spec *spec = config->specs.items[i];
-        if (spec->interval == 0)
+        if (spec->interval == 0) {
+            event_driven = event_driven || is_named(spec, name);
             continue;
+        }
         found = found || is_named(spec, name);
         strlist_add(&known, spec->name);
     }
-    if (!found) {
+    if (!found && event_driven) {
+        error_set(error, 0,
+                  "\"%s\" takes points as they come, so it cannot be sampled; "
+                  "\"statspool history\" shows what it has taken",
+                  name);
+    } else if (!found) {
         suggest_add_hint(&text, name, &known);
         buf_add_text(&text, "; these can be sampled: ");
         strlist_join(&known, ", ", &text);

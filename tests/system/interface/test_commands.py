@@ -46,6 +46,11 @@ def test_sample_fails_if_a_named_source_is_missing(agent, root):
     assert "proc/net/dev" in agent.command("sample", "netstat", status=1).stderr
 
 
+def test_sample_says_why_a_relay_cannot_be_sampled(agent):
+    agent.configure("[listen relay]")
+    assert "takes points as they come" in agent.command("sample", "relay", status=2).stderr
+
+
 def test_output_that_cannot_be_written_is_a_failure(agent):
     with open("/dev/full", "w") as full:
         result = subprocess.run([BINARY, "check", "-c", agent.config_path], stdout=full,
