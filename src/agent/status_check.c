@@ -126,6 +126,19 @@ static enum health find_reasons(const json_t *status, struct strlist *reasons)
     return reasons->count > 0 ? HEALTH_WARNING : HEALTH_OK;
 }
 
+/* A short lag is healthy, but the summary must not hide that it grows. */
+static void add_growing_lags(const json_t *endpoints, struct buf *summary)
+{
+    const json_t *endpoint = NULL;
+    size_t i = 0;
+
+    json_array_foreach(endpoints, i, endpoint)
+        if (strcmp(json_get_text(endpoint, "state"), QUEUE_STATE_NAMES[QUEUE_BEHIND]) == 0)
+            buf_format(summary, "; endpoint %s is falling behind, by %s so far",
+                       json_get_text(endpoint, "name"),
+                       text_approx_duration(duration_at(endpoint, "behind_seconds")).text);
+}
+
 enum health status_check(const json_t *status, struct buf *summary)
 {
     struct strlist reasons = {0};
@@ -135,9 +148,11 @@ enum health status_check(const json_t *status, struct buf *summary)
         buf_format(summary, "%s%s", i > 0 ? "; " : "", reasons.items[i]);
     if (reasons.count > REASONS_SHOWN)
         buf_format(summary, "; and %zu more", reasons.count - REASONS_SHOWN);
-    if (reasons.count == 0)
+    if (reasons.count == 0) {
         buf_format(summary, "running since %s, with no errors and no recent losses",
                    json_get_text(status, "since"));
+        add_growing_lags(json_object_get(status, "endpoints"), summary);
+    }
     strlist_free(&reasons);
     return health;
 }

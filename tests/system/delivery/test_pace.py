@@ -119,6 +119,7 @@ def test_status_shows_an_endpoint_that_falls_behind_and_then_catches_up(agent, e
     queue = queue_status(agent)
     assert queue["sending_rate"] < queue["incoming_rate"] and queue["caught_up_at"] is None
     assert "falling behind" in agent.command("status").stdout
+    assert "endpoint main is falling behind" in agent.command("status", "--check").stdout
     wait_until(lambda: queue_status(agent)["caught_up_at"], timeout=120)
     assert "caught up at" in agent.command("status").stdout
     endpoint.reply = HANG
