@@ -39,6 +39,7 @@ struct waiter {
 /* The worker's alone from the moment it is handed over until `job_done` fires. */
 struct publish_job {
     struct pending_batch *pending;
+    bool is_first;
     struct queue_fault fault;
     bool ok;
     struct error error;
@@ -70,15 +71,28 @@ struct publisher {
 
 /* The worker thread */
 
+/*
+ * The process before this one may have died with a batch in tmp/. If that waited for the janitor,
+ * newer points of the same series would overtake it, and Prometheus would refuse it.
+ */
+static void recover_predecessor(const struct spool *spool, const struct routes *routes)
+{
+    struct error reported_by_the_janitor;
+
+    publish_recover(spool, routes, &reported_by_the_janitor);
+}
+
 static void do_job(const struct publisher_options *options, struct publish_job *job)
 {
     const struct pending_batch *pending = job->pending;
     struct spool spool;
 
     job->fault.points = 0;
-    job->ok = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error) &&
-              publish_batch(&spool, options->routes, pending->stream, &pending->batch,
-                            &pending->contents, &job->fault, &job->error);
+    job->ok = spool_open(&spool, options->spool_dir, SPOOL_CREATE, &job->error);
+    if (job->ok && job->is_first)
+        recover_predecessor(&spool, options->routes);
+    job->ok = job->ok && publish_batch(&spool, options->routes, pending->stream, &pending->batch,
+                                       &pending->contents, &job->fault, &job->error);
     spool_close(&spool);
 }
 
@@ -175,6 +189,7 @@ static void finish_open_batches(struct publisher *publisher)
 static void start_job(struct publisher *publisher)
 {
     publisher->job.pending = publisher->backlog;
+    publisher->job.is_first = publisher->done == 0;
     publisher->busy = true;
     publisher->idle = false;
     uv_sem_post(&publisher->job_ready);

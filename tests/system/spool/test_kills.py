@@ -136,3 +136,22 @@ def test_twenty_agents_recover_against_one_influxdb(make_agent, make_influxd):
     wait_until(lambda: len(counts(f"SELECT count(rxBytes) FROM netstat WHERE time > {recovered}"))
                == 20, interval=0.5)
     assert all(losses(agent) == {} for agent in agents)
+
+
+def test_a_restarted_collector_first_publishes_what_it_left_unfinished(agent):
+    """Newer points would otherwise overtake it while it waits for the janitor."""
+    agent.configure(endpoints(main="http://127.0.0.1:1/write?db=d").replace(
+        "collectors =", "collectors = cpustat\nflush_interval = 100ms"))
+    agent.start()
+    wait_until(lambda: files(agent))
+    janitor = agent.child("janitor")
+    os.kill(janitor, signal.SIGSTOP)
+    try:
+        batch = plant(agent, lines("unfinished", 3), queues=("elsewhere",))
+        batch.rename(agent.spool / "tmp" / f"points.{batch.name}")
+        killed_at = time.time_ns()
+        os.kill(agent.child("cpustat"), signal.SIGKILL)
+        wait_until(lambda: int(files(agent)[-1].name.split("-")[0]) > killed_at + 10**9)
+        assert batch.name in [path.name for path in files(agent)]
+    finally:
+        os.kill(janitor, signal.SIGCONT)
