@@ -50,8 +50,11 @@ static void print_children(const json_t *children)
 
 static void print_totals(const char *label, const json_t *subdir)
 {
-    printf("  %-8s %lld points in %lld files, %s", label, number_at(subdir, "points"),
-           number_at(subdir, "files"), text_approx_size((uint64_t)number_at(subdir, "bytes")).text);
+    const long long points = number_at(subdir, "points");
+    const long long files = number_at(subdir, "files");
+
+    printf("  %-8s %lld point%s in %lld file%s, %s", label, points, points == 1 ? "" : "s", files,
+           files == 1 ? "" : "s", text_approx_size((uint64_t)number_at(subdir, "bytes")).text);
 }
 
 static void print_losses(const json_t *endpoint)

@@ -680,9 +680,9 @@ struct policy_report policy_report(const struct policy *policy, int64_t now)
         report.state = policy->failure_state;
         report.error = policy->failure;
         report.retry_at = only_retries ? retry_due(policy, false) : job_due(policy);
-    } else if (throughput->known && throughput->sending <= throughput->incoming) {
+    } else if (throughput->is_behind) {
         report.state = QUEUE_BEHIND;
-        report.error = "the endpoint takes points no faster than they come in";
+        report.error = "the endpoint takes points too slowly to catch up";
     } else if (policy->backlog.held > 0) {
         report.state = QUEUE_HOLDING;
         report.error = policy->hold_reason;

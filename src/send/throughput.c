@@ -5,6 +5,9 @@
 /* The window's start jumps ahead this often, so the window is one to two times as long. */
 #define WINDOW_STEP (30 * SECOND)
 
+/* An endpoint that is behind must be this much faster to recover, or the state would flap. */
+#define RECOVERY_FACTOR 1.1
+
 static uint64_t per_hour(double points, int64_t span)
 {
     return (uint64_t)(MAX(points, 0) * (double)HOUR / (double)span);
@@ -31,5 +34,7 @@ void throughput_add(struct throughput *throughput, struct throughput_sample samp
     const double growth = (double)sample.queued - (double)start->queued;
     throughput->sending = per_hour(removed, span);
     throughput->incoming = per_hour(growth + removed + discarded, span);
-    throughput->known = true;
+    throughput->is_behind =
+        (double)throughput->sending <=
+        (double)throughput->incoming * (throughput->is_behind ? RECOVERY_FACTOR : 1);
 }

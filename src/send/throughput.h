@@ -1,5 +1,4 @@
-/* Measuring how fast a backlog is sent, against how fast data comes in. It does no input or output.
- */
+/* Measuring how fast a backlog is sent, against how fast data comes in. It does no I/O. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,13 +17,12 @@ struct throughput_sample {
 struct throughput {
     uint64_t incoming; /* points an hour */
     uint64_t sending;
-    bool known; /* the samples span enough time for those rates */
+    bool is_behind;
 
     struct throughput_sample start; /* of the window that the rates cover */
     struct throughput_sample next_start;
 };
 
-/* Takes a sample. The rates are known once the samples span `min_span`, and cover the last minute.
- */
+/* Takes a sample. The rates are 0 until the samples span `min_span`, and cover the last minute. */
 void throughput_add(struct throughput *throughput, struct throughput_sample sample,
                     int64_t min_span);

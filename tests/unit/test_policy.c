@@ -641,6 +641,12 @@ TEST(an_endpoint_that_is_too_slow_is_behind_with_its_rates)
     assert_in_range(report.sending_rate / 3600, 40, 60);
     assert_in_range(report.incoming_rate / 3600, 90, 110);
 
+    world.bandwidth = 2050;
+    for (int minute = 0; minute < 10; minute++) {
+        run_for(&world, MINUTE);
+        assert_int_equal(policy_report(&world.policy, world.now).state, QUEUE_BEHIND);
+    }
+
     world.bandwidth = 3000;
     run_for(&world, 3 * MINUTE);
     report = policy_report(&world.policy, world.now);
