@@ -13,6 +13,7 @@ static bool belongs_to(const struct stuck_request *request, const struct stuck_r
 {
     return request->pid == entry->pid && same_text(request->device, entry->device) &&
            same_text(request->owner, entry->owner) && same_text(request->op, entry->op) &&
+           same_text(request->address, entry->address) && same_text(request->state, entry->state) &&
            same_text(request->host, entry->host);
 }
 
@@ -27,6 +28,8 @@ static void free_entry(const struct stuck_request *entry)
     free((char *)entry->device);
     free((char *)entry->owner);
     free((char *)entry->op);
+    free((char *)entry->address);
+    free((char *)entry->state);
 }
 
 void stuck_list_add(struct stuck_list *list, const struct stuck_request *request)
@@ -42,6 +45,8 @@ void stuck_list_add(struct stuck_list *list, const struct stuck_request *request
             .device = copy_text(request->device),
             .owner = copy_text(request->owner),
             .op = copy_text(request->op),
+            .address = copy_text(request->address),
+            .state = copy_text(request->state),
             .pid = request->pid,
         };
     }
@@ -85,16 +90,16 @@ static void describe(const struct stuck_request *entry, struct buf *line)
     if (entry->host != NULL)
         buf_format(line, " at %s", entry->host);
     buf_format(line, ": %" PRIu64, entry->count);
-    /* What follows a comma in `op` is detail, which goes last. */
-    const size_t type_length = entry->op != NULL ? strcspn(entry->op, ",") : 0;
     if (entry->op != NULL)
-        buf_format(line, " %.*s", (int)type_length, entry->op);
+        buf_format(line, " %s", entry->op);
     buf_format(line, " request%s from %s", entry->count == 1 ? "" : "s",
                entry->owner != NULL ? entry->owner : "an unknown owner");
     if (entry->pid != 0)
         buf_format(line, " (pid %" PRId64 ")", entry->pid);
-    if (entry->op != NULL)
-        buf_add_text(line, entry->op + type_length);
+    if (entry->address != NULL)
+        buf_format(line, ", sent by %s", entry->address);
+    if (entry->state != NULL)
+        buf_format(line, ", %s", entry->state);
 }
 
 void stuck_list_describe(const struct stuck_list *list, struct strlist *lines)

@@ -13,13 +13,15 @@ enum {
     STUCK_LIST_LIMIT = 100,
 };
 
-/* One or more requests with the same host, device, owner and operation. */
+/* One or more requests that differ only in age. */
 struct stuck_request {
-    const char *host;   /* set when results of several hosts are merged; otherwise NULL */
-    const char *device; /* a block device or a daemon */
-    const char *owner;  /* a process's name or a client; NULL if unknown */
-    const char *op;     /* NULL if unknown */
-    int64_t pid;        /* 0 if unknown, or if the owner is not a process */
+    const char *host;    /* set when results of several hosts are merged; otherwise NULL */
+    const char *device;  /* a block device or a daemon */
+    const char *owner;   /* a process's name or a client; NULL if unknown */
+    const char *op;      /* NULL if unknown */
+    const char *address; /* of a client's machine; otherwise NULL */
+    const char *state;   /* what a daemon says that they wait for; otherwise NULL */
+    int64_t pid;         /* 0 if unknown, or if the owner is not a process */
     uint64_t count;
     int64_t age;         /* of the oldest */
     bool age_is_minimum; /* they started before the probe did */

@@ -97,6 +97,10 @@ static json_t *stuck_json(const struct stuck_list *stuck)
         json_set_new(json, "owner", entry->owner != NULL ? text_json(entry->owner) : json_null());
         json_set_new(json, "pid", entry->pid != 0 ? json_integer(entry->pid) : json_null());
         json_set_new(json, "op", entry->op != NULL ? text_json(entry->op) : json_null());
+        if (entry->address != NULL)
+            json_set_new(json, "client_address", text_json(entry->address));
+        if (entry->state != NULL)
+            json_set_new(json, "state", text_json(entry->state));
         json_set_new(json, "count", count_json(entry->count));
         json_set_new(json, "age", json_real((double)entry->age / SECOND));
         json_set_new(json, "age_is_minimum", json_boolean(entry->age_is_minimum));
@@ -224,6 +228,8 @@ static bool read_stuck_request(struct stuck_list *stuck, const json_t *json, str
         .device = json_get_string(json, "device"),
         .owner = json_get_string(json, "owner"),
         .op = json_get_string(json, "op"),
+        .address = json_get_string(json, "client_address"),
+        .state = json_get_string(json, "state"),
         .pid = json_integer_value(json_object_get(json, "pid")),
         .age_is_minimum = json_is_true(json_object_get(json, "age_is_minimum")),
     };

@@ -281,10 +281,10 @@ def test_ops_in_flight_are_named(site, osd):
                "description": "osd_repop(client.7.0:9 1.0 e1/1 1:0:::a:head v 1'1)"}
     osd.in_flight = [*captured("osd-stuck"), replica, osd_op(1, "young", seconds=1.9)]
     result = result_of(site.probe("SELECT ops FROM osd", osd))
-    assert [(each["device"], each["owner"], each["op"], each["count"], round(each["age"], 1))
-            for each in result["in_flight"]] == [
-        ("osd.0", "client.4180", "write, sent by 127.0.0.1, waiting for subops from 2", 3, 5.4),
-        ("osd.0", "client.7", "replica write, started", 1, 3)]
+    assert [(each["device"], each["owner"], each["op"], each.get("client_address"), each["state"],
+             each["count"], round(each["age"], 1)) for each in result["in_flight"]] == [
+        ("osd.0", "client.4180", "write", "127.0.0.1", "waiting for subops from 2", 3, 5.4),
+        ("osd.0", "client.7", "replica write", None, "started", 1, 3)]
 
     osd.in_flight = captured("osd-stuck")
     assert ("on osd.0: 3 write requests from client.4180, sent by 127.0.0.1, waiting for subops "

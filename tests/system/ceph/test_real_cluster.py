@@ -251,15 +251,19 @@ def test_errors_osds_and_addresses(site, cluster, mount):
 
 
 def test_a_write_that_waits_for_a_stopped_replica_is_named(site, cluster):
+    def whole_writes(result):
+        """The cluster's own daemons may be waiting for that OSD too."""
+        return [each for each in result["in_flight"] if each["op"] == "writefull"]
+
     primary, replica = cluster.report("osd map bench stuck")["acting"]
     with stopped(cluster, f"osd.{replica}"):
         writer = cluster.spawn(f"rados -p bench put stuck {cluster.conf}")
-        result = wait_until(
-            lambda: (each := result_of(site.launch("SELECT ops FROM osd FOR 3s"), interrupt=False))
-            ["in_flight"] and each, "the stuck write", TIMEOUT)
-    [stuck] = result["in_flight"]
-    assert (stuck["device"], stuck["op"]) == (
-        f"osd.{primary}", f"writefull, sent by 127.0.0.1, waiting for subops from {replica}")
+        result = wait_until(lambda: whole_writes(each := result_of(
+            site.launch("SELECT ops FROM osd FOR 3s"), interrupt=False)) and each,
+            "the stuck write", TIMEOUT)
+    [stuck] = whole_writes(result)
+    assert (stuck["device"], stuck["client_address"], stuck["state"]) == (
+        f"osd.{primary}", "127.0.0.1", f"waiting for subops from {replica}")
     assert re.fullmatch(r"client\.\d+", stuck["owner"]) and stuck["age"] >= 2
     assert result["coverage"] < 0.7 and f"osd.{replica}: it" in "".join(result["notes"])
     assert writer.wait(TIMEOUT) == 0

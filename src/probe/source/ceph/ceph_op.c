@@ -3,30 +3,33 @@
 #include "ceph/op_parse.h"
 #include "probe/source/ceph/daemon_set.h"
 
-/* A stuck op is in no row yet, so its text has the address that leads to the client's machine. */
+static char *copy_unless_empty(struct span text)
+{
+    return text.length > 0 ? xstrndup(text.data, text.length) : NULL;
+}
+
+/* A stuck op is in no row yet, so it carries the address that leads to the client's machine. */
 void ceph_op_list_stuck(const struct ceph_op *op, struct span type, const struct event *event)
 {
-    struct buf text = {0};
     struct span client;
     struct span tid;
-    char *owner = NULL;
-
-    if (op_parse_request_id(op->description, &client, &tid))
-        owner = xstrndup(client.data, client.length);
-    buf_add_span(&text, type.length > 0 ? type : span_of("unknown"));
-    if (op->address.length > 0)
-        buf_format(&text, ", sent by %.*s", SPAN_ARGS(op_parse_host(op->address)));
-    if (op->state[0] != '\0')
-        buf_format(&text, ", %s", op->state);
+    char *owner =
+        op_parse_request_id(op->description, &client, &tid) ? copy_unless_empty(client) : NULL;
+    char *type_name = copy_unless_empty(type);
+    char *address = copy_unless_empty(op_parse_host(op->address));
     const struct stuck_request request = {
         .device = op->daemon->name,
         .owner = owner,
-        .op = buf_text(&text),
+        .op = type_name,
+        .address = address,
+        .state = op->state[0] != '\0' ? op->state : NULL,
         .age = op->latency,
         .count = 1,
     };
+
     source_add_stuck(op->daemon->set->source, &request, event);
-    buf_free(&text);
+    free(address);
+    free(type_name);
     free(owner);
 }
 
