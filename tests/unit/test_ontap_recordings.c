@@ -90,8 +90,8 @@ static void read_catalog(struct ontap_catalog *catalog)
 }
 
 /* Starts on the recordings in `directory`, with a built-in object or one of TEST_OBJECTS. */
-static void start(struct replay *replay, enum ontap_api api, const char *directory, bool built_in,
-                  const char *object, double latency_io_reqd)
+static void start_replay(struct replay *replay, enum ontap_api api, const char *directory,
+                         bool built_in, const char *object, double latency_io_reqd)
 {
     struct ontap_catalog *catalog = &replay->settings.definitions.catalog;
     char *name = xformat("%s%s", built_in ? "" : "test_", object);
@@ -109,7 +109,7 @@ static void start(struct replay *replay, enum ontap_api api, const char *directo
     free(name);
 }
 
-static void stop(struct replay *replay)
+static void stop_replay(struct replay *replay)
 {
     object_poll_free(&replay->poll);
     ontap_catalog_free(&replay->settings.definitions.catalog);
@@ -194,7 +194,7 @@ TEST(rest_volume)
     struct replay replay;
 
     for (int threshold = 0; threshold <= 10; threshold += 10) {
-        start(&replay, API_REST, "rest/volume", true, "volume", threshold);
+        start_replay(&replay, API_REST, "rest/volume", true, "volume", threshold);
         assert_int_equal(run_poll(&replay, "poll-1.json", 1), 0);
         assert_int_equal(run_poll(&replay, "poll-2.json", 900), 2 * COUNT_OF(EXPECTED));
         assert_int_equal(truncated_sum(&replay, "read_data"), 26);
@@ -202,7 +202,7 @@ TEST(rest_volume)
             for (size_t j = 0; j < COUNT_OF(VOLUMES); j++)
                 assert_field(&replay, "volume", VOLUMES[j], EXPECTED[i].field,
                              threshold > 0 && EXPECTED[i].too_few ? 0 : EXPECTED[i].values[j]);
-        stop(&replay);
+        stop_replay(&replay);
     }
 }
 
@@ -210,27 +210,27 @@ TEST(rest_new_counter)
 {
     struct replay replay;
 
-    start(&replay, API_REST, "rest/volume", false, "grown", 0);
+    start_replay(&replay, API_REST, "rest/volume", false, "grown", 0);
     run_poll(&replay, "poll-1.json", 1);
     replay.files[STAGE_SCHEMA] = "schema-new-counter.json";
     assert_int_equal(run_poll(&replay, "poll-2-new-counter.json", 900), 2);
     assert_int_equal(truncated_sum(&replay, "bytes_read"), 26);
     assert_int_equal(run_poll(&replay, "poll-2-new-counter.json", 900), 4);
-    stop(&replay);
+    stop_replay(&replay);
 }
 
 TEST(rest_qtree)
 {
     struct replay replay;
 
-    start(&replay, API_REST, "rest/qtree", false, "qtree", 0);
+    start_replay(&replay, API_REST, "rest/qtree", false, "qtree", 0);
     assert_int_equal(run_poll(&replay, "poll-1.json", 60), 0);
     assert_int_equal(run_poll(&replay, "poll-1.json", 60), 4);
     assert_int_equal(run_poll(&replay, "poll-2.json", 60), 3);
     assert_int_equal(run_poll(&replay, "poll-3.json", 60), 3);
     assert_int_equal(run_poll(&replay, "poll-4.json", 60), 4);
     assert_field(&replay, NULL, NULL, "nfs_ops", 1666.666667);
-    stop(&replay);
+    stop_replay(&replay);
 }
 
 /* Harvest tests partial aggregation with seven polls, of which the 3rd, 4th and 7th are partial. */
@@ -248,23 +248,23 @@ TEST(partial_aggregation)
 {
     struct replay replay;
 
-    start(&replay, API_REST, "rest/qos", true, "qos", 0);
+    start_replay(&replay, API_REST, "rest/qos", true, "qos", 0);
     assert_counts(&replay, "poll-complete.json", "poll-partial.json", " 0 48 0 0 0 48 0");
     assert_string_equal(table_label(replay.poll.table, replay.poll.table->rows, "wid"), "9168");
-    stop(&replay);
-    start(&replay, API_ZAPI, "zapi/workload", false, "workload", 0);
+    stop_replay(&replay);
+    start_replay(&replay, API_ZAPI, "zapi/workload", false, "workload", 0);
     assert_counts(&replay, "poll-complete.xml", "poll-partial.xml", " 0 48 0 0 0 48 0");
-    stop(&replay);
-    start(&replay, API_REST, "rest/system_node", false, "node", 0);
+    stop_replay(&replay);
+    start_replay(&replay, API_REST, "rest/system_node", false, "node", 0);
     assert_counts(&replay, "poll-4-nodes.json", "poll-3-nodes.json", " 0 8 6 6 6 8 6");
-    stop(&replay);
+    stop_replay(&replay);
 }
 
 TEST(arrays)
 {
     struct replay replay;
 
-    start(&replay, API_REST, "rest/nic_common", false, "nic", 0);
+    start_replay(&replay, API_REST, "rest/nic_common", false, "nic", 0);
     replay.files[STAGE_SCHEMA] =
         "{\"counter_schemas\":[{\"name\":\"rss_matrix\",\"type\":\"raw\"}]}";
     run_poll(&replay, "rows-2d.json", 60);
@@ -275,14 +275,14 @@ TEST(arrays)
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_bytes_queue_0", 3);
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_bytes_queue_1", 1);
     assert_field(&replay, NULL, NULL, "rss_matrix_tx_bytes_queue_2", 4);
-    stop(&replay);
+    stop_replay(&replay);
 
-    start(&replay, API_ZAPI, "zapi/workload", false, "arrays", 0);
+    start_replay(&replay, API_ZAPI, "zapi/workload", false, "arrays", 0);
     run_poll(&replay, "poll-complete.xml", 60);
     assert_int_equal(run_poll(&replay, "poll-complete.xml", 60), 2 * (40 + 9));
     assert_field(&replay, NULL, NULL, "latency_hist_<2us", 0);
     assert_field(&replay, NULL, NULL, "total_blocks_read_1m", 0);
-    stop(&replay);
+    stop_replay(&replay);
 }
 
 TEST(zapi_lun)
@@ -290,7 +290,7 @@ TEST(zapi_lun)
     struct replay replay;
 
     for (int threshold = 0; threshold <= 10; threshold += 10) {
-        start(&replay, API_ZAPI, "zapi/lun", true, "lun", threshold);
+        start_replay(&replay, API_ZAPI, "zapi/lun", true, "lun", threshold);
         replay.files[STAGE_INSTANCES] = "instances-1.xml";
         assert_int_equal(run_poll(&replay, "poll-1.xml", 61), 0);
         assert_int_equal(run_poll(&replay, "poll-1.xml", 61), 12 * 6);
@@ -305,7 +305,7 @@ TEST(zapi_lun)
         assert_field(&replay, "lun", ACTIVE_LUN, "read_data", 77824.0 / 61);
         assert_field(&replay, "volume", ACTIVE_LUN, "write_data", 3743744.0 / 61);
         assert_int_equal(truncated_sum(&replay, "write_data"), 3743744 / 61);
-        stop(&replay);
+        stop_replay(&replay);
     }
 }
 
@@ -313,12 +313,12 @@ TEST(keyperf_volume)
 {
     struct replay replay;
 
-    start(&replay, API_KEYPERF, "keyperf/volume", false, "volume", 0);
+    start_replay(&replay, API_KEYPERF, "keyperf/volume", false, "volume", 0);
     assert_int_equal(run_poll(&replay, "poll-1.json", 1), 0);
     assert_int_equal(run_poll(&replay, "poll-2.json", 1), 48);
     assert_int_equal(truncated_sum(&replay, "iops_raw.read"), 4608);
     assert_int_equal(truncated_sum(&replay, "latency_raw.read"), 1114);
-    stop(&replay);
+    stop_replay(&replay);
 }
 
 int main(void)

@@ -89,8 +89,7 @@ struct xml_element *xml_parse(struct span text, struct error *error)
     XML_SetSkippedEntityHandler(builder.parser, on_unknown_entity);
     if (text.length > INT_MAX ||
         XML_Parse(builder.parser, text.data, (int)text.length, XML_TRUE) != XML_STATUS_OK) {
-        error_set(error, 0, "malformed XML at byte %ld: %s",
-                  (long)XML_GetCurrentByteIndex(builder.parser),
+        error_set(error, 0, "malformed XML in a reply of %zu bytes: %s", text.length,
                   builder.refusal != NULL ? builder.refusal
                                           : XML_ErrorString(XML_GetErrorCode(builder.parser)));
         xml_free(builder.root);
