@@ -70,7 +70,8 @@ def run() -> list[tuple[str, str, str]]:
         rates = [each[name][0] / 1000 for each in rounds]
         text = f"{statistics.median(rates):.0f} kIOPS ({min(rates):.0f} to {max(rates):.0f})"
         if query is not None:
-            text += f", {statistics.median(each[name][1] for each in rounds):.1%} of a core"
+            # The share comes first, since that is what a target is compared with.
+            text = f"{statistics.median(each[name][1] for each in rounds):.1%} of a core, at {text}"
         rows.append((f"4 KiB reads from a loop device, {name}", text, TARGETS.get(name, "")))
     return rows
 
