@@ -20,7 +20,7 @@ static struct span key_of(const struct map_entry *entry)
 
 static struct map_entry **bucket_of(const struct map *map, struct span key)
 {
-    return &map->buckets[span_hash(key) & (map->bucket_count - 1)];
+    return &map->buckets[span_hash_quickly(key, 0) & (map->bucket_count - 1)];
 }
 
 /* The link that leads to the entry for `key`, or NULL. */

@@ -1,10 +1,13 @@
 #include "base/mem.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/log.h"
+
+#define KEPT_HEAP (16 * MIB)
 
 enum {
     FIRST_CAPACITY = 8
@@ -54,4 +57,10 @@ char *xformat(const char *format, ...)
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return check_alloc(length < 0 ? NULL : text);
+}
+
+void mem_keep_heap(size_t large_block)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)large_block);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
 }

@@ -1,11 +1,15 @@
 #include "base/span.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <strings.h>
 
 #define UTF8_BOM "\xEF\xBB\xBF"
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
+
+/* 2^64 divided by the golden ratio: odd, with well-spread bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* So many digits always fit 64 bits. */
 enum {
@@ -144,4 +148,26 @@ uint64_t span_hash(struct span span)
     for (size_t i = 0; i < span.length; i++)
         hash = (hash ^ (unsigned char)span.data[i]) * FNV_PRIME;
     return hash ^ (hash >> 32);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * GOLDEN_RATIO;
+    hash = (hash ^ (hash >> 32)) * GOLDEN_RATIO;
+    return hash ^ (hash >> 32);
+}
+
+uint64_t span_hash_quickly(struct span span, uint64_t number)
+{
+    uint64_t hash = mix(mix(0, number), span.length);
+    uint64_t word = 0;
+
+    for (; span.length >= sizeof word; span = span_after(span, sizeof word)) {
+        memcpy(&word, span.data, sizeof word);
+        hash = mix(hash, word);
+    }
+    word = 0;
+    for (size_t i = 0; i < span.length; i++)
+        word = word << CHAR_BIT | (unsigned char)span.data[i];
+    return mix(hash, word);
 }

@@ -77,3 +77,6 @@ bool span_to_i64(struct span span, int64_t *number);
 /* A well-mixed hash. It is the same in every process and release: the spool's file locks rely on
  * that. */
 uint64_t span_hash(struct span span);
+
+/* A hash of `span` and `number` that is several times as fast, for tables in memory only. */
+uint64_t span_hash_quickly(struct span span, uint64_t number);

@@ -44,8 +44,10 @@ static size_t printable_length(struct span text)
 {
     mbstate_t state = {0};
     wchar_t character = 0;
-    const size_t length = mbrtowc(&character, text.data, text.length, &state);
 
+    if (text.data[0] >= ' ' && text.data[0] <= '~')
+        return 1;
+    const size_t length = mbrtowc(&character, text.data, text.length, &state);
     if (length > text.length || character > LAST_CODE_POINT || iswcntrl((wint_t)character))
         return 0;
     return length;

@@ -5,6 +5,9 @@
 #include "send/protocol/protocol.h"
 #include "send/queue_scan.h"
 
+/* The buffers of an ordinary request are smaller than this. */
+#define LARGE_BLOCK (8 * MIB)
+
 /* What the driver keeps for one of the policy's jobs. */
 struct transfer {
     struct sender *sender;
@@ -173,6 +176,7 @@ struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
     struct sender *sender = xcalloc(1, sizeof *sender);
     const bool ordered = endpoint->order == ORDER_OLDEST;
 
+    mem_keep_heap(LARGE_BLOCK);
     sender->queue = queue_name(endpoint->name, stream);
     sender->protocol = protocol_of(endpoint);
     sender->session = (struct protocol_session){endpoint, endpoint_url(endpoint, stream)};

@@ -1,12 +1,10 @@
 #include "collectors/ontap/ontap.h"
 
-#include <malloc.h>
-
 #include "collectors/ontap/points.h"
 #include "collectors/ontap/poll/poller.h"
 
+/* A page of a reply that grew on the heap would leave a hole there at each step. */
 #define LARGE_BLOCK (256 * KIB)
-#define KEPT_HEAP (16 * MIB)
 
 struct ontap {
     struct poller *poller;
@@ -37,23 +35,13 @@ static bool check_ontap(struct collector_spec *spec, struct error *error)
     return ontap_settings_check(spec->settings, error);
 }
 
-/*
- * Left alone, glibc soon takes large buffers from the heap, where each leaves a hole as it grows.
- * Fixing that threshold also fixes the other, whose default would return the heap after each poll.
- */
-static void tune_allocator(void)
-{
-    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
-}
-
 static bool open_ontap(struct collector *collector, struct error *error)
 {
     const struct ontap_settings *settings = collector->spec->settings;
     struct ontap *ontap = collector->state;
 
     (void)error;
-    tune_allocator();
+    mem_keep_heap(LARGE_BLOCK);
     ontap->poller = poller_new(&(struct poller_options){
         .settings = settings,
         .objects = &settings->objects,

@@ -262,6 +262,7 @@ struct upload_queue *upload_queue_new(struct collector *collector,
 {
     struct upload_queue *upload_queue = xcalloc(1, sizeof *upload_queue);
 
+    mem_keep_heap(ROUND_SIZE);
     upload_queue->collector = collector;
     upload_queue->limits = limits;
     upload_queue->timer = loop_timer(upload_queue);

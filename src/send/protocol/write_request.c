@@ -21,6 +21,8 @@ enum {
     KEY_FIRST_FIXED64 = 1 << 3 | 1,
     KEY_SECOND_VARINT = 2 << 3,
     VARINT_MAX_SIZE = 10,
+    SAMPLE_HEADER_SIZE = 2, /* its key and its length, which is always under 128 */
+    SAMPLE_MAX_SIZE = SAMPLE_HEADER_SIZE + 1 + sizeof(double) + 1 + VARINT_MAX_SIZE,
 };
 
 struct sample {
@@ -174,16 +176,21 @@ static size_t varint_size(uint64_t value)
     return size;
 }
 
-static void add_key_and_varint(struct buf *out, unsigned char key, uint64_t value)
+/* Returns the end of what it wrote. */
+static char *put_key_and_varint(char *at, unsigned char key, uint64_t value)
 {
-    char *start = buf_room(out, 1 + VARINT_MAX_SIZE);
-    char *at = start;
-
     *at++ = (char)key;
     for (; value >= 0x80; value >>= 7)
         *at++ = (char)(value | 0x80);
     *at++ = (char)value;
-    out->length += (size_t)(at - start);
+    return at;
+}
+
+static void add_key_and_varint(struct buf *out, unsigned char key, uint64_t value)
+{
+    const char *end = put_key_and_varint(buf_room(out, 1 + VARINT_MAX_SIZE), key, value);
+
+    out->length = (size_t)(end - out->data);
 }
 
 static void add_bytes(struct buf *out, unsigned char key, struct span bytes)
@@ -203,14 +210,17 @@ static void add_label(struct buf *out, struct span name, struct span value)
 
 static void add_encoded_sample(struct buf *out, struct sample sample)
 {
+    char *start = buf_room(out, SAMPLE_MAX_SIZE);
+    char *at = start + SAMPLE_HEADER_SIZE;
     uint64_t bits = 0;
 
     memcpy(&bits, &sample.value, sizeof bits);
     bits = htole64(bits);
-    add_key_and_varint(out, KEY_SECOND_BYTES, 2 + sizeof bits + varint_size((uint64_t)sample.time));
-    buf_add_char(out, KEY_FIRST_FIXED64);
-    buf_add(out, &bits, sizeof bits);
-    add_key_and_varint(out, KEY_SECOND_VARINT, (uint64_t)sample.time);
+    *at++ = KEY_FIRST_FIXED64;
+    at = mempcpy(at, &bits, sizeof bits);
+    at = put_key_and_varint(at, KEY_SECOND_VARINT, (uint64_t)sample.time);
+    put_key_and_varint(start, KEY_SECOND_BYTES, (uint64_t)(at - start - SAMPLE_HEADER_SIZE));
+    out->length += (size_t)(at - start);
 }
 
 /* Encodes the tags as labels in sorted order: those that go before the metric's name, and after. */
@@ -246,10 +256,11 @@ static void encode_family(struct metric_family *family, struct buf *out)
     struct map names = {0};
 
     encode_tags(span_after(family->key, measurement.length), &before, &after);
+    add_legal_name(&name, measurement, true);
+    const size_t measurement_length = name.length;
     for (struct metric *metric = family->metrics; metric < family->metrics + family->count;
          metric++) {
-        name.length = 0;
-        add_legal_name(&name, measurement, true);
+        name.length = measurement_length;
         if (!span_is(metric->field, "value")) {
             buf_add_char(&name, '_');
             add_legal_name(&name, metric->field, true);
