@@ -65,8 +65,8 @@ static int compare_spikes(const void *left, const void *right)
 /* A drive's fault explains its own spike and those of the volumes, but not another drive's. */
 static bool is_explained(const struct findings *findings, const struct spike *spike)
 {
-    for (const struct node_finding *known = findings->items;
-         known < findings->items + findings->count; known++) {
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct node_finding *known = &findings->items[i];
         const bool is_spike = known->check == findings->check;
         const bool is_cause =
             known->series == spike->series || (is_drive(known->series) && !is_drive(spike->series));
