@@ -86,6 +86,9 @@ static void on_poll(uv_timer_t *timer)
     flush->done =
         !flush->ok || flush->empty_polls == EMPTY_POLLS || (left > 0 && now >= flush->deadline);
     flush->options->on_progress(left);
+    /* A timer can fire twice before the loop looks at `done`, which another poll could undo. */
+    if (flush->done)
+        return;
     loop_after(timer, left == 0 ? 0 : MAX(POLL_INTERVAL, (clock_mono() - now) * POLL_COST_FACTOR),
                on_poll);
 }

@@ -89,7 +89,8 @@ def test_each_call_in_a_flush_fails_or_is_the_last(agent, endpoint, tmp_path, fa
         endpoint.lines.clear()
         subprocess.run(["strace", "-y", "-o", tmp_path / "trace", "-e", CHANGING_CALLS, *options,
                         BINARY, "flush", "-c", agent.config_path, "--timeout", timeout],
-                       env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True)
+                       env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True,
+                       timeout=120)
         return (tmp_path / "trace").read_text()
 
     def complete_trace():
