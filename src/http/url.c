@@ -1,5 +1,6 @@
 #include "http/url.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 
 #include "base/log.h"
@@ -79,6 +80,15 @@ static bool hides_a_password(CURLU *handle, const char *url)
     return hides;
 }
 
+/* libcurl refuses these itself only from 7.78 on. */
+static bool has_space_or_control(const char *url)
+{
+    for (; *url != '\0'; url++)
+        if (*url == ' ' || iscntrl((unsigned char)*url))
+            return true;
+    return false;
+}
+
 static bool check(const char *url, const char *const *schemes, struct error *error)
 {
     CURLU *handle = check_alloc(curl_url());
@@ -88,7 +98,7 @@ static bool check(const char *url, const char *const *schemes, struct error *err
 
     if (strstr(url, "://") == NULL || (code == CURLUE_OK && !is_one_of(span_of(scheme), schemes)))
         ok = fail(error, "the URL must start with http:// or https://");
-    else if (code != CURLUE_OK)
+    else if (code != CURLUE_OK || has_space_or_control(url))
         ok = fail(error, "not a valid URL (%s); %s",
                   code == CURLUE_BAD_PORT_NUMBER ? "the port is not a number up to 65535"
                                                  : "check its host and its characters",
