@@ -5,8 +5,8 @@
  * Only files that are neighbours in each of their queues are joined, and the result has the time of
  * the first. So the order of the lines in a queue does not change.
  *
- * In an outage, a file that can grow no more is also recompressed, which nearly halves it. That
- * brings the lines of each series together, in their old order.
+ * In an outage, a file that can grow no more is also recompressed, to save space. That brings the
+ * lines of each series together, in their old order.
  */
 #pragma once
 
