@@ -38,7 +38,10 @@ NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([DEFLATE], [libdeflate], [libdeflate-dev], [deflate], [libdeflate.h], [libdeflate_gzip_decompress_ex])
+dnl It is loaded when it is needed, and so is not linked.
+linked_libs=$DEPS_LIBS
 NEED([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])
+DEPS_LIBS=$linked_libs
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
 
 dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use PKG_CHECK_MODULES

@@ -18,6 +18,7 @@ libstatspool_a_SOURCES += \
 	%D%/mem.c %D%/mem.h \
 	%D%/proctitle.c %D%/proctitle.h \
 	%D%/random.c %D%/random.h \
+	%D%/snappy_block.c %D%/snappy_block.h \
 	%D%/span.c %D%/span.h \
 	%D%/statefile.c %D%/statefile.h \
 	%D%/status_slot.c %D%/status_slot.h \

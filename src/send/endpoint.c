@@ -1,5 +1,6 @@
 #include "send/endpoint.h"
 
+#include "base/snappy_block.h"
 #include "config/http_settings.h"
 #include "config/setting_types.h"
 #include "http/url.h"
@@ -99,8 +100,9 @@ bool endpoint_resolve(struct endpoint *endpoint, struct error *error)
     if (endpoint->protocol != PROTOCOL_PROMETHEUS)
         return true;
     endpoint->order = ORDER_OLDEST;
-    return endpoint->compression != COMPRESSION_NONE ||
-           fail(error, "compression = none is not possible: remote write always uses Snappy");
+    if (endpoint->compression == COMPRESSION_NONE)
+        return fail(error, "compression = none is not possible: remote write always uses Snappy");
+    return snappy_block_prepare(error);
 }
 
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream)

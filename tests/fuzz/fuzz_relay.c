@@ -1,7 +1,7 @@
 /* A relay's other parsers: remote write stays within its limit, and a query's reply is JSON. */
 #include <jansson.h>
-#include <snappy-c.h>
 
+#include "base/snappy_block.h"
 #include "collectors/relay/queries.h"
 #include "collectors/relay/remote_write.h"
 #include "fuzz.h"
@@ -21,11 +21,8 @@ static void try_as_remote_write(struct span body)
 static void try_as_protobuf(struct span message)
 {
     struct buf body = {0};
-    size_t size = snappy_max_compressed_length(message.length);
 
-    require(snappy_compress(message.data, message.length, buf_room(&body, size), &size) ==
-            SNAPPY_OK);
-    body.length = size;
+    snappy_block_compress(message, &body);
     try_as_remote_write(buf_span(&body));
     buf_free(&body);
 }
@@ -47,7 +44,9 @@ static void try_as_query(struct span query)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct span input = {(const char *)data, size};
+    struct error error;
 
+    require(snappy_block_prepare(&error));
     try_as_remote_write(input);
     try_as_protobuf(input);
     try_as_query(input);

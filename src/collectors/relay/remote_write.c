@@ -11,9 +11,9 @@
 #include <endian.h>
 #include <errno.h>
 #include <math.h>
-#include <snappy-c.h>
 
 #include "base/clock.h"
+#include "base/snappy_block.h"
 #include "line/encode.h"
 
 enum {
@@ -197,25 +197,11 @@ static void add_series(struct request_decoder *decoder, struct span series)
             add_sample(decoder, field.bytes);
 }
 
-/* Returns 0 or an errno value. */
-static int decompress(struct span body, size_t limit, struct buf *message)
-{
-    size_t size = 0;
-
-    if (snappy_uncompressed_length(body.data, body.length, &size) != SNAPPY_OK)
-        return EBADMSG;
-    if (size > limit)
-        return EFBIG;
-    if (snappy_uncompress(body.data, body.length, buf_room(message, size), &size) != SNAPPY_OK)
-        return EBADMSG;
-    message->length = size;
-    return 0;
-}
-
 bool remote_write_decode(struct span body, size_t limit, struct buf *out)
 {
     struct buf message = {0};
-    struct request_decoder decoder = {out, limit, .error = decompress(body, limit, &message)};
+    struct request_decoder decoder = {out, limit,
+                                      .error = snappy_block_uncompress(body, limit, &message)};
     struct span rest = buf_span(&message);
 
     for (struct protobuf_field field; next_field(&decoder, &rest, &field);)

@@ -4,6 +4,7 @@
 
 #include "base/gzip.h"
 #include "base/loop.h"
+#include "base/snappy_block.h"
 #include "base/text.h"
 #include "collectors/relay/remote_write.h"
 #include "collectors/relay/reply.h"
@@ -142,8 +143,12 @@ static void decode_body(struct upload_queue *upload_queue, struct upload *upload
 
 static void begin_parsing(struct upload_queue *upload_queue, struct upload *upload)
 {
+    struct error error;
+
     upload_queue->unread = buf_span(&upload->body);
     check_sink(upload_queue, upload);
+    if (upload->format == UPLOAD_REMOTE_WRITE && !snappy_block_prepare(&error))
+        refuse(upload_queue, upload, MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
     if (upload->format != UPLOAD_LINES && upload->body.length > 0)
         decode_body(upload_queue, upload);
     if (upload->status != 0) {

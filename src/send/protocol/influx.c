@@ -6,7 +6,7 @@
  *   of the string as points. It gets spaces there. It is known by a header in its replies, so if
  *   such a string is to be sent before any reply has come, an empty write goes first.
  * - InfluxDB 1 cannot parse unsigned integers. Once it has said so, it gets those that fit as
- * signed.
+ *   signed.
  */
 #include "base/gzip.h"
 #include "send/protocol/influx_reply.h"

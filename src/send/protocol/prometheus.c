@@ -5,9 +5,7 @@
  * request for one sample that is older than its series' newest, as in a request that is repeated
  * after a crash. So such a reply is narrowed down like InfluxDB's, and costs only the old samples.
  */
-#include <snappy-c.h>
-
-#include "base/log.h"
+#include "base/snappy_block.h"
 #include "send/protocol/protocol.h"
 #include "send/protocol/write_request.h"
 
@@ -32,13 +30,9 @@ static void encode(const struct protocol_session *session, const struct payload 
 {
     struct buf message = {0};
     const struct write_request_omissions omitted = write_request_encode(payload->text, &message);
-    size_t size = snappy_max_compressed_length(message.length);
 
     (void)session;
-    if (snappy_compress(buf_span(&message).data, message.length, buf_room(&body->storage, size),
-                        &size) != SNAPPY_OK)
-        log_fatal("snappy cannot compress %zu bytes", message.length);
-    body->storage.length = size;
+    snappy_block_compress(buf_span(&message), &body->storage);
     body->bytes = buf_span(&body->storage);
     body->omitted_fields = omitted.fields;
     body->omitted_points = omitted.points;
