@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define UTF8_BOM "\xEF\xBB\xBF"
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
@@ -21,6 +22,11 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
 
+static bool is_digit(char byte)
+{
+    return (unsigned)(byte - '0') <= 9;
+}
+
 bool span_is_nocase(struct span span, const char *word)
 {
     return span.length == strlen(word) && strncasecmp(span.data, word, span.length) == 0;
@@ -29,16 +35,6 @@ bool span_is_nocase(struct span span, const char *word)
 bool span_contains(struct span span, const char *text)
 {
     return memmem(span.data, span.length, text, strlen(text)) != NULL;
-}
-
-bool span_strip_prefix(struct span *span, const char *prefix)
-{
-    const size_t length = strlen(prefix);
-
-    if (span->length < length || memcmp(span->data, prefix, length) != 0)
-        return false;
-    *span = span_after(*span, length);
-    return true;
 }
 
 bool span_strip_suffix(struct span *span, const char *suffix)
@@ -90,55 +86,70 @@ bool span_next_word(struct span *rest, struct span *word)
     return word->length > 0;
 }
 
-/* The kernel's tables are mostly numbers, so a short one is read in the pass that finds its end. */
-static bool next_number(struct span *rest, uint64_t *number)
+/* Consumes the digits at the start of `rest`. False if there are none, or they do not fit. */
+static inline bool take_u64(struct span *rest, uint64_t *number)
 {
-    const char *end = span_end(*rest);
-    const char *start = rest->data;
+    const size_t safe_length = MIN(rest->length, SAFE_DIGITS);
     uint64_t value = 0;
-    struct span word;
+    size_t length = 0;
 
-    while (start < end && *start == ' ')
-        start++;
-    const char *stop = start;
-    for (; stop < end && (unsigned)(*stop - '0') <= 9; stop++)
-        value = value * 10 + (unsigned)(*stop - '0');
-    if (stop == start || stop - start > SAFE_DIGITS || (stop < end && !is_blank(*stop)))
-        return span_next_word(rest, &word) && span_to_u64(word, number);
+    for (; length < safe_length && is_digit(rest->data[length]); length++)
+        value = value * 10 + (unsigned)(rest->data[length] - '0');
+    for (; length < rest->length && is_digit(rest->data[length]); length++)
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, rest->data[length] - '0', &value))
+            return false;
     *number = value;
-    *rest = span_between(stop, end);
-    return true;
+    *rest = span_after(*rest, length);
+    return length > 0;
 }
 
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max)
 {
+    struct span unread = *rest; /* a copy, which no store to `numbers` can be taken to change */
+    struct span word;
     size_t count = 0;
 
-    while (count < max && next_number(rest, &numbers[count]))
-        count++;
+    for (uint64_t value = 0; count < max; numbers[count++] = value) {
+        while (unread.length > 0 && is_blank(unread.data[0]))
+            unread = span_after(unread, 1);
+        struct span after = unread;
+        if (!take_u64(&after, &value) || (after.length > 0 && !is_blank(after.data[0]))) {
+            span_next_word(&unread, &word);
+            break;
+        }
+        unread = after;
+    }
+    *rest = unread;
     return count;
+}
+
+bool span_take_i64(struct span *rest, int64_t *number)
+{
+    const int sign = span_strip_prefix(rest, "-") ? -1 : 1;
+    uint64_t magnitude = 0;
+
+    return take_u64(rest, &magnitude) && !__builtin_mul_overflow(magnitude, sign, number);
 }
 
 bool span_to_u64(struct span span, uint64_t *number)
 {
     uint64_t value = 0;
+    const bool ok = take_u64(&span, &value) && span.length == 0;
 
-    for (size_t i = 0; i < span.length; i++) {
-        const unsigned digit = (unsigned char)span.data[i] - (unsigned)'0';
-        if (digit > 9 || (i >= SAFE_DIGITS && value > (UINT64_MAX - digit) / 10))
-            return false;
-        value = value * 10 + digit;
-    }
-    *number = value;
-    return span.length > 0;
+    if (ok)
+        *number = value;
+    return ok;
 }
 
 bool span_to_i64(struct span span, int64_t *number)
 {
-    const int sign = span_strip_prefix(&span, "-") ? -1 : 1;
-    uint64_t magnitude = 0;
+    int64_t value = 0;
+    const bool ok = span_take_i64(&span, &value) && span.length == 0;
 
-    return span_to_u64(span, &magnitude) && !__builtin_mul_overflow(magnitude, sign, number);
+    if (ok)
+        *number = value;
+    return ok;
 }
 
 uint64_t span_hash(struct span span)

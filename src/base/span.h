@@ -10,6 +10,12 @@ struct span {
     size_t length;
 };
 
+/* For a constant span of a string literal. */
+#define SPAN_INITIALIZER(literal)    \
+    {                                \
+        literal, sizeof(literal) - 1 \
+    }
+
 /* The arguments for a "%.*s". */
 #define SPAN_ARGS(span) (int)(span).length, (span).data
 
@@ -50,8 +56,18 @@ bool span_is_nocase(struct span span, const char *word);
 /* Whether `text` occurs in `span`. */
 bool span_contains(struct span span, const char *text);
 
-/* Removes `prefix` or `suffix`. False, with `span` unchanged, if it is not there. */
-bool span_strip_prefix(struct span *span, const char *prefix);
+/* Removes `prefix`. False, with `span` unchanged, if it is not there. */
+static inline bool span_strip_prefix(struct span *span, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+
+    if (span->length < length || memcmp(span->data, prefix, length) != 0)
+        return false;
+    *span = span_after(*span, length);
+    return true;
+}
+
+/* The same for a suffix. */
 bool span_strip_suffix(struct span *span, const char *suffix);
 
 /* Removes a UTF-8 byte order mark, if there is one. */
@@ -69,6 +85,9 @@ bool span_next_word(struct span *rest, struct span *word);
 /* Takes up to `max` whitespace-separated unsigned numbers from `rest`. Returns how many there were.
  */
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max);
+
+/* Takes the decimal number that `rest` starts with. False if there is none that fits. */
+bool span_take_i64(struct span *rest, int64_t *number);
 
 /* Reads `span`, which must be a decimal number that fits and nothing else. */
 bool span_to_u64(struct span span, uint64_t *number);

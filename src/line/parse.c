@@ -147,28 +147,33 @@ static bool skip_plain_number(struct span *rest)
     return true;
 }
 
+static const char *check_other_value(struct span *rest)
+{
+    struct field field;
+
+    scan_value(rest, &field);
+    if (field.value.length == 0 && field.type != FIELD_STRING)
+        return "missing field value";
+    return check_value(&field);
+}
+
 static const char *check_fields(struct span *rest, size_t key_length)
 {
     bool has_field = false; /* InfluxDB drops one that is named "time" */
 
     do {
-        struct field field = {.name = scan_field_name(rest)};
+        const struct span name = scan_field_name(rest);
         if (!skip(rest, '='))
             return "invalid field format";
-        if (field.name.length == 0)
+        if (name.length == 0)
             return "missing field key";
         /* InfluxDB would read on into the next field's name. */
-        if (span_end(field.name)[-1] == '\\')
+        if (span_end(name)[-1] == '\\')
             return "field key ends in a backslash";
-        has_field = has_field || !span_is(field.name, "time");
-        if (key_length + field.name.length > KEY_AND_FIELD_LIMIT)
+        has_field = has_field || !span_is(name, "time");
+        if (key_length + name.length > KEY_AND_FIELD_LIMIT)
             return "max key length exceeded";
-        if (skip_plain_number(rest))
-            continue;
-        scan_value(rest, &field);
-        if (field.value.length == 0 && field.type != FIELD_STRING)
-            return "missing field value";
-        const char *problem = check_value(&field);
+        const char *problem = skip_plain_number(rest) ? NULL : check_other_value(rest);
         if (problem != NULL)
             return problem;
     } while (skip(rest, ','));
@@ -183,12 +188,11 @@ static const char *check_timestamp(struct span *rest, struct line *line)
     line->has_timestamp = peek(rest) != '\n';
     if (!line->has_timestamp)
         return NULL;
-    const char *start = rest->data;
-    skip(rest, '-');
-    skip_digits(rest);
-    line->text = span_between(line->text.data, rest->data);
-    if (!span_to_i64(span_between(start, rest->data), &line->timestamp))
+    struct span after = *rest;
+    if (!span_take_i64(&after, &line->timestamp))
         return "bad timestamp";
+    *rest = after;
+    line->text = span_between(line->text.data, rest->data);
     skip_spaces(rest);
     return peek(rest) == '\n' ? NULL : "bad timestamp";
 }

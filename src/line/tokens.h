@@ -23,6 +23,11 @@ static const unsigned char ENDS[256] = {
     ['\\'] = ESCAPES,
 };
 
+/* So many bytes are scanned with one test for the end of the text. Most names are shorter. */
+enum {
+    SCAN_STEP = 16
+};
+
 /* The next byte. The end of the text reads as a line end. */
 static inline char peek(const struct span *rest)
 {
@@ -53,12 +58,28 @@ static inline void skip_spaces(struct span *rest)
         continue;
 }
 
+/* The position of the first byte from `at` on that is in ENDS, or the length if there is none. */
+static inline size_t find_special(const struct span *text, size_t at)
+{
+    const unsigned char *bytes = (const unsigned char *)text->data;
+
+    for (; at + SCAN_STEP <= text->length; at += SCAN_STEP) {
+#pragma GCC unroll 16
+        for (size_t i = 0; i < SCAN_STEP; i++)
+            if (ENDS[bytes[at + i]] != 0)
+                return at + i;
+    }
+    while (at < text->length && ENDS[bytes[at]] == 0)
+        at++;
+    return at;
+}
+
 /* In a series key, any byte after a backslash is escaped, even after a second backslash. */
 static inline struct span scan_name(struct span *rest, unsigned char ends)
 {
     size_t length = 0;
 
-    for (; length < rest->length; length++) {
+    for (; (length = find_special(rest, length)) < rest->length; length++) {
         const char byte = rest->data[length];
         if ((ENDS[(unsigned char)byte] & ends) != 0 &&
             (length == 0 || rest->data[length - 1] != '\\' || byte == '\n'))
@@ -90,13 +111,9 @@ static inline struct span scan_field_name(struct span *rest)
 {
     size_t length = 0;
 
-    for (; length < rest->length; length++) {
-        const unsigned char kind = ENDS[(unsigned char)rest->data[length]];
-        if (kind == 0)
-            continue;
-        if (kind != ESCAPES)
-            break;
-        if (length + 1 < rest->length && rest->data[length + 1] != '\n')
+    while ((length = find_special(rest, length)) < rest->length && rest->data[length] == '\\') {
+        length++;
+        if (length < rest->length && rest->data[length] != '\n')
             length++;
     }
     return consume(rest, length);

@@ -6,24 +6,27 @@
 
 struct stat_field {
     const char *total;  /* the field with descendants; without TOTAL it is the group's own */
-    const char *v2_key; /* v2 counts descendants always, so it feeds only the total */
+    struct span v1_key; /* of the group's own */
+    struct span v2_key; /* v2 counts descendants always, so it feeds only the total */
 };
 
+#define STAT_FIELD(v1_key, v2_key) TOTAL v1_key, SPAN_INITIALIZER(v1_key), SPAN_INITIALIZER(v2_key)
+
 static const struct stat_field STAT_FIELDS[] = {
-    {TOTAL "cache", "file"},
-    {TOTAL "rss", "anon"},
-    {TOTAL "rss_huge", "anon_thp"},
-    {TOTAL "mapped_file", "file_mapped"},
-    {TOTAL "swap", ""}, /* a file of its own in v2 */
-    {TOTAL "pgpgin", "pgpgin"},
-    {TOTAL "pgpgout", "pgpgout"},
-    {TOTAL "pgfault", "pgfault"},
-    {TOTAL "pgmajfault", "pgmajfault"},
-    {TOTAL "inactive_anon", "inactive_anon"},
-    {TOTAL "active_anon", "active_anon"},
-    {TOTAL "inactive_file", "inactive_file"},
-    {TOTAL "active_file", "active_file"},
-    {TOTAL "unevictable", "unevictable"},
+    {STAT_FIELD("cache", "file")},
+    {STAT_FIELD("rss", "anon")},
+    {STAT_FIELD("rss_huge", "anon_thp")},
+    {STAT_FIELD("mapped_file", "file_mapped")},
+    {STAT_FIELD("swap", "")}, /* a file of its own in v2 */
+    {STAT_FIELD("pgpgin", "pgpgin")},
+    {STAT_FIELD("pgpgout", "pgpgout")},
+    {STAT_FIELD("pgfault", "pgfault")},
+    {STAT_FIELD("pgmajfault", "pgmajfault")},
+    {STAT_FIELD("inactive_anon", "inactive_anon")},
+    {STAT_FIELD("active_anon", "active_anon")},
+    {STAT_FIELD("inactive_file", "inactive_file")},
+    {STAT_FIELD("active_file", "active_file")},
+    {STAT_FIELD("unevictable", "unevictable")},
 };
 
 static const char *const V1_LIMITS[] = {"hierarchical_memory_limit", "hierarchical_memsw_limit"};
@@ -33,7 +36,7 @@ static const char *v1_field(struct span key)
     const size_t skipped = span_strip_prefix(&key, TOTAL) ? 0 : strlen(TOTAL);
 
     for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
-        if (span_is(key, STAT_FIELDS[i].total + strlen(TOTAL)))
+        if (span_equal(key, STAT_FIELDS[i].v1_key))
             return STAT_FIELDS[i].total + skipped;
     for (size_t i = 0; skipped > 0 && i < COUNT_OF(V1_LIMITS); i++)
         if (span_is(key, V1_LIMITS[i]))
@@ -44,7 +47,7 @@ static const char *v1_field(struct span key)
 static const char *v2_field(struct span key)
 {
     for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
-        if (span_is(key, STAT_FIELDS[i].v2_key))
+        if (span_equal(key, STAT_FIELDS[i].v2_key))
             return STAT_FIELDS[i].total;
     return NULL;
 }

@@ -270,8 +270,12 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
     struct open_batch *open_batch = &publisher->open_batches[stream];
 
     publisher->options.status->in_memory[stream] += points;
-    buf_add_span(&open_batch->text, text);
-    open_batch->points += points;
+    if (open_batch->text.length == 0 && text.length >= PIECE_SIZE) {
+        batch_builder_add(&open_batch->builder, text, points);
+    } else {
+        buf_add_span(&open_batch->text, text);
+        open_batch->points += points;
+    }
     if (open_batch->text.length >= PIECE_SIZE)
         compress(open_batch);
     if (open_batch->builder.text_size >= BATCH_TEXT_TARGET) {
