@@ -9,15 +9,19 @@
 #include "base/log.h"
 
 #define READ_STEP (4 * KIB)
+#define LISTING_STEP (16 * KIB)
 
 /* Files in /proc come a page at a time, so only a read of nothing marks the end. */
-bool file_read_fd(int fd, size_t limit, struct buf *out)
+static bool read_to_end(int fd, bool from_start, size_t limit, struct buf *out)
 {
     const size_t start = out->length;
 
     for (;;) {
         char *room = buf_room(out, READ_STEP);
-        const ssize_t count = TEMP_FAILURE_RETRY(read(fd, room, out->capacity - out->length - 1));
+        const size_t size = out->capacity - out->length - 1;
+        const ssize_t count =
+            TEMP_FAILURE_RETRY(from_start ? pread(fd, room, size, (off_t)(out->length - start))
+                                          : read(fd, room, size));
         if (count <= 0)
             return count == 0;
         out->length += (size_t)count;
@@ -26,6 +30,16 @@ bool file_read_fd(int fd, size_t limit, struct buf *out)
             return false;
         }
     }
+}
+
+bool file_read_fd(int fd, size_t limit, struct buf *out)
+{
+    return read_to_end(fd, false, limit, out);
+}
+
+bool file_reread_fd(int fd, size_t limit, struct buf *out)
+{
+    return read_to_end(fd, true, limit, out);
 }
 
 bool file_read(int dir, const char *path, size_t limit, struct buf *out, struct error *error)
@@ -102,7 +116,7 @@ bool file_make_directories(const char *path, mode_t mode, struct error *error)
     return ok;
 }
 
-static unsigned char type_of(int dir, const struct dirent *entry)
+static unsigned char type_of(int dir, const struct dirent64 *entry)
 {
     struct stat status;
 
@@ -112,29 +126,23 @@ static unsigned char type_of(int dir, const struct dirent *entry)
     return (unsigned char)IFTODT(status.st_mode);
 }
 
+/* readdir's stream would add six system calls to these two, and most directories here are empty. */
 bool file_walk(int dir, void (*visit)(const char *name, unsigned char type, void *context),
                void *context)
 {
-    int copy = fcntl(dir, F_DUPFD_CLOEXEC, 0);
-    DIR *stream = copy >= 0 ? fdopendir(copy) : NULL;
+    struct dirent64 entries[LISTING_STEP / sizeof(struct dirent64)];
+    ssize_t size = 0;
 
-    if (stream == NULL) {
-        file_close(&copy);
-        return false;
+    while ((size = getdents64(dir, entries, sizeof entries)) > 0) {
+        for (ssize_t offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + offset);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                visit(entry->d_name, type_of(dir, entry), context);
+            offset += entry->d_reclen;
+        }
     }
-    rewinddir(stream);
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(stream);
-        if (entry == NULL)
-            break;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            visit(entry->d_name, type_of(dir, entry), context);
-    }
-    const int cause = errno;
-    closedir(stream);
-    errno = cause;
-    return cause == 0;
+    /* ENOENT: the directory was removed meanwhile, so it is empty. */
+    return size == 0 || errno == ENOENT;
 }
 
 struct name_filter {

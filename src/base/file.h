@@ -11,6 +11,9 @@
 /* Appends the rest of `fd` to `out`. Sets errno on failure: EFBIG past `limit` bytes. */
 bool file_read_fd(int fd, size_t limit, struct buf *out);
 
+/* The same from the file's start, wherever `fd` is positioned. */
+bool file_reread_fd(int fd, size_t limit, struct buf *out);
+
 /* Replaces the contents of `out` with those of a file of at most `limit` bytes. */
 bool file_read(int dir, const char *path, size_t limit, struct buf *out, struct error *error);
 
@@ -23,8 +26,7 @@ bool file_replace(const char *path, struct span bytes, mode_t mode, struct error
 /* Creates a directory and any missing parents. */
 bool file_make_directories(const char *path, mode_t mode, struct error *error);
 
-/* Calls `visit` with each name in the open directory `dir` and its DT_ type. Sets errno on failure.
- */
+/* Calls `visit` with each name and DT_ type in `dir`, just opened. Sets errno on failure. */
 bool file_walk(int dir, void (*visit)(const char *name, unsigned char type, void *context),
                void *context);
 

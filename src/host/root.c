@@ -16,6 +16,12 @@ enum {
     CACHED_FILE_LIMIT = 512
 };
 
+/* The first two arguments of openat and its like. */
+struct location {
+    int dir;
+    const char *path;
+};
+
 char *root_path(const struct root *root, const char *path)
 {
     struct buf full_path = {0};
@@ -25,6 +31,34 @@ char *root_path(const struct root *root, const char *path)
     buf_add_char(&full_path, '/');
     buf_add_text(&full_path, path);
     return buf_release(&full_path);
+}
+
+void root_enter(struct root *root, const char *directory)
+{
+    char *full_path = root_path(root, directory);
+
+    root->entered_fd = open(full_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root->entered_fd >= 0)
+        root->entered = xformat("%s/", full_path);
+    free(full_path);
+}
+
+void root_leave(struct root *root)
+{
+    if (root->entered != NULL)
+        file_close(&root->entered_fd);
+    free(root->entered);
+    root->entered = NULL;
+}
+
+/* The shortest way to `full_path`, of which the result borrows. */
+static struct location locate(const struct root *root, const char *full_path)
+{
+    struct span rest = span_of(full_path);
+
+    if (root->entered != NULL && span_strip_prefix(&rest, root->entered) && rest.length > 0)
+        return (struct location){root->entered_fd, rest.data};
+    return (struct location){AT_FDCWD, full_path};
 }
 
 static bool is_copying(const struct root *root)
@@ -71,7 +105,8 @@ void root_copy(struct root *root, const char *path, struct span contents)
 static int open_and_read(struct root *root, const char *path, struct buf *out, struct error *error)
 {
     char *full_path = root_path(root, path);
-    int fd = open(full_path, O_RDONLY | O_CLOEXEC);
+    const struct location location = locate(root, full_path);
+    int fd = openat(location.dir, location.path, O_RDONLY | O_CLOEXEC);
 
     out->length = 0;
     if (fd >= 0 && file_read_fd(fd, KERNEL_FILE_LIMIT, out))
@@ -109,8 +144,7 @@ bool root_reread(struct root *root, struct cached_file *cached, const char *path
                  struct error *error)
 {
     out->length = 0;
-    if (cached->open && lseek(cached->fd, 0, SEEK_SET) == 0 &&
-        file_read_fd(cached->fd, KERNEL_FILE_LIMIT, out))
+    if (cached->open && file_reread_fd(cached->fd, KERNEL_FILE_LIMIT, out))
         return true;
 
     /* A cgroup that was removed and made again has new files under the old names. */
@@ -136,27 +170,44 @@ void root_close_cached(struct root *root, struct cached_file *cached)
     root->cached_count--;
 }
 
-/*
- * Listing a cgroup's files costs more than reading its counters, so the link count is checked
- * first. It is 2 plus the number of subdirectories, or 1 where the file system does not keep count.
- * Some network file systems always report 2, so this is not used on a snapshot.
- */
-static bool is_leaf_directory(const char *full_path)
-{
-    struct stat status;
-
-    return stat(full_path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_nlink == 2;
-}
-
 bool root_list(struct root *root, const char *path, unsigned char type, struct strlist *names)
 {
     struct error absent;
     char *full_path = root_path(root, path);
-    const bool ok = (type == DT_DIR && !root->replaying && is_leaf_directory(full_path)) ||
-                    file_list(AT_FDCWD, full_path, type, names, &absent);
+    const struct location location = locate(root, full_path);
+    const bool ok = file_list(location.dir, location.path, type, names, &absent);
 
     free(full_path);
     return ok;
+}
+
+/*
+ * A directory's link count is 2 plus the number of its subdirectories, or 1 where the file system
+ * does not keep count. Some network file systems always report 2, so a snapshot's is not trusted.
+ */
+static bool is_leaf_directory(const struct root *root, int parent, const char *name)
+{
+    struct stat status;
+
+    return !root->replaying && fstatat(parent, name, &status, 0) == 0 && status.st_nlink == 2;
+}
+
+void root_walk_subdirectories(struct root *root, const char *path,
+                              void (*visit)(const char *name, bool is_leaf, void *context),
+                              void *context)
+{
+    struct strlist names = {0};
+    struct error absent;
+    char *full_path = root_path(root, path);
+    int dir = open(full_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (dir >= 0)
+        file_list(dir, ".", DT_DIR, &names, &absent);
+    for (size_t i = 0; i < names.count; i++)
+        visit(names.items[i], is_leaf_directory(root, dir, names.items[i]), context);
+    file_close(&dir);
+    strlist_free(&names);
+    free(full_path);
 }
 
 void root_list_paths(struct root *root, const char *directory, unsigned char type,
@@ -176,7 +227,8 @@ void root_list_paths(struct root *root, const char *directory, unsigned char typ
 bool root_stat(struct root *root, const char *path, struct stat *status)
 {
     char *full_path = root_path(root, path);
-    const bool found = stat(full_path, status) == 0;
+    const struct location location = locate(root, full_path);
+    const bool found = fstatat(location.dir, location.path, status, 0) == 0;
 
     free(full_path);
     return found;
@@ -196,7 +248,8 @@ char *root_link(struct root *root, const char *path)
 {
     char target[PATH_MAX];
     char *full_path = root_path(root, path);
-    const ssize_t length = readlink(full_path, target, sizeof target);
+    const struct location location = locate(root, full_path);
+    const ssize_t length = readlinkat(location.dir, location.path, target, sizeof target);
 
     free(full_path);
     if (length < 0 || (size_t)length == sizeof target)

@@ -15,6 +15,8 @@ struct root {
     const char *copy_to;     /* NULL, or the directory of a snapshot being taken */
     struct error copy_error; /* the first failure to copy, if its text is not empty */
     size_t cached_count;
+    char *entered; /* NULL, or the full path of the directory `entered_fd`, with a final slash */
+    int entered_fd;
 };
 
 /* A file that stays open between samples. A zeroed one is closed. */
@@ -27,6 +29,13 @@ struct cached_file {
 
 /* The path as the rest of the system knows it. The caller frees it. */
 char *root_path(const struct root *root, const char *path);
+
+/*
+ * Between these two, paths below `directory` are looked up from there. That changes no result, and
+ * saves most of their cost in sysfs, where a device lies behind a link. They do not nest.
+ */
+void root_enter(struct root *root, const char *directory);
+void root_leave(struct root *root);
 
 /*
  * Replaces the contents of `out` with a file's. A failure sets errno, and `error` unless that is
@@ -45,6 +54,14 @@ bool root_list(struct root *root, const char *path, unsigned char type, struct s
 /* The same as paths from the root. A directory that cannot be read adds none. */
 void root_list_paths(struct root *root, const char *directory, unsigned char type,
                      struct strlist *paths);
+
+/*
+ * Visits the subdirectories of `path` in sorted order. `is_leaf` means that one is known to have
+ * none of its own. That matters for cgroups, which cost more to list than to read.
+ */
+void root_walk_subdirectories(struct root *root, const char *path,
+                              void (*visit)(const char *name, bool is_leaf, void *context),
+                              void *context);
 
 /* Follows links. False if the path does not exist. */
 bool root_stat(struct root *root, const char *path, struct stat *status);

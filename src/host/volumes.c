@@ -10,16 +10,33 @@
 static const char *const LINK_DIRECTORIES[] = {"dev/storpool", "dev/rbd", "dev/zvol", "dev/mapper"};
 
 /* Mixes the inode and change time of a directory, or its absence, into a signature. */
-static void hash_directory(struct root *root, const char *directory, uint64_t *signature,
-                           bool *just_changed)
+static void add_to_signature(struct directory_signature *signature, struct root *root,
+                             const char *directory)
 {
     struct stat status = {0};
 
     root_stat(root, directory, &status);
     const int64_t changed = status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec;
-    const uint64_t parts[] = {*signature, status.st_ino, (uint64_t)changed};
-    *signature = span_hash((struct span){(const char *)parts, sizeof parts});
-    *just_changed = *just_changed || llabs(clock_wall() - changed) < CTIME_RESOLUTION;
+    const uint64_t parts[] = {status.st_ino, (uint64_t)changed};
+    signature->hash =
+        span_hash_quickly((struct span){(const char *)parts, sizeof parts}, signature->hash);
+    signature->just_changed |= llabs(clock_wall() - changed) < CTIME_RESOLUTION;
+}
+
+static bool may_have_changed(struct directory_signature before, struct directory_signature now)
+{
+    return before.just_changed || now.just_changed || before.hash != now.hash;
+}
+
+/* A link counts even if it leads nowhere, since its target can appear with no change to dev/. */
+static bool exists(struct root *root, const char *path)
+{
+    char *full_path = root_path(root, path);
+    struct stat status;
+    const bool found = lstat(full_path, &status) == 0;
+
+    free(full_path);
+    return found;
 }
 
 /* The path in dev/ of a target such as ../storpool-byid/ID, or NULL for any other target. */
@@ -69,12 +86,15 @@ static void read_links(struct volumes *volumes, struct root *root)
     struct strlist links = {0};
 
     volumes_free(volumes);
+    volumes->is_read = true;
     volumes->generation = root->generation;
+    add_to_signature(&volumes->of_dev, root, "dev");
     for (size_t i = 0; i < COUNT_OF(LINK_DIRECTORIES); i++)
-        strlist_add(&volumes->directories, LINK_DIRECTORIES[i]);
+        if (exists(root, LINK_DIRECTORIES[i]))
+            strlist_add(&volumes->directories, LINK_DIRECTORIES[i]);
     for (size_t i = 0; i < volumes->directories.count; i++) {
         const char *directory = volumes->directories.items[i];
-        hash_directory(root, directory, &volumes->signature, &volumes->just_changed);
+        add_to_signature(&volumes->of_directories, root, directory);
         root_list_paths(root, directory, DT_LNK, &links);
         root_list_paths(root, directory, DT_DIR, &volumes->directories);
     }
@@ -83,18 +103,39 @@ static void read_links(struct volumes *volumes, struct root *root)
     strlist_free(&links);
 }
 
+/* Looking for a name that does not exist is slow in dev/, so that is done only after a change. */
+static bool has_new_directory(struct volumes *volumes, struct root *root)
+{
+    const struct directory_signature before = volumes->of_dev;
+
+    volumes->of_dev = (struct directory_signature){0};
+    add_to_signature(&volumes->of_dev, root, "dev");
+    if (!may_have_changed(before, volumes->of_dev))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(LINK_DIRECTORIES); i++)
+        if (!strlist_has(&volumes->directories, LINK_DIRECTORIES[i]) &&
+            exists(root, LINK_DIRECTORIES[i]))
+            return true;
+    return false;
+}
+
+static bool has_changed_directory(const struct volumes *volumes, struct root *root)
+{
+    struct directory_signature now = {0};
+
+    for (size_t i = 0; i < volumes->directories.count; i++)
+        add_to_signature(&now, root, volumes->directories.items[i]);
+    return may_have_changed(volumes->of_directories, now);
+}
+
 bool volumes_refresh(struct volumes *volumes, struct root *root)
 {
-    uint64_t signature = 0;
-    bool stale = volumes->directories.count == 0 || volumes->just_changed ||
-                 volumes->generation != root->generation;
+    const bool stale = !volumes->is_read || volumes->generation != root->generation ||
+                       has_new_directory(volumes, root) || has_changed_directory(volumes, root);
 
-    for (size_t i = 0; !stale && i < volumes->directories.count; i++)
-        hash_directory(root, volumes->directories.items[i], &signature, &stale);
-    if (!stale && signature == volumes->signature)
-        return false;
-    read_links(volumes, root);
-    return true;
+    if (stale)
+        read_links(volumes, root);
+    return stale;
 }
 
 const char *volumes_name(const struct volumes *volumes, const char *device)

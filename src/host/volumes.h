@@ -4,12 +4,18 @@
 #include "base/map.h"
 #include "host/root.h"
 
+struct directory_signature {
+    uint64_t hash;     /* of some directories' change times */
+    bool just_changed; /* a second change this soon might leave the change time the same */
+};
+
 /* A zeroed one has not been read yet. */
 struct volumes {
     struct map by_device;       /* from a kernel name such as "dm-3" to the volume's */
     struct strlist directories; /* all that were listed */
-    uint64_t signature;         /* a hash of their change times */
-    bool just_changed;          /* a second change this soon might leave the change time the same */
+    struct directory_signature of_directories;
+    struct directory_signature of_dev;
+    bool is_read;
     unsigned generation;
 };
 

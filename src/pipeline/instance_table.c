@@ -44,7 +44,7 @@ static void swap(struct instance_table *table, size_t one, size_t other)
 
 void *instance_table_get(struct instance_table *table, struct span name)
 {
-    struct instance_entry *entry = table->seen < table->count ? table->entries[table->seen] : NULL;
+    struct instance_entry *entry = instance_table_peek(table);
 
     if (entry == NULL || !span_equal(name_of(entry), name))
         entry = map_get(&table->by_name, name);

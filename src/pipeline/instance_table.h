@@ -39,6 +39,18 @@ void instance_table_begin(struct instance_table *table, int64_t mono);
 /* The entry of this name, created if needed. NULL if the name is repeated in this listing. */
 void *instance_table_get(struct instance_table *table, struct span name);
 
+/* The entry that came next in the previous listing, or NULL. */
+static inline void *instance_table_peek(const struct instance_table *table)
+{
+    return table->seen < table->count ? table->entries[table->seen] : NULL;
+}
+
+/* Counts that entry as listed, as instance_table_get with its name would. */
+static inline void instance_table_keep_next(struct instance_table *table)
+{
+    table->entries[table->seen++]->known = true;
+}
+
 /* Ends a listing, and forgets those that it lacked. */
 void instance_table_end(struct instance_table *table);
 

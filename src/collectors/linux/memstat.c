@@ -1,6 +1,4 @@
 /* memstat: memory for each cgroup, under cgroup v1, v2 or both. */
-#include <dirent.h>
-
 #include "collectors/linux/linux.h"
 #include "collectors/linux/memstat_fields.h"
 #include "pipeline/instance_table.h"
@@ -27,6 +25,7 @@ struct memory_cgroup {
     struct instance_entry entry; /* named by its path, which is "" for the root */
     struct cached_file files[GROUP_FILE_COUNT];
     const struct memory_cgroup *parent;
+    bool is_leaf;
     uint64_t memory_limit; /* v2: the lowest of its own and its ancestors' */
     uint64_t swap_limit;
 };
@@ -111,20 +110,31 @@ static void report(struct collector *collector, struct memory_cgroup *group)
     point_end(collector);
 }
 
+struct listing {
+    struct memstat *memstat;
+    const struct memory_cgroup *parent;
+};
+
+static void queue_child(const char *name, bool is_leaf, void *context)
+{
+    const struct listing *listing = context;
+    const char *path = path_in(listing->memstat, "", listing->parent->entry.name, name);
+    struct memory_cgroup *child = instance_table_get(&listing->memstat->groups, span_of(path));
+
+    if (child != NULL) {
+        child->parent = listing->parent;
+        child->is_leaf = is_leaf;
+    }
+}
+
 static void queue_children(struct collector *collector, const struct memory_cgroup *parent)
 {
     struct memstat *memstat = collector->state;
-    struct strlist names = {0};
 
-    root_list(collector->root, path_in(memstat, memstat->mount, parent->entry.name, ""), DT_DIR,
-              &names);
-    for (size_t i = 0; i < names.count; i++) {
-        const char *path = path_in(memstat, "", parent->entry.name, names.items[i]);
-        struct memory_cgroup *child = instance_table_get(&memstat->groups, span_of(path));
-        if (child != NULL)
-            child->parent = parent;
-    }
-    strlist_free(&names);
+    if (!parent->is_leaf)
+        root_walk_subdirectories(collector->root,
+                                 path_in(memstat, memstat->mount, parent->entry.name, ""),
+                                 queue_child, &(struct listing){memstat, parent});
 }
 
 /* A hybrid host has the memory controller on v1 or, rarely, in its v2 tree under unified/. */

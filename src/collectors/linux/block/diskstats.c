@@ -73,13 +73,41 @@ static void reset_device(struct diskstats *diskstats, struct collector *collecto
     update_key(diskstats, collector, device);
 }
 
+static void update_key_if_due(struct diskstats *diskstats, struct collector *collector,
+                              struct disk *device)
+{
+    if (!diskstats->keys_stale && !device->is_new)
+        return;
+    device->is_new = false;
+    update_key(diskstats, collector, device);
+}
+
+/* Consumes the next row if it is the same text as at the last sample, in the same place. */
+static bool match_unchanged_row(struct diskstats *diskstats, struct collector *collector,
+                                struct span *rows)
+{
+    struct disk *device = instance_table_peek(&diskstats->devices);
+
+    if (device == NULL || rows->length <= device->row.length ||
+        rows->data[device->row.length] != '\n' ||
+        memcmp(rows->data, device->row.data, device->row.length) != 0)
+        return false;
+    instance_table_keep_next(&diskstats->devices);
+    device->row.data = rows->data;
+    device->is_unchanged = true;
+    *rows = span_after(*rows, device->row.length + 1);
+    update_key_if_due(diskstats, collector, device);
+    return true;
+}
+
 static void match_row(struct diskstats *diskstats, struct collector *collector, struct span row)
 {
+    struct span rest = row;
     uint64_t number[2];
     struct span name;
 
-    if (span_next_numbers(&row, number, COUNT_OF(number)) < COUNT_OF(number) ||
-        !split_off_name(buf_span(&diskstats->text), &row, &name)) {
+    if (span_next_numbers(&rest, number, COUNT_OF(number)) < COUNT_OF(number) ||
+        !split_off_name(buf_span(&diskstats->text), &rest, &name)) {
         diskstats->bad_rows++;
         return;
     }
@@ -88,15 +116,31 @@ static void match_row(struct diskstats *diskstats, struct collector *collector, 
         return;
     device->is_unchanged = device->entry.known && span_equal(device->row, row);
     device->row = row;
-    if (!device->entry.known)
+    device->counters_offset = row.length - rest.length;
+    if (!device->entry.known) {
         device->nvme_head = nvme_path_head(device->entry.name);
-    if (!device->entry.known || memcmp(device->number, number, sizeof number) != 0) {
-        memcpy(device->number, number, sizeof number);
-        reset_device(diskstats, collector, device);
-    } else if (diskstats->keys_stale || device->is_new) {
-        device->is_new = false;
-        update_key(diskstats, collector, device);
+        diskstats->has_had_paths |= device->nvme_head != NULL;
     }
+    if (device->entry.known && memcmp(device->number, number, sizeof number) == 0) {
+        update_key_if_due(diskstats, collector, device);
+        return;
+    }
+    memcpy(device->number, number, sizeof number);
+    reset_device(diskstats, collector, device);
+}
+
+static void match_rows(struct diskstats *diskstats, struct collector *collector)
+{
+    struct span rows = buf_span(&diskstats->text);
+    struct span row;
+
+    instance_table_begin(&diskstats->devices, collector->tick.mono);
+    while (rows.length > 0)
+        if (!match_unchanged_row(diskstats, collector, &rows) && span_next(&rows, '\n', &row) &&
+            row.length > 0)
+            match_row(diskstats, collector, row);
+    instance_table_end(&diskstats->devices);
+    diskstats->keys_stale = false;
 }
 
 enum reading {
@@ -114,7 +158,7 @@ static enum reading read_activity(struct diskstats *diskstats, struct collector 
 
     struct block_counters counters = {0};
     enum reading reading = READING_NONE;
-    struct span row = device->row;
+    struct span row = span_after(device->row, device->counters_offset);
     counters.count = span_next_numbers(&row, counters.column, BLOCK_COLUMN_COUNT);
     if (!block_counters_are_complete(&counters) ||
         (device->has_baseline && counters.count < device->counters.count)) {
@@ -250,7 +294,6 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, 
 {
     struct buf text = diskstats->previous_text;
     const bool ok = root_reread(collector->root, &diskstats->file, "proc/diskstats", &text, error);
-    struct span row;
 
     diskstats->previous_text = ok ? diskstats->text : text;
     if (!ok)
@@ -260,14 +303,8 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, 
     diskstats->bad_rows = 0;
     diskstats->devices.entry_size = sizeof(struct disk);
     diskstats->devices.release = release_disk;
-    instance_table_begin(&diskstats->devices, collector->tick.mono);
-    for (struct span rows = buf_span(&diskstats->text); span_next(&rows, '\n', &row);)
-        if (row.length > 0)
-            match_row(diskstats, collector, row);
-    instance_table_end(&diskstats->devices);
-    diskstats->keys_stale = false;
-
-    for (size_t i = 0; i < diskstats->devices.count; i++)
+    match_rows(diskstats, collector);
+    for (size_t i = 0; diskstats->has_had_paths && i < diskstats->devices.count; i++)
         if (disk_at(diskstats, i)->nvme_head != NULL)
             add_path_to_head(diskstats, collector, disk_at(diskstats, i));
     for (size_t i = 0; i < diskstats->devices.count; i++) {

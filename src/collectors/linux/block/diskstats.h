@@ -7,16 +7,18 @@
 #include "pipeline/collector.h"
 #include "pipeline/instance_table.h"
 
+/* What an idle device needs comes first, so that a sample touches little of its memory. */
 struct disk {
     struct instance_entry entry; /* it is reported while it has a key */
-    uint64_t number[2];          /* major and minor */
     bool is_new;                 /* at the last sample, when sysfs may not have shown it yet */
     bool has_baseline;
     bool was_at_rest;                 /* the baseline has every column, and nothing in flight */
     bool is_unchanged;                /* `row` is the same text as at the last sample */
-    struct span row;                  /* its counters in this sample's text */
-    char *nvme_head;                  /* if it is an NVMe path: the name of its namespace */
-    struct block_activity *via_paths; /* if it is such a namespace: the sum of its paths */
+    struct span row;                  /* in this sample's text, without the line end */
+    struct block_activity *via_paths; /* if it is an NVMe namespace: the sum of its paths */
+    char *nvme_head;                  /* if it is such a path: the name of its namespace */
+    size_t counters_offset;           /* in `row` */
+    uint64_t number[2];               /* major and minor */
     struct drive_identity *identity;  /* optional, from malloc; for `set_key` to use */
     struct block_counters counters;
 };
@@ -32,6 +34,7 @@ struct diskstats {
     struct cached_file file;
     struct buf text;
     struct buf previous_text; /* kept so that an unchanged row needs no parsing */
+    bool has_had_paths;       /* of NVMe namespaces, in any sample so far */
     size_t bad_rows;          /* in this sample */
 };
 

@@ -128,6 +128,8 @@ static void read_drive(struct drivestat *state, const struct drive_index *index,
     struct kernel_reader *reader = &state->reader;
     char *directory = block_directory(name);
     char *hardware = xformat("%s/device", directory);
+
+    root_enter(reader->root, directory);
     const bool has_hardware = root_has_directory(reader->root, hardware);
     const double size = kernel_read_number(reader, "%s/size", directory) * SECTOR_SIZE;
 
@@ -144,6 +146,7 @@ static void read_drive(struct drivestat *state, const struct drive_index *index,
         if (has_hardware)
             read_hardware(drive, reader, index, hardware);
     }
+    root_leave(reader->root);
     free(hardware);
     free(directory);
 }

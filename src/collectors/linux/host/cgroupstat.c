@@ -5,8 +5,6 @@
  * its own, and a hybrid host also has a v2 tree, which gives pressure. A group is a path that
  * exists in any of these trees.
  */
-#include <dirent.h>
-
 #include "collectors/linux/host/cgroup_io.h"
 #include "collectors/linux/host/pressure.h"
 #include "collectors/linux/linux.h"
@@ -31,6 +29,7 @@ static const char *const HYBRID_TREES[TREE_COUNT] = {
 struct cgroup_entry {
     struct instance_entry entry; /* named by its path, which is "" for the root */
     bool is_in[TREE_COUNT];      /* so that no file is looked for in a tree that lacks the group */
+    bool is_leaf_in[TREE_COUNT];
     struct kernel_counter usage;
     struct kernel_counter throttled;
     struct cgroup_io io;
@@ -145,7 +144,8 @@ static void report(struct collector *collector, struct cgroupstat *state,
 }
 
 /* Notes that a tree has the group at `path`, which joins the queue unless it is there already. */
-static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const char *path)
+static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const char *path,
+                        bool is_leaf)
 {
     struct cgroup_entry *group = instance_table_get(&state->groups, span_of(path));
 
@@ -154,20 +154,22 @@ static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const c
     else
         group = map_get(&state->groups.by_name, span_of(path));
     group->is_in[tree] = true;
+    group->is_leaf_in[tree] = is_leaf;
 }
 
-static void queue_children(struct cgroupstat *state, struct root *root, enum cgroup_tree tree,
-                           const struct cgroup_entry *parent)
-{
-    struct strlist names = {0};
+struct listing {
+    struct cgroupstat *state;
+    enum cgroup_tree tree;
+    const struct cgroup_entry *parent;
+};
 
-    root_list(root, directory_of(state, tree, parent), DT_DIR, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = xformat("%s/%s", parent->entry.name, names.items[i]);
-        queue_group(state, tree, path);
-        free(path);
-    }
-    strlist_free(&names);
+static void queue_child(const char *name, bool is_leaf, void *context)
+{
+    const struct listing *listing = context;
+    char *path = xformat("%s/%s", listing->parent->entry.name, name);
+
+    queue_group(listing->state, listing->tree, path, is_leaf);
+    free(path);
 }
 
 static void find_trees(struct cgroupstat *state, struct root *root)
@@ -196,13 +198,14 @@ static enum sample_result sample_cgroupstat(struct collector *collector, struct 
     instance_table_begin(groups, collector->tick.mono);
     for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
         if (state->trees[tree] != NULL)
-            queue_group(state, tree, "");
+            queue_group(state, tree, "", false);
     for (size_t i = 0; i < groups->seen; i++) {
         struct cgroup_entry *group = CONTAINER_OF(groups->entries[i], struct cgroup_entry, entry);
         report(collector, state, group);
         for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
-            if (group->is_in[tree])
-                queue_children(state, collector->root, tree, group);
+            if (group->is_in[tree] && !group->is_leaf_in[tree])
+                root_walk_subdirectories(collector->root, directory_of(state, tree, group),
+                                         queue_child, &(struct listing){state, tree, group});
     }
     instance_table_end(groups);
     device_layers_free(&state->layers);
