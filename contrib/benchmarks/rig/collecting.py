@@ -67,6 +67,21 @@ def side_by_side(node: LargeNode, programs: list[Program]) -> Iterator[None]:
         yield
 
 
+def compiled(directory: Path, name: str, *options: str) -> Path:
+    """One of the C files beside this one."""
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", directory / name,
+                    Path(__file__).with_name(f"{name}.c"), *options], check=True)
+    return directory / name
+
+
+def baseline(directory: Path, sink: Sink, binary: str) -> Program:
+    """It samples a little after the agent does; late_clock.c says why."""
+    program = Statspool(directory, sink, CPUS_AND_DRIVES, binary=binary)
+    program.environment["LD_PRELOAD"] = str(
+        compiled(directory, "late_clock", "-shared", "-fPIC", "-ldl"))
+    return program
+
+
 def cpu(bench: Bench) -> list[Comparison | Remark]:
     node = bench.large_node()
     what = f"CPUs and {DRIVES} drives each second"
@@ -78,7 +93,7 @@ def cpu(bench: Bench) -> list[Comparison | Remark]:
             programs = [Statspool(directory, sink, CPUS_AND_DRIVES), collectd(directory, sink),
                         *exporter_and_scraper(directory, sink, EXPORTER_CPUS_AND_DRIVES)]
             if BASELINE is not None:
-                programs.append(Statspool(other, other_sink, CPUS_AND_DRIVES, binary=BASELINE))
+                programs.append(baseline(other, other_sink, BASELINE))
             with side_by_side(node, programs):
                 (ours, collectds, exporter, scraper, *old), window = watch(programs, bench.duration)
         check_agent(sink, node, window)
@@ -111,9 +126,7 @@ def sampled_files(agent: Statspool, directory: Path) -> list[str]:
 
 
 def reader(directory: Path, files: list[str]) -> Program:
-    subprocess.run(["cc", "-O2", "-o", directory / "reader", Path(__file__).with_name("reader.c")],
-                   check=True)
-    return Program(directory, directory / "reader", *files)
+    return Program(directory, compiled(directory, "reader"), *files)
 
 
 def check_all_collectors(sink: Sink, node: LargeNode, window: range) -> None:

@@ -43,6 +43,7 @@ class Program:
         self.name = Path(command[0]).name
         self.command = command
         self.log = directory / f"{self.name}.log"
+        self.environment = {"PATH": os.environ["PATH"] + ":/usr/sbin"}
         self.lifetime_cpu = 0.0  # known once it has stopped
 
     def __enter__(self) -> None:
@@ -50,7 +51,7 @@ class Program:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                start_new_session=True, env={"PATH": os.environ["PATH"] + ":/usr/sbin"})
+                start_new_session=True, env=self.environment)
 
     def __exit__(self, *exception: object) -> None:
         with interrupts.held():
