@@ -14,9 +14,11 @@
 
 #define SWEEP_INTERVAL SECOND
 
-/* For a spool with nothing to do, and for the collectors' `recover`. A stall shows that much later.
- */
-#define IDLE_INTERVAL (3 * SECOND)
+/* For a spool with nothing to do, and for the collectors' `recover`. */
+#define IDLE_INTERVAL (9 * SECOND)
+
+/* In between, an idle spool is only probed. A stall shows that much later. */
+#define PROBE_INTERVAL (3 * SECOND)
 
 /* Losses come in bursts as the limit is crossed again, so a pause this short is no recovery. */
 #define QUIET_TIME (10 * MINUTE)
@@ -34,6 +36,7 @@ struct janitor {
     struct history_schedule history;
     size_t open_minutes; /* saved minutes that the last round left */
     bool idle;           /* that round went well, and found no limit near */
+    int64_t sweep_due;   /* while it is idle */
     int64_t recover_due;
 };
 
@@ -105,9 +108,12 @@ static void run_round(struct janitor *janitor)
     const bool writable = opened && fs_probe(&spool, &error);
 
     set_alert(janitor->status, SPOOL_TOPIC, writable, error.text);
-    janitor->idle = writable;
-    if (opened)
+    janitor->idle = janitor->idle && writable;
+    if (opened && (!janitor->idle || clock_mono() >= janitor->sweep_due)) {
+        janitor->idle = writable;
+        janitor->sweep_due = clock_mono() + IDLE_INTERVAL;
         sweep_open_spool(janitor, &spool);
+    }
     spool_close(&spool);
 }
 
@@ -141,7 +147,7 @@ static void on_timer(uv_timer_t *timer)
         janitor->recover_due = clock_mono() + IDLE_INTERVAL;
     }
     run_round(janitor);
-    loop_after(timer, janitor->idle ? IDLE_INTERVAL : SWEEP_INTERVAL, on_timer);
+    loop_after(timer, janitor->idle ? PROBE_INTERVAL : SWEEP_INTERVAL, on_timer);
 }
 
 bool janitor_main(const struct child_spec *spec, struct status_slot *status)

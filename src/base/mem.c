@@ -7,10 +7,9 @@
 
 #include "base/log.h"
 
-#define KEPT_HEAP (16 * MIB)
-
 enum {
-    FIRST_CAPACITY = 8
+    FIRST_CAPACITY = 8,
+    KEPT_LARGE_BLOCKS = 2,
 };
 
 void *check_alloc(void *pointer)
@@ -62,5 +61,5 @@ char *xformat(const char *format, ...)
 void mem_keep_heap(size_t large_block)
 {
     mallopt(M_MMAP_THRESHOLD, (int)large_block);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+    mallopt(M_TRIM_THRESHOLD, (int)(KEPT_LARGE_BLOCKS * large_block));
 }

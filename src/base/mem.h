@@ -37,6 +37,6 @@ char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_
 /*
  * For a process that keeps freeing and allocating large buffers, whose pages would be faulted in
  * anew each time. Blocks smaller than `large_block` then come from the heap, and free space at its
- * top is returned to the system only by malloc_trim, or once there is a great deal.
+ * top is returned to the system only by malloc_trim, or once it would hold two such blocks.
  */
 void mem_keep_heap(size_t large_block);

@@ -6,7 +6,8 @@
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 
-#define LARGE_FILE (256 * KIB)
+/* Well below a file that the janitor has joined and recompressed, of which a backlog is made. */
+#define LARGE_FILE (32 * KIB)
 
 static bool open_spool(struct job_files *files)
 {

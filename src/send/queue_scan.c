@@ -20,17 +20,31 @@ enum {
     EVENT_BUFFER_SIZE = 4096,
 };
 
+/* Further events say nothing new until the queue has been listed, and so need not wake us. */
 static void on_event(uv_poll_t *poll, int status, int events)
 {
     struct queue_scan *scan = poll->data;
-    char buffer[EVENT_BUFFER_SIZE];
 
+    (void)status;
     (void)events;
-    if (status < 0 || read(scan->notify_fd, buffer, sizeof buffer) <= 0 || scan->stale)
+    loop_check(uv_poll_stop(poll));
+    if (scan->stale)
         return;
     scan->stale = true;
     scan->gathered_at = clock_mono() + GATHER_TIME;
     scan->on_change(scan->owner);
+}
+
+/* Drops the events that the listing about to be made will cover, and waits for the next. */
+static void await_events(const struct queue_scan *scan)
+{
+    char buffer[EVENT_BUFFER_SIZE];
+
+    if (scan->notify == NULL || uv_is_active((const uv_handle_t *)scan->notify))
+        return;
+    while (read(scan->notify_fd, buffer, sizeof buffer) > 0)
+        continue;
+    loop_check(uv_poll_start(scan->notify, UV_READABLE, on_event));
 }
 
 void queue_scan_open(struct queue_scan *scan)
@@ -68,8 +82,8 @@ static bool watch(const struct queue_scan *scan)
 }
 
 /*
- * readdir may miss a file that is created while it runs, and still return a later one. Whatever two
- * listings in a row begin with alike has no such gap, so `files` is cut down to that.
+ * A listing may miss a file that is created while it runs, and still return a later one. Whatever
+ * two listings in a row begin with alike has no such gap, so `files` is cut down to that.
  */
 static bool keep_stable_start(struct queue_scan *scan, const struct spool *spool,
                               struct batch_list *files, struct error *error)
@@ -109,6 +123,7 @@ bool queue_scan_list(struct queue_scan *scan, struct batch_list *files, struct e
     struct spool spool;
 
     scan->stale = false;
+    await_events(scan);
     const bool ok = spool_open(&spool, scan->spool_dir, SPOOL_EXISTING, error) &&
                     list_files(scan, &spool, files, error);
     spool_close(&spool);

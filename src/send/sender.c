@@ -1,5 +1,7 @@
 #include "send/sender.h"
 
+#include <malloc.h>
+
 #include "base/random.h"
 #include "send/job_files.h"
 #include "send/protocol/protocol.h"
@@ -7,6 +9,9 @@
 
 /* The buffers of an ordinary request are smaller than this. */
 #define LARGE_BLOCK (8 * MIB)
+
+/* The memory of a job this large is worth returning once the queue is empty. */
+#define LARGE_JOB (64 * KIB)
 
 /* What the driver keeps for one of the policy's jobs. */
 struct transfer {
@@ -103,6 +108,8 @@ static void send_job(struct sender *sender, struct transfer *transfer)
 static void finish_job(struct sender *sender, struct transfer *transfer)
 {
     const bool draining = backlog_peek(&sender->policy.backlog, END_OLDEST) != NULL;
+    const bool is_large =
+        transfer->files.text.length + transfer->files.joined.compressed.length >= LARGE_JOB;
     struct batch leftover = {0};
     const bool ok = !job_changes_queue(transfer->job) ||
                     job_files_replace(&transfer->files, transfer->job, draining, &leftover);
@@ -110,6 +117,9 @@ static void finish_job(struct sender *sender, struct transfer *transfer)
     policy_finished(&sender->policy, transfer->job, leftover.points > 0 ? &leftover : NULL,
                     ok ? NULL : transfer->files.error.text, clock_mono());
     job_files_close(&transfer->files);
+    /* A protocol that inflates every request would take the memory again within seconds. */
+    if (is_large && !draining && !sender->protocol->needs_text(&sender->session))
+        malloc_trim(0);
 }
 
 static int64_t listing_due(struct sender *sender)

@@ -1,6 +1,8 @@
 #include "unit.h"
 
+#include <dirent.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <locale.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,6 +42,15 @@ TEST(numbers_are_read_to_their_limits_and_no_further)
     assert_int_equal(number, INT64_MIN);
     assert_false(span_to_i64(span_of("9223372036854775808"), &number));
     assert_false(span_to_i64(span_of("-"), &number));
+    assert_true(span_to_u64(span_of("0000000000000000000000042"), &whole));
+    assert_int_equal(whole, 42);
+    assert_false(span_to_u64(span_of("184467440737095516150"), &whole));
+
+    struct span rest = span_of("-12 x");
+    assert_true(span_take_i64(&rest, &number));
+    assert_int_equal(number, -12);
+    assert_span(rest, " x");
+    assert_false(span_take_i64(&rest, &number));
 }
 
 TEST(text_is_taken_apart)
@@ -287,6 +298,42 @@ TEST(files_are_replaced_and_read_within_a_limit)
     buf_free(&text);
 }
 
+static void count_name(const char *name, unsigned char type, void *count)
+{
+    (void)name;
+    assert_int_equal(type, DT_LNK);
+    ++*(size_t *)count;
+}
+
+TEST(a_long_directory_is_listed_whole_and_a_removed_one_is_empty)
+{
+    enum {
+        NAMES = 300
+    };
+    char directory[] = "/tmp/statspool-XXXXXX";
+    struct strlist names = {0};
+    struct error error;
+    size_t count = 0;
+
+    assert_non_null(mkdtemp(directory));
+    int dir = open(directory, O_RDONLY | O_DIRECTORY);
+    for (int i = 0; i < NAMES; i++) {
+        char *name = xformat("%0*d", NAME_MAX - i / 2, i);
+        assert_int_equal(symlinkat("x", dir, name), 0);
+        free(name);
+    }
+    assert_true(file_walk(dir, count_name, &count));
+    assert_int_equal(count, NAMES);
+    assert_true(file_list(AT_FDCWD, directory, DT_LNK, &names, &error));
+    for (size_t i = 0; i < names.count; i++)
+        assert_int_equal(unlinkat(dir, names.items[i], 0), 0);
+    assert_int_equal(rmdir(directory), 0);
+    assert_true(file_walk(dir, count_name, &count));
+    assert_int_equal(count, NAMES);
+    file_close(&dir);
+    strlist_free(&names);
+}
+
 TEST(a_trouble_keeps_one_note_until_it_ends)
 {
     struct status_note note;
@@ -323,6 +370,7 @@ int main(void)
         cmocka_unit_test(joined_gzip_is_one_member),
         cmocka_unit_test(back_off_doubles_up_to_its_limit),
         cmocka_unit_test(files_are_replaced_and_read_within_a_limit),
+        cmocka_unit_test(a_long_directory_is_listed_whole_and_a_removed_one_is_empty),
         cmocka_unit_test(a_trouble_keeps_one_note_until_it_ends),
     };
 

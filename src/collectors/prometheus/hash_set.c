@@ -37,13 +37,6 @@ bool hash_set_add(struct hash_set *set, struct span text, uint64_t number)
     return insert(set, MAX(span_hash_quickly(text, number), 1));
 }
 
-void hash_set_clear(struct hash_set *set)
-{
-    if (set->count > 0)
-        memset(set->slots, 0, set->capacity * sizeof *set->slots);
-    set->count = 0;
-}
-
 void hash_set_free(struct hash_set *set)
 {
     free(set->slots);

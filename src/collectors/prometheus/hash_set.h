@@ -16,8 +16,5 @@ struct hash_set {
 /* Adds the pair of `text` and `number`. False if it was there already. */
 bool hash_set_add(struct hash_set *set, struct span text, uint64_t number);
 
-/* Empties the set, and keeps its memory for as many entries. */
-void hash_set_clear(struct hash_set *set);
-
 /* Frees the memory and leaves the set empty. */
 void hash_set_free(struct hash_set *set);

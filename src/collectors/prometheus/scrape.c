@@ -35,7 +35,6 @@ void scrape_init(struct scrape *scrape, struct collector *collector)
 void scrape_begin(struct scrape *scrape)
 {
     scrape->counts = (struct scrape_counts){0};
-    hash_set_clear(&scrape->seen);
 }
 
 /* InfluxDB refuses the tag "time". False if the sample also has the name that replaces it. */
@@ -162,6 +161,7 @@ void scrape_end(struct scrape *scrape, bool is_up, int64_t duration)
     write_report(scrape, "scrape_samples_scraped", (double)counts->samples);
     write_report(scrape, "scrape_samples_not_finite", (double)counts->not_finite);
     write_report(scrape, "scrape_bad_lines", (double)counts->bad_lines);
+    hash_set_free(&scrape->seen);
 }
 
 void scrape_free(struct scrape *scrape)

@@ -1,6 +1,5 @@
 #include "probe/engine/group_table.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdalign.h>
 
@@ -12,13 +11,9 @@
 /* A weight that has decayed to this is dropped. */
 #define NEGLIGIBLE_WEIGHT 0.1
 
-/* 2^64 divided by the golden ratio. */
-#define HASH_MIXER UINT64_C(0x9E3779B97F4A7C15)
-
 enum {
     FIRST_SLOT_COUNT = 64,
     MEDIAN_SAMPLES = 512,
-    HASH_BITS = 32,
 };
 
 struct group_slot {
@@ -151,24 +146,10 @@ static struct group *add(struct group_table *groups, struct span key, uint32_t h
     return group;
 }
 
-/*
- * This is paid for each event, so it takes a word at a time where span_hash takes a byte. Clients
- * choose object names; the seed keeps them from choosing slots too.
- */
+/* Clients choose object names. The seed keeps them from choosing slots too. */
 static uint32_t hash_of(const struct group_table *groups, struct span key)
 {
-    uint64_t hash = groups->seed + key.length;
-    uint64_t word = 0;
-
-    for (; key.length >= sizeof word; key = span_after(key, sizeof word)) {
-        memcpy(&word, key.data, sizeof word);
-        hash = (hash ^ word) * HASH_MIXER;
-        hash ^= hash >> HASH_BITS;
-    }
-    for (size_t i = 0; i < key.length; i++)
-        word = word << CHAR_BIT | (unsigned char)key.data[i];
-    hash = (hash ^ word) * HASH_MIXER;
-    return (uint32_t)((hash ^ hash >> HASH_BITS) * HASH_MIXER >> HASH_BITS);
+    return (uint32_t)span_hash_quickly(key, groups->seed);
 }
 
 uint32_t group_table_hash(const struct group_table *groups, struct span key)

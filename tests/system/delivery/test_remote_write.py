@@ -58,6 +58,21 @@ def test_names_labels_and_values(agent, prometheus):
     assert "skipped  2 string fields" in agent.command("status", status=None).stdout
 
 
+def test_snappy_is_loaded_only_for_remote_write(agent, endpoint):
+    agent.configure(endpoints(main=endpoint.write_url))
+    maps = Path(f"/proc/{agent.start().child('sender')}/maps").read_text()
+    assert "libcurl" in maps and "libsnappy" not in maps
+
+
+def test_a_broken_snappy_is_named_before_anything_is_sent(agent, endpoint, tmp_path):
+    (tmp_path / "libsnappy.so.1").write_text("not a library")
+    broken = {"LD_LIBRARY_PATH": str(tmp_path)}
+    agent.configure(endpoints(main=endpoint.write_url))
+    agent.command("check", env=broken)
+    agent.configure(f"[endpoint main]\nurl = {endpoint.write_url}\nprotocol = prometheus")
+    assert "needs the Snappy library" in agent.command("check", env=broken, status=2).stderr
+
+
 def test_lines_in_any_order_within_a_batch_are_all_stored(agent, prometheus):
     some = series_of(3, seconds_ago(100), range(50))
     random.Random(1).shuffle(some)

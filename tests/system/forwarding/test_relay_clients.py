@@ -210,6 +210,14 @@ def test_remote_write_skips_stale_markers_and_refuses_damage(agent, endpoint):
     assert endpoint.lines == ["m,k=a\\ b value=0.1 0", "m,k=a\\ b value=-3 2000000"]
 
 
+def test_without_snappy_only_remote_write_fails_and_may_be_retried(agent, endpoint, tmp_path):
+    (tmp_path / "libsnappy.so.1").write_text("not a library")
+    relay = Relay(agent, endpoint, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    answer = relay.request("/api/v1/prom/write", snappy(b"\x1a\x00"))
+    assert answer.status == 500 and "needs the Snappy library" in answer.error
+    assert relay.write("m v=1 1").status == 204
+
+
 def test_metrics_show_a_stalled_endpoint_with_the_fields_of_the_measurement(agent, endpoint):
     endpoint.reply = 503
     relay = Relay(agent, endpoint)

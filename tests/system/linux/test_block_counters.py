@@ -1,6 +1,7 @@
 """diskiostat and iostat on synthetic kernel files, through `replay`. The StorPool files here follow
 its public documents, and none was captured from a real node."""
 import pytest
+from harness import wait_until
 
 
 def test_every_field_of_a_drive(root, snapshots):
@@ -84,6 +85,24 @@ def test_drives_come_and_go(root, snapshots):
     snapshots.take(2)
     assert snapshots.series("diskiostat", "device", "reads") == [
         (1, "sdb", 2), (2, "sdb", 3), (2, "sdc", 4)]
+
+
+def test_an_idle_row_that_only_grows_at_its_end_has_changed(root, snapshots):
+    for second, flush_ms in enumerate([1, 1, 1, 10]):
+        root.disk("sda", flush_ms=flush_ms).disk("sdb", reads=second)
+        snapshots.take(second)
+    assert snapshots.series("diskiostat", "device", "reads") == [
+        (second, *point) for second in (1, 2, 3) for point in [("sda", 0), ("sdb", 1)]]
+
+
+def test_the_first_volume_of_its_kind_is_found_while_running(agent, root, endpoint):
+    root.disk("rbd0").disk("dm-0").link("dev/mapper/lv", "../dm-0")
+    agent.configure(f"[agent]\nroot = {root}\ncollectors = iostat\n[collector iostat]\n"
+                    f"interval = 50ms\n[endpoint main]\nurl = {endpoint.write_url}")
+    agent.start()
+    wait_until(lambda: endpoint.points("iostat"))
+    root.link("dev/rbd/pool/image", "../../rbd0")
+    wait_until(lambda: {p.tags["volume"] for p in endpoint.points("iostat")} == {"lv", "pool/image"})
 
 
 def test_volumes_are_named_by_their_links(root, snapshots):
