@@ -29,8 +29,6 @@ dnl For CURLINFO_RETRY_AFTER.
 NEED([CURL], [libcurl >= 7.66], [libcurl4-openssl-dev])
 dnl For json_error_code.
 NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
-dnl For enum MHD_Result.
-NEED([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 dnl The oldest that is tested.
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
 NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
@@ -38,8 +36,10 @@ NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([DEFLATE], [libdeflate], [libdeflate-dev], [deflate], [libdeflate.h], [libdeflate_gzip_decompress_ex])
-dnl It is loaded when it is needed, and so is not linked.
+dnl These two are not linked, but loaded when they are needed.
 linked_libs=$DEPS_LIBS
+dnl For enum MHD_Result.
+NEED([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
 NEED([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])
 DEPS_LIBS=$linked_libs
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])

@@ -17,8 +17,8 @@ BuildRequires: pkgconfig(ncursesw) pkgconfig(yajl) pkgconfig(zlib)
 %if %{with libbpf}
 BuildRequires: bpftool clang pkgconfig(libbpf) >= 1.0
 %endif
-# It is loaded only for remote write, so rpmbuild does not find the dependency.
-Requires: snappy
+# These are loaded when they are needed, so rpmbuild does not find them.
+Requires: libmicrohttpd snappy
 Suggests: smartmontools
 Requires(post): systemd
 Requires(preun): systemd

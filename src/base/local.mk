@@ -11,6 +11,7 @@ libstatspool_a_SOURCES += \
 	%D%/gzip.c %D%/gzip.h \
 	%D%/json_build.c %D%/json_build.h \
 	%D%/json_read.c %D%/json_read.h \
+	%D%/library.c %D%/library.h \
 	%D%/log.c %D%/log.h \
 	%D%/lookup.h \
 	%D%/loop.c %D%/loop.h \

@@ -1,33 +1,31 @@
 #include "base/snappy_block.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <snappy-c.h>
 
+#include "base/library.h"
 #include "base/log.h"
 
-/* The packages name this dependency themselves, since no tool finds it in the program. */
-#define LIBRARY "libsnappy.so.1"
-
 static struct {
-    bool is_loaded;
-    __typeof__(snappy_max_compressed_length) *max_compressed_length;
     __typeof__(snappy_compress) *compress;
-    __typeof__(snappy_uncompressed_length) *uncompressed_length;
+    __typeof__(snappy_max_compressed_length) *max_compressed_length;
     __typeof__(snappy_uncompress) *uncompress;
+    __typeof__(snappy_uncompressed_length) *uncompressed_length;
 } snappy;
 
-#define RESOLVE(library, name) ((snappy.name = dlsym(library, "snappy_" #name)) != NULL)
+static const struct library_function FUNCTIONS[] = {
+    {"snappy_compress", &snappy.compress},
+    {"snappy_max_compressed_length", &snappy.max_compressed_length},
+    {"snappy_uncompress", &snappy.uncompress},
+    {"snappy_uncompressed_length", &snappy.uncompressed_length},
+    {0},
+};
 
 bool snappy_block_prepare(struct error *error)
 {
-    if (snappy.is_loaded)
-        return true;
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-    snappy.is_loaded = library != NULL && RESOLVE(library, max_compressed_length) &&
-                       RESOLVE(library, compress) && RESOLVE(library, uncompressed_length) &&
-                       RESOLVE(library, uncompress);
-    return snappy.is_loaded || fail(error, "remote write needs the Snappy library: %s", dlerror());
+    static struct library library = {"libsnappy.so.1", "remote write", FUNCTIONS};
+
+    return library_load(&library, error);
 }
 
 void snappy_block_compress(struct span bytes, struct buf *out)

@@ -1,6 +1,7 @@
 #include "collectors/relay/auth.h"
 
 #include "base/span.h"
+#include "collectors/relay/microhttpd.h"
 
 bool auth_is_anonymous(const struct credentials *credentials)
 {
@@ -32,19 +33,19 @@ static bool allows_user(const struct credentials *credentials, struct span user,
 static bool allows_basic(const struct credentials *credentials, struct MHD_Connection *connection)
 {
     char *password = NULL;
-    char *user = MHD_basic_auth_get_username_password(connection, &password);
+    char *user = mhd.basic_auth_get_username_password(connection, &password);
     const bool allowed = user != NULL && password != NULL &&
                          allows_user(credentials, span_of(user), span_of(password));
 
-    MHD_free(user);
-    MHD_free(password);
+    mhd.free(user);
+    mhd.free(password);
     return allowed;
 }
 
 static bool allows_token(const struct credentials *credentials, struct MHD_Connection *connection)
 {
     const char *header =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
+        mhd.lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
     struct span token = span_of(header != NULL ? header : "");
     struct span scheme;
     struct span user;
@@ -60,8 +61,8 @@ static bool allows_token(const struct credentials *credentials, struct MHD_Conne
 static bool allows_parameters(const struct credentials *credentials,
                               struct MHD_Connection *connection)
 {
-    const char *user = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "u");
-    const char *password = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "p");
+    const char *user = mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "u");
+    const char *password = mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "p");
 
     return password != NULL &&
            allows_user(credentials, span_of(user != NULL ? user : ""), span_of(password));

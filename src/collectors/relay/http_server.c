@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "collectors/relay/address.h"
+#include "collectors/relay/microhttpd.h"
 
 /* For each connection's headers and its reading of a body. */
 #define CONNECTION_MEMORY (64 * KIB)
@@ -51,7 +52,7 @@ static void on_rerun(uv_idle_t *rerun)
 
 static void run_daemon(struct http_server *server)
 {
-    if (MHD_run(server->daemon) != MHD_YES)
+    if (mhd.run(server->daemon) != MHD_YES)
         log_fatal("libmicrohttpd cannot run");
 }
 
@@ -61,7 +62,7 @@ static void run_pending(struct http_server *server)
 
     loop_check(uv_idle_stop(server->rerun));
     run_daemon(server);
-    if (MHD_get_timeout(server->daemon, &wait) != MHD_YES)
+    if (mhd.get_timeout(server->daemon, &wait) != MHD_YES)
         return;
     if (wait == 0)
         loop_check(uv_idle_start(server->rerun, on_rerun));
@@ -71,7 +72,7 @@ static void run_pending(struct http_server *server)
 
 void http_server_resume(struct http_server *server, struct MHD_Connection *connection)
 {
-    MHD_resume_connection(connection);
+    mhd.resume_connection(connection);
     loop_check(uv_idle_start(server->rerun, on_rerun));
 }
 
@@ -94,7 +95,7 @@ static enum MHD_Result accept_client(void *context, const struct sockaddr *addre
 static void on_deadline(uv_timer_t *deadline)
 {
     const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(deadline->data, MHD_CONNECTION_INFO_CONNECTION_FD);
+        mhd.get_connection_info(deadline->data, MHD_CONNECTION_INFO_CONNECTION_FD);
 
     (void)shutdown(info->connect_fd, SHUT_RDWR);
 }
@@ -111,7 +112,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
     const struct http_server *server = context;
     const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+        mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
 
     if (how == MHD_REQUEST_TERMINATED_COMPLETED_OK && info->socket_context != NULL)
         restart_deadline(server, info->socket_context);
@@ -171,7 +172,7 @@ static bool start_daemon(struct http_server *server, struct error *error)
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };
-    server->daemon = MHD_start_daemon(
+    server->daemon = mhd.start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG | (tls ? MHD_USE_TLS : 0), 0,
         accept_client, server, server->handlers.on_request, server->handlers.owner,
         MHD_OPTION_EXTERNAL_LOGGER, save_first_error, server, MHD_OPTION_NOTIFY_CONNECTION,
@@ -196,7 +197,7 @@ struct http_server *http_server_start(const struct http_server_settings *setting
         return NULL;
     }
     const union MHD_DaemonInfo *info =
-        MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
+        mhd.get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
     server->watch = loop_watch(info->epoll_fd, UV_READABLE, on_ready, server);
     server->timer = loop_timer(server);
     server->rerun = xcalloc(1, sizeof *server->rerun);
@@ -213,7 +214,7 @@ void http_server_stop(struct http_server *server)
     loop_close(server->watch);
     if (server->daemon != NULL) {
         run_daemon(server);
-        MHD_stop_daemon(server->daemon);
+        mhd.stop_daemon(server->daemon);
     }
     loop_close(server->timer);
     loop_close(server->rerun);

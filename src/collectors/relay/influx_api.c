@@ -1,5 +1,6 @@
 #include "collectors/relay/influx_api.h"
 
+#include "collectors/relay/microhttpd.h"
 #include "collectors/relay/reply.h"
 #include "line/ingest.h"
 
@@ -44,7 +45,7 @@ struct relay_request {
 static struct span lookup(const struct relay_request *request, enum MHD_ValueKind kind,
                           const char *name)
 {
-    const char *value = MHD_lookup_connection_value(request->connection, kind, name);
+    const char *value = mhd.lookup_connection_value(request->connection, kind, name);
 
     return span_trim(span_of(value != NULL ? value : ""));
 }
@@ -136,7 +137,7 @@ static char *form_value(const struct relay_request *request, const char *name)
         char *value = xstrndup(pair.data, pair.length);
         for (char *plus = value; (plus = strchr(plus, '+')) != NULL;)
             *plus = ' ';
-        MHD_http_unescape(value);
+        mhd.http_unescape(value);
         return value;
     }
     const struct span value = parameter(request, name);
@@ -276,7 +277,7 @@ static enum MHD_Result handle_body_end(struct relay_request *request)
         set_reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the relay is stopping");
     if (request->upload.status != 0)
         return send_reply(request);
-    MHD_suspend_connection(request->connection);
+    mhd.suspend_connection(request->connection);
     if (request->route == ROUTE_METRICS) {
         /* Any body is dropped, so that the queue cannot refuse the request while it waits. */
         upload_queue_release(relay->upload_queue, &request->upload);

@@ -4,6 +4,7 @@ libstatspool_a_SOURCES += \
 	%D%/http_server.c %D%/http_server.h \
 	%D%/influx_api.c %D%/influx_api.h \
 	%D%/metrics.c %D%/metrics.h \
+	%D%/microhttpd.c %D%/microhttpd.h \
 	%D%/queries.c %D%/queries.h \
 	%D%/relay.c %D%/relay.h \
 	%D%/remote_write.c %D%/remote_write.h \

@@ -2,6 +2,7 @@
 #include "collectors/relay/relay.h"
 #include "collectors/relay/address.h"
 #include "collectors/relay/influx_api.h"
+#include "collectors/relay/microhttpd.h"
 #include "spool/spool.h"
 
 /* The name that InfluxDB gives a new database's retention policy. */
@@ -90,7 +91,7 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
         return fail(error, "give both cert_file and key_file, or neither");
     if (settings->limits.max_pending < settings->limits.max_body)
         return fail(error, "max_pending must be at least max_body");
-    if (serves_http(settings) && !check_http_access(settings, error))
+    if (serves_http(settings) && (!check_http_access(settings, error) || !microhttpd_load(error)))
         return false;
     return check_udp_access(settings, error);
 }

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "base/text.h"
+#include "collectors/relay/microhttpd.h"
 
 #define RETRY_AFTER_SECONDS "2"
 
@@ -41,7 +42,7 @@ static char *error_body(unsigned status, const char *reason)
 
 static bool add_header(struct MHD_Response *response, const char *name, const char *value)
 {
-    return MHD_add_response_header(response, name, value) == MHD_YES;
+    return mhd.add_response_header(response, name, value) == MHD_YES;
 }
 
 static bool add_error_headers(struct MHD_Response *response, unsigned status, const char *reason)
@@ -62,7 +63,7 @@ enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status,
     const bool failed = status >= MHD_HTTP_MULTIPLE_CHOICES;
     char *body = failed ? error_body(status, text) : xstrdup(text);
     struct MHD_Response *response =
-        check_alloc(MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
+        check_alloc(mhd.create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_COPY));
     const bool ok =
         add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                    content_type != NULL && !failed ? content_type : "application/json") &&
@@ -70,9 +71,9 @@ enum MHD_Result reply_send(struct MHD_Connection *connection, unsigned status,
         add_header(response, "X-Influxdb-Build", "statspool") &&
         add_header(response, "X-Influxdb-Version", INFLUXDB_VERSION) &&
         (!failed || add_error_headers(response, status, text)) &&
-        MHD_queue_response(connection, status, response) == MHD_YES;
+        mhd.queue_response(connection, status, response) == MHD_YES;
 
-    MHD_destroy_response(response);
+    mhd.destroy_response(response);
     free(body);
     return ok ? MHD_YES : MHD_NO;
 }

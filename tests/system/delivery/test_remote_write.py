@@ -58,10 +58,10 @@ def test_names_labels_and_values(agent, prometheus):
     assert "skipped  2 string fields" in agent.command("status", status=None).stdout
 
 
-def test_snappy_is_loaded_only_for_remote_write(agent, endpoint):
+def test_an_agent_loads_no_library_that_its_settings_do_not_need(agent, endpoint):
     agent.configure(endpoints(main=endpoint.write_url))
     maps = Path(f"/proc/{agent.start().child('sender')}/maps").read_text()
-    assert "libcurl" in maps and "libsnappy" not in maps
+    assert "libcurl" in maps and "libsnappy" not in maps and "libmicrohttpd" not in maps
 
 
 def test_a_broken_snappy_is_named_before_anything_is_sent(agent, endpoint, tmp_path):
@@ -70,7 +70,8 @@ def test_a_broken_snappy_is_named_before_anything_is_sent(agent, endpoint, tmp_p
     agent.configure(endpoints(main=endpoint.write_url))
     agent.command("check", env=broken)
     agent.configure(f"[endpoint main]\nurl = {endpoint.write_url}\nprotocol = prometheus")
-    assert "needs the Snappy library" in agent.command("check", env=broken, status=2).stderr
+    message = agent.command("check", env=broken, status=2).stderr
+    assert "remote write needs a library" in message and "libsnappy.so.1" in message
 
 
 def test_lines_in_any_order_within_a_batch_are_all_stored(agent, prometheus):

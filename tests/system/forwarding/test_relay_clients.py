@@ -214,8 +214,15 @@ def test_without_snappy_only_remote_write_fails_and_may_be_retried(agent, endpoi
     (tmp_path / "libsnappy.so.1").write_text("not a library")
     relay = Relay(agent, endpoint, env={"LD_LIBRARY_PATH": str(tmp_path)})
     answer = relay.request("/api/v1/prom/write", snappy(b"\x1a\x00"))
-    assert answer.status == 500 and "needs the Snappy library" in answer.error
+    assert answer.status == 500 and "libsnappy.so.1" in answer.error
     assert relay.write("m v=1 1").status == 204
+
+
+def test_without_libmicrohttpd_a_relay_is_refused_at_the_start(agent, tmp_path):
+    (tmp_path / "libmicrohttpd.so.12").write_text("not a library")
+    agent.configure("[listen relay]")
+    result = agent.command("check", env={"LD_LIBRARY_PATH": str(tmp_path)}, status=2)
+    assert "[listen relay]" in result.stderr and "libmicrohttpd.so.12" in result.stderr
 
 
 def test_metrics_show_a_stalled_endpoint_with_the_fields_of_the_measurement(agent, endpoint):

@@ -61,7 +61,7 @@ def test_all_that_is_missing_or_too_old_is_named_at_once(configure):
                                           "yajl": None})
     assert status == 1
     assert re.findall(r"(?m)^ +(.*) \(on Debian", message) == [
-        "libcurl >= 7.66", "libmicrohttpd >= 0.9.71", "yajl >= 2.1"]
+        "libcurl >= 7.66", "yajl >= 2.1", "libmicrohttpd >= 0.9.71"]
 
 
 @pytest.mark.parametrize("versions, feature, cause, left", [

@@ -1,0 +1,35 @@
+/*
+ * libmicrohttpd, which is loaded only by an agent that has a relay. It sets up GnuTLS as it loads,
+ * and that takes a MiB of memory.
+ */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/error.h"
+
+/* Each member is the library's function MHD_<member>. */
+struct microhttpd {
+    __typeof__(MHD_add_response_header) *add_response_header;
+    __typeof__(MHD_basic_auth_get_username_password) *basic_auth_get_username_password;
+    __typeof__(MHD_create_response_from_buffer) *create_response_from_buffer;
+    __typeof__(MHD_destroy_response) *destroy_response;
+    __typeof__(MHD_free) *free;
+    __typeof__(MHD_get_connection_info) *get_connection_info;
+    __typeof__(MHD_get_daemon_info) *get_daemon_info;
+    __typeof__(MHD_get_timeout) *get_timeout;
+    __typeof__(MHD_http_unescape) *http_unescape;
+    __typeof__(MHD_lookup_connection_value) *lookup_connection_value;
+    __typeof__(MHD_queue_response) *queue_response;
+    __typeof__(MHD_resume_connection) *resume_connection;
+    __typeof__(MHD_run) *run;
+    __typeof__(MHD_start_daemon) *start_daemon;
+    __typeof__(MHD_stop_daemon) *stop_daemon;
+    __typeof__(MHD_suspend_connection) *suspend_connection;
+};
+
+/* Set by microhttpd_load. */
+extern struct microhttpd mhd;
+
+/* Loads the library, unless that is done. */
+bool microhttpd_load(struct error *error);
