@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -25,6 +26,7 @@ BASELINE = os.environ.get("STATSPOOL_BASELINE")
 SCALE = 10  # the large system has this many times as many
 VOLUMES_PER_SECOND = 4000  # sets the interval, so that the simulator keeps up
 POLLS = 5  # that give points; one more sets the baselines
+RUNS = 3  # of the counters of 10,000 volumes, on which the ratios rest
 TABLE = "/api/cluster/counter/tables/volume"
 LISTING = "/api/storage/volumes"
 
@@ -185,16 +187,22 @@ def measure(binary: str, volumes: int, definitions: str = "") -> Cost:
             return watch(server, agent)
 
 
+def median_cost(costs: list[Cost]) -> Cost:
+    return Cost(median(cost.cpu for cost in costs), median(cost.memory for cost in costs))
+
+
 def run() -> list[tuple[str, str, str]]:
     """CPU is compared for the counters, which is all that release 1.0.0 reads."""
     counters_only = "[object volume_capacity]\nenabled = no\n"
-    ours = measure(BINARY, VOLUMES, counters_only)
+    runs = [(measure(BINARY, VOLUMES, counters_only),
+             measure(BASELINE, VOLUMES) if BASELINE is not None else None) for _ in range(RUNS)]
+    ours = median_cost([cost for cost, _ in runs])
     rows = [(f"ONTAP: CPU for a REST poll of {VOLUMES:,} volumes", f"{ours.cpu:.2f} s", ""),
             ("ONTAP: peak memory of that collector", f"{ours.memory:.1f} MiB", "at most 22 MiB")]
     if BASELINE is None:
         rows.append(("ONTAP: that CPU against 1.0.0's", "STATSPOOL_BASELINE is not set", ""))
     else:
-        old = measure(BASELINE, VOLUMES)
+        old = median_cost([cost for _, cost in runs if cost is not None])
         rows.append((f"ONTAP: that CPU against 1.0.0's ({old.cpu:.2f} s, {old.memory:.1f} MiB)",
                      f"{ours.cpu / old.cpu:.3f} times", "at most 0.25 times"))
     both = measure(BINARY, VOLUMES)

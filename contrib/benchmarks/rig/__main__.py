@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"{', '.join(names)} (default: all but soak)")
     parser.add_argument("--runs", type=at_least(1), default=3, metavar="N",
                         help="runs of each comparison (default: 3)")
-    parser.add_argument("--duration", type=at_least(10, step=10), default=10, metavar="SECONDS",
+    parser.add_argument("--duration", type=at_least(10, step=10), default=20, metavar="SECONDS",
                         help="measured in a run of cpu and scrape, and of defaults, floor and "
                         "scale, which round it up to whole minutes (default: 10)")
     parser.add_argument("--backlog", type=at_least(60), default=1800, metavar="SECONDS",
