@@ -50,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="runs of each comparison (default: 3)")
     parser.add_argument("--duration", type=at_least(10, step=10), default=20, metavar="SECONDS",
                         help="measured in a run of cpu and scrape, and of defaults, floor and "
-                        "scale, which round it up to whole minutes (default: 10)")
+                        "scale, which round it up to whole minutes (default: 20)")
     parser.add_argument("--backlog", type=at_least(60), default=1800, metavar="SECONDS",
                         help="of data for disk, drain, remote_write and relay (default: 1800)")
     parser.add_argument("--soak", type=at_least(120), default=3600, metavar="SECONDS",
