@@ -136,7 +136,7 @@ def test_a_part_does_not_wait_in_a_queue_to_overwrite_the_whole(agent, database,
 
 
 def test_a_minute_whose_collector_never_returns_is_delivered(agent, database):
-    configure(agent, database.write_url)
+    configure(agent, database.write_url, settings="self_metrics = no")
     agent.start()
     wait_for_more(database)
     agent.stop()
@@ -151,7 +151,7 @@ def test_a_minute_whose_collector_never_returns_is_delivered(agent, database):
 
 
 def test_a_damaged_minute_is_reported_and_not_used(agent, endpoint):
-    configure(agent, endpoint.write_url)
+    configure(agent, endpoint.write_url, settings="self_metrics = no")
     agent.start()
     endpoint.wait_for_lines(1)
     agent.stop()
