@@ -22,8 +22,7 @@
 /* malloc keeps what a burst has freed, such as a backlog's requests, until it is told not to. */
 #define TRIM_INTERVAL MINUTE
 
-/* What a sample or a batch allocates is smaller. More than this goes back as soon as it is freed.
- */
+/* What a sample or a batch allocates is smaller. A larger block is returned once it is freed. */
 #define LARGE_BLOCK (256 * KIB)
 
 #define TOPIC "process"
@@ -89,7 +88,7 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_FAILURE);
     set_process_name(spec->name);
-    mem_keep_heap(LARGE_BLOCK);
+    mem_keep_heap(LARGE_BLOCK, 2 * LARGE_BLOCK);
     child_specs_wipe_fingerprints(child->all_specs);
     privileges_drop(spec, child->status);
     sigemptyset(&set);

@@ -8,8 +8,7 @@
 #include "base/log.h"
 
 enum {
-    FIRST_CAPACITY = 8,
-    KEPT_LARGE_BLOCKS = 2,
+    FIRST_CAPACITY = 8
 };
 
 void *check_alloc(void *pointer)
@@ -58,8 +57,8 @@ char *xformat(const char *format, ...)
     return check_alloc(length < 0 ? NULL : text);
 }
 
-void mem_keep_heap(size_t large_block)
+void mem_keep_heap(size_t large_block, size_t kept)
 {
     mallopt(M_MMAP_THRESHOLD, (int)large_block);
-    mallopt(M_TRIM_THRESHOLD, (int)(KEPT_LARGE_BLOCKS * large_block));
+    mallopt(M_TRIM_THRESHOLD, (int)kept);
 }

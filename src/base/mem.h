@@ -34,9 +34,12 @@ char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull))
 /* A newly allocated, formatted string. */
 char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
+/* Enough for a process that goes through large buffers all the time. */
+#define AMPLE_HEAP (16 * MIB)
+
 /*
- * For a process that keeps freeing and allocating large buffers, whose pages would be faulted in
- * anew each time. Blocks smaller than `large_block` then come from the heap, and free space at its
- * top is returned to the system only by malloc_trim, or once it would hold two such blocks.
+ * Spares a process from faulting in the pages of its buffers anew each time. Blocks smaller than
+ * `large_block` then come from the heap, and free space at its top is returned to the system only
+ * by malloc_trim, or once it is more than `kept`.
  */
-void mem_keep_heap(size_t large_block);
+void mem_keep_heap(size_t large_block, size_t kept);

@@ -186,7 +186,7 @@ struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
     struct sender *sender = xcalloc(1, sizeof *sender);
     const bool ordered = endpoint->order == ORDER_OLDEST;
 
-    mem_keep_heap(LARGE_BLOCK);
+    mem_keep_heap(LARGE_BLOCK, AMPLE_HEAP);
     sender->queue = queue_name(endpoint->name, stream);
     sender->protocol = protocol_of(endpoint);
     sender->session = (struct protocol_session){endpoint, endpoint_url(endpoint, stream)};

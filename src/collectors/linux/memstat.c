@@ -110,14 +110,14 @@ static void report(struct collector *collector, struct memory_cgroup *group)
     point_end(collector);
 }
 
-struct listing {
+struct memstat_listing {
     struct memstat *memstat;
     const struct memory_cgroup *parent;
 };
 
 static void queue_child(const char *name, bool is_leaf, void *context)
 {
-    const struct listing *listing = context;
+    const struct memstat_listing *listing = context;
     const char *path = path_in(listing->memstat, "", listing->parent->entry.name, name);
     struct memory_cgroup *child = instance_table_get(&listing->memstat->groups, span_of(path));
 
@@ -134,7 +134,7 @@ static void queue_children(struct collector *collector, const struct memory_cgro
     if (!parent->is_leaf)
         root_walk_subdirectories(collector->root,
                                  path_in(memstat, memstat->mount, parent->entry.name, ""),
-                                 queue_child, &(struct listing){memstat, parent});
+                                 queue_child, &(struct memstat_listing){memstat, parent});
 }
 
 /* A hybrid host has the memory controller on v1 or, rarely, in its v2 tree under unified/. */

@@ -41,7 +41,7 @@ static bool open_ontap(struct collector *collector, struct error *error)
     struct ontap *ontap = collector->state;
 
     (void)error;
-    mem_keep_heap(LARGE_BLOCK);
+    mem_keep_heap(LARGE_BLOCK, AMPLE_HEAP);
     ontap->poller = poller_new(&(struct poller_options){
         .settings = settings,
         .objects = &settings->objects,

@@ -16,6 +16,8 @@
 /* The text for one commit. It is well within what a sink may hold, even if it does not compress. */
 #define ROUND_SIZE (4 * MIB)
 
+#define SNAPPY_TOPIC "Snappy"
+
 struct upload_queue {
     struct collector *collector;
     const struct upload_queue_limits *limits;
@@ -117,6 +119,19 @@ static void check_sink(struct upload_queue *upload_queue, struct upload *upload)
         refuse(upload_queue, upload, MHD_HTTP_SERVICE_UNAVAILABLE, refusal);
 }
 
+static void check_snappy(struct upload_queue *upload_queue, struct upload *upload)
+{
+    struct status_slot *status = upload_queue->collector->status;
+    struct error error;
+
+    if (snappy_block_prepare(&error)) {
+        status_clear(status, SNAPPY_TOPIC);
+        return;
+    }
+    status_alert(status, SNAPPY_TOPIC, "%s", error.text);
+    refuse(upload_queue, upload, MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
+}
+
 static void decode_body(struct upload_queue *upload_queue, struct upload *upload)
 {
     const bool is_gzip = upload->format == UPLOAD_GZIPPED_LINES;
@@ -143,12 +158,10 @@ static void decode_body(struct upload_queue *upload_queue, struct upload *upload
 
 static void begin_parsing(struct upload_queue *upload_queue, struct upload *upload)
 {
-    struct error error;
-
     upload_queue->unread = buf_span(&upload->body);
     check_sink(upload_queue, upload);
-    if (upload->format == UPLOAD_REMOTE_WRITE && !snappy_block_prepare(&error))
-        refuse(upload_queue, upload, MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
+    if (upload->format == UPLOAD_REMOTE_WRITE)
+        check_snappy(upload_queue, upload);
     if (upload->format != UPLOAD_LINES && upload->body.length > 0)
         decode_body(upload_queue, upload);
     if (upload->status != 0) {
@@ -267,7 +280,7 @@ struct upload_queue *upload_queue_new(struct collector *collector,
 {
     struct upload_queue *upload_queue = xcalloc(1, sizeof *upload_queue);
 
-    mem_keep_heap(ROUND_SIZE);
+    mem_keep_heap(ROUND_SIZE, AMPLE_HEAP);
     upload_queue->collector = collector;
     upload_queue->limits = limits;
     upload_queue->timer = loop_timer(upload_queue);

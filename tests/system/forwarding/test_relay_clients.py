@@ -215,6 +215,7 @@ def test_without_snappy_only_remote_write_fails_and_may_be_retried(agent, endpoi
     relay = Relay(agent, endpoint, env={"LD_LIBRARY_PATH": str(tmp_path)})
     answer = relay.request("/api/v1/prom/write", snappy(b"\x1a\x00"))
     assert answer.status == 500 and "libsnappy.so.1" in answer.error
+    assert "libsnappy.so.1" in agent.command("status", status=None).stdout
     assert relay.write("m v=1 1").status == 204
 
 

@@ -102,7 +102,8 @@ def test_the_first_volume_of_its_kind_is_found_while_running(agent, root, endpoi
     agent.start()
     wait_until(lambda: endpoint.points("iostat"))
     root.link("dev/rbd/pool/image", "../../rbd0")
-    wait_until(lambda: {p.tags["volume"] for p in endpoint.points("iostat")} == {"lv", "pool/image"})
+    wait_until(lambda: {"lv", "pool/image"} == {
+        point.tags["volume"] for point in endpoint.points("iostat")})
 
 
 def test_volumes_are_named_by_their_links(root, snapshots):

@@ -157,7 +157,7 @@ static void queue_group(struct cgroupstat *state, enum cgroup_tree tree, const c
     group->is_leaf_in[tree] = is_leaf;
 }
 
-struct listing {
+struct tree_listing {
     struct cgroupstat *state;
     enum cgroup_tree tree;
     const struct cgroup_entry *parent;
@@ -165,7 +165,7 @@ struct listing {
 
 static void queue_child(const char *name, bool is_leaf, void *context)
 {
-    const struct listing *listing = context;
+    const struct tree_listing *listing = context;
     char *path = xformat("%s/%s", listing->parent->entry.name, name);
 
     queue_group(listing->state, listing->tree, path, is_leaf);
@@ -205,7 +205,7 @@ static enum sample_result sample_cgroupstat(struct collector *collector, struct 
         for (enum cgroup_tree tree = 0; tree < TREE_COUNT; tree++)
             if (group->is_in[tree] && !group->is_leaf_in[tree])
                 root_walk_subdirectories(collector->root, directory_of(state, tree, group),
-                                         queue_child, &(struct listing){state, tree, group});
+                                         queue_child, &(struct tree_listing){state, tree, group});
     }
     instance_table_end(groups);
     device_layers_free(&state->layers);
