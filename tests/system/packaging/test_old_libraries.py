@@ -27,6 +27,9 @@ SYSTEM_TESTS = """agent/test_agent.py agent/test_settings.py delivery/test_endpo
     forwarding/test_json.py forwarding/test_relay.py ontap/test_ontap.py
     spool/test_spool.py""".split()
 
+# It replaces a library through LD_LIBRARY_PATH, and this build's RPATH comes before that.
+LEFT_OUT = "delivery/test_remote_write.py::test_a_broken_snappy_is_named_before_anything_is_sent"
+
 
 def run(*command, **options):
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
@@ -73,7 +76,7 @@ def test_the_unit_tests_pass(build):
 
 def test_the_system_tests_pass(build, tmp_path):
     print(run(sys.executable, "-m", "pytest", "--quiet", "--numprocesses=4", "--dist=loadgroup",
-              "-m", "not slow", f"--basetemp={tmp_path}", *SYSTEM_TESTS,
+              "-m", "not slow", "--deselect", LEFT_OUT, f"--basetemp={tmp_path}", *SYSTEM_TESTS,
               cwd=SOURCE / "tests/system",
               env={**os.environ, "STATSPOOL": str(build / "statspool"),
                    "STATSPOOL_BUILD": str(build)}))
