@@ -57,6 +57,7 @@ static const char *const FILES[] = {
     "sys/dev/block/8:0/uevent",
     "sys/fs/ext4/sda/errors_count",
     "sys/fs/ext4/sda/journal_task",
+    "sys/fs/ext4/sda/last_error_errcode",
     "sys/fs/ext4/sda/last_error_func",
     "sys/fs/ext4/sda/last_error_time",
     "proc/fs/ext4/sda/options",

@@ -89,6 +89,32 @@ def test_ext4_that_has_stopped_writing_and_still_says_rw(root, snapshots, policy
         "read_only"] == read_only
 
 
+# ext4's errors as a drive fails: the function, and the code.
+UNREADABLE = ("ext4_wait_block_bitmap", 2)
+ABORTED = ("ext4_journal_check_start", 2)
+CREATE_REFUSED = ("__ext4_new_inode", 8)
+
+
+@pytest.mark.parametrize("samples, read_only", [
+    ([(UNREADABLE, UNREADABLE)], 0),
+    ([(UNREADABLE, CREATE_REFUSED)], 1),
+    ([(ABORTED, UNREADABLE)], 1),
+    ([(UNREADABLE, ABORTED), (UNREADABLE, UNREADABLE)], 1),
+    ([(UNREADABLE, ABORTED), (), (UNREADABLE, UNREADABLE)], 0),
+])
+def test_other_errors_do_not_hide_an_aborted_journal(root, snapshots, samples, read_only):
+    """Each sample has the first and the last error, or none after e2fsck."""
+    block_device(root, "sda1", "8:1")
+    root.write("proc/fs/ext4/sda1/options", "rw\nerrors=continue\ncommit=5\n")
+    for errors in samples:
+        root.write("sys/fs/ext4/sda1/errors_count", f"{len(errors)}\n")
+        for which, (function, code) in zip(["first", "last"], errors):
+            for name, value in dict(func=function, errcode=code, time=BOOT_TIME + 500).items():
+                root.write(f"sys/fs/ext4/sda1/{which}_error_{name}", f"{value}\n")
+        replay(root, snapshots, dict(number="8:1", mountpoint="/"))
+    assert snapshots.by("fsstat", "mountpoint")["/"]["read_only"] == read_only
+
+
 def test_each_real_file_system_once(root, snapshots):
     found = replay(
         root, snapshots,

@@ -60,16 +60,21 @@ cp /sys/fs/ext4/${failed#/dev/}/errors_count .
 df -B1 --output=size,used,avail,itotal,iused,pcent,target /home /mnt/xfs /mnt/btrfs >df
 """
 
-# A drive fails under ext4 that has been told to carry on after errors. The one that was
-# stopped before is mounted again, with its error still on record.
+# A drive fails under ext4 that has been told to carry on after errors, and has had one already.
+# Its background thread is off, since that would add errors at a random time. The file system that
+# was stopped before is mounted again, with its error still on record.
 FAILING_DRIVE = r"""
 dmsetup create failing --table "0 65536 linear $SATA 0"
 mkfs.ext4 -q -e continue /dev/mapper/failing
-mkdir /mnt/failing; mount /dev/mapper/failing /mnt/failing; touch /mnt/failing/file
+mkdir /mnt/failing
+mount -o noinit_itable,no_prefetch_block_bitmaps /dev/mapper/failing /mnt/failing
+echo test >/sys/fs/ext4/dm-0/trigger_fs_error
+wait_until grep -qx 1 /sys/fs/ext4/dm-0/errors_count
+touch /mnt/failing/file
 dmsetup reload failing --table '0 65536 error'; dmsetup resume --nolockfs failing
 touch /mnt/failing/file
 if sync /mnt/failing/file || touch /mnt/failing/new; then exit 1; fi
-wait_until grep -q journal /sys/fs/ext4/dm-0/last_error_func
+wait_until grep -qvx 1 /sys/fs/ext4/dm-0/errors_count
 statspool sample fsstat >aborted
 umount /mnt/failing /mnt/failed
 sleep 2 # errors are timed in whole seconds

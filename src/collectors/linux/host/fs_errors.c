@@ -9,6 +9,11 @@
 /* The function that records an error for each write that finds the journal aborted. */
 #define JOURNAL_CHECK "ext4_journal_check_start"
 
+/* ext4's code for EROFS, which the caller of that function may then record as its own error. */
+enum {
+    EXT4_ERR_EROFS = 8
+};
+
 /* In /proc/PID/stat, counting from the first word after the name. */
 enum {
     START_TIME_COLUMN = 20
@@ -62,26 +67,41 @@ static double read_ext4_mount_time(struct kernel_reader *reader, const char *nam
     return span_to_u64(word, &pid) ? boot_time + read_start_time(reader->root, pid) : boot_time;
 }
 
+/* `which` is "first" or "last": ext4 keeps the details of no other errors. */
+static bool ext4_error_shows_abort(struct kernel_reader *reader, const char *name,
+                                   const char *which)
+{
+    struct span function;
+
+    if (kernel_read_number(reader, EXT4 "/%s/%s_error_errcode", name, which) == EXT4_ERR_EROFS)
+        return true;
+    kernel_read_text(reader, &function, EXT4 "/%s/%s_error_func", name, which);
+    return span_is(function, JOURNAL_CHECK);
+}
+
 /*
  * Late releases of Linux 6.1, among others, abort the journal after an error and show it nowhere:
- * the options still say "rw", and only a write fails. So this is inferred from the last error.
+ * the options still say "rw", and only a write fails. So this is inferred from the errors. On a
+ * failing drive, errors in reading soon replace the one that showed it, so its time is kept.
  */
-static bool ext4_error_stopped_writes(struct kernel_reader *reader, const char *name)
+static void update_ext4_stop_time(struct kernel_reader *reader, const char *name, double *stop_time)
 {
-    struct span text;
+    static const char *const RECORDS[] = {"first", "last"};
+    struct span options;
 
-    kernel_read_lines(reader, &text, "proc/fs/ext4/%s/options", name);
-    if (!span_contains(text, "\nerrors=remount-ro\n")) {
-        kernel_read_text(reader, &text, EXT4 "/%s/last_error_func", name);
-        if (!span_is(text, JOURNAL_CHECK))
-            return false;
+    kernel_read_lines(reader, &options, "proc/fs/ext4/%s/options", name);
+    const bool any_error_stops = span_contains(options, "\nerrors=remount-ro\n");
+    for (size_t i = 0; i < COUNT_OF(RECORDS); i++) {
+        if (!any_error_stops && !ext4_error_shows_abort(reader, name, RECORDS[i]))
+            continue;
+        const double time = kernel_read_number(reader, EXT4 "/%s/%s_error_time", name, RECORDS[i]);
+        *stop_time = fmax(*stop_time, time);
     }
-    const double error_time = kernel_read_number(reader, EXT4 "/%s/last_error_time", name);
-    return error_time >= read_ext4_mount_time(reader, name);
 }
 
 /* The source may be /dev/root or a link, so the device is found by its number. */
-static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const struct mount *mount)
+static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const struct mount *mount,
+                                         double *stop_time)
 {
     struct fs_errors errors = {.count = NAN};
     struct span lines;
@@ -92,7 +112,11 @@ static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const str
             continue;
         char *name = sysfs_name(line);
         errors.count = kernel_read_number(reader, EXT4 "/%s/errors_count", name);
-        errors.stopped_writes = errors.count > 0 && ext4_error_stopped_writes(reader, name);
+        if (errors.count > 0)
+            update_ext4_stop_time(reader, name, stop_time);
+        else
+            *stop_time = 0;
+        errors.stopped_writes = *stop_time > 0 && *stop_time >= read_ext4_mount_time(reader, name);
         free(name);
         break;
     }
@@ -149,11 +173,12 @@ static double read_btrfs_errors(struct kernel_reader *reader, const struct mount
     return errors;
 }
 
-struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount)
+struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount,
+                                double *stop_time)
 {
     /* The ext4 driver also mounts ext2 and ext3. */
     if (strncmp(mount->type, "ext", strlen("ext")) == 0)
-        return read_ext4_errors(reader, mount);
+        return read_ext4_errors(reader, mount, stop_time);
     if (strcmp(mount->type, "btrfs") == 0)
         return (struct fs_errors){.count = read_btrfs_errors(reader, mount)};
     return (struct fs_errors){.count = NAN};

@@ -8,4 +8,9 @@ struct fs_errors {
     bool stopped_writes; /* one of them has, although the mount table may still say "rw" */
 };
 
-struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount);
+/*
+ * Reads a file system's errors. The caller keeps `*stop_time` between samples, starting at 0. It is
+ * the time of the latest error that was seen to stop writes.
+ */
+struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount,
+                                double *stop_time);

@@ -49,6 +49,7 @@ static const struct setting SETTINGS[] = {
 struct file_system {
     struct instance_entry entry; /* named by its device number */
     const struct mount *mount;   /* in this sample's table */
+    double stop_time;            /* for fs_errors_read */
     bool call_outstanding;
     bool awaited; /* this sample has asked, and has not written its point yet */
 };
@@ -160,7 +161,7 @@ static void report(struct collector *collector, struct file_system *file_system,
     point_key(collector, &file_system->entry.key, "fsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
     free(device);
 
-    const struct fs_errors errors = fs_errors_read(&state->reader, mount);
+    const struct fs_errors errors = fs_errors_read(&state->reader, mount, &file_system->stop_time);
     point_begin(collector, &file_system->entry.key);
     if (result->error == 0)
         add_sizes(collector, result);
