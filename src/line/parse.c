@@ -21,6 +21,9 @@ enum {
     TAG_LIMIT = 1000
 };
 
+/* The one problem that more text can cure. */
+static const char UNBALANCED_QUOTES[] = "unbalanced quotes";
+
 static bool has_tag(struct span tags, struct span wanted)
 {
     struct span key;
@@ -128,7 +131,7 @@ static const char *check_value(const struct field *field)
     case FIELD_STRING:
         break;
     }
-    return field->value.length == 0 ? "unbalanced quotes" : NULL;
+    return field->value.length == 0 ? UNBALANCED_QUOTES : NULL;
 }
 
 /* Skips a plain value such as 12 or 0.5, the common case, in one scan. False for any other. */
@@ -264,8 +267,10 @@ enum line_kind line_parse(struct span *rest, struct line *line, const char **pro
         return LINE_BLANK;
     }
     *problem = check_point(&cursor, line);
-    if (*problem != NULL)
-        return skip_bad_line(rest, &line->text);
+    if (*problem != NULL) {
+        const enum line_kind kind = skip_bad_line(rest, &line->text);
+        return *problem == UNBALANCED_QUOTES ? LINE_OPEN : kind;
+    }
     skip(&cursor, '\n');
     *rest = cursor;
     return LINE_POINT;

@@ -275,6 +275,16 @@ TEST(ingest_cleans_input_however_it_is_cut)
                             "<7: time outside range>\nd f=t 7000000000\n");
 }
 
+/* Base64 text ends like that, and the `="` looks like the start of another string. */
+TEST(a_string_that_ends_in_an_equals_sign_may_precede_a_cut_one)
+{
+    const struct span input = span_of("a key=\"QU\nJD=\",note=\"x\ninner f=1 1\n\" 2\n");
+
+    for (size_t piece = 1; piece <= input.length; piece++)
+        assert_string_freed(ingest_in_pieces(input, piece),
+                            "a key=\"QU\nJD=\",note=\"x\ninner f=1 1\n\" 2000000000\n");
+}
+
 TEST(ingest_refuses_an_endless_line_and_goes_on)
 {
     char *text = xformat("a f=%0*d\nb f=1 1\n", (int)(3 * LINE_LENGTH_LIMIT), 1);
@@ -341,6 +351,7 @@ int main(void)
         cmocka_unit_test(a_bad_line_names_its_cause_and_costs_only_itself),
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
         cmocka_unit_test(ingest_cleans_input_however_it_is_cut),
+        cmocka_unit_test(a_string_that_ends_in_an_equals_sign_may_precede_a_cut_one),
         cmocka_unit_test(ingest_refuses_an_endless_line_and_goes_on),
         cmocka_unit_test(the_text_in_an_overlong_string_is_never_read_as_points),
         cmocka_unit_test(a_stray_quote_is_given_up_when_the_caller_says),
