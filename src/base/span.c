@@ -99,9 +99,11 @@ static inline bool take_u64(struct span *rest, uint64_t *number)
         if (__builtin_mul_overflow(value, 10, &value) ||
             __builtin_add_overflow(value, rest->data[length] - '0', &value))
             return false;
+    if (length == 0)
+        return false;
     *number = value;
     *rest = span_after(*rest, length);
-    return length > 0;
+    return true;
 }
 
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max)

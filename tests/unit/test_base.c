@@ -38,6 +38,7 @@ TEST(numbers_are_read_to_their_limits_and_no_further)
     assert_int_equal(whole, UINT64_MAX);
     for (size_t i = 0; i < COUNT_OF(BAD); i++)
         assert_false(span_to_u64(span_of(BAD[i]), &whole));
+    assert_false(span_to_u64((struct span){0}, &whole));
     assert_true(span_to_i64(span_of("-9223372036854775808"), &number));
     assert_int_equal(number, INT64_MIN);
     assert_false(span_to_i64(span_of("9223372036854775808"), &number));
