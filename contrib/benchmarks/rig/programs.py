@@ -1,11 +1,13 @@
 """Starts statspool and its peers, and measures all the processes and threads of each."""
 import contextlib
+import errno
 import json
 import os
 import re
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from rig import interrupts
@@ -21,6 +23,9 @@ KIB_PER_MIB = 1024
 SESSION = 3
 REAPED_TICKS = slice(13, 15)
 
+# What /proc and a process's clock answer once the process has exited.
+EXITED = (errno.ENOENT, errno.ESRCH, errno.EINVAL)
+
 # node_exporter's collectors that match ours, by the interval at which ours sample.
 EXPORTER_CPUS_AND_DRIVES = {"1s": ["cpu", "diskstats"]}
 EXPORTER_DEFAULTS = {
@@ -34,6 +39,11 @@ EXPORTER_DEFAULTS = {
 def process_clock(pid: int) -> int:
     """What clock_getcpuclockid returns: nanoseconds of all threads, ended ones too."""
     return ~pid << 3 | 2
+
+
+def rollup_kib(pid: int, kind: str) -> int:
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return sum(map(int, re.findall(rf"^{kind}: +(\d+)", rollup, re.MULTILINE)))
 
 
 class Program:
@@ -80,19 +90,29 @@ class Program:
                     found[int(pid)] = columns
         return found
 
+    def sum_over_processes(self, measure: Callable[[int, list[str]], float]) -> float:
+        """Short-lived helpers, such as those that call statfs, may exit meanwhile."""
+        total = 0.0
+        for pid, columns in self.processes().items():
+            try:
+                total += measure(pid, columns)
+            except OSError as error:
+                if error.errno not in EXITED or pid == self.process.pid:
+                    raise
+        return total
+
     def cpu(self) -> float:
         """Seconds so far."""
-        return sum(time.clock_gettime(process_clock(pid))
-                   + sum(map(int, columns[REAPED_TICKS])) / os.sysconf("SC_CLK_TCK")
-                   for pid, columns in self.processes().items())
+        return self.sum_over_processes(
+            lambda pid, columns: time.clock_gettime(process_clock(pid))
+            + sum(map(int, columns[REAPED_TICKS])) / os.sysconf("SC_CLK_TCK"))
 
     def memory(self, kind: str = "Pss") -> float:
         """MiB, by a row of smaps_rollup."""
-        rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in self.processes())
-        return sum(map(int, re.findall(rf"^{kind}: +(\d+)", rollups, re.MULTILINE))) / KIB_PER_MIB
+        return self.sum_over_processes(lambda pid, _: rollup_kib(pid, kind)) / KIB_PER_MIB
 
     def descriptors(self) -> int:
-        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.processes())
+        return int(self.sum_over_processes(lambda pid, _: len(os.listdir(f"/proc/{pid}/fd"))))
 
 
 class Statspool(Program):
