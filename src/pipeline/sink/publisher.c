@@ -1,5 +1,9 @@
 #include "pipeline/sink/publisher.h"
 
+#include <errno.h>
+#include <semaphore.h>
+
+#include "base/log.h"
 #include "base/loop.h"
 #include "line/parse.h"
 #include "spool/publish.h"
@@ -10,6 +14,11 @@
 
 /* While a disk call has lasted this long, clients are told to come back, and not kept waiting. */
 #define STALL_TIME (10 * SECOND)
+
+/* A wait for the worker is interrupted this often for a heartbeat. `hang_timeout` is 1 s or more.
+ */
+#define WAIT_STEP (200 * MILLISECOND)
+
 #define QUEUE_TOPIC "queue"
 
 _Static_assert((int)STATUS_STREAMS == (int)STREAM_COUNT, "a status slot counts each stream");
@@ -36,7 +45,7 @@ struct waiter {
     void *owner;
 };
 
-/* The worker's alone from the moment it is handed over until `job_done` fires. */
+/* The worker's alone from the moment it is handed over until it posts `job_finished`. */
 struct publish_job {
     struct pending_batch *pending;
     bool is_first;
@@ -62,12 +71,20 @@ struct publisher {
     int64_t started; /* the monotonic time of the last whole second before it was made */
 
     struct publish_job job;
+    int64_t job_started; /* monotonic time */
     bool busy;
     bool quitting;
     uv_thread_t worker;
     uv_sem_t job_ready;
-    uv_async_t *job_done;
+    sem_t job_finished;   /* not libuv's, which has no timed wait */
+    uv_async_t *job_done; /* wakes the loop after that */
 };
+
+static void check_semaphore(int result)
+{
+    if (result != 0)
+        log_fatal("cannot use a semaphore: %s", strerror(errno));
+}
 
 /* The worker thread */
 
@@ -106,6 +123,7 @@ static void worker_main(void *context)
         if (publisher->quitting)
             return;
         do_job(&publisher->options, &publisher->job);
+        check_semaphore(sem_post(&publisher->job_finished));
         loop_check(uv_async_send(publisher->job_done));
     }
 }
@@ -128,6 +146,12 @@ static void compress(struct open_batch *open_batch)
     open_batch->points = 0;
 }
 
+static bool backlog_has_room(const struct publisher *publisher, enum stream stream)
+{
+    return publisher->backlog_size + publisher->open_batches[stream].builder.compressed.length <=
+           PUBLISHER_BACKLOG_LIMIT;
+}
+
 static void finish_batch(struct publisher *publisher, enum stream stream)
 {
     struct batch_builder *builder = &publisher->open_batches[stream].builder;
@@ -136,7 +160,7 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     compress(&publisher->open_batches[stream]);
     if (builder->points == 0)
         return;
-    if (publisher->backlog_size + builder->compressed.length > PUBLISHER_BACKLOG_LIMIT) {
+    if (!backlog_has_room(publisher, stream)) {
         count_loss(publisher, stream, builder->points);
         publisher->overflowed = true;
         status_alert(publisher->options.status, "backlog",
@@ -190,6 +214,7 @@ static void start_job(struct publisher *publisher)
 {
     publisher->job.pending = publisher->backlog;
     publisher->job.is_first = publisher->done == 0;
+    publisher->job_started = clock_mono();
     publisher->busy = true;
     publisher->idle = false;
     uv_sem_post(&publisher->job_ready);
@@ -223,9 +248,21 @@ static void remove_first_batch(struct publisher *publisher)
     free(pending);
 }
 
-static void on_job_done(uv_async_t *async)
+/* Whether the worker has finished its job, or does so within `wait`. True once for each job. */
+static bool wait_for_job(struct publisher *publisher, int64_t wait)
 {
-    struct publisher *publisher = async->data;
+    const int64_t deadline = clock_mono() + wait;
+    const struct timespec until = {deadline / SECOND, deadline % SECOND};
+    const int result = sem_clockwait(&publisher->job_finished, CLOCK_MONOTONIC, &until);
+
+    if (result != 0 && errno != ETIMEDOUT && errno != EINTR)
+        check_semaphore(result);
+    return result == 0;
+}
+
+/* Records the result of the finished job, and starts the next one unless that was a failure. */
+static void end_job(struct publisher *publisher)
+{
     struct status_slot *status = publisher->options.status;
     struct pending_batch *pending = publisher->job.pending;
 
@@ -235,7 +272,6 @@ static void on_job_done(uv_async_t *async)
         status_alert(status, SPOOL_TOPIC, "%s", publisher->job.error.text);
         publisher->idle = true;
         loop_after(publisher->timer, RETRY_WAIT, on_timer);
-        answer_waiters(publisher, false);
         return;
     }
     status_clear(status, SPOOL_TOPIC);
@@ -250,7 +286,32 @@ static void on_job_done(uv_async_t *async)
     if (publisher->backlog == NULL)
         status_clear(status, "backlog");
     advance(publisher);
-    answer_waiters(publisher, !publisher->overflowed);
+}
+
+/* The job may have been ended by keep_pace, which leaves the waiters to this callback. */
+static void on_job_done(uv_async_t *async)
+{
+    struct publisher *publisher = async->data;
+
+    if (wait_for_job(publisher, 0))
+        end_job(publisher);
+    answer_waiters(publisher, !publisher->failing && !publisher->overflowed);
+}
+
+/*
+ * One sample can make more batches than the backlog holds, and the loop does not turn meanwhile.
+ * So the worker gets its next job from here. If the open batch would otherwise be lost, this waits
+ * for room, unless the disk is failing or has stalled.
+ */
+static void keep_pace(struct publisher *publisher, enum stream stream)
+{
+    for (bool must_wait = true; must_wait && publisher->busy;) {
+        must_wait = !backlog_has_room(publisher, stream) && !publisher->failing &&
+                    clock_mono() - publisher->job_started < STALL_TIME;
+        if (wait_for_job(publisher, must_wait ? WAIT_STEP : 0))
+            end_job(publisher);
+        publisher->options.status->heartbeat = clock_mono();
+    }
 }
 
 void publisher_flush(struct publisher *publisher)
@@ -279,6 +340,7 @@ static void add_to_open_batch(struct publisher *publisher, enum stream stream, s
     if (open_batch->text.length >= PIECE_SIZE)
         compress(open_batch);
     if (open_batch->builder.text_size >= BATCH_TEXT_TARGET) {
+        keep_pace(publisher, stream);
         finish_batch(publisher, stream);
         if (!publisher->failing)
             advance(publisher);
@@ -367,6 +429,7 @@ struct publisher *publisher_new(const struct publisher_options *options)
     loop_check(uv_async_init(loop_get(), publisher->job_done, on_job_done));
     publisher->job_done->data = publisher;
     loop_check(uv_sem_init(&publisher->job_ready, 0));
+    check_semaphore(sem_init(&publisher->job_finished, 0, 0));
     loop_check(uv_thread_create(&publisher->worker, worker_main, publisher));
     return publisher;
 }
@@ -393,6 +456,7 @@ void publisher_finish(struct publisher *publisher)
         batch_builder_free(&publisher->open_batches[stream].builder);
     }
     uv_sem_destroy(&publisher->job_ready);
+    check_semaphore(sem_destroy(&publisher->job_finished));
     loop_close(publisher->job_done);
     free(publisher);
 }

@@ -1,7 +1,8 @@
 /*
  * The sink that leads to the spool. Lines are compressed as they come, and published by one worker
  * thread, so that a slow disk never delays a sample. What the disk does not take waits in a bounded
- * backlog, and what does not fit there is lost.
+ * backlog. Once that is full, a writer waits for a disk that still works, and otherwise its lines
+ * are lost.
  *
  * The status slot always has the number of points that are in memory only, and of those that were
  * lost. The supervisor counts them in the ledgers, even if this process is killed or blocked.

@@ -2,6 +2,7 @@
 import gzip
 import math
 import os
+import random
 import urllib.request
 
 import pytest
@@ -227,3 +228,19 @@ def test_the_shipped_example_reads_node_exporter_and_its_text_files(agent, node_
                      for name in ("node", "textfiles"))
     assert "node_cpu_seconds_total" in dict(scraped.keys())
     assert len(read) == 9 and read.items() < scraped.items()
+
+
+def test_a_scrape_that_is_larger_than_the_publishers_backlog_is_all_stored(agent, make_endpoint):
+    """Its labels are random, so that it takes more than 16 MiB even when it is compressed."""
+    count, rng = 400_000, random.Random(1)
+    exporter = make_endpoint(Reply(200, "".join(
+        f'big{{id="{rng.randbytes(52).hex()}"}} 1\n' for _ in range(count))))
+    stopped = make_endpoint()
+    stopped.stop()
+    agent.configure(f"{SETTINGS}[endpoint main]\nurl = {stopped.write_url}\n"
+                    f"[prometheus app]\nurl = {exporter.url}\ninterval = 1d")
+    agent.start()
+    wait_until(lambda: agent.status()["endpoints"][0]["backlog"]["points"] == count + 5,
+               interval=0.3)
+    assert [child["unspooled"] for child in agent.status()["children"] if child["unspooled"]] == []
+    assert "being lost" not in agent.log
