@@ -16,22 +16,29 @@ enum {
     SAFE_NUMBER_LENGTH = 300
 };
 
-/* Tags out of order are compared in pairs to find a repeated key, so their number is bounded. */
+/* The keys of a line's tags are held on the stack to find a repeated one. */
 enum {
-    TAG_LIMIT = 1000
+    TAG_LIMIT = 1000,
+    SLOTS_PER_TAG = 4,
 };
 
 /* The one problem that more text can cure. */
 static const char UNBALANCED_QUOTES[] = "unbalanced quotes";
 
-static bool has_tag(struct span tags, struct span wanted)
+/* A hash table, so that the order of the tags makes no difference to the time. */
+static bool has_repeated_key(const struct span *keys, size_t count)
 {
-    struct span key;
-    struct span value;
+    uint16_t slots[SLOTS_PER_TAG * TAG_LIMIT]; /* each is a key's index plus 1, or 0 if free */
+    const size_t slot_count = SLOTS_PER_TAG * count;
 
-    while (scan_tag(&tags, &key, &value))
-        if (span_equal(key, wanted))
-            return true;
+    memset(slots, 0, slot_count * sizeof *slots);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = ((span_hash_quickly(keys[i], 0) >> 32) * slot_count) >> 32;
+        for (; slots[at] != 0; at = at + 1 < slot_count ? at + 1 : 0)
+            if (span_equal(keys[slots[at] - 1], keys[i]))
+                return true;
+        slots[at] = (uint16_t)(i + 1);
+    }
     return false;
 }
 
@@ -45,12 +52,13 @@ static bool sorts_before(struct span left, struct span right)
 
 static const char *check_tags(struct span *rest)
 {
-    const char *start = rest->data;
-    struct span greatest = {start, 0};
+    struct span keys[TAG_LIMIT];
+    size_t count = 0;
+    bool is_sorted = true;
     struct span key;
     struct span value;
 
-    for (size_t count = 1; scan_tag(rest, &key, &value); count++) {
+    while (scan_tag(rest, &key, &value)) {
         if (key.length == 0)
             return "missing tag key";
         if (value.length == 0)
@@ -59,14 +67,12 @@ static const char *check_tags(struct span *rest)
             return "invalid tag format";
         if (span_is(key, "time"))
             return "invalid tag key: time";
-        if (count > TAG_LIMIT)
+        if (count == TAG_LIMIT)
             return "more than 1000 tags";
-        if (sorts_before(greatest, key))
-            greatest = key;
-        else if (has_tag(span_between(start, key.data - 1), key))
-            return "duplicate tags";
+        is_sorted = is_sorted && (count == 0 || sorts_before(keys[count - 1], key));
+        keys[count++] = key;
     }
-    return NULL;
+    return !is_sorted && has_repeated_key(keys, count) ? "duplicate tags" : NULL;
 }
 
 static size_t skip_digits(struct span *rest)

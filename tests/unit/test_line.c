@@ -124,6 +124,25 @@ TEST(a_bad_line_names_its_cause_and_costs_only_itself)
     }
 }
 
+TEST(a_repeated_key_is_found_among_any_number_of_tags_in_any_order)
+{
+    struct buf tags = {0};
+
+    for (int count = 1; count < 1000; count++) {
+        buf_format(&tags, ",k%d=v", 1000 - count);
+        char *text =
+            xformat("m%s f=1\nm%s,k%d=w f=1\n", buf_text(&tags), buf_text(&tags), 999 - count / 2);
+        struct span rest = span_of(text);
+        struct line line;
+        const char *problem = NULL;
+        assert_int_equal(line_parse(&rest, &line, &problem), LINE_POINT);
+        assert_int_equal(line_parse(&rest, &line, &problem), LINE_BAD);
+        assert_string_equal(problem, "duplicate tags");
+        free(text);
+    }
+    buf_free(&tags);
+}
+
 static uint64_t next_random(void)
 {
     static uint64_t random = SEED;
@@ -349,6 +368,7 @@ int main(void)
         cmocka_unit_test(numbers_are_rounded_to_thousandths),
         cmocka_unit_test(whole_numbers_of_every_length_are_written),
         cmocka_unit_test(a_bad_line_names_its_cause_and_costs_only_itself),
+        cmocka_unit_test(a_repeated_key_is_found_among_any_number_of_tags_in_any_order),
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
         cmocka_unit_test(ingest_cleans_input_however_it_is_cut),
         cmocka_unit_test(a_string_that_ends_in_an_equals_sign_may_precede_a_cut_one),
