@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "line/tokens.h"
+
 #define SUBSTITUTE '_'
 #define MEASUREMENT_SPECIALS ", "
 #define NAME_SPECIALS ", ="
@@ -154,6 +156,18 @@ void line_add_exact(struct buf *out, double value)
     const bool is_round = rint(value * 1000) / 1000 == value;
 
     out->length += (size_t)((is_round ? line_put_rounded : put_exact)(start, value) - start);
+}
+
+void line_add_decimal(struct buf *out, struct span number)
+{
+    const char *point = find_bare_point(number);
+
+    if (point != NULL) {
+        buf_add_span(out, span_between(number.data, point));
+        buf_add_text(out, point > number.data && isdigit((unsigned char)point[-1]) ? ".0" : "0.");
+        number = span_between(point + 1, span_end(number));
+    }
+    buf_add_span(out, number);
 }
 
 char *line_put_timestamp(char *out, int64_t timestamp)

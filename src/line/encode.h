@@ -37,6 +37,12 @@ void line_add_string(struct buf *out, struct span text);
 /* Appends a finite number with the fewest digits that read back as the same double. */
 void line_add_exact(struct buf *out, double value);
 
+/*
+ * Appends a valid float as it is written, but with a 0 beside a bare decimal point. InfluxDB 3
+ * refuses numbers such as .5 and 1., which Prometheus and InfluxDB 1 accept.
+ */
+void line_add_decimal(struct buf *out, struct span number);
+
 /* Appends a space, the timestamp and a line end. */
 void line_add_timestamp(struct buf *out, int64_t timestamp);
 

@@ -39,6 +39,21 @@ static bool is_tidy(const struct line *line)
            after_fields[1] >= '1' && after_fields[1] <= '9';
 }
 
+static void add_fields(struct buf *out, const struct line *line)
+{
+    const char *copied = line->fields.data;
+    struct span rest = line->fields;
+
+    for (struct field field; line->has_bare_point && line_next_field(&rest, &field);) {
+        if (field.type != FIELD_FLOAT)
+            continue;
+        buf_add_span(out, span_between(copied, field.value.data));
+        line_add_decimal(out, field.value);
+        copied = span_end(field.value);
+    }
+    buf_add_span(out, span_between(copied, span_end(line->fields)));
+}
+
 static bool add_point(struct ingest *ingest, const struct line *line)
 {
     int64_t timestamp = ingest->now - ingest->now % ingest->precision;
@@ -48,13 +63,13 @@ static bool add_point(struct ingest *ingest, const struct line *line)
     if (line->has_timestamp && (__builtin_mul_overflow(line->timestamp, unit, &timestamp) ||
                                 timestamp < MIN_TIMESTAMP || timestamp > MAX_TIMESTAMP))
         return ingest->on_bad(ingest, line->text, "time outside range");
-    if (line->has_timestamp && unit == 1 && is_tidy(line)) {
+    if (line->has_timestamp && unit == 1 && is_tidy(line) && !line->has_bare_point) {
         buf_add_span(&ingest->text, line->text);
         buf_add_char(&ingest->text, '\n');
     } else {
         buf_add_span(&ingest->text, line->key);
         buf_add_char(&ingest->text, ' ');
-        buf_add_span(&ingest->text, line->fields);
+        add_fields(&ingest->text, line);
         line_add_timestamp(&ingest->text, timestamp);
     }
     ingest->points++;

@@ -1,7 +1,7 @@
 /*
  * Checks and normalises other programs' line protocol for the spool. It removes comments, empty
- * lines, CRs and BOMs, and gives each line a timestamp in nanoseconds. Input may arrive in pieces
- * of any size.
+ * lines, CRs and BOMs, completes numbers such as .5, and gives each line a timestamp in
+ * nanoseconds. Input may arrive in pieces of any size.
  */
 #pragma once
 

@@ -147,8 +147,8 @@ static bool skip_plain_number(struct span *rest)
 
     if (skip_digits(&after) == 0)
         return false;
-    if (skip(&after, '.'))
-        skip_digits(&after);
+    if (skip(&after, '.') && skip_digits(&after) == 0)
+        return false;
     if ((ENDS[(unsigned char)peek(&after)] & ENDS_MEASUREMENT) == 0 ||
         rest->length - after.length > SAFE_NUMBER_LENGTH)
         return false;
@@ -156,17 +156,19 @@ static bool skip_plain_number(struct span *rest)
     return true;
 }
 
-static const char *check_other_value(struct span *rest)
+static const char *check_other_value(struct span *rest, struct line *line)
 {
     struct field field;
 
     scan_value(rest, &field);
     if (field.value.length == 0 && field.type != FIELD_STRING)
         return "missing field value";
+    if (field.type == FIELD_FLOAT && find_bare_point(field.value) != NULL)
+        line->has_bare_point = true;
     return check_value(&field);
 }
 
-static const char *check_fields(struct span *rest, size_t key_length)
+static const char *check_fields(struct span *rest, struct line *line)
 {
     bool has_field = false; /* InfluxDB drops one that is named "time" */
 
@@ -180,9 +182,9 @@ static const char *check_fields(struct span *rest, size_t key_length)
         if (span_end(name)[-1] == '\\')
             return "field key ends in a backslash";
         has_field = has_field || !span_is(name, "time");
-        if (key_length + name.length > KEY_AND_FIELD_LIMIT)
+        if (line->key.length + name.length > KEY_AND_FIELD_LIMIT)
             return "max key length exceeded";
-        const char *problem = skip_plain_number(rest) ? NULL : check_other_value(rest);
+        const char *problem = skip_plain_number(rest) ? NULL : check_other_value(rest, line);
         if (problem != NULL)
             return problem;
     } while (skip(rest, ','));
@@ -221,7 +223,7 @@ static const char *check_point(struct span *rest, struct line *line)
     if (peek(rest) == '\n')
         return "missing fields";
     const char *fields = rest->data;
-    problem = check_fields(rest, line->key.length);
+    problem = check_fields(rest, line);
     if (problem != NULL)
         return problem;
     line->fields = span_between(fields, rest->data);

@@ -12,6 +12,7 @@ struct line {
     struct span key;         /* the measurement and the tags */
     struct span measurement; /* the start of `key` */
     struct span fields;
+    bool has_bare_point; /* a number such as .5 or 1. is among them; only line_parse sets it */
     bool has_timestamp;
     int64_t timestamp;
 };

@@ -131,6 +131,17 @@ static inline struct span scan_string(struct span *rest)
     return consume(rest, 0);
 }
 
+/* The decimal point of a number if a digit is missing before or after it, or NULL. */
+static inline const char *find_bare_point(struct span number)
+{
+    const char *point = memchr(number.data, '.', number.length);
+
+    if (point != NULL && point > number.data && isdigit((unsigned char)point[-1]) &&
+        point + 1 < span_end(number) && isdigit((unsigned char)point[1]))
+        return NULL;
+    return point;
+}
+
 static inline void scan_value(struct span *rest, struct field *field)
 {
     const char first = peek(rest);

@@ -294,6 +294,13 @@ TEST(ingest_cleans_input_however_it_is_cut)
                             "<7: time outside range>\nd f=t 7000000000\n");
 }
 
+TEST(ingest_puts_a_digit_on_each_side_of_a_decimal_point)
+{
+    assert_string_freed(
+        ingest_in_pieces(span_of("m,t=.5 a=.5,b=1.,s=\".5\",c=-.5e3,d=2.E-3,e=1.5,.f=3i 1\n"), KIB),
+        "m,t=.5 a=0.5,b=1.0,s=\".5\",c=-0.5e3,d=2.0E-3,e=1.5,.f=3i 1000000000\n");
+}
+
 /* Base64 text ends like that, and the `="` looks like the start of another string. */
 TEST(a_string_that_ends_in_an_equals_sign_may_precede_a_cut_one)
 {
@@ -371,6 +378,7 @@ int main(void)
         cmocka_unit_test(a_repeated_key_is_found_among_any_number_of_tags_in_any_order),
         cmocka_unit_test(parsing_gives_back_what_was_encoded),
         cmocka_unit_test(ingest_cleans_input_however_it_is_cut),
+        cmocka_unit_test(ingest_puts_a_digit_on_each_side_of_a_decimal_point),
         cmocka_unit_test(a_string_that_ends_in_an_equals_sign_may_precede_a_cut_one),
         cmocka_unit_test(ingest_refuses_an_endless_line_and_goes_on),
         cmocka_unit_test(the_text_in_an_overlong_string_is_never_read_as_points),

@@ -101,7 +101,7 @@ static const char *write_sample(struct scrape *scrape, struct exposition_sample 
         return "an earlier sample has the same name and labels";
     point_begin(collector, &scrape->key);
     point_fields(collector, span_of("value="));
-    buf_add_span(&collector->text, sample->value);
+    line_add_decimal(&collector->text, sample->value);
     point_end_at(collector, timestamp);
     return NULL;
 }
