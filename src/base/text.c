@@ -39,30 +39,65 @@ static const struct unit OTHER_SIZE_UNITS[] = {
     {"TB", 1000000000000},   {"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {0},
 };
 
-/* How many bytes the first character of `text` has, or 0 if it should not be shown. */
-static size_t printable_length(struct span text)
-{
-    mbstate_t state = {0};
-    wchar_t character = 0;
+/* Characters that reorder the text around them, or that take no room and so hide a difference. */
+static const struct {
+    wchar_t first;
+    wchar_t last;
+} DECEPTIVE[] = {
+    {0x061C, 0x061C},   /* the Arabic letter mark */
+    {0x200B, 0x200B},   /* the zero-width space; the joiners after it are part of some scripts */
+    {0x200E, 0x200F},   /* direction marks */
+    {0x202A, 0x202E},   /* embeddings and overrides of the direction */
+    {0x2060, 0x206F},   /* invisible operators, and isolates of the direction */
+    {0xFEFF, 0xFEFF},   /* the byte order mark */
+    {0xFFF9, 0xFFFB},   /* annotations */
+    {0xE0000, 0xE007F}, /* tags, an invisible copy of ASCII */
+};
 
-    if (text.data[0] >= ' ' && text.data[0] <= '~')
-        return 1;
-    const size_t length = mbrtowc(&character, text.data, text.length, &state);
-    if (length > text.length || character > LAST_CODE_POINT || iswcntrl((wint_t)character))
-        return 0;
-    return length;
+static bool is_control(wchar_t character)
+{
+    return iswcntrl((wint_t)character) != 0;
 }
 
-void text_add_printable(struct buf *out, struct span text)
+static bool is_unprintable(wchar_t character)
 {
-    while (text.length > 0) {
-        const size_t length = printable_length(text);
+    for (size_t i = 0; i < COUNT_OF(DECEPTIVE); i++)
+        if (character >= DECEPTIVE[i].first && character <= DECEPTIVE[i].last)
+            return true;
+    return is_control(character);
+}
+
+/* How many bytes the first character of `text` has, or 0 if it is not UTF-8. */
+static size_t read_character(struct span text, wchar_t *character)
+{
+    const size_t length = mbrtowc(character, text.data, text.length, &(mbstate_t){0});
+
+    return length > text.length || *character > LAST_CODE_POINT ? 0 : MAX(length, 1);
+}
+
+static void add_spelled(struct buf *out, struct span text, bool (*needs_spelling)(wchar_t))
+{
+    for (size_t length = 0; text.length > 0; text = span_after(text, MAX(length, 1))) {
+        const bool is_plain = text.data[0] >= ' ' && text.data[0] <= '~';
+        wchar_t character = 0;
+        length = is_plain ? 1 : read_character(text, &character);
+        if (!is_plain && needs_spelling(character))
+            length = 0;
         if (length > 0)
             buf_add(out, text.data, length);
         else
             buf_format(out, "\\x%02x", (unsigned char)text.data[0]);
-        text = span_after(text, MAX(length, 1));
     }
+}
+
+void text_add_storable(struct buf *out, struct span text)
+{
+    add_spelled(out, text, is_control);
+}
+
+void text_add_printable(struct buf *out, struct span text)
+{
+    add_spelled(out, text, is_unprintable);
 }
 
 char *text_printable(const char *text)

@@ -8,7 +8,13 @@ struct short_text {
     char text[48];
 };
 
-/* Appends `text` with control characters and bad UTF-8 spelled \xNN: safe in terminals and JSON. */
+/*
+ * Appends `text` with control characters and bad UTF-8 spelled \xNN. This is for names that go to a
+ * database, so what it spells must stay the same from one release to the next.
+ */
+void text_add_storable(struct buf *out, struct span text);
+
+/* The same for showing. It also spells characters that are invisible, or that reorder the text. */
 void text_add_printable(struct buf *out, struct span text);
 
 /* The same as a string that the caller frees. */

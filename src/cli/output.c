@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/json_build.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -50,12 +51,11 @@ void output_json(json_t *value)
     enum {
         DIGITS = 15,
     };
-    char *text = check_alloc(
-        json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS)));
+    struct buf text = {0};
 
-    puts(text);
-    free(text);
-    json_decref(value);
+    json_add_encoded(&text, value, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS));
+    puts(buf_text(&text));
+    buf_free(&text);
 }
 
 /* The cursor goes back to the start, so that a log line overwrites this one. */

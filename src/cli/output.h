@@ -6,7 +6,7 @@
 #include "agent/config.h"
 #include "base/mem.h"
 
-/* Prints lines: exactly, or on a terminal with their control characters made harmless. */
+/* Prints lines: exactly, or on a terminal in their printable form. */
 void output_lines(struct span text);
 
 /* Prints a value, indented, and drops the reference. */

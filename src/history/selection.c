@@ -39,14 +39,9 @@ char *key_tag_value(struct span key, const char *tag)
 
 char *field_string(const struct field *field)
 {
-    const struct span value = field->value;
     struct buf text = {0};
 
-    for (size_t i = 1; i + 1 < value.length; i++) {
-        if (value.data[i] == '\\' && (value.data[i + 1] == '"' || value.data[i + 1] == '\\'))
-            i++;
-        buf_add_char(&text, value.data[i]);
-    }
+    line_add_unquoted(&text, field->value);
     return buf_release(&text);
 }
 

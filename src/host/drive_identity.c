@@ -103,7 +103,7 @@ static void set_tag(struct drive_identity *identity, enum drive_tag tag, struct 
         if (text.data[i] != '\0' && !(is_repeated_space && tag == DRIVE_WWN))
             buf_add_char(&unpadded, text.data[i]);
     }
-    text_add_printable(&printable, span_trim(buf_span(&unpadded)));
+    text_add_storable(&printable, span_trim(buf_span(&unpadded)));
     free(identity->tags[tag]);
     identity->tags[tag] = printable.length > 0 ? buf_release(&printable) : NULL;
     buf_free(&printable);

@@ -68,3 +68,6 @@ struct span line_measurement(struct span line);
 
 /* Appends a name without its escapes. */
 void line_add_unescaped(struct buf *out, struct span name);
+
+/* Appends a string field's value without its quotes and escapes. */
+void line_add_unquoted(struct buf *out, struct span value);

@@ -72,6 +72,15 @@ void line_add_unescaped(struct buf *out, struct span name)
     }
 }
 
+void line_add_unquoted(struct buf *out, struct span value)
+{
+    for (size_t i = 1; i + 1 < value.length; i++) {
+        if (value.data[i] == '\\' && (value.data[i + 1] == '"' || value.data[i + 1] == '\\'))
+            i++;
+        buf_add_char(out, value.data[i]);
+    }
+}
+
 bool line_next_tag(struct span *tags, struct span *key, struct span *value)
 {
     return scan_tag(tags, key, value);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json_build.h"
 #include "base/loop.h"
 
 struct probe_feed {
@@ -19,18 +20,17 @@ struct probe_feed {
 static void send_result(struct probe_feed *feed, bool final)
 {
     struct result result;
+    struct buf line = {0};
 
     probe_get_result(feed->probe, feed->period, &result);
     json_t *json = check_alloc(json_pack("{s:b, s:o}", "final", final, "result",
                                          result_to_json(&result, RESULT_MERGEABLE)));
-    char *text = check_alloc(json_dumps(json, JSON_COMPACT));
-    feed->ok =
-        file_write_fd(STDOUT_FILENO, span_of(text)) && file_write_fd(STDOUT_FILENO, span_of("\n"));
+    json_add_line(&line, json);
+    feed->ok = file_write_fd(STDOUT_FILENO, buf_span(&line));
     if (!feed->ok)
         error_set(feed->error, errno, "cannot write to standard output");
     feed->done = final || !feed->ok;
-    free(text);
-    json_decref(json);
+    buf_free(&line);
     result_free(&result);
 }
 

@@ -164,6 +164,9 @@ TEST(text_is_made_safe_for_a_terminal)
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     assert_string_freed(text_printable("диск\x1b[2J\n\xff\xc2\x9b"),
                         "диск\\x1b[2J\\x0a\\xff\\xc2\\x9b");
+    /* An isolate and its end, a zero-width space, and a joiner, which Persian needs. */
+    assert_string_freed(text_printable("\u2067a\u2069\u200b\u200c"),
+                        "\\xe2\\x81\\xa7a\\xe2\\x81\\xa9\\xe2\\x80\\x8b\u200c");
     text_copy_truncated(brief, sizeof brief, span_of("1234567"));
     assert_string_equal(brief, "1234567");
     text_copy_truncated(brief, sizeof brief, span_of("12345678"));

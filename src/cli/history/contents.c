@@ -14,8 +14,8 @@ static json_t *describe_entry(const char *name, const struct inventory_entry *en
     json_t *fields = check_alloc(json_array());
 
     for (size_t i = 0; i < entry->fields.count; i++)
-        json_append_new(fields, json_printable(entry->fields.items[i]));
-    return json_pack("{s:o, s:I, s:I, s:s, s:s, s:o}", "measurement", json_printable(name),
+        json_append_new(fields, json_text(span_of(entry->fields.items[i])));
+    return json_pack("{s:o, s:I, s:I, s:s, s:s, s:o}", "measurement", json_text(span_of(name)),
                      "series", (json_int_t)entry->series.count, "points", (json_int_t)entry->points,
                      "first", text_time(entry->range.first).text, "last",
                      text_time(entry->range.last).text, "fields", fields);

@@ -31,25 +31,21 @@ bool history_add_line(struct buf *out, const struct line *line, struct selection
     return true;
 }
 
-/* Frees `text`. What is not UTF-8 is spelled \xNN. */
-static void add_string(struct buf *out, char *text)
+static void add_string(struct buf *out, struct span escaped,
+                       void (*unescape)(struct buf *out, struct span escaped))
 {
-    json_t *string = json_string(text);
+    struct buf text = {0};
 
-    if (string == NULL)
-        string = json_printable(text);
-    char *encoded = check_alloc(json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII));
-    buf_add_text(out, encoded);
-    free(encoded);
-    json_decref(string);
-    free(text);
+    unescape(&text, escaped);
+    json_add_encoded(out, json_text(buf_span(&text)), 0);
+    buf_free(&text);
 }
 
 static void add_name(struct buf *out, struct span name)
 {
     if (out->data[out->length - 1] != '{')
         buf_add_text(out, ", ");
-    add_string(out, name_unescaped(name));
+    add_string(out, name, line_add_unescaped);
     buf_add_text(out, ": ");
 }
 
@@ -59,7 +55,7 @@ static void add_value(struct buf *out, const struct field *field)
     struct span digits = {field->value.data, field->value.length - 1};
 
     if (field->type == FIELD_STRING) {
-        add_string(out, field_string(field));
+        add_string(out, field->value, line_add_unquoted);
     } else if (field->type == FIELD_BOOLEAN) {
         buf_add_text(out, line_field_number(field) != 0 ? "true" : "false");
     } else if (field->type == FIELD_FLOAT) {
@@ -82,11 +78,11 @@ bool history_add_json(struct buf *out, const struct line *line, struct selection
 
     buf_format(out, "{\"time\": \"%s\", \"timestamp\": %lld, \"measurement\": ",
                text_time(line->timestamp).text, (long long)line->timestamp);
-    add_string(out, name_unescaped(line->measurement));
+    add_string(out, line->measurement, line_add_unescaped);
     buf_add_text(out, ", \"tags\": {");
     for (struct span name, value; line_next_tag(&tags, &name, &value);) {
         add_name(out, name);
-        add_string(out, name_unescaped(value));
+        add_string(out, value, line_add_unescaped);
     }
     buf_add_text(out, "}, \"fields\": {");
     for (struct field field; line_next_field(&rest, &field);) {

@@ -1,7 +1,6 @@
 #include "collectors/relay/reply.h"
 
-#include <jansson.h>
-
+#include "base/json_build.h"
 #include "base/text.h"
 #include "collectors/relay/microhttpd.h"
 
@@ -34,10 +33,10 @@ static char *error_body(unsigned status, const char *reason)
 {
     json_t *object = check_alloc(
         json_pack("{ss ss ss}", "error", reason, "code", code_of(status), "message", reason));
-    char *body = check_alloc(json_dumps(object, JSON_COMPACT));
+    struct buf body = {0};
 
-    json_decref(object);
-    return body;
+    json_add_encoded(&body, object, JSON_COMPACT);
+    return buf_release(&body);
 }
 
 static bool add_header(struct MHD_Response *response, const char *name, const char *value)

@@ -22,14 +22,6 @@ static json_t *number_json(double number, bool integer)
                                                  : json_real(number);
 }
 
-/* JSON cannot carry a name that is not UTF-8, so such a one is spelled with \xNN. */
-static json_t *text_json(const char *text)
-{
-    json_t *json = json_string(text);
-
-    return json != NULL ? json : json_printable(text);
-}
-
 static json_t *key_json(const struct attribute *attribute, const char *key)
 {
     int64_t number = 0;
@@ -38,7 +30,7 @@ static json_t *key_json(const struct attribute *attribute, const char *key)
         return json_null();
     if (attribute->type == ATTRIBUTE_NUMBER && span_to_i64(span_of(key), &number))
         return json_integer(number);
-    return text_json(key);
+    return json_text(span_of(key));
 }
 
 static json_t *counters_json(const struct row *row)
@@ -92,15 +84,16 @@ static json_t *stuck_json(const struct stuck_list *stuck)
         const struct stuck_request *entry = &stuck->items[i];
         json_t *json = json_object();
         if (entry->host != NULL)
-            json_set_new(json, "host", text_json(entry->host));
-        json_set_new(json, "device", text_json(entry->device));
-        json_set_new(json, "owner", entry->owner != NULL ? text_json(entry->owner) : json_null());
+            json_set_new(json, "host", json_text(span_of(entry->host)));
+        json_set_new(json, "device", json_text(span_of(entry->device)));
+        json_set_new(json, "owner",
+                     entry->owner != NULL ? json_text(span_of(entry->owner)) : json_null());
         json_set_new(json, "pid", entry->pid != 0 ? json_integer(entry->pid) : json_null());
-        json_set_new(json, "op", entry->op != NULL ? text_json(entry->op) : json_null());
+        json_set_new(json, "op", entry->op != NULL ? json_text(span_of(entry->op)) : json_null());
         if (entry->address != NULL)
-            json_set_new(json, "client_address", text_json(entry->address));
+            json_set_new(json, "client_address", json_text(span_of(entry->address)));
         if (entry->state != NULL)
-            json_set_new(json, "state", text_json(entry->state));
+            json_set_new(json, "state", json_text(span_of(entry->state)));
         json_set_new(json, "count", count_json(entry->count));
         json_set_new(json, "age", json_real((double)entry->age / SECOND));
         json_set_new(json, "age_is_minimum", json_boolean(entry->age_is_minimum));
@@ -120,8 +113,8 @@ json_t *result_to_json(const struct result *result, enum result_form form)
     for (size_t i = 0; i < result->count; i++)
         json_append_new(rows, row_json(result, &result->rows[i], form));
     for (size_t i = 0; i < result->notes.count; i++)
-        json_append_new(notes, text_json(result->notes.items[i]));
-    json_set_new(json, "query", text_json(buf_text(&query)));
+        json_append_new(notes, json_text(span_of(result->notes.items[i])));
+    json_set_new(json, "query", json_text(span_of(buf_text(&query))));
     json_set_new(json, "source", json_string(result->query.source->name));
     json_set_new(json, "start", json_string(text_time(result->start).text));
     json_set_new(json, "duration", json_real((double)result->duration / SECOND));
