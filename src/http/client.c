@@ -7,6 +7,9 @@
  * libcurl resolves names on a thread, and ending a transfer waits for that thread, which would stop
  * the loop for as long as the resolver hangs. So a call that ends while it is resolving is only
  * abandoned: its owner is told, and the transfer is freed when the resolver returns.
+ *
+ * Redirects are followed here too, each as a new transfer of the same call. libcurl would send the
+ * target's own headers and client certificate to any server.
  */
 #include "http/client.h"
 
@@ -18,6 +21,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "http/body.h"
 #include "http/url.h"
 
 #define CONNECT_TIMEOUT (10 * SECOND)
@@ -28,6 +32,7 @@
 
 enum {
     MAX_ABANDONED = 4, /* each holds a thread, so with this many, new calls fail at once */
+    MAX_REDIRECTS = 10,
 };
 
 struct http_client {
@@ -41,8 +46,12 @@ struct http_call {
     struct http_client *client;
     struct http_request request; /* zeroed once the call is abandoned */
     char *url;
+    char *location; /* where the last redirect led, or NULL */
+    unsigned redirects;
+    bool has_left_server;
     CURL *easy;
     struct curl_slist *headers;
+    struct http_body decoder;
     struct buf body;
     bool too_large;
     bool has_header;
@@ -51,6 +60,7 @@ struct http_call {
     curl_socket_t socket;
     uv_timer_t *watchdog;
     int64_t started;
+    int64_t time_in_redirects;
     curl_off_t progress; /* bytes that have crossed the network, in both directions */
     int64_t progress_at;
     bool *done;
@@ -116,16 +126,31 @@ static enum http_outcome outcome_of(const struct http_call *call, CURLcode code)
     return code == CURLE_OPERATION_TIMEDOUT ? HTTP_TIMED_OUT : HTTP_BROKEN;
 }
 
+static void add_location(const struct http_call *call, struct buf *out)
+{
+    char *location = url_masked(call->location);
+
+    buf_add_text(out, "redirected to ");
+    http_add_redacted(out, call->request.target, call->url, span_of(location));
+    buf_add_text(out,
+                 call->has_left_server ? ", another server, which gets no credentials: " : ": ");
+    free(location);
+}
+
 static void summarize(const struct http_call *call, const struct http_reply *reply, CURLcode code,
                       struct buf *out)
 {
     const struct http_target *target = call->request.target;
     const bool succeeded = reply->status / 100 == 2;
 
+    if (call->location != NULL)
+        add_location(call, out);
     if (reply->status != 0)
         buf_format(out, "HTTP %d", reply->status);
     if (reply->outcome == HTTP_TOO_LARGE && succeeded) {
         buf_add_text(out, ": the reply is too large");
+    } else if (call->decoder.problem != NULL) {
+        buf_format(out, ": %s", call->decoder.problem);
     } else if (code != CURLE_OK && (succeeded || reply->body.length == 0)) {
         buf_add_text(out, reply->status != 0 ? ": " : "");
         http_add_redacted(
@@ -137,14 +162,22 @@ static void summarize(const struct http_call *call, const struct http_reply *rep
     }
 }
 
-static void free_call(struct http_call *call)
+static void free_transfer(struct http_call *call)
 {
     check_multi(curl_multi_remove_handle(call->client->multi, call->easy));
-    call->client->abandoned -= call->abandoned ? 1 : 0;
-    loop_close(call->watchdog);
     curl_easy_cleanup(call->easy);
     curl_slist_free_all(call->headers);
+    call->headers = NULL;
+    http_body_free(&call->decoder);
     buf_free(&call->body);
+}
+
+static void free_call(struct http_call *call)
+{
+    free_transfer(call);
+    call->client->abandoned -= call->abandoned ? 1 : 0;
+    loop_close(call->watchdog);
+    free(call->location);
     free(call->url);
     free(call);
 }
@@ -180,8 +213,10 @@ static void log_call(const struct http_call *call, const struct http_reply *repl
 static void finish_call(struct http_call *call, CURLcode code)
 {
     curl_off_t retry_after = 0;
+    const char *content_type = NULL;
     struct buf summary = {0};
 
+    check_easy(curl_easy_getinfo(call->easy, CURLINFO_CONTENT_TYPE, &content_type));
     check_easy(curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &retry_after));
     buf_text(&call->body);
     struct http_reply reply = {
@@ -191,6 +226,8 @@ static void finish_call(struct http_call *call, CURLcode code)
         .retry_after = MIN(MAX(retry_after, 0), DAY / SECOND) * SECOND,
         .elapsed = clock_mono() - call->started,
         .has_header = call->has_header,
+        .marks_end = call->decoder.marks_end,
+        .content_type = content_type != NULL ? content_type : "",
     };
     summarize(call, &reply, code, &summary);
     reply.summary = buf_text(&summary);
@@ -238,8 +275,8 @@ static void on_watchdog(uv_timer_t *timer)
     struct http_call *call = timer->data;
     const bool idle = call->request.timeout_is_idle;
     const bool connected = request_has_left(call);
-    const int64_t limit =
-        MIN(call->request.target->timeout, connected ? INT64_MAX : CONNECT_TIMEOUT);
+    const int64_t limit = MIN(call->request.target->timeout,
+                              connected ? INT64_MAX : call->time_in_redirects + CONNECT_TIMEOUT);
     const curl_off_t progress = measure_progress(call);
     const int64_t now = clock_mono();
 
@@ -267,6 +304,45 @@ static void on_resolver_busy(uv_timer_t *timer)
     finish_call(call, CURLE_COULDNT_RESOLVE_HOST);
 }
 
+static void make_transfer(struct http_call *call);
+
+/* Returns NULL, or why the redirect cannot be followed. */
+static const char *follow_redirect(struct http_call *call, const char *location)
+{
+    if (call->redirects == MAX_REDIRECTS)
+        return "more than 10 redirects";
+    char *url = url_of_redirect(call->location != NULL ? call->location : call->url, location);
+    if (url == NULL)
+        return "a redirect is followed only to https://, or from http:// to http://";
+    call->redirects++;
+    call->time_in_redirects = clock_mono() - call->started;
+    call->has_left_server = call->has_left_server || !url_is_same_server(call->url, url);
+    free(call->location);
+    call->location = url;
+    free_transfer(call);
+    make_transfer(call);
+    check_multi(curl_multi_add_handle(call->client->multi, call->easy));
+    return NULL;
+}
+
+static void on_transfer_done(struct http_call *call, CURLcode code)
+{
+    const char *location = NULL;
+
+    if (code == CURLE_OK && !http_body_end(&call->decoder, status_of(call)))
+        code = CURLE_PARTIAL_FILE;
+    if (code == CURLE_OK && call->request.follows_redirects)
+        check_easy(curl_easy_getinfo(call->easy, CURLINFO_REDIRECT_URL, &location));
+    if (location != NULL) {
+        const char *problem = follow_redirect(call, location);
+        if (problem == NULL)
+            return;
+        call->decoder.problem = problem;
+        code = CURLE_TOO_MANY_REDIRECTS;
+    }
+    finish_call(call, code);
+}
+
 static void drive(struct http_client *client, curl_socket_t socket, int events)
 {
     int count = 0;
@@ -278,7 +354,7 @@ static void drive(struct http_client *client, curl_socket_t socket, int events)
         if (call->abandoned)
             free_call(call);
         else
-            finish_call(call, message->data.result);
+            on_transfer_done(call, message->data.result);
     }
 }
 
@@ -366,11 +442,10 @@ void http_client_free(struct http_client *client)
     free(client);
 }
 
-static size_t on_body(const char *data, size_t size, size_t count, void *owner)
+static bool on_text(struct span piece, void *owner)
 {
     struct http_call *call = owner;
     const struct http_request *request = &call->request;
-    const struct span piece = {data, size * count};
 
     if (request->on_data != NULL && status_of(call) / 100 == 2) {
         call->too_large = !request->on_data(piece, request->owner);
@@ -379,7 +454,15 @@ static size_t on_body(const char *data, size_t size, size_t count, void *owner)
         buf_add(&call->body, piece.data, MIN(piece.length, room));
         call->too_large = piece.length > room;
     }
-    return call->too_large ? 0 : piece.length;
+    return !call->too_large;
+}
+
+static size_t on_body(const char *data, size_t size, size_t count, void *owner)
+{
+    struct http_call *call = owner;
+    const struct span piece = {data, size * count};
+
+    return http_body_add(&call->decoder, piece) ? piece.length : 0;
 }
 
 static size_t on_header(const char *data, size_t size, size_t count, void *owner)
@@ -388,6 +471,7 @@ static size_t on_header(const char *data, size_t size, size_t count, void *owner
     struct span line = {data, size * count};
     struct span name;
 
+    http_body_add_header(&call->decoder, line);
     if (call->request.detect_header != NULL && span_next(&line, ':', &name) &&
         span_is_nocase(name, call->request.detect_header))
         call->has_header = true;
@@ -441,7 +525,20 @@ static void set_tls_version(struct http_call *call, enum tls_version version)
         set_text(call, CURLOPT_SSL_CIPHER_LIST, "DEFAULT:@SECLEVEL=0");
 }
 
-static void set_target(struct http_call *call, const struct http_target *target)
+static void set_route(struct http_call *call, const struct http_target *target)
+{
+    set_text(call, CURLOPT_PROXY, target->proxy != NULL ? target->proxy : "");
+    set_text(call, CURLOPT_NOPROXY, "");
+    set_tls_version(call, target->tls_min_version);
+    set_number(call, CURLOPT_CONNECTTIMEOUT, CURL_CONNECT_TIMEOUT / SECOND);
+    if (target->ca_file != NULL) {
+        set_text(call, CURLOPT_CAINFO, target->ca_file);
+        check_easy(curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL));
+    }
+}
+
+/* All that is meant for the target's own server alone. */
+static void set_credentials(struct http_call *call, const struct http_target *target)
 {
     const char *token_prefix = call->request.token_prefix;
 
@@ -449,20 +546,12 @@ static void set_target(struct http_call *call, const struct http_target *target)
     set_text(call, CURLOPT_PASSWORD, target->password);
     set_text(call, CURLOPT_SSLCERT, target->cert_file);
     set_text(call, CURLOPT_SSLKEY, target->key_file);
-    set_text(call, CURLOPT_PROXY, target->proxy != NULL ? target->proxy : "");
-    set_text(call, CURLOPT_NOPROXY, "");
-    set_tls_version(call, target->tls_min_version);
-    set_number(call, CURLOPT_CONNECTTIMEOUT, CURL_CONNECT_TIMEOUT / SECOND);
     for (size_t i = 0; i < target->headers.count; i++) {
         const char *item = target->headers.items[i];
         const char *equals = strchr(item, '=');
         char *header = xformat("%.*s: %s", (int)(equals - item), item, equals + 1);
         add_header(call, header);
         free(header);
-    }
-    if (target->ca_file != NULL) {
-        set_text(call, CURLOPT_CAINFO, target->ca_file);
-        check_easy(curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL));
     }
     if (target->token != NULL) {
         char *header = xformat("Authorization: %s%s",
@@ -472,11 +561,22 @@ static void set_target(struct http_call *call, const struct http_target *target)
     }
 }
 
+static void set_url(const struct http_call *call)
+{
+    if (call->location == NULL || call->has_left_server) {
+        set_text(call, CURLOPT_URL, call->location != NULL ? call->location : call->url);
+        return;
+    }
+    char *url = url_with_credentials(call->location, call->url);
+    set_text(call, CURLOPT_URL, url);
+    free(url);
+}
+
 static void set_request(struct http_call *call, const struct http_request *request)
 {
-    set_text(call, CURLOPT_URL, call->url);
     set_text(call, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
     set_text(call, CURLOPT_ACCEPT_ENCODING, request->accept_gzip ? "gzip" : NULL);
+    set_number(call, CURLOPT_HTTP_CONTENT_DECODING, 0);
     set_number(call, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
     set_number(call, CURLOPT_NOSIGNAL, 1);
     set_number(call, CURLOPT_TCP_KEEPALIVE, 1);
@@ -489,19 +589,17 @@ static void set_request(struct http_call *call, const struct http_request *reque
         add_header(call, *header);
 }
 
-struct http_call *http_start(struct http_client *client, const struct http_request *request)
+static void make_transfer(struct http_call *call)
 {
-    struct http_call *call = xcalloc(1, sizeof *call);
+    const struct http_request *request = &call->request;
 
-    call->client = client;
-    call->request = *request;
-    call->url = xstrdup(request->url != NULL ? request->url : request->target->url);
     call->easy = check_alloc(curl_easy_init());
     call->socket = CURL_SOCKET_BAD;
-    call->watchdog = loop_timer(call);
-    call->started = clock_mono();
-    call->progress_at = call->started;
-    set_target(call, request->target);
+    call->decoder = (struct http_body){request->accept_gzip, on_text, call};
+    set_url(call);
+    set_route(call, request->target);
+    if (!call->has_left_server)
+        set_credentials(call, request->target);
     set_request(call, request);
     check_easy(curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers));
     check_easy(curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call));
@@ -514,6 +612,19 @@ struct http_call *http_start(struct http_client *client, const struct http_reque
     check_easy(curl_easy_setopt(call->easy, CURLOPT_RESOLVER_START_DATA, call));
     check_easy(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, on_socket_open));
     check_easy(curl_easy_setopt(call->easy, CURLOPT_SOCKOPTDATA, call));
+}
+
+struct http_call *http_start(struct http_client *client, const struct http_request *request)
+{
+    struct http_call *call = xcalloc(1, sizeof *call);
+
+    call->client = client;
+    call->request = *request;
+    call->url = xstrdup(request->url != NULL ? request->url : request->target->url);
+    call->watchdog = loop_timer(call);
+    call->started = clock_mono();
+    call->progress_at = call->started;
+    make_transfer(call);
     if (client->abandoned >= MAX_ABANDONED) {
         loop_after(call->watchdog, 0, on_resolver_busy);
         return call;

@@ -1,6 +1,7 @@
 /*
  * The HTTP client: libcurl's multi interface on the loop. Connections are kept open, TLS is always
- * verified, redirects are not followed, and the environment's proxy settings are not used.
+ * verified, redirects are followed only on request, and the environment's proxy settings are not
+ * used.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ enum http_outcome {
     HTTP_ANSWERED,
     HTTP_UNREACHABLE, /* the request never left: no address, no connection, or TLS failed */
     HTTP_TIMED_OUT,
-    HTTP_BROKEN,    /* the connection ended early */
+    HTTP_BROKEN,    /* the reply is cut short or damaged, or its redirect cannot be followed */
     HTTP_TOO_LARGE, /* the reply passed `reply_limit`, or `on_data` refused more */
 };
 
@@ -25,8 +26,10 @@ struct http_reply {
     struct span body;    /* as much as came within `reply_limit`, with a NUL behind it */
     int64_t retry_after; /* the wait that the server asked for, or 0 */
     int64_t elapsed;
-    bool has_header;     /* the request's `detect_header` came with it */
-    const char *summary; /* what happened, in one printable line with no secret in it */
+    bool has_header;          /* the request's `detect_header` came with it */
+    bool marks_end;           /* if not, the body ended with the connection, and may be cut */
+    const char *content_type; /* "" if it has none */
+    const char *summary;      /* what happened, in one printable line with no secret in it */
 };
 
 struct http_request {
@@ -37,6 +40,11 @@ struct http_request {
     struct span body;                 /* POSTed unless `data` is NULL; must outlive the call */
     size_t reply_limit;
     bool accept_gzip;
+    /*
+     * For a GET, whose `headers` must then outlive the call. Once a redirect has led to another
+     * server, the target's credentials, headers and client certificate are no longer sent.
+     */
+    bool follows_redirects;
     bool timeout_is_idle; /* the target's timeout bounds the time without progress, not the call */
     const char *detect_header; /* NULL, or the name of a header to look for in the reply */
 

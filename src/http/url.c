@@ -273,6 +273,55 @@ char *url_with_credentials(const char *url, const char *from)
     return finish(handle);
 }
 
+char *url_of_redirect(const char *from, const char *location)
+{
+    CURLU *handle = check_alloc(curl_url());
+    const bool is_valid = !has_space_or_control(location) &&
+                          curl_url_set(handle, CURLUPART_URL, location, 0) == CURLUE_OK;
+    char *scheme = get_part(handle, CURLUPART_SCHEME);
+    char *old_scheme = part_of(from, CURLUPART_SCHEME);
+    const bool is_allowed =
+        is_valid && (strcmp(scheme, "https") == 0 || strcmp(scheme, old_scheme) == 0);
+
+    free(scheme);
+    free(old_scheme);
+    if (!is_allowed) {
+        curl_url_cleanup(handle);
+        return NULL;
+    }
+    set_part(handle, CURLUPART_USER, NULL);
+    set_part(handle, CURLUPART_PASSWORD, NULL);
+    set_part(handle, CURLUPART_FRAGMENT, NULL);
+    return finish(handle);
+}
+
+static char *server_of(const char *url)
+{
+    CURLU *handle = parse(url);
+    char *scheme = get_part(handle, CURLUPART_SCHEME);
+    char *host = get_part(handle, CURLUPART_HOST);
+    char *port = get_part(handle, CURLUPART_PORT);
+    const char *default_port = strcmp(scheme, "https") == 0 ? "443" : "80";
+    char *server = xformat("%s://%s:%s", scheme, host, port[0] != '\0' ? port : default_port);
+
+    free(scheme);
+    free(host);
+    free(port);
+    curl_url_cleanup(handle);
+    return server;
+}
+
+bool url_is_same_server(const char *url, const char *other)
+{
+    char *server = server_of(url);
+    char *other_server = server_of(other);
+    const bool is_same = span_is_nocase(span_of(server), other_server);
+
+    free(server);
+    free(other_server);
+    return is_same;
+}
+
 char *url_with_parameter(const char *url, const char *name, const char *value)
 {
     CURLU *handle = parse(url);

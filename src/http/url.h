@@ -35,6 +35,15 @@ char *url_with_parameter(const char *url, const char *name, const char *value);
 /* The URL with the user name and password of `from`, unless it has its own. */
 char *url_with_credentials(const char *url, const char *from);
 
+/*
+ * Where a redirect from `from` to the absolute `location`, which is not trusted, leads: a URL with
+ * no credentials of its own. NULL if that is not HTTP, or would give up HTTPS.
+ */
+char *url_of_redirect(const char *from, const char *location);
+
+/* Whether both have the same scheme, host and port. */
+bool url_is_same_server(const char *url, const char *other);
+
 /* Whether the URL holds a user name or password. */
 bool url_has_credentials(const char *url);
 

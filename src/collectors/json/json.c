@@ -105,6 +105,7 @@ static bool open_json(struct collector *collector, struct error *error)
         .target = &settings->target,
         .client = settings->target.url != NULL ? http_client_new() : NULL,
         .url = settings->target.url,
+        .follows_redirects = true,
         .argv = settings->command.items,
         .file = settings->file,
         .size_limit = (size_t)settings->max_size,

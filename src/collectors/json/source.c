@@ -64,6 +64,7 @@ void json_source_read(struct json_source *source)
         .headers = HEADERS,
         .reply_limit = source->size_limit,
         .accept_gzip = true,
+        .follows_redirects = source->follows_redirects,
         .on_done = on_reply,
         .owner = source,
     };

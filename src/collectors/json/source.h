@@ -20,6 +20,7 @@ struct json_source {
     struct http_client *client;
     const char *url;
     const char *token_prefix;
+    bool follows_redirects;
     char *const *argv;
     const char *file;
     size_t size_limit;

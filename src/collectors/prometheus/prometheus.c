@@ -130,6 +130,7 @@ static enum sample_result sample_prometheus(struct collector *collector, struct 
         .headers = HEADERS,
         .reply_limit = (size_t)scraper->settings->max_size,
         .accept_gzip = true,
+        .follows_redirects = true,
         .on_done = on_reply,
         .owner = scraper,
     };
