@@ -9,6 +9,7 @@ libstatspool_a_SOURCES += \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/gzip.c %D%/gzip.h \
+	%D%/hash_set.c %D%/hash_set.h \
 	%D%/json_build.c %D%/json_build.h \
 	%D%/json_read.c %D%/json_read.h \
 	%D%/library.c %D%/library.h \

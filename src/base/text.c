@@ -75,6 +75,16 @@ static size_t read_character(struct span text, wchar_t *character)
     return length > text.length || *character > LAST_CODE_POINT ? 0 : MAX(length, 1);
 }
 
+bool text_is_utf8(struct span text)
+{
+    for (size_t length = 0; text.length > 0; text = span_after(text, length)) {
+        length = isascii(text.data[0]) ? 1 : read_character(text, &(wchar_t){0});
+        if (length == 0)
+            return false;
+    }
+    return true;
+}
+
 static void add_spelled(struct buf *out, struct span text, bool (*needs_spelling)(wchar_t))
 {
     for (size_t length = 0; text.length > 0; text = span_after(text, MAX(length, 1))) {

@@ -8,6 +8,9 @@ struct short_text {
     char text[48];
 };
 
+/* Whether all of `text` is valid UTF-8. */
+bool text_is_utf8(struct span text);
+
 /*
  * Appends `text` with control characters and bad UTF-8 spelled \xNN. This is for names that go to a
  * database, so what it spells must stay the same from one release to the next.

@@ -22,15 +22,18 @@ void bad_lines_add_excerpt(struct buf *out, struct span line)
     buf_add_text(out, length < line.length ? "..." : "");
 }
 
-bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
+void bad_lines_record(struct bad_lines *bad_lines, struct span line, const char *problem)
 {
-    struct bad_lines *bad_lines = ingest->owner;
-
     if (++bad_lines->count > MAX_QUOTED)
-        return true;
+        return;
     buf_format(&bad_lines->quoted, "%sunable to parse '", bad_lines->count > 1 ? "; " : "");
     bad_lines_add_excerpt(&bad_lines->quoted, line);
     buf_format(&bad_lines->quoted, "': %s", problem);
+}
+
+bool bad_lines_add(struct ingest *ingest, struct span line, const char *problem)
+{
+    bad_lines_record(ingest->owner, line, problem);
     return true;
 }
 
@@ -39,6 +42,11 @@ void bad_lines_describe(struct bad_lines *bad_lines, struct buf *out)
     buf_add_span(out, buf_span(&bad_lines->quoted));
     if (bad_lines->count > MAX_QUOTED)
         buf_format(out, "; and %zu more lines", bad_lines->count - MAX_QUOTED);
+    bad_lines_free(bad_lines);
+}
+
+void bad_lines_free(struct bad_lines *bad_lines)
+{
     buf_free(&bad_lines->quoted);
     bad_lines->count = 0;
 }

@@ -54,11 +54,28 @@ static void add_name(struct buf *out, struct span name, const char *specials)
     }
 }
 
+bool line_keeps_name(struct span name)
+{
+    for (size_t i = 0; i < name.length; i++)
+        if (substituted(name, i) != name.data[i])
+            return false;
+    return name.length > 0;
+}
+
+struct span line_tag_key(struct span key)
+{
+    if (span_is(key, "time"))
+        return span_of("time_");
+    if (span_is(key, "_field"))
+        return span_of("_field_");
+    if (span_is(key, "_measurement"))
+        return span_of("_measurement_");
+    return key.length > 0 ? key : span_of("_");
+}
+
 static struct span key_of(const struct tag *tag)
 {
-    if (strcmp(tag->key, "time") == 0)
-        return span_of("time_");
-    return span_of(tag->key[0] != '\0' ? tag->key : "_");
+    return line_tag_key(span_of(tag->key));
 }
 
 /* Keys are compared as the database will see them, since it refuses a point that has one twice. */
@@ -91,14 +108,20 @@ static void sort_tags(struct tag *tags, size_t count)
     }
 }
 
-void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count)
+void line_add_measurement(struct buf *out, struct span name)
 {
     const size_t start = out->length;
-    const struct tag *last = NULL;
 
-    add_name(out, span_of(measurement), MEASUREMENT_SPECIALS);
+    add_name(out, name, MEASUREMENT_SPECIALS);
     if (out->data[start] == '#')
         out->data[start] = SUBSTITUTE;
+}
+
+void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count)
+{
+    const struct tag *last = NULL;
+
+    line_add_measurement(out, span_of(measurement));
     sort_tags(tags, count);
     for (const struct tag *tag = tags; count > 0; tag++, count--) {
         if (tag->value == NULL || tag->value[0] == '\0' ||

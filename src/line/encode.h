@@ -21,9 +21,18 @@ struct tag {
  * key, the first is kept. Names are escaped. "_" replaces whatever cannot be escaped in a way that
  * both InfluxDB and VictoriaMetrics read back: control characters, a backslash at the end or before
  * another backslash, a comma, a space or "=", a "#" that starts a measurement, and an empty name.
- * The key "time", which InfluxDB refuses, becomes "time_".
+ * Each tag's key is that of line_tag_key.
  */
 void line_add_key(struct buf *out, const char *measurement, struct tag *tags, size_t count);
+
+/* Whether a tag or a field can have this name or value with no "_" put in. */
+bool line_keeps_name(struct span name);
+
+/* `key`, with a "_" after it if InfluxDB refuses it: "time", "_field", "_measurement" or "". */
+struct span line_tag_key(struct span key);
+
+/* Appends a measurement, escaped in the same way. */
+void line_add_measurement(struct buf *out, struct span name);
 
 /* Appends a field's name, escaped in the same way. */
 void line_add_field_name(struct buf *out, struct span name);

@@ -3,6 +3,7 @@ libstatspool_a_SOURCES += \
 	%D%/encode.c %D%/encode.h \
 	%D%/group.c %D%/group.h \
 	%D%/ingest.c %D%/ingest.h \
+	%D%/labels.c %D%/labels.h \
 	%D%/number.c \
 	%D%/parse.c %D%/parse.h \
 	%D%/split.c \

@@ -1,15 +1,19 @@
 #include "pipeline/node.h"
 
 #include "base/log.h"
+#include "line/encode.h"
 
 bool name_is_reserved(const char *name)
 {
-    static const char *const RESERVED[] = {"", "time", "_field", "_measurement"};
+    return !span_is(line_tag_key(span_of(name)), name);
+}
 
-    for (size_t i = 0; i < COUNT_OF(RESERVED); i++)
-        if (strcmp(name, RESERVED[i]) == 0)
-            return true;
-    return false;
+bool node_has_tag(const struct node *node, const char *key)
+{
+    if (strcmp(key, "hostname") == 0 ||
+        (strcmp(key, "server") == 0 && node->server != NULL && node->server[0] != '\0'))
+        return true;
+    return strlist_has(&node->tag_keys, key);
 }
 
 void node_add_section(struct node *node, const struct shared_section *type)

@@ -29,6 +29,9 @@ struct node {
 /* Whether InfluxDB refuses a tag or a field of this name. */
 bool name_is_reserved(const char *name);
 
+/* Whether the node's points get a tag of this name. */
+bool node_has_tag(const struct node *node, const char *key);
+
 /* Adds a shared section with its defaults. */
 void node_add_section(struct node *node, const struct shared_section *type);
 

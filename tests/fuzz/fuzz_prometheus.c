@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     status.points = 0;
     scrape_init(&scrape, &collector);
     scrape_begin(&scrape);
-    scrape_add_text(&scrape, (struct span){(const char *)data, size});
+    scrape_add(&scrape, &(struct scrape_text){{(const char *)data, size}, size % 2 == 0}, 1);
     point_flush(&collector);
     require(status.points == scrape.counts.samples - scrape.counts.not_finite);
     scrape_end(&scrape, true, SECOND);

@@ -11,9 +11,13 @@
 static void try_as_remote_write(struct span body)
 {
     struct buf lines = {0};
+    struct label_encoder encoder = {0};
+    struct bad_lines bad_lines = {0};
 
-    if (remote_write_decode(body, LIMIT, &lines))
+    if (remote_write_decode(&encoder, body, LIMIT, &lines, &bad_lines))
         require(lines.length <= LIMIT);
+    bad_lines_free(&bad_lines);
+    labels_free(&encoder);
     buf_free(&lines);
 }
 

@@ -1,5 +1,6 @@
 #include "collectors/json/mapper.h"
 
+#include "base/hash_set.h"
 #include "collectors/json/selector.h"
 
 /* The first two keep a line within what InfluxDB and the spool take. */
@@ -21,46 +22,74 @@ struct mapped_series {
     struct map counters; /* by field */
 };
 
+/* The last use of a name. */
+struct name_use {
+    size_t row;              /* SIZE_MAX if it is reserved in all rows */
+    const char *const *item; /* of `fields` or `rates` */
+};
+
 /* One pass over the documents. */
 struct mapping_run {
     struct mapper *mapper;
     struct error *error;
     bool ok;
     struct strlist tag_names; /* the mapping's tags, then its fixed ones */
-    struct map names;         /* for each name, a size_t: the last row that had it */
+    struct map names;         /* of struct name_use */
+    struct hash_set keys;     /* of the rows so far */
     struct buf name;
     struct buf escaped;
     struct strlist text_members; /* paths of named members that held text, not a number */
+    struct buf repeated_name;    /* the first that two members of a row were given */
 
     /* The current row. */
     struct buf tag_values; /* each tag's value, followed by a NUL */
     struct buf state;      /* what the mapping's `up` looks at */
     struct mapped_series *series;
+    const char *const *item;
     bool as_rates;
     size_t fields;
 };
 
 /* Fields */
 
-/* Marks a name as used in the current row. False if it already was. */
+static struct name_use *find_use(struct mapping_run *run, struct span name)
+{
+    struct name_use *use = map_get(&run->names, name);
+
+    if (use == NULL) {
+        use = xcalloc(1, sizeof *use);
+        map_put(&run->names, name, use);
+    }
+    return use;
+}
+
+/*
+ * Marks a name as used in the current row. False if it already was. Two items may well find the
+ * same member, but one item gives a name twice only for two members, of which one is then lost.
+ */
 static bool use_name(struct mapping_run *run, struct span name)
 {
-    size_t *last_row = map_get(&run->names, name);
+    struct name_use *use = find_use(run, name);
+    const bool is_free = use->row < run->mapper->rows;
 
-    if (last_row == NULL) {
-        last_row = xcalloc(1, sizeof *last_row);
-        map_put(&run->names, name, last_row);
-    }
-    const bool is_free = *last_row < run->mapper->rows;
-    *last_row = MAX(*last_row, run->mapper->rows);
+    if (use->row == run->mapper->rows && use->item == run->item && run->repeated_name.length == 0)
+        buf_add_span(&run->repeated_name, name);
+    *use = (struct name_use){MAX(use->row, run->mapper->rows), run->item};
     return is_free;
 }
 
 /* A name that is a tag's is never a field's, so that "*" can stand for the other members. */
 static void reserve_name(struct mapping_run *run, struct span name)
 {
-    use_name(run, name);
-    *(size_t *)map_get(&run->names, name) = SIZE_MAX;
+    find_use(run, name)->row = SIZE_MAX;
+}
+
+/* Whether the points have a tag of this name from the node, and not from the mapping. */
+static bool is_node_tag(const struct mapping_run *run, const char *name)
+{
+    return run->mapper->mapping->scope == TAGS_OF_NODE &&
+           node_has_tag(run->mapper->collector->spec->node, name) &&
+           !strlist_has(&run->tag_names, name);
 }
 
 /* NAN at the first reading, and after a decrease: the counter's width is not known. */
@@ -85,6 +114,9 @@ static void write_field(struct mapping_run *run, struct span name, long double n
 
     run->escaped.length = 0;
     line_add_field_name(&run->escaped, name);
+    /* InfluxDB 3 refuses a point in which a field has the name of a tag. */
+    if (is_node_tag(run, buf_text(&run->escaped)))
+        buf_add_char(&run->escaped, '_');
     const struct span escaped = span_of(buf_text(&run->escaped));
     if (!use_name(run, escaped))
         return;
@@ -125,8 +157,8 @@ static void write_fields(struct mapping_run *run, const struct json_cursor *row,
                                           run->mapper->mapping->values, &run->name};
 
     run->as_rates = as_rates;
-    for (; list != NULL && *list != NULL; list++)
-        selector_each_number(selector_parse(*list), row, &visitor);
+    for (run->item = list; list != NULL && *run->item != NULL; run->item++)
+        selector_each_number(selector_parse(*run->item), row, &visitor);
 }
 
 /* Rows */
@@ -185,6 +217,14 @@ static void write_row(struct mapping_run *run, const struct json_cursor *row)
 
     if (!run->series->entry.known)
         make_key(run);
+    const struct span key = buf_span(&run->series->entry.key);
+    if (key.length > 0 && !hash_set_add(&run->keys, key, 0)) {
+        run->ok = fail(run->error,
+                       "row %zu is left out: line protocol cannot tell its tags from those of an "
+                       "earlier one, %.*s",
+                       mapper->rows, SPAN_ARGS(key));
+        return;
+    }
     run->fields = 0;
     point_begin(mapper->collector, &run->series->entry.key);
     write_fields(run, row, mapper->mapping->rates, true);
@@ -280,8 +320,26 @@ static void report_text_members(const struct mapping_run *run)
     free(topic);
 }
 
+static void report_repeated_name(struct mapping_run *run)
+{
+    struct status_slot *status = run->mapper->collector->status;
+    char *topic = xformat("names in %s", run->mapper->mapping->measurement);
+
+    if (run->repeated_name.length > 0)
+        status_alert(status, topic,
+                     "two members are both named %s, and the second is left out; in `fields`, "
+                     "replace what matches both by NAME=PATH for each",
+                     buf_text(&run->repeated_name));
+    else
+        status_clear(status, topic);
+    free(topic);
+}
+
 static void end_run(struct mapping_run *run)
 {
+    report_repeated_name(run);
+    buf_free(&run->repeated_name);
+    hash_set_free(&run->keys);
     report_text_members(run);
     strlist_free(&run->text_members);
     instance_table_end(&run->mapper->series);

@@ -12,6 +12,10 @@ enum {
 
 #define MAX_MILLISECONDS (INT64_MAX / MILLISECOND)
 
+/* The years 2001 to 2286 in seconds. As milliseconds, these numbers all lie early in 1970. */
+#define FIRST_IN_SECONDS INT64_C(1000000000)
+#define LAST_IN_SECONDS INT64_C(9999999999)
+
 static bool is_digit(char byte)
 {
     return byte >= '0' && byte <= '9';
@@ -84,63 +88,92 @@ static struct span scan_word(struct span *rest)
 
 /* Labels */
 
-static const char *parse_label(struct span *rest, struct exposition_label *label)
+/*
+ * As in Prometheus, a backslash before any other character stands for itself. `scratch` has room
+ * for the whole line, so the texts that it holds already do not move.
+ */
+static struct span unescape(struct span text, struct buf *scratch)
 {
+    const char *start = scratch->data + scratch->length;
+
+    while (text.length > 0) {
+        if (span_strip_prefix(&text, "\\n"))
+            buf_add_char(scratch, '\n');
+        else if (span_strip_prefix(&text, "\\\""))
+            buf_add_char(scratch, '"');
+        else if (span_strip_prefix(&text, "\\\\"))
+            buf_add_char(scratch, '\\');
+        else
+            buf_add_span(scratch, consume(&text, 1));
+    }
+    return span_between(start, scratch->data + scratch->length);
+}
+
+/* Scans from after an opening quote to after the closing one. False if there is none. */
+static bool scan_quoted(struct span *rest, struct buf *scratch, struct span *text)
+{
+    bool has_escape = false;
     size_t length = 0;
 
-    label->name = scan_name(rest, false);
-    if (label->name.length == 0)
-        return "invalid label name";
-    if (span_is(label->name, "__name__"))
-        return "the label name __name__ is reserved";
+    for (; length < rest->length && rest->data[length] != '"'; length++) {
+        if (rest->data[length] == '\\') {
+            has_escape = true;
+            length++;
+        }
+    }
+    if (length >= rest->length)
+        return false;
+    *text = has_escape ? unescape(consume(rest, length), scratch) : consume(rest, length);
+    consume(rest, 1);
+    return true;
+}
+
+/* Any name may be in quotes. One in quotes that has no value is the metric's. */
+static const char *parse_label(struct span *rest, struct buf *scratch,
+                               struct labelled_series *series)
+{
+    const bool is_quoted = skip_byte(rest, '"');
+    struct source_label label;
+
+    if (!is_quoted)
+        label.name = scan_name(rest, false);
+    else if (!scan_quoted(rest, scratch, &label.name))
+        return "a name has no closing quote";
+    if (label.name.length == 0)
+        return is_quoted ? "a name is empty" : "invalid label name";
     skip_spaces(rest);
-    if (!skip_byte(rest, '='))
-        return "expected = after a label's name";
+    if (!skip_byte(rest, '=')) {
+        if (!is_quoted || series->name.length > 0)
+            return "expected = after a label's name";
+        series->name = label.name;
+        return NULL;
+    }
+    if (span_is(label.name, "__name__"))
+        return "the label name __name__ is reserved";
     skip_spaces(rest);
     if (!skip_byte(rest, '"'))
         return "a label's value needs double quotes";
-    while (length < rest->length && rest->data[length] != '"')
-        length += rest->data[length] == '\\' ? 2 : 1;
-    if (length >= rest->length)
+    if (!scan_quoted(rest, scratch, &label.value))
         return "a label's value has no closing quote";
-    label->value = consume(rest, length);
-    consume(rest, 1);
-    return NULL;
-}
-
-/* Exporters mostly sort their labels, so the search starts from the end. */
-static const char *insert_label(struct exposition_sample *sample, struct exposition_label label)
-{
-    size_t at = sample->label_count;
-
-    if (at == EXPOSITION_LABEL_LIMIT)
+    if (series->count == LABEL_LIMIT)
         return "more than 256 labels";
-    for (; at > 0; at--) {
-        const int order = exposition_compare_names(sample->labels[at - 1].name, label.name);
-        if (order == 0)
-            return "duplicate label";
-        if (order < 0)
-            break;
-        sample->labels[at] = sample->labels[at - 1];
-    }
-    sample->labels[at] = label;
-    sample->label_count++;
+    series->labels[series->count++] = label;
     return NULL;
 }
 
 /* Parses from after the "{" to after the "}". A comma may follow the last label. */
-static const char *parse_labels(struct span *rest, struct exposition_sample *sample)
+static const char *parse_labels(struct span *rest, struct buf *scratch,
+                                struct labelled_series *series)
 {
+    scratch->length = 0;
+    buf_room(scratch, rest->length);
     for (bool expects_label = true;; expects_label = skip_byte(rest, ',')) {
-        struct exposition_label label;
         skip_spaces(rest);
         if (skip_byte(rest, '}'))
-            return NULL;
+            return labels_sort(series) ? NULL : "duplicate label";
         if (!expects_label)
             return "expected , or } after a label";
-        const char *problem = parse_label(rest, &label);
-        if (problem == NULL)
-            problem = insert_label(sample, label);
+        const char *problem = parse_label(rest, scratch, series);
         if (problem != NULL)
             return problem;
         skip_spaces(rest);
@@ -208,6 +241,8 @@ static const char *parse_timestamp(struct span word, enum exposition_format form
 
     if (format == EXPOSITION_TEXT && !span_to_i64(word, &integer))
         return "invalid timestamp: expected integer milliseconds";
+    if (integer >= FIRST_IN_SECONDS && integer <= LAST_IN_SECONDS)
+        return "the timestamp is in seconds, which only OpenMetrics that ends in # EOF may have";
     if (format == EXPOSITION_OPENMETRICS && !is_decimal(word, &is_safe))
         return "invalid timestamp: expected seconds";
     const double milliseconds =
@@ -224,7 +259,18 @@ static const char *parse_timestamp(struct span word, enum exposition_format form
 enum exposition_format exposition_detect(struct span body)
 {
     body = span_trim(body);
-    return span_strip_suffix(&body, "\n# EOF") ? EXPOSITION_OPENMETRICS : EXPOSITION_TEXT;
+    return span_is(body, "# EOF") || span_strip_suffix(&body, "\n# EOF") ? EXPOSITION_OPENMETRICS
+                                                                         : EXPOSITION_TEXT;
+}
+
+bool exposition_ends_in_mid_line(struct span body)
+{
+    span_strip_bom(&body);
+    const char *last_end = memrchr(body.data, '\n', body.length);
+    const struct span last_line =
+        span_trim(last_end != NULL ? span_between(last_end, span_end(body)) : body);
+
+    return last_line.length > 0 && !span_is(last_line, "# EOF");
 }
 
 bool exposition_has_lone_cr(struct span line)
@@ -238,20 +284,22 @@ bool exposition_is_comment(struct span line)
     return line.length == 0 || (line.data[0] == '#' && !exposition_has_lone_cr(line));
 }
 
-const char *exposition_parse(struct span line, enum exposition_format format,
+const char *exposition_parse(struct span line, enum exposition_format format, struct buf *scratch,
                              struct exposition_sample *sample)
 {
+    struct labelled_series *series = &sample->series;
     const char *problem = NULL;
 
     skip_spaces(&line);
-    sample->name = scan_name(&line, true);
-    sample->label_count = 0;
-    if (sample->name.length == 0 ||
-        (line.length > 0 && line.data[0] != '{' && !is_space(line.data[0])))
+    series->name = scan_name(&line, true);
+    series->count = 0;
+    if (line.length > 0 && line.data[0] != '{' && !is_space(line.data[0]))
         return "invalid metric name";
     skip_spaces(&line);
     if (skip_byte(&line, '{'))
-        problem = parse_labels(&line, sample);
+        problem = parse_labels(&line, scratch, series);
+    if (problem == NULL && series->name.length == 0)
+        return "missing metric name";
     if (problem == NULL)
         problem = parse_value(scan_word(&line), &sample->value);
     if (problem != NULL)
@@ -264,23 +312,4 @@ const char *exposition_parse(struct span line, enum exposition_format format,
     if (problem == NULL && !exposition_is_comment(line))
         return "unexpected text after the timestamp";
     return problem;
-}
-
-/* As in Prometheus, a backslash before any other character stands for itself. */
-struct span exposition_unescape(struct span value, struct buf *scratch)
-{
-    if (memchr(value.data, '\\', value.length) == NULL)
-        return value;
-    scratch->length = 0;
-    while (value.length > 0) {
-        if (span_strip_prefix(&value, "\\n"))
-            buf_add_char(scratch, '\n');
-        else if (span_strip_prefix(&value, "\\\""))
-            buf_add_char(scratch, '"');
-        else if (span_strip_prefix(&value, "\\\\"))
-            buf_add_char(scratch, '\\');
-        else
-            buf_add_span(scratch, consume(&value, 1));
-    }
-    return buf_span(scratch);
 }

@@ -1,5 +1,4 @@
 libstatspool_a_SOURCES += \
 	%D%/exposition.c %D%/exposition.h \
-	%D%/hash_set.c %D%/hash_set.h \
 	%D%/prometheus.c %D%/prometheus.h \
 	%D%/scrape.c %D%/scrape.h

@@ -1,6 +1,7 @@
 #include "collectors/prometheus/prometheus.h"
 
 #include "base/text.h"
+#include "collectors/prometheus/exposition.h"
 #include "collectors/prometheus/scrape.h"
 #include "config/http_settings.h"
 #include "http/client.h"
@@ -40,15 +41,17 @@ struct scraper {
     bool had_not_finite;
 };
 
-/* `path` is NULL for a server's reply. */
-static void add_text(struct scraper *scraper, const char *path, struct span text)
+/* `files` has the origin of each text, or is NULL for a server's reply. */
+static void add_texts(struct scraper *scraper, const struct scrape_text *texts, size_t count,
+                      const struct input_file *files)
 {
     const struct http_target *target = &scraper->settings->target;
     struct scrape *scrape = &scraper->scrape;
 
-    scrape_add_text(scrape, text);
-    if (scrape->counts.bad_lines == 0 || scraper->first_bad.length > 0)
+    scrape_add(scrape, texts, count);
+    if (scrape->counts.bad_lines == 0)
         return;
+    const char *path = files != NULL ? files[scrape->first_bad.index].path : NULL;
     if (path != NULL)
         buf_format(&scraper->first_bad, "%s, ", path);
     buf_format(&scraper->first_bad, "line %zu: %s: ", scrape->first_bad.number,
@@ -93,31 +96,53 @@ static void finish_scrape(struct scraper *scraper, const struct error *failure)
     collector_finish(scraper->collector, failure);
 }
 
+static bool has_media_type(const struct http_reply *reply, const char *wanted)
+{
+    struct span parameters = span_of(reply->content_type);
+    struct span type;
+
+    return span_next(&parameters, ';', &type) && span_is_nocase(span_trim(type), wanted);
+}
+
+/* Whether the reply is a success, and as complete as HTTP and its format can show. */
+static bool check_reply(const struct scraper *scraper, const struct http_reply *reply,
+                        struct error *error)
+{
+    if (reply->outcome == HTTP_TOO_LARGE && reply->status / 100 == 2)
+        return fail(error, "the reply exceeds max_size, which is %s",
+                    text_size(scraper->settings->max_size).text);
+    if (reply->outcome != HTTP_ANSWERED || reply->status / 100 != 2)
+        return fail(error, "%s", reply->summary);
+    if (has_media_type(reply, "application/openmetrics-text") &&
+        exposition_detect(reply->body) != EXPOSITION_OPENMETRICS)
+        return fail(error, "the reply is cut short: it is OpenMetrics, and does not end in # EOF");
+    if (!reply->marks_end && exposition_ends_in_mid_line(reply->body))
+        return fail(error, "the reply is cut short: the connection closed in the middle of a line");
+    return true;
+}
+
 static void on_reply(const struct http_reply *reply, void *owner)
 {
     struct scraper *scraper = owner;
     struct error error;
+    const bool ok = check_reply(scraper, reply, &error);
 
     scraper->call = NULL;
-    if (reply->outcome == HTTP_ANSWERED && reply->status / 100 == 2) {
-        add_text(scraper, NULL, reply->body);
-        finish_scrape(scraper, NULL);
-        return;
-    }
-    if (reply->outcome == HTTP_TOO_LARGE && reply->status / 100 == 2)
-        error_set(&error, 0, "the reply exceeds max_size, which is %s",
-                  text_size(scraper->settings->max_size).text);
-    else
-        error_set(&error, 0, "%s", reply->summary);
-    finish_scrape(scraper, &error);
+    if (ok)
+        add_texts(scraper, &(struct scrape_text){reply->body}, 1, NULL);
+    finish_scrape(scraper, ok ? NULL : &error);
 }
 
 static void on_files_read(struct file_reader *reader, const struct file_reader_result *result)
 {
     struct scraper *scraper = CONTAINER_OF(reader, struct scraper, reader);
+    struct scrape_text *texts = xcalloc(result->count + 1, sizeof *texts);
 
+    /* A file's writer may be at work, or may have found the disk full. */
     for (size_t i = 0; i < result->count; i++)
-        add_text(scraper, result->files[i].path, buf_span(&result->files[i].text));
+        texts[i] = (struct scrape_text){buf_span(&result->files[i].text), .may_be_cut = true};
+    add_texts(scraper, texts, result->count, result->files);
+    free(texts);
     finish_scrape(scraper, result->failure);
 }
 

@@ -7,9 +7,17 @@
 /* Stands for the metric's name in the key that the prefix and the target's tags are cut from. */
 #define PLACEHOLDER "m"
 
-struct target_tag {
-    struct span name;
-    struct span encoded; /* ",name=value" */
+/* A position in the texts of a scrape. */
+struct line_cursor {
+    const struct scrape_text *texts;
+    size_t count;
+    size_t next; /* the index of the text after the current one */
+    struct span rest;
+    enum exposition_format format;
+
+    struct span line;
+    size_t number;
+    bool is_cut;
 };
 
 void scrape_init(struct scrape *scrape, struct collector *collector)
@@ -22,95 +30,96 @@ void scrape_init(struct scrape *scrape, struct collector *collector)
     scrape->collector = collector;
     point_key(collector, &scrape->target_key, PLACEHOLDER, TAGS_OF_NODE, own, COUNT_OF(own));
     struct span rest = buf_span(&scrape->target_key);
-    scrape->prefix = line_measurement(rest);
-    rest = span_after(rest, scrape->prefix.length);
-    span_strip_suffix(&scrape->prefix, PLACEHOLDER);
+    struct label_encoder *encoder = &scrape->encoder;
+    encoder->prefix = line_measurement(rest);
+    rest = span_after(rest, encoder->prefix.length);
+    span_strip_suffix(&encoder->prefix, PLACEHOLDER);
     for (const char *start = rest.data; line_next_tag(&rest, &name, &value); start = rest.data) {
-        scrape->tags = xrealloc(scrape->tags, scrape->tag_count + 1, sizeof *scrape->tags);
-        scrape->tags[scrape->tag_count++] =
-            (struct target_tag){name, span_between(start, rest.data)};
+        scrape->tags = xrealloc(scrape->tags, encoder->default_count + 1, sizeof *scrape->tags);
+        scrape->tags[encoder->default_count++] =
+            (struct default_tag){name, span_between(start, rest.data)};
     }
+    encoder->defaults = scrape->tags;
 }
 
 void scrape_begin(struct scrape *scrape)
 {
     scrape->counts = (struct scrape_counts){0};
+    scrape->is_surveyed = false;
+    labels_trim(&scrape->encoder);
 }
 
-/* InfluxDB refuses the tag "time". False if the sample also has the name that replaces it. */
-static bool rename_time_label(struct exposition_sample *sample)
+/* Moves to the next line that is a sample or a bad line. */
+static bool next_line(struct line_cursor *cursor)
 {
-    const struct span new_name = span_of("time_");
-    struct exposition_label *labels = sample->labels;
-    size_t at = 0;
-
-    while (at < sample->label_count && !span_is(labels[at].name, "time"))
-        at++;
-    if (at == sample->label_count)
-        return true;
-    const struct exposition_label renamed = {new_name, labels[at].value};
-    for (; at + 1 < sample->label_count &&
-           exposition_compare_names(labels[at + 1].name, new_name) < 0;
-         at++)
-        labels[at] = labels[at + 1];
-    labels[at] = renamed;
-    return at + 1 == sample->label_count || !span_equal(labels[at + 1].name, new_name);
-}
-
-/* Names of metrics and labels need no escaping. A label with no value does not exist. */
-static void add_key(struct scrape *scrape, const struct exposition_sample *sample, struct buf *out)
-{
-    size_t next_tag = 0;
-
-    buf_add_span(out, scrape->prefix);
-    buf_add_span(out, sample->name);
-    for (size_t i = 0; i < sample->label_count; i++) {
-        const struct exposition_label *label = &sample->labels[i];
-        if (label->value.length == 0)
-            continue;
-        for (; next_tag < scrape->tag_count; next_tag++) {
-            const int order = exposition_compare_names(scrape->tags[next_tag].name, label->name);
-            if (order > 0)
-                break;
-            if (order < 0)
-                buf_add_span(out, scrape->tags[next_tag].encoded);
+    do {
+        while (!span_next(&cursor->rest, '\n', &cursor->line)) {
+            if (cursor->next == cursor->count)
+                return false;
+            cursor->rest = cursor->texts[cursor->next++].text;
+            span_strip_bom(&cursor->rest);
+            cursor->format = exposition_detect(cursor->rest);
+            cursor->number = 0;
         }
-        buf_add_char(out, ',');
-        buf_add_span(out, label->name);
-        buf_add_char(out, '=');
-        line_add_tag_value(out, exposition_unescape(label->value, &scrape->scratch));
-    }
-    for (; next_tag < scrape->tag_count; next_tag++)
-        buf_add_span(out, scrape->tags[next_tag].encoded);
+        const struct scrape_text *text = &cursor->texts[cursor->next - 1];
+        cursor->number++;
+        cursor->is_cut =
+            cursor->rest.length == 0 && text->may_be_cut && exposition_ends_in_mid_line(text->text);
+    } while (!cursor->is_cut && exposition_is_comment(cursor->line));
+    return true;
 }
 
-/* Returns NULL, or why the sample is left out. */
-static const char *write_sample(struct scrape *scrape, struct exposition_sample *sample)
+/* Returns NULL, or why the line is left out. The encoder then has the sample's key. */
+static const char *read_sample(struct scrape *scrape, const struct line_cursor *cursor,
+                               struct exposition_sample *sample)
+{
+    if (cursor->is_cut)
+        return "the last line has no line end, so it may be cut short";
+    const char *problem = exposition_parse(cursor->line, cursor->format, &scrape->scratch, sample);
+    return problem != NULL ? problem : labels_encode(&scrape->encoder, &sample->series);
+}
+
+/* Shows the encoder all series, since an altered one may share its key with a later one. */
+static void survey(struct scrape *scrape, const struct scrape_text *texts, size_t count)
+{
+    struct exposition_sample sample;
+
+    do {
+        scrape->encoder.has_learned = false;
+        for (struct line_cursor cursor = {texts, count}; next_line(&cursor);)
+            read_sample(scrape, &cursor, &sample);
+    } while (scrape->encoder.has_learned);
+    scrape->is_surveyed = true;
+}
+
+/* Writes it under the encoder's key. Returns NULL, or why the sample is left out. */
+static const char *write_sample(struct scrape *scrape, const struct exposition_sample *sample)
 {
     struct collector *collector = scrape->collector;
+    const struct buf *key = &scrape->encoder.key;
     const int64_t timestamp = sample->has_timestamp ? sample->timestamp : collector->tick.timestamp;
 
-    if (!rename_time_label(sample))
-        return "the label time becomes time_, which the sample also has";
-    scrape->key.length = 0;
-    add_key(scrape, sample, &scrape->key);
-    if (scrape->key.length + sample->value.length > LINE_KEY_LIMIT)
+    if (key->length + sample->value.length > LINE_KEY_LIMIT)
         return "the sample is longer than 64,000 bytes";
     /* A database would keep only one of the two, and Prometheus refuses the second. */
-    if (!hash_set_add(&scrape->seen, buf_span(&scrape->key), (uint64_t)timestamp))
+    if (!hash_set_add(&scrape->seen, buf_span(key), (uint64_t)timestamp))
         return "an earlier sample has the same name and labels";
-    point_begin(collector, &scrape->key);
-    point_fields(collector, span_of("value="));
+    point_begin(collector, key);
+    point_fields(collector, span_of(LABELS_FIELD "="));
     line_add_decimal(&collector->text, sample->value);
     point_end_at(collector, timestamp);
     return NULL;
 }
 
-static const char *add_line(struct scrape *scrape, struct span line, enum exposition_format format)
+static const char *add_line(struct scrape *scrape, const struct line_cursor *cursor)
 {
     struct exposition_sample sample;
-    const char *problem = exposition_parse(line, format, &sample);
+    const char *problem = read_sample(scrape, cursor, &sample);
 
+    if (problem == NULL && scrape->encoder.is_altered && !scrape->is_surveyed) {
+        survey(scrape, cursor->texts, cursor->count);
+        problem = read_sample(scrape, cursor, &sample);
+    }
     if (problem == NULL && sample.value.length > 0)
         problem = write_sample(scrape, &sample);
     if (problem != NULL)
@@ -120,21 +129,18 @@ static const char *add_line(struct scrape *scrape, struct span line, enum exposi
     return NULL;
 }
 
-void scrape_add_text(struct scrape *scrape, struct span text)
+void scrape_add(struct scrape *scrape, const struct scrape_text *texts, size_t count)
 {
-    const enum exposition_format format = exposition_detect(text);
-    struct span line;
-
-    span_strip_bom(&text);
-    for (size_t number = 1; span_next(&text, '\n', &line); number++) {
-        const char *problem = exposition_is_comment(line) ? NULL : add_line(scrape, line, format);
+    for (struct line_cursor cursor = {texts, count}; next_line(&cursor);) {
+        const char *problem = add_line(scrape, &cursor);
         if (problem == NULL)
             continue;
-        if (exposition_has_lone_cr(line))
+        if (exposition_has_lone_cr(cursor.line))
             problem = "it has a lone CR; lines end in LF or CRLF";
         if (scrape->counts.bad_lines == 0) {
-            scrape->first_bad.number = number;
-            scrape->first_bad.text = line;
+            scrape->first_bad.index = cursor.next - 1;
+            scrape->first_bad.number = cursor.number;
+            scrape->first_bad.text = cursor.line;
             scrape->first_bad.problem = problem;
         }
         scrape->counts.bad_lines++;
@@ -147,7 +153,8 @@ static void write_report(struct scrape *scrape, const char *name, double value)
     struct buf number = {0};
 
     line_add_exact(&number, value);
-    struct exposition_sample sample = {.name = span_of(name), .value = buf_span(&number)};
+    const struct exposition_sample sample = {buf_span(&number), .series.name = span_of(name)};
+    labels_encode(&scrape->encoder, &sample.series);
     write_sample(scrape, &sample);
     buf_free(&number);
 }
@@ -162,6 +169,7 @@ void scrape_end(struct scrape *scrape, bool is_up, int64_t duration)
     write_report(scrape, "scrape_samples_not_finite", (double)counts->not_finite);
     write_report(scrape, "scrape_bad_lines", (double)counts->bad_lines);
     hash_set_free(&scrape->seen);
+    buf_free(&scrape->scratch);
 }
 
 void scrape_free(struct scrape *scrape)
@@ -169,6 +177,6 @@ void scrape_free(struct scrape *scrape)
     buf_free(&scrape->target_key);
     free(scrape->tags);
     hash_set_free(&scrape->seen);
-    buf_free(&scrape->key);
+    labels_free(&scrape->encoder);
     buf_free(&scrape->scratch);
 }

@@ -2,13 +2,20 @@
  * Turns the text of a scrape into points: the metric's name is the measurement, its labels are
  * tags, and its value is the field `value`.
  *
- * A large exporter has tens of thousands of series, so nothing is kept for each of them. A line is
- * translated in one pass, which merges its labels with the target's tags; those are encoded once.
+ * A large exporter has tens of thousands of series, so only a hash is kept for each of them. A line
+ * is translated in one pass, which merges its labels with the target's tags; those are encoded
+ * once.
  */
 #pragma once
 
-#include "collectors/prometheus/hash_set.h"
+#include "line/labels.h"
 #include "pipeline/collector.h"
+
+/* A reply or a file. */
+struct scrape_text {
+    struct span text;
+    bool may_be_cut; /* so a last line with no line end is a bad one */
+};
 
 struct scrape_counts {
     size_t samples; /* valid ones, including those that are not finite */
@@ -19,8 +26,9 @@ struct scrape_counts {
 struct scrape {
     struct scrape_counts counts; /* since scrape_begin */
 
-    /* The first bad line since scrape_begin. `text` points into what scrape_add_text was given. */
+    /* The first bad line since scrape_begin. `text` points into what scrape_add was given. */
     struct {
+        size_t index; /* of its scrape_text */
         size_t number;
         struct span text;
         const char *problem;
@@ -29,11 +37,10 @@ struct scrape {
     /* The rest is private to scrape.c. */
     struct collector *collector;
     struct buf target_key;
-    struct span prefix; /* in `target_key`, like the target's tags */
-    struct target_tag *tags;
-    size_t tag_count;
+    struct default_tag *tags; /* these and the encoder's prefix point into `target_key` */
+    struct label_encoder encoder;
     struct hash_set seen;
-    struct buf key;
+    bool is_surveyed; /* the encoder has seen each series of this scrape */
     struct buf scratch;
 };
 
@@ -43,8 +50,8 @@ void scrape_init(struct scrape *scrape, struct collector *collector);
 /* Starts a scrape, at the collector's tick. */
 void scrape_begin(struct scrape *scrape);
 
-/* Writes a point for each finite sample in a complete reply or file. */
-void scrape_add_text(struct scrape *scrape, struct span text);
+/* Writes a point for each finite sample. It takes all texts of the scrape at once. */
+void scrape_add(struct scrape *scrape, const struct scrape_text *texts, size_t count);
 
 /* Writes `up` and the other points that describe the scrape. */
 void scrape_end(struct scrape *scrape, bool is_up, int64_t duration);

@@ -1,6 +1,7 @@
 #include "collectors/relay/influx_api.h"
 
 #include "collectors/relay/microhttpd.h"
+#include "collectors/relay/remote_write.h"
 #include "collectors/relay/reply.h"
 #include "line/ingest.h"
 
@@ -113,6 +114,8 @@ static void prepare_write(struct relay_request *request)
     if (request->route == ROUTE_REMOTE_WRITE) {
         upload->format = UPLOAD_REMOTE_WRITE;
         upload->precision = 1;
+        if (!remote_write_accepts(header(request, MHD_HTTP_HEADER_CONTENT_TYPE), encoding))
+            set_reply(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, REMOTE_WRITE_UNSUPPORTED);
         return;
     }
     if (upload->precision == 0)

@@ -2,9 +2,12 @@
  * The body is a snappy block that holds this protobuf message. Other fields are skipped.
  *
  *     WriteRequest { repeated TimeSeries timeseries = 1; }
- *     TimeSeries   { repeated Label labels = 1; repeated Sample samples = 2; }
+ *     TimeSeries   { repeated Label labels = 1; repeated Sample samples = 2;
+ *                    repeated Histogram histograms = 4; }
  *     Label        { string name = 1; string value = 2; }
  *     Sample       { double value = 1; int64 timestamp = 2; }
+ *
+ * The Request of 2.0 uses the numbers 4 and 5, so it would otherwise read as an empty WriteRequest.
  */
 #include "collectors/relay/remote_write.h"
 
@@ -17,7 +20,6 @@
 #include "line/encode.h"
 
 enum {
-    LABEL_LIMIT = 256,
     WIRE_TYPE_BITS = 3,
     VARINT_BITS = 7,
     VARINT_CONTINUES = 0x80,
@@ -33,8 +35,11 @@ enum wire_encoding {
 /* A field's number and wire type, as they are encoded together. */
 enum field_key {
     KEY_TIMESERIES = 1 << WIRE_TYPE_BITS | ENCODING_BYTES,
+    KEY_V2_SYMBOL = 4 << WIRE_TYPE_BITS | ENCODING_BYTES,
+    KEY_V2_TIMESERIES = 5 << WIRE_TYPE_BITS | ENCODING_BYTES,
     KEY_LABEL = 1 << WIRE_TYPE_BITS | ENCODING_BYTES,
     KEY_SAMPLE = 2 << WIRE_TYPE_BITS | ENCODING_BYTES,
+    KEY_HISTOGRAM = 4 << WIRE_TYPE_BITS | ENCODING_BYTES,
     KEY_LABEL_NAME = 1 << WIRE_TYPE_BITS | ENCODING_BYTES,
     KEY_LABEL_VALUE = 2 << WIRE_TYPE_BITS | ENCODING_BYTES,
     KEY_SAMPLE_VALUE = 1 << WIRE_TYPE_BITS | ENCODING_FIXED64,
@@ -48,9 +53,10 @@ struct protobuf_field {
 };
 
 struct request_decoder {
+    struct label_encoder *encoder;
     struct buf *out;
+    struct bad_lines *bad_lines;
     size_t limit;
-    struct buf key;
     int error; /* an errno value. Once it is set, nothing more is read */
 };
 
@@ -108,58 +114,44 @@ static bool next_field(struct request_decoder *decoder, struct span *message,
     return decoder->error == 0;
 }
 
-/* The caller frees both strings. */
-static struct tag read_label(struct request_decoder *decoder, struct span message)
+static struct source_label read_label(struct request_decoder *decoder, struct span message)
 {
-    struct span name = span_of("");
-    struct span value = span_of("");
+    struct source_label label = {span_of(""), span_of("")};
 
     for (struct protobuf_field field; next_field(decoder, &message, &field);) {
         if (field.key == KEY_LABEL_NAME)
-            name = field.bytes;
+            label.name = field.bytes;
         else if (field.key == KEY_LABEL_VALUE)
-            value = field.bytes;
+            label.value = field.bytes;
     }
-    /* A NUL would truncate the text. */
-    if (memchr(name.data, '\0', name.length) != NULL ||
-        memchr(value.data, '\0', value.length) != NULL)
-        decoder->error = EBADMSG;
-    return (struct tag){xstrndup(name.data, name.length), xstrndup(value.data, value.length)};
+    return label;
 }
 
-static void free_label(struct tag label)
+/* Returns NULL, or what is wrong with the series. Its name is set in either case. */
+static const char *read_labels(struct request_decoder *decoder, struct span message,
+                               struct labelled_series *series)
 {
-    free((char *)label.key);
-    free((char *)label.value);
-}
+    const char *problem = NULL;
 
-static void read_key(struct request_decoder *decoder, struct span series)
-{
-    struct tag labels[LABEL_LIMIT];
-    size_t count = 0;
-    struct tag name = {0};
-
-    for (struct protobuf_field field; next_field(decoder, &series, &field);) {
+    series->name = span_of("");
+    series->count = 0;
+    for (struct protobuf_field field; next_field(decoder, &message, &field);) {
         if (field.key != KEY_LABEL)
             continue;
-        const struct tag label = read_label(decoder, field.bytes);
-        if (name.key == NULL && strcmp(label.key, "__name__") == 0) {
-            name = label;
-        } else if (count < LABEL_LIMIT) {
-            labels[count++] = label;
-        } else {
-            free_label(label);
-            decoder->error = EBADMSG;
-        }
+        const struct source_label label = read_label(decoder, field.bytes);
+        const bool is_name = span_is(label.name, "__name__");
+        if (is_name && series->name.length > 0)
+            problem = "duplicate label";
+        else if (is_name)
+            series->name = label.value;
+        else if (series->count == LABEL_LIMIT)
+            problem = "more than 256 labels";
+        else
+            series->labels[series->count++] = label;
     }
-    decoder->key.length = 0;
-    if (name.value != NULL)
-        line_add_key(&decoder->key, name.value, labels, count);
-    else
-        decoder->error = EBADMSG;
-    free_label(name);
-    for (size_t i = 0; i < count; i++)
-        free_label(labels[i]);
+    if (series->name.length == 0)
+        return "missing metric name";
+    return problem == NULL && !labels_sort(series) ? "duplicate label" : problem;
 }
 
 static void add_sample(struct request_decoder *decoder, struct span message)
@@ -167,6 +159,7 @@ static void add_sample(struct request_decoder *decoder, struct span message)
     uint64_t bits = 0;
     int64_t milliseconds = 0;
     int64_t timestamp = 0;
+    const struct span key = buf_span(&decoder->encoder->key);
     double value = 0;
 
     for (struct protobuf_field field; next_field(decoder, &message, &field);) {
@@ -177,37 +170,79 @@ static void add_sample(struct request_decoder *decoder, struct span message)
     }
     bits = le64toh(bits);
     memcpy(&value, &bits, sizeof value);
-    if (__builtin_mul_overflow(milliseconds, MILLISECOND, &timestamp))
-        decoder->error = EBADMSG;
     if (decoder->error != 0 || !isfinite(value))
         return;
-    buf_add_span(decoder->out, buf_span(&decoder->key));
-    buf_add_text(decoder->out, " value=");
+    if (__builtin_mul_overflow(milliseconds, MILLISECOND, &timestamp)) {
+        bad_lines_record(decoder->bad_lines, key, "time outside range");
+        return;
+    }
+    buf_add_span(decoder->out, key);
+    buf_add_text(decoder->out, " " LABELS_FIELD "=");
     line_add_exact(decoder->out, value);
     line_add_timestamp(decoder->out, timestamp);
     if (decoder->out->length > decoder->limit)
         decoder->error = EFBIG;
 }
 
-static void add_series(struct request_decoder *decoder, struct span series)
+static void add_series(struct request_decoder *decoder, struct span message)
 {
-    read_key(decoder, series);
-    for (struct protobuf_field field; next_field(decoder, &series, &field);)
+    struct labelled_series series;
+    const char *problem = read_labels(decoder, message, &series);
+
+    if (problem == NULL)
+        problem = labels_encode(decoder->encoder, &series);
+    const bool has_key = problem == NULL;
+    for (struct protobuf_field field; has_key && next_field(decoder, &message, &field);) {
         if (field.key == KEY_SAMPLE)
             add_sample(decoder, field.bytes);
+        else if (field.key == KEY_HISTOGRAM)
+            problem = "line protocol cannot carry a native histogram";
+    }
+    if (problem != NULL)
+        bad_lines_record(decoder->bad_lines, series.name, problem);
 }
 
-bool remote_write_decode(struct span body, size_t limit, struct buf *out)
+static void add_request(struct request_decoder *decoder, struct span message)
+{
+    for (struct protobuf_field field; next_field(decoder, &message, &field);) {
+        if (field.key == KEY_TIMESERIES)
+            add_series(decoder, field.bytes);
+        else if (field.key == KEY_V2_SYMBOL || field.key == KEY_V2_TIMESERIES)
+            decoder->error = EPROTONOSUPPORT;
+    }
+}
+
+/* The media type itself is not checked, since InfluxDB takes any. */
+bool remote_write_accepts(struct span content_type, struct span content_encoding)
+{
+    for (struct span value, name; span_next(&content_type, ';', &value);) {
+        if (!span_next(&value, '=', &name) || !span_is_nocase(span_trim(name), "proto"))
+            continue;
+        value = span_trim(value);
+        if (span_strip_prefix(&value, "\""))
+            span_strip_suffix(&value, "\"");
+        if (!span_is(value, "prometheus.WriteRequest"))
+            return false;
+    }
+    return content_encoding.length == 0 || span_is_nocase(content_encoding, "snappy");
+}
+
+bool remote_write_decode(struct label_encoder *encoder, struct span body, size_t limit,
+                         struct buf *out, struct bad_lines *bad_lines)
 {
     struct buf message = {0};
-    struct request_decoder decoder = {out, limit,
+    struct request_decoder decoder = {encoder, out, bad_lines, limit,
                                       .error = snappy_block_uncompress(body, limit, &message)};
-    struct span rest = buf_span(&message);
 
-    for (struct protobuf_field field; next_field(&decoder, &rest, &field);)
-        if (field.key == KEY_TIMESERIES)
-            add_series(&decoder, field.bytes);
-    buf_free(&decoder.key);
+    labels_trim(encoder);
+    do {
+        encoder->has_learned = false;
+        out->length = 0;
+        bad_lines_free(bad_lines);
+        add_request(&decoder, buf_span(&message));
+    } while (decoder.error == 0 && encoder->has_learned);
+    if (decoder.error != 0)
+        bad_lines_free(bad_lines);
     buf_free(&message);
     errno = decoder.error;
     return decoder.error == 0;

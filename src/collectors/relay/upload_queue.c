@@ -34,6 +34,7 @@ struct upload_queue {
     struct ingest ingest;
     struct bad_lines bad_lines;
     size_t good_lines;
+    struct label_encoder label_encoder; /* for remote write */
 
     size_t round_size;
     uv_timer_t *timer; /* between rounds, so that other events are served */
@@ -140,18 +141,20 @@ static void decode_body(struct upload_queue *upload_queue, struct upload *upload
 
     upload_queue->decoded.length = 0;
     if (is_gzip ? gzip_inflate(body, limit, &upload_queue->decoded)
-                : remote_write_decode(body, limit, &upload_queue->decoded)) {
+                : remote_write_decode(&upload_queue->label_encoder, body, limit,
+                                      &upload_queue->decoded, &upload_queue->bad_lines)) {
         upload_queue->unread = buf_span(&upload_queue->decoded);
         drop_body(upload_queue, upload);
         return;
     }
     if (errno == EFBIG)
         upload_queue_check_size(upload_queue, upload, UINT64_MAX);
+    else if (errno == EPROTONOSUPPORT)
+        refuse(upload_queue, upload, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, REMOTE_WRITE_UNSUPPORTED);
     else
         refuse(upload_queue, upload, MHD_HTTP_BAD_REQUEST,
-               is_gzip
-                   ? "gzip: the body is damaged or truncated"
-                   : "not a valid remote write 1.0 request with at most 256 labels in a series");
+               is_gzip ? "gzip: the body is damaged or truncated"
+                       : "not a valid remote write 1.0 request");
     buf_free(&upload_queue->decoded);
     upload_queue->round_size += ROUND_SIZE;
 }
@@ -302,6 +305,7 @@ void upload_queue_free(struct upload_queue *upload_queue)
     loop_close(upload_queue->timer);
     buf_free(&upload_queue->decoded);
     buf_free(&upload_queue->ingest.text);
+    labels_free(&upload_queue->label_encoder);
     upload_queue->abandoned = true;
     if (!upload_queue->committing)
         free(upload_queue);

@@ -155,7 +155,7 @@ static void rename_measurement(struct series *series, const char *name)
 {
     struct buf escaped = {0};
 
-    line_add_key(&escaped, name, NULL, 0);
+    line_add_measurement(&escaped, span_of(name));
     free_name(&series->measurement);
     series->measurement = (struct series_name){xstrdup(name), buf_release(&escaped)};
     series->changed = true;

@@ -60,6 +60,8 @@ POOLS = {"total": 9, "pools": {
      [({}, {"wide": 2.0**100, "text": 2.0**70})]),
     ("tags = id", {"id": 2**63 - 1, "v": 1}, [({"id": str(2**63 - 1)}, {"v": 1})]),
     ("rows = list", {"list": []}, []),
+    ("tags = _field _measurement", {"_field": "a", "_measurement": "b", "hostname": 1, "server": 2},
+     [({"_field_": "a", "_measurement_": "b"}, {"hostname_": 1, "server": 2})]),
 ])
 def test_mapping(agent, settings, document, expected):
     assert sample(agent, settings, document)[0] == expected
@@ -76,6 +78,8 @@ def test_mapping(agent, settings, document, expected):
     ("rows = total", POOLS, 0, "neither an object nor an array"),
     ("fields = totl", POOLS, 0, "no numeric value matches"),
     ("", [{"v": 1}, {"v": 2}], 1, "row 2 is left out: an earlier one has the same tags"),
+    ("tags = k", [{"k": "C:_", "v": 1}, {"k": "C:\\", "v": 2}], 1,
+     "row 2 is left out: line protocol cannot tell its tags from those of an earlier one"),
     ("", {"v": list(range(1501))}, 1, "more than 1500"),
     ("", {"v": 1, "n" * 257: 1}, 1, "its name is longer than 256 bytes"),
     ("tags = k", [{"k": "x" * 70_000, "v": 1}, {"k": "y", "v": 1}], 1, "its tags are longer than"),
@@ -151,6 +155,16 @@ def test_a_named_member_that_holds_text_is_reported(agent):
                                 "values = N/A=", document)
     assert points == [({}, {"v": 1})]
     assert "not a number: media_errors, log.temperature;" in log
+
+
+@pytest.mark.parametrize("document", [{"a": {"b": 1}, "a_b": 2}, {"a\nb": 1, "a\tb": 2}])
+def test_two_members_that_get_one_name_are_reported(agent, document):
+    points, log = sample(agent, "", document)
+    assert points == [({}, {"a_b": 1})] and "two members are both named a_b" in log
+
+
+def test_a_member_that_two_items_find_is_not_reported(agent):
+    assert sample(agent, "fields = a *", [{"a": {"b": 1}}]) == ([({}, {"a_b": 1})], "")
 
 
 def run_on_file(agent, endpoint, path, settings=""):

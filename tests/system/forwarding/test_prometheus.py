@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 
 from harness import HANG, SOURCE, Reply, parse_points, reserve_port, wait_until
+from harness.influx_syntax import assert_every_influxdb_takes
 from harness.processes import spawn
 from harness.relay import wait_for_port
 
@@ -41,6 +42,8 @@ def scrape_text(agent, endpoint, text, status=0):
      {"v": 'a b,c=d "e" C:\\f {#} é', "w": "x_y_"}, 1),
     ('own{job="mine",rack="r2",instance="",zone=""} 1', "own", {"job": "mine", "rack": "r2"}, 1),
     ('renamed{time="t",time0="z"} 1', "renamed", {"time_": "t", "time0": "z"}, 1),
+    ('{"disk.used"} 42', "disk.used", {}, 42),
+    ('{ "a.b" = "1", "c \\"d\\"" ,e="2"} 1', 'c "d"', {"a.b": "1", "e": "2"}, 1),
     ('h_bucket{le="+Inf"} 0.12345678901234567', "h_bucket", {"le": "+Inf"}, 0.12345678901234567),
 ])
 def test_a_sample_becomes_a_point(agent, endpoint, line, name, tags, value):
@@ -59,6 +62,47 @@ def test_a_sample_becomes_a_point(agent, endpoint, line, name, tags, value):
 def test_timestamps_are_kept_in_both_formats(agent, endpoint, text):
     assert [point.time // 10**6 for point in scrape_text(agent, endpoint, text)[0]] == [
         1520879607789, 1520879608000, -5]
+
+
+def test_numbers_are_written_as_every_influxdb_takes_them(agent, endpoint):
+    numbers = [".5", "1.", "-.5", "+.5e1", "2.E-1", "-3.", "1e3", "0.25"]
+    endpoint.reply = Reply(200, "".join(f"m{n} {number}\n" for n, number in enumerate(numbers)))
+    agent.configure(f"[prometheus app]\nurl = {endpoint.url}")
+    lines = agent.command("sample", "app").stdout.splitlines()[:len(numbers)]
+    for line in lines:
+        assert_every_influxdb_takes(line)
+    assert [point.fields["value"] for point in parse_points(lines)] == list(map(float, numbers))
+
+
+@pytest.mark.parametrize("text", ["", "a 1\n", "a 1 1767225600\n", "a 1\nb 10", "a 1\n# EO",
+                                  "a 1\n# EOF\nb 1\n"])
+@pytest.mark.parametrize("content_type", ["application/openmetrics-text",
+                                          "Application/OpenMetrics-Text ; version=1.0.0"])
+def test_openmetrics_without_its_end_is_a_failed_scrape(agent, endpoint, text, content_type):
+    endpoint.reply = Reply(200, text, {"Content-Type": content_type})
+    points, report, log = scrape(agent, f"url = {endpoint.url}", status=1)
+    assert (points, report["up"]) == ([], 0) and "does not end in # EOF" in log
+
+
+@pytest.mark.parametrize("text, count", [("# EOF\n", 0), ("a 1\n# EOF", 1),
+                                         ("a 1\r\n# EOF\r\n", 1)])
+def test_openmetrics_with_its_end_is_complete(agent, endpoint, tmp_path, text, count):
+    endpoint.reply = Reply(200, text, {"Content-Type": "application/openmetrics-text"})
+    (tmp_path / "a.prom").write_text(text)
+    for source in f"url = {endpoint.url}", f"file = {tmp_path}/a.prom":
+        points, report, _ = scrape(agent, source)
+        assert (len(points), report["up"], report["scrape_bad_lines"]) == (count, 1, 0)
+
+
+@pytest.mark.parametrize("end, cause", [
+    ("b 1012", "no line end"), ("b 1 17672", "no line end"), ("# HELP b", "no line end"),
+    ("b 1 1767225600\n", "in seconds"), ("b 1 1767225600.5\n", "invalid timestamp")])
+def test_the_end_of_a_file_that_is_cut_is_a_bad_line(agent, tmp_path, end, cause):
+    for name, text in {"0": "", "a": f"a 1\n{end}", "c": "c 1\n "}.items():
+        (tmp_path / f"{name}.prom").write_text(text)
+    points, report, log = scrape(agent, f"file = {tmp_path}/*.prom")
+    assert ([point.measurement for point in points], report["scrape_bad_lines"]) == (["a", "c"], 1)
+    assert "a.prom, line 2: " in log and cause in log
 
 
 def test_values_that_are_not_finite_are_counted_and_are_no_error(agent, endpoint):
@@ -80,7 +124,14 @@ def test_values_that_are_not_finite_are_counted_and_are_no_error(agent, endpoint
     ('a{b="c" d="e"} 1', "expected , or }"),
     ('a{b="1",b="2"} 1', "duplicate label"),
     ('a{__name__="b"} 1', "reserved"),
-    ('a{time="1",time_="2"} 1', "time_"),
+    ('{b="c"} 1', "missing metric name"),
+    ('{"a} 1', "no closing quote"),
+    ('{""} 1', "a name is empty"),
+    ('{"a","b"} 1', "expected ="),
+    ('a{"b"} 1', "expected ="),
+    ('a{b="1","b"="2"} 1', "duplicate label"),
+    ('{"first"} 5', "an earlier sample has the same name and labels"),
+    ("a 1 1767225600", "the timestamp is in seconds"),
     ("a 1 1.5", "invalid timestamp"),
     ("a 1 99999999999999", "timestamp out of range"),
     ("# HELP a The first of them.\ra 1", "lone CR"),

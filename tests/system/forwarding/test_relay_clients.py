@@ -14,6 +14,7 @@ from influxdb import InfluxDBClient
 from harness import statspool, wait_until
 from harness.processes import environment, spawn
 from harness.relay import Relay, free_udp_port, start_example_relay
+from harness.remote_write_client import field, snappy
 
 
 def metrics(relay, **options):
@@ -185,15 +186,6 @@ def test_prometheus_scrapes_the_relay_and_writes_through_it(agent, endpoint, mak
                           "job": "agent", "instance": f"127.0.0.1:{port}"}
     assert abs(point.time - time.time_ns()) < 300 * 10**9
     assert wait_until(lambda: endpoint.points("up"))[-1].fields == {"value": 1}
-
-
-def field(number, payload):
-    return bytes([number << 3 | 2, len(payload)]) + payload
-
-
-def snappy(message):
-    """One literal, of less than 128 bytes."""
-    return bytes([len(message), 60 << 2, len(message) - 1]) + message
 
 
 def test_remote_write_skips_stale_markers_and_refuses_damage(agent, endpoint):

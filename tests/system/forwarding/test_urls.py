@@ -85,6 +85,8 @@ BROKEN = {
     "no last chunk": (chunked, "remaining"),
     "cut in the headers": (lambda body: OK + b"Content-Type: text/plain\r\nCont", "cut short"),
     "a range": (lambda body: sized(body, start=b"HTTP/1.1 206 Partial Content\r\n"), "only a part"),
+    "no length, cut in a line": (lambda body: b"HTTP/1.0 200 OK\r\n\r\n" + body[:-9],
+                                 "cut short|not JSON"),
 }
 
 

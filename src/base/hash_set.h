@@ -16,5 +16,8 @@ struct hash_set {
 /* Adds the pair of `text` and `number`. False if it was there already. */
 bool hash_set_add(struct hash_set *set, struct span text, uint64_t number);
 
+/* Whether that pair has been added. */
+bool hash_set_has(const struct hash_set *set, struct span text, uint64_t number);
+
 /* Frees the memory and leaves the set empty. */
 void hash_set_free(struct hash_set *set);
