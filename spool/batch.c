@@ -11,6 +11,11 @@
 /* These bits of an id are 0 in a recompressed batch, and by chance in few others. */
 #define RECOMPRESSED_MASK UINT64_C(0xffff000000000000)
 
+/* These are 0 in a batch that is in sequence. An id that lacks that mark has the last of them set.
+ */
+#define SEQUENCE_MASK UINT64_C(0x0000ffff00000000)
+#define NOT_IN_SEQUENCE UINT64_C(0x0000000100000000)
+
 enum {
     TIME_DIGITS = 19,
     ID_DIGITS = 16,
@@ -55,6 +60,7 @@ bool batch_builder_join(struct batch_builder *builder, const struct batch *batch
         return false;
     builder->text_size += batch->text_size;
     builder->points += batch->points;
+    builder->in_sequence = builder->in_sequence || batch_is_in_sequence(batch);
     return true;
 }
 
@@ -79,11 +85,19 @@ bool batch_is_recompressed(const struct batch *batch)
     return (batch->id & RECOMPRESSED_MASK) == 0;
 }
 
+bool batch_is_in_sequence(const struct batch *batch)
+{
+    return (batch->id & SEQUENCE_MASK) == 0;
+}
+
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time)
 {
+    const uint64_t marks = (builder->recompressed ? RECOMPRESSED_MASK : 0) |
+                           (builder->in_sequence ? SEQUENCE_MASK : 0);
+
     return (struct batch){
         .time = MAX(time, 0),
-        .id = random_u64() & ~(builder->recompressed ? RECOMPRESSED_MASK : 0),
+        .id = (random_u64() | NOT_IN_SEQUENCE) & ~marks,
         .points = (uint32_t)builder->points,
         .text_size = (uint32_t)builder->text_size,
         .size = (uint32_t)builder->compressed.length,

@@ -11,7 +11,7 @@
 
 struct batch {
     int64_t time; /* wall time of publishing; of a joined batch, that of its oldest part */
-    uint64_t id;  /* random, but for the mark of a recompressed batch */
+    uint64_t id;  /* random, but for the marks of a recompressed batch and of one in sequence */
     uint32_t points;
     uint32_t text_size; /* bytes once inflated */
     uint32_t size;      /* bytes stored */
@@ -62,12 +62,14 @@ struct batch_builder {
     size_t points;
     struct time_range range; /* of what batch_builder_add has added */
     bool recompressed;
+    bool in_sequence; /* set by the caller: see batch_is_in_sequence */
 };
 
 /* Compresses whole lines onto the end of the batch. */
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
 
-/* Appends the lines of an intact stored batch. False if they do not inflate. */
+/* Appends the lines of an intact stored batch, and takes on its `in_sequence`. False if they do not
+ * inflate. */
 bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
                         struct span stored);
 
@@ -80,6 +82,12 @@ bool batch_builder_recompress(struct batch_builder *builder, line_sorter *sort);
 /* Whether that was done, as its name shows. */
 bool batch_is_recompressed(const struct batch *batch);
 
+/*
+ * Whether its lines may overwrite earlier ones, as those of `write`, the relay and [exec] may. Such
+ * batches must arrive in the order in which they were published.
+ */
+bool batch_is_in_sequence(const struct batch *batch);
+
 /* Returns the metadata of what was built, with a new id and the given time. */
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);
 
@@ -88,10 +96,10 @@ void batch_builder_free(struct batch_builder *builder);
 
 struct batch_name batch_name(const struct batch *batch);
 
-/* Its id as the key for a map, valid as long as `batch` is. */
+/* Its time and id as the key for a map, valid as long as `batch` is. */
 static inline struct span batch_key(const struct batch *batch)
 {
-    return (struct span){(const char *)&batch->id, sizeof batch->id};
+    return (struct span){(const char *)batch, offsetof(struct batch, points)};
 }
 
 /* Reads a file's name. False unless batch_name would have written exactly that. */

@@ -18,5 +18,8 @@ bool filelocks_open(struct filelocks *locks, const struct spool *spool, struct e
 /* Locks file `id` in the queue or directory `scope`. False if another process has it. */
 bool filelocks_try(const struct filelocks *locks, const char *scope, uint64_t id);
 
+/* Whether another set has that lock, or may have it. It takes none. */
+bool filelocks_is_taken(const struct filelocks *locks, const char *scope, uint64_t id);
+
 /* Releases all of the set's locks. */
 void filelocks_close(struct filelocks *locks);

@@ -1,9 +1,9 @@
 #include "spool/join.h"
 
 #include "base/clock.h"
-#include "spool/history.h"
-#include "spool/publish.h"
+#include "spool/filelock.h"
 #include "spool/quarantine.h"
+#include "spool/replace.h"
 
 /* A shorter outage is not worth the time that recompressing takes. */
 #define RECOMPRESS_AGE (30 * SECOND)
@@ -26,10 +26,14 @@ struct joiner {
     struct sweep *sweep;
     struct strlist queues; /* those that hold the run's files */
     bool stalled;          /* one of them is */
+    bool ordered;          /* one of them is sent strictly in order */
+    bool in_sequence;      /* the kind of files that are being joined, unless `ordered` */
     struct batch_list run;
     int64_t first_age; /* of the run's first file */
     size_t text_size;
     size_t size;
+    bool unreadable; /* a file was left out for `read_error` */
+    struct error read_error;
 };
 
 static bool wants_joining(const struct scan_link *link)
@@ -101,26 +105,18 @@ static enum fetch_result read_part(const struct joiner *joiner, const struct fil
     return result;
 }
 
-/* The parts are removed only once the result is durable, so a crash can repeat points but not lose
- * them. */
 static bool replace(const struct joiner *joiner, const struct batch_builder *joined,
                     const struct batch_list *parts, struct error *error)
 {
-    const struct spool *spool = joiner->sweep->spool;
-    const struct batch joined_batch = batch_builder_finish(joined, parts->items[0].time);
-    bool ok = publish_rewrite(spool, &joiner->queues, SUBDIR_READY, &joined_batch,
-                              buf_span(&joined->compressed), error);
-    struct error parts_stay_in_history;
+    struct replacement replacement = {
+        .queues = &joiner->queues,
+        .old = parts,
+        .batch = batch_builder_finish(joined, parts->items[0].time),
+        .stored = buf_span(&joined->compressed),
+        .in_history = queue_stream(joiner->queues.items[0]) == STREAM_POINTS,
+    };
 
-    if (ok && queue_stream(joiner->queues.items[0]) == STREAM_POINTS)
-        history_replace(spool,
-                        queue_batch_path(joiner->queues.items[0], SUBDIR_READY, &joined_batch).text,
-                        &joined_batch, parts, &parts_stay_in_history);
-    for (size_t queue = 0; ok && queue < joiner->queues.count; queue++)
-        for (size_t i = 0; ok && i < parts->count; i++)
-            ok = queue_remove(spool, joiner->queues.items[queue], SUBDIR_READY, &parts->items[i],
-                              error);
-    return ok;
+    return replace_batches(joiner->sweep->spool, &replacement, error);
 }
 
 /* Whether there is nothing to gain from recompressing these files together. */
@@ -130,7 +126,7 @@ static bool is_recompressed(const struct batch_list *files)
 }
 
 /* Joins the run's files from `*next` up to one that is not available, and moves past that one. */
-static bool join_neighbours(const struct joiner *joiner, bool recompress, size_t *next,
+static bool join_neighbours(struct joiner *joiner, bool recompress, size_t *next,
                             struct error *error)
 {
     struct filelocks locks;
@@ -141,6 +137,10 @@ static bool join_neighbours(const struct joiner *joiner, bool recompress, size_t
     while (ok && *next < joiner->run.count) {
         const struct batch *batch = &joiner->run.items[(*next)++];
         const enum fetch_result result = read_part(joiner, &locks, batch, &joined, error);
+        if (result == FETCH_FAILED) {
+            joiner->unreadable = true;
+            joiner->read_error = *error;
+        }
         if (result == FETCH_OK)
             batch_list_add(&parts, batch);
         else if (result == FETCH_DAMAGED)
@@ -189,7 +189,8 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
     for (size_t i = 0; i < scan->file_count; i++) {
         const struct scan_file *file = &scan->files[i];
         const bool belongs = file->links == links;
-        if (!belongs && !shares_queue(joiner, file->links))
+        if ((!belongs && !shares_queue(joiner, file->links)) ||
+            (!joiner->ordered && batch_is_in_sequence(&file->batch) != joiner->in_sequence))
             continue;
         if (joiner->run.count > 0 && (!belongs || !fits(joiner, file))) {
             if (!end_run(joiner, false, error))
@@ -208,6 +209,20 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
     return end_run(joiner, true, error);
 }
 
+/* Files in sequence and the others are sent independently, so neither stands between the other's.
+ */
+static bool join_each_kind(struct joiner *joiner, const struct spool_scan *scan,
+                           const struct scan_link *links, int64_t deadline, struct error *error)
+{
+    bool ok = join_files_of(joiner, scan, links, deadline, error);
+
+    joiner->in_sequence = true;
+    ok = ok && (joiner->ordered || join_files_of(joiner, scan, links, deadline, error));
+    if (ok && joiner->unreadable)
+        *error = joiner->read_error;
+    return ok && !joiner->unreadable;
+}
+
 bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error)
 {
     const int64_t deadline = clock_mono() + TIME_BUDGET;
@@ -220,9 +235,11 @@ bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct
         for (; link != NULL && wants_joining(link); link = link->next) {
             strlist_add(&joiner.queues, link->queue->name);
             joiner.stalled = joiner.stalled || link->queue->stalled;
+            joiner.ordered =
+                joiner.ordered || strlist_has(&sweep->routes->ordered, link->queue->name);
         }
         if (link == NULL && joiner.queues.count > 0)
-            ok = join_files_of(&joiner, scan, scan->links[i], deadline, ok ? error : &later) && ok;
+            ok = join_each_kind(&joiner, scan, scan->links[i], deadline, ok ? error : &later) && ok;
         strlist_free(&joiner.queues);
         batch_list_free(&joiner.run);
     }

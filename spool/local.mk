@@ -13,6 +13,7 @@ libstatspool_a_SOURCES += \
 	%D%/quarantine.c %D%/quarantine.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/queue_move.c %D%/queue_move.h \
+	%D%/replace.c %D%/replace.h \
 	%D%/reserve.c %D%/reserve.h \
 	%D%/scan.c %D%/scan.h \
 	%D%/spool.c %D%/spool.h \

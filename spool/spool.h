@@ -38,7 +38,8 @@ enum stream {
 /* The names of the queues that each kind of data goes to. */
 struct routes {
     struct strlist queues[STREAM_COUNT];
-    bool history; /* points also go to history */
+    struct strlist ordered; /* those queues that are sent strictly from oldest to newest */
+    bool history;           /* points also go to history */
 };
 
 enum spool_access {

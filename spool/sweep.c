@@ -4,6 +4,7 @@
 #include "spool/evict.h"
 #include "spool/join.h"
 #include "spool/publish.h"
+#include "spool/replace.h"
 
 /* ext4 never shrinks a directory, and a sender would pay for a past backlog at every listing. */
 #define BLOATED_DIRECTORY ((off_t)(64 * KIB))
@@ -65,6 +66,8 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     ledger_merge_spares(sweep->spool);
     /* Each step reports into `error` only until one has failed. */
     bool ok = publish_recover(sweep->spool, sweep->routes, error);
+    const bool has_no_repeats = replace_recover(sweep->spool, NULL, ok ? error : &later);
+    ok = ok && has_no_repeats;
     ok = scan_spool(&scan, sweep->spool, sweep->routes, ok ? error : &later) && ok;
     /* After the scan, so that it covers the time of every file that was found. */
     sweep->clock_step = clock_steps_update(sweep->clock_steps);
@@ -72,7 +75,7 @@ bool sweep_spool(struct sweep *sweep, struct error *error)
     if (clock_steps_is_settled(sweep->clock_steps))
         ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
     ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
-    if (!sweep->short_of_space)
+    if (has_no_repeats && !sweep->short_of_space)
         ok = join_small_files(sweep, &scan, ok ? error : &later) && ok;
     ok = clean_up_queues(sweep, &scan, ok ? error : &later) && ok;
     sweep->idle = is_idle(sweep, &scan);

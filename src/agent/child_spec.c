@@ -109,6 +109,7 @@ static void add_janitor(struct child_specs *specs, struct config *config)
         capabilities |= config->node.sections[i].type->capabilities;
     add_settings(&fingerprint, config_spool_settings(config));
     add_routes(&fingerprint, &config->routes);
+    strlist_join(&config->routes.ordered, " ", &fingerprint);
     add_child(specs,
               (struct child_spec){
                   .name = xstrdup("janitor"),

@@ -415,6 +415,8 @@ static void make_routes(struct config *config)
             char *queue = queue_name(config->endpoints[i]->name, stream);
             if (endpoint_takes(config->endpoints[i], stream))
                 strlist_add(&config->routes.queues[stream], queue);
+            if (config->endpoints[i]->order == ORDER_OLDEST)
+                strlist_add(&config->routes.ordered, queue);
             free(queue);
         }
         strlist_sort(&config->routes.queues[stream]);

@@ -9,7 +9,7 @@ static bool queue_part(const struct file_set *files, const struct history_file *
                        struct span text, const char *queue, uint64_t *points, struct error *error)
 {
     struct buf part = {0};
-    struct batch_builder builder = {0};
+    struct batch_builder builder = {.in_sequence = batch_is_in_sequence(&file->batch)};
     struct strlist queues = {0};
     size_t count = 0;
     bool ok = true;

@@ -23,6 +23,7 @@
 #include "spool/publish.h"
 #include "spool/quarantine.h"
 #include "spool/queue_move.h"
+#include "spool/replace.h"
 #include "spool/stats.h"
 #include "spool/sweep.h"
 
@@ -310,6 +311,7 @@ static void check_spool(int new_lines, bool acknowledged)
     struct ledger ledger;
 
     assert_true(publish_recover(&spool, &routes, &error));
+    assert_true(replace_recover(&spool, NULL, &error));
     assert_true(file_list(spool.dir, TMP_DIRECTORY, DT_UNKNOWN, &leftovers, &error));
     assert_int_equal(leftovers.count, 0);
 
@@ -324,6 +326,18 @@ static void check_spool(int new_lines, bool acknowledged)
     }
 }
 
+static void check_no_repeats(void)
+{
+    struct queue_totals totals;
+
+    for (size_t i = 0; i < COUNT_OF(QUEUES); i++) {
+        assert_true(queue_count(&spool, QUEUES[i], SUBDIR_READY, &(struct clock_steps){0}, &totals,
+                                &error));
+        assert_int_equal(totals.points,
+                         OLD_BATCHES + (unsigned)count_lines(QUEUES[i], "meanwhile", 1));
+    }
+}
+
 /* While one process is blocked, the stall shows, and others still read, publish and recover. */
 static void use_spool_meanwhile(void)
 {
@@ -334,6 +348,7 @@ static void use_spool_meanwhile(void)
     assert_true(stats_read(&stats, directory, &routes, &error));
     stats_free(&stats);
     assert_true(publish_recover(&spool, &routes, &error));
+    assert_true(replace_recover(&spool, NULL, &error));
     /* Creating a queue that was moved away would wait for its ledger. */
     if (faccessat(spool.dir, "queues/renamed", F_OK, 0) != 0) {
         assert_true(publish_line("meanwhile", 0, clock_wall(), &batch));
@@ -377,6 +392,8 @@ static void fault_each_call(bool (*operation)(void), int new_lines)
             check_spool(new_lines, (result & ACKNOWLEDGED) != 0);
             if (operation != expire)
                 check_history();
+            if (operation == join || operation == recompress)
+                check_no_repeats();
             remove_spool();
         }
         assert_int_equal(result, ACKNOWLEDGED);
