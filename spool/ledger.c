@@ -41,6 +41,8 @@ static void parse_entry(struct ledger *ledger, struct span key, struct span valu
 {
     if (span_is(key, "sent"))
         span_to_u64(value, &ledger->sent);
+    else if (span_is(key, "unconfirmed"))
+        span_to_u64(value, &ledger->unconfirmed);
     else if (span_is(key, "filtered"))
         span_to_u64(value, &ledger->filtered);
     else if (span_is(key, "sent_at"))
@@ -156,6 +158,7 @@ bool ledger_begin(struct ledger_edit *edit, const struct spool *spool, const cha
 static void format(const struct ledger *ledger, struct buf *out)
 {
     buf_format(out, "sent %" PRIu64 "\n", ledger->sent);
+    buf_format(out, "unconfirmed %" PRIu64 "\n", ledger->unconfirmed);
     buf_format(out, "filtered %" PRIu64 "\n", ledger->filtered);
     for (size_t loss = 0; loss < LOSS_COUNT; loss++)
         buf_format(out, "%s %" PRIu64 "\n", LOSS_NAMES[loss], ledger->lost[loss]);
@@ -209,6 +212,7 @@ static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
     if (fd < 0)
         return false;
     changes.sent -= edit->saved.sent;
+    changes.unconfirmed -= edit->saved.unconfirmed;
     changes.filtered -= edit->saved.filtered;
     changes.skipped_fields -= edit->saved.skipped_fields;
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
@@ -234,6 +238,18 @@ bool ledger_save(struct ledger_edit *edit, bool durable, struct error *error)
     }
     edit->saved = edit->ledger;
     return true;
+}
+
+bool ledger_create(const struct spool *spool, const char *queue, struct error *error)
+{
+    struct stat status;
+    struct ledger_edit edit;
+
+    if (fs_stat(spool, ledger_path(queue).text, &status, error) && status.st_size > 0)
+        return true;
+    const bool ok = ledger_begin(&edit, spool, queue, error) && ledger_save(&edit, false, error);
+    ledger_end(&edit);
+    return ok;
 }
 
 void ledger_end(struct ledger_edit *edit)
@@ -285,6 +301,7 @@ bool ledger_delete(const struct spool *spool, const char *queue, struct error *e
 void ledger_add_counts(struct ledger *ledger, const struct ledger *other)
 {
     ledger->sent += other->sent;
+    ledger->unconfirmed += other->unconfirmed;
     ledger->filtered += other->filtered;
     ledger->skipped_fields += other->skipped_fields;
     ledger->sent_at = MAX(ledger->sent_at, other->sent_at);

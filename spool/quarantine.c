@@ -8,13 +8,12 @@
 
 /* The batch is linked first, so that a crash leaves no reason file that would never expire. */
 static bool record_reason(const struct spool *spool, const char *queue, const struct batch *batch,
-                          enum loss loss, const char *why, struct error *error)
+                          const char *why, struct error *error)
 {
     char *text = xformat("%s\n", why);
     const bool ok =
         reserve_write(spool, queue_reason_path(queue, batch).text, span_of(text), error) &&
-        fs_sync(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
-        ledger_count_loss(spool, queue, loss, batch->points, why, error);
+        fs_sync(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error);
 
     free(text);
     return ok;
@@ -26,21 +25,19 @@ bool quarantine_damaged(const struct spool *spool, const char *queue, const stru
     const struct spool_path location = queue_batch_path(queue, SUBDIR_READY, batch);
 
     return queue_link(spool, location.text, queue, SUBDIR_QUARANTINE, batch, error) &&
-           record_reason(spool, queue, batch, LOSS_DAMAGED, why, error) &&
+           record_reason(spool, queue, batch, why, error) &&
+           ledger_count_loss(spool, queue, LOSS_DAMAGED, batch->points, why, error) &&
            fs_remove(spool, location.text, error);
 }
 
-bool quarantine_refused(const struct spool *spool, const char *queue,
-                        const struct batch_builder *lines, int64_t time, const char *why,
-                        struct error *error)
+bool quarantine_refused(const struct spool *spool, const char *queue, const struct batch *batch,
+                        struct span stored, const char *why, struct error *error)
 {
-    const struct batch batch = batch_builder_finish(lines, time);
     struct strlist queues = {0};
 
     strlist_add(&queues, queue);
-    const bool ok = publish_rewrite(spool, &queues, SUBDIR_QUARANTINE, &batch,
-                                    buf_span(&lines->compressed), error) &&
-                    record_reason(spool, queue, &batch, LOSS_REFUSED, why, error);
+    const bool ok = publish_rewrite(spool, &queues, SUBDIR_QUARANTINE, batch, stored, error) &&
+                    record_reason(spool, queue, batch, why, error);
     strlist_free(&queues);
     return ok;
 }

@@ -7,10 +7,9 @@
 bool quarantine_damaged(const struct spool *spool, const char *queue, const struct batch *batch,
                         const char *why, struct error *error);
 
-/* Quarantines refused lines, as a batch of the given time. The caller removes their source. */
-bool quarantine_refused(const struct spool *spool, const char *queue,
-                        const struct batch_builder *lines, int64_t time, const char *why,
-                        struct error *error);
+/* Quarantines a new batch of refused lines. The caller counts them, and removes their source. */
+bool quarantine_refused(const struct spool *spool, const char *queue, const struct batch *batch,
+                        struct span stored, const char *why, struct error *error);
 
 /* Why a batch was quarantined. The caller frees it. */
 char *quarantine_reason(const struct spool *spool, const char *queue, const struct batch *batch);

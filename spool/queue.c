@@ -60,13 +60,9 @@ struct spool_path queue_reason_path(const char *queue, const struct batch *batch
     return fs_path("%s.why", queue_batch_path(queue, SUBDIR_QUARANTINE, batch).text);
 }
 
-static bool create_ledger(const struct spool *spool, const char *queue, struct error *error)
+struct spool_path queue_metrics_path(const char *queue)
 {
-    struct ledger_edit edit;
-    const bool ok = ledger_begin(&edit, spool, queue, error) && ledger_save(&edit, false, error);
-
-    ledger_end(&edit);
-    return ok;
+    return fs_path(QUEUES_DIRECTORY "/%s/metrics", queue);
 }
 
 /* The ready directory comes last, so that a queue that has one is complete. */
@@ -74,7 +70,7 @@ bool queue_create(const struct spool *spool, const char *queue, struct error *er
 {
     return fs_make_directory(spool, QUEUES_DIRECTORY, error) &&
            fs_make_directory(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error) &&
-           create_ledger(spool, queue, error) &&
+           ledger_create(spool, queue, error) &&
            fs_make_directory(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
            fs_make_directory(spool, queue_subdir_path(queue, SUBDIR_READY).text, error);
 }
@@ -233,6 +229,7 @@ bool queue_delete(const struct spool *spool, const char *queue, struct error *er
 {
     return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
            remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+           fs_remove(spool, queue_metrics_path(queue).text, error) &&
            ledger_delete(spool, queue, error) &&
            remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

@@ -88,5 +88,8 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
 /* The path of the file that says why a batch was quarantined. */
 struct spool_path queue_reason_path(const char *queue, const struct batch *batch);
 
+/* The path of the file in which a sender by remote write keeps what it has sent of each metric. */
+struct spool_path queue_metrics_path(const char *queue);
+
 /* Removes an empty queue with its ledger. Directories that hold foreign files stay. */
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error);

@@ -47,10 +47,18 @@ static bool move_counts(const struct spool *spool, const char *from, const char 
     return ok;
 }
 
+/* If the new queue has been sending already, its own file stays. */
+static bool move_metrics(const struct spool *spool, const char *from, const char *to,
+                         struct error *error)
+{
+    return fs_link(spool, queue_metrics_path(from).text, queue_metrics_path(to).text, error) ||
+           error->code == ENOENT || error->code == EEXIST;
+}
+
 bool queue_move(const struct spool *spool, const char *from, const char *to, uint64_t *points,
                 struct error *error)
 {
-    return queue_create(spool, to, error) &&
+    return queue_create(spool, to, error) && move_metrics(spool, from, to, error) &&
            move_subdir(spool, from, to, SUBDIR_READY, points, error) &&
            move_subdir(spool, from, to, SUBDIR_QUARANTINE, points, error) &&
            move_counts(spool, from, to, error) && queue_delete(spool, from, error);

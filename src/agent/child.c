@@ -25,8 +25,6 @@
 /* What a sample or a batch allocates is smaller. A larger block is returned once it is freed. */
 #define LARGE_BLOCK (256 * KIB)
 
-#define TOPIC "process"
-
 enum {
     HEARTBEATS_PER_TIMEOUT = 4,
 };
@@ -54,7 +52,7 @@ static void on_heartbeat(uv_timer_t *timer)
         _exit(EXIT_FAILURE);
     heartbeat->status->heartbeat = clock_mono();
     if (heartbeat->status->heartbeat - heartbeat->started >= STEADY_TIME)
-        status_clear(heartbeat->status, TOPIC);
+        status_clear(heartbeat->status, CHILD_EXIT_TOPIC);
     if (heartbeat->status->heartbeat - heartbeat->trimmed >= TRIM_INTERVAL) {
         malloc_trim(0);
         heartbeat->trimmed = heartbeat->status->heartbeat;
@@ -121,7 +119,7 @@ static void report_exit(struct child *child, const char *how, const char *detail
         return;
     }
     log_set_name(child->name);
-    status_alert(child->status, TOPIC, "%s%s; restarting it", how, detail);
+    status_alert(child->status, CHILD_EXIT_TOPIC, "%s%s; restarting it", how, detail);
     log_set_name("");
     if (now - child->started >= STEADY_TIME && !child->killed)
         child->backoff = (struct backoff){0};

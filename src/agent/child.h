@@ -6,6 +6,9 @@
 #include "agent/child_spec.h"
 #include "base/backoff.h"
 
+/* The topic of the alert that a child has died or hung. */
+#define CHILD_EXIT_TOPIC "process"
+
 struct child {
     struct child *next;
     char *name; /* owned here: the one in its slot can be overwritten by any child */

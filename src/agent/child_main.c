@@ -7,13 +7,16 @@
 
 /* How long a sender that is told to stop may go on with the collectors' last points. */
 #define DRAIN_LIMIT (2 * SECOND)
+
+/* How long it waits for the replies to that. The supervisor kills it two seconds later. */
+#define REPLY_LIMIT (8 * SECOND)
 #define DRAIN_POLL (10 * MILLISECOND)
 
 #define START_TOPIC "start"
 
 struct senders {
     struct sender *streams[STREAM_COUNT];
-    int64_t deadline;
+    int64_t stopped_at; /* monotonic */
     bool drained;
 };
 
@@ -93,6 +96,7 @@ bool collector_main(const struct child_spec *spec, struct status_slot *status)
         .settings = config_chain_settings(spec->config),
         .node_tags = collector->node_tags ? collector->node : NULL,
         .section = spec->name,
+        .in_sequence = collector->type->in_sequence,
         .status = status,
     });
     uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, chain);
@@ -119,12 +123,16 @@ static void on_send_now(uv_signal_t *signal, int number)
 static void on_drain_poll(uv_timer_t *timer)
 {
     struct senders *senders = timer->data;
-    bool idle = true;
+    const int64_t waited = clock_mono() - senders->stopped_at;
+    bool done = true;
 
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        idle =
-            idle && (senders->streams[stream] == NULL || sender_is_idle(senders->streams[stream]));
-    senders->drained = idle || clock_mono() >= senders->deadline;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct sender *sender = senders->streams[stream];
+        if (sender != NULL)
+            done =
+                (waited < DRAIN_LIMIT ? sender_is_idle(sender) : sender_wind_down(sender)) && done;
+    }
+    senders->drained = done || waited >= REPLY_LIMIT;
     loop_after(timer, DRAIN_POLL, on_drain_poll);
 }
 
@@ -132,7 +140,7 @@ static void drain(struct senders *senders)
 {
     uv_timer_t *timer = loop_timer(senders);
 
-    senders->deadline = clock_mono() + DRAIN_LIMIT;
+    senders->stopped_at = clock_mono();
     wake(senders, false);
     loop_after(timer, DRAIN_POLL, on_drain_poll);
     loop_run_until(&senders->drained);
@@ -149,6 +157,8 @@ bool sender_main(const struct child_spec *spec, struct status_slot *status)
         if (endpoint_takes(endpoint, stream))
             senders.streams[stream] =
                 sender_start(endpoint, stream, spec->config->spool_dir, status);
+    if (senders.streams[STREAM_ROLLUPS] != NULL)
+        sender_couple(senders.streams[STREAM_POINTS], senders.streams[STREAM_ROLLUPS]);
     uv_signal_t *send_now = loop_signal(SIGUSR1, on_send_now, &senders);
     child_run_until_stopped();
     child_close_signal(send_now);

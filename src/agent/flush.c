@@ -107,8 +107,11 @@ static bool wait_for_queues(struct flush *flush, bool send)
 
     flush->deadline =
         clock_mono() + (flush->options->timeout != 0 ? flush->options->timeout : STALL_TIMEOUT);
-    for (size_t i = 0; send && i < flush->count; i++)
+    for (size_t i = 0; send && i < flush->count; i++) {
         start_sender(flush->config, &flush->queues[i]);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            sender_couple(flush->queues[earlier].sender, flush->queues[i].sender);
+    }
     loop_after(timer, 0, on_poll);
     loop_run_until(&flush->done);
     loop_close(timer);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/admin/client.h"
+#include "agent/child.h"
 #include "agent/disk_job.h"
 #include "base/json_build.h"
 #include "base/json_read.h"
@@ -83,7 +84,7 @@ static json_t *describe_queue(const struct config *config, const struct queue_st
 
     // clang-format off
     return json_pack("{s:s, s:o?, s:s, s:o?, s:o?, s:I, s:o, s:o, s:I, s:o?, s:o, s:o?, s:o?,"
-                     " s:o?, s:o?, s:o?, s:o?, s:o?, s:I, s:I}",
+                     " s:o?, s:o?, s:o?, s:o?, s:o?, s:I, s:I, s:I}",
         "name", queue->name,
         "url", describe_url(config, queue),
         "state", queue->orphan ? "orphan" : QUEUE_STATE_NAMES[ledger->state],
@@ -103,18 +104,19 @@ static json_t *describe_queue(const struct config *config, const struct queue_st
         "sending_rate", describe_rate(ledger, ledger->sending_rate),
         "caught_up_at", time_or_null(catch_up_time(queue)),
         "filtered", (json_int_t)ledger->filtered,
-        "skipped_fields", (json_int_t)ledger->skipped_fields);
+        "skipped_fields", (json_int_t)ledger->skipped_fields,
+        "unconfirmed", (json_int_t)ledger->unconfirmed);
     // clang-format on
 }
 
-/* The text of the alert about the spool among an agent's or a child's notes, or NULL. */
-static const char *find_spool_alert(const json_t *owner)
+/* The text of the alert about a topic among an agent's or a child's notes, or NULL. */
+static const char *find_alert(const json_t *owner, const char *topic)
 {
     const json_t *note = NULL;
     size_t i = 0;
 
     json_array_foreach(json_object_get(owner, "notes"), i, note)
-        if (strcmp(json_get_text(note, "topic"), SPOOL_TOPIC) == 0)
+        if (strcmp(json_get_text(note, "topic"), topic) == 0)
             return json_get_text(note, "text");
     return NULL;
 }
@@ -128,7 +130,7 @@ static void set_spool_state(json_t *status, const char *state, const char *error
 /* The supervisor's alert about the spool is a stall, and a child's is a failure to write. */
 static void add_spool_state(json_t *status, bool readable)
 {
-    const char *alert = find_spool_alert(status);
+    const char *alert = find_alert(status, SPOOL_TOPIC);
     const json_t *child = NULL;
     size_t i = 0;
 
@@ -140,7 +142,7 @@ static void add_spool_state(json_t *status, bool readable)
     }
     json_array_foreach(json_object_get(status, "children"), i, child)
         if (alert == NULL)
-            alert = find_spool_alert(child);
+            alert = find_alert(child, SPOOL_TOPIC);
     set_spool_state(status, alert != NULL ? "unwritable" : "ok", alert);
 }
 
@@ -155,9 +157,13 @@ static const char *why_not_sending(const json_t *status, const struct queue_stat
     json_array_foreach(json_object_get(status, "children"), i, child) {
         struct span name = span_of(json_get_text(child, "name"));
         const char *state = json_get_text(child, "state");
-        if (span_strip_prefix(&name, "sender ") && span_equal(name, queue_endpoint(queue->name)) &&
-            (strcmp(state, "restarting") == 0 || strcmp(state, "hung") == 0))
+        if (!span_strip_prefix(&name, "sender ") || !span_equal(name, queue_endpoint(queue->name)))
+            continue;
+        if (strcmp(state, "restarting") == 0 || strcmp(state, "hung") == 0)
             return "its sender is not running, so nothing is sending";
+        /* The alert lasts until a successor has lived for some seconds. */
+        if (find_alert(child, CHILD_EXIT_TOPIC) != NULL && queue->subdirs[SUBDIR_READY].files > 0)
+            return "its sender has died, and has not worked since";
     }
     return NULL;
 }

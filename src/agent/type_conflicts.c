@@ -7,6 +7,7 @@
 #include "http/url.h"
 #include "line/parse.h"
 #include "pipeline/collector_set.h"
+#include "send/protocol/protocol.h"
 
 /* Long enough for every CPU's counters to move. */
 #define SAMPLE_GAP (100 * MILLISECOND)
@@ -113,14 +114,17 @@ void written_fields_warn_of_conflicts(const struct written_fields *own,
                                       const struct endpoint *endpoint, enum stream stream)
 {
     struct http_target target = endpoint->target;
+    struct protocol_session session = {0};
     struct error may_not_query;
     const json_t *series = NULL;
     size_t i = 0;
 
-    target.url = endpoint_url(endpoint, stream);
+    protocol_session_open(&session, endpoint, stream);
+    target.url = session.url;
     char *database = url_parameter(target.url, "db");
     struct influxql *client = influxql_new(&target);
-    json_t *results = database != NULL && endpoint_api(target.url) == WRITE_API_V1
+    json_t *results = database != NULL && session.protocol->has_influxql != NULL &&
+                              session.protocol->has_influxql(target.url)
                           ? influxql_run(client, database, "SHOW FIELD KEYS", &may_not_query)
                           : NULL;
     json_array_foreach(json_object_get(json_array_get(results, 0), "series"), i, series)
@@ -128,7 +132,7 @@ void written_fields_warn_of_conflicts(const struct written_fields *own,
     json_decref(results);
     influxql_free(client);
     free(database);
-    free(target.url);
+    protocol_session_close(&session);
 }
 
 static void free_fields(void *fields)

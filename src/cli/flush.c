@@ -19,6 +19,8 @@ static void print_result(const struct flush_result *result)
 
     buf_format(&line, "%s: %" PRIu64 " points delivered", result->queue,
                after->sent - MIN(before->sent, after->sent));
+    if (after->unconfirmed > before->unconfirmed)
+        buf_format(&line, ", %" PRIu64 " unconfirmed", after->unconfirmed - before->unconfirmed);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         if (after->lost[loss] > before->lost[loss])
             buf_format(&line, ", %" PRIu64 " %s%s", after->lost[loss] - before->lost[loss],

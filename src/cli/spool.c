@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "history/reader.h"
 #include "history/resend.h"
+#include "send/protocol/protocol.h"
 #include "spool/inspect.h"
 #include "spool/quarantine.h"
 #include "spool/queue_move.h"
@@ -121,9 +122,8 @@ static void describe_resend(const struct config *config, const struct endpoint *
 {
     printf("%s: %" PRIu64 " points are queued again%s\n", endpoint->name, points,
            endpoint_filters(endpoint) ? "; its filters apply as they are sent" : "");
-    if (endpoint->protocol == PROTOCOL_PROMETHEUS)
-        puts("Prometheus takes points that are older than a series' newest only within its "
-             "out_of_order_time_window; the rest are counted as too_old");
+    if (protocol_of(endpoint)->resend_note != NULL)
+        puts(protocol_of(endpoint)->resend_note);
     if (!admin_agent_may_run(config->admin_socket))
         puts("no agent is running; \"statspool flush\" sends them");
 }

@@ -128,6 +128,9 @@ static void print_endpoint(const json_t *endpoint)
     printf("  sent     %lld points%s%s\n", number_at(endpoint, "sent"),
            json_get_text(endpoint, "sent_at")[0] != '\0' ? ", last at " : "",
            json_get_text(endpoint, "sent_at"));
+    if (number_at(endpoint, "unconfirmed") > 0)
+        printf("  unconfirmed %lld points, which the server may have had already\n",
+               number_at(endpoint, "unconfirmed"));
     if (number_at(endpoint, "filtered") > 0)
         printf("  filtered %lld points\n", number_at(endpoint, "filtered"));
     print_losses(endpoint);

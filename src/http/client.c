@@ -55,6 +55,9 @@ struct http_call {
     struct buf body;
     bool too_large;
     bool has_header;
+    int64_t server_time;
+    size_t uploaded; /* with `on_sent` */
+    bool was_repeated;
     bool resolving;
     bool abandoned;
     curl_socket_t socket;
@@ -225,6 +228,8 @@ static void finish_call(struct http_call *call, CURLcode code)
         .body = buf_span(&call->body),
         .retry_after = MIN(MAX(retry_after, 0), DAY / SECOND) * SECOND,
         .elapsed = clock_mono() - call->started,
+        .server_time = call->server_time,
+        .was_repeated = call->was_repeated,
         .has_header = call->has_header,
         .marks_end = call->decoder.marks_end,
         .content_type = content_type != NULL ? content_type : "",
@@ -465,16 +470,70 @@ static size_t on_body(const char *data, size_t size, size_t count, void *owner)
     return http_body_add(&call->decoder, piece) ? piece.length : 0;
 }
 
+static int64_t read_date(struct span value)
+{
+    char *text = xstrndup(value.data, value.length);
+    const time_t seconds = curl_getdate(text, NULL);
+
+    free(text);
+    return seconds > 0 && seconds < INT64_MAX / SECOND / 2 ? seconds * SECOND : 0;
+}
+
+static size_t on_upload(char *data, size_t size, size_t count, void *owner)
+{
+    struct http_call *call = owner;
+    const struct span body = call->request.body;
+
+    if (body.data == NULL)
+        return CURL_READFUNC_ABORT; /* the call is abandoned */
+    const size_t length = MIN(size * count, body.length - call->uploaded);
+    memcpy(data, body.data + call->uploaded, length);
+    call->uploaded += length;
+    if (length > 0 && call->uploaded == body.length)
+        call->request.on_sent(call->request.owner);
+    return length;
+}
+
+/* libcurl repeats a request by itself if a connection that it had kept breaks before any reply. */
+static int on_rewind(void *owner, curl_off_t offset, int origin)
+{
+    struct http_call *call = owner;
+
+    if (offset != 0 || origin != SEEK_SET)
+        return CURL_SEEKFUNC_FAIL;
+    call->was_repeated = call->was_repeated || call->uploaded == call->request.body.length;
+    call->uploaded = 0;
+    return CURL_SEEKFUNC_OK;
+}
+
+static void set_body(struct http_call *call)
+{
+    const struct span body = call->request.body;
+
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length));
+    if (call->request.on_sent == NULL) {
+        check_easy(curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, body.data));
+        return;
+    }
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_POST, 1L));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_READFUNCTION, on_upload));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_READDATA, call));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_SEEKFUNCTION, on_rewind));
+    check_easy(curl_easy_setopt(call->easy, CURLOPT_SEEKDATA, call));
+}
+
 static size_t on_header(const char *data, size_t size, size_t count, void *owner)
 {
     struct http_call *call = owner;
     struct span line = {data, size * count};
-    struct span name;
+    struct span name = span_of("");
 
     http_body_add_header(&call->decoder, line);
-    if (call->request.detect_header != NULL && span_next(&line, ':', &name) &&
-        span_is_nocase(name, call->request.detect_header))
+    span_next(&line, ':', &name);
+    if (call->request.detect_header != NULL && span_is_nocase(name, call->request.detect_header))
         call->has_header = true;
+    if (span_is_nocase(name, "Date"))
+        call->server_time = read_date(span_trim(line));
     return size * count;
 }
 
@@ -581,8 +640,7 @@ static void set_request(struct http_call *call, const struct http_request *reque
     set_number(call, CURLOPT_NOSIGNAL, 1);
     set_number(call, CURLOPT_TCP_KEEPALIVE, 1);
     if (request->body.data != NULL) {
-        set_number(call, CURLOPT_POSTFIELDSIZE, (long)request->body.length);
-        set_text(call, CURLOPT_POSTFIELDS, request->body.data);
+        set_body(call);
         add_header(call, "Expect:");
     }
     for (const char *const *header = request->headers; header != NULL && *header != NULL; header++)

@@ -26,8 +26,10 @@ struct http_reply {
     struct span body;    /* as much as came within `reply_limit`, with a NUL behind it */
     int64_t retry_after; /* the wait that the server asked for, or 0 */
     int64_t elapsed;
-    bool has_header;          /* the request's `detect_header` came with it */
-    bool marks_end;           /* if not, the body ended with the connection, and may be cut */
+    int64_t server_time; /* the wall time in its Date header, or 0 */
+    bool has_header;     /* the request's `detect_header` came with it */
+    bool was_repeated;   /* with `on_sent`: an old connection broke, and the body was sent again */
+    bool marks_end;      /* if not, the body ended with the connection, and may be cut */
     const char *content_type; /* "" if it has none */
     const char *summary;      /* what happened, in one printable line with no secret in it */
 };
@@ -52,6 +54,8 @@ struct http_request {
      * Optional. Takes a 2xx reply's body piece by piece, in place of `body`. False ends the call.
      */
     bool (*on_data)(struct span piece, void *owner);
+    /* Optional. Called when the last of `body` is about to go. It must not use the client. */
+    void (*on_sent)(void *owner);
     /* Called once, never before http_start returns. The call is freed afterwards. */
     void (*on_done)(const struct http_reply *reply, void *owner);
     void *owner;

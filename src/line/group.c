@@ -10,21 +10,28 @@ struct linked_line {
     bool starts_series;
 };
 
-/* The same for any order of the tags. Two series with one hash only compress less well. */
-static uint64_t series_hash(struct span line)
+uint64_t line_series_hash(struct span line)
 {
     struct span key = line_series_key(line);
     uint64_t sum = 0;
 
     for (struct span part; span_next(&key, ',', &part);)
-        sum += span_hash(part);
+        sum += span_hash_quickly(part, 0);
     return sum;
+}
+
+uint64_t line_point_hash(struct span line)
+{
+    const char *space = memrchr(line.data, ' ', line.length);
+
+    return span_hash_quickly(span_between(space != NULL ? space : line.data, span_end(line)),
+                             line_series_hash(line));
 }
 
 /* `last_lines` has the index of each series' latest line. */
 static void link_line(struct linked_line *lines, size_t index, struct map *last_lines)
 {
-    const uint64_t hash = series_hash(lines[index].text);
+    const uint64_t hash = line_series_hash(lines[index].text);
     const struct span key = {(const char *)&hash, sizeof hash};
     size_t *last = map_get(last_lines, key);
 

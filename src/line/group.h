@@ -1,7 +1,11 @@
-/* Reordering lines so that they compress better. */
+/* Telling which spooled lines belong together, and reordering them so that they compress better. */
 #pragma once
 
 #include "base/buf.h"
+
+/* A hash of a line's series, however its tags are ordered; and of that and its timestamp. */
+uint64_t line_series_hash(struct span line);
+uint64_t line_point_hash(struct span line);
 
 /*
  * Appends the spooled lines of `text` with those of each series together. Series come in the order

@@ -63,8 +63,7 @@ bool labels_sort(struct labelled_series *series)
 
 /* Names and values */
 
-/* InfluxDB 3 refuses a tag that has the name of a field. */
-static bool is_reserved(struct span name)
+bool labels_is_reserved(struct span name)
 {
     return span_is(name, LABELS_FIELD) || line_tag_key(name).length != name.length;
 }
@@ -88,7 +87,8 @@ static bool is_simple_series(const struct labelled_series *series)
     for (size_t i = 0; i < series->count; i++) {
         const struct source_label *label = &series->labels[i];
         if (label->value.length > 0 &&
-            (!is_simple(label->name) || is_reserved(label->name) || !is_simple(label->value)))
+            (!is_simple(label->name) || labels_is_reserved(label->name) ||
+             !is_simple(label->value)))
             return false;
     }
     return is_simple(series->name);
@@ -123,7 +123,7 @@ static enum fidelity add_text(struct label_encoder *encoder, struct span text,
 static enum fidelity add_label_name(struct label_encoder *encoder, struct span name,
                                     enum spelling spelling)
 {
-    if (!is_reserved(name))
+    if (!labels_is_reserved(name))
         return add_text(encoder, name, spelling, line_add_field_name);
     buf_add_span(&encoder->texts, name);
     buf_add_text(&encoder->texts, spelling == SPELLING_USUAL ? "_" : "__");

@@ -57,6 +57,9 @@ struct label_encoder {
     struct buf scratch;
 };
 
+/* Whether a label gets a "_" after its name, because InfluxDB refuses a tag of that name. */
+bool labels_is_reserved(struct span name);
+
 /* Sorts a series' labels by name. False if two have the same. */
 bool labels_sort(struct labelled_series *series);
 

@@ -30,6 +30,33 @@ static double read_real(struct span text)
     return (double)digits / POWERS_OF_TEN[decimals];
 }
 
+bool line_take_plain_field(struct span *fields, struct span name, double *value)
+{
+    const char *end = span_end(*fields);
+    const char *point = NULL;
+    uint64_t digits = 0;
+
+    if (fields->length <= name.length || memcmp(fields->data, name.data, name.length) != 0)
+        return false;
+    const char *start = fields->data + name.length;
+    const char *at = start;
+    for (; at < end; at++) {
+        const unsigned digit = (unsigned)(*at - '0');
+        if (digit <= 9)
+            digits = digits * 10 + digit;
+        else if (*at == '.')
+            point = at;
+        else
+            break;
+    }
+    const char *after = at < end && *at == 'i' ? at + 1 : at;
+    if (at == start || at - start > DBL_DIG || (after < end && *after != ','))
+        return false;
+    *value = point != NULL ? (double)digits / POWERS_OF_TEN[at - point - 1] : (double)digits;
+    *fields = span_between(MIN(after + 1, end), end);
+    return true;
+}
+
 double line_field_number(const struct field *field)
 {
     const struct span value = field->value;

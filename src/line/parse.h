@@ -57,6 +57,12 @@ bool line_next_field(struct span *fields, struct field *field);
 /* The value of a valid line's field that is not a string. True is 1, and false is 0. */
 double line_field_number(const struct field *field);
 
+/*
+ * Consumes the next field if it starts with `name`, which ends in "=", and is a plain number such
+ * as 12 or 0.5. This is several times as fast as the two functions above.
+ */
+bool line_take_plain_field(struct span *fields, struct span name, double *value);
+
 /* Takes the next tag from what follows the measurement in a valid line's `key`. */
 bool line_next_tag(struct span *tags, struct span *key, struct span *value);
 

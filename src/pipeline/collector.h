@@ -26,9 +26,10 @@ struct collector_type {
     /* For [collector NAME]; or, if `many`, the kind of any number of [KIND NAME] sections. */
     const char *name;
     bool many;
-    bool reads_root; /* it works from the root alone, so `snapshot` and `replay` use it */
-    bool forwards;   /* its lines are other programs', so it has `node_tags`, and no `prefix` */
-    bool no_rates;   /* it needs no baseline, so its first sample gives points */
+    bool reads_root;  /* it works from the root alone, so `snapshot` and `replay` use it */
+    bool forwards;    /* its lines are other programs', so it has `node_tags`, and no `prefix` */
+    bool in_sequence; /* a line may overwrite an earlier one, so they are sent in order */
+    bool no_rates;    /* it needs no baseline, so its first sample gives points */
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
     const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */

@@ -28,6 +28,7 @@ static void report_queue(struct collector *collector, const struct queue_stats *
                    queue->orphan || queue_state_is_stalled(queue->ledger.state));
     point_unsigned(collector, "filtered", queue->ledger.filtered);
     point_unsigned(collector, "sent", queue->ledger.sent);
+    point_unsigned(collector, "unconfirmed", queue->ledger.unconfirmed);
     point_unsigned(collector, "lost", ledger_lost(&queue->ledger));
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
         char *field = xformat("lost_%s", LOSS_NAMES[loss]);

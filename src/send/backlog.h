@@ -12,10 +12,13 @@
 /* For a `first_failure` or `first_refusal` that has not happened. */
 #define NEVER UINT64_MAX
 
-enum backlog_end {
-    END_NEWEST,
-    END_OLDEST,
-    END_COUNT,
+/* Where a job takes its files from. */
+enum lane {
+    LANE_NEWEST,   /* the newest of the files that may go in any order */
+    LANE_OLDEST,   /* the oldest of those */
+    LANE_SEQUENCE, /* the oldest of the files that must go in order */
+    LANE_RETRY,    /* the front of the retry queue */
+    LANE_COUNT,
 };
 
 /* How many requests the endpoint had accepted when some data first failed, and was first refused.
@@ -25,41 +28,62 @@ struct failure_marks {
     uint64_t first_refusal;
 };
 
-struct backlog {
-    struct batch_list waiting; /* oldest first; those before `first` have been taken */
+/* The files of a queue, oldest first. */
+struct queue_listing {
+    struct batch_list files;
+    size_t gapless; /* no file is missing among the first so many; a later one may have one before
+                       it */
+};
+
+/* Hashes of points, from line_point_hash. A zeroed one is empty. */
+struct point_set {
+    uint64_t *hashes;
+    size_t count;
+    size_t capacity;
+};
+
+struct waiting_files {
+    struct batch_list files; /* oldest first; those before `first` have been taken */
     size_t first;
-    uint64_t waiting_size; /* bytes of text */
-    uint64_t points;       /* in the last listing, wherever they are now */
-    size_t held;           /* files that have had a turn in the retry queue, and still fail */
+    uint64_t size; /* bytes of text */
+};
+
+struct backlog {
+    bool all_in_sequence;
+    struct waiting_files any_order;
+    struct waiting_files sequence;
+    uint64_t points;    /* in the last listing, wherever they are now */
+    size_t held;        /* files that have had a turn in the retry queue, and still fail */
+    size_t held_points; /* that files in sequence have taken with them to the retry queue */
 
     struct map files; /* those that are taken, or have failed */
     TAILQ_HEAD(, backlog_file) retry_queue;
     uint64_t listings;
 };
 
-void backlog_init(struct backlog *backlog);
+/* With `all_in_sequence` every file goes in order, and otherwise those that batch_is_in_sequence.
+ */
+void backlog_init(struct backlog *backlog, bool all_in_sequence);
 void backlog_free(struct backlog *backlog);
 
-/* Takes a listing of the queue, oldest first, and leaves `listing` empty. */
-void backlog_update(struct backlog *backlog, struct batch_list *listing);
+/* Takes a new listing of the queue. */
+void backlog_update(struct backlog *backlog, const struct queue_listing *listing);
 
 /* Has nothing wait until the next listing. */
 void backlog_clear_waiting(struct backlog *backlog);
 
-/* The waiting file at one end, or NULL. */
-const struct batch *backlog_peek(const struct backlog *backlog, enum backlog_end end);
+/* Whether any file waits outside the retry queue. */
+bool backlog_has_waiting(const struct backlog *backlog);
+
+/* The next file of a lane, or NULL. */
+const struct batch *backlog_peek(const struct backlog *backlog, enum lane lane);
 
 /* Takes that file, appends it to `files`, and lowers `marks` to its own. */
-void backlog_take(struct backlog *backlog, enum backlog_end end, struct batch_list *files,
+void backlog_take(struct backlog *backlog, enum lane lane, struct batch_list *files,
                   struct failure_marks *marks);
 
-/* Whether the retry queue has a file, and whether its first one has yet to have a turn. */
-bool backlog_has_retry(const struct backlog *backlog);
+/* Whether the first file of the retry queue has yet to have a turn. */
 bool backlog_retry_is_new(const struct backlog *backlog);
-
-/* Like backlog_take, for the first file of the retry queue. */
-void backlog_take_retry(struct backlog *backlog, struct batch_list *files,
-                        struct failure_marks *marks);
 
 /* Forgets a taken file that is no longer in the queue. */
 void backlog_forget(struct backlog *backlog, const struct batch *batch);
@@ -67,6 +91,18 @@ void backlog_forget(struct backlog *backlog, const struct batch *batch);
 /* Gives a file back. It waits again from the next listing on. */
 void backlog_return(struct backlog *backlog, const struct batch *batch, struct failure_marks marks);
 
-/* Puts a file in the retry queue: at its back if it has had a turn there, else at its front. */
+/*
+ * Puts a file in the retry queue: at its back if it has had a turn there, else at its front. It
+ * takes `points`: those of the file that no later file may overwrite meanwhile.
+ */
 void backlog_defer(struct backlog *backlog, const struct batch *batch, struct failure_marks marks,
-                   bool had_turn);
+                   bool had_turn, struct point_set points);
+
+/* The points that files older than `batch` have in the retry queue. Free it with point_set_free. */
+struct point_set backlog_points_before(struct backlog *backlog, const struct batch *batch);
+
+void point_set_add(struct point_set *set, uint64_t hash);
+
+/* For a set that backlog_points_before has made. */
+bool point_set_has(const struct point_set *set, uint64_t hash);
+void point_set_free(struct point_set *set);

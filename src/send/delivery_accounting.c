@@ -34,6 +34,7 @@ void accounting_init(struct accounting *accounting, const char *spool_dir, const
         .status = status,
         .delivery_topic = xformat("delivery to %s", queue),
         .loss_topic = xformat("losses at %s", queue),
+        .doubt_topic = xformat("unconfirmed at %s", queue),
         .ledger_topic = xformat("ledger of %s", queue),
     };
     if (spool_open(&spool, spool_dir, SPOOL_EXISTING, &reported_at_first_use) &&
@@ -55,6 +56,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
     struct error error;
 
     ledger->sent += unsaved->sent;
+    ledger->unconfirmed += unsaved->unconfirmed;
     ledger->skipped_fields += unsaved->skipped_fields;
     ledger->sent_at = MAX(ledger->sent_at, unsaved->sent_at);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
@@ -74,6 +76,7 @@ static void write_ledger(struct accounting *accounting, struct ledger_edit *edit
         return;
     }
     unsaved->sent = 0;
+    unsaved->unconfirmed = 0;
     unsaved->filtered = 0;
     unsaved->skipped_fields = 0;
     memset(unsaved->lost, 0, sizeof unsaved->lost);
@@ -128,6 +131,7 @@ void accounting_finish(struct accounting *accounting)
                   accounting->queue, ledger_lost(unsaved), unsaved->last_loss);
     free(accounting->delivery_topic);
     free(accounting->loss_topic);
+    free(accounting->doubt_topic);
     free(accounting->ledger_topic);
 }
 
@@ -190,37 +194,57 @@ void accounting_quarantined(struct accounting *accounting, const char *why)
     status_alert(accounting->status, accounting->loss_topic, "quarantined: %s", why);
 }
 
-void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edit,
-                          const struct spool *spool, const struct outcome *outcome,
-                          int64_t published_at)
+static void add_losses(struct ledger *ledger, const struct tally *tally, const char *why)
 {
-    const bool is_too_old =
-        outcome->last_cause == CAUSE_TOO_OLD || outcome->last_cause == CAUSE_BEFORE_HORIZON;
-    const bool is_fresh = clock_wall() - published_at < FRESH_AGE;
-
-    lock_ledger(accounting, edit, spool);
-    accounting->unsaved.skipped_fields += outcome->skipped_fields;
-    if (outcome->lost[LOSS_REJECTED] + outcome->lost[LOSS_TOO_OLD] == 0)
-        return;
-    ledger_add_loss(&accounting->unsaved, LOSS_REJECTED, outcome->lost[LOSS_REJECTED],
-                    outcome->last_loss);
-    ledger_add_loss(&accounting->unsaved, LOSS_TOO_OLD, outcome->lost[LOSS_TOO_OLD],
-                    outcome->last_loss);
-    accounting->dirty = true;
-    accounting->lost_at = clock_mono();
-    status_alert(accounting->status, accounting->loss_topic, "%s%s", outcome->last_loss,
-                 is_too_old && is_fresh ? CLOCK_HINT : "");
-    if (edit->open)
-        write_ledger(accounting, edit);
+    ledger_add_loss(ledger, LOSS_TOO_OLD, tally->of[FATE_TOO_OLD], why);
+    ledger_add_loss(ledger, LOSS_REJECTED, tally->of[FATE_REJECTED], why);
+    ledger_add_loss(ledger, LOSS_REFUSED, tally->of[FATE_REFUSED], why);
 }
 
-void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent,
-                        uint64_t filtered)
+void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edit,
+                          const struct spool *spool, const struct outcome *outcome)
 {
-    accounting->unsaved.filtered += filtered;
-    accounting->unsaved.sent += sent;
-    if (sent > 0)
-        accounting->unsaved.sent_at = clock_wall();
+    struct error error;
+
+    lock_ledger(accounting, edit, spool);
+    if (!edit->open || tally_lost(&outcome->tally) == 0)
+        return;
+    const struct ledger before = edit->ledger;
+    add_losses(&edit->ledger, &outcome->tally, outcome->last_loss);
+    /* accounting_end_job writes the true counts over these, and reports any failure. */
+    ledger_save(edit, true, &error);
+    edit->ledger = before;
+}
+
+static void alert_of_losses(struct accounting *accounting, const struct outcome *outcome,
+                            int64_t published_at)
+{
+    const bool is_fresh = clock_wall() - published_at < FRESH_AGE;
+
+    accounting->lost_at = clock_mono();
+    status_alert(accounting->status, accounting->loss_topic, "%s%s%s",
+                 outcome->last_loss_fate == FATE_REFUSED ? "quarantined: " : "", outcome->last_loss,
+                 outcome->last_loss_fate == FATE_TOO_OLD && is_fresh ? CLOCK_HINT : "");
+}
+
+void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit,
+                        const struct outcome *outcome, const struct job_counts *counts,
+                        int64_t published_at)
+{
+    struct ledger *unsaved = &accounting->unsaved;
+
+    add_losses(unsaved, &counts->tally, outcome->last_loss);
+    unsaved->filtered += counts->filtered;
+    unsaved->sent += counts->tally.of[FATE_SENT];
+    unsaved->unconfirmed += counts->tally.of[FATE_UNCONFIRMED];
+    if (tally_settled(&counts->tally) > 0)
+        unsaved->skipped_fields += outcome->skipped_fields;
+    if (counts->tally.of[FATE_SENT] > 0)
+        unsaved->sent_at = clock_wall();
+    if (tally_lost(&counts->tally) > 0)
+        alert_of_losses(accounting, outcome, published_at);
+    if (counts->tally.of[FATE_UNCONFIRMED] > 0)
+        status_quiet_info(accounting->status, accounting->doubt_topic, outcome->last_unconfirmed);
     accounting->dirty = true;
     if (edit->open)
         write_ledger(accounting, edit);

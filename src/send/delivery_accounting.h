@@ -13,6 +13,7 @@ struct accounting {
     struct status_slot *status;
     char *delivery_topic;
     char *loss_topic;
+    char *doubt_topic;
     char *ledger_topic;
 
     struct ledger unsaved;  /* the state, and the counts that are not on disk yet */
@@ -35,17 +36,23 @@ void accounting_finish(struct accounting *accounting);
 /* Takes the policy's report, and saves the ledger if anything has changed. */
 void accounting_report(struct accounting *accounting, const struct policy_report *report);
 
-/* Reports lines that were quarantined, which has counted them already. */
+/* Reports a damaged file that was quarantined, which has counted it already. */
 void accounting_quarantined(struct accounting *accounting, const char *why);
 
+/* Of the lines that have really left the queue. */
+struct job_counts {
+    struct tally tally;
+    uint64_t filtered;
+};
+
 /*
- * Counts a job while its files are removed. Losses are on disk before the files go, and `sent` is
- * raised after that, so a crash never makes the ledger look better than the truth. The ledger is
+ * Counts a job while its files are removed. Its losses are on disk before the files go, and the
+ * true counts follow, so a crash never makes the ledger look better than the truth. The ledger is
  * locked in between, so no reader sees the files gone and not counted. `published_at` is the wall
  * time of the job's oldest file. Call accounting_end_job in any case.
  */
 void accounting_begin_job(struct accounting *accounting, struct ledger_edit *edit,
-                          const struct spool *spool, const struct outcome *outcome,
-                          int64_t published_at);
-void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit, uint64_t sent,
-                        uint64_t filtered);
+                          const struct spool *spool, const struct outcome *outcome);
+void accounting_end_job(struct accounting *accounting, struct ledger_edit *edit,
+                        const struct outcome *outcome, const struct job_counts *counts,
+                        int64_t published_at);

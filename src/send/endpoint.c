@@ -1,15 +1,11 @@
 #include "send/endpoint.h"
 
-#include "base/snappy_block.h"
 #include "config/http_settings.h"
 #include "config/setting_types.h"
 #include "http/url.h"
 #include "line/parse.h"
+#include "send/protocol/protocol.h"
 
-static const char *const PROTOCOL_NAMES[] = {[PROTOCOL_AUTO] = "auto",
-                                             [PROTOCOL_INFLUX] = "influx",
-                                             [PROTOCOL_PROMETHEUS] = "prometheus",
-                                             NULL};
 static const char *const ORDER_NAMES[] = {
     [ORDER_NEWEST] = "newest", [ORDER_OLDEST] = "oldest", NULL};
 static const char *const COMPRESSION_NAMES[] = {
@@ -51,58 +47,9 @@ void endpoint_free(struct endpoint *endpoint)
     free(endpoint);
 }
 
-enum write_api endpoint_api(const char *url)
-{
-    char *path = url_path(url);
-    struct span rest = span_of(path);
-    enum write_api api = WRITE_API_V1; /* also for a proxy with a path of its own */
-
-    if (rest.length == 0)
-        api = WRITE_API_NONE;
-    else if (span_strip_suffix(&rest, "/api/v2/write"))
-        api = WRITE_API_V2;
-    else if (span_strip_suffix(&rest, "/api/v3/write_lp"))
-        api = WRITE_API_V3;
-    else if (span_strip_suffix(&rest, "/api/v1/write") || span_strip_suffix(&rest, "/api/v1/push"))
-        api = WRITE_API_PROMETHEUS;
-    free(path);
-    return api;
-}
-
-static bool check_path(const char *key, const char *url, struct error *error)
-{
-    return url == NULL || endpoint_api(url) != WRITE_API_NONE ||
-           fail(error,
-                "%s needs the path to write to: /write?db=NAME, "
-                "/api/v2/write?org=NAME&bucket=NAME, /api/v3/write_lp?db=NAME or /api/v1/write",
-                key);
-}
-
-static enum wire_protocol protocol_for(const char *url)
-{
-    return url != NULL && endpoint_api(url) == WRITE_API_PROMETHEUS ? PROTOCOL_PROMETHEUS
-                                                                    : PROTOCOL_INFLUX;
-}
-
 bool endpoint_resolve(struct endpoint *endpoint, struct error *error)
 {
-    if (!http_settings_check(&endpoint->target, error) ||
-        !check_path("url", endpoint->target.url, error) ||
-        !check_path("rollup_url", endpoint->rollup_url, error))
-        return false;
-    if (endpoint->protocol == PROTOCOL_AUTO) {
-        endpoint->protocol = protocol_for(endpoint->target.url);
-        if (endpoint->rollup_url != NULL &&
-            protocol_for(endpoint->rollup_url) != endpoint->protocol)
-            return fail(error, "the paths of url and rollup_url are of different protocols; "
-                               "if both take the same one, name it with \"protocol\"");
-    }
-    if (endpoint->protocol != PROTOCOL_PROMETHEUS)
-        return true;
-    endpoint->order = ORDER_OLDEST;
-    if (endpoint->compression == COMPRESSION_NONE)
-        return fail(error, "compression = none is not possible: remote write always uses Snappy");
-    return snappy_block_prepare(error);
+    return http_settings_check(&endpoint->target, error) && protocol_resolve(endpoint, error);
 }
 
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream)
@@ -110,40 +57,11 @@ bool endpoint_takes(const struct endpoint *endpoint, enum stream stream)
     return stream == STREAM_POINTS || endpoint->rollup_url != NULL;
 }
 
-/* Replaces `*url` with itself with a parameter set or removed. */
-static void set_parameter(char **url, const char *name, const char *value)
-{
-    char *changed = url_with_parameter(*url, name, value);
-
-    free(*url);
-    *url = changed;
-}
-
-/* InfluxDB 1 also takes credentials as parameters, which the client knows nothing of. */
-static void inherit_parameter(char **url, const char *from, const char *name)
-{
-    char *own = url_parameter(*url, name);
-    char *inherited = url_parameter(from, name);
-
-    if (own == NULL && inherited != NULL)
-        set_parameter(url, name, inherited);
-    free(inherited);
-    free(own);
-}
-
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
 {
-    char *url =
-        url_with_credentials(stream == STREAM_ROLLUPS ? endpoint->rollup_url : endpoint->target.url,
-                             endpoint->target.url);
-
-    if (endpoint->protocol == PROTOCOL_PROMETHEUS)
-        return url;
-    inherit_parameter(&url, endpoint->target.url, "u");
-    inherit_parameter(&url, endpoint->target.url, "p");
-    /* Nanoseconds are the default, except in version 3, which would guess. */
-    set_parameter(&url, "precision", endpoint_api(url) == WRITE_API_V3 ? "nanosecond" : NULL);
-    return url;
+    return url_with_credentials(stream == STREAM_ROLLUPS ? endpoint->rollup_url
+                                                         : endpoint->target.url,
+                                endpoint->target.url);
 }
 
 bool endpoint_wants(const struct endpoint *endpoint, const char *measurement)

@@ -6,12 +6,6 @@
 #include "pipeline/filter/line_filter.h"
 #include "spool/spool.h"
 
-enum wire_protocol {
-    PROTOCOL_AUTO, /* until endpoint_resolve has looked at the URL */
-    PROTOCOL_INFLUX,
-    PROTOCOL_PROMETHEUS,
-};
-
 /* Which end of a backlog goes first. */
 enum send_order {
     ORDER_NEWEST,
@@ -28,21 +22,12 @@ struct endpoint {
     struct http_target target;
     char *rollup_url;            /* NULL if it takes no rollups */
     struct strlist measurements; /* patterns; empty for all */
-    enum wire_protocol protocol;
+    int protocol;                /* an index into PROTOCOL_NAMES: see send/protocol/protocol.h */
     struct strlist exclude_measurements;
     struct strlist filters;
     struct filter_list filter_list; /* those that `filters` names, which the settings own */
     enum send_order order;
     enum compression compression;
-};
-
-/* The write interfaces, which a URL's path tells apart. VictoriaMetrics has all but V3. */
-enum write_api {
-    WRITE_API_NONE,
-    WRITE_API_V1,
-    WRITE_API_V2,
-    WRITE_API_V3,
-    WRITE_API_PROMETHEUS,
 };
 
 /* An endpoint with its defaults. */
@@ -53,10 +38,7 @@ void endpoint_free(struct endpoint *endpoint);
 /* Checks the settings together, and sets those that follow from others. */
 bool endpoint_resolve(struct endpoint *endpoint, struct error *error);
 
-/* The interface of a URL that has passed url_check. */
-enum write_api endpoint_api(const char *url);
-
-/* Whether it takes a stream, and where: a URL for nanosecond timestamps. The caller frees it. */
+/* Whether it takes a stream, and where: a URL with credentials, which the caller frees. */
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
 

@@ -3,7 +3,6 @@
 #include "send/protocol/protocol.h"
 
 struct endpoint_check {
-    const struct protocol *protocol;
     struct protocol_session session;
     struct request_body body;
     bool passed;
@@ -16,8 +15,10 @@ static const struct {
     const char *phrase;
     const char *meaning; /* NULL if all is well */
 } MEANINGS[] = {
-    {400, "requires points", NULL}, /* InfluxDB 2 and 3 come to this last */
+    /* InfluxDB 2 and 3 come to these last. */
+    {400, "requires points", NULL},
     {400, "was empty", NULL},
+    {400, "unacceptable content-encoding", NULL},
     {400, "database is required", "the URL names no database: add ?db=NAME"},
     {400, "unsupported path", "this server has no such path"},
     {401, "", "the user name, password or token is wrong or missing"},
@@ -47,27 +48,26 @@ static const char *meaning_of(const struct http_reply *reply, const struct verdi
 static void on_reply(const struct http_reply *reply, void *owner)
 {
     struct endpoint_check *test = owner;
-    const struct verdict verdict = test->protocol->classify(&test->session, &test->body, reply);
+    struct verdict verdict =
+        test->session.protocol->classify(&test->session, &test->body, reply, clock_mono());
     const char *meaning = meaning_of(reply, &verdict);
 
     test->passed = meaning == NULL || fail(test->error, "%s (%s)", meaning, reply->summary);
+    verdict_free(&verdict);
 }
 
 bool endpoint_check(struct http_client *client, const struct endpoint *endpoint, enum stream stream,
                     struct error *error)
 {
-    struct endpoint_check test = {
-        .protocol = protocol_of(endpoint),
-        .session = {endpoint, endpoint_url(endpoint, stream)},
-        .error = error,
-    };
+    struct endpoint_check test = {.error = error};
 
-    test.protocol->encode(&test.session, &(struct payload){.text = span_of("")}, &test.body);
-    struct http_request request = test.protocol->describe(&test.session, &test.body);
+    protocol_session_open(&test.session, endpoint, stream);
+    test.session.protocol->encode_check(&test.body);
+    struct http_request request = test.session.protocol->describe(&test.session, &test.body);
     request.on_done = on_reply;
     request.owner = &test;
     http_perform(client, &request);
     buf_free(&test.body.storage);
-    free(test.session.url);
+    protocol_session_close(&test.session);
     return test.passed;
 }

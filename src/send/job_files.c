@@ -3,11 +3,16 @@
 #include "base/gzip.h"
 #include "base/loop.h"
 #include "line/parse.h"
-#include "spool/publish.h"
 #include "spool/quarantine.h"
+#include "spool/replace.h"
 
 /* Well below a file that the janitor has joined and recompressed, of which a backlog is made. */
 #define LARGE_FILE (32 * KIB)
+
+/* What is left of files this close in age goes into one, which expires with the oldest of them. */
+#define GROUP_SPAN SECOND
+
+/* Reading */
 
 static bool open_spool(struct job_files *files)
 {
@@ -45,22 +50,20 @@ static bool add_contents(struct job_files *files, const struct batch *batch, str
     if (endpoint_filters(files->endpoint))
         points = endpoint_filter_lines(files->endpoint, files->filter, &files->text, start,
                                        &files->originals);
-    files->filtered += batch->points - MIN(points, batch->points);
-    contents->points += points;
+    const size_t count = contents->files.count;
+    const size_t first = count > 0 ? contents->lines[count - 1].end : 0;
+    contents->lines[count] = (struct line_range){first, first + points};
     contents->size += files->has_text ? files->text.length - start : batch->text_size;
     batch_list_add(&contents->files, batch);
     return true;
 }
 
-/* A file that another process has locked counts as gone. */
 static enum fetch_result read_file(struct job_files *files, const struct batch *batch,
                                    bool wants_gzip, struct buf *stored,
                                    struct job_contents *contents)
 {
     const char *queue = files->accounting->queue;
 
-    if (!filelocks_try(&files->locks, queue, batch->id))
-        return FETCH_GONE;
     stored->length = 0;
     const enum fetch_result result =
         queue_fetch(&files->spool, queue_batch_path(queue, SUBDIR_READY, batch).text, batch, stored,
@@ -79,89 +82,112 @@ void job_files_read(struct job_files *files, const struct job *job, bool wants_t
     const bool wants_gzip =
         !job->by_lines && !endpoint_filters(endpoint) && endpoint->compression == COMPRESSION_GZIP;
     struct buf stored = {0};
+    bool *is_locked = xcalloc(job->files.count, sizeof *is_locked);
     bool ok = files->open || open_spool(files);
 
-    *contents = (struct job_contents){0};
+    *contents = (struct job_contents){.lines = xcalloc(job->files.count, sizeof *contents->lines)};
     batch_builder_free(&files->joined);
     files->text.length = 0;
     files->originals.length = 0;
-    files->filtered = 0;
     files->has_text = wants_text || !wants_gzip;
+    for (size_t i = 0; ok && i < job->files.count; i++)
+        is_locked[i] =
+            filelocks_try(&files->locks, files->accounting->queue, job->files.items[i].id);
+    ok = ok && replace_recover(&files->spool, files->accounting->queue, &files->error);
     for (size_t i = 0; ok && i < job->files.count; i++) {
+        /* A file that another process has locked counts as gone. */
         const enum fetch_result result =
-            read_file(files, &job->files.items[i], wants_gzip, &stored, contents);
+            is_locked[i] ? read_file(files, &job->files.items[i], wants_gzip, &stored, contents)
+                         : FETCH_GONE;
         ok = result != FETCH_FAILED;
         /* Its lines may be in a joined file now, which must go before the files that follow. */
-        if (result == FETCH_GONE && endpoint->order == ORDER_OLDEST)
+        if (result == FETCH_GONE && job->lane == LANE_SEQUENCE)
             break;
     }
     contents->text = buf_span(&files->text);
     contents->error = ok ? NULL : files->error.text;
+    free(is_locked);
     buf_free(&stored);
 }
 
-/* Like bisect_add_lines, but with each line as it was before the filters. */
-static size_t add_originals(const struct job_files *files, const struct bisection *bisection,
-                            enum line_fate fate, struct buf *out)
+/* Finishing */
+
+/* Neighbouring files of a job, which leave the queue together. */
+struct file_group {
+    struct batch_list files; /* a view of the job's */
+    struct line_range lines;
+    struct tally tally;
+    struct batch_builder pending;
+    struct batch_builder refused;
+};
+
+static struct file_group make_group(const struct job *job, size_t first)
 {
-    struct span rest = buf_span(&files->originals);
+    struct file_group group = {.files = {job->files.items + first}, .lines = job->lines[first]};
+
+    for (size_t i = first; i < job->files.count; i++) {
+        const struct batch *batch = &job->files.items[i];
+        if (batch->time - group.files.items[0].time > GROUP_SPAN)
+            break;
+        group.files.count++;
+        group.lines.end = job->lines[i].end;
+        group.pending.in_sequence = group.pending.in_sequence || batch_is_in_sequence(batch);
+    }
+    group.refused.in_sequence = group.pending.in_sequence;
+    group.tally = outcome_tally(&job->outcome, group.lines);
+    return group;
+}
+
+/*
+ * Takes the group's lines from `rest`. Lines go back to the spool as they came from it, or the
+ * filters would apply to them twice.
+ */
+static void sort_lines(struct file_group *group, const struct outcome *outcome, struct span *rest)
+{
+    const uint64_t pending_count = group->tally.of[FATE_PENDING] + group->tally.of[FATE_HELD];
+    const bool is_changed = tally_settled(&group->tally) > 0;
+    struct buf pending = {0};
+    struct buf refused = {0};
     struct span line;
-    size_t count = 0;
 
-    for (size_t i = 0; i < bisection->line_count && line_next(&rest, &line); i++) {
-        if (bisect_fate(bisection, i) == fate) {
-            buf_add_span(out, line);
-            count++;
-        }
+    for (size_t i = group->lines.first; i < group->lines.end && line_next(rest, &line); i++) {
+        if (is_changed && outcome_fate(outcome, i) < FATE_SENT)
+            buf_add_span(&pending, line);
+        else if (outcome_fate(outcome, i) == FATE_REFUSED)
+            buf_add_span(&refused, line);
     }
-    return count;
+    batch_builder_add(&group->pending, buf_span(&pending), pending_count);
+    batch_builder_add(&group->refused, buf_span(&refused), group->tally.of[FATE_REFUSED]);
+    buf_free(&refused);
+    buf_free(&pending);
 }
 
-/* Lines go back to the spool as they came from it, or the filters would apply to them twice. */
-static void collect_lines(const struct job_files *files, const struct job *job, enum line_fate fate,
-                          struct batch_builder *builder)
+static void add_remainder(struct job_result *result, const struct batch *batch,
+                          struct line_range lines)
 {
-    struct buf text = {0};
-    const size_t points = files->filter != NULL ? add_originals(files, &job->bisection, fate, &text)
-                                                : bisect_add_lines(&job->bisection, fate, &text);
-
-    batch_builder_add(builder, buf_span(&text), points);
-    buf_free(&text);
+    result->remainders =
+        xgrow(result->remainders, result->count, &result->capacity, sizeof *result->remainders);
+    result->remainders[result->count++] = (struct remainder){*batch, lines};
 }
 
-static bool quarantine_lines(struct job_files *files, const struct job *job)
+/* The new file has the time of the oldest, so it keeps its place in the queue. */
+static bool replace_group(struct job_files *files, const struct file_group *group)
 {
-    struct batch_builder lines = {0};
-    struct buf why = {0};
-
-    collect_lines(files, job, FATE_QUARANTINE, &lines);
-    strlist_join(&job->outcome.refusals, "; ", &why);
-    const bool ok = quarantine_refused(&files->spool, files->accounting->queue, &lines,
-                                       job->files.items[0].time, buf_text(&why), &files->error);
-    if (ok)
-        accounting_quarantined(files->accounting, buf_text(&why));
-    buf_free(&why);
-    batch_builder_free(&lines);
-    return ok;
-}
-
-/* The new file has the time of the oldest, so it keeps its place in the queue and its expiry. */
-static bool write_leftover(struct job_files *files, const struct job *job, struct batch *leftover)
-{
-    struct batch_builder lines = {0};
     struct strlist queues = {0};
-    bool ok = true;
+    struct replacement replacement = {
+        .queues = &queues,
+        .old = &group->files,
+        .batch = batch_builder_finish(&group->pending, group->files.items[0].time),
+        .stored = buf_span(&group->pending.compressed),
+    };
 
-    collect_lines(files, job, FATE_PENDING, &lines);
     strlist_add(&queues, files->accounting->queue);
-    if (lines.points > 0) {
-        *leftover = batch_builder_finish(&lines, job->files.items[0].time);
-        ok = publish_rewrite(&files->spool, &queues, SUBDIR_READY, leftover,
-                             buf_span(&lines.compressed), &files->error);
-    }
+    if (!replace_batches(&files->spool, &replacement, &files->error))
+        files->result.error = files->error.text;
+    if (replacement.committed)
+        add_remainder(&files->result, &replacement.batch, group->lines);
     strlist_free(&queues);
-    batch_builder_free(&lines);
-    return ok;
+    return replacement.committed;
 }
 
 /*
@@ -170,44 +196,122 @@ static bool write_leftover(struct job_files *files, const struct job *job, struc
  */
 static bool remove_file(struct job_files *files, const struct batch *batch, bool draining)
 {
-    const char *queue = files->accounting->queue;
-    int held = -1;
+    const struct spool_path path = queue_batch_path(files->accounting->queue, SUBDIR_READY, batch);
+    const int held = draining && batch->size >= LARGE_FILE
+                         ? fs_open(&files->spool, path.text, O_RDONLY, &files->error)
+                         : -1;
+    const bool ok = fs_unlink(&files->spool, path.text, &files->error);
 
-    if (draining && batch->size >= LARGE_FILE)
-        held = fs_open(&files->spool, queue_batch_path(queue, SUBDIR_READY, batch).text, O_RDONLY,
-                       &files->error);
-    const bool ok = queue_remove(&files->spool, queue, SUBDIR_READY, batch, &files->error);
     if (held >= 0)
         loop_close_file(held);
+    if (!ok && files->error.code != ENOENT)
+        files->result.error = files->error.text;
     return ok;
 }
 
-bool job_files_replace(struct job_files *files, const struct job *job, bool draining,
-                       struct batch *leftover)
+/* A file that has expired or was evicted meanwhile has been counted as lost, with all its lines. */
+static bool is_still_queued(struct job_files *files, const struct file_group *group)
 {
-    struct ledger_edit edit;
-    uint64_t sent = job->outcome.sent;
+    struct stat status;
+    struct error error;
+
+    for (size_t i = 0; i < group->files.count; i++)
+        if (!fs_stat(
+                &files->spool,
+                queue_batch_path(files->accounting->queue, SUBDIR_READY, &group->files.items[i])
+                    .text,
+                &status, &error) &&
+            error.code == ENOENT)
+            return false;
+    return true;
+}
+
+static void count_file(struct job_counts *counts, const struct job *job, size_t index)
+{
+    const struct line_range lines = job->lines[index];
+    const struct tally tally = outcome_tally(&job->outcome, lines);
+
+    for (enum fate fate = 0; fate < FATE_COUNT; fate++)
+        counts->tally.of[fate] += tally.of[fate];
+    counts->filtered += job->files.items[index].points -
+                        MIN(lines.end - lines.first, job->files.items[index].points);
+}
+
+/* Lines that cannot be taken out of the queue will be sent again, so they are not quarantined now.
+ */
+static bool rewrite_group(struct job_files *files, const struct job *job,
+                          const struct file_group *group)
+{
+    const char *queue = files->accounting->queue;
+    const struct batch refused = batch_builder_finish(&group->refused, group->files.items[0].time);
+    struct buf why = {0};
+    struct error ignored;
     bool ok = true;
 
-    *leftover = (struct batch){0};
-    if (job->files.count == 0)
-        return true;
-    if (job->outcome.lost[LOSS_REFUSED] > 0 && !quarantine_lines(files, job))
-        return false;
-    if (!write_leftover(files, job, leftover))
-        return false;
-
-    accounting_begin_job(files->accounting, &edit, &files->spool, &job->outcome,
-                         job->files.items[0].time);
-    for (size_t i = 0; i < job->files.count; i++) {
-        const struct batch *batch = &job->files.items[i];
-        ok = ok && remove_file(files, batch, draining);
-        /* A file that stays is sent again, and is counted then. */
-        if (!ok)
-            sent -= MIN(sent, batch->points);
+    strlist_join(&job->outcome.refusals, "; ", &why);
+    if (refused.points > 0 &&
+        !quarantine_refused(&files->spool, queue, &refused, buf_span(&group->refused.compressed),
+                            buf_text(&why), &files->error)) {
+        files->result.error = files->error.text;
+        ok = false;
     }
-    accounting_end_job(files->accounting, &edit, sent, ok ? files->filtered : 0);
+    ok = ok && (group->pending.points == 0 || replace_group(files, group));
+    if (!ok && refused.points > 0)
+        queue_remove(&files->spool, queue, SUBDIR_QUARANTINE, &refused, &ignored);
+    buf_free(&why);
     return ok;
+}
+
+/* `first` is the index of the group's first file in the job. */
+static void finish_group(struct job_files *files, const struct job *job,
+                         const struct file_group *group, size_t first, bool draining,
+                         struct job_counts *counts)
+{
+    const bool is_changed =
+        tally_settled(&group->tally) > 0 || group->lines.first == group->lines.end;
+    const bool is_rewritten = group->pending.points > 0 || group->refused.points > 0;
+    const bool is_done =
+        is_changed && files->result.error == NULL &&
+        (!is_rewritten || (is_still_queued(files, group) && rewrite_group(files, job, group)));
+
+    for (size_t i = first; i < first + group->files.count; i++) {
+        if (is_done &&
+            (group->pending.points > 0 || remove_file(files, &job->files.items[i], draining)))
+            count_file(counts, job, i);
+        else if (!is_done || files->error.code != ENOENT)
+            add_remainder(&files->result, &job->files.items[i], job->lines[i]);
+    }
+}
+
+const struct job_result *job_files_finish(struct job_files *files, const struct job *job,
+                                          bool draining)
+{
+    const struct tally *tally = &job->outcome.tally;
+    const bool needs_lines =
+        job_settled(job) < job->outcome.line_count || tally->of[FATE_REFUSED] > 0;
+    struct span rest = buf_span(files->filter != NULL ? &files->originals : &files->text);
+    struct job_counts counts = {0};
+    struct ledger_edit edit;
+
+    if (job->lines == NULL || (job_settled(job) == 0 && job->ending != ENDED_COMPLETE) ||
+        job->files.count == 0) {
+        for (size_t i = 0; i < job->files.count; i++)
+            add_remainder(&files->result, &job->files.items[i],
+                          job->lines != NULL ? job->lines[i] : (struct line_range){0});
+        return &files->result;
+    }
+    accounting_begin_job(files->accounting, &edit, &files->spool, &job->outcome);
+    for (size_t first = 0; first < job->files.count;) {
+        struct file_group group = make_group(job, first);
+        if (needs_lines)
+            sort_lines(&group, &job->outcome, &rest);
+        finish_group(files, job, &group, first, draining, &counts);
+        first += group.files.count;
+        batch_builder_free(&group.pending);
+        batch_builder_free(&group.refused);
+    }
+    accounting_end_job(files->accounting, &edit, &job->outcome, &counts, job->files.items[0].time);
+    return &files->result;
 }
 
 void job_files_close(struct job_files *files)
@@ -220,4 +324,6 @@ void job_files_close(struct job_files *files)
     batch_builder_free(&files->joined);
     buf_free(&files->originals);
     buf_free(&files->text);
+    free(files->result.remainders);
+    files->result = (struct job_result){0};
 }

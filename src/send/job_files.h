@@ -20,25 +20,24 @@ struct job_files {
     struct batch_builder joined; /* all of the files as one gzip member, unless they are filtered */
     struct buf text;             /* their lines that the endpoint takes, if `has_text` */
     struct buf originals;        /* with a `filter`, each line of `text` as it was spooled */
-    uint64_t filtered;           /* points of the files that are not in `text` */
     bool has_text;
+    struct job_result result;
     struct error error;
 };
 
 /*
  * Reads the job's files, and inflates them if `wants_text` or if the endpoint filters them. A
- * damaged file is quarantined. `contents` is valid until the next call.
+ * damaged file is quarantined. The text and the error of `contents` are valid until the next call.
  */
 void job_files_read(struct job_files *files, const struct job *job, bool wants_text,
                     struct job_contents *contents);
 
 /*
- * Counts a job for which job_changes_queue, and removes its files. Lines that are still pending go
- * into a new file, which `leftover` describes; its `points` are 0 if there is none. `draining` says
- * that another request follows at once. After a failure, `files->error` says why.
+ * Counts the lines that a job has settled, and takes them out of the queue. `draining` says that
+ * another request follows at once. The result is valid until the files are closed.
  */
-bool job_files_replace(struct job_files *files, const struct job *job, bool draining,
-                       struct batch *leftover);
+const struct job_result *job_files_finish(struct job_files *files, const struct job *job,
+                                          bool draining);
 
 /* Releases the locks and the memory. It can then be used for another job. */
 void job_files_close(struct job_files *files);

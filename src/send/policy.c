@@ -1,146 +1,74 @@
-/* The functions are in the order of a job's life: start, read, send, reply, finish. */
+/* The functions are in the order of a job's life: start, read, finish. send/job.c does the sending.
+ */
 #include "send/policy.h"
 
 #include "base/text.h"
-
-/* Wrong credentials or a missing database need a person, so there is no point in trying sooner. */
-#define MISCONFIGURED_WAIT SECOND
-
-/* A job that has settled some lines stops after this long, to count them and to let others go. */
-#define TURN_TIME (10 * SECOND)
-
-/* An acceptance shows for this long that the endpoint does not refuse everything. */
-#define ACCEPTANCE_LIFETIME MINUTE
-
-/* Losses in two jobs this close together are a fault that goes on. */
-#define DROPPING_TIME MINUTE
+#include "line/group.h"
 
 /* A backlog that has lasted this long, plus two replies, is more than the wait for a reply. */
 #define BEHIND_TIME (15 * SECOND)
 
-/*
- * The retry job may have a burst of failed requests, enough to search a large file. After that it
- * gets one a second, so that a fault which repeats cannot flood the server.
- */
-#define SEARCH_INTERVAL SECOND
-#define SEARCH_BURST (50000 * SEARCH_INTERVAL)
-
 enum {
-    QUICK_FAILURES = 8,   /* after these, a job must become the retry job to go on */
-    SEARCH_FAILURES = 64, /* a turn lasts this many, and no more while nothing is accepted */
-    FAILURES_PER_SERIES = 4,
-    MAX_SEARCH_GROWTH = 16,
-    PERSISTENT_FAILURES = 4, /* in a row: then the oldest data gets a turn, and a file is suspect */
-    FILES_GROWTH = 32,
+    FILES_GROWTH = 32, /* of a lane's `max_files`, after each success */
+
+    /* With so many points in the retry queue, a file in sequence that fails holds up its lane. */
+    MAX_HELD_POINTS = 250000,
 };
 
 void policy_init(struct policy *policy, const struct policy_options *options)
 {
     *policy = (struct policy){
         .needs_listing = true,
-        .ordered = options->ordered,
-        .random = options->seed,
-        .sizing = request_size_new(options->timeout, options->max_size),
-        .end = options->ordered ? END_OLDEST : END_NEWEST,
-        .max_files = {JOB_MAX_FILES, JOB_MAX_FILES},
-        .search_at = INT64_MIN,
+        .session = options->session,
+        .health = health_new(options->seed),
+        .sizing = request_size_new(options->timeout, options->session->protocol->max_size),
+        .max_files = {JOB_MAX_FILES, JOB_MAX_FILES, JOB_MAX_FILES, 1},
+        .losses = {.started = options->now.wall},
     };
-    backlog_init(&policy->backlog);
-    if (queue_state_is_stalled(options->state)) {
-        policy->failure_state = options->state;
-        text_copy_truncated(policy->failure, sizeof policy->failure, span_of(options->error));
-    }
-}
-
-static void free_job(struct job *job)
-{
-    batch_list_free(&job->files);
-    bisect_free(&job->bisection);
-    outcome_free(&job->outcome);
-    *job = (struct job){0};
+    backlog_init(&policy->backlog, options->all_in_sequence);
+    if (queue_state_is_stalled(options->state))
+        health_stall(&policy->health, options->state, options->error);
 }
 
 void policy_free(struct policy *policy)
 {
     for (size_t i = 0; i < POLICY_JOBS; i++)
-        free_job(&policy->jobs[i]);
+        job_free(&policy->jobs[i]);
     backlog_free(&policy->backlog);
-    known_faults_free(&policy->faults);
-}
-
-/* The endpoint's health */
-
-static bool is_stalled(const struct policy *policy)
-{
-    return policy->failure_state != QUEUE_OK;
-}
-
-static void back_off(struct policy *policy, struct backoff *backoff, enum queue_state state,
-                     int64_t now)
-{
-    policy->random = span_hash((struct span){(const char *)&policy->random, sizeof policy->random});
-    backoff_fail_with(backoff, now, state == QUEUE_MISCONFIGURED ? MISCONFIGURED_WAIT : 0,
-                      policy->random);
-}
-
-static void set_stalled(struct policy *policy, enum queue_state state, const char *error)
-{
-    policy->failure_state = state;
-    text_copy_truncated(policy->failure, sizeof policy->failure, span_of(error));
-    policy->throughput = (struct throughput){0};
-}
-
-/* The endpoint has settled some lines, so it is working. */
-static void set_working(struct policy *policy)
-{
-    if (is_stalled(policy))
-        policy->retry_backoff = (struct backoff){0};
-    if (policy->failure_state != QUEUE_DISK_ERROR) {
-        policy->failure_state = QUEUE_OK;
-        policy->backoff = (struct backoff){0};
-    }
-}
-
-static void clear_disk_error(struct policy *policy)
-{
-    if (policy->failure_state == QUEUE_DISK_ERROR) {
-        policy->failure_state = QUEUE_OK;
-        policy->backoff = (struct backoff){0};
-    }
-}
-
-/* Whether the endpoint has stored other data since `mark`, lately, and has not failed since. */
-static bool has_accepted_since(const struct policy *policy, uint64_t mark, int64_t now)
-{
-    return mark != NEVER && policy->accepted > mark &&
-           now - policy->accepted_at < ACCEPTANCE_LIFETIME && !is_stalled(policy);
 }
 
 /* The queue */
-
-static bool has_waiting_files(const struct policy *policy)
-{
-    return backlog_peek(&policy->backlog, END_OLDEST) != NULL;
-}
 
 /* One job can hold a whole backlog, which it then sends in many requests. */
 static bool has_backlog(const struct policy *policy, int64_t now)
 {
     for (const struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++)
-        if (!job->is_retry && job->size > request_size_limit(&policy->sizing, now))
+        if (job->lane != LANE_RETRY &&
+            (job->awaits_turn || job->size > request_size_limit(&policy->sizing, now)))
             return true;
-    return has_waiting_files(policy);
+    return backlog_has_waiting(&policy->backlog);
 }
 
-void policy_listing(struct policy *policy, struct batch_list *listing, uint64_t discarded,
+/* A job that waits through an outage must not send what has expired meanwhile. */
+static void end_jobs_without_files(struct policy *policy, const struct batch_list *listed)
+{
+    for (struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++)
+        if (job->state == JOB_READY &&
+            (listed->count == 0 || bsearch(job->files.items, listed->items, listed->count,
+                                           sizeof *listed->items, batch_compare) == NULL))
+            job_end(job, ENDED_PAUSED);
+}
+
+void policy_listing(struct policy *policy, const struct queue_listing *listing, uint64_t discarded,
                     int64_t now)
 {
     backlog_update(&policy->backlog, listing);
+    end_jobs_without_files(policy, &listing->files);
     policy->needs_listing = false;
     if (policy->listing_failed || policy->backlog.points == 0)
-        clear_disk_error(policy);
+        health_clear_disk_error(&policy->health);
     policy->listing_failed = false;
-    if (!has_backlog(policy, now) || is_stalled(policy)) {
+    if (!has_backlog(policy, now) || health_is_stalled(&policy->health)) {
         policy->throughput = (struct throughput){0};
         return;
     }
@@ -158,238 +86,217 @@ static void request_listing(struct policy *policy)
 void policy_listing_failed(struct policy *policy, const char *error, int64_t now)
 {
     policy->listing_failed = true;
-    set_stalled(policy, QUEUE_DISK_ERROR, error);
-    back_off(policy, &policy->backoff, QUEUE_DISK_ERROR, now);
+    health_stall(&policy->health, QUEUE_DISK_ERROR, error);
+    health_back_off(&policy->health, &policy->health.backoff, QUEUE_DISK_ERROR, now);
     request_listing(policy);
 }
 
-/* Starting a job */
+/* Choosing a lane */
 
-static size_t count_jobs(const struct policy *policy, bool retry)
+static size_t count_jobs(const struct policy *policy, enum lane lane)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < POLICY_JOBS; i++)
-        count += policy->jobs[i].state != JOB_FREE && policy->jobs[i].is_retry == retry ? 1 : 0;
+        count += policy->jobs[i].state != JOB_FREE && policy->jobs[i].lane == lane ? 1 : 0;
     return count;
 }
 
-/* Requests run side by side only when larger ones are not possible, and another would be full. */
-static bool has_room_for_job(const struct policy *policy, int64_t now)
+static size_t count_jobs_in_any_order(const struct policy *policy)
 {
-    const size_t running = count_jobs(policy, false);
-
-    if (running == 0)
-        return true;
-    return running < POLICY_JOBS - 1 && !policy->ordered && !is_stalled(policy) &&
-           request_size_is_latency_bound(&policy->sizing, now) &&
-           policy->backlog.waiting_size >= request_size_target(&policy->sizing, now);
+    return count_jobs(policy, LANE_NEWEST) + count_jobs(policy, LANE_OLDEST);
 }
 
-static int64_t job_due(const struct policy *policy)
+/* A further job must be worth its while: it has a full request, and there is time to spare. */
+static bool has_room(const struct policy *policy, enum lane lane, int64_t now)
 {
-    return MAX(policy->backoff.until, policy->resume_at);
-}
+    const size_t in_any_order = count_jobs_in_any_order(policy);
+    const size_t in_sequence = count_jobs(policy, LANE_SEQUENCE);
+    const size_t target = request_size_target(&policy->sizing, now);
 
-/* A file that has had no turn yet does not wait for the back-off that others have caused. */
-static int64_t retry_due(const struct policy *policy, bool is_new)
-{
-    const int64_t backoff = is_new && !is_stalled(policy) ? 0 : policy->retry_backoff.until;
-
-    return MAX(MAX(backoff, policy->search_at), policy->resume_at);
+    if (health_is_stalled(&policy->health))
+        return in_any_order + in_sequence == 0;
+    if (lane == LANE_SEQUENCE)
+        return in_sequence == 0 || (in_sequence == 1 && policy->may_read_ahead &&
+                                    policy->backlog.sequence.size >= target / 2);
+    return in_any_order == 0 ||
+           (in_any_order < MAX_SIDE_BY_SIDE && policy->backlog.any_order.size >= target &&
+            request_size_is_latency_bound(&policy->sizing, now));
 }
 
 bool policy_wants_files(const struct policy *policy, int64_t now)
 {
-    return now >= job_due(policy) && has_room_for_job(policy, now);
+    return now >= health_due(&policy->health) &&
+           (has_room(policy, LANE_SEQUENCE, now) ||
+            (!policy->backlog.all_in_sequence && has_room(policy, policy->end, now)));
 }
 
-static struct job *new_job(struct policy *policy, int64_t now)
+/* Returns LANE_COUNT if no job can start. While the endpoint fails, the two kinds take turns. */
+static enum lane choose_lane(const struct policy *policy, int64_t now)
 {
+    const enum lane lanes[] = {policy->end, LANE_SEQUENCE};
+
+    for (size_t i = 0; now >= health_due(&policy->health) && i < COUNT_OF(lanes); i++) {
+        const enum lane lane = lanes[(i + policy->health.backoff.failures) % COUNT_OF(lanes)];
+        if (backlog_peek(&policy->backlog, lane) != NULL && has_room(policy, lane, now))
+            return lane;
+    }
+    return LANE_COUNT;
+}
+
+/* Starting a job */
+
+/* A job that cannot get out of the way takes in further files, to see if the endpoint takes those.
+ */
+static void take_files(struct policy *policy, struct job *job, int64_t now)
+{
+    const size_t target = request_size_target(&policy->sizing, now);
+    const size_t min_files = !job->may_defer && policy->health.failure_state == QUEUE_REFUSING
+                                 ? MIN(policy->health.backoff.failures, MAX_SEARCH_GROWTH) + 1
+                                 : 1;
+
+    for (const struct batch *batch; (batch = backlog_peek(&policy->backlog, job->lane)) != NULL;) {
+        const bool is_full = job->files.count >= policy->max_files[job->lane] ||
+                             job->size + batch->text_size > target;
+        if (is_full && (job->files.count >= min_files || job->size > policy->sizing.max))
+            break;
+        job->size += batch->text_size;
+        backlog_take(&policy->backlog, job->lane, &job->files, &job->marks);
+    }
+    qsort(job->files.items, job->files.count, sizeof *job->files.items, batch_compare);
+}
+
+static enum line_order order_of(const struct backlog *backlog, const struct batch *file)
+{
+    if (backlog->all_in_sequence)
+        return KEEP_SERIES_ORDER;
+    return batch_is_in_sequence(file) ? KEEP_POINT_ORDER : KEEP_NO_ORDER;
+}
+
+static bool needs_lines(struct policy *policy, const struct job *job, int64_t now)
+{
+    /* It may have to wait for a point in the retry queue, or to take its own points there. */
+    const bool needs_points = job->order == KEEP_POINT_ORDER && (policy->backlog.held_points > 0 ||
+                                                                 job->marks.first_failure != NEVER);
+
+    return needs_points || job->lane == LANE_RETRY ||
+           job->size > request_size_limit(&policy->sizing, now) ||
+           !policy->session->protocol->takes_whole_files(policy->session, now);
+}
+
+static struct job *start_job(struct policy *policy, enum lane lane, int64_t now)
+{
+    const struct backlog *backlog = &policy->backlog;
     struct job *job = policy->jobs;
 
     while (job->state != JOB_FREE)
         job++;
     *job = (struct job){
         .state = JOB_READ,
-        .by_lines = known_faults_any(&policy->faults, now),
-        .marks = {NEVER, NEVER},
+        .lane = lane,
+        .health = &policy->health,
+        .sizing = &policy->sizing,
+        .order = order_of(backlog, backlog_peek(backlog, lane)),
+        .may_defer = lane != LANE_SEQUENCE ||
+                     (!backlog->all_in_sequence && backlog->held_points < MAX_HELD_POINTS),
+        .awaits_turn = lane == LANE_SEQUENCE && count_jobs(policy, lane) > 0,
         .started = now,
+        .marks = {NEVER, NEVER},
     };
-    return job;
-}
-
-/*
- * Jobs take turns at the two ends of a backlog, so that after an outage dashboards are live at
- * once. An ordered job that was refused takes in further files, since only their lines can show
- * that the endpoint works.
- */
-static struct job *start_job(struct policy *policy, int64_t now)
-{
-    const size_t target = request_size_target(&policy->sizing, now);
-    const size_t min_files = policy->ordered && policy->failure_state == QUEUE_REFUSING
-                                 ? MIN(policy->backoff.failures, MAX_SEARCH_GROWTH) + 1
-                                 : 1;
-    struct job *job = new_job(policy, now);
-    size_t size = 0;
-
-    job->end = policy->end;
-    for (const struct batch *batch; (batch = backlog_peek(&policy->backlog, job->end)) != NULL;) {
-        const bool is_full =
-            job->files.count >= policy->max_files[job->end] || size + batch->text_size > target;
-        if (is_full && (job->files.count >= min_files || size > policy->sizing.max))
-            break;
-        size += batch->text_size;
-        backlog_take(&policy->backlog, job->end, &job->files, &job->marks);
-    }
-    qsort(job->files.items, job->files.count, sizeof *job->files.items, batch_compare);
-    job->size = size;
-    job->by_lines = job->by_lines || size > request_size_limit(&policy->sizing, now);
-    if (!policy->ordered)
-        policy->end = job->end == END_NEWEST ? END_OLDEST : END_NEWEST;
+    take_files(policy, job, now);
+    job->by_lines = needs_lines(policy, job, now);
+    if (lane == policy->end)
+        policy->end = lane == LANE_NEWEST ? LANE_OLDEST : LANE_NEWEST;
+    policy->may_read_ahead = false;
     if (!has_backlog(policy, now))
         policy->throughput = (struct throughput){0};
     return job;
 }
 
-static struct job *start_retry_job(struct policy *policy, int64_t now)
+void policy_read_ahead(struct policy *policy)
 {
-    struct job *job = new_job(policy, now);
-
-    job->is_retry = true;
-    job->by_lines = true;
-    backlog_take_retry(&policy->backlog, &job->files, &job->marks);
-    return job;
+    policy->may_read_ahead = true;
 }
 
 /* Reading its files */
 
-static void end_job(struct job *job, enum job_ending ending)
-{
-    job->state = JOB_FINISH;
-    job->ending = ending;
-}
-
-static void record_failure(const struct policy *policy, struct job *job, enum queue_state state,
-                           const char *error)
-{
-    job->failure_state = state;
-    text_copy_truncated(job->failure, sizeof job->failure, span_of(error));
-    job->marks.first_failure = MIN(job->marks.first_failure, policy->accepted);
-}
-
 /* Forgets the job's files that `found` lacks. Both lists are in the same order. */
-static void keep_found_files(struct policy *policy, struct job *job, struct batch_list *found)
+static void keep_found_files(struct policy *policy, struct job *job, struct batch_list found)
 {
     size_t next = 0;
 
     for (size_t i = 0; i < job->files.count; i++) {
-        if (next < found->count && found->items[next].id == job->files.items[i].id)
+        if (next < found.count && found.items[next].id == job->files.items[i].id)
             next++;
         else
             backlog_forget(&policy->backlog, &job->files.items[i]);
     }
     /* The janitor has joined them into a file that the listing lacks. */
-    if (found->count < job->files.count)
+    if (found.count < job->files.count)
         request_listing(policy);
     batch_list_free(&job->files);
-    job->files = *found;
-    *found = (struct batch_list){0};
+    job->files = found;
 }
 
-void policy_read(struct policy *policy, struct job *job, struct job_contents *contents)
+/* Holds back each line that would overwrite a point of an older file in the retry queue. */
+static void hold_back_overwrites(struct policy *policy, struct job *job)
 {
+    struct point_set held =
+        backlog_points_before(&policy->backlog, &job->files.items[job->files.count - 1]);
+    struct span rest = job->text;
+    struct span line;
+
+    for (size_t i = 0; held.count > 0 && line_next(&rest, &line); i++)
+        if (point_set_has(&held, line_point_hash(line)))
+            outcome_set(&job->outcome, i, FATE_HELD);
+    point_set_free(&held);
+}
+
+void policy_read(struct policy *policy, struct job *job, struct job_contents *contents,
+                 struct instant now)
+{
+    free(job->lines);
+    job->lines = NULL;
     if (contents->error != NULL) {
-        record_failure(policy, job, QUEUE_DISK_ERROR, contents->error);
-        end_job(job, job->files.count == 1 && !policy->ordered ? ENDED_SUSPECT : ENDED_FAILED);
+        job_record_failure(job, QUEUE_DISK_ERROR, contents->error);
+        job_end(job, job->files.count == 1 && job->may_defer ? ENDED_SUSPECT : ENDED_FAILED);
         batch_list_free(&contents->files);
+        free(contents->lines);
         return;
     }
-    keep_found_files(policy, job, &contents->files);
-    job->points = contents->points;
+    keep_found_files(policy, job, contents->files);
+    job->lines = contents->lines;
     job->size = contents->size;
     job->state = JOB_READY;
-    if (job->points == 0) {
-        end_job(job, ENDED_COMPLETE);
+    outcome_start(&job->outcome, job->files.count > 0 ? job->lines[job->files.count - 1].end : 0);
+    if (job->outcome.line_count == 0) {
+        job_end(job, ENDED_COMPLETE);
     } else if (job->by_lines) {
-        job->bisection = (struct bisection){&policy->faults, &job->outcome, policy->ordered};
-        bisect_start(&job->bisection, contents->text);
+        job->text = contents->text;
+        if (job->order == KEEP_POINT_ORDER)
+            hold_back_overwrites(policy, job);
+        job->search = policy->session->protocol->start_search(
+            policy->session, &(struct search_input){job->text, &job->outcome, job->order, now});
     }
 }
 
-/* Sending it */
-
-static uint64_t count_settled(const struct job *job)
-{
-    return job->outcome.sent + outcome_lost(&job->outcome);
-}
-
-/* Whether a job that is sent by lines has had its share of failed requests. */
-static bool is_search_over(struct policy *policy, struct job *job, bool endpoint_works)
-{
-    const bool makes_progress = endpoint_works || count_settled(job) > 0;
-
-    if (policy->ordered)
-        return !makes_progress &&
-               job->failures >=
-                   SEARCH_FAILURES * MIN(policy->backoff.failures + 1, MAX_SEARCH_GROWTH);
-    if (job->is_retry)
-        return !makes_progress && job->failures >= SEARCH_FAILURES;
-    return job->failures >= QUICK_FAILURES;
-}
-
-/*
- * A search loses its place when its job ends, so it first gets enough requests to settle some
- * lines. After refusals that name no cause, it has to tell all series apart before it comes to a
- * line.
- */
-static bool is_turn_over(const struct job *job, int64_t now)
-{
-    const size_t series = job->marks.first_refusal != NEVER ? job->bisection.series_count : 0;
-
-    return now - job->started >= TURN_TIME && count_settled(job) > 0 &&
-           (job->failures == 0 || job->failures >= SEARCH_FAILURES + FAILURES_PER_SERIES * series);
-}
-
-/* Moves a job in JOB_READY on: to JOB_SENDING, or to JOB_FINISH if it is to send no more. */
-static void choose_request(struct policy *policy, struct job *job, int64_t now)
-{
-    const uint64_t mark =
-        job->marks.first_refusal != NEVER ? job->marks.first_refusal : job->marks.first_failure;
-    const bool endpoint_works = has_accepted_since(policy, mark, now);
-
-    job->state = JOB_SENDING;
-    job->may_refuse = endpoint_works && job->marks.first_refusal != NEVER;
-    if (!job->by_lines)
-        return;
-    if (job->failures >= QUICK_FAILURES && !policy->ordered && !is_stalled(policy) &&
-        count_jobs(policy, true) == 0)
-        job->is_retry = true;
-
-    if (count_settled(job) == job->points)
-        end_job(job, ENDED_COMPLETE);
-    else if (is_turn_over(job, now))
-        end_job(job, ENDED_PAUSED);
-    else if (is_search_over(policy, job, endpoint_works) ||
-             !bisect_next(&job->bisection, request_size_target(&policy->sizing, now),
-                          endpoint_works))
-        end_job(job, ENDED_UNRESOLVED);
-}
+/* The next step */
 
 /* The step that a job is due for. Lowers `*until` if it has to wait. */
-static enum step_kind advance_job(struct policy *policy, struct job *job, int64_t now,
+static enum step_kind advance_job(struct policy *policy, struct job *job, struct instant now,
                                   int64_t *until)
 {
-    if (job->state == JOB_READY && now < policy->resume_at)
-        end_job(job, ENDED_PAUSED);
-    if (job->state == JOB_READY) {
-        const int64_t due =
-            job->is_retry && count_settled(job) < job->points ? retry_due(policy, true) : 0;
-        if (now < due) {
+    if (job->state == JOB_READY && policy->stopping)
+        job_end(job, ENDED_PAUSED);
+    if (job->state == JOB_READY && !job->awaits_turn) {
+        /* A long search frees its lane for fresh data, if it can become the retry job. */
+        if (job->failures >= QUICK_FAILURES && job->may_defer &&
+            !health_is_stalled(&policy->health) && count_jobs(policy, LANE_RETRY) == 0 &&
+            job->order == KEEP_NO_ORDER)
+            job->lane = LANE_RETRY;
+        const int64_t due = job_choose_request(job, backlog_has_waiting(&policy->backlog), now);
+        if (due != 0)
             *until = MIN(*until, due);
-            return STEP_WAIT;
-        }
-        choose_request(policy, job, now);
         if (job->state == JOB_SENDING)
             return STEP_SEND;
     }
@@ -398,8 +305,21 @@ static enum step_kind advance_job(struct policy *policy, struct job *job, int64_
     return job->state == JOB_FINISH ? STEP_FINISH : STEP_WAIT;
 }
 
-struct step policy_next(struct policy *policy, int64_t now)
+/* Once the janitor has joined an older file of the retry queue, that is in the sequence again. */
+static bool retry_would_overtake(const struct policy *policy, const struct batch *file)
 {
+    const struct batch *waiting = backlog_peek(&policy->backlog, LANE_SEQUENCE);
+    bool overtakes = policy->needs_listing || (waiting != NULL && waiting->time < file->time);
+
+    for (const struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++)
+        overtakes = overtakes || (job->lane == LANE_SEQUENCE && job->files.count > 0 &&
+                                  job->files.items[0].time < file->time);
+    return overtakes && batch_is_in_sequence(file);
+}
+
+struct step policy_next(struct policy *policy, struct instant now)
+{
+    const struct endpoint_health *health = &policy->health;
     int64_t until = INT64_MAX;
 
     for (size_t i = 0; i < POLICY_JOBS; i++) {
@@ -410,288 +330,203 @@ struct step policy_next(struct policy *policy, int64_t now)
     if (policy->stopping)
         return (struct step){STEP_WAIT, .until = INT64_MAX};
 
-    if (has_waiting_files(policy) && policy_wants_files(policy, now))
-        return (struct step){STEP_READ, start_job(policy, now)};
-    if (now < job_due(policy))
-        until = MIN(until, job_due(policy));
+    const enum lane lane = choose_lane(policy, now.mono);
+    if (lane != LANE_COUNT)
+        return (struct step){STEP_READ, start_job(policy, lane, now.mono)};
+    if (now.mono < health_due(health))
+        until = MIN(until, health_due(health));
 
-    if (backlog_has_retry(&policy->backlog) && count_jobs(policy, true) == 0) {
-        const int64_t due = retry_due(policy, backlog_retry_is_new(&policy->backlog));
-        if (now >= due)
-            return (struct step){STEP_READ, start_retry_job(policy, now)};
+    const struct batch *retry = backlog_peek(&policy->backlog, LANE_RETRY);
+    if (retry != NULL && count_jobs(policy, LANE_RETRY) == 0 &&
+        !retry_would_overtake(policy, retry)) {
+        const int64_t due = health_retry_due(health, backlog_retry_is_new(&policy->backlog));
+        if (now.mono >= due)
+            return (struct step){STEP_READ, start_job(policy, LANE_RETRY, now.mono)};
         until = MIN(until, due);
     }
     return (struct step){STEP_WAIT, .until = until};
 }
 
-/* Its replies */
-
-/*
- * Whether a job's one file, and not the endpoint, is likely to be why it failed: it failed before
- * and other data has passed since, or errors have gone on for so long that parts are worth a try.
- */
-static bool is_suspect(const struct policy *policy, const struct job *job,
-                       const struct verdict *verdict)
-{
-    if (policy->ordered || job->files.count > 1 || verdict->action == ACTION_WAIT ||
-        job->marks.first_failure == NEVER)
-        return false;
-    return policy->accepted > job->marks.first_failure ||
-           (verdict->action == ACTION_RETRY && policy->backoff.failures >= PERSISTENT_FAILURES);
-}
-
-/* For a reply that says nothing about the lines: ACTION_RETRY, ACTION_YIELD or ACTION_WAIT. */
-static void on_error(struct policy *policy, struct job *job, const struct verdict *verdict,
-                     const char *reply, size_t size, int64_t now)
-{
-    const bool suspect = is_suspect(policy, job, verdict);
-    const struct failure_marks marks = job->marks;
-
-    record_failure(policy, job, verdict->state, reply);
-    if (verdict->action == ACTION_WAIT)
-        job->marks = marks;
-    if (verdict->retry_after > 0)
-        policy->resume_at = MAX(policy->resume_at, now + verdict->retry_after);
-
-    if (!job->is_retry) {
-        if (verdict->action == ACTION_RETRY)
-            request_size_failed(&policy->sizing, size);
-        if (verdict->action != ACTION_WAIT)
-            policy->max_files[job->end] = 1;
-        end_job(job, suspect ? ENDED_SUSPECT : ENDED_FAILED);
-        return;
-    }
-    if (verdict->action == ACTION_WAIT || is_stalled(policy)) {
-        set_stalled(policy, verdict->state, reply);
-        back_off(policy, &policy->retry_backoff, verdict->state, now);
-    }
-    if (verdict->action == ACTION_RETRY)
-        bisect_learn(&job->bisection, verdict, reply, false, now);
-    else
-        end_job(job, ENDED_UNRESOLVED);
-}
-
-/* Whether a partial write has dropped the whole request, for a cause that makes its count exact. */
-static bool drops_all(const struct verdict *verdict, uint64_t points)
-{
-    return verdict->action == ACTION_PARTIAL && verdict->dropped == points &&
-           (verdict->cause == CAUSE_TOO_OLD || verdict->cause == CAUSE_FIELD_TYPE);
-}
-
-/* For any other reply to a job that was sent whole. */
-static void on_reply_to_files(struct policy *policy, struct job *job, const struct verdict *verdict,
-                              const char *reply, int64_t now)
-{
-    if (verdict->action == ACTION_DONE || drops_all(verdict, job->points)) {
-        outcome_add_done(&job->outcome, job->points, verdict, reply);
-        end_job(job, ENDED_COMPLETE);
-        return;
-    }
-    if (verdict->action == ACTION_PARTIAL)
-        known_faults_add(&policy->faults, verdict, now);
-    job->by_lines = true;
-    job->state = JOB_READ;
-}
-
-void policy_reply(struct policy *policy, struct job *job, const struct verdict *verdict,
-                  const char *reply, int64_t elapsed, int64_t now)
-{
-    const size_t size = job->by_lines ? bisect_part_size(&job->bisection) : job->size;
-    const uint64_t points = job->by_lines ? bisect_part_points(&job->bisection) : job->points;
-    const uint64_t sent_before = job->outcome.sent;
-    const uint64_t settled_before = count_settled(job);
-
-    job->state = JOB_READY;
-    if (verdict->action == ACTION_RESEND) {
-        job->state = job->by_lines ? JOB_READY : JOB_READ;
-        return;
-    }
-    if (verdict->action == ACTION_RETRY || verdict->action == ACTION_YIELD ||
-        verdict->action == ACTION_WAIT) {
-        on_error(policy, job, verdict, reply, size, now);
-    } else {
-        if (verdict_refuses(verdict)) {
-            record_failure(policy, job, verdict->state, reply);
-            job->marks.first_refusal = MIN(job->marks.first_refusal, policy->accepted);
-        } else if (verdict->action == ACTION_PARTIAL) {
-            record_failure(policy, job, QUEUE_REFUSING, reply);
-            /* InfluxDB 1 calls a bad line a partial write while others are beside it. */
-            if (verdict->cause == CAUSE_UNKNOWN)
-                job->marks.first_refusal = MIN(job->marks.first_refusal, policy->accepted);
-        } else {
-            request_size_answered(&policy->sizing, size, elapsed);
-        }
-        /* Under a lower limit the same part is cut to fit, which is all that it needs. */
-        const bool fits_smaller = verdict->action == ACTION_SHRINK && points > 1 &&
-                                  request_size_refused(&policy->sizing, size, now);
-        if (!job->by_lines)
-            on_reply_to_files(policy, job, verdict, reply, now);
-        else if (!fits_smaller)
-            bisect_learn(&job->bisection, verdict, reply, job->may_refuse, now);
-    }
-
-    if (job->outcome.sent > sent_before) {
-        policy->accepted++;
-        policy->accepted_at = now;
-    }
-    if (count_settled(job) > settled_before) {
-        set_working(policy);
-        return;
-    }
-    job->failures++;
-    if (job->is_retry)
-        policy->search_at = MAX(policy->search_at, now - SEARCH_BURST) + SEARCH_INTERVAL;
-}
-
-/* Finishing it */
-
-bool job_changes_queue(const struct job *job)
-{
-    return job->ending == ENDED_COMPLETE || count_settled(job) > 0;
-}
+/* Finishing a job */
 
 /* When the endpoint returns, dashboards want the present first. But it may take only the past. */
 static void fail_endpoint(struct policy *policy, const struct job *job, int64_t now)
 {
-    set_stalled(policy, job->failure_state, job->failure);
-    /* Jobs that ran side by side have seen one failure, and must not each double the wait. */
-    if (now >= policy->backoff.until)
-        back_off(policy, &policy->backoff, job->failure_state, now);
-    if (!policy->ordered) {
-        const bool reached_server = job->marks.first_failure != NEVER;
-        policy->end = reached_server && policy->backoff.failures % PERSISTENT_FAILURES == 0
-                          ? END_OLDEST
-                          : END_NEWEST;
-    }
+    struct endpoint_health *health = &policy->health;
+    const bool reached_server = job->marks.first_failure != NEVER;
+
+    health_stall(health, job->failure_state, job->failure);
+    health_back_off(health, &health->backoff, job->failure_state, now);
+    if (reached_server && job->failure_state != QUEUE_REFUSING)
+        policy->max_files[job->lane] = 1;
+    policy->end = reached_server && health->backoff.failures % PERSISTENT_FAILURES == 0
+                      ? LANE_OLDEST
+                      : LANE_NEWEST;
 }
 
 /* Decides what a job's ending means for the endpoint. Returns whether its lines are to be deferred.
  */
-static bool apply_ending(struct policy *policy, struct job *job, int64_t now)
+static bool apply_ending(struct policy *policy, const struct job *job, int64_t now)
 {
-    const bool all_refused = job->failure_state == QUEUE_REFUSING && count_settled(job) == 0 &&
-                             policy->accepted == job->marks.first_refusal;
+    struct endpoint_health *health = &policy->health;
+    const bool is_retry = job->lane == LANE_RETRY;
+    const bool all_refused = job->failure_state == QUEUE_REFUSING && job_settled(job) == 0 &&
+                             health->accepted == job->marks.first_refusal;
 
     if (job->ending == ENDED_COMPLETE || job->ending == ENDED_PAUSED) {
-        if (job->is_retry)
-            policy->retry_backoff = (struct backoff){0};
-        else if (count_settled(job) > 0)
-            policy->max_files[job->end] =
-                MIN(policy->max_files[job->end] * FILES_GROWTH, JOB_MAX_FILES);
-        return job->is_retry;
+        if (is_retry)
+            health->retry_backoff = (struct backoff){0};
+        else if (job_settled(job) > 0)
+            policy->max_files[job->lane] =
+                MIN(policy->max_files[job->lane] * FILES_GROWTH, JOB_MAX_FILES);
+        return is_retry;
     }
-    if (job->is_retry) {
+    if (is_retry) {
         if (all_refused)
-            set_stalled(policy, QUEUE_REFUSING, job->failure);
-        if (now >= policy->retry_backoff.until)
-            back_off(policy, &policy->retry_backoff, job->failure_state, now);
+            health_stall(health, QUEUE_REFUSING, job->failure);
+        health_back_off(health, &health->retry_backoff, job->failure_state, now);
         return true;
     }
     if (job->ending != ENDED_UNRESOLVED || all_refused ||
-        (policy->ordered && count_settled(job) == 0))
+        (!job->may_defer && job_settled(job) == 0))
         fail_endpoint(policy, job, now);
-    return job->ending != ENDED_FAILED && !policy->ordered;
+    return job->ending != ENDED_FAILED && job->may_defer;
 }
 
-static void give_back(struct policy *policy, const struct job *job, const struct batch *batch,
-                      bool defer)
+/* Consumes the lines of `rest` up to the end of `lines`. `*next` is the index of its first. */
+static struct point_set pending_points(const struct job *job, struct line_range lines,
+                                       struct span *rest, size_t *next)
 {
-    if (defer) {
-        backlog_defer(&policy->backlog, batch, job->marks, job->is_retry);
-        text_copy_truncated(policy->hold_reason, sizeof policy->hold_reason, span_of(job->failure));
-    } else {
-        backlog_return(&policy->backlog, batch, job->marks);
-        request_listing(policy);
+    struct point_set points = {0};
+
+    for (struct span line; *next < lines.end && line_next(rest, &line); ++*next)
+        if (*next >= lines.first && outcome_fate(&job->outcome, *next) < FATE_SENT)
+            point_set_add(&points, line_point_hash(line));
+    return points;
+}
+
+/* They are put at the front of the retry queue, or at its back, so that the oldest comes first. */
+static void defer(struct policy *policy, const struct job *job, const struct job_result *result)
+{
+    const bool had_turn = job->lane == LANE_RETRY;
+    struct span rest = job->order == KEEP_POINT_ORDER ? job->text : span_of("");
+    size_t next = 0;
+
+    for (size_t i = 0; i < result->count; i++) {
+        const struct remainder *remainder = &result->remainders[i];
+        backlog_defer(&policy->backlog, &remainder->batch, job->marks, had_turn,
+                      pending_points(job, remainder->lines, &rest, &next));
     }
+    if (job->failure[0] != '\0')
+        text_copy_truncated(policy->hold_reason, sizeof policy->hold_reason, span_of(job->failure));
 }
 
-static void count_removal(struct policy *policy, const struct job *job,
-                          const struct batch *leftover, int64_t now)
+/* The job that was read ahead may go only if nothing is left in front of it. */
+static void pass_turn(struct policy *policy, bool is_clear, int64_t now)
 {
+    for (struct job *job = policy->jobs; job < policy->jobs + POLICY_JOBS; job++) {
+        if (job->awaits_turn && !is_clear && job->state == JOB_READY)
+            job_end(job, ENDED_PAUSED);
+        if (job->awaits_turn)
+            job->started = now;
+        job->awaits_turn = false;
+    }
+    policy->may_read_ahead = false;
+}
+
+void policy_finished(struct policy *policy, struct job *job, const struct job_result *result,
+                     int64_t now)
+{
+    if (result->error != NULL) {
+        job_record_failure(job, QUEUE_DISK_ERROR, result->error);
+        job->ending = ENDED_FAILED;
+    } else if (job->files.count > 0 && (job_settled(job) > 0 || result->count == 0)) {
+        health_clear_disk_error(&policy->health);
+    }
     for (size_t i = 0; i < job->files.count; i++) {
         policy->removed += job->files.items[i].points;
         backlog_forget(&policy->backlog, &job->files.items[i]);
+        if (job->lines != NULL)
+            recent_losses_add(&policy->losses, &job->files.items[i], &job->outcome, job->lines[i],
+                              now);
     }
-    policy->removed -= leftover != NULL ? leftover->points : 0;
-    if (job->files.count > 0)
-        clear_disk_error(policy);
-    if (outcome_lost(&job->outcome) > 0) {
-        policy->loss_times[1] = policy->loss_times[0];
-        policy->loss_times[0] = now;
-        memcpy(policy->last_loss, job->outcome.last_loss, sizeof policy->last_loss);
-    }
-}
+    for (size_t i = 0; i < result->count; i++)
+        policy->removed -= result->remainders[i].batch.points;
 
-void policy_finished(struct policy *policy, struct job *job, const struct batch *leftover,
-                     const char *error, int64_t now)
-{
-    const bool replaced = error == NULL && job_changes_queue(job);
-
-    if (error != NULL) {
-        record_failure(policy, job, QUEUE_DISK_ERROR, error);
-        job->ending = ENDED_FAILED;
+    if (apply_ending(policy, job, now)) {
+        defer(policy, job, result);
+    } else if (result->count > 0) {
+        for (size_t i = 0; i < result->count; i++)
+            backlog_return(&policy->backlog, &result->remainders[i].batch, job->marks);
+        request_listing(policy);
     }
-    if (replaced)
-        count_removal(policy, job, leftover, now);
-    const bool defer = apply_ending(policy, job, now);
-    for (size_t i = 0; !replaced && i < job->files.count; i++)
-        give_back(policy, job, &job->files.items[i], defer);
-    if (replaced && leftover != NULL)
-        give_back(policy, job, leftover, defer);
-    free_job(job);
+    if (job->lane == LANE_SEQUENCE && !job->awaits_turn)
+        pass_turn(policy, result->count == 0, now);
+    job_free(job);
 }
 
 /* Commands and reports */
 
 void policy_wake(struct policy *policy, bool by_operator)
 {
-    policy->backoff.until = 0;
-    policy->retry_backoff.until = 0;
-    if (by_operator) {
-        policy->backoff.failures = 0;
-        policy->retry_backoff.failures = 0;
-        policy->resume_at = 0;
-        policy->search_at = INT64_MIN;
-        policy->sizing.ceiling_ends = 0;
-    }
+    health_wake(&policy->health, by_operator);
+    if (by_operator)
+        request_size_forget_limits(&policy->sizing);
+}
+
+void policy_wind_down(struct policy *policy)
+{
+    policy->stopping = true;
 }
 
 void policy_stop(struct policy *policy)
 {
-    policy->stopping = true;
+    policy_wind_down(policy);
     for (size_t i = 0; i < POLICY_JOBS; i++)
         if (policy->jobs[i].state != JOB_FREE && policy->jobs[i].state != JOB_FINISH)
-            end_job(&policy->jobs[i], ENDED_PAUSED);
+            job_end(&policy->jobs[i], ENDED_PAUSED);
+}
+
+static bool has_no_fresh_work(const struct policy *policy)
+{
+    return count_jobs_in_any_order(policy) + count_jobs(policy, LANE_SEQUENCE) == 0 &&
+           !backlog_has_waiting(&policy->backlog) && !policy->needs_listing;
 }
 
 bool policy_is_idle(const struct policy *policy, int64_t now)
 {
-    return now < job_due(policy) ||
-           (count_jobs(policy, false) == 0 && !has_waiting_files(policy) && !policy->needs_listing);
+    return (now < health_due(&policy->health) && health_is_stalled(&policy->health)) ||
+           has_no_fresh_work(policy);
+}
+
+bool policy_is_empty(const struct policy *policy)
+{
+    return has_no_fresh_work(policy) && backlog_peek(&policy->backlog, LANE_RETRY) == NULL;
 }
 
 struct policy_report policy_report(const struct policy *policy, int64_t now)
 {
+    const struct endpoint_health *health = &policy->health;
     const struct throughput *throughput = &policy->throughput;
     struct policy_report report = {QUEUE_OK, "", 0, throughput->incoming, throughput->sending};
 
-    if (is_stalled(policy)) {
-        const bool only_retries = !has_waiting_files(policy) && backlog_has_retry(&policy->backlog);
-        report.state = policy->failure_state;
-        report.error = policy->failure;
-        report.retry_at = only_retries ? retry_due(policy, false) : job_due(policy);
+    if (health_is_stalled(health)) {
+        const bool only_retries = !backlog_has_waiting(&policy->backlog) &&
+                                  backlog_peek(&policy->backlog, LANE_RETRY) != NULL;
+        report = (struct policy_report){health->failure_state, health->failure,
+                                        only_retries ? health_retry_due(health, false)
+                                                     : health_due(health)};
     } else if (throughput->is_behind) {
         report.state = QUEUE_BEHIND;
         report.error = "the endpoint takes points too slowly to catch up";
     } else if (policy->backlog.held > 0) {
         report.state = QUEUE_HOLDING;
         report.error = policy->hold_reason;
-    } else if (policy->loss_times[1] != 0 && now - policy->loss_times[0] < DROPPING_TIME &&
-               policy->loss_times[0] - policy->loss_times[1] < DROPPING_TIME) {
+    } else if (recent_losses_go_on(&policy->losses, now)) {
         report.state = QUEUE_DROPPING;
-        report.error = policy->last_loss;
+        report.error = policy->losses.reason;
     }
-    if (policy->resume_at > now)
-        report.retry_at = MAX(report.retry_at, policy->resume_at);
+    if (health->resume_at > now)
+        report.retry_at = MAX(report.retry_at, health->resume_at);
     return report;
 }

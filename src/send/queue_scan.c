@@ -81,28 +81,35 @@ static bool watch(const struct queue_scan *scan)
     return watched;
 }
 
+static bool has_files_in_sequence(const struct queue_scan *scan, const struct batch_list *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (scan->all_in_sequence || batch_is_in_sequence(&files->items[i]))
+            return true;
+    return false;
+}
+
 /*
  * A listing may miss a file that is created while it runs, and still return a later one. Whatever
- * two listings in a row begin with alike has no such gap, so `files` is cut down to that.
+ * two listings in a row begin with alike has no such gap.
  */
-static bool keep_stable_start(struct queue_scan *scan, const struct spool *spool,
-                              struct batch_list *files, struct error *error)
+static bool find_gapless_start(struct queue_scan *scan, const struct spool *spool,
+                               struct queue_listing *listing, struct error *error)
 {
+    const struct batch_list *files = &listing->files;
     struct batch_list second = {0};
     const bool ok = queue_list(spool, scan->queue, SUBDIR_READY, &second, error);
-    size_t count = 0;
 
-    while (count < MIN(files->count, second.count) &&
-           files->items[count].id == second.items[count].id)
-        count++;
-    scan->stale = count < MAX(files->count, second.count);
-    files->count = count;
+    while (listing->gapless < MIN(files->count, second.count) &&
+           files->items[listing->gapless].id == second.items[listing->gapless].id)
+        listing->gapless++;
+    scan->stale = listing->gapless < MAX(files->count, second.count);
     batch_list_free(&second);
     return ok;
 }
 
-static bool list_files(struct queue_scan *scan, const struct spool *spool, struct batch_list *files,
-                       struct error *error)
+static bool list_files(struct queue_scan *scan, const struct spool *spool,
+                       struct queue_listing *listing, struct error *error)
 {
     struct error reported_by_the_publisher;
 
@@ -112,12 +119,13 @@ static bool list_files(struct queue_scan *scan, const struct spool *spool, struc
         scan->watched = watch(scan);
     /* Files that cannot be removed would be sent again and again. */
     if (!queue_check_writable(spool, scan->queue, error) ||
-        !queue_list(spool, scan->queue, SUBDIR_READY, files, error))
+        !queue_list(spool, scan->queue, SUBDIR_READY, &listing->files, error))
         return false;
-    return !scan->ordered || files->count == 0 || keep_stable_start(scan, spool, files, error);
+    return !has_files_in_sequence(scan, &listing->files) ||
+           find_gapless_start(scan, spool, listing, error);
 }
 
-bool queue_scan_list(struct queue_scan *scan, struct batch_list *files, struct error *error)
+bool queue_scan_list(struct queue_scan *scan, struct queue_listing *listing, struct error *error)
 {
     const int64_t start = clock_mono();
     struct spool spool;
@@ -125,7 +133,7 @@ bool queue_scan_list(struct queue_scan *scan, struct batch_list *files, struct e
     scan->stale = false;
     await_events(scan);
     const bool ok = spool_open(&spool, scan->spool_dir, SPOOL_EXISTING, error) &&
-                    list_files(scan, &spool, files, error);
+                    list_files(scan, &spool, listing, error);
     spool_close(&spool);
     scan->listed_at = clock_mono();
     scan->cost = MIN(scan->listed_at - start, INTERVAL / COST_FACTOR);

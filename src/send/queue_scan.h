@@ -5,13 +5,14 @@
 #pragma once
 
 #include "base/loop.h"
+#include "send/backlog.h"
 #include "spool/queue.h"
 
 struct queue_scan {
     /* Set by the caller, in a zeroed one. */
     const char *spool_dir;
     const char *queue;
-    bool ordered; /* no file may be listed without all that were published before it */
+    bool all_in_sequence; /* as in send/backlog.h */
     void (*on_change)(void *owner);
     void *owner;
 
@@ -31,5 +32,5 @@ void queue_scan_close(struct queue_scan *scan);
 /* The monotonic time at which to list again. It is sooner if new files are `wanted` now. */
 int64_t queue_scan_due(const struct queue_scan *scan, bool wanted);
 
-/* Replaces `files` with the waiting batches, oldest first. */
-bool queue_scan_list(struct queue_scan *scan, struct batch_list *files, struct error *error);
+/* Fills a zeroed listing. The caller frees its files, also after a failure. */
+bool queue_scan_list(struct queue_scan *scan, struct queue_listing *listing, struct error *error);

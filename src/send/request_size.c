@@ -23,16 +23,22 @@
 
 enum {
     MAX_SIMILAR = 3,
+
+    /* Fewer 429s in a row only mean to wait. So many may mean a request above the server's burst.
+     */
+    PERSISTENT_THROTTLING = 3,
+    THROTTLE_LIFETIME = 16, /* answered requests, after which a limit from a 429 doubles */
 };
 
 struct request_size request_size_new(int64_t timeout, size_t max)
 {
-    return (struct request_size){.timeout = timeout, .max = max, .target = FIRST_TARGET};
+    return (struct request_size){
+        .timeout = timeout, .max = max, .target = FIRST_TARGET, .throttle = max};
 }
 
 static size_t ceiling_at(const struct request_size *sizing, int64_t now)
 {
-    return now < sizing->ceiling_ends ? sizing->ceiling : sizing->max;
+    return now < sizing->ceiling_ends ? MIN(sizing->ceiling, sizing->throttle) : sizing->throttle;
 }
 
 size_t request_size_target(const struct request_size *sizing, int64_t now)
@@ -89,6 +95,9 @@ void request_size_answered(struct request_size *sizing, size_t size, int64_t ela
         MAX(SHARE_OF_TIMEOUT * (double)sizing->timeout / (double)MAX(elapsed, 1), MIN_GROWTH);
     const bool was_full = size >= sizing->target / 2;
 
+    sizing->throttled = 0;
+    if (++sizing->since_throttle % THROTTLE_LIFETIME == 0)
+        sizing->throttle = MIN(2 * sizing->throttle, sizing->max);
     if (factor >= 1) {
         const double growth = MIN(MIN(factor, MAX_GROWTH), safe_growth);
         /* Files are whole, so the target has to grow even while the requests cannot. */
@@ -105,6 +114,19 @@ void request_size_answered(struct request_size *sizing, size_t size, int64_t ela
 void request_size_failed(struct request_size *sizing, size_t size)
 {
     set_target(sizing, MIN((double)size * FAILURE_FACTOR, (double)sizing->target));
+}
+
+void request_size_throttled(struct request_size *sizing, size_t size)
+{
+    if (++sizing->throttled >= PERSISTENT_THROTTLING) {
+        sizing->throttle = MAX(MIN(sizing->throttle, size / 2), MIN_TARGET);
+        sizing->since_throttle = 0;
+    }
+}
+
+void request_size_forget_limits(struct request_size *sizing)
+{
+    sizing->ceiling_ends = 0;
 }
 
 bool request_size_refused(struct request_size *sizing, size_t size, int64_t now)

@@ -25,6 +25,10 @@ struct request_size {
 
     size_t ceiling;       /* learnt from a refusal for size */
     int64_t ceiling_ends; /* monotonic time at which larger requests are tried again */
+
+    size_t throttle;         /* a limit learnt from repeated 429s, or `max` */
+    unsigned since_throttle; /* requests that were answered since it was lowered */
+    unsigned throttled;      /* 429s in a row */
 };
 
 /* Starts with a modest size, and nothing known of the link. */
@@ -44,6 +48,12 @@ void request_size_answered(struct request_size *sizing, size_t size, int64_t ela
 
 /* Learns from one that timed out or got a server error, for which its size may be to blame. */
 void request_size_failed(struct request_size *sizing, size_t size);
+
+/* Learns from one that ran into a rate limit. */
+void request_size_throttled(struct request_size *sizing, size_t size);
+
+/* Tries larger requests again after a refusal for size. */
+void request_size_forget_limits(struct request_size *sizing);
 
 /* Learns from one that was refused as too large. Returns whether the limit is now below `size`. */
 bool request_size_refused(struct request_size *sizing, size_t size, int64_t now);

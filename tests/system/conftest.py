@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402
 from harness.guest import Guest  # noqa: E402
 from harness.ontap_sim.rig import Rig  # noqa: E402
-from harness.prometheus import Prometheus, Vmagent  # noqa: E402
+from harness.prometheus import Cortex, Prometheus, VictoriaCluster, Vmagent  # noqa: E402
 from harness.ssh_mock import Ssh  # noqa: E402
 
 
@@ -88,6 +88,24 @@ def make_victoria(tmp_path_factory, cleanup):
 def make_prometheus(tmp_path_factory, cleanup):
     """make_prometheus(config=None) gives a running Prometheus that takes remote write."""
     return _server_factory(Prometheus, tmp_path_factory, cleanup)
+
+
+@pytest.fixture
+def make_cortex(tmp_path_factory, cleanup):
+    """make_cortex(flags=()) gives a running Cortex, or skips the test."""
+    return _server_factory(Cortex, tmp_path_factory, cleanup)
+
+
+@pytest.fixture
+def make_victoria_cluster(tmp_path_factory, cleanup):
+    """make_victoria_cluster() gives a running cluster of VictoriaMetrics, or skips the test."""
+    return _server_factory(VictoriaCluster, tmp_path_factory, cleanup)
+
+
+@pytest.fixture(params=["prometheus", "cortex"])
+def store(request):
+    """An empty store of each kind: one that takes a request whole or not, and one that takes part."""
+    return request.getfixturevalue(f"make_{request.param}")()
 
 
 @pytest.fixture

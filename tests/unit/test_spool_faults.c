@@ -236,10 +236,11 @@ static bool refuse_and_requeue(void)
     struct batch_builder builder = {0};
     uint64_t points = 0;
 
-    build_line(&builder, "old", 0, old[0].time);
-    const bool ok = quarantine_refused(&spool, "a", &builder, old[0].time, "why", &error) &&
-                    queue_remove(&spool, "a", SUBDIR_READY, &old[0], &error) &&
-                    quarantine_requeue(&spool, "a", &points, &points, &error);
+    const struct batch batch = build_line(&builder, "old", 0, old[0].time);
+    const bool ok =
+        quarantine_refused(&spool, "a", &batch, buf_span(&builder.compressed), "why", &error) &&
+        queue_remove(&spool, "a", SUBDIR_READY, &old[0], &error) &&
+        quarantine_requeue(&spool, "a", &points, &points, &error);
     batch_builder_free(&builder);
     return ok;
 }

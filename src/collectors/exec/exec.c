@@ -279,6 +279,7 @@ const struct collector_type EXEC = {
     .name = "exec",
     .many = true,
     .forwards = true,
+    .in_sequence = true,
     .interval = "60s",
     .settings = SETTINGS,
     .settings_size = sizeof(struct exec_settings),

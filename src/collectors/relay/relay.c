@@ -146,6 +146,7 @@ const struct collector_type LISTEN = {
     .name = "listen",
     .many = true,
     .forwards = true,
+    .in_sequence = true,
     .settings = SETTINGS,
     .settings_size = sizeof(struct relay_settings),
     .check = check_listen,

@@ -47,7 +47,8 @@ static struct sink *open_last_stage(struct chain *chain)
 
     if (options->output == CHAIN_PUBLISH) {
         chain->publisher = publisher_new(&(struct publisher_options){
-            settings->spool_dir, settings->routes, settings->flush_interval, options->status});
+            settings->spool_dir, settings->routes, settings->flush_interval, options->status,
+            options->in_sequence});
         return publisher_sink(chain->publisher);
     }
     if (options->output == CHAIN_TRANSACTION) {

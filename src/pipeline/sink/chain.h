@@ -36,8 +36,9 @@ struct chain_options {
     const struct node *node_tags; /* if not NULL, its tags are added where a line lacks them */
     struct status_slot *status;   /* for errors, warnings and counts. CHAIN_PUBLISH needs one */
 
-    /* For CHAIN_PUBLISH: the collector's section. */
+    /* For CHAIN_PUBLISH: the collector's section, and its type's `in_sequence`. */
     const char *section;
+    bool in_sequence;
 
     /* For CHAIN_PRINT and CHAIN_PRINT_ROLLUPS. */
     void (*print)(struct span lines, void *owner);

@@ -160,6 +160,7 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     compress(&publisher->open_batches[stream]);
     if (builder->points == 0)
         return;
+    builder->in_sequence = publisher->options.in_sequence;
     if (!backlog_has_room(publisher, stream)) {
         count_loss(publisher, stream, builder->points);
         publisher->overflowed = true;

@@ -25,6 +25,7 @@ struct publisher_options {
     const struct routes *routes;
     int64_t flush_interval; /* the longest that a line waits in memory */
     struct status_slot *status;
+    bool in_sequence; /* as for batch_is_in_sequence */
 };
 
 struct publisher;

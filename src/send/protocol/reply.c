@@ -6,7 +6,9 @@ bool reply_read_failure(const struct http_reply *reply, struct verdict *verdict)
 
     if (status == STATUS_REQUEST_TOO_LARGE)
         *verdict = (struct verdict){ACTION_SHRINK, QUEUE_REFUSING};
-    else if (status == STATUS_TOO_MANY_REQUESTS || status == STATUS_UNAVAILABLE)
+    else if (status == STATUS_TOO_MANY_REQUESTS)
+        *verdict = (struct verdict){ACTION_THROTTLE, QUEUE_OVERLOADED};
+    else if (status == STATUS_UNAVAILABLE)
         *verdict = (struct verdict){ACTION_YIELD, QUEUE_OVERLOADED};
     else if (reply->outcome == HTTP_UNREACHABLE)
         *verdict = (struct verdict){ACTION_WAIT, QUEUE_UNREACHABLE};
@@ -18,6 +20,15 @@ bool reply_read_failure(const struct http_reply *reply, struct verdict *verdict)
         return false;
     verdict->retry_after = reply->retry_after;
     return true;
+}
+
+struct span reply_own_words(struct span message)
+{
+    size_t length = 0;
+
+    while (length < message.length && strchr("\"'`{<", message.data[length]) == NULL)
+        length++;
+    return (struct span){message.data, length};
 }
 
 bool reply_contains_any(struct span text, const char *const *phrases)

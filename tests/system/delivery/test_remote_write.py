@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 from harness import DROP, Reply, wait_until
+from harness.remote_write import SECOND, seconds_ago, series_of, stored
 from harness.spools import endpoints, files, losses, queue_status, write
 
-SECOND = 10**9
 EXAMPLE = Path(__file__).parents[3] / "etc/examples/remote-write.conf"
 
 
@@ -19,21 +19,6 @@ def prometheus(make_prometheus, agent):
     server = make_prometheus()
     agent.configure(endpoints(main=server.write_url))
     return server
-
-
-def seconds_ago(count):
-    return (int(time.time()) - count) * SECOND
-
-
-def series_of(count, start, seconds):
-    """A point each second for each of `count` series. The value is the second's number."""
-    return [f"m,n={n} v={second} {start + second * SECOND}"
-            for second in seconds for n in range(count)]
-
-
-def stored(prometheus, selector="m_v"):
-    return {series["metric"]["n"]: [int(value) for _, value in series["values"]]
-            for series in prometheus.query(f"{selector}[2h]")}
 
 
 def test_names_labels_and_values(agent, prometheus):
@@ -48,9 +33,9 @@ def test_names_labels_and_values(agent, prometheus):
     found = {series["metric"].pop("__name__"): (series["metric"], *series["values"][0])
              for series in prometheus.query('{__name__=~".+"}[1m]')}
     assert found == {
-        "disk_io_r_s": (labels, now / SECOND, "1500"), "disk_io_n": (labels, now / SECOND, "-7"),
+        "disk_io_r_s_": (labels, now / SECOND, "1500"), "disk_io_n": (labels, now / SECOND, "-7"),
         "disk_io_u": (labels, now / SECOND, "9"), "disk_io_up": (labels, now / SECOND, "1"),
-        "disk_io_r_s_": (labels, now / SECOND, "2"),
+        "disk_io_r_s": (labels, now / SECOND, "2"),
         "_2fa:total": ({}, pytest.approx(now / SECOND + 0.001, abs=1e-5), "3")}
     queue = queue_status(agent)
     assert (queue["sent"], queue["skipped_fields"], losses(agent)) == (2, 2, {"rejected": 1})
@@ -88,10 +73,11 @@ def test_a_repeated_request_does_not_cost_the_new_samples_beside_it(agent, prome
     agent.command("flush")
     write(agent, series_of(20, start, range(10)))
     write(agent, series_of(25, start, range(10, 30)))
-    log = agent.command("flush", status=None).stderr
-    assert "out of order" in log and "check the clocks" not in log
+    assert "520 points delivered, 180 unconfirmed" in agent.command("flush").stdout
     assert stored(prometheus) == {str(n): list(range(0 if n < 20 else 10, 30)) for n in range(25)}
-    assert losses(agent) == {"too_old": 20 * 9}  # a repeat of the newest sample is accepted
+    assert losses(agent) == {}
+    assert queue_status(agent)["unconfirmed"] == 20 * 9  # a repeat of the newest sample is accepted
+    assert "unconfirmed 180 points" in agent.command("status", status=None).stdout
     assert not files(agent) and not files(agent, subdir="aside")
 
 
@@ -123,6 +109,7 @@ def test_lost_replies_and_errors_cost_nothing(agent, prometheus, endpoint):
     wait_until(lambda: agent.command("flush", "--timeout", "100ms", status=None)
                and not files(agent))
     assert stored(prometheus) == {str(n): list(range(40)) for n in range(3)}
+    assert losses(agent) == {}
     headers = endpoint.requests[0].headers
     assert [headers[name] for name in ("Content-Encoding", "Content-Type",
                                        "X-Prometheus-Remote-Write-Version")] == [

@@ -354,4 +354,4 @@ def test_resend_says_what_it_cannot_do(agent, endpoint):
     assert "history is empty" in agent.command("spool", "resend", "--since", "1h", "main").stderr
     agent.configure(endpoints(main=endpoint.url + "/api/v1/write"))
     write(agent, ["m v=1"])
-    assert "too_old" in agent.command("spool", "resend", "--since", "1h", "main").stdout
+    assert "unconfirmed" in agent.command("spool", "resend", "--since", "1h", "main").stdout

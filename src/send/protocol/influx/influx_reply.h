@@ -4,8 +4,8 @@
 #include "http/client.h"
 #include "send/verdict.h"
 
-/* Classifies a reply by its outcome, status and body alone. */
-struct verdict influx_read_reply(const struct http_reply *reply);
+/* Classifies the reply to a request of `points` lines, by its outcome, status and body alone. */
+struct verdict influx_read_reply(const struct http_reply *reply, uint64_t points);
 
 /* Whether the server could not parse a number. Of spooled numbers, that can only be an unsigned
  * one. */

@@ -1,4 +1,4 @@
-#include "send/known_faults.h"
+#include "send/protocol/influx/known_faults.h"
 
 #include "line/encode.h"
 
@@ -166,7 +166,7 @@ void known_faults_failed(struct known_faults *faults, const struct line *line, e
         faults->has_too_old = true;
     } else if (cause == CAUSE_TAG_LIMIT || cause == CAUSE_SERIES_LIMIT) {
         set_class_of_series(faults, line->key, CLASS_REFUSED_SERIES);
-    } else if (cause == CAUSE_UNKNOWN || cause == CAUSE_OUT_OF_ORDER) {
+    } else if (cause == CAUSE_UNKNOWN) {
         set_class_of_series(faults, line->key, CLASS_SUSPECT_SERIES);
     }
 }

@@ -1,0 +1,97 @@
+#include "send/protocol/prometheus/write_request.h"
+
+/* A protobuf key is the field's number and its wire type. */
+enum {
+    KEY_FIRST_BYTES = 1 << 3 | 2,
+    KEY_SECOND_BYTES = 2 << 3 | 2,
+    KEY_FIRST_FIXED64 = 1 << 3 | 1,
+    KEY_SECOND_VARINT = 2 << 3,
+};
+
+enum {
+    VARINT_BITS = 7,
+    VARINT_GOES_ON = 0x80,
+    VARINT_MAX_SIZE = 10,
+    SAMPLE_HEADER_SIZE = 2, /* its key and its length, which is always under 128 */
+
+    /* A series' length is filled in at its end, as a varint of this size, which allows 256 MiB. */
+    SERIES_LENGTH_SIZE = 4,
+};
+
+static size_t varint_size(uint64_t value)
+{
+    size_t size = 1;
+
+    while ((value >>= VARINT_BITS) != 0)
+        size++;
+    return size;
+}
+
+/* Returns the end of what it wrote. */
+static char *put_key_and_varint(char *at, unsigned char key, uint64_t value)
+{
+    *at++ = (char)key;
+    for (; value >= VARINT_GOES_ON; value >>= VARINT_BITS)
+        *at++ = (char)(value | VARINT_GOES_ON);
+    *at++ = (char)value;
+    return at;
+}
+
+static void add_key_and_varint(struct buf *out, unsigned char key, uint64_t value)
+{
+    const char *end = put_key_and_varint(buf_room(out, 1 + VARINT_MAX_SIZE), key, value);
+
+    out->length = (size_t)(end - out->data);
+}
+
+static void add_bytes(struct buf *out, unsigned char key, struct span bytes)
+{
+    add_key_and_varint(out, key, bytes.length);
+    buf_add_span(out, bytes);
+}
+
+struct sample_frame write_request_frame(int64_t time)
+{
+    struct sample_frame frame = {{KEY_SECOND_BYTES, 0, KEY_FIRST_FIXED64}};
+    const char *end = put_key_and_varint(frame.bytes + SAMPLE_VALUE_AT + sizeof(double),
+                                         KEY_SECOND_VARINT, (uint64_t)time);
+
+    frame.length = (uint8_t)(end - frame.bytes);
+    frame.bytes[1] = (char)(frame.length - SAMPLE_HEADER_SIZE);
+    return frame;
+}
+
+size_t write_request_begin_series(struct buf *out)
+{
+    *buf_room(out, 1 + SERIES_LENGTH_SIZE) = KEY_FIRST_BYTES;
+    out->length += 1 + SERIES_LENGTH_SIZE;
+    return out->length;
+}
+
+void write_request_end_series(struct buf *out, size_t start)
+{
+    char *at = out->data + start - SERIES_LENGTH_SIZE;
+    size_t length = out->length - start;
+
+    for (size_t i = 1; i < SERIES_LENGTH_SIZE; i++, length >>= VARINT_BITS)
+        *at++ = (char)(length | VARINT_GOES_ON);
+    *at = (char)length;
+}
+
+void write_request_add_label(struct buf *out, struct span name, struct span value)
+{
+    add_key_and_varint(out, KEY_FIRST_BYTES,
+                       2 + varint_size(name.length) + name.length + varint_size(value.length) +
+                           value.length);
+    add_bytes(out, KEY_FIRST_BYTES, name);
+    add_bytes(out, KEY_SECOND_BYTES, value);
+}
+
+void write_request_add_sample(struct buf *out, int64_t time, uint64_t value_bits)
+{
+    const struct sample_frame frame = write_request_frame(time);
+
+    out->length =
+        (size_t)(write_request_put_sample(buf_room(out, SAMPLE_ROOM), &frame, value_bits) -
+                 out->data);
+}
