@@ -13,7 +13,7 @@ from rig import workload
 from rig.arrivals import lines_of, remote_writes
 from rig.bench import Bench, Failure, scratch, wait_until
 from rig.largenode import DRIVES
-from rig.programs import Program, Statspool, victoria_metrics, vmagent
+from rig.programs import BINARY, PREVIOUS, Program, Statspool, victoria_metrics, vmagent
 from rig.report import Comparison, Remark
 from rig.sink import HOST, REMOTE_WRITE_PATH, Sink, free_port, get, is_listening, post
 
@@ -30,6 +30,7 @@ class Contender(NamedTuple):
     remote_writer: Callable[[Path, Sink], Program]
     has_delivered: Callable[[Sink], bool]
     settling: int  # seconds for which it goes on working on its queue
+    previous_remote_writer: Callable[[Path, Sink], Program] | None = None
 
 
 class Results(NamedTuple):
@@ -38,6 +39,8 @@ class Results(NamedTuple):
     stored: float  # bytes for each line
     drained: float  # million lines a second
     remote_written: float  # likewise
+    remote_write_cpu: float  # seconds for a million lines
+    previous_remote_write_cpu: float  # likewise, of release 1.1.0; 0 if that is not measured
 
 
 def relaying_statspool(directory: Path, sink: Sink, port: int) -> Program:
@@ -49,8 +52,9 @@ def sending_statspool(directory: Path, sink: Sink) -> Program:
     return Statspool(directory, sink, SENDING_ONLY)
 
 
-def remote_writing_statspool(directory: Path, sink: Sink) -> Program:
-    return Statspool(directory, sink, SENDING_ONLY, "protocol = prometheus", REMOTE_WRITE_PATH)
+def remote_writing_statspool(directory: Path, sink: Sink, binary: str = BINARY) -> Program:
+    return Statspool(directory, sink, SENDING_ONLY, "protocol = prometheus", REMOTE_WRITE_PATH,
+                     binary)
 
 
 def sending_vmagent(directory: Path, sink: Sink) -> Program:
@@ -110,33 +114,42 @@ def drain_into_sink(contender: Contender, directory: Path, sink: Sink) -> float:
     return seconds
 
 
-def drain_into_database(contender: Contender, directory: Path, closed: Sink, samples: int) -> float:
-    """Seconds from the sender's start until a new VictoriaMetrics has taken every sample.
-
-    It listens where the sink did, because vmagent names its queue after the URL.
+def drain_into_database(writer: Callable[[Path, Sink], Program], directory: Path, closed: Sink,
+                        samples: int) -> tuple[float, float]:
+    """Seconds from the sender's start until a new VictoriaMetrics has taken every sample, and the
+    sender's CPU. The server listens where the sink did, since vmagent names its queue after the URL.
     """
     def has_all() -> bool:
         inserted = INSERTED.search(get(closed.port, "/metrics"))
         return inserted is not None and int(inserted[1]) >= samples
 
-    with victoria_metrics(directory, closed.port):
-        wait_until(lambda: is_listening(closed.port), "VictoriaMetrics to listen")
-        start = time.monotonic()
-        with contender.remote_writer(directory, closed):
-            wait_until(has_all, "the backlog to reach VictoriaMetrics")
-            return time.monotonic() - start
+    with scratch() as copy:
+        shutil.copytree(directory / "spool", copy / "spool")
+        os.sync()
+        program = writer(copy, closed)
+        with victoria_metrics(copy, closed.port):
+            wait_until(lambda: is_listening(closed.port), "VictoriaMetrics to listen")
+            start = time.monotonic()
+            with program:
+                wait_until(has_all, "the backlog to reach VictoriaMetrics")
+                seconds = time.monotonic() - start
+    return seconds, program.lifetime_cpu
 
 
 def measure(contender: Contender, bodies: list[bytes], lines: int) -> Results:
+    samples = lines * len(workload.FIELDS)
+    previous = contender.previous_remote_writer
     with scratch() as directory:
         with Sink() as sink:
             cpu, later_cpu = fill(contender, directory, sink, bodies)
             size = allocated(directory / "spool")
             to_sink = drain_into_sink(contender, directory, sink)
-        to_database = drain_into_database(contender, directory, sink, lines * len(workload.FIELDS))
+        to_database, sending_cpu = drain_into_database(contender.remote_writer, directory, sink,
+                                                       samples)
+        previous_cpu = drain_into_database(previous, directory, sink, samples)[1] if previous else 0
     millions = lines / MILLION
     return Results(millions / cpu, later_cpu, size / lines, millions / to_sink,
-                   millions / to_database)
+                   millions / to_database, sending_cpu / millions, previous_cpu / millions)
 
 
 def measure_both(bench: Bench) -> list[tuple[Results, Results]]:
@@ -144,7 +157,9 @@ def measure_both(bench: Bench) -> list[tuple[Results, Results]]:
     lines = bench.backlog * DRIVES
     written = digest(line for body in bodies for line in body.splitlines())
     ours = Contender(relaying_statspool, sending_statspool, remote_writing_statspool,
-                     lambda sink: digest(lines_of(sink)) == written, SETTLING)
+                     lambda sink: digest(lines_of(sink)) == written, SETTLING,
+                     functools.partial(remote_writing_statspool, binary=PREVIOUS)
+                     if PREVIOUS else None)
     theirs = Contender(vmagent, sending_vmagent, sending_vmagent,
                        lambda sink: lines * len(workload.FIELDS) == sum(
                            text.count(b"__name__") for text in remote_writes(sink)), 0)
@@ -179,8 +194,15 @@ def drain(bench: Bench) -> list[Comparison | Remark]:
 
 def remote_write(bench: Bench) -> list[Comparison | Remark]:
     runs = [(ours.remote_written, theirs.remote_written) for ours, theirs in experiment(bench)]
-    return [Comparison("Draining it by remote write into VictoriaMetrics", "million lines/s",
-                       "vmagent", runs, 1, more_is_better=True)]
+    rows: list[Comparison | Remark] = [
+        Comparison("Draining it by remote write into VictoriaMetrics", "million lines/s",
+                   "vmagent", runs, 1, more_is_better=True)]
+    if PREVIOUS:
+        costs = [(ours.remote_write_cpu, ours.previous_remote_write_cpu)
+                 for ours, _ in experiment(bench)]
+        rows.append(Comparison("The sender's cost of that", "CPU s for a million lines",
+                               "statspool 1.1.0", costs, 1 / 2))
+    return rows
 
 
 def relay(bench: Bench) -> list[Comparison | Remark]:

@@ -16,6 +16,7 @@ from rig.sink import HOST, REMOTE_WRITE_PATH, Sink, free_port
 
 BINARY = os.environ.get("STATSPOOL", "build/statspool")
 BASELINE = os.environ.get("STATSPOOL_BASELINE")  # the program of release 1.0.0
+PREVIOUS = os.environ.get("STATSPOOL_PREVIOUS")  # and that of 1.1.0
 HOSTNAME = "storage-node-07"
 KIB_PER_MIB = 1024
 

@@ -18,6 +18,7 @@ from harness import BINARY, SOURCE, Agent, Root, parse_points, wait_until
 from harness.ceph_cluster import OSDS, TIMEOUT, Cluster
 from harness.ceph_mock import RBD_TOP, Site, alert_rules, result_of, table
 from harness.grafana import View, evaluate
+from harness.influx_mocks import VERSION_3_COLUMNS
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ceph")]
 
@@ -160,6 +161,19 @@ def test_cephstat_goes_into_influxdb(site, cluster, database):
     database.write(site.agent.command("sample", "cephstat").stdout)
     [row] = database.query("SELECT numpg FROM cephstat WHERE daemon='osd.0' AND subsystem='osd'")
     assert row["numpg"] == cluster.ask("osd.0", "perf dump osd")["osd"]["numpg"] > 0
+
+
+def test_the_example_fits_cephstat_and_its_rollups_into_influxdb_3(site, cluster):
+    example = (SOURCE / "etc/examples/influxdb3-ceph.conf").read_text()
+    site.configure(more=example.replace("include =", "interval = 3s\ninclude ="))
+    columns = collections.defaultdict(lambda: {"time"})
+    for point in site.agent.points("sample", "--endpoint", "influxdb3", "cephstat"):
+        columns[point.measurement] |= {*point.tags, *(f"{kind}_{name}" for name in point.fields
+                                                      for kind in ("mean", "max"))}
+    assert {"mean_op_latency_sum", "max_up"} <= columns["cephstat"]
+    assert len(columns["cephstat_bluestore"]) > 100
+    assert max(map(len, columns.values())) <= VERSION_3_COLUMNS, {
+        name: len(found) for name, found in columns.items()}
 
 
 def sample_cluster(site):

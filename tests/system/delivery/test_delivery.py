@@ -1,7 +1,9 @@
 """What a sender does with each kind of reply. The mock gives those that no real server gives."""
 import itertools
 import json
+import os
 import re
+import signal
 
 import pytest
 from harness import DROP, HANG, Reply, wait_until
@@ -98,6 +100,53 @@ def test_a_partial_write_is_counted_and_blocks_nothing(agent, endpoint, status, 
     assert endpoint.lines == lines("m", 3)
     assert losses(agent) == {loss: 1}
     assert message in queue_status(agent)["last_loss"]
+
+
+def test_a_partial_write_that_drops_nothing_deletes_nothing(agent, endpoint):
+    endpoint.reply = refusing(b"odd", Reply(400, "partial write: unable to parse 'odd' dropped=0"))
+    write(agent, ["odd v=1 1"] + lines("m", 3))
+    agent.command("flush")
+    assert losses(agent) == {"refused": 1}
+    assert agent.command("spool", "cat", "--aside").stdout == "odd v=1 1\n"
+
+
+@pytest.mark.slow
+def test_a_source_whose_points_are_all_rejected_is_not_ok_between_its_runs(agent, endpoint):
+    endpoint.reply = refusing(b"odd", Reply(400, "partial write: field type conflict dropped=1"))
+    agent.configure(endpoints(main=endpoint.write_url).replace("collectors =", "collectors = cpustat")
+                    + "[exec rare]\ncommand = echo odd v=1i\ninterval = 61s\n")
+    agent.start()
+    wait_until(lambda: losses(agent), timeout=90)
+    sent = queue_status(agent)["sent"]
+    wait_until(lambda: queue_status(agent)["sent"] > sent)
+    assert queue_status(agent)["state"] == "dropping"
+
+
+def test_a_sender_that_keeps_dying_is_never_ok(agent, endpoint):
+    endpoint.reply = HANG
+    write(agent, lines("m", 1))
+    agent.start()
+    for deaths in range(1, 4):
+        wait_until(lambda: len(endpoint.requests) == deaths)
+        assert deaths == 1 or queue_status(agent)["state"] == "stopped"
+        os.kill(agent.child("sender main"), signal.SIGKILL)
+    endpoint.reply = 204
+    wait_for_state(agent, "ok")
+
+
+def test_what_is_left_of_a_job_expires_with_its_own_file(agent, endpoint):
+    def take_the_first_part(request):
+        return 413 if len(request.lines) > 300 else 503 if endpoint.lines else 204
+    endpoint.reply = take_the_first_part
+    plant(agent, lines("old", 400), age=3500)
+    plant(agent, lines("fresh", 400))
+    agent.command("flush", "--timeout", "500ms", status=1)
+    assert endpoint.lines
+    endpoint.reply = 204
+    agent.configure(endpoints(main=endpoint.write_url) + "[spool]\nmax_age = 50m\n")
+    agent.command("flush")
+    assert set(lines("fresh", 400)) <= set(endpoint.lines)
+    assert queue_status(agent)["sent"] + losses(agent)["expired"] == 800
 
 
 def test_fresh_data_that_is_too_old_points_to_the_clock(agent, endpoint):

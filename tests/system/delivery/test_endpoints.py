@@ -118,6 +118,42 @@ def test_later_influxdb_versions(agent, endpoint, server, path, bad, lost):
     assert (queue_status(agent)["sent"], losses(agent)) == (200, lost)
 
 
+VERSION_3_PATHS = ["/api/v3/write_lp?db=d", "/api/v2/write?org=o&bucket=b", "/write?db=d"]
+
+
+@pytest.mark.parametrize("path", VERSION_3_PATHS)
+def test_lines_over_the_limits_of_influxdb_3_are_quarantined_with_the_remedy(agent, endpoint, path):
+    server = endpoint.reply = InfluxDB3()
+    server.tables = {f"scraped{n}": set() for n in range(1998)}
+    agent.configure(endpoints("token = secret", main=endpoint.url + path))
+    over = [f"wide {','.join(f'f{n}=1' for n in range(538))} 1", "smartstat healthy=0 1"]
+    write(agent, lines("m", 50) + lines("n", 50) + over)
+    agent.command("flush")
+    assert (queue_status(agent)["sent"], losses(agent)) == (100, {"refused": 2})
+    assert sorted(agent.command("spool", "cat", "--aside").stdout.splitlines()) == sorted(over)
+    reason = agent.command("spool", "ls", "--aside").stdout
+    assert all(words in reason for words in ("500 and 2,000", "filter", "spool requeue"))
+
+
+@pytest.mark.parametrize("path", VERSION_3_PATHS)
+def test_a_column_named_bucket_is_no_fault_of_the_settings(agent, endpoint, path):
+    endpoint.reply = InfluxDB3()
+    agent.configure(endpoints("token = secret", main=endpoint.url + path))
+    write(agent, ["s3 bucket=1 1", "s3 bucket=2i 2"] + lines("m", 100))
+    agent.command("flush")
+    assert (queue_status(agent)["sent"], sum(losses(agent).values())) == (101, 1)
+
+
+@pytest.mark.parametrize("path", VERSION_3_PATHS)
+def test_checking_creates_no_database(agent, endpoint, path):
+    server = endpoint.reply = InfluxDB3()
+    agent.configure(endpoints("token = secret", main=endpoint.url + path))
+    agent.command("check", "--endpoints")
+    agent.configure(endpoints("token = wrong", main=endpoint.url + path))
+    assert "token is wrong" in agent.command("check", "--endpoints", status=1).stderr
+    assert not server.databases
+
+
 def test_a_client_certificate(agent, make_endpoint, certificates):
     endpoint = make_endpoint(tls=certificates, client_certificate=True)
     trust = f"ca_file = {certificates.ca}\n"

@@ -1,13 +1,16 @@
 """The form and the order of requests: gzip, headers, and `order = oldest`."""
 import gzip
+import http.client
 import itertools
 import random
+import subprocess
 import time
 import zlib
 
 import pytest
-from harness import DROP, parse_points, wait_until
+from harness import DROP, Reply, parse_points, reserve_port, wait_until
 from harness.influx_mocks import InfluxDB3
+from harness.relay import post
 from harness.spools import endpoints, files, lines, losses, plant, queue_status, write
 
 
@@ -65,6 +68,54 @@ def test_bad_headers_are_refused_without_their_values(agent, endpoint, setting, 
     agent.configure(endpoints(f"headers = {setting}", main=endpoint.write_url))
     message = agent.command("check", status=2).stderr
     assert cause in message and "hunter2" not in message
+
+
+@pytest.mark.parametrize("source", ["write", "relay"])
+@pytest.mark.parametrize("outage", [503, 500])
+def test_the_last_write_of_a_point_wins_after_an_outage(agent, endpoint, database, source, outage):
+    def proxy(request):
+        status, text = database.server.request("POST", "/write", {"db": database.name}, request.body)
+        return Reply(status, text)
+    endpoint.reply = outage
+    port, now = reserve_port(), time.time_ns()
+    agent.configure(endpoints(main=endpoint.write_url) + f"[listen relay]\naddress = {port}\n")
+    agent.start()
+    wait_until(lambda: subprocess.run(["curl", "-s", f"127.0.0.1:{port}/ping"]).returncode == 0)
+    for done in range(1, 6):
+        batch = [f"job done={done} {now}"] + [
+            f'filler,k={n} v={done},pad="{"x" * 60}" {now + done}' for n in range(10000)]
+        if source == "write":
+            write(agent, batch)
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", port)
+            assert post(connection, "/write", "\n".join(batch)).status == 204
+    wait_until(lambda: len(endpoint.requests) > (6 if outage == 500 else 1))
+    endpoint.reply = proxy
+    agent.command("flush")
+    assert [row["done"] for row in database.query("SELECT done FROM job")] == [5]
+
+
+def test_a_forwarded_line_that_keeps_failing_holds_back_only_what_would_overwrite_it(agent, endpoint):
+    endpoint.reply = lambda request: 500 if b"marker" in request.body else 204
+    agent.configure(endpoints(main=endpoint.write_url))
+    write(agent, ["job,a=1,b=2 done=1,marker=1 7"] + lines("m", 10))
+    agent.start()
+    endpoint.wait_for_lines(10)
+    write(agent, ["job,b=2,a=1 done=2 7", "job,a=1,b=2 done=3 8"])
+    assert endpoint.wait_for_lines(11)[10:] == ["job,a=1,b=2 done=3 8"]
+    endpoint.reply = 204
+    agent.command("flush")
+    assert endpoint.lines[11:] == ["job,a=1,b=2 done=1,marker=1 7", "job,b=2,a=1 done=2 7"]
+
+
+def test_collectors_points_go_newest_first_beside_forwarded_lines(agent, endpoint):
+    agent.configure(endpoints(main=endpoint.write_url))
+    for n in range(6):
+        plant(agent, [f'collected n={n},pad="{"x" * 900_000}" {n}'], age=(6 - n) * 3600)
+        write(agent, [f'written n={n},pad="{"x" * 900_000}" {n}'])
+    agent.command("flush")
+    assert endpoint.points("collected")[0].fields["n"] == 5
+    assert [point.fields["n"] for point in endpoint.points("written")] == list(range(6))
 
 
 def first_arrivals(endpoint):

@@ -34,7 +34,8 @@ def plant(agent, some_lines, age=0.0, queues=("main",)):
     """Puts a batch that was published `age` seconds ago into queues."""
     text = ("\n".join(some_lines) + "\n").encode()
     stored = gzip.compress(text, 1)
-    name = (f"{time.time_ns() - int(age * 1e9)}-{random.getrandbits(64):016x}-{len(some_lines)}-"
+    number = random.getrandbits(64) | 1 << 32  # so that it is not in sequence
+    name = (f"{time.time_ns() - int(age * 1e9)}-{number:016x}-{len(some_lines)}-"
             f"{len(text)}-{len(stored)}-{zlib.crc32(stored):08x}.lp.gz")
     temporary = agent.directory / name
     temporary.write_bytes(stored)

@@ -4,13 +4,14 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 import zlib
 from pathlib import Path
 
 import pytest
 
-from harness import Reply, wait_until
+from harness import BINARY, Reply, wait_until
 from harness.disks import ext4, frozen, immutable
 from harness.relay import Relay
 from harness.spools import endpoints, files, lines, losses, plant, queue_status, write
@@ -277,3 +278,59 @@ def test_nothing_expires_in_the_first_minutes_after_a_reboot(make_agent, endpoin
         f"# statspool clock 1 {zlib.crc32(body.encode()):08x}\n{body}")
     agent.command("flush")
     assert endpoint.lines == lines("m", 5)
+
+
+@pytest.mark.parametrize("janitor_runs", [True, False])
+def test_a_join_that_was_cut_short_is_finished(agent, endpoint, janitor_runs):
+    """The sender starts beside the janitor, so it must not rely on that to come first."""
+    agent.configure(endpoints(main=endpoint.write_url))
+    if janitor_runs:
+        os.kill(agent.start().child("sender main"), signal.SIGSTOP)
+    else:
+        os.kill(agent.start().child("janitor"), signal.SIGSTOP)
+        os.kill(agent.child("sender main"), signal.SIGSTOP)
+    held = agent.children()
+    parts = [plant(agent, lines("m", 1000, first), queues=["nowhere"]) for first in (0, 1000, 2000)]
+    joined = plant(agent, lines("m", 3000), queues=["nowhere"])
+    (agent.spool / "tmp").mkdir(exist_ok=True)
+    (agent.spool / "queues/main/ready").mkdir(parents=True, exist_ok=True)
+    for path in [*parts[1:], joined]:
+        path.rename(agent.spool / "queues/main/ready" / path.name)
+    (agent.spool / f"tmp/replaces.{joined.name}").write_text("".join(f"{p.name}\n" for p in parts))
+    if janitor_runs:
+        wait_until(lambda: len(files(agent)) == 1)
+    os.kill(agent.child("sender main"), signal.SIGCONT)
+    wait_until(lambda: not files(agent))
+    for pid in held:
+        os.kill(pid, signal.SIGCONT)
+    assert endpoint.lines == lines("m", 3000) and queue_status(agent)["sent"] == 3000
+
+
+def test_refused_lines_are_counted_once_while_the_rest_cannot_be_rewritten(agent, endpoint, tmp_path):
+    endpoint.reply = lambda request: (400 if b"bad" in request.body
+                                      else 503 if b"later" in request.body and failing else 204)
+    failing = True
+    agent.configure(endpoints("order = oldest", main=endpoint.write_url))
+    write(agent, ["m bad=1 1"] + lines("m", 3) + ["m later=1 2000000000"])
+    tracer = ["strace", "-f", "-o", tmp_path / "trace", "-e", "trace=mkdirat",
+              "-e", "inject=mkdirat:error=ENOSPC", "-P", "tmp"]
+    subprocess.run([*tracer, BINARY, "flush", "--timeout", "2s", "-c", agent.config_path],
+                   env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    assert sum(request.lines == ["m bad=1 1"] for request in endpoint.requests) > 2
+    assert losses(agent) == {} and not files(agent, subdir="aside")
+    failing = False
+    agent.command("flush")
+    assert (queue_status(agent)["sent"], losses(agent)) == (4, {"refused": 1})
+
+
+def test_a_file_that_the_janitor_cannot_read_is_reported(agent, endpoint, tmp_path):
+    endpoint.reply = 503
+    agent.configure(endpoints(main=endpoint.write_url))
+    planted = [plant(agent, lines("m", 1, n), age=100 - n / 100) for n in range(40)]
+    tracer = ["strace", "-f", "-o", tmp_path / "trace", "-e", "trace=read",
+              "-e", "inject=read:error=EIO", "-P", planted[20]]
+    result = subprocess.run([*tracer, BINARY, "write", "-c", agent.config_path], input="m v=1",
+                            text=True, capture_output=True,
+                            env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    assert planted[20].name in result.stderr and "Input/output error" in result.stderr
+    assert planted[20].exists() and len(files(agent)) <= 4

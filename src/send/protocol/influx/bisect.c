@@ -440,8 +440,8 @@ static void narrow_partial(struct bisection *bisection, struct bisect_part part,
 
 /*
  * While the endpoint has accepted nothing, one line that fails suggests that all would. From then
- * on only small parts are split, to sample some more lines, and each large one is tried once. But a
- * series in order has only its next line to sample.
+ * on only measurements and small parts are split, to sample some more lines, and each large part is
+ * tried once. But a series in order has only its next line to sample.
  */
 static void learn_failure(struct bisection *bisection, struct bisect_part part,
                           const struct verdict *verdict, const char *reply,
@@ -451,7 +451,8 @@ static void learn_failure(struct bisection *bisection, struct bisect_part part,
     const bool may_refuse = refused && context->may_refuse;
     const bool splitting_helps = bisection->order == KEEP_SERIES_ORDER || part.parked ||
                                  bisection->outcome->tally.of[FATE_SENT] > 0 || may_refuse ||
-                                 !bisection->single_failed || part.count <= SMALL_PART;
+                                 !bisection->single_failed || part.count <= SMALL_PART ||
+                                 !all_share(bisection, part, BY_MEASUREMENT);
 
     if (part.count == 1 && may_refuse) {
         settle_lost(bisection, part, FATE_REFUSED, CAUSE_UNKNOWN, reply, context->now.mono);
