@@ -51,6 +51,9 @@ bool line_next(struct span *rest, struct span *line);
 /* The same, split into parts with no checks. The line must have single spaces and a timestamp. */
 bool line_next_spooled(struct span *rest, struct line *line);
 
+/* The same, and faster, if the next line has `key` and no string. It does not set `measurement`. */
+bool line_take_with_key(struct span *rest, struct span key, struct line *line);
+
 /* Consumes the next field from the `fields` of a valid line. */
 bool line_next_field(struct span *fields, struct field *field);
 

@@ -57,6 +57,26 @@ bool line_next_spooled(struct span *rest, struct line *line)
     return line->has_timestamp;
 }
 
+bool line_take_with_key(struct span *rest, struct span key, struct line *line)
+{
+    if (rest->length <= key.length || rest->data[key.length] != ' ' ||
+        memcmp(rest->data, key.data, key.length) != 0)
+        return false;
+    const char *fields = rest->data + key.length + 1;
+    const char *end = memchr(fields, '\n', (size_t)(span_end(*rest) - fields));
+    const char *space = end != NULL ? memrchr(fields, ' ', (size_t)(end - fields)) : NULL;
+
+    if (space == NULL || memchr(fields, '"', (size_t)(end - fields)) != NULL ||
+        !span_to_i64(span_between(space + 1, end), &line->timestamp))
+        return false;
+    line->text = span_between(rest->data, end);
+    line->key = (struct span){rest->data, key.length};
+    line->fields = span_between(fields, space);
+    line->has_timestamp = true;
+    *rest = span_between(end + 1, span_end(*rest));
+    return true;
+}
+
 struct span line_measurement(struct span line)
 {
     return scan_name(&line, ENDS_MEASUREMENT);

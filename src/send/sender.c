@@ -212,7 +212,7 @@ struct sender *sender_start(const struct endpoint *endpoint, enum stream stream,
     struct sender *sender = xcalloc(1, sizeof *sender);
     const bool ordered = endpoint->order == ORDER_OLDEST;
 
-    mem_keep_heap(LARGE_BLOCK, AMPLE_HEAP);
+    mem_keep_heap(LARGE_BLOCK, 2 * AMPLE_HEAP);
     sender->queue = queue_name(endpoint->name, stream);
     sender->session = (struct protocol_session){.spool_dir = spool_dir, .queue = sender->queue};
     protocol_session_open(&sender->session, endpoint, stream);

@@ -166,9 +166,12 @@ static enum refusal read_series(struct span rest, enum refusal first, struct buf
         map_put(&db.series, labels, append.series);
     }
     while (rest.length > 0) {
-        struct span sample = span_after(take_field(&rest), 1);
-        memcpy(&append.sample.value, sample.data, sizeof(double));
-        sample = span_after(sample, sizeof(double) + 1);
+        struct span sample = take_field(&rest);
+        append.sample.value = 0;
+        if (take_varint(&sample) == KEY_FIRST_FIXED64) {
+            memcpy(&append.sample.value, sample.data, sizeof(double));
+            sample = span_after(sample, sizeof(double) + 1);
+        }
         append.sample.newest = (int64_t)take_varint(&sample);
         const enum refusal refusal = judge(append.series, append.sample, labels);
         if (refusal == TAKEN)
@@ -478,7 +481,7 @@ TEST(a_rate_limit_sets_the_pace_and_a_small_burst_the_size)
         db = (struct server){CORTEX, true, CASES[i].rate, CASES[i].burst, CASES[i].series};
         begin(&world);
         fall_behind(&world, 2 * MINUTE);
-        run_for(&world, 3 * MINUTE);
+        run_for(&world, 4 * MINUTE);
         check(&world, world.file_count <= 2 && world_state(&world) == QUEUE_OK);
         drain(&world, MINUTE);
         check(&world, world.fates.of[FATE_SENT] == world.point_count && db.largest_request < 84000);

@@ -128,6 +128,9 @@ class VictoriaCluster(_Store):
     def start(self):
         for node in [*self.storage, self._insert, self._select]:
             node.start()
+        # It stores one copy only until it has both of its connections to every node.
+        wait_until(lambda: self._insert.log_path.read_text().count("successfully dialed")
+                   >= 2 * len(self.storage))
         return self
 
     def kill(self):

@@ -79,6 +79,7 @@ def decode(request):
     for _, series in _fields(message.raw):
         parts = [(number, dict(_fields(part))) for number, part in _fields(series)]
         labels = {part[1].decode(): part[2].decode() for number, part in parts if number == 1}
-        samples += [(labels, ctypes.c_int64(part[2]).value / 1000, struct.unpack("<d", part[1])[0])
+        samples += [(labels, ctypes.c_int64(part[2]).value / 1000,
+                     struct.unpack("<d", part.get(1, bytes(8)))[0])
                     for number, part in parts if number == 2]
     return samples

@@ -42,12 +42,17 @@ static void make_slots(struct metric_log *log)
 
 uint32_t metric_log_find(struct metric_log *log, uint64_t hash)
 {
+    /* Metrics nearly always come in the order in which they first did. */
+    if (log->expected < log->count && log->records[log->expected].hash == hash)
+        return log->expected++;
     if (2 * log->count >= log->slot_count)
         make_slots(log);
     uint32_t *slot = find_slot(log, hash);
 
-    if (*slot != 0)
+    if (*slot != 0) {
+        log->expected = *slot;
         return *slot - 1;
+    }
     if (log->count == log->capacity) {
         log->records = xgrow(log->records, log->count, &log->capacity, sizeof *log->records);
         log->states = xrealloc(log->states, log->capacity, sizeof *log->states);

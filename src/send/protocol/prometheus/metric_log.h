@@ -42,6 +42,7 @@ struct metric_log {
 
     uint32_t *slots; /* open addressing; a record's index plus one, or 0 */
     size_t slot_count;
+    uint32_t expected;    /* the record after the one that was last found */
     size_t changed_first; /* the records that differ from the file lie in this range */
     size_t changed_end;
     size_t pruned_count; /* `count` after the last pruning */

@@ -53,8 +53,7 @@ static bool starts_by(const struct sample_set *set, const struct metric *metric,
     return metric->next < metric->end && sample_time(set, metric->next) <= time;
 }
 
-/* The first metric of the kind that goes first; of refused ones, the one that was tried longest
- * ago. */
+/* The first metric of the kind that goes first; of refused ones, the one tried longest ago. */
 static const struct metric *find_leader(struct round *round, const struct sample_set *set,
                                         int64_t until, int64_t now)
 {
@@ -111,6 +110,9 @@ void round_plan(struct round *round, const struct sample_set *set, struct round_
 {
     int64_t until = MIN(limits.oldest + MAX_LEAD, limits.latest);
     const int64_t left_out = gather_runs(round, set, until, limits.now);
+
+    if (until >= set->newest)
+        return;
     const int64_t latest = MIN(MIN(left_out, INT64_MAX - MAX_LEAD) + MAX_LEAD, limits.latest);
     const int64_t newest = slice_newest(set, (struct slice){round->runs, round->count, latest});
 

@@ -14,7 +14,7 @@ uint32_t sample_set_after(const struct sample_set *set, const struct metric *met
     uint32_t low = metric->next;
     uint32_t high = metric->end;
 
-    if (low == high || sample_time(set, high - 1) <= time)
+    if (time >= set->newest || low == high || sample_time(set, high - 1) <= time)
         return high;
     if (sample_time(set, low) > time)
         return low;
@@ -133,8 +133,7 @@ void sample_set_free(struct sample_set *set)
 uint32_t slice_end(const struct sample_set *set, struct slice slice, size_t index)
 {
     const struct metric *metric = &set->metrics[slice.runs[index].metric];
-    const uint32_t end =
-        slice.until == INT64_MAX ? metric->end : sample_set_after(set, metric, slice.until);
+    const uint32_t end = sample_set_after(set, metric, slice.until);
 
     return MAX(MIN(end, slice.runs[index].end), metric->next);
 }

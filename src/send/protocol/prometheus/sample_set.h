@@ -29,8 +29,7 @@ struct sample_line {
     enum fate worst;
 };
 
-/* One name with its labels. Its samples are settled from the ends, and those between are pending.
- */
+/* One name with its labels. Its samples are settled from the ends; those between are pending. */
 struct metric {
     const struct metric_name *name;
     uint32_t series; /* the first line that had it. Its labels are that line's */
@@ -45,8 +44,8 @@ struct sample_set {
     struct metric_log *log;
     struct sample_line *lines;
     struct sample *samples;
-    struct sample
-        *rivals; /* later samples with the metric and time of another, which are not sent */
+    int64_t newest;        /* no sample is later */
+    struct sample *rivals; /* have the metric and time of an earlier sample, and are not sent */
     size_t rival_count;
     size_t rival_capacity;
     struct metric *metrics; /* those of one series are neighbours */
@@ -102,8 +101,7 @@ void sample_set_encode_marker(const struct sample_set *set, const struct metric 
 /* How much of a request's size a metric takes with so many samples. */
 size_t sample_set_size(const struct sample_set *set, const struct metric *metric, size_t samples);
 
-/* The end of the samples that a slice has of one of its runs. It is never before the metric's
- * `next`. */
+/* The end of the samples that a slice has of one of its runs, or else the metric's `next`. */
 uint32_t slice_end(const struct sample_set *set, struct slice slice, size_t index);
 
 /* The size of a request for a slice. It stops counting once that is above `limit`. */

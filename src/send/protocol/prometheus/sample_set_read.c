@@ -9,6 +9,9 @@
     "remote write repeats the tags for each field, which would make this point larger than 16 MiB"
 #define ONLY_STRINGS "remote write carries only numbers, and these points have only strings"
 
+/* Combines two hashes. The result is stored, so this must not change. */
+#define ODD_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
 enum {
     MIN_FIELD_SIZE = 4, /* as in "a=1," */
 };
@@ -21,14 +24,16 @@ struct known_field {
 
 /* The lines that have one series key. */
 struct series_reader {
+    struct span key;
+    size_t measurement_length;
     uint32_t number;
+    struct series_reader *successor; /* of its last line */
     struct known_field *fields;
     size_t field_count;
     size_t field_capacity;
 
     struct span last_fields; /* of its last line, as text */
     uint32_t last_line;
-    size_t last_samples; /* where that line's samples start */
 };
 
 /* A metric's `end` counts its samples, until they are put in order. */
@@ -36,11 +41,15 @@ struct set_reader {
     struct sample_set *set;
     uint32_t number; /* of the set, in the metric log */
     struct map series;
+    struct series_reader *previous; /* of the last line */
     size_t series_capacity;
     size_t metric_capacity;
+    uint32_t *starts; /* of each line's samples, which a line that repeats another shares with it */
     struct sample *samples; /* in the order of the lines */
     size_t sample_count;
     size_t sample_capacity;
+    size_t total; /* of samples, with the repeats */
+    bool may_be_unordered;
 };
 
 static void settle_line(const struct sample_set *set, uint32_t line, enum fate fate,
@@ -57,12 +66,35 @@ static struct series_reader *get_series(struct set_reader *reader, const struct 
 
     if (series == NULL) {
         series = xcalloc(1, sizeof *series);
-        series->number = (uint32_t)set->series_count;
+        *series = (struct series_reader){line->key, line->measurement.length,
+                                         (uint32_t)set->series_count};
+        series->successor = series;
         map_put(&reader->series, line->key, series);
         set->series =
             xgrow(set->series, set->series_count, &reader->series_capacity, sizeof *set->series);
         set->series[set->series_count++] = metric_labels_encode(line, &set->labels);
     }
+    return series;
+}
+
+/*
+ * Series follow one another as they did before, or in a file that is recompressed, follow
+ * themselves. So the key of the next line can be compared, and need not be scanned or hashed.
+ */
+static struct series_reader *take_line(struct set_reader *reader, struct span *rest,
+                                       struct line *line)
+{
+    struct series_reader *series = reader->previous != NULL ? reader->previous->successor : NULL;
+
+    if (series != NULL && line_take_with_key(rest, series->key, line)) {
+        line->measurement = (struct span){line->key.data, series->measurement_length};
+        return series;
+    }
+    if (!line_next_spooled(rest, line))
+        return NULL;
+    series = get_series(reader, line);
+    if (reader->previous != NULL)
+        reader->previous->successor = series;
     return series;
 }
 
@@ -74,15 +106,26 @@ static void free_series(void *value)
     free(series);
 }
 
+/* A new series nearly always has the fields of the one before it. */
+static const struct metric_name *get_name(struct set_reader *reader, const struct line *line,
+                                          size_t position, struct span name)
+{
+    const struct series_reader *like = reader->previous;
+
+    if (like != NULL && position < like->field_count &&
+        span_equal(like->fields[position].name, name) &&
+        span_equal((struct span){like->key.data, like->measurement_length}, line->measurement))
+        return reader->set->metrics[like->fields[position].metric].name;
+    return metric_names_get(&reader->set->names, line, (struct span){name.data, name.length - 1});
+}
+
 /* Lines that are spelled differently share a metric if their final name and labels are the same. */
 static uint32_t get_metric(struct set_reader *reader, const struct series_reader *series,
-                           const struct line *line, struct span field)
+                           const struct metric_name *name)
 {
     struct sample_set *set = reader->set;
-    const struct metric_name *name = metric_names_get(&set->names, line, field);
-    const uint64_t hashes[] = {htole64(name->hash), htole64(set->series[series->number].hash)};
     const uint32_t record =
-        metric_log_find(set->log, span_hash((struct span){(const char *)hashes, sizeof hashes}));
+        metric_log_find(set->log, set->series[series->number].hash * ODD_MULTIPLIER + name->hash);
     struct metric_state *state = &set->log->states[record];
 
     if (state->set != reader->number) {
@@ -91,6 +134,8 @@ static uint32_t get_metric(struct set_reader *reader, const struct series_reader
         set->metrics =
             xgrow(set->metrics, set->metric_count, &reader->metric_capacity, sizeof *set->metrics);
         set->metrics[set->metric_count++] = (struct metric){name, series->number, record};
+    } else {
+        reader->may_be_unordered = true;
     }
     return state->number;
 }
@@ -135,86 +180,76 @@ static bool read_other_field(struct set_reader *reader, struct series_reader *se
         return true;
     series->fields =
         xgrow(series->fields, position, &series->field_capacity, sizeof *series->fields);
-    series->fields[position] =
-        (struct known_field){name, get_metric(reader, series, line, field.name)};
+    series->fields[position] = (struct known_field){
+        name, get_metric(reader, series, get_name(reader, line, position, name))};
     series->field_count = MAX(series->field_count, position + 1);
     return true;
 }
 
-/* Returns how many samples it has written to `out`. */
-static uint32_t read_fields(struct set_reader *reader, struct series_reader *series,
-                            const struct line *line, uint32_t index, struct sample *out)
+static void read_fields(struct set_reader *reader, struct series_reader *series,
+                        const struct line *line, uint32_t index)
 {
+    const size_t most = reader->sample_count + line->fields.length;
+    struct sample_line *counts = &reader->set->lines[index];
     uint32_t count = 0;
 
+    if (most > reader->sample_capacity) {
+        reader->sample_capacity = 2 * most;
+        reader->samples = xrealloc(reader->samples, 2 * most, sizeof *reader->samples);
+    }
     for (struct span rest = line->fields; rest.length > 0 && rest.data[0] != ' ';) {
         double value = 0;
         if ((count < series->field_count &&
              line_take_plain_field(&rest, series->fields[count].name, &value)) ||
             read_other_field(reader, series, line, count, &rest, &value)) {
-            out[count] = (struct sample){bits_of(value), index, series->fields[count].metric};
+            reader->samples[reader->sample_count + count] =
+                (struct sample){bits_of(value), .link = series->fields[count].metric};
             count++;
         } else {
-            reader->set->lines[index].strings++;
+            counts->strings++;
         }
     }
-    return count;
+    reader->starts[index] = (uint32_t)reader->sample_count;
+    reader->sample_count += count;
+    counts->unsettled = count;
 }
 
-/* An idle device repeats its line, which then need not be parsed. */
-static uint32_t repeat_fields(const struct set_reader *reader, const struct series_reader *series,
-                              uint32_t index, struct sample *out)
+static void set_time(struct sample_line *line, int64_t timestamp)
 {
-    struct sample_line *lines = reader->set->lines;
-    const struct sample *last = reader->samples + series->last_samples;
-    const uint32_t count = lines[series->last_line].unsettled;
-
-    for (uint32_t i = 0; i < count; i++)
-        out[i] = (struct sample){last[i].value, index, last[i].link};
-    lines[index].strings = lines[series->last_line].strings;
-    return count;
-}
-
-static void set_time(struct sample_line *lines, uint32_t index, int64_t timestamp)
-{
-    struct sample_line *line = &lines[index];
-
     line->time = timestamp / MILLISECOND - (timestamp % MILLISECOND < 0 ? 1 : 0);
     line->nanosecond = (int32_t)(timestamp % MILLISECOND);
-    line->frame =
-        index > 0 && line[-1].time == line->time ? line[-1].frame : write_request_frame(line->time);
+    write_request_frame(&line->frame, line->time);
 }
 
-static void read_line(struct set_reader *reader, const struct line *line, uint32_t index)
+static void read_line(struct set_reader *reader, struct series_reader *series,
+                      const struct line *line, uint32_t index)
 {
     struct sample_set *set = reader->set;
-    struct series_reader *series = get_series(reader, line);
-    const size_t most = reader->sample_count + line->fields.length;
+    struct sample_line *counts = &set->lines[index];
+    const struct sample_line *last = &set->lines[series->last_line];
+    const bool has_last = series->last_fields.length > 0;
 
-    set_time(set->lines, index, line->timestamp);
-    if (is_too_large(set, series, line)) {
+    set_time(counts, line->timestamp);
+    if (has_last && span_equal(line->fields, series->last_fields)) {
+        /* An idle device repeats its line, which then need not be parsed. */
+        reader->starts[index] = reader->starts[series->last_line];
+        counts->unsettled = last->unsettled;
+        counts->strings = last->strings;
+    } else if (is_too_large(set, series, line)) {
         settle_line(set, index, FATE_REFUSED, TOO_LARGE);
         return;
+    } else {
+        read_fields(reader, series, line, index);
     }
-    if (most > reader->sample_capacity) {
-        reader->sample_capacity = 2 * most;
-        reader->samples = xrealloc(reader->samples, 2 * most, sizeof *reader->samples);
-    }
-    struct sample *out = reader->samples + reader->sample_count;
-    const uint32_t count =
-        series->last_fields.length > 0 && span_equal(line->fields, series->last_fields)
-            ? repeat_fields(reader, series, index, out)
-            : read_fields(reader, series, line, index, out);
-
-    for (uint32_t i = 0; i < count; i++)
-        set->metrics[out[i].link].end++;
-    set->lines[index].unsettled = count;
+    for (uint32_t i = 0; i < counts->unsettled; i++)
+        set->metrics[series->fields[i].metric].end++;
+    reader->total += counts->unsettled;
+    reader->may_be_unordered |= has_last && counts->time <= last->time;
+    set->newest = MAX(set->newest, counts->time);
     series->last_fields = line->fields;
     series->last_line = index;
-    series->last_samples = reader->sample_count;
-    reader->sample_count += count;
-    if (count == 0) {
-        set->outcome->skipped_fields += set->lines[index].strings;
+    if (counts->unsettled == 0) {
+        set->outcome->skipped_fields += counts->strings;
         settle_line(set, index, FATE_REJECTED, ONLY_STRINGS);
     }
 }
@@ -225,19 +260,21 @@ static void read_line(struct set_reader *reader, const struct line *line, uint32
 static void gather_samples(const struct set_reader *reader)
 {
     struct sample_set *set = reader->set;
+    struct metric *metrics = set->metrics;
+    struct sample *samples = xrealloc(NULL, reader->total, sizeof *samples);
     uint32_t start = 0;
 
-    set->samples = xrealloc(NULL, reader->sample_count, sizeof *set->samples);
-    for (struct metric *metric = set->metrics; metric < set->metrics + set->metric_count;
-         metric++) {
+    for (struct metric *metric = metrics; metric < metrics + set->metric_count; metric++) {
         const uint32_t count = metric->end;
         metric->next = metric->end = start;
         start += count;
     }
-    for (size_t i = 0; i < reader->sample_count; i++) {
-        const struct sample sample = reader->samples[i];
-        set->samples[set->metrics[sample.link].end++] = (struct sample){sample.value, sample.line};
+    for (uint32_t line = 0; line < set->outcome->line_count; line++) {
+        const struct sample *sample = reader->samples + reader->starts[line];
+        for (uint32_t left = set->lines[line].unsettled; left > 0; left--, sample++)
+            samples[metrics[sample->link].end++] = (struct sample){sample->value, line};
     }
+    set->samples = samples;
 }
 
 static int compare_samples(const void *left, const void *right, void *context)
@@ -293,14 +330,14 @@ static int compare_metrics(const void *left, const void *right)
     return (one->next > other->next) - (one->next < other->next);
 }
 
-static void order_metrics(struct sample_set *set)
+static void order_metrics(struct sample_set *set, bool may_be_unordered)
 {
     bool by_series = true;
 
     for (struct metric *metric = set->metrics; metric < set->metrics + set->metric_count;
          metric++) {
         by_series = by_series && (metric == set->metrics || metric[-1].series <= metric->series);
-        if (times_rise(set, metric))
+        if (!may_be_unordered || times_rise(set, metric))
             continue;
         qsort_r(set->samples + metric->next, metric->end - metric->next, sizeof *set->samples,
                 compare_samples, set->lines);
@@ -318,12 +355,20 @@ void sample_set_read(struct sample_set *set, struct span text, int64_t now)
 
     set->names = (struct metric_names){set->log, now};
     set->lines = xcalloc(count, sizeof *set->lines);
-    for (struct line line; index < count && line_next_spooled(&text, &line); index++)
-        read_line(&reader, &line, index);
+    set->newest = NO_SAMPLE;
+    reader.starts = xcalloc(count, sizeof *reader.starts);
+    for (struct line line; index < count; index++) {
+        struct series_reader *series = take_line(&reader, &text, &line);
+        if (series == NULL)
+            break;
+        read_line(&reader, series, &line, index);
+        reader.previous = series;
+    }
     for (; index < count; index++)
         settle_line(set, index, FATE_REFUSED, "its file has a line that is not line protocol");
     map_free(&reader.series, free_series);
     gather_samples(&reader);
     free(reader.samples);
-    order_metrics(set);
+    free(reader.starts);
+    order_metrics(set, reader.may_be_unordered);
 }

@@ -1,18 +1,9 @@
 #include "send/protocol/prometheus/write_request.h"
 
-/* A protobuf key is the field's number and its wire type. */
-enum {
-    KEY_FIRST_BYTES = 1 << 3 | 2,
-    KEY_SECOND_BYTES = 2 << 3 | 2,
-    KEY_FIRST_FIXED64 = 1 << 3 | 1,
-    KEY_SECOND_VARINT = 2 << 3,
-};
-
 enum {
     VARINT_BITS = 7,
     VARINT_GOES_ON = 0x80,
     VARINT_MAX_SIZE = 10,
-    SAMPLE_HEADER_SIZE = 2, /* its key and its length, which is always under 128 */
 
     /* A series' length is filled in at its end, as a varint of this size, which allows 256 MiB. */
     SERIES_LENGTH_SIZE = 4,
@@ -50,15 +41,15 @@ static void add_bytes(struct buf *out, unsigned char key, struct span bytes)
     buf_add_span(out, bytes);
 }
 
-struct sample_frame write_request_frame(int64_t time)
+void write_request_frame(struct sample_frame *frame, int64_t time)
 {
-    struct sample_frame frame = {{KEY_SECOND_BYTES, 0, KEY_FIRST_FIXED64}};
-    const char *end = put_key_and_varint(frame.bytes + SAMPLE_VALUE_AT + sizeof(double),
-                                         KEY_SECOND_VARINT, (uint64_t)time);
+    const char *end =
+        put_key_and_varint(frame->bytes + SAMPLE_HEADER_SIZE, KEY_SECOND_VARINT, (uint64_t)time);
+    const size_t length = (size_t)(end - frame->bytes);
 
-    frame.length = (uint8_t)(end - frame.bytes);
-    frame.bytes[1] = (char)(frame.length - SAMPLE_HEADER_SIZE);
-    return frame;
+    frame->bytes[0] = KEY_SECOND_BYTES;
+    frame->bytes[1] = (char)(length - SAMPLE_HEADER_SIZE);
+    frame->length = (uint8_t)length;
 }
 
 size_t write_request_begin_series(struct buf *out)
@@ -89,8 +80,9 @@ void write_request_add_label(struct buf *out, struct span name, struct span valu
 
 void write_request_add_sample(struct buf *out, int64_t time, uint64_t value_bits)
 {
-    const struct sample_frame frame = write_request_frame(time);
+    struct sample_frame frame = {0};
 
+    write_request_frame(&frame, time);
     out->length =
         (size_t)(write_request_put_sample(buf_room(out, SAMPLE_ROOM), &frame, value_bits) -
                  out->data);

@@ -18,29 +18,46 @@
 /* The bits of the value that ends a series. Queries do not return it. */
 #define STALE_MARKER UINT64_C(0x7ff0000000000002)
 
+/* A protobuf key is the field's number and its wire type. */
 enum {
-    SAMPLE_VALUE_AT = 3,
-    SAMPLE_ROOM = 23, /* the longest sample has 22 bytes */
+    KEY_FIRST_BYTES = 1 << 3 | 2,
+    KEY_SECOND_BYTES = 2 << 3 | 2,
+    KEY_FIRST_FIXED64 = 1 << 3 | 1,
+    KEY_SECOND_VARINT = 2 << 3,
 };
 
-/* A sample with its timestamp, but with no value yet. All samples of one line share it. */
+enum {
+    SAMPLE_HEADER_SIZE = 2, /* its key and its length, which is always under 128 */
+    SAMPLE_VALUE_SIZE = 9,
+    SAMPLE_FRAME_SIZE = 15,
+    SAMPLE_ROOM = SAMPLE_FRAME_SIZE + SAMPLE_VALUE_SIZE,
+};
+
+/* A sample with its timestamp and no value, which stands for 0. All samples of a line share it. */
 struct sample_frame {
-    char bytes[SAMPLE_ROOM];
+    char bytes[SAMPLE_FRAME_SIZE];
     uint8_t length;
 };
 
-/* The frame for a time in milliseconds. */
-struct sample_frame write_request_frame(int64_t time);
+/* Makes the frame for a time in milliseconds. */
+void write_request_frame(struct sample_frame *frame, int64_t time);
 
 /* Writes a sample to where SAMPLE_ROOM bytes are free, and returns its end. */
 static inline char *write_request_put_sample(char *at, const struct sample_frame *frame,
                                              uint64_t value_bits)
 {
     const uint64_t stored = htole64(value_bits);
+    const size_t length = frame->length;
 
-    memcpy(at, frame->bytes, SAMPLE_ROOM);
-    memcpy(at + SAMPLE_VALUE_AT, &stored, sizeof stored);
-    return at + frame->length;
+    memcpy(at, frame, sizeof *frame);
+    if (value_bits == 0)
+        return at + length;
+    at[1] = (char)(length + SAMPLE_VALUE_SIZE - SAMPLE_HEADER_SIZE);
+    at[SAMPLE_HEADER_SIZE] = KEY_FIRST_FIXED64;
+    memcpy(at + SAMPLE_HEADER_SIZE + 1, &stored, sizeof stored);
+    memcpy(at + SAMPLE_HEADER_SIZE + SAMPLE_VALUE_SIZE, frame->bytes + SAMPLE_HEADER_SIZE,
+           SAMPLE_FRAME_SIZE - SAMPLE_HEADER_SIZE);
+    return at + length + SAMPLE_VALUE_SIZE;
 }
 
 /* Starts a series. Its labels and samples follow, and then write_request_end_series(the result). */
