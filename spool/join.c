@@ -150,7 +150,7 @@ static bool join_neighbours(struct joiner *joiner, bool recompress, size_t *next
     }
     if (ok && recompress && !is_recompressed(&parts))
         batch_builder_recompress(&joined, joiner->sweep->sort_lines);
-    if (ok && (parts.count > 1 || joined.recompressed))
+    if (ok && parts.count > (joined.recompressed ? 0 : 1))
         ok = replace(joiner, &joined, &parts, error);
     filelocks_close(&locks);
     batch_builder_free(&joined);

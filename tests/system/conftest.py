@@ -104,7 +104,7 @@ def make_victoria_cluster(tmp_path_factory, cleanup):
 
 @pytest.fixture(params=["prometheus", "cortex"])
 def store(request):
-    """An empty store of each kind: one that takes a request whole or not, and one that takes part."""
+    """An empty store of each kind: one takes all of a request or none, and one takes a part."""
     return request.getfixturevalue(f"make_{request.param}")()
 
 

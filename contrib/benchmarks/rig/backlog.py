@@ -117,7 +117,7 @@ def drain_into_sink(contender: Contender, directory: Path, sink: Sink) -> float:
 def drain_into_database(writer: Callable[[Path, Sink], Program], directory: Path, closed: Sink,
                         samples: int) -> tuple[float, float]:
     """Seconds from the sender's start until a new VictoriaMetrics has taken every sample, and the
-    sender's CPU. The server listens where the sink did, since vmagent names its queue after the URL.
+    sender's CPU. The server listens where the sink did: vmagent names its queue after the URL.
     """
     def has_all() -> bool:
         inserted = INSERTED.search(get(closed.port, "/metrics"))

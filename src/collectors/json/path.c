@@ -12,15 +12,15 @@ enum {
     MAX_STEPS = 32
 };
 
-struct search {
+struct path_search {
     cursor_visitor *visit;
     void *context;
     bool missed;
 };
 
 /* A search at one of its steps. */
-struct search_step {
-    struct search *search;
+struct path_search_step {
+    struct path_search *search;
     char step[STEP_SIZE];
     const char *rest;
 };
@@ -87,11 +87,11 @@ static bool spells_out(const char *step, const char *key)
     return *step == *key;
 }
 
-static bool descend(struct search *search, const struct json_cursor *from, const char *path);
+static bool descend(struct path_search *search, const struct json_cursor *from, const char *path);
 
 static bool descend_if_matching(const struct json_cursor *cursor, void *context)
 {
-    const struct search_step *state = context;
+    const struct path_search_step *state = context;
     struct json_cursor match = *cursor;
 
     match.by_pattern = !spells_out(state->step, cursor->key);
@@ -99,10 +99,10 @@ static bool descend_if_matching(const struct json_cursor *cursor, void *context)
 }
 
 /* This recurses once for each step of a path, which path_check bounds. */
-static bool descend(struct search *search, const struct json_cursor *from, const char *path)
+static bool descend(struct path_search *search, const struct json_cursor *from, const char *path)
 {
     const size_t length = strcspn(path, ".");
-    struct search_step state;
+    struct path_search_step state;
 
     if (length == 0)
         return search->visit(from, search->context);
@@ -120,7 +120,7 @@ static bool descend(struct search *search, const struct json_cursor *from, const
 bool path_follow(const struct json_cursor *from, const char *path, cursor_visitor *visit,
                  void *context)
 {
-    struct search search = {visit, context};
+    struct path_search search = {visit, context};
 
     descend(&search, from, path);
     return !search.missed;

@@ -113,7 +113,8 @@ def test_a_partial_write_that_drops_nothing_deletes_nothing(agent, endpoint):
 @pytest.mark.slow
 def test_a_source_whose_points_are_all_rejected_is_not_ok_between_its_runs(agent, endpoint):
     endpoint.reply = refusing(b"odd", Reply(400, "partial write: field type conflict dropped=1"))
-    agent.configure(endpoints(main=endpoint.write_url).replace("collectors =", "collectors = cpustat")
+    agent.configure(endpoints(main=endpoint.write_url)
+                    .replace("collectors =", "collectors = cpustat")
                     + "[exec rare]\ncommand = echo odd v=1i\ninterval = 61s\n")
     agent.start()
     wait_until(lambda: losses(agent), timeout=90)

@@ -30,7 +30,7 @@ def test_a_bad_label_costs_only_its_line(agent, endpoint, make_cortex):
     assert quarantined(agent) == [bad] and len(endpoint.requests) < A_FEW_DOZEN
 
 
-def test_series_over_a_limit_are_quarantined_and_then_cost_one_request(agent, endpoint, make_cortex):
+def test_series_over_a_limit_are_quarantined_then_cost_one_request(agent, endpoint, make_cortex):
     cortex = make_cortex(flags=["-ingester.max-series-per-metric=30"])
     connect(agent, endpoint, cortex)
     agent.start()
@@ -114,7 +114,8 @@ def test_lines_that_become_one_series_are_sent_as_one(agent, store):
 def test_names_in_another_script_stay_apart(agent, store):
     agent.configure(endpoints(main=store.write_url))
     now = seconds_ago(10)
-    write(agent, [f"диск v=1 {now}", f"сеть v=2 {now}", f"m,диск=a v=3 {now}", f"m,сеть=a v=4 {now}",
+    write(agent, [f"диск v=1 {now}", f"сеть v=2 {now}", f"m,диск=a v=3 {now}",
+                  f"m,сеть=a v=4 {now}",
                   f"m чтение=5,запись=6 {now}"])
     agent.command("flush")
     assert sorted(value for _, value in store.samples('{__name__=~".+"}')) == [1, 2, 3, 4, 5, 6]
@@ -309,7 +310,7 @@ def test_the_widest_lines_take_bounded_work(agent, endpoint):
     assert sum(sizes) == 140001 and max(sizes) < 84000
 
 
-def test_a_replica_on_standby_is_not_counted_as_sent_and_takes_no_other_series_along(agent, endpoint):
+def test_a_replica_on_standby_is_not_sent_and_takes_no_other_series_along(agent, endpoint):
     """As in Cortex, the first series of a request decides."""
     kept = []
 
@@ -345,7 +346,8 @@ class Mix:
                          if first > 0 and self.chance.random() < share), "good")
             self.time += self.chance.randrange(1, 200) * 10**6
             key = f"m{self.chance.randrange(2)},n={self.chance.randrange(12)}"
-            at = self.time + SECOND * {"late": -30, "old": -2 * HOUR, "future": 3 * HOUR}.get(kind, 0)
+            offset = {"late": -30, "old": -2 * HOUR, "future": 3 * HOUR}.get(kind, 0)
+            at = self.time + SECOND * offset
             if kind in ("repeated", "colliding"):
                 earlier = self.chance.randrange(max(0, number - 300), number)
                 key, _, at = self.lines[earlier].split()

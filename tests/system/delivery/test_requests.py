@@ -74,7 +74,8 @@ def test_bad_headers_are_refused_without_their_values(agent, endpoint, setting, 
 @pytest.mark.parametrize("outage", [503, 500])
 def test_the_last_write_of_a_point_wins_after_an_outage(agent, endpoint, database, source, outage):
     def proxy(request):
-        status, text = database.server.request("POST", "/write", {"db": database.name}, request.body)
+        status, text = database.server.request("POST", "/write", {"db": database.name},
+                                               request.body)
         return Reply(status, text)
     endpoint.reply = outage
     port, now = reserve_port(), time.time_ns()
@@ -95,7 +96,7 @@ def test_the_last_write_of_a_point_wins_after_an_outage(agent, endpoint, databas
     assert [row["done"] for row in database.query("SELECT done FROM job")] == [5]
 
 
-def test_a_forwarded_line_that_keeps_failing_holds_back_only_what_would_overwrite_it(agent, endpoint):
+def test_a_forwarded_line_that_keeps_failing_holds_back_only_its_overwrites(agent, endpoint):
     endpoint.reply = lambda request: 500 if b"marker" in request.body else 204
     agent.configure(endpoints(main=endpoint.write_url))
     write(agent, ["job,a=1,b=2 done=1,marker=1 7"] + lines("m", 10))

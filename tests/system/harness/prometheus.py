@@ -101,7 +101,8 @@ class _VictoriaNode(_HealthChecked):
         directory.mkdir()
         super().__init__(directory, None, None)
         self._argv = [f"{_given('STATSPOOL_VICTORIA_CLUSTER')}/{program}",
-                      f"-httpListenAddr=127.0.0.1:{self.port}", "-memory.allowedBytes=256MB", *flags]
+                      f"-httpListenAddr=127.0.0.1:{self.port}", "-memory.allowedBytes=256MB",
+                      *flags]
 
 
 class VictoriaCluster(_Store):

@@ -33,7 +33,8 @@ def count_stored(store, selector="m_v"):
 def counts(agent, queue="main"):
     """What has become of the points, with no entry for a count of 0."""
     status = queue_status(agent, queue)
-    return {key: status[key] for key in ("sent", "unconfirmed") if status[key]} | losses(agent, queue)
+    delivered = {key: status[key] for key in ("sent", "unconfirmed") if status[key]}
+    return delivered | losses(agent, queue)
 
 
 def forward(request, store):

@@ -306,7 +306,7 @@ def test_a_join_that_was_cut_short_is_finished(agent, endpoint, janitor_runs):
     assert endpoint.lines == lines("m", 3000) and queue_status(agent)["sent"] == 3000
 
 
-def test_refused_lines_are_counted_once_while_the_rest_cannot_be_rewritten(agent, endpoint, tmp_path):
+def test_refused_lines_count_once_while_the_rest_cannot_be_rewritten(agent, endpoint, tmp_path):
     endpoint.reply = lambda request: (400 if b"bad" in request.body
                                       else 503 if b"later" in request.body and failing else 204)
     failing = True
