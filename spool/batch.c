@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/gzip.h"
+#include "base/codec/gzip.h"
 #include "base/random.h"
 
 #define SUFFIX ".lp.gz"

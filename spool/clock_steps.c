@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/io/statefile.h"
 #include "base/log.h"
-#include "base/statefile.h"
 #include "base/text.h"
 #include "spool/fs_ops.h"
 

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "spool/spool.h"
 
 #define TMP_DIRECTORY "tmp"

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <inttypes.h>
 
-#include "base/gzip.h"
-#include "base/map.h"
-#include "spool/queue.h"
+#include "base/codec/gzip.h"
+#include "base/containers/map.h"
+#include "spool/queue/queue.h"
 
 struct spool_path history_path(const struct history_file *file)
 {

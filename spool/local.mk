@@ -1,24 +1,25 @@
 libstatspool_a_SOURCES += \
 	%D%/batch.c %D%/batch.h \
 	%D%/clock_steps.c %D%/clock_steps.h \
-	%D%/evict.c %D%/evict.h \
 	%D%/filelock.c %D%/filelock.h \
 	%D%/fs_ops.c %D%/fs_ops.h \
 	%D%/history.c %D%/history.h \
-	%D%/history_trim.c %D%/history_trim.h \
-	%D%/inspect.c %D%/inspect.h \
-	%D%/join.c %D%/join.h \
-	%D%/ledger.c %D%/ledger.h \
-	%D%/publish.c %D%/publish.h \
-	%D%/quarantine.c %D%/quarantine.h \
-	%D%/queue.c %D%/queue.h \
-	%D%/queue_move.c %D%/queue_move.h \
-	%D%/replace.c %D%/replace.h \
-	%D%/reserve.c %D%/reserve.h \
-	%D%/scan.c %D%/scan.h \
+	%D%/queue_name.c %D%/queue_name.h \
 	%D%/spool.c %D%/spool.h \
-	%D%/stats.c %D%/stats.h \
-	%D%/sweep.c %D%/sweep.h
+	%D%/queue/inspect.c %D%/queue/inspect.h \
+	%D%/queue/ledger.c %D%/queue/ledger.h \
+	%D%/queue/queue.c %D%/queue/queue.h \
+	%D%/queue/queue_move.c %D%/queue/queue_move.h \
+	%D%/queue/stats.c %D%/queue/stats.h \
+	%D%/sweep/evict.c %D%/sweep/evict.h \
+	%D%/sweep/history_trim.c %D%/sweep/history_trim.h \
+	%D%/sweep/join.c %D%/sweep/join.h \
+	%D%/sweep/scan.c %D%/sweep/scan.h \
+	%D%/sweep/sweep.c %D%/sweep/sweep.h \
+	%D%/write/publish.c %D%/write/publish.h \
+	%D%/write/quarantine.c %D%/write/quarantine.h \
+	%D%/write/replace.c %D%/write/replace.h \
+	%D%/write/reserve.c %D%/write/reserve.h
 
 check_PROGRAMS += tests/unit/test_spool_faults tests/unit/test_clock_steps
 

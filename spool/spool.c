@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "spool/fs_ops.h"
-#include "spool/queue.h"
+#include "spool/queue_name.h"
 
 #define FORMAT_FILE "format"
 #define FORMAT_PREFIX "statspool spool "

@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <sys/types.h>
 
+#include "base/containers/strlist.h"
 #include "base/error.h"
-#include "base/strlist.h"
 
 enum {
     SPOOL_VERSION = 1

@@ -4,10 +4,10 @@
 
 #include "agent/admin/client.h"
 #include "agent/janitor.h"
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "send/sender.h"
-#include "spool/stats.h"
+#include "spool/queue/stats.h"
 
 #define POLL_INTERVAL (50 * MILLISECOND)
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/config.h"
+#include "agent/settings/config.h"
 
 /* What happened to one queue. It is valid during the callback only. */
 struct flush_result {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "agent/child_main.h"
+#include "agent/supervisor/child_main.h"
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "base/text.h"
 #include "line/group.h"
 #include "pipeline/sink/publisher.h"

@@ -1,7 +1,7 @@
 /* The janitor: the child that sweeps the spool every second. */
 #pragma once
 
-#include "agent/child_spec.h"
+#include "agent/supervisor/child_spec.h"
 
 /*
  * One round, for a command that finds no agent running. Losses and failures are logged. Returns the

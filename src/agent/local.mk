@@ -1,21 +1,7 @@
 libstatspool_a_SOURCES += \
-	%D%/child.c %D%/child.h \
-	%D%/child_main.c %D%/child_main.h \
-	%D%/child_spec.c %D%/child_spec.h \
-	%D%/config.c %D%/config.h \
-	%D%/config_load.c \
-	%D%/config_warnings.c %D%/config_warnings.h \
 	%D%/disk_job.c %D%/disk_job.h \
 	%D%/flush.c %D%/flush.h \
-	%D%/instance_lock.c %D%/instance_lock.h \
 	%D%/janitor.c %D%/janitor.h \
-	%D%/privileges.c %D%/privileges.h \
-	%D%/spool_watch.c %D%/spool_watch.h \
-	%D%/status_check.c %D%/status_check.h \
-	%D%/status_report.c %D%/status_report.h \
-	%D%/stray_processes.c %D%/stray_processes.h \
-	%D%/supervisor.c %D%/supervisor.h \
-	%D%/type_conflicts.c %D%/type_conflicts.h \
 	%D%/admin/adhoc_client.c %D%/admin/adhoc_client.h \
 	%D%/admin/adhoc_probe.c %D%/admin/adhoc_probe.h \
 	%D%/admin/adhoc_probe_child.c \
@@ -23,4 +9,18 @@ libstatspool_a_SOURCES += \
 	%D%/admin/probe_shm.c %D%/admin/probe_shm.h \
 	%D%/admin/reload_client.c %D%/admin/reload_client.h \
 	%D%/admin/requests.c %D%/admin/requests.h \
-	%D%/admin/server.c %D%/admin/server.h
+	%D%/admin/server.c %D%/admin/server.h \
+	%D%/settings/config.c %D%/settings/config.h \
+	%D%/settings/config_load.c \
+	%D%/settings/config_warnings.c %D%/settings/config_warnings.h \
+	%D%/settings/type_conflicts.c %D%/settings/type_conflicts.h \
+	%D%/status/status_check.c %D%/status/status_check.h \
+	%D%/status/status_report.c %D%/status/status_report.h \
+	%D%/supervisor/child.c %D%/supervisor/child.h \
+	%D%/supervisor/child_main.c %D%/supervisor/child_main.h \
+	%D%/supervisor/child_spec.c %D%/supervisor/child_spec.h \
+	%D%/supervisor/instance_lock.c %D%/supervisor/instance_lock.h \
+	%D%/supervisor/privileges.c %D%/supervisor/privileges.h \
+	%D%/supervisor/spool_watch.c %D%/supervisor/spool_watch.h \
+	%D%/supervisor/stray_processes.c %D%/supervisor/stray_processes.h \
+	%D%/supervisor/supervisor.c %D%/supervisor/supervisor.h

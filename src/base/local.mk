@@ -1,34 +1,34 @@
 libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
-	%D%/blocking_call.c %D%/blocking_call.h \
 	%D%/buf.c %D%/buf.h \
-	%D%/call_waiter.c %D%/call_waiter.h \
-	%D%/capability.c %D%/capability.h \
 	%D%/clock.c %D%/clock.h \
-	%D%/environment.c %D%/environment.h \
 	%D%/error.c %D%/error.h \
-	%D%/file.c %D%/file.h \
-	%D%/gzip.c %D%/gzip.h \
-	%D%/hash_set.c %D%/hash_set.h \
-	%D%/json_build.c %D%/json_build.h \
-	%D%/json_read.c %D%/json_read.h \
-	%D%/library.c %D%/library.h \
 	%D%/log.c %D%/log.h \
 	%D%/lookup.h \
-	%D%/loop.c %D%/loop.h \
-	%D%/map.c %D%/map.h \
 	%D%/mem.c %D%/mem.h \
-	%D%/proctitle.c %D%/proctitle.h \
 	%D%/random.c %D%/random.h \
-	%D%/snappy_block.c %D%/snappy_block.h \
 	%D%/span.c %D%/span.h \
-	%D%/statefile.c %D%/statefile.h \
-	%D%/status_slot.c %D%/status_slot.h \
-	%D%/strlist.c %D%/strlist.h \
-	%D%/subprocess.c %D%/subprocess.h \
 	%D%/suggest.c %D%/suggest.h \
-	%D%/systemd_notify.c %D%/systemd_notify.h \
 	%D%/text.c %D%/text.h \
 	%D%/timeparse.c %D%/timeparse.h \
-	%D%/unix_socket.c %D%/unix_socket.h \
-	%D%/wipe.c %D%/wipe.h
+	%D%/codec/gzip.c %D%/codec/gzip.h \
+	%D%/codec/json_build.c %D%/codec/json_build.h \
+	%D%/codec/json_read.c %D%/codec/json_read.h \
+	%D%/codec/snappy_block.c %D%/codec/snappy_block.h \
+	%D%/containers/hash_set.c %D%/containers/hash_set.h \
+	%D%/containers/map.c %D%/containers/map.h \
+	%D%/containers/strlist.c %D%/containers/strlist.h \
+	%D%/io/blocking_call.c %D%/io/blocking_call.h \
+	%D%/io/call_waiter.c %D%/io/call_waiter.h \
+	%D%/io/file.c %D%/io/file.h \
+	%D%/io/loop.c %D%/io/loop.h \
+	%D%/io/statefile.c %D%/io/statefile.h \
+	%D%/io/unix_socket.c %D%/io/unix_socket.h \
+	%D%/process/capability.c %D%/process/capability.h \
+	%D%/process/environment.c %D%/process/environment.h \
+	%D%/process/library.c %D%/process/library.h \
+	%D%/process/proctitle.c %D%/process/proctitle.h \
+	%D%/process/status_slot.c %D%/process/status_slot.h \
+	%D%/process/subprocess.c %D%/process/subprocess.h \
+	%D%/process/systemd_notify.c %D%/process/systemd_notify.h \
+	%D%/process/wipe.c %D%/process/wipe.h

@@ -1,7 +1,7 @@
 /* Finding the name that a misspelt one was meant to be. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 /* The candidate with the fewest edits from `word`, ignoring letter case. NULL if none is close. */
 const char *suggest_nearest(const char *word, const struct strlist *candidates);

@@ -5,12 +5,12 @@
 #include <sys/socket.h>
 #include <wchar.h>
 
-#include "base/file.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
-#include "base/loop.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
+#include "base/io/unix_socket.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
 
 /* connect() waits only if the daemon's listen queue is full, and the loop must not wait for that.
  */

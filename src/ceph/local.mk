@@ -1,17 +1,17 @@
 libstatspool_a_SOURCES += \
 	%D%/admin_socket.c %D%/admin_socket.h \
 	%D%/command.c %D%/command.h \
-	%D%/config_override.c %D%/config_override.h \
-	%D%/config_restore.c %D%/config_restore.h \
-	%D%/log_tail.c %D%/log_tail.h \
-	%D%/mds_names.c %D%/mds_names.h \
-	%D%/name_cache.c %D%/name_cache.h \
-	%D%/op_history.c %D%/op_history.h \
-	%D%/op_parse.c %D%/op_parse.h \
-	%D%/op_results.c %D%/op_results.h \
-	%D%/override_file.c %D%/override_file.h \
-	%D%/rados_names.c %D%/rados_names.h \
-	%D%/restorer.c %D%/restorer.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/sockets.c %D%/sockets.h \
-	%D%/tuning.c %D%/tuning.h
+	%D%/names/mds_names.c %D%/names/mds_names.h \
+	%D%/names/name_cache.c %D%/names/name_cache.h \
+	%D%/names/rados_names.c %D%/names/rados_names.h \
+	%D%/ops/log_tail.c %D%/ops/log_tail.h \
+	%D%/ops/op_history.c %D%/ops/op_history.h \
+	%D%/ops/op_parse.c %D%/ops/op_parse.h \
+	%D%/ops/op_results.c %D%/ops/op_results.h \
+	%D%/overrides/config_override.c %D%/overrides/config_override.h \
+	%D%/overrides/config_restore.c %D%/overrides/config_restore.h \
+	%D%/overrides/override_file.c %D%/overrides/override_file.h \
+	%D%/overrides/restorer.c %D%/overrides/restorer.h \
+	%D%/overrides/tuning.c %D%/overrides/tuning.h

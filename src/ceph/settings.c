@@ -1,6 +1,6 @@
 #include "ceph/settings.h"
 
-#include "ceph/restorer.h"
+#include "ceph/overrides/restorer.h"
 #include "config/setting_types.h"
 
 /* Where Ceph's packages, cephadm and Rook keep them. */

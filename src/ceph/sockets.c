@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/map.h"
+#include "base/containers/map.h"
 
 static void add_if_new(const char *path, struct map *seen, struct strlist *paths)
 {

@@ -1,7 +1,7 @@
 /* Finding the admin sockets of this node's Ceph daemons. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 #define CEPH_SOCKETS_DENIED "cannot look for admin sockets, which only root and Ceph's user may do"
 

@@ -1,7 +1,7 @@
 /* statspool check */
 #include <stdio.h>
 
-#include "agent/type_conflicts.h"
+#include "agent/settings/type_conflicts.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"

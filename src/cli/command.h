@@ -1,7 +1,7 @@
 /* The contract of a command, and the reading of its command line. */
 #pragma once
 
-#include "agent/config.h"
+#include "agent/settings/config.h"
 
 enum exit_status {
     EXIT_DONE,

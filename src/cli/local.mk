@@ -22,7 +22,7 @@ libstatspool_a_SOURCES += \
 	%D%/history/grid.c %D%/history/grid.h \
 	%D%/history/history.c \
 	%D%/history/points.c %D%/history/points.h \
-	%D%/history/table.c %D%/history/table.h \
+	%D%/history/summary_text.c %D%/history/summary_text.h \
 	%D%/ontap/common.c %D%/ontap/common.h \
 	%D%/ontap/list.c \
 	%D%/ontap/report.c \

@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
-#include "base/proctitle.h"
+#include "base/process/proctitle.h"
 #include "base/suggest.h"
-#include "ceph/restorer.h"
+#include "ceph/overrides/restorer.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/log.h"
 #include "base/text.h"
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "agent/config.h"
+#include "agent/settings/config.h"
 #include "base/mem.h"
 
 /* Prints lines: exactly, or on a terminal in their printable form. */

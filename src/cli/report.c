@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "cli/commands.h"
 #include "cli/history_flags.h"
 #include "cli/output.h"

@@ -1,5 +1,5 @@
 /* statspool run */
-#include "agent/supervisor.h"
+#include "agent/supervisor/supervisor.h"
 #include "cli/commands.h"
 
 static enum exit_status run_agent(struct invocation *invocation, struct error *error)

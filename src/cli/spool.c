@@ -11,9 +11,9 @@
 #include "history/reader.h"
 #include "history/resend.h"
 #include "send/protocol/protocol.h"
-#include "spool/inspect.h"
-#include "spool/quarantine.h"
-#include "spool/queue_move.h"
+#include "spool/queue/inspect.h"
+#include "spool/queue/queue_move.h"
+#include "spool/write/quarantine.h"
 
 static bool inspect_operands(struct inspection *inspection, const struct invocation *invocation,
                              bool (*each)(struct inspection *inspection, const char *queue))

@@ -1,8 +1,8 @@
 /* statspool status: one JSON document, printed as it is, by status_text, or as one verdict. */
 #include <stdio.h>
 
-#include "agent/status_check.h"
-#include "agent/status_report.h"
+#include "agent/status/status_check.h"
+#include "agent/status/status_report.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"

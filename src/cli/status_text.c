@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "base/text.h"
-#include "spool/ledger.h"
+#include "spool/queue/ledger.h"
 
 static long long number_at(const json_t *object, const char *key)
 {

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "line/ingest.h"
-#include "pipeline/file_input.h"
+#include "pipeline/line_import.h"
 
 static bool spool_files(const struct invocation *invocation, int64_t precision, struct error *error)
 {
@@ -17,7 +17,7 @@ static bool spool_files(const struct invocation *invocation, int64_t precision, 
         .node_tags = flag_value(invocation, "node-tags") != NULL ? &config->node : NULL,
     });
     struct error cause;
-    const bool ok = file_input_read(&invocation->operands, precision, chain_sink(chain), &cause)
+    const bool ok = line_import(&invocation->operands, precision, chain_sink(chain), &cause)
                         ? chain_commit(chain, error)
                         : fail(error, "%s; nothing was spooled", cause.text);
 

@@ -1,5 +1,5 @@
 libstatspool_a_SOURCES += \
-	%D%/table.c %D%/table.h \
+	%D%/registry.c %D%/registry.h \
 	%D%/ceph/ceph.h \
 	%D%/ceph/cephcluster.c \
 	%D%/ceph/cephstat.c \

@@ -1,7 +1,7 @@
 /* A settings file and its drop-ins. */
 #pragma once
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "config/tolerance.h"
 
 #define SETTINGS_FILE_LIMIT (4 * MIB)

@@ -1,8 +1,8 @@
 /* statspool.conf and its drop-ins as sections of keys and values, not yet interpreted. */
 #pragma once
 
+#include "base/containers/strlist.h"
 #include "base/error.h"
-#include "base/strlist.h"
 #include "config/tolerance.h"
 
 /* Where something was written. */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/log.h"
 #include "base/suggest.h"
 

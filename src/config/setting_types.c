@@ -9,7 +9,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "http/url.h"
-#include "spool/sweep.h"
+#include "spool/sweep/sweep.h"
 
 #define LIST_SEPARATORS ", \t"
 #define STRAY_COMMENT "a comment must have a line of its own"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/capability.h"
+#include "base/process/capability.h"
 #include "config/setting.h"
 
 struct status_slot;

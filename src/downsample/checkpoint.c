@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
+#include "base/io/statefile.h"
 #include "base/log.h"
-#include "base/statefile.h"
 
 /* The body is the sentinel, then a line for each entry: from, until, plan and counts. */
 #define FORMAT_KIND "downsample"

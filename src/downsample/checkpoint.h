@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "downsample/statements.h"
 
 struct checkpoint_entry {

@@ -1,7 +1,7 @@
 /* One database that is being downsampled: its measurements, and which request comes next. */
 #pragma once
 
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "downsample/measurement_pass.h"
 
 /* What all databases share. */

@@ -1,7 +1,7 @@
 #include "downsample/influxql.h"
 
-#include "base/json_read.h"
-#include "base/loop.h"
+#include "base/codec/json_read.h"
+#include "base/io/loop.h"
 #include "http/url.h"
 
 #define REPLY_LIMIT (64 * MIB)

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <jansson.h>
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 #include "http/client.h"
 
 struct influxql;

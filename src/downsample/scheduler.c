@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
-#include "base/systemd_notify.h"
+#include "base/process/systemd_notify.h"
 #include "downsample/database.h"
 #include "downsample/retention.h"
 

@@ -1,6 +1,6 @@
 #include "history/file_set.h"
 
-#include "base/gzip.h"
+#include "base/codec/gzip.h"
 #include "base/log.h"
 
 static int compare_latest_first(const void *left, const void *right)

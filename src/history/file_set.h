@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "spool/history.h"
-#include "spool/queue.h"
+#include "spool/queue/queue.h"
 
 struct file_set {
     struct spool spool;

@@ -1,8 +1,8 @@
 /* What history has: each measurement with its series, fields and times. */
 #pragma once
 
-#include "base/map.h"
-#include "base/strlist.h"
+#include "base/containers/map.h"
+#include "base/containers/strlist.h"
 #include "line/parse.h"
 #include "spool/batch.h"
 

@@ -2,7 +2,7 @@
 
 #include "history/file_set.h"
 #include "line/parse.h"
-#include "spool/publish.h"
+#include "spool/write/publish.h"
 
 /* The new file has the time of the old, so that the queue stays in order. */
 static bool queue_part(const struct file_set *files, const struct history_file *file,

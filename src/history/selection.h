@@ -1,9 +1,9 @@
 /* Which series and fields of history are wanted. */
 #pragma once
 
+#include "base/containers/map.h"
+#include "base/containers/strlist.h"
 #include "base/error.h"
-#include "base/map.h"
-#include "base/strlist.h"
 #include "line/parse.h"
 
 /* A zeroed one selects everything. */

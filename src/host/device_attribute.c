@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/blocking_call.h"
+#include "base/io/blocking_call.h"
 
 /* sysfs gives at most a page. These files hold one number or serial number. */
 enum {

@@ -1,8 +1,8 @@
 /* Which physical drive a name such as sdc stands for, from files that any user may read. */
 #pragma once
 
-#include "base/capability.h"
-#include "base/map.h"
+#include "base/containers/map.h"
+#include "base/process/capability.h"
 #include "host/device_attribute.h"
 #include "host/kernel_reader.h"
 

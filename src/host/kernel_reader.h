@@ -12,8 +12,8 @@
 
 #include <math.h>
 
-#include "base/map.h"
-#include "base/status_slot.h"
+#include "base/containers/map.h"
+#include "base/process/status_slot.h"
 #include "host/root.h"
 
 /* A zeroed one is ready for kernel_reader_begin. */

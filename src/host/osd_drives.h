@@ -1,7 +1,7 @@
 /* Which Ceph OSDs keep their data, database or log on each drive. */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "host/root.h"
 
 /*

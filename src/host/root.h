@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 struct root {
     const char *path;

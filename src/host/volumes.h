@@ -1,7 +1,7 @@
 /* The names of volumes: links in /dev/storpool, /dev/rbd, /dev/zvol and /dev/mapper. */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "host/root.h"
 
 struct directory_signature {

@@ -18,8 +18,8 @@
 #include <sys/ioctl.h>
 #include <sys/queue.h>
 
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "base/text.h"
 #include "http/body.h"
 #include "http/url.h"

@@ -1,7 +1,7 @@
 /* A server's URL, credentials and TLS settings. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 /* The oldest version of TLS to accept. */
 enum tls_version {

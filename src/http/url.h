@@ -1,8 +1,8 @@
 /* HTTP URLs, through libcurl's parser. Results are the caller's to free. */
 #pragma once
 
+#include "base/containers/strlist.h"
 #include "base/error.h"
-#include "base/strlist.h"
 
 /* Checks that `url` is a whole http:// or https:// URL. The message never quotes it. */
 bool url_check(const char *url, struct error *error);

@@ -1,6 +1,6 @@
 #include "line/group.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "line/parse.h"
 
 /* Lines are linked by their indexes. The first line follows no other, so 0 ends a list. */

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/hash_set.h"
+#include "base/containers/hash_set.h"
 
 enum {
     LABEL_LIMIT = 256

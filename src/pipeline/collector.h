@@ -1,12 +1,12 @@
 /*
  * The collector contract. A collector is one `struct collector_type` and one row in
- * collectors/table.c. It turns a source into points, and knows nothing of queues, endpoints or
+ * collectors/registry.c. It turns a source into points, and knows nothing of queues, endpoints or
  * processes.
  */
 #pragma once
 
-#include "base/capability.h"
-#include "base/status_slot.h"
+#include "base/process/capability.h"
+#include "base/process/status_slot.h"
 #include "config/setting_types.h"
 #include "host/root.h"
 #include "line/encode.h"

@@ -1,6 +1,6 @@
 #include "pipeline/collector_set.h"
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 
 struct set_member {
     struct collector collector;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 
 /* The first member of a collector's own struct, which starts out zeroed. */
 struct instance_entry {

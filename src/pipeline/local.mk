@@ -1,9 +1,8 @@
 libstatspool_a_SOURCES += \
 	%D%/collector.c %D%/collector.h \
 	%D%/collector_set.c %D%/collector_set.h \
-	%D%/file_input.c %D%/file_input.h \
-	%D%/file_reader.c %D%/file_reader.h \
 	%D%/instance_table.c %D%/instance_table.h \
+	%D%/line_import.c %D%/line_import.h \
 	%D%/node.c %D%/node.h \
 	%D%/point.c %D%/point.h \
 	%D%/runner.c %D%/runner.h \
@@ -11,6 +10,7 @@ libstatspool_a_SOURCES += \
 	%D%/schedule.c %D%/schedule.h \
 	%D%/self_metrics.c %D%/self_metrics.h \
 	%D%/snapshot.c %D%/snapshot.h \
+	%D%/timed_read.c %D%/timed_read.h \
 	%D%/filter/field_rules.c %D%/filter/field_rules.h \
 	%D%/filter/filter.c %D%/filter/filter.h \
 	%D%/filter/line_filter.c %D%/filter/line_filter.h \

@@ -1,7 +1,7 @@
 /* Driving a collector in real time, on the loop. */
 #pragma once
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "pipeline/schedule.h"
 
 struct runner {

@@ -1,7 +1,7 @@
 #include "pipeline/sampler.h"
 
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 
 /* Long enough for meaningful rates, and short enough for someone who is waiting. */
 #define FIRST_INTERVAL SECOND

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/collector.h"
-#include "spool/stats.h"
+#include "spool/queue/stats.h"
 
 #define SELF_MEASUREMENT "statspool"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/json_build.h"
-#include "base/loop.h"
+#include "base/codec/json_build.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
 
 struct probe_feed {
     struct probe *probe;

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 
 struct probe_run {
     struct probe *probe;

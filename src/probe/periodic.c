@@ -1,6 +1,6 @@
 #include "probe/periodic.h"
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 
 #define ENDED "the query has ended"
 

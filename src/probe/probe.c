@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "probe/engine/engine.h"
 
 enum stage {

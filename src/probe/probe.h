@@ -1,7 +1,7 @@
 /* A running query on the event loop. It connects an event source to the engine. */
 #pragma once
 
-#include "base/capability.h"
+#include "base/process/capability.h"
 #include "pipeline/node.h"
 #include "probe/result/result.h"
 

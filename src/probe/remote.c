@@ -1,8 +1,8 @@
 #include "probe/remote.h"
 
-#include "base/json_build.h"
-#include "base/loop.h"
-#include "base/subprocess.h"
+#include "base/codec/json_build.h"
+#include "base/io/loop.h"
+#include "base/process/subprocess.h"
 #include "probe/result/merge.h"
 
 #define LINE_LIMIT (64 * MIB)

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "report/metrics.h"
 
 #define MIN_WIDTH (5 * SECOND)

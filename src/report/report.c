@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/text.h"
 #include "history/reader.h"
 #include "report/checks.h"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/status_slot.h"
-#include "send/policy.h"
+#include "base/process/status_slot.h"
+#include "send/policy/policy.h"
 
 struct accounting {
     const char *spool_dir;

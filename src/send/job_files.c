@@ -1,10 +1,10 @@
 #include "send/job_files.h"
 
-#include "base/gzip.h"
-#include "base/loop.h"
+#include "base/codec/gzip.h"
+#include "base/io/loop.h"
 #include "line/parse.h"
-#include "spool/quarantine.h"
-#include "spool/replace.h"
+#include "spool/write/quarantine.h"
+#include "spool/write/replace.h"
 
 /* Well below a file that the janitor has joined and recompressed, of which a backlog is made. */
 #define LARGE_FILE (32 * KIB)

@@ -1,20 +1,20 @@
 libstatspool_a_SOURCES += \
-	%D%/backlog.c %D%/backlog.h \
 	%D%/delivery_accounting.c %D%/delivery_accounting.h \
 	%D%/endpoint.c %D%/endpoint.h \
 	%D%/endpoint_check.c %D%/endpoint_check.h \
-	%D%/health.c %D%/health.h \
-	%D%/job.c %D%/job.h \
 	%D%/job_files.c %D%/job_files.h \
 	%D%/outcome.c %D%/outcome.h \
-	%D%/policy.c %D%/policy.h \
 	%D%/queue_scan.c %D%/queue_scan.h \
-	%D%/recent_losses.c %D%/recent_losses.h \
-	%D%/request_size.c %D%/request_size.h \
 	%D%/search.h \
 	%D%/sender.c %D%/sender.h \
-	%D%/throughput.c %D%/throughput.h \
 	%D%/verdict.h \
+	%D%/policy/health.c %D%/policy/health.h \
+	%D%/policy/job.c %D%/policy/job.h \
+	%D%/policy/policy.c %D%/policy/policy.h \
+	%D%/policy/recent_losses.c %D%/policy/recent_losses.h \
+	%D%/policy/request_size.c %D%/policy/request_size.h \
+	%D%/policy/throughput.c %D%/policy/throughput.h \
+	%D%/policy/worklist.c %D%/policy/worklist.h \
 	%D%/protocol/protocol.c %D%/protocol/protocol.h \
 	%D%/protocol/reply.c %D%/protocol/reply.h \
 	%D%/protocol/influx/bisect.c %D%/protocol/influx/bisect.h \

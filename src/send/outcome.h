@@ -1,7 +1,7 @@
 /* What has been proved so far about each line of a job. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 #include "send/verdict.h"
 
 /* From FATE_SENT on, a line is settled, and a later fate is a worse one. */

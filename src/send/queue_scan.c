@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/io/file.h"
 
 #define INTERVAL (5 * SECOND)
 

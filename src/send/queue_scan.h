@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "base/loop.h"
-#include "send/backlog.h"
-#include "spool/queue.h"
+#include "base/io/loop.h"
+#include "send/policy/worklist.h"
+#include "spool/queue/queue.h"
 
 struct queue_scan {
     /* Set by the caller, in a zeroed one. */
     const char *spool_dir;
     const char *queue;
-    bool all_in_sequence; /* as in send/backlog.h */
+    bool all_in_sequence; /* as in send/policy/worklist.h */
     void (*on_change)(void *owner);
     void *owner;
 

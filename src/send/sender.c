@@ -127,7 +127,7 @@ static void work_ahead(struct sender *sender)
 
 static void finish_job(struct sender *sender, struct transfer *transfer)
 {
-    const bool draining = backlog_has_waiting(&sender->policy.backlog);
+    const bool draining = worklist_has_waiting(&sender->policy.worklist);
     const bool is_large =
         transfer->files.text.length + transfer->files.joined.compressed.length >= LARGE_JOB;
     /* Where every job is inflated, the memory would be taken again within seconds. */

@@ -1,10 +1,11 @@
 /*
  * The sender empties one queue into its endpoint, on the loop. It decides nothing itself: it does
- * the steps that send/policy.h asks for, with the disk and the network, and reports their results.
+ * the steps that send/policy/policy.h asks for, with the disk and the network, and reports their
+ * results.
  */
 #pragma once
 
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "send/endpoint.h"
 
 struct sender;

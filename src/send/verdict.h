@@ -2,7 +2,7 @@
 #pragma once
 
 #include "line/parse.h"
-#include "spool/ledger.h"
+#include "spool/queue/ledger.h"
 
 enum {
     VERDICT_NAME_SIZE = 256, /* a longer name is left out, which only makes narrowing slower */

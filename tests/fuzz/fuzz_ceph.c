@@ -1,8 +1,8 @@
 /* The parsers of Ceph's dumps, descriptions, logs and listings, and the plugins on top of them. */
 #include "fuzz.h"
 
-#include "ceph/op_history.h"
-#include "ceph/op_results.h"
+#include "ceph/ops/op_history.h"
+#include "ceph/ops/op_results.h"
 #include "probe/source/ceph/osd.h"
 
 static void require_within(struct span part, struct span whole)

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "collectors/linux/linux.h"
 
 enum {

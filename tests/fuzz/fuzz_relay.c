@@ -1,7 +1,7 @@
 /* A relay's other parsers: remote write stays within its limit, and a query's reply is JSON. */
 #include <jansson.h>
 
-#include "base/snappy_block.h"
+#include "base/codec/snappy_block.h"
 #include "collectors/relay/queries.h"
 #include "collectors/relay/remote_write.h"
 #include "fuzz.h"

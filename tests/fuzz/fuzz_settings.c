@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "config/setting_types.h"
-#include "spool/sweep.h"
+#include "spool/sweep/sweep.h"
 
 struct example {
     char *text;

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-#include "send/policy.h"
+#include "send/policy/policy.h"
 
 #define START HOUR
 #define WALL_OFFSET (20000 * DAY) /* from the monotonic clock */

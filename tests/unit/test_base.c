@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/backoff.h"
-#include "base/file.h"
-#include "base/gzip.h"
-#include "base/map.h"
+#include "base/codec/gzip.h"
+#include "base/containers/map.h"
+#include "base/io/file.h"
+#include "base/process/status_slot.h"
 #include "base/random.h"
-#include "base/status_slot.h"
 #include "base/text.h"
 
 TEST(a_buffer_grows_drops_and_is_released)

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <locale.h>
 
-#include "ceph/op_history.h"
-#include "ceph/op_parse.h"
-#include "ceph/op_results.h"
+#include "ceph/ops/op_history.h"
+#include "ceph/ops/op_parse.h"
+#include "ceph/ops/op_results.h"
 #include "ceph/sockets.h"
 
 #define TAIL " 2026-03-01T10:42:15.048677+0000 caller_uid=0, caller_gid=0{})"

@@ -2,7 +2,7 @@
 
 #include "config/setting_types.h"
 #include "config/storpool_conf.h"
-#include "spool/sweep.h"
+#include "spool/sweep/sweep.h"
 
 struct example {
     char *name;

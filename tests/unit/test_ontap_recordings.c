@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "collectors/ontap/api/discovery.h"
 #include "collectors/ontap/poll/object_poll.h"
 

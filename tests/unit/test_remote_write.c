@@ -8,9 +8,9 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "base/snappy_block.h"
+#include "base/codec/snappy_block.h"
 #include "send/protocol/prometheus/write_request.h"
-#include "spool/queue.h"
+#include "spool/queue/queue.h"
 
 #define MS(time) ((time) / MILLISECOND)
 #define FIELDS 2

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "report/report.h"
 
 #define START INT64_C(1800000000)

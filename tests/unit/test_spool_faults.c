@@ -17,15 +17,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/gzip.h"
+#include "base/codec/gzip.h"
 #include "line/group.h"
 #include "spool/history.h"
-#include "spool/publish.h"
-#include "spool/quarantine.h"
-#include "spool/queue_move.h"
-#include "spool/replace.h"
-#include "spool/stats.h"
-#include "spool/sweep.h"
+#include "spool/queue/queue_move.h"
+#include "spool/queue/stats.h"
+#include "spool/sweep/sweep.h"
+#include "spool/write/publish.h"
+#include "spool/write/quarantine.h"
+#include "spool/write/replace.h"
 
 enum {
     OLD_BATCHES = 4,

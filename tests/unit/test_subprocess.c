@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "base/loop.h"
-#include "base/subprocess.h"
+#include "base/io/loop.h"
+#include "base/process/subprocess.h"
 
 struct outcome {
     bool done;

@@ -1,7 +1,7 @@
 #include "agent/admin/adhoc_client.h"
 
 #include "base/clock.h"
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/text.h"
 
 #define POLL_INTERVAL (20 * MILLISECOND)

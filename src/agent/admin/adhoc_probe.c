@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "agent/supervisor.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
+#include "agent/supervisor/supervisor.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
 #include "base/log.h"
 #include "probe/probe.h"
 #include "probe/query/query.h"

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "agent/admin/probe_shm.h"
-#include "agent/child_spec.h"
+#include "agent/supervisor/child_spec.h"
 
 struct supervisor;
 

@@ -1,8 +1,8 @@
 /* The child's side of an added probe. */
 #include "agent/admin/adhoc_probe.h"
-#include "agent/child_main.h"
+#include "agent/supervisor/child_main.h"
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "probe/probe.h"
 
 struct adhoc_run {

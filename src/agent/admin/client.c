@@ -1,10 +1,10 @@
 #include "agent/admin/client.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
-#include "base/unix_socket.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
+#include "base/io/file.h"
+#include "base/io/unix_socket.h"
 
 #define REPLY_LIMIT (64 * MIB)
 #define TIME_LIMIT (10 * SECOND)

@@ -2,7 +2,7 @@
 
 #include "agent/admin/client.h"
 #include "base/clock.h"
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "base/text.h"
 
 #define POLL_INTERVAL (20 * MILLISECOND)

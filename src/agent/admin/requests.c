@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "agent/admin/adhoc_probe.h"
-#include "agent/supervisor.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
+#include "agent/supervisor/supervisor.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
 #include "base/text.h"
 
 static json_t *describe_notes(const struct status_slot *status)

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
+#include "base/io/unix_socket.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
 #include "spool/fs_ops.h"
 
 #define REQUEST_LIMIT (256 * KIB)

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/history/grid.h"
-#include "cli/history/table.h"
+#include "cli/history/summary_text.h"
 #include "cli/output.h"
 
 static json_t *describe_entry(const char *name, const struct inventory_entry *entry)

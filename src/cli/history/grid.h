@@ -1,7 +1,7 @@
 /* A table of text whose columns are aligned when it is printed. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 /* Set the first two members, and zero the rest. */
 struct grid {

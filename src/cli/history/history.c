@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/history/contents.h"
 #include "cli/history/points.h"
-#include "cli/history/table.h"
+#include "cli/history/summary_text.h"
 #include "cli/history_flags.h"
 #include "cli/output.h"
 #include "history/reader.h"

@@ -1,6 +1,6 @@
 #include "cli/history/points.h"
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/text.h"
 #include "line/encode.h"
 

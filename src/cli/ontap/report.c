@@ -1,11 +1,11 @@
 /* statspool ontap report */
 #include <stdio.h>
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "cli/commands.h"
 #include "cli/ontap/common.h"
 #include "cli/output.h"
-#include "collectors/ontap/report/report.h"
+#include "collectors/ontap/report/document.h"
 
 #define NOT_CHECKED "not checked: the system returned no metrics for it"
 

@@ -3,8 +3,8 @@
 
 #include "agent/admin/adhoc_client.h"
 #include "agent/admin/adhoc_probe.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "cli/command.h"
 #include "probe/remote.h"
 

@@ -1,6 +1,6 @@
 #include "cli/top/controller.h"
 
-#include "cli/top/table.h"
+#include "cli/top/layout.h"
 #include "cli/top/terminal.h"
 #include "cli/top/views.h"
 

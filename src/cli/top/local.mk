@@ -1,7 +1,7 @@
 libstatspool_a_SOURCES += \
 	%D%/controller.c %D%/controller.h \
+	%D%/layout.c %D%/layout.h \
 	%D%/screen.c %D%/screen.h \
-	%D%/table.c %D%/table.h \
 	%D%/terminal.h \
 	%D%/text_fit.c %D%/text_fit.h \
 	%D%/top.c \

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "cli/top/table.h"
+#include "cli/top/layout.h"
 #include "cli/top/terminal.h"
 #include "cli/top/text_fit.h"
 #include "cli/top/views.h"

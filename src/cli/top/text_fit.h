@@ -1,7 +1,7 @@
 /* Fitting printable UTF-8 text into a terminal's columns. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 /* Appends `text` in exactly `width` columns: padded, or cut and ended with a tilde. */
 void fit_cell(struct buf *out, struct span text, size_t width);

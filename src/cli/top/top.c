@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "cli/commands.h"
 #include "cli/probe/common.h"
 #include "cli/top/controller.h"

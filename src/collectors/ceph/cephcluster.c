@@ -3,7 +3,7 @@
  * another. The monitors answer the first two and the manager the rest, and each report's points are
  * written when it arrives, so a manager that hangs costs only the OSDs' points.
  */
-#include "base/subprocess.h"
+#include "base/process/subprocess.h"
 #include "ceph/admin_socket.h"
 #include "ceph/command.h"
 #include "collectors/ceph/ceph.h"

@@ -6,9 +6,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "ceph/admin_socket.h"
-#include "ceph/op_parse.h"
+#include "ceph/ops/op_parse.h"
 #include "ceph/settings.h"
 #include "ceph/sockets.h"
 #include "collectors/ceph/ceph.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "base/text.h"
 #include "pipeline/point.h"
 

@@ -1,8 +1,8 @@
 /* [exec NAME]: line protocol from a program that is run at each interval, or kept running. */
 #include "collectors/exec/exec.h"
 #include "base/backoff.h"
-#include "base/loop.h"
-#include "base/subprocess.h"
+#include "base/io/loop.h"
+#include "base/process/subprocess.h"
 #include "line/bad_lines.h"
 
 /* After running for this long, a keep_running program's earlier failures are forgotten. */

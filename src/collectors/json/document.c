@@ -9,7 +9,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/text.h"
 
 /* The tree may take this many times max_size, and in any case MIN_TREE_LIMIT. */

@@ -1,6 +1,6 @@
 #include "collectors/json/mapper.h"
 
-#include "base/hash_set.h"
+#include "base/containers/hash_set.h"
 #include "collectors/json/selector.h"
 
 /* The first two keep a line within what InfluxDB and the spool take. */

@@ -38,7 +38,7 @@ static void on_program_done(const struct subprocess_result *result, void *owner)
     deliver(source, result->output, (struct json_result){.failure = result->ok ? NULL : &failure});
 }
 
-static void on_file_read(struct file_reader *reader, const struct file_reader_result *result)
+static void on_file_read(struct timed_read *reader, const struct timed_read_result *result)
 {
     deliver(CONTAINER_OF(reader, struct json_source, reader),
             result->count > 0 ? buf_span(&result->files[0].text) : span_of(""),
@@ -51,7 +51,7 @@ static void read_file(struct json_source *source)
     source->reader.size_limit = source->size_limit;
     source->reader.timeout = source->target->timeout;
     source->reader.on_read = on_file_read;
-    file_reader_start(&source->reader);
+    timed_read_start(&source->reader);
 }
 
 void json_source_read(struct json_source *source)
@@ -88,7 +88,7 @@ void json_source_cancel(struct json_source *source)
 {
     http_cancel(source->call);
     subprocess_cancel(source->program);
-    file_reader_stop(&source->reader);
+    timed_read_stop(&source->reader);
     source->call = NULL;
     source->program = NULL;
 }

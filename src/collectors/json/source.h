@@ -3,9 +3,9 @@
 
 #include <jansson.h>
 
-#include "base/subprocess.h"
+#include "base/process/subprocess.h"
 #include "http/client.h"
-#include "pipeline/file_reader.h"
+#include "pipeline/timed_read.h"
 
 /* Valid during the callback only. */
 struct json_result {
@@ -28,7 +28,7 @@ struct json_source {
 
     struct http_call *call;
     struct subprocess *program;
-    struct file_reader reader;
+    struct timed_read reader;
 };
 
 /* Reads it once. `on_read` may be called before this returns. */

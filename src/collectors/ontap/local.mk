@@ -27,13 +27,13 @@ libstatspool_a_SOURCES += \
 	%D%/poll/labels.c %D%/poll/labels.h \
 	%D%/poll/object_poll.c %D%/poll/object_poll.h \
 	%D%/poll/permissions.c %D%/poll/permissions.h \
+	%D%/poll/poll_table.c %D%/poll/poll_table.h \
 	%D%/poll/poller.c %D%/poll/poller.h \
 	%D%/poll/schedule.c %D%/poll/schedule.h \
 	%D%/poll/series_collisions.c %D%/poll/series_collisions.h \
-	%D%/poll/table.c %D%/poll/table.h \
 	%D%/report/counter_list.c %D%/report/counter_list.h \
 	%D%/report/diagnosis.c %D%/report/diagnosis.h \
-	%D%/report/report.c %D%/report/report.h \
+	%D%/report/document.c %D%/report/document.h \
 	%D%/report/summary.c %D%/report/summary.h
 
 check_PROGRAMS += tests/unit/test_ontap_counter_math tests/unit/test_ontap_recordings

@@ -6,7 +6,7 @@
 #include "config/http_settings.h"
 #include "http/client.h"
 #include "line/bad_lines.h"
-#include "pipeline/file_reader.h"
+#include "pipeline/timed_read.h"
 
 #define LINES_TOPIC "lines"
 #define NOT_FINITE_TOPIC "NaN or infinite"
@@ -34,7 +34,7 @@ struct scraper {
     const struct prometheus_settings *settings;
     struct http_client *client;
     struct http_call *call;
-    struct file_reader reader;
+    struct timed_read reader;
     struct scrape scrape;
     int64_t started;      /* monotonic time */
     struct buf first_bad; /* describes the first bad line of this scrape */
@@ -133,7 +133,7 @@ static void on_reply(const struct http_reply *reply, void *owner)
     finish_scrape(scraper, ok ? NULL : &error);
 }
 
-static void on_files_read(struct file_reader *reader, const struct file_reader_result *result)
+static void on_files_read(struct timed_read *reader, const struct timed_read_result *result)
 {
     struct scraper *scraper = CONTAINER_OF(reader, struct scraper, reader);
     struct scrape_text *texts = xcalloc(result->count + 1, sizeof *texts);
@@ -167,7 +167,7 @@ static enum sample_result sample_prometheus(struct collector *collector, struct 
     if (scraper->client != NULL)
         scraper->call = http_start(scraper->client, &request);
     else
-        file_reader_start(&scraper->reader);
+        timed_read_start(&scraper->reader);
     return SAMPLE_PENDING;
 }
 
@@ -189,7 +189,7 @@ static bool open_prometheus(struct collector *collector, struct error *error)
     scraper->collector = collector;
     scraper->settings = settings;
     scraper->client = settings->target.url != NULL ? http_client_new() : NULL;
-    scraper->reader = (struct file_reader){
+    scraper->reader = (struct timed_read){
         .path = settings->file,
         .is_pattern = true,
         .size_limit = (size_t)settings->max_size,
@@ -206,7 +206,7 @@ static void close_prometheus(struct collector *collector)
 
     http_cancel(scraper->call);
     http_client_free(scraper->client);
-    file_reader_stop(&scraper->reader);
+    timed_read_stop(&scraper->reader);
     scrape_free(&scraper->scrape);
     buf_free(&scraper->first_bad);
 }

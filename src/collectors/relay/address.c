@@ -2,7 +2,7 @@
 
 #include <uv.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 static bool parse_host(struct span host, int port, union address *address)
 {

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "collectors/relay/address.h"
 #include "collectors/relay/microhttpd.h"
 

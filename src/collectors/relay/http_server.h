@@ -4,7 +4,7 @@
 #include <microhttpd.h>
 
 #include "base/error.h"
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 
 struct http_server_settings {
     char *address;

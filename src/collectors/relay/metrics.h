@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "base/call_waiter.h"
+#include "base/io/call_waiter.h"
 #include "pipeline/collector.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"

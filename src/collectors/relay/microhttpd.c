@@ -1,6 +1,6 @@
 #include "collectors/relay/microhttpd.h"
 
-#include "base/library.h"
+#include "base/process/library.h"
 
 struct microhttpd mhd;
 

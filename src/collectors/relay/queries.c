@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 
 #define POLICY_WARNING \
     "this is a statspool relay: retention is set by the databases that it forwards to"

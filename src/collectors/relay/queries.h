@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 /* The names that SHOW lists. A zeroed struct is empty. */
 struct known_names {

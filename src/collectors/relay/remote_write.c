@@ -16,7 +16,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/snappy_block.h"
+#include "base/codec/snappy_block.h"
 #include "line/encode.h"
 
 enum {

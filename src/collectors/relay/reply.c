@@ -1,6 +1,6 @@
 #include "collectors/relay/reply.h"
 
-#include "base/json_build.h"
+#include "base/codec/json_build.h"
 #include "base/text.h"
 #include "collectors/relay/microhttpd.h"
 

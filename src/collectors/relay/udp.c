@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <linux/sock_diag.h>
 
-#include "base/file.h"
-#include "base/loop.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
 #include "collectors/relay/address.h"
 #include "line/bad_lines.h"
 

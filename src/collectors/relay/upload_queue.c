@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-#include "base/gzip.h"
-#include "base/loop.h"
-#include "base/snappy_block.h"
+#include "base/codec/gzip.h"
+#include "base/codec/snappy_block.h"
+#include "base/io/loop.h"
 #include "base/text.h"
 #include "collectors/relay/remote_write.h"
 #include "collectors/relay/reply.h"

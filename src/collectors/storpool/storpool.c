@@ -1,8 +1,8 @@
 #include "collectors/storpool/storpool.h"
 
 #include "base/backoff.h"
-#include "base/json_read.h"
-#include "base/loop.h"
+#include "base/codec/json_read.h"
+#include "base/io/loop.h"
 #include "collectors/json/mapper.h"
 #include "collectors/json/source.h"
 #include "collectors/storpool/tables.h"

@@ -1,6 +1,6 @@
 #include "pipeline/filter/field_rules.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "line/encode.h"
 #include "line/parse.h"
 

@@ -1,6 +1,6 @@
 #include "pipeline/filter/line_filter.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "line/parse.h"
 #include "pipeline/filter/field_rules.h"
 #include "pipeline/filter/series.h"

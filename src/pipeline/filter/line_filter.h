@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "pipeline/filter/filter.h"
 #include "pipeline/node.h"
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "pipeline/filter/filter.h"
 #include "pipeline/node.h"
 #include "pipeline/sink/sink.h"

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <semaphore.h>
 
+#include "base/io/loop.h"
 #include "base/log.h"
-#include "base/loop.h"
 #include "line/parse.h"
-#include "spool/publish.h"
+#include "spool/write/publish.h"
 
 /* Text is compressed in pieces of this size: larger ones save nothing, and cost memory. */
 #define PIECE_SIZE (64 * KIB)
@@ -58,8 +58,8 @@ struct publisher {
     struct sink sink;
     struct publisher_options options;
     struct open_batch open_batches[STREAM_COUNT];
-    struct pending_batch *backlog; /* oldest first */
-    size_t backlog_size;
+    struct pending_batch *unwritten; /* oldest first */
+    size_t unwritten_size;
     uint64_t finished; /* batches so far */
     uint64_t done;
     struct waiter *waiters;
@@ -146,22 +146,22 @@ static void compress(struct open_batch *open_batch)
     open_batch->points = 0;
 }
 
-static bool backlog_has_room(const struct publisher *publisher, enum stream stream)
+static bool has_room(const struct publisher *publisher, enum stream stream)
 {
-    return publisher->backlog_size + publisher->open_batches[stream].builder.compressed.length <=
-           PUBLISHER_BACKLOG_LIMIT;
+    return publisher->unwritten_size + publisher->open_batches[stream].builder.compressed.length <=
+           PUBLISHER_MEMORY_LIMIT;
 }
 
 static void finish_batch(struct publisher *publisher, enum stream stream)
 {
     struct batch_builder *builder = &publisher->open_batches[stream].builder;
-    struct pending_batch **end = &publisher->backlog;
+    struct pending_batch **end = &publisher->unwritten;
 
     compress(&publisher->open_batches[stream]);
     if (builder->points == 0)
         return;
     builder->in_sequence = publisher->options.in_sequence;
-    if (!backlog_has_room(publisher, stream)) {
+    if (!has_room(publisher, stream)) {
         count_loss(publisher, stream, builder->points);
         publisher->overflowed = true;
         status_alert(publisher->options.status, "backlog",
@@ -175,7 +175,7 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     **end =
         (struct pending_batch){NULL, stream, batch_builder_finish(builder, clock_wall()), *builder};
     *builder = (struct batch_builder){0};
-    publisher->backlog_size += (*end)->contents.compressed.length;
+    publisher->unwritten_size += (*end)->contents.compressed.length;
     publisher->finished++;
 }
 
@@ -213,7 +213,7 @@ static void finish_open_batches(struct publisher *publisher)
 
 static void start_job(struct publisher *publisher)
 {
-    publisher->job.pending = publisher->backlog;
+    publisher->job.pending = publisher->unwritten;
     publisher->job.is_first = publisher->done == 0;
     publisher->job_started = clock_mono();
     publisher->busy = true;
@@ -226,9 +226,9 @@ static void advance(struct publisher *publisher)
 {
     if (publisher->busy)
         return;
-    if (publisher->backlog == NULL && publisher->flush_wanted)
+    if (publisher->unwritten == NULL && publisher->flush_wanted)
         finish_open_batches(publisher);
-    if (publisher->backlog != NULL)
+    if (publisher->unwritten != NULL)
         start_job(publisher);
     else
         publisher->idle = true;
@@ -241,10 +241,10 @@ static void on_timer(uv_timer_t *timer)
 
 static void remove_first_batch(struct publisher *publisher)
 {
-    struct pending_batch *pending = publisher->backlog;
+    struct pending_batch *pending = publisher->unwritten;
 
-    publisher->backlog = pending->next;
-    publisher->backlog_size -= pending->contents.compressed.length;
+    publisher->unwritten = pending->next;
+    publisher->unwritten_size -= pending->contents.compressed.length;
     batch_builder_free(&pending->contents);
     free(pending);
 }
@@ -284,7 +284,7 @@ static void end_job(struct publisher *publisher)
     status->in_memory[pending->stream] -= pending->batch.points;
     publisher->done++;
     remove_first_batch(publisher);
-    if (publisher->backlog == NULL)
+    if (publisher->unwritten == NULL)
         status_clear(status, "backlog");
     advance(publisher);
 }
@@ -300,14 +300,14 @@ static void on_job_done(uv_async_t *async)
 }
 
 /*
- * One sample can make more batches than the backlog holds, and the loop does not turn meanwhile.
- * So the worker gets its next job from here. If the open batch would otherwise be lost, this waits
- * for room, unless the disk is failing or has stalled.
+ * One sample can make more batches than the memory limit allows, and the loop does not turn
+ * meanwhile. So the worker gets its next job from here. If the open batch would otherwise be lost,
+ * this waits for room, unless the disk is failing or has stalled.
  */
 static void keep_pace(struct publisher *publisher, enum stream stream)
 {
     for (bool must_wait = true; must_wait && publisher->busy;) {
-        must_wait = !backlog_has_room(publisher, stream) && !publisher->failing &&
+        must_wait = !has_room(publisher, stream) && !publisher->failing &&
                     clock_mono() - publisher->job_started < STALL_TIME;
         if (wait_for_job(publisher, must_wait ? WAIT_STEP : 0))
             end_job(publisher);
@@ -376,7 +376,7 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
 
 static bool holds_lines(const struct publisher *publisher)
 {
-    bool holds = publisher->backlog != NULL;
+    bool holds = publisher->unwritten != NULL;
 
     for (size_t stream = 0; stream < STREAM_COUNT; stream++)
         holds = holds || publisher->open_batches[stream].points +
@@ -414,8 +414,8 @@ static const char *refusal(struct sink *sink, enum lines_kind kind)
     const int64_t call_since = publisher->options.status->spool_call_since;
     if (call_since != 0 && clock_mono() - call_since > STALL_TIME)
         return "the spool's disk has stalled";
-    return publisher->backlog_size > PUBLISHER_BACKLOG_LIMIT / 2 ? "the spool's disk is behind"
-                                                                 : NULL;
+    return publisher->unwritten_size > PUBLISHER_MEMORY_LIMIT / 2 ? "the spool's disk is behind"
+                                                                  : NULL;
 }
 
 struct publisher *publisher_new(const struct publisher_options *options)
@@ -449,7 +449,7 @@ void publisher_finish(struct publisher *publisher)
     uv_sem_post(&publisher->job_ready);
     loop_check(uv_thread_join(&publisher->worker));
     /* What is left stays counted in the slot's `in_memory`, and so is counted as lost. */
-    while (publisher->backlog != NULL)
+    while (publisher->unwritten != NULL)
         remove_first_batch(publisher);
     answer_waiters(publisher, false);
     for (size_t stream = 0; stream < STREAM_COUNT; stream++) {

@@ -1,7 +1,7 @@
 /*
  * The sink that leads to the spool. Lines are compressed as they come, and published by one worker
- * thread, so that a slow disk never delays a sample. What the disk does not take waits in a bounded
- * backlog. Once that is full, a writer waits for a disk that still works, and otherwise its lines
+ * thread, so that a slow disk never delays a sample. What the disk does not take waits in memory,
+ * up to a limit. At the limit, a writer waits for a disk that still works, and otherwise its lines
  * are lost.
  *
  * The status slot always has the number of points that are in memory only, and of those that were
@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "pipeline/sink/sink.h"
 #include "spool/spool.h"
 
@@ -17,7 +17,7 @@
 #define SPOOL_TOPIC "spool"
 
 /* Compressed bytes that may wait in memory. */
-#define PUBLISHER_BACKLOG_LIMIT (16 * MIB)
+#define PUBLISHER_MEMORY_LIMIT (16 * MIB)
 
 /* These must outlive the publisher. */
 struct publisher_options {

@@ -1,6 +1,6 @@
 #include "pipeline/sink/rollup.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "line/encode.h"
 #include "pipeline/sink/rollup_aggregate.h"
 

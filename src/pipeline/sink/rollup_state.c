@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <inttypes.h>
 
+#include "base/io/loop.h"
+#include "base/io/statefile.h"
 #include "base/log.h"
-#include "base/loop.h"
-#include "base/statefile.h"
-#include "spool/publish.h"
+#include "spool/write/publish.h"
 
 #define DIRECTORY "minutes"
 #define FORMAT_KIND "minutes"

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "spool/publish.h"
+#include "spool/write/publish.h"
 
 struct transaction {
     struct sink sink;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 
 #define STUCK_AFTER (2 * SECOND)
 

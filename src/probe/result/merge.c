@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 
 enum {
     WIDENING = 10,

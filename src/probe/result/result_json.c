@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/json_build.h"
-#include "base/json_read.h"
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
 #include "base/timeparse.h"
 #include "probe/result/result.h"
 

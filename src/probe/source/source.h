@@ -1,7 +1,7 @@
 /* The event-source contract. A source is one `struct source_type` and one row in SOURCES. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/containers/strlist.h"
 #include "ceph/settings.h"
 #include "probe/engine/counters.h"
 #include "probe/engine/stuck_list.h"

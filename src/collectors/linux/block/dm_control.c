@@ -4,7 +4,7 @@
 #include <linux/dm-ioctl.h>
 #include <sys/ioctl.h>
 
-#include "base/blocking_call.h"
+#include "base/io/blocking_call.h"
 
 #define FIRST_LIST_SIZE (16 * KIB)
 #define LIST_SIZE_LIMIT (64 * MIB)

@@ -1,9 +1,9 @@
 /* The ioctls of /dev/mapper/control that list devices and read their status. */
 #pragma once
 
+#include "base/containers/strlist.h"
 #include "base/error.h"
 #include "base/lookup.h"
-#include "base/strlist.h"
 
 /* A request for one device's status. It can block, as when a thin pool's metadata drive hangs. */
 struct dm_request;

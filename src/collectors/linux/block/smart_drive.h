@@ -1,7 +1,7 @@
 /* One drive as smartctl addresses it: running smartctl on it, and the last result. */
 #pragma once
 
-#include "base/subprocess.h"
+#include "base/process/subprocess.h"
 #include "collectors/linux/block/smart_report.h"
 #include "host/drive_identity.h"
 #include "pipeline/instance_table.h"

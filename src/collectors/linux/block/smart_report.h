@@ -1,7 +1,7 @@
 /* Turns a report of `smartctl -j` into one set of values for NVMe, SATA and SAS drives. */
 #pragma once
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 
 /* A value that the drive does not give is NAN. */
 struct smart_health {

@@ -9,7 +9,7 @@
  * next one is nearly due. The drive is then reported as unresponsive, and gets no second run until
  * the first has exited.
  */
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "collectors/linux/block/smart_drive.h"
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/subprocess.h"
+#include "base/process/subprocess.h"
 
 #define INITDISK "storpool_initdisk"
 #define INITDISK_PATH "usr/sbin/" INITDISK

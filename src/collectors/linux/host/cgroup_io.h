@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "host/kernel_reader.h"
 
 enum io_direction {

@@ -9,7 +9,7 @@
  */
 #include <inttypes.h>
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "collectors/linux/host/fs_errors.h"
 #include "collectors/linux/host/statfs_pool.h"
 #include "collectors/linux/linux.h"

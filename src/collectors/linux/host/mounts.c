@@ -8,7 +8,7 @@
  */
 #include "collectors/linux/host/mounts.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 
 #define ESCAPE_LENGTH strlen("\\040")
 

@@ -12,8 +12,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/loop.h"
+#include "base/io/file.h"
+#include "base/io/loop.h"
 
 /* More helpers are started when requests wait and none has been answered for this long. */
 #define STALL_TIME (50 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* The connection to one system. It makes one query at a time, on the loop. */
 #pragma once
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "collectors/ontap/api/request.h"
 #include "http/client.h"
 

@@ -1,5 +1,5 @@
 /* The REST API's counter tables. */
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "collectors/ontap/api/rest_common.h"
 #include "collectors/ontap/api/rest_rows.h"
 #include "http/url.h"

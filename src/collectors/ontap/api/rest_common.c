@@ -1,7 +1,7 @@
 #include "collectors/ontap/api/rest_common.h"
 
 #include "base/clock.h"
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "http/url.h"
 
 #define MAX_RETURN_TIMEOUT (15 * SECOND)

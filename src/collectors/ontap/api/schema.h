@@ -1,8 +1,8 @@
 /* What a system says about the counters of one object. A zeroed schema is empty. */
 #pragma once
 
-#include "base/map.h"
-#include "base/strlist.h"
+#include "base/containers/map.h"
+#include "base/containers/strlist.h"
 #include "collectors/ontap/poll/counter_math.h"
 
 /* By enum counter_type, as ONTAP spells them. It ends in NULL. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/containers/strlist.h"
 #include "base/error.h"
-#include "base/strlist.h"
 
 struct xml_element {
     char *name;

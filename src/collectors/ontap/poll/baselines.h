@@ -6,7 +6,7 @@
 
 #include "collectors/ontap/api/row.h"
 #include "collectors/ontap/poll/counter_plan.h"
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 struct baselines {
     struct map instances;              /* by key */

@@ -1,9 +1,9 @@
 /* The series that ONTAP does not keep itself: tables made from tables. */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "collectors/ontap/definitions/catalog.h"
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 /* The field of a rollup that says how many rows went into it. */
 #define MEMBERS_FIELD "instances"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collectors/ontap/api/request.h"
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 /* The styles of volumes that are named like members. A zeroed one knows none. */
 struct volume_styles {

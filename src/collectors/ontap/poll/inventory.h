@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/ontap/api/request.h"
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 /* The table of a poll under way. A zeroed one is empty. */
 struct inventory_table {

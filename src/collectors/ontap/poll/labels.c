@@ -1,6 +1,6 @@
 #include "collectors/ontap/poll/labels.h"
 
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 enum {
     LOOKUP_LIMIT = 250000

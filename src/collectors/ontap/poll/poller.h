@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/status_slot.h"
+#include "base/process/status_slot.h"
 #include "collectors/ontap/api/discovery.h"
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 #include "collectors/ontap/settings.h"
 
 /* The topic of the note in `status` on what the account may not read. */

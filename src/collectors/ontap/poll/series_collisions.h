@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/map.h"
-#include "collectors/ontap/poll/table.h"
+#include "base/containers/map.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 /*
  * Raises the tag level of each row whose series is that of another row, or is in `taken`, and adds

@@ -1,7 +1,7 @@
 /* What one poll's tables say about bottlenecks. It is pure, and prints nothing. */
 #pragma once
 
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 #include "collectors/ontap/settings.h"
 
 enum check_kind {

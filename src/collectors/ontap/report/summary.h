@@ -1,7 +1,7 @@
 /* The parts of the report that have no threshold: each protocol's traffic, and headroom. */
 #pragma once
 
-#include "collectors/ontap/poll/table.h"
+#include "collectors/ontap/poll/poll_table.h"
 
 /* Where a protocol's operations and latency are. The list ends in a zeroed entry. */
 extern const struct protocol_info {

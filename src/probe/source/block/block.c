@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "probe/source/block/device_names.h"
 #include "probe/source/block/stalled_devices.h"
 #include "probe/source/block/tracer.h"

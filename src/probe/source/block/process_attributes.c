@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "host/root.h"
 #include "probe/source/block/block.h"
 #include "probe/source/block/record.h"

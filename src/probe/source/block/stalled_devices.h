@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "host/root.h"
 
 struct stalled_device {

@@ -1,6 +1,6 @@
 #include "probe/source/ceph/ceph_op.h"
 
-#include "ceph/op_parse.h"
+#include "ceph/ops/op_parse.h"
 #include "probe/source/ceph/daemon_set.h"
 
 static char *copy_unless_empty(struct span text)

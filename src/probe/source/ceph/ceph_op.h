@@ -1,7 +1,7 @@
 /* An op on its way from a daemon to the engine, and the attributes that OSDs and MDSs share. */
 #pragma once
 
-#include "ceph/op_results.h"
+#include "ceph/ops/op_results.h"
 #include "probe/engine/event.h"
 
 struct daemon;

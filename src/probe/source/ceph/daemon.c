@@ -9,7 +9,7 @@
  */
 #include "probe/source/ceph/daemon.h"
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "ceph/sockets.h"
 #include "probe/source/ceph/daemon_set.h"
 

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "ceph/config_override.h"
-#include "ceph/op_history.h"
+#include "ceph/ops/op_history.h"
+#include "ceph/overrides/config_override.h"
 #include "probe/source/ceph/ceph_op.h"
 #include "probe/source/ceph/coverage_counter.h"
 #include "probe/source/ceph/daemon_log.h"

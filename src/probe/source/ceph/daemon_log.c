@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "ceph/op_parse.h"
+#include "ceph/ops/op_parse.h"
 #include "probe/source/ceph/daemon_set.h"
 
 static void set_error(struct daemon_log *log, const char *cause)

@@ -1,8 +1,8 @@
 /* Following a daemon's log, which with debug_ms = 1 has the results of its ops and its caps. */
 #pragma once
 
-#include "ceph/log_tail.h"
-#include "ceph/op_results.h"
+#include "ceph/ops/log_tail.h"
+#include "ceph/ops/op_results.h"
 
 struct daemon;
 

@@ -1,7 +1,7 @@
 /* What the OSD and MDS sources share: finding the daemons, and opening and ending the probe. */
 #pragma once
 
-#include "ceph/restorer.h"
+#include "ceph/overrides/restorer.h"
 #include "probe/source/ceph/daemon.h"
 #include "probe/source/ceph/op_queue.h"
 

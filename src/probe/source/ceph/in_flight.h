@@ -1,7 +1,7 @@
 /* The ops that one daemon has had in flight for too long, from its dump_ops_in_flight. */
 #pragma once
 
-#include "ceph/op_history.h"
+#include "ceph/ops/op_history.h"
 
 struct daemon;
 

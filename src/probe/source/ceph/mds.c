@@ -1,8 +1,8 @@
 /*
  * The mds source: clients' requests to this node's metadata servers, and the caps issued to them.
  */
-#include "ceph/mds_names.h"
-#include "ceph/op_parse.h"
+#include "ceph/names/mds_names.h"
+#include "ceph/ops/op_parse.h"
 #include "probe/query/query.h"
 #include "probe/source/ceph/ceph.h"
 #include "probe/source/ceph/daemon_set.h"

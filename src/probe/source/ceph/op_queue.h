@@ -1,7 +1,7 @@
 /* Offering ops to the engine, and queueing those whose name or result is not known yet. */
 #pragma once
 
-#include "base/loop.h"
+#include "base/io/loop.h"
 #include "probe/source/ceph/ceph_op.h"
 
 /* Set `on_empty` in a zeroed one. */

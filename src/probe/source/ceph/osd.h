@@ -1,8 +1,8 @@
 /* What the plugins of the OSD source work from. */
 #pragma once
 
-#include "ceph/op_parse.h"
-#include "ceph/rados_names.h"
+#include "ceph/names/rados_names.h"
+#include "ceph/ops/op_parse.h"
 #include "probe/engine/event.h"
 
 struct ceph_op;

@@ -8,7 +8,7 @@
  * - InfluxDB 1 cannot parse unsigned integers. Once it has said so, it gets those that fit as
  *   signed.
  */
-#include "base/gzip.h"
+#include "base/codec/gzip.h"
 #include "http/url.h"
 #include "send/protocol/influx/bisect.h"
 #include "send/protocol/influx/influx_reply.h"

@@ -10,7 +10,7 @@
 
 #include <ctype.h>
 
-#include "base/json_read.h"
+#include "base/codec/json_read.h"
 #include "send/protocol/reply.h"
 
 /* Some editions of InfluxDB 3 list no more lines than this, so such a list may be incomplete. */

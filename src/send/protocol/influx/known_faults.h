@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "send/verdict.h"
 
 /* In the order in which they are sent. */

@@ -1,6 +1,6 @@
 #include "send/protocol/prometheus/append_search.h"
 
-#include "base/snappy_block.h"
+#include "base/codec/snappy_block.h"
 
 /* In milliseconds. Prometheus 3 and Cortex allow as much. An older Prometheus would store a sample
  * from further ahead, and then refuse the present. */

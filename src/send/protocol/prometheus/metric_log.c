@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "spool/queue.h"
+#include "spool/queue/queue.h"
 
 static const char HEADER[sizeof(struct metric_record)] = "statspool metrics 1\n";
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "line/parse.h"
 #include "send/protocol/prometheus/metric_log.h"
 

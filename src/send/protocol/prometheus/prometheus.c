@@ -5,7 +5,7 @@
  * request for one sample, and the others store part of it. So a refusal is looked into, by
  * append_search.h, and costs only the samples at fault.
  */
-#include "base/snappy_block.h"
+#include "base/codec/snappy_block.h"
 #include "send/protocol/prometheus/append_search.h"
 #include "send/protocol/prometheus/prometheus_reply.h"
 

@@ -1,0 +1,16 @@
+/*
+ * Enforcing max_age, max_size and min_free. File locks are ignored here, or an endpoint that never
+ * answers would suspend the limits. So a batch that is evicted during a request counts as lost even
+ * if it arrives.
+ */
+#pragma once
+
+#include "spool/sweep/scan.h"
+#include "spool/sweep/sweep.h"
+
+/* Removes what is older than max_age. */
+bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
+
+/* Removes history, and then the least valuable data, until max_size and min_free hold, and refills
+ * the reserve. */
+bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

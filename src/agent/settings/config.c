@@ -1,0 +1,185 @@
+#include "agent/settings/config.h"
+
+#include "base/suggest.h"
+#include <strings.h>
+
+#include "base/process/environment.h"
+#include "collectors/registry.h"
+#include "collectors/self/selfstat.h"
+#include "config/setting_types.h"
+
+#define DEFAULT_COLLECTORS                       \
+    "cpustat diskiostat iostat memstat netstat " \
+    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat drivestat mdstat"
+
+#define IN_CONFIG(name, member, kind) \
+    .key = (name), .type = &(kind), .offset = offsetof(struct config, member)
+
+static const struct setting NODE_SETTINGS[] = {
+    {SETTING(node, hostname, OPTIONAL_TYPE)},
+    {SETTING(node, server, OPTIONAL_TYPE)},
+    {SETTING(node, root, OPTIONAL_TYPE), "/"},
+    {SETTING(node, prefix, TEXT_TYPE), ""},
+    {0},
+};
+
+static const char *const LOG_LEVELS[] = {
+    [LOG_LEVEL_INFO] = "info", [LOG_LEVEL_DEBUG] = "debug", NULL};
+
+static const struct setting AGENT_SETTINGS[] = {
+    {SETTING(config, self_metrics, SWITCH_TYPE), "yes"},
+    {SETTING(config, filters, LIST_TYPE)},
+    {SETTING(config, flush_interval, DURATION_TYPE), "5s", .max = HOUR},
+    {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .min = SECOND, .max = HOUR},
+    {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
+    {SETTING(config, storpool_feed, SWITCH_TYPE), "yes"},
+    {SETTING(config, admin_socket, OPTIONAL_TYPE)},
+    {SETTING(config, log_level, CHOICE_TYPE), "info", .words = LOG_LEVELS},
+    {0},
+};
+
+static const struct setting SPOOL_SETTINGS[] = {
+    {IN_CONFIG("dir", spool_dir, OPTIONAL_TYPE), "/var/spool/statspool"},
+    {IN_CONFIG("max_age", limits.max_age[STREAM_POINTS], DURATION_TYPE), "2d", .min = MILLISECOND},
+    {IN_CONFIG("rollup_max_age", limits.max_age[STREAM_ROLLUPS], DURATION_TYPE), "30d",
+     .min = MILLISECOND},
+    {IN_CONFIG("max_size", limits.max_size, SIZE_TYPE), "8GiB", .min = 1},
+    {IN_CONFIG("min_free", limits.min_free, SHARE_TYPE), "5%"},
+    {IN_CONFIG("history", limits.history_age, DURATION_TYPE), "1h"},
+    {IN_CONFIG("history_max_size", limits.history_max_size, SIZE_TYPE), "256MiB"},
+    {0},
+};
+
+struct settings config_agent_settings(struct config *config)
+{
+    static struct setting choice[] = {
+        {SETTING(config, collectors, LIST_TYPE), DEFAULT_COLLECTORS},
+        {0},
+    };
+
+    choice[0].words = collector_names();
+    return (struct settings){
+        {{NODE_SETTINGS, &config->node}, {choice, config}, {AGENT_SETTINGS, config}}};
+}
+
+struct settings config_spool_settings(struct config *config)
+{
+    return (struct settings){{{SPOOL_SETTINGS, config}}};
+}
+
+struct chain_settings config_chain_settings(const struct config *config)
+{
+    return (struct chain_settings){config->spool_dir, &config->routes, config->flush_interval,
+                                   &config->filter_list};
+}
+
+void config_remove_secret_variables(const struct config *config)
+{
+    for (size_t i = 0; i < config->secret_variables.count; i++)
+        environment_remove(config->secret_variables.items[i]);
+}
+
+bool config_lists_collector(const struct config *config, const struct collector_spec *spec)
+{
+    if (spec->type->many)
+        return false;
+    return strlist_has(&config->collectors, spec->name) ||
+           (spec->type == &SELFSTAT && config->self_metrics);
+}
+
+static void print_section(const char *kind, const char *name, struct settings settings,
+                          struct buf *out)
+{
+    buf_format(out, "%s[%s%s]\n", out->length > 0 ? "\n" : "", kind, name);
+    settings_print(&settings, false, out);
+}
+
+void config_print(struct config *config, struct buf *out)
+{
+    const struct node *node = &config->node;
+
+    print_section("agent", "", config_agent_settings(config), out);
+    if (node->tag_keys.count > 0)
+        print_section("tags", "", (struct settings){0}, out);
+    for (size_t i = 0; i < node->tag_keys.count; i++)
+        buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
+    print_section("spool", "", config_spool_settings(config), out);
+    for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
+        if ((*section)->name != NULL)
+            print_section((*section)->name, "", node_section_settings(node, *section), out);
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        print_section("filter ", config->all_filters.items[i]->name,
+                      filter_settings(config->all_filters.items[i]), out);
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        print_section("endpoint ", config->endpoints[i]->name,
+                      endpoint_settings(config->endpoints[i]), out);
+    for (size_t i = 0; i < config->specs.count; i++)
+        if (config->specs.items[i]->enabled ||
+            config_lists_collector(config, config->specs.items[i]))
+            print_section(config->specs.items[i]->section, "",
+                          collector_spec_settings(config->specs.items[i]), out);
+}
+
+struct collector_spec *config_find_spec(const struct config *config,
+                                        const struct collector_type *type, const char *name)
+{
+    for (size_t i = 0; i < config->specs.count; i++) {
+        struct collector_spec *spec = config->specs.items[i];
+        if ((type == NULL || spec->type == type) && strcasecmp(spec->name, name) == 0)
+            return spec;
+    }
+    return NULL;
+}
+
+struct endpoint *config_find_endpoint(const struct config *config, struct span name)
+{
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        if (span_is_nocase(name, config->endpoints[i]->name))
+            return config->endpoints[i];
+    return NULL;
+}
+
+struct endpoint *config_require_endpoint(const struct config *config, const char *name,
+                                         struct error *error)
+{
+    struct endpoint *endpoint = config_find_endpoint(config, span_of(name));
+    struct strlist names = {0};
+    struct buf hint = {0};
+
+    if (endpoint != NULL)
+        return endpoint;
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        strlist_add(&names, config->endpoints[i]->name);
+    suggest_add_hint(&hint, name, &names);
+    error_set(error, 0, "the settings have no [endpoint %s]%s", name, buf_text(&hint));
+    buf_free(&hint);
+    strlist_free(&names);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    const struct settings agent = config_agent_settings(config);
+    const struct settings spool = config_spool_settings(config);
+
+    for (size_t i = 0; i < config->specs.count; i++)
+        collector_spec_free(config->specs.items[i]);
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        endpoint_free(config->endpoints[i]);
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        filter_free(config->all_filters.items[i]);
+    free(config->all_filters.items);
+    free(config->filter_list.items);
+    free(config->specs.items);
+    free(config->endpoints);
+    routes_free(&config->routes);
+    settings_free(&agent);
+    settings_free(&spool);
+    node_free(&config->node);
+    strlist_free(&config->secret_variables);
+    free(config->problem);
+    free(config->path);
+    free(config);
+}

@@ -1,0 +1,113 @@
+#include "agent/supervisor/privileges.h"
+
+#include <unistd.h>
+
+#include "base/io/file.h"
+#include "base/log.h"
+#include "base/process/environment.h"
+#include "base/process/wipe.h"
+
+#define TOPIC "privileges"
+
+#define READ_ANY_FILE (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_DAC_OVERRIDE))
+
+/* Root opens a spool that another user owns, and then acts there as that user. */
+#define ACT_AS_SPOOL_OWNER \
+    (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID))
+
+static void free_secrets(struct settings settings)
+{
+    settings_free_secrets(&settings);
+}
+
+static bool reads_section(const struct child_spec *spec, const struct shared_section *type)
+{
+    for (const struct shared_section *const *own = spec->sections; own != NULL && *own != NULL;
+         own++)
+        if (*own == type)
+            return true;
+    return false;
+}
+
+static void free_shared_secrets(const struct child_spec *spec, const struct shared_section *type)
+{
+    free_secrets(node_section_settings(&spec->config->node, type));
+    /* An operator's own program may well be a client of the same system. */
+    if (type->secret_variable != NULL && spec->capabilities != CAPABILITIES_GRANTED)
+        environment_remove(type->secret_variable);
+}
+
+/* Freed memory is still being wiped here, as in the supervisor: see base/process/wipe.h. */
+static void wipe_other_secrets(const struct child_spec *spec)
+{
+    const struct config *config = spec->config;
+
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        if (config->endpoints[i] != spec->subject)
+            free_secrets(endpoint_settings(config->endpoints[i]));
+    for (size_t i = 0; i < config->specs.count; i++)
+        if (config->specs.items[i] != spec->subject)
+            free_secrets(collector_spec_settings(config->specs.items[i]));
+    for (size_t i = 0; i < config->node.section_count; i++)
+        if (!reads_section(spec, config->node.sections[i].type))
+            free_shared_secrets(spec, config->node.sections[i].type);
+    config_remove_secret_variables(config);
+    wipe_freed_memory(false);
+}
+
+static bool is_denied(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const bool denied = fd < 0 && errno == EACCES;
+
+    file_close(&fd);
+    return denied;
+}
+
+/* A key or certificate is read when it is used, and may belong to another user. */
+static uint64_t needed_for_files(const struct child_spec *spec, struct status_slot *status)
+{
+    for (struct bound_setting bound = {0}; settings_next(&spec->settings, &bound);) {
+        const char *path = bound.row->type == &FILE_TYPE ? *(const char **)bound.value : NULL;
+        if (path != NULL && is_denied(path)) {
+            status_info(status, TOPIC,
+                        "the right to read any file is kept, because %s cannot be read without it",
+                        path);
+            return READ_ANY_FILE;
+        }
+    }
+    return 0;
+}
+
+static uint64_t needed_for_spool(const char *path)
+{
+    struct stat status;
+
+    if (geteuid() != 0)
+        return 0;
+    if (stat(path, &status) != 0)
+        return errno == EACCES ? ACT_AS_SPOOL_OWNER : 0;
+    return status.st_uid != 0 ? ACT_AS_SPOOL_OWNER : 0;
+}
+
+/* The others are suspended first, to see which files are out of reach without them. */
+static bool drop_capabilities(const struct child_spec *spec, struct status_slot *status,
+                              struct error *error)
+{
+    if (!capabilities_suspend(spec->capabilities, error))
+        return false;
+    const uint64_t for_files = needed_for_files(spec, status);
+    const uint64_t for_spool = needed_for_spool(spec->config->spool_dir);
+    return capabilities_drop(spec->capabilities | for_files | for_spool, error);
+}
+
+void privileges_drop(const struct child_spec *spec, struct status_slot *status)
+{
+    struct error error;
+
+    file_close_inherited(); /* the spool's lock must end with the supervisor */
+    wipe_other_secrets(spec);
+    if (spec->capabilities != CAPABILITIES_GRANTED && !drop_capabilities(spec, status, &error))
+        status_alert(status, TOPIC, "%s; under systemd, the unit needs SystemCallFilter=capset",
+                     error.text);
+}

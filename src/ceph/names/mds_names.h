@@ -1,0 +1,30 @@
+/* Lookups of an MDS's inodes and clients. See name_cache_get. */
+#pragma once
+
+#include "ceph/admin_socket.h"
+#include "ceph/names/name_cache.h"
+
+struct mds_names {
+    const char *socket; /* borrowed */
+    struct name_cache top_dirs;
+    struct asok_call *inode_call;
+    size_t next_inode; /* an index into the keys being fetched */
+    struct name_cache clients;
+    struct asok_call *session_call;
+};
+
+void mds_names_init(struct mds_names *names, const char *socket);
+
+/* The entry of the file system's root that an inode is, or lies under. */
+enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
+                              struct span *name);
+
+/* "client.4168" for a client's address. */
+enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
+                             struct span *name);
+
+/* "10.0.0.7:0/3919226959" for "client.4168". */
+enum lookup mds_names_address(struct mds_names *names, struct span client, bool urgent,
+                              struct span *address);
+
+void mds_names_free(struct mds_names *names);

@@ -1,0 +1,323 @@
+#include "cli/history/summary_text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/history/grid.h"
+
+enum {
+    ROWS_IN_A_PIPE = 130, /* enough for SUMMARY_TIME_LIMIT rows of one series */
+    DEFAULT_ROWS = 24,
+    DEFAULT_COLUMNS = 80,
+    OTHER_LINES = 7, /* the title, the headings, blank lines and the prompt */
+    MIN_ROWS = 12,
+    MIN_SPARK_WIDTH = 10,
+    MAX_SPARK_WIDTH = 60,
+};
+
+struct table_layout {
+    bool is_terminal;
+    size_t rows;
+    size_t width;
+    struct strlist shared_tags;   /* those that are the same in every series */
+    struct strlist distinct_tags; /* the others, which get columns */
+};
+
+struct short_text history_local_time(int64_t wall, enum time_style style)
+{
+    const time_t seconds = wall / SECOND - (wall % SECOND < 0 ? 1 : 0);
+    struct short_text out = {""};
+    struct tm parts;
+
+    if (localtime_r(&seconds, &parts) == NULL)
+        return out;
+    if (style == STYLE_DATE)
+        strftime(out.text, sizeof out.text, "%F", &parts);
+    else if (style == STYLE_TIME)
+        strftime(out.text, sizeof out.text, "%T", &parts);
+    else
+        strftime(out.text, sizeof out.text, style == STYLE_BOTH ? "%F %T" : "%F %T %Z", &parts);
+    return out;
+}
+
+static void measure_screen(struct table_layout *layout)
+{
+    struct winsize size = {0};
+
+    layout->is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+    layout->rows = size.ws_row > 0 ? size.ws_row : DEFAULT_ROWS;
+    layout->width = size.ws_col > 0 ? size.ws_col : DEFAULT_COLUMNS;
+    if (!layout->is_terminal) {
+        layout->rows = ROWS_IN_A_PIPE;
+        layout->width = SIZE_MAX;
+    }
+}
+
+static bool is_shared(const struct summary *summary, const char *tag)
+{
+    char *first = key_tag_value(span_of(summary->series[0]->key), tag);
+    bool same = true;
+
+    for (size_t i = 1; same && i < summary->series_count; i++) {
+        char *value = key_tag_value(span_of(summary->series[i]->key), tag);
+        same = strcmp(value, first) == 0;
+        free(value);
+    }
+    free(first);
+    return same;
+}
+
+static void sort_tags(const struct summary *summary, struct table_layout *layout)
+{
+    for (size_t i = 0; i < summary->series_count; i++) {
+        const struct span key = span_of(summary->series[i]->key);
+        struct span tags = span_after(key, line_measurement(key).length);
+        for (struct span name, value; line_next_tag(&tags, &name, &value);) {
+            char *tag = name_unescaped(name);
+            if (!strlist_has(&layout->shared_tags, tag) &&
+                !strlist_has(&layout->distinct_tags, tag))
+                strlist_add(is_shared(summary, tag) ? &layout->shared_tags : &layout->distinct_tags,
+                            tag);
+            free(tag);
+        }
+    }
+}
+
+static void add_tag_cells(struct grid *grid, const struct table_layout *layout,
+                          const struct summary_series *series)
+{
+    for (size_t i = 0; i < layout->distinct_tags.count; i++) {
+        char *value = key_tag_value(span_of(series->key), layout->distinct_tags.items[i]);
+        grid_add(grid, value[0] != '\0' ? value : "-");
+        free(value);
+    }
+}
+
+/* Sparklines */
+
+static double peak_of(const struct summary_series *series, size_t column, struct field_unit unit)
+{
+    double peak = NAN;
+
+    for (size_t i = 0; i < series->count; i++)
+        peak = summary_peak(unit, peak, summary_cell(&series->rows[i], column).number);
+    return peak;
+}
+
+/* The lowest and the highest value of a column, in all series. */
+struct value_range {
+    double low;
+    double high;
+};
+
+static struct value_range range_of(const struct summary *summary, size_t column)
+{
+    struct value_range range = {NAN, NAN};
+
+    for (size_t i = 0; i < summary->series_count; i++) {
+        range.low = fmin(range.low, peak_of(summary->series[i], column,
+                                            (struct field_unit){.lower_is_worse = true}));
+        range.high = fmax(range.high, peak_of(summary->series[i], column, (struct field_unit){0}));
+    }
+    return range;
+}
+
+/* A gap in the points stays blank. All series share one scale, so that they can be compared. */
+static void add_sparkline(struct grid *grid, const struct summary *summary,
+                          const struct summary_series *series, size_t column,
+                          struct value_range scale, size_t width)
+{
+    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const double start = (double)summary->times[0];
+    const double span = (double)summary->times[summary->time_count - 1] - start;
+    const double low = fmin(scale.low, 0);
+    double peaks[MAX_SPARK_WIDTH];
+    struct buf text = {0};
+
+    for (size_t i = 0; i < width; i++)
+        peaks[i] = NAN;
+    for (size_t i = 0; i < series->count; i++) {
+        const double share = span > 0 ? ((double)series->rows[i].time - start) / span : 0;
+        double *peak = &peaks[lround(share * (double)(width - 1))];
+        *peak = summary_peak(summary->columns[column].unit, *peak,
+                             summary_cell(&series->rows[i], column).number);
+    }
+    for (size_t i = 0; i < width; i++) {
+        const double height = (peaks[i] / 2 - low / 2) / (scale.high / 2 - low / 2);
+        const size_t highest_bar = COUNT_OF(BARS) - 1;
+        const long bar = isnan(height) ? 0 : lround(height * (double)highest_bar);
+        buf_add_text(&text, isnan(peaks[i]) ? " " : BARS[bar]);
+    }
+    grid_add(grid, buf_text(&text));
+    buf_free(&text);
+}
+
+static void add_sparklines_of(struct grid *grid, const struct summary *summary,
+                              const struct table_layout *layout, size_t column)
+{
+    const struct summary_column *field = &summary->columns[column];
+    const struct value_range scale = range_of(summary, column);
+    const size_t room = MIN(MAX(layout->width / 2, MIN_SPARK_WIDTH), MAX_SPARK_WIDTH);
+
+    for (size_t i = 0; i < summary->series_count; i++) {
+        const double peak = peak_of(summary->series[i], column, field->unit);
+        if (isnan(peak))
+            continue;
+        char *text = xformat("%s %s %s", field->unit.lower_is_worse ? "min" : "max",
+                             unit_format(field->unit, peak).text, field->unit.label);
+        grid_add(grid, field->name);
+        add_tag_cells(grid, layout, summary->series[i]);
+        add_sparkline(grid, summary, summary->series[i], column, scale,
+                      MIN(room, summary->time_count));
+        grid_add(grid, text);
+        free(text);
+    }
+}
+
+/* For each field that was asked for; or else for the first one that changes. */
+static void add_sparklines(struct grid *grid, const struct summary *summary,
+                           const struct table_layout *layout)
+{
+    size_t chosen = 0;
+
+    if (summary->selection->fields.count > 0) {
+        for (size_t column = 0; column < summary->column_count; column++)
+            add_sparklines_of(grid, summary, layout, column);
+        return;
+    }
+    for (size_t column = summary->column_count; column-- > 0;) {
+        const struct value_range range = range_of(summary, column);
+        if (range.high > range.low)
+            chosen = column;
+    }
+    add_sparklines_of(grid, summary, layout, chosen);
+}
+
+/* The table */
+
+static void print_title(const struct summary *summary, const struct table_layout *layout)
+{
+    struct buf title = {0};
+
+    buf_add_text(&title, summary->selection->measurement);
+    for (size_t i = 0; i < layout->shared_tags.count; i++) {
+        char *value = key_tag_value(span_of(summary->series[0]->key), layout->shared_tags.items[i]);
+        buf_format(&title, " %s=%s", layout->shared_tags.items[i], value);
+        free(value);
+    }
+    char *printable = text_printable(buf_text(&title));
+    printf("%s\n%s to %s", printable, history_local_time(summary->range.first, STYLE_BOTH).text,
+           history_local_time(summary->range.last, STYLE_WITH_ZONE).text);
+    if (summary->interval > 0)
+        printf(", the peak of each %s", text_duration(summary->interval).text);
+    printf("\n\n");
+    free(printable);
+    buf_free(&title);
+}
+
+static void add_headings(struct grid *grid, const struct summary *summary,
+                         const struct table_layout *layout)
+{
+    bool has_units = false;
+
+    grid_add(grid, "TIME");
+    for (size_t i = 0; i < layout->distinct_tags.count; i++)
+        grid_add(grid, layout->distinct_tags.items[i]);
+    for (size_t i = 0; i < summary->column_count; i++) {
+        const struct field_unit unit = summary->columns[i].unit;
+        grid_add(grid, summary->columns[i].name);
+        has_units = has_units || unit.label[0] != '\0' || unit.lower_is_worse;
+    }
+    for (size_t i = 0; has_units && i < grid->labels; i++)
+        grid_add(grid, "");
+    for (size_t i = 0; has_units && i < summary->column_count; i++) {
+        const struct field_unit unit = summary->columns[i].unit;
+        char *text = xformat("%s%s%s", unit.lower_is_worse && summary->interval > 0 ? "min" : "",
+                             unit.label[0] != '\0' ? " " : "", unit.label);
+        grid_add(grid, text[0] == ' ' ? text + 1 : text);
+        free(text);
+    }
+}
+
+/* With the date if the rows have several, and with milliseconds if they need them. */
+static char *format_time(const struct summary *summary, int64_t time)
+{
+    const bool one_day = strcmp(history_local_time(summary->times[0], STYLE_DATE).text,
+                                history_local_time(summary->range.last, STYLE_DATE).text) == 0;
+    const struct short_text text = history_local_time(time, one_day ? STYLE_TIME : STYLE_BOTH);
+
+    for (size_t i = 0; i < summary->time_count; i++)
+        if (summary->times[i] % SECOND != 0)
+            return xformat("%s.%03d", text.text,
+                           (int)((time % SECOND + SECOND) % SECOND / MILLISECOND));
+    return xstrdup(text.text);
+}
+
+static void add_value_cells(struct grid *grid, const struct summary *summary,
+                            const struct summary_row *row)
+{
+    for (size_t column = 0; column < summary->column_count; column++) {
+        const struct summary_cell cell = summary_cell(row, column);
+        if (!isnan(cell.number))
+            grid_add(grid, unit_format(summary->columns[column].unit, cell.number).text);
+        else
+            grid_add(grid, cell.text != NULL ? cell.text : "-");
+    }
+}
+
+static void add_rows(struct grid *grid, const struct summary *summary,
+                     const struct table_layout *layout)
+{
+    size_t *next = xcalloc(summary->series_count, sizeof *next);
+
+    for (size_t t = 0; t < summary->time_count; t++) {
+        char *time = format_time(summary, summary->times[t]);
+        for (size_t i = 0; i < summary->series_count; i++) {
+            const struct summary_series *series = summary->series[i];
+            if (next[i] == series->count || series->rows[next[i]].time != summary->times[t])
+                continue;
+            grid_add(grid, time);
+            add_tag_cells(grid, layout, series);
+            add_value_cells(grid, summary, &series->rows[next[i]++]);
+        }
+        free(time);
+    }
+    free(next);
+}
+
+void history_print_table(struct summary *summary)
+{
+    struct table_layout layout = {0};
+
+    tzset();
+    measure_screen(&layout);
+    summary_sort(summary);
+    sort_tags(summary, &layout);
+    const size_t tags = layout.distinct_tags.count;
+    struct grid sparklines = {.columns = tags + 3, .labels = tags + 3};
+    struct grid table = {.columns = 1 + tags + summary->column_count, .labels = 1 + tags};
+
+    /* They are drawn first, from the finer intervals. */
+    if (layout.is_terminal && summary->time_count > 1)
+        add_sparklines(&sparklines, summary, &layout);
+    const size_t taken = OTHER_LINES + sparklines.cells.count / sparklines.columns;
+    summary_fit(summary, MAX(layout.rows, taken + MIN_ROWS) - taken);
+
+    print_title(summary, &layout);
+    add_headings(&table, summary, &layout);
+    add_rows(&table, summary, &layout);
+    grid_print(&table, layout.width);
+    if (sparklines.cells.count > 0)
+        putchar('\n');
+    grid_print(&sparklines, layout.width);
+    if (summary->columns_omitted)
+        log_warning("only the first %d fields are shown; name the others, or use --lines",
+                    SUMMARY_COLUMN_LIMIT);
+    strlist_free(&layout.shared_tags);
+    strlist_free(&layout.distinct_tags);
+}

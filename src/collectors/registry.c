@@ -1,0 +1,58 @@
+#include "collectors/registry.h"
+
+#include "ceph/settings.h"
+#include "collectors/ceph/ceph.h"
+#include "collectors/exec/exec.h"
+#include "collectors/json/json.h"
+#include "collectors/linux/linux.h"
+#include "collectors/ontap/ontap.h"
+#include "collectors/probe/probe.h"
+#include "collectors/prometheus/prometheus.h"
+#include "collectors/relay/relay.h"
+#include "collectors/self/selfstat.h"
+#include "collectors/storpool/storpool.h"
+
+// clang-format off
+const struct collector_type *const COLLECTOR_TYPES[] = {
+    &CPUSTAT,
+    &DISKIOSTAT,
+    &IOSTAT,
+    &MEMSTAT,
+    &NETSTAT,
+    &HOSTSTAT,
+    &CGROUPSTAT,
+    &LINKSTAT,
+    &ZFSSTAT,
+    &NFSSTAT,
+    &TARGETSTAT,
+    &DRIVESTAT,
+    &MDSTAT,
+    &SMARTSTAT,
+    &DMSTAT,
+    &FSSTAT, /* after the rates: a snapshot may wait here for a dead mount */
+    &SELFSTAT,
+    &CEPHSTAT,
+    &CEPHCLUSTER,
+    &PROBE_SECTION,
+    &LISTEN,
+    &EXEC,
+    &JSON,
+    &PROMETHEUS,
+    &STORPOOL,
+    &ONTAP,
+    NULL,
+};
+// clang-format on
+
+const struct shared_section *const SHARED_SECTIONS[] = {&CEPH_SECTION, &STORPOOL_API_SECTION, NULL};
+
+const char *const *collector_names(void)
+{
+    static const char *names[COUNT_OF(COLLECTOR_TYPES)];
+    size_t count = 0;
+
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
+        if (!(*type)->many)
+            names[count++] = (*type)->name;
+    return names;
+}

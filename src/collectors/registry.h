@@ -1,0 +1,13 @@
+/* The list of all types of collector. */
+#pragma once
+
+#include "pipeline/collector.h"
+
+/* Ends in NULL. */
+extern const struct collector_type *const COLLECTOR_TYPES[];
+
+/* Every shared section that a collector reads. Ends in NULL. */
+extern const struct shared_section *const SHARED_SECTIONS[];
+
+/* The names of the types that are not `many`. Ends in NULL. */
+const char *const *collector_names(void);
