@@ -24,6 +24,8 @@ EXTRA_DIST = LICENSE contrib
 include src/base/local.mk
 include spool/local.mk
 include src/line/local.mk
+include src/catalogue/local.mk
+include src/finding/local.mk
 include src/history/local.mk
 include src/http/local.mk
 include src/config/local.mk

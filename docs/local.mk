@@ -4,3 +4,4 @@ dist_doc_DATA = $(srcdir)/*.md NEWS
 
 manualdir = $(docdir)/docs
 dist_manual_DATA = $(srcdir)/%D%/*.md
+EXTRA_DIST += %D%/generate-tables

@@ -15,6 +15,7 @@ libstatspool_a_SOURCES += \
 	%D%/codec/json_build.c %D%/codec/json_build.h \
 	%D%/codec/json_read.c %D%/codec/json_read.h \
 	%D%/codec/snappy_block.c %D%/codec/snappy_block.h \
+	%D%/containers/grid.c %D%/containers/grid.h \
 	%D%/containers/hash_set.c %D%/containers/hash_set.h \
 	%D%/containers/map.c %D%/containers/map.h \
 	%D%/containers/strlist.c %D%/containers/strlist.h \

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -273,4 +274,9 @@ struct short_text text_time(int64_t wall)
     if (gmtime_r(&seconds, &parts) != NULL)
         strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
     return result;
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, FNM_NOESCAPE) == 0;
 }

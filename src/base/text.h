@@ -48,3 +48,9 @@ struct short_text text_approx_size(uint64_t size);
 
 /* A wall time in nanoseconds as "2026-03-01T12:00:00Z". */
 struct short_text text_time(int64_t wall);
+
+/*
+ * Whether a shell pattern matches, as it does wherever a user selects something by name. A `*` also
+ * crosses `/`. A backslash is no escape, because systemd's unit names are full of them.
+ */
+bool text_matches(const char *pattern, const char *text);

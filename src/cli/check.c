@@ -29,7 +29,7 @@ static bool test_endpoints(const struct config *config)
     struct written_fields own = {0};
     bool ok = true;
 
-    written_fields_sample(&own, config);
+    written_fields_find(&own, config);
     putchar('\n');
     output_flush();
     for (size_t i = 0; i < config->endpoint_count; i++)

@@ -7,6 +7,7 @@ extern const struct command RUN_COMMAND;
 extern const struct command CHECK_COMMAND;
 extern const struct command RELOAD_COMMAND;
 extern const struct command STATUS_COMMAND;
+extern const struct command DESCRIBE_COMMAND;
 extern const struct command HISTORY_COMMAND;
 extern const struct command REPORT_COMMAND;
 

@@ -3,6 +3,7 @@ libstatspool_a_SOURCES += \
 	%D%/command.c %D%/command.h \
 	%D%/commands.h \
 	%D%/db_init.c \
+	%D%/describe.c \
 	%D%/downsample.c \
 	%D%/flush.c \
 	%D%/history_flags.c %D%/history_flags.h \
@@ -19,7 +20,6 @@ libstatspool_a_SOURCES += \
 	%D%/status_text.c %D%/status_text.h \
 	%D%/write.c \
 	%D%/history/contents.c %D%/history/contents.h \
-	%D%/history/grid.c %D%/history/grid.h \
 	%D%/history/history.c \
 	%D%/history/points.c %D%/history/points.h \
 	%D%/history/summary_text.c %D%/history/summary_text.h \

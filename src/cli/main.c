@@ -13,11 +13,13 @@
 
 // clang-format off
 static const struct command *const COMMANDS[] = {
-    &RUN_COMMAND,&CHECK_COMMAND,
+    &RUN_COMMAND,
+    &CHECK_COMMAND,
     &RELOAD_COMMAND,
     &STATUS_COMMAND,
     &HISTORY_COMMAND,
     &REPORT_COMMAND,
+    &DESCRIBE_COMMAND,
     &SAMPLE_COMMAND,
     &SNAPSHOT_COMMAND,
     &REPLAY_COMMAND,

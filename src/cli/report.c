@@ -8,37 +8,6 @@
 #include "cli/history_flags.h"
 #include "cli/output.h"
 
-static void print_subject(const json_t *finding)
-{
-    bool any = false;
-
-    printf("  %s", json_get_text(finding, "subject"));
-    for (const char *const *tag = REPORT_IDENTITY_TAGS; *tag != NULL; tag++) {
-        if (json_get_string(finding, *tag) == NULL)
-            continue;
-        printf("%s%s %s", any ? ", " : " (", *tag, json_get_text(finding, *tag));
-        any = true;
-    }
-    fputs(any ? "): " : ": ", stdout);
-}
-
-/* The parts of a finding's text get a line each. */
-static void print_finding(const json_t *finding)
-{
-    const char *text = json_get_text(finding, "text");
-
-    print_subject(finding);
-    for (const char *end = NULL; (end = strstr(text, "; ")) != NULL; text = end + strlen("; "))
-        printf("%.*s\n    ", SPAN_ARGS(span_between(text, end)));
-    puts(text);
-    if (json_get_string(finding, "ended") == NULL)
-        printf("    since %s\n", json_get_text(finding, "began"));
-    else
-        printf("    from %s to %s\n", json_get_text(finding, "began"),
-               json_get_text(finding, "ended"));
-    printf("    %s\n", json_get_text(finding, "advice"));
-}
-
 static void print_report(const json_t *report)
 {
     const json_t *findings = json_object_get(report, "findings");
@@ -60,7 +29,7 @@ static void print_report(const json_t *report)
             severity = json_get_text(finding, "severity");
             printf("\n%s\n", strcmp(severity, "critical") == 0 ? "Critical" : "Warnings");
         }
-        print_finding(finding);
+        finding_print(finding);
     }
     if (json_array_size(findings) == 0)
         printf("\nNo findings, from %zu checks\n",

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/codec/json_read.h"
+#include "base/containers/grid.h"
 #include "base/text.h"
 #include "spool/queue/ledger.h"
 
@@ -29,23 +30,32 @@ static void print_notes(const json_t *owner)
 
 static void print_children(const json_t *children)
 {
+    static const char *const COUNTS[] = {"pid", "restarts", "points", "late_samples", "unspooled"};
+    struct grid grid = grid_with_headings("CHILD STATE PID RESTARTS POINTS LATE UNSPOOLED", 2);
+    struct buf table = {0};
     const json_t *child = NULL;
     size_t i = 0;
-    int width = 0;
 
-    json_array_foreach(children, i, child)
-        width = MAX(width, (int)strlen(json_get_text(child, "name")));
-    printf("\n%-*s  %-10s %8s %8s %12s %6s %9s\n", width, "CHILD", "STATE", "PID", "RESTARTS",
-           "POINTS", "LATE", "UNSPOOLED");
     json_array_foreach(children, i, child) {
-        printf("%-*s  %-10s %8lld %8lld %12lld %6lld %9lld\n", width, json_get_text(child, "name"),
-               json_get_text(child, "state"), number_at(child, "pid"), number_at(child, "restarts"),
-               number_at(child, "points"), number_at(child, "late_samples"),
-               number_at(child, "unspooled"));
+        grid_add(&grid, json_get_text(child, "name"));
+        grid_add(&grid, json_get_text(child, "state"));
+        for (size_t count = 0; count < COUNT_OF(COUNTS); count++)
+            grid_add_number(&grid, number_at(child, COUNTS[count]));
+    }
+    grid_render(&grid, SIZE_MAX, &table);
+
+    struct span rows = buf_span(&table);
+    struct span row;
+    span_next(&rows, '\n', &row);
+    printf("\n%.*s\n", SPAN_ARGS(row));
+    json_array_foreach(children, i, child) {
+        span_next(&rows, '\n', &row);
+        printf("%.*s\n", SPAN_ARGS(row));
         if (number_at(child, "filtered") > 0)
             printf("    filtered: %lld points\n", number_at(child, "filtered"));
         print_notes(child);
     }
+    buf_free(&table);
 }
 
 static void print_totals(const char *label, const json_t *subdir)

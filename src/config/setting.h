@@ -40,6 +40,10 @@ struct setting {
 #define SETTING(owner, member, kind) \
     .key = #member, .type = &(kind), .offset = offsetof(struct owner, member)
 
+/* The same for a member of one of its members. */
+#define SETTING_IN(owner, part, member, kind) \
+    .key = #member, .type = &(kind), .offset = offsetof(struct owner, part.member)
+
 enum {
     SETTINGS_PARTS = 4
 };

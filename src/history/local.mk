@@ -4,5 +4,4 @@ libstatspool_a_SOURCES += \
 	%D%/reader.c %D%/reader.h \
 	%D%/resend.c %D%/resend.h \
 	%D%/selection.c %D%/selection.h \
-	%D%/summary.c %D%/summary.h \
-	%D%/units.c %D%/units.h
+	%D%/summary.c %D%/summary.h

@@ -21,9 +21,9 @@ static int64_t interval_start(int64_t time, int64_t interval)
     return time >= INT64_MIN + offset ? time - offset : INT64_MIN;
 }
 
-double summary_peak(struct field_unit unit, double one, double other)
+double summary_peak(bool lower_is_worse, double one, double other)
 {
-    return unit.lower_is_worse ? fmin(one, other) : fmax(one, other);
+    return lower_is_worse ? fmin(one, other) : fmax(one, other);
 }
 
 struct summary_cell summary_cell(const struct summary_row *row, size_t column)
@@ -41,7 +41,8 @@ static void add_value(const struct summary *summary, struct summary_row *row, si
             row->cells[row->count++] = (struct summary_cell){NAN};
     }
     struct summary_cell *cell = &row->cells[column];
-    cell->number = summary_peak(summary->columns[column].unit, cell->number, value.number);
+    cell->number =
+        summary_peak(summary->columns[column].field->lower_is_worse, cell->number, value.number);
     if (value.text != NULL) {
         free(cell->text);
         cell->text = value.text;
@@ -121,6 +122,8 @@ static struct summary_row *get_row(struct summary *summary, const struct line *l
 /* Fields nearly always come in the same order, so the search starts at `*column`. */
 static bool find_column(struct summary *summary, struct span written, size_t *column)
 {
+    static const struct field_info UNKNOWN = {0};
+
     for (size_t i = 0; i < summary->column_count; i++) {
         const size_t at = (*column + i) % summary->column_count;
         if (span_is(written, summary->columns[at].written)) {
@@ -133,10 +136,11 @@ static bool find_column(struct summary *summary, struct span written, size_t *co
         return false;
     }
     char *name = name_unescaped(written);
+    const struct field_info *field =
+        catalogue_find_field(summary->catalogue, span_of(summary->measurement), name);
     *column = summary->column_count++;
-    summary->columns[*column] =
-        (struct summary_column){xstrndup(written.data, written.length), name,
-                                unit_of_field(summary->selection->measurement, name)};
+    summary->columns[*column] = (struct summary_column){xstrndup(written.data, written.length),
+                                                        name, field != NULL ? field : &UNKNOWN};
     return true;
 }
 
@@ -146,6 +150,13 @@ void summary_add(struct summary *summary, const struct line *line)
     struct span rest = line->fields;
     size_t column = 0;
 
+    if (summary->measurement == NULL)
+        summary->measurement = name_unescaped(line->measurement);
+    if (summary->series_count > 0 &&
+        !span_equal(line->measurement, line_measurement(span_of(summary->series[0]->key)))) {
+        summary->has_others = true;
+        return;
+    }
     for (struct field field; line_next_field(&rest, &field);) {
         if (!selection_has_field(summary->selection, field.name) ||
             !find_column(summary, field.name, &column))
@@ -204,6 +215,7 @@ static void free_series(void *value)
 
 void summary_free(struct summary *summary)
 {
+    free(summary->measurement);
     for (size_t i = 0; i < summary->column_count; i++) {
         free(summary->columns[i].written);
         free(summary->columns[i].name);

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "catalogue/catalogue.h"
 #include "history/selection.h"
-#include "history/units.h"
 #include "spool/batch.h"
 
 enum {
@@ -37,13 +37,16 @@ struct summary_series {
 struct summary_column {
     char *written; /* the field's name as it is in a line */
     char *name;
-    struct field_unit unit;
+    const struct field_info *field; /* with no unit if the catalogue lacks it */
 };
 
-/* A zeroed one with `selection` set is empty. */
+/* A zeroed one with the first two members set is empty. */
 struct summary {
     struct selection *selection;
-    int64_t interval; /* 0 while each point has its own row */
+    const struct catalogue *catalogue;
+    char *measurement; /* the first that came */
+    bool has_others;   /* which are left out */
+    int64_t interval;  /* 0 while each point has its own row */
     struct time_range range;
     int64_t times[SUMMARY_TIME_LIMIT + 1]; /* of the rows, in order */
     size_t time_count;
@@ -69,6 +72,6 @@ void summary_sort(struct summary *summary);
 struct summary_cell summary_cell(const struct summary_row *row, size_t column);
 
 /* The more extreme of two values of a field. Either may be NAN. */
-double summary_peak(struct field_unit unit, double one, double other);
+double summary_peak(bool lower_is_worse, double one, double other);
 
 void summary_free(struct summary *summary);

@@ -23,6 +23,18 @@ enum drive_tag {
 /* The tags' keys, in the same order. The list ends in NULL. */
 extern const char *const DRIVE_TAG_KEYS[DRIVE_TAG_COUNT + 1];
 
+/* The same, as rows for the catalogue. */
+/* clang-format off */
+#define DRIVE_TAG_ROWS                                                                \
+    {"model", "As the drive reports it"},                                             \
+    {"serial", "As the drive reports it"},                                            \
+    {"firmware", "As the drive reports it"},                                          \
+    {"wwn", "The kernel's wwid, such as naa.5000c500a1b2c3d4"},                       \
+    {"slot", "Its slot in a SCSI enclosure, or the PCI slot of an NVMe drive"},       \
+    {"enclosure", "The id of that SCSI enclosure"},                                   \
+    {"osd", "The Ceph OSDs whose data, database or log is on the drive, joined by |"}
+/* clang-format on */
+
 /* What is looked up once for all drives. A zeroed one is empty. */
 struct drive_index {
     struct strlist devices; /* all whole devices */

@@ -6,5 +6,6 @@ libstatspool_a_SOURCES += \
 	%D%/labels.c %D%/labels.h \
 	%D%/number.c \
 	%D%/parse.c %D%/parse.h \
+	%D%/series_selector.c %D%/series_selector.h \
 	%D%/split.c \
 	%D%/tokens.h

@@ -44,9 +44,27 @@ struct settings collector_spec_settings(struct collector_spec *spec)
     }};
 }
 
-char *collector_spec_measurement(const struct collector_spec *spec)
+void collector_spec_describe(const struct collector_spec *spec, struct catalogue *catalogue)
 {
-    return xformat("%s%s", spec->prefix != NULL ? spec->prefix : spec->node->prefix, spec->name);
+    const struct collector_type *type = spec->type;
+
+    catalogue_begin(catalogue, (struct catalogue_entry){
+                                   .name = spec->prefix != NULL ? spec->prefix : spec->node->prefix,
+                                   .collector = type->name,
+                                   .is_enabled = spec->enabled,
+                                   .is_of_section = type->many,
+                               });
+    for (const struct measurement *row = type->measurements; row != NULL && row->name != NULL;
+         row++)
+        catalogue_add(catalogue, row);
+    if (type->describe != NULL)
+        type->describe(spec, catalogue);
+}
+
+void collector_specs_describe(const struct collector_specs *specs, struct catalogue *catalogue)
+{
+    for (size_t i = 0; i < specs->count; i++)
+        collector_spec_describe(specs->items[i], catalogue);
 }
 
 static void set_default(const struct settings *settings, const char *key, const char *text)
@@ -96,6 +114,7 @@ bool collector_open(struct collector *collector, struct error *error)
 {
     const struct collector_type *type = collector->spec->type;
 
+    collector_spec_describe(collector->spec, &collector->catalogue);
     collector->state = xcalloc(1, type->state_size);
     return type->open == NULL || type->open(collector, error);
 }
@@ -108,6 +127,7 @@ void collector_sample(struct collector *collector, struct tick tick,
     collector->tick = tick;
     collector->on_finished = on_finished;
     collector->pending = true;
+    point_start_sample(collector);
     const enum sample_result result = collector->spec->type->sample(collector, &error);
     if (result != SAMPLE_PENDING)
         collector_finish(collector, result == SAMPLE_FAILED ? &error : NULL);
@@ -136,7 +156,8 @@ void collector_close(struct collector *collector)
     if (collector->spec->type->close != NULL)
         collector->spec->type->close(collector);
     point_flush(collector);
-    buf_free(&collector->text);
+    point_writer_free(&collector->writer);
+    catalogue_free(&collector->catalogue);
     free(collector->state);
     collector->state = NULL;
 }

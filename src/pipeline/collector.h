@@ -9,8 +9,8 @@
 #include "base/process/status_slot.h"
 #include "config/setting_types.h"
 #include "host/root.h"
-#include "line/encode.h"
 #include "pipeline/node.h"
+#include "pipeline/point_writer.h"
 #include "pipeline/sink/sink.h"
 
 struct collector;
@@ -33,6 +33,14 @@ struct collector_type {
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
     const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */
+
+    /*
+     * What it writes: a list that ends in a zeroed row, or a function that adds to a catalogue. For
+     * a spec that is not enabled, that adds what any section of the kind may write. A type that has
+     * neither takes its measurements from outside.
+     */
+    const struct measurement *measurements;
+    void (*describe)(const struct collector_spec *spec, struct catalogue *catalogue);
 
     /* Optional: its own settings, and a check of them together. */
     const struct setting *settings;
@@ -97,13 +105,8 @@ struct collector {
     /* The rest belongs to collector.c and point.c. */
     bool pending;
     void (*on_finished)(struct collector *collector, const struct error *error);
-    struct buf text;
-    size_t points;
-    size_t line_start;
-    char separator;
-    char ending[LINE_NUMBER_SIZE]; /* the last point's timestamp, as text */
-    size_t ending_length;
-    int64_t ending_timestamp;
+    struct catalogue catalogue;
+    struct point_writer writer;
 };
 
 /* For collectors. */
@@ -127,8 +130,9 @@ struct collector_spec *collector_spec_new(const struct collector_type *type, con
 struct settings collector_spec_settings(struct collector_spec *spec);
 void collector_spec_free(struct collector_spec *spec);
 
-/* Its name with its prefix, which the caller frees. Most collectors' measurement is that. */
-char *collector_spec_measurement(const struct collector_spec *spec);
+/* Adds the measurements of one collector, or of all, to a catalogue that they must outlive. */
+void collector_spec_describe(const struct collector_spec *spec, struct catalogue *catalogue);
+void collector_specs_describe(const struct collector_specs *specs, struct catalogue *catalogue);
 
 /* Opens a collector whose `spec`, `root`, `status` and `sink` are set. Close it in any case. */
 bool collector_open(struct collector *collector, struct error *error);

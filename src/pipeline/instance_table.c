@@ -65,7 +65,7 @@ void instance_table_end(struct instance_table *table)
         map_remove(&table->by_name, name_of(entry));
         if (table->release != NULL)
             table->release(entry, table->context);
-        buf_free(&entry->key);
+        buf_free(&entry->key.text);
         free(entry);
     }
 }

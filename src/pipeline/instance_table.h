@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "base/buf.h"
 #include "base/containers/map.h"
+#include "pipeline/point_writer.h"
 
 /* The first member of a collector's own struct, which starts out zeroed. */
 struct instance_entry {
     char *name;
-    struct buf key; /* its series key, if it has one */
-    bool known;     /* it was in the previous listing too */
+    struct series_key key; /* if it has one */
+    bool known;            /* it was in the previous listing too */
     size_t name_length;
     size_t index;
 };

@@ -5,6 +5,7 @@ libstatspool_a_SOURCES += \
 	%D%/line_import.c %D%/line_import.h \
 	%D%/node.c %D%/node.h \
 	%D%/point.c %D%/point.h \
+	%D%/point_writer.h \
 	%D%/runner.c %D%/runner.h \
 	%D%/sampler.c %D%/sampler.h \
 	%D%/schedule.c %D%/schedule.h \

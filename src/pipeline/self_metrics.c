@@ -2,14 +2,50 @@
 
 #include "pipeline/point.h"
 
-static void begin(struct collector *collector, const struct tag *tags, size_t count)
-{
-    struct buf key = {0};
+/* clang-format off */
+#define LOST(reason) {"lost_" reason, RUNNING_TOTAL(NONE), "Points lost for this reason"}
 
-    point_key(collector, &key, SELF_MEASUREMENT, TAGS_OF_NODE, tags, count);
-    point_begin(collector, &key);
-    buf_free(&key);
-}
+static const struct tag_info TAG_LIST[] = {
+    {"endpoint", "On a queue's point"},
+    {"queue", "On a queue's point: the endpoint's name, with @rollup for its rollups"},
+    {"child", "On a child's point: its name in status"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"backlog_files", GAUGE(NONE), "Files that wait"},
+    {"backlog_points", GAUGE(NONE), "Points that wait"},
+    {"backlog_bytes", GAUGE(BYTES), "Their size"},
+    {"backlog_age", GAUGE(SECONDS), "How long the oldest file has waited"},
+    {"aside_points", GAUGE(NONE), "Points in quarantine"},
+    {"stalled", FLAG, "1 in any state but ok, behind, dropping and holding"},
+    {"sent", RUNNING_TOTAL(NONE), "Points that the server has stored"},
+    {"unconfirmed", RUNNING_TOTAL(NONE), "Points that it may have"},
+    {"filtered", RUNNING_TOTAL(NONE), "Points that filters dropped"},
+    {"lost", RUNNING_TOTAL(NONE), "Points lost for any reason"},
+    LOST("expired"), LOST("evicted"), LOST("disk_full"), LOST("unspooled"), LOST("damaged"),
+    LOST("refused"), LOST("rejected"), LOST("too_old"),
+    {"restarts", RUNNING_TOTAL(NONE), "Restarts of a child after a crash or a hang"},
+    {"points", RUNNING_TOTAL(NONE), "Points that a child has collected"},
+    {"unspooled", RUNNING_TOTAL(NONE), "Those that it could not write to the spool"},
+    {"late_samples", RUNNING_TOTAL(NONE),
+     "Samples taken over half an interval late, or not at all"},
+    {"troubled", FLAG, "1 while status shows an error for the child"},
+    {"spool_stalled_seconds", RUNNING_TOTAL(SECONDS),
+     "For the supervisor: all stalls of the spool"},
+    {"udp_bad_lines", RUNNING_TOTAL(NONE), "Bad lines that a relay got by UDP"},
+    {"udp_dropped", RUNNING_TOTAL(NONE), "Its datagrams that the kernel dropped"},
+    {"spool_readable", FLAG,
+     "Only on a relay's /metrics: 0 if the spool could not be read", LOWER_IS_WORSE},
+    {0},
+};
+
+const struct measurement SELF_MEASUREMENTS[] = {
+    {SELF_MEASUREMENT, "The agent itself: each queue, and each child",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
 
 static void report_queue(struct collector *collector, const struct queue_stats *queue)
 {
@@ -18,7 +54,7 @@ static void report_queue(struct collector *collector, const struct queue_stats *
     char *endpoint = xstrndup(name.data, name.length);
     const struct tag tags[] = {{"endpoint", endpoint}, {"queue", queue->name}};
 
-    begin(collector, tags, COUNT_OF(tags));
+    point_begin_tagged(collector, SELF_MEASUREMENT, tags, COUNT_OF(tags));
     point_unsigned(collector, "backlog_files", ready->files);
     point_unsigned(collector, "backlog_points", ready->points);
     point_unsigned(collector, "backlog_bytes", ready->bytes);
@@ -46,7 +82,7 @@ static void report_child(struct collector *collector, const struct status_slot *
     const struct tag tag = {"child", name};
 
     if (name[0] != '\0') {
-        begin(collector, &tag, 1);
+        point_begin_tagged(collector, SELF_MEASUREMENT, &tag, 1);
         point_unsigned(collector, "restarts", status->restarts);
         point_unsigned(collector, "points", status->points);
         if (status->udp.enabled != 0) {

@@ -6,5 +6,7 @@
 
 #define SELF_MEASUREMENT "statspool"
 
+extern const struct measurement SELF_MEASUREMENTS[];
+
 /* Writes a point for each queue in `stats`, which may be NULL, and for each child process. */
 void self_metrics_write(struct collector *collector, const struct spool_stats *stats);

@@ -20,7 +20,7 @@ enum {
 };
 
 static const struct space_kind {
-    enum measurement measurement;
+    enum checked_measurement measurement;
     enum metric metric;
     const char *name;
     const char *advice;

@@ -12,7 +12,7 @@ typedef bool check_function(const struct node_history *history, struct findings 
 /* A part of a check that rests on one measurement, and so can be left undone by itself. */
 struct check_part {
     const char *check;
-    enum measurement measurement;
+    enum checked_measurement measurement;
     const char *title;
     const char *needs;
 };

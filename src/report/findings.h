@@ -1,12 +1,8 @@
 /* What the checks have found. */
 #pragma once
 
+#include "finding/finding.h"
 #include "report/episode.h"
-
-enum severity {
-    SEVERITY_CRITICAL, /* data is at risk or out of reach now */
-    SEVERITY_WARNING,
-};
 
 struct node_finding {
     const char *check;

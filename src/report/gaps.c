@@ -12,7 +12,7 @@ enum {
 };
 
 /* Those that every node has all the time, the most frequent first. */
-static const enum measurement CONTINUOUS[] = {OF_CPU, OF_DRIVE, OF_INTERFACE, OF_HOST};
+static const enum checked_measurement CONTINUOUS[] = {OF_CPU, OF_DRIVE, OF_INTERFACE, OF_HOST};
 
 /* Other devices, such as rbd, nbd and md, come and go in normal operation. */
 static const char *const DRIVE_NAMES[] = {"sd", "nvme", "vd", "xvd", "hd", "mmcblk", "pmem"};
@@ -24,7 +24,7 @@ struct merged_series {
 };
 
 /* Merges the series of a measurement that have this subject, or all if that is NULL. */
-static void merge_series(const struct node_history *history, enum measurement measurement,
+static void merge_series(const struct node_history *history, enum checked_measurement measurement,
                          const char *subject, struct merged_series *merged)
 {
     struct node_series *all = &merged->series;
@@ -59,7 +59,7 @@ static bool is_reported(const struct findings *findings, const struct episode *g
     return false;
 }
 
-static void find_gaps(const struct node_history *history, enum measurement measurement,
+static void find_gaps(const struct node_history *history, enum checked_measurement measurement,
                       const struct node_series *all, struct findings *findings)
 {
     size_t previous = SIZE_MAX;
@@ -82,7 +82,7 @@ static void find_gaps(const struct node_history *history, enum measurement measu
 }
 
 /* `end` is the latest point of any continuous measurement, so the agent was running until then. */
-static void find_stop(const struct node_history *history, enum measurement measurement,
+static void find_stop(const struct node_history *history, enum checked_measurement measurement,
                       const struct node_series *all, int64_t end, struct findings *findings)
 {
     if (end - all->last - PUBLISHING_LAG < shortest_gap(all))

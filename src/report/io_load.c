@@ -82,7 +82,7 @@ static struct short_text size_text(double bytes)
     return text_approx_size((uint64_t)fmin(fmax(bytes, 0), (double)INT64_MAX));
 }
 
-static void add_rises(const struct node_history *history, enum measurement measurement,
+static void add_rises(const struct node_history *history, enum checked_measurement measurement,
                       const struct episode *episode, struct buf *text)
 {
     struct load_rise *rises = xcalloc(history->count, sizeof *rises);
@@ -114,7 +114,7 @@ static void add_rises(const struct node_history *history, enum measurement measu
     free(rises);
 }
 
-static void add_rebuilds(const struct node_history *history, enum measurement measurement,
+static void add_rebuilds(const struct node_history *history, enum checked_measurement measurement,
                          const struct episode *episode, struct buf *text)
 {
     const struct node_series *array = NULL;

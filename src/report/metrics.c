@@ -17,58 +17,58 @@ const struct measurement_info MEASUREMENTS[MEASUREMENT_COUNT] = {
 };
 
 const struct metric_info METRICS[METRIC_COUNT] = {
-    [METRIC_ACTIVE] = {"active", SUMMARY_MIN},
-    [METRIC_BACKLOG_AGE] = {"backlog_age", SUMMARY_MAX},
-    [METRIC_CARRIER_CHANGES] = {"carrier_changes", SUMMARY_MAX},
-    [METRIC_CRC_ERRORS] = {"crc_errors", SUMMARY_MAX},
-    [METRIC_DATA_PERCENT] = {"data_percent", SUMMARY_MAX},
-    [METRIC_DEGRADED] = {"degraded", SUMMARY_MAX},
+    [METRIC_ACTIVE] = {"active", SUMMARY_WORST},
+    [METRIC_BACKLOG_AGE] = {"backlog_age", SUMMARY_WORST},
+    [METRIC_CARRIER_CHANGES] = {"carrier_changes", SUMMARY_WORST},
+    [METRIC_CRC_ERRORS] = {"crc_errors", SUMMARY_WORST},
+    [METRIC_DATA_PERCENT] = {"data_percent", SUMMARY_WORST},
+    [METRIC_DEGRADED] = {"degraded", SUMMARY_WORST},
     [METRIC_DISCARDS] = {"discards", SUMMARY_NONE},
-    [METRIC_ERRORS] = {"errors", SUMMARY_MAX},
-    [METRIC_FAILED] = {"failed", SUMMARY_MAX},
+    [METRIC_ERRORS] = {"errors", SUMMARY_WORST},
+    [METRIC_FAILED] = {"failed", SUMMARY_WORST},
     [METRIC_FLUSHES] = {"flushes", SUMMARY_NONE},
-    [METRIC_HEALTHY] = {"healthy", SUMMARY_MIN},
+    [METRIC_HEALTHY] = {"healthy", SUMMARY_WORST},
     [METRIC_IN_FLIGHT] = {"in_flight", SUMMARY_NONE},
     [METRIC_INODES_TOTAL] = {"inodes_total", SUMMARY_NONE},
     [METRIC_INODES_USED] = {"inodes_used", SUMMARY_NONE},
-    [METRIC_IO_ERRORS] = {"io_errors", SUMMARY_MAX},
-    [METRIC_IO_TIMEOUTS] = {"io_timeouts", SUMMARY_MAX},
+    [METRIC_IO_ERRORS] = {"io_errors", SUMMARY_WORST},
+    [METRIC_IO_TIMEOUTS] = {"io_timeouts", SUMMARY_WORST},
     [METRIC_IRQ] = {"irq", SUMMARY_NONE},
-    [METRIC_LOST] = {"lost", SUMMARY_MAX},
-    [METRIC_MEDIA_ERRORS] = {"media_errors", SUMMARY_MAX},
+    [METRIC_LOST] = {"lost", SUMMARY_WORST},
+    [METRIC_MEDIA_ERRORS] = {"media_errors", SUMMARY_WORST},
     [METRIC_MEMBERS] = {"members", SUMMARY_NONE},
     [METRIC_MEMBERS_UP] = {"members_up", SUMMARY_NONE},
-    [METRIC_MEMORY_ERRORS_UNCORRECTED] = {"memory_errors_uncorrected", SUMMARY_MAX},
-    [METRIC_METADATA_PERCENT] = {"metadata_percent", SUMMARY_MAX},
-    [METRIC_ONLINE] = {"online", SUMMARY_MIN},
-    [METRIC_OOM_KILLS] = {"oom_kills", SUMMARY_MAX},
+    [METRIC_MEMORY_ERRORS_UNCORRECTED] = {"memory_errors_uncorrected", SUMMARY_WORST},
+    [METRIC_METADATA_PERCENT] = {"metadata_percent", SUMMARY_WORST},
+    [METRIC_ONLINE] = {"online", SUMMARY_WORST},
+    [METRIC_OOM_KILLS] = {"oom_kills", SUMMARY_WORST},
     [METRIC_PATHS] = {"paths", SUMMARY_NONE},
     [METRIC_PATHS_UP] = {"paths_up", SUMMARY_NONE},
-    [METRIC_PENDING_SECTORS] = {"pending_sectors", SUMMARY_MAX},
+    [METRIC_PENDING_SECTORS] = {"pending_sectors", SUMMARY_WORST},
     [METRIC_PRESSURE_MEMORY_SOME] = {"pressure_memory_some", SUMMARY_MEAN},
     [METRIC_READ_BYTES] = {"read_bytes", SUMMARY_NONE},
-    [METRIC_READ_ONLY] = {"read_only", SUMMARY_MAX},
+    [METRIC_READ_ONLY] = {"read_only", SUMMARY_WORST},
     [METRIC_READS] = {"reads", SUMMARY_MEAN},
-    [METRIC_REALLOCATED_SECTORS] = {"reallocated_sectors", SUMMARY_MAX},
-    [METRIC_RESTARTS] = {"restarts", SUMMARY_MAX},
+    [METRIC_REALLOCATED_SECTORS] = {"reallocated_sectors", SUMMARY_WORST},
+    [METRIC_RESTARTS] = {"restarts", SUMMARY_WORST},
     [METRIC_RX_DROPPED] = {"rxDropped", SUMMARY_NONE},
     [METRIC_RX_ERRORS] = {"rxErrors", SUMMARY_NONE},
     [METRIC_RX_PACKETS] = {"rxPackets", SUMMARY_NONE},
     [METRIC_SOFTIRQ] = {"softirq", SUMMARY_NONE},
-    [METRIC_SPOOL_STALLED_SECONDS] = {"spool_stalled_seconds", SUMMARY_MAX},
-    [METRIC_STALLED] = {"stalled", SUMMARY_MAX},
-    [METRIC_STATE] = {"state", SUMMARY_MAX},
-    [METRIC_SYNC_PERCENT] = {"sync_percent", SUMMARY_MAX},
-    [METRIC_TROUBLED] = {"troubled", SUMMARY_MAX},
+    [METRIC_SPOOL_STALLED_SECONDS] = {"spool_stalled_seconds", SUMMARY_WORST},
+    [METRIC_STALLED] = {"stalled", SUMMARY_WORST},
+    [METRIC_STATE] = {"state", SUMMARY_WORST},
+    [METRIC_SYNC_PERCENT] = {"sync_percent", SUMMARY_WORST},
+    [METRIC_TROUBLED] = {"troubled", SUMMARY_WORST},
     [METRIC_TX_DROPPED] = {"txDropped", SUMMARY_NONE},
     [METRIC_TX_ERRORS] = {"txErrors", SUMMARY_NONE},
     [METRIC_TX_PACKETS] = {"txPackets", SUMMARY_NONE},
-    [METRIC_UNRESPONSIVE] = {"unresponsive", SUMMARY_MAX},
-    [METRIC_UNSPOOLED] = {"unspooled", SUMMARY_MAX},
-    [METRIC_USED_PERCENT] = {"used_percent", SUMMARY_MAX},
+    [METRIC_UNRESPONSIVE] = {"unresponsive", SUMMARY_WORST},
+    [METRIC_UNSPOOLED] = {"unspooled", SUMMARY_WORST},
+    [METRIC_USED_PERCENT] = {"used_percent", SUMMARY_WORST},
     [METRIC_UTILIZATION] = {"utilization", SUMMARY_MEAN},
     [METRIC_WAIT] = {"wait", SUMMARY_NONE},
-    [METRIC_WEAR_PERCENT] = {"wear_percent", SUMMARY_MAX},
+    [METRIC_WEAR_PERCENT] = {"wear_percent", SUMMARY_WORST},
     [METRIC_WRITE_BYTES] = {"write_bytes", SUMMARY_NONE},
     [METRIC_WRITES] = {"writes", SUMMARY_NONE},
 
@@ -84,7 +84,7 @@ const struct metric_info METRICS[METRIC_COUNT] = {
     [METRIC_WAIT_TIME] = {NULL, SUMMARY_MEAN},
 };
 
-bool measurement_find(struct span name, enum measurement *measurement)
+bool measurement_find(struct span name, enum checked_measurement *measurement)
 {
     for (*measurement = 0; *measurement < MEASUREMENT_COUNT; ++*measurement) {
         struct span prefix = name;
@@ -95,10 +95,29 @@ bool measurement_find(struct span name, enum measurement *measurement)
     return false;
 }
 
-bool measurement_has_state(enum measurement measurement)
+bool measurement_has_state(enum checked_measurement measurement)
 {
     return measurement != OF_CPU && measurement != OF_DRIVE && measurement != OF_INTERFACE &&
            measurement != OF_VOLUME;
+}
+
+void metrics_find_summaries(const struct collector_specs *collectors,
+                            enum summary summaries[METRIC_COUNT])
+{
+    struct catalogue catalogue = {0};
+
+    collector_specs_describe(collectors, &catalogue);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        const struct field_info *field = NULL;
+        summaries[metric] = METRICS[metric].summary;
+        if (summaries[metric] != SUMMARY_WORST)
+            continue;
+        for (size_t i = 0; field == NULL && i < MEASUREMENT_COUNT; i++)
+            field = catalogue_find_field(&catalogue, span_of(MEASUREMENTS[i].name),
+                                         METRICS[metric].field);
+        summaries[metric] = field != NULL && field->lower_is_worse ? SUMMARY_MIN : SUMMARY_MAX;
+    }
+    catalogue_free(&catalogue);
 }
 
 static int compare_field(const void *key, const void *row)

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "line/parse.h"
+#include "pipeline/collector.h"
 
-enum measurement {
+enum checked_measurement {
     OF_CGROUP,
     OF_CPU,
     OF_DRIVE,    /* diskiostat */
@@ -106,6 +107,7 @@ enum summary {
     SUMMARY_MEAN,
     SUMMARY_MIN,
     SUMMARY_MAX,
+    SUMMARY_WORST, /* whichever of those two the catalogue says */
 };
 
 extern const struct metric_info {
@@ -113,11 +115,15 @@ extern const struct metric_info {
     enum summary summary;
 } METRICS[METRIC_COUNT];
 
+/* The summary of each metric, which is never SUMMARY_WORST. */
+void metrics_find_summaries(const struct collector_specs *collectors,
+                            enum summary summaries[METRIC_COUNT]);
+
 /* Finds a measurement by its name. A prefix may not end in a letter: nfsstat is not fsstat. */
-bool measurement_find(struct span name, enum measurement *measurement);
+bool measurement_find(struct span name, enum checked_measurement *measurement);
 
 /* Whether it has states or running counts, which hold beyond a sample, and not only rates. */
-bool measurement_has_state(enum measurement measurement);
+bool measurement_has_state(enum checked_measurement measurement);
 
 /* Reads a valid line's fields as metrics. Those that it does not give are NAN. */
 void metrics_read(struct span fields, double values[METRIC_COUNT]);

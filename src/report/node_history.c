@@ -68,7 +68,7 @@ bool series_is_current(const struct node_history *history, const struct node_ser
 
 void node_history_scan(struct node_history *history, const struct line *line)
 {
-    enum measurement measurement;
+    enum checked_measurement measurement;
 
     if (!measurement_find(line->measurement, &measurement) || line->timestamp < 0 ||
         line->timestamp > MAX_TIMESTAMP)
@@ -126,7 +126,7 @@ bool node_history_begin(struct node_history *history, const char *preferred_host
 static struct node_series *get_series(struct node_history *history, const struct line *line)
 {
     struct node_series *series = map_get(&history->by_key, line->key);
-    enum measurement measurement;
+    enum checked_measurement measurement;
 
     if (series != NULL || !measurement_find(line->measurement, &measurement) ||
         !span_is(find_tag(line->key, HOST_TAG), history->host))
@@ -173,12 +173,12 @@ static void add_values(const struct node_history *history, struct node_series *s
 {
     series->points[interval]++;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (METRICS[metric].summary == SUMMARY_NONE || !isfinite(values[metric]))
+        if (history->summaries[metric] == SUMMARY_NONE || !isfinite(values[metric]))
             continue;
         if (series->values[metric] == NULL)
             series->values[metric] = new_values(history->length);
         double *value = &series->values[metric][interval];
-        *value = summarize(METRICS[metric].summary, *value, values[metric]);
+        *value = summarize(history->summaries[metric], *value, values[metric]);
     }
 }
 
@@ -217,7 +217,7 @@ void node_history_finish(struct node_history *history)
         if (series->last < history->first && series_is_current(history, series))
             add_values(history, series, 0, series->earlier);
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-            if (METRICS[metric].summary != SUMMARY_MEAN || series->values[metric] == NULL)
+            if (history->summaries[metric] != SUMMARY_MEAN || series->values[metric] == NULL)
                 continue;
             for (size_t interval = 0; interval < history->length; interval++)
                 series->values[metric][interval] /= MAX(series->points[interval], 1);
@@ -247,8 +247,8 @@ void node_history_free(struct node_history *history)
 /* Reading it */
 
 const struct node_series *node_history_next(const struct node_history *history,
-                                            enum measurement measurement, enum metric metric,
-                                            size_t *position)
+                                            enum checked_measurement measurement,
+                                            enum metric metric, size_t *position)
 {
     while (*position < history->count) {
         const struct node_series *series = history->series[(*position)++];
@@ -259,8 +259,8 @@ const struct node_series *node_history_next(const struct node_history *history,
 }
 
 const struct node_series *node_history_find(const struct node_history *history,
-                                            enum measurement measurement, const char *subject,
-                                            int64_t time)
+                                            enum checked_measurement measurement,
+                                            const char *subject, int64_t time)
 {
     const struct node_series *found = NULL;
 

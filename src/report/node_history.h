@@ -26,7 +26,7 @@ enum {
 };
 
 struct node_series {
-    enum measurement measurement;
+    enum checked_measurement measurement;
     char *key;     /* as in its lines */
     char *subject; /* the device, mount or the like; printable */
     int64_t first; /* its earliest and latest timestamps */
@@ -40,6 +40,7 @@ struct node_series {
 
 /* A zeroed one is ready for the first pass. */
 struct node_history {
+    enum summary summaries[METRIC_COUNT]; /* for the caller to set */
     char *host; /* as in the lines; NULL until node_history_begin has found a point */
     int64_t first;
     int64_t last;
@@ -73,13 +74,13 @@ void node_history_free(struct node_history *history);
 /* Steps `*position`, from 0, through the series of a measurement that have a metric. NULL at the
  * end. */
 const struct node_series *node_history_next(const struct node_history *history,
-                                            enum measurement measurement, enum metric metric,
-                                            size_t *position);
+                                            enum checked_measurement measurement,
+                                            enum metric metric, size_t *position);
 
 /* The series of a measurement with this subject, or NULL. Of several, the one in use at `time`. */
 const struct node_series *node_history_find(const struct node_history *history,
-                                            enum measurement measurement, const char *subject,
-                                            int64_t time);
+                                            enum checked_measurement measurement,
+                                            const char *subject, int64_t time);
 
 /* The interval that holds a time up to `last`. The first stands for earlier times too. */
 size_t node_history_interval(const struct node_history *history, int64_t time);

@@ -6,11 +6,6 @@
 #include "report/checks.h"
 #include "report/standard_names.h"
 
-static const char *const SEVERITY_NAMES[] = {
-    [SEVERITY_CRITICAL] = "critical", [SEVERITY_WARNING] = "warning"};
-const char *const REPORT_IDENTITY_TAGS[] = {"model", "serial", "slot", "enclosure",
-                                            "osd",   "sp_id",  NULL};
-
 /* smartctl names an NVMe drive by its controller, so its series is matched by serial number. */
 static const struct node_series *find_hardware(const struct node_history *history,
                                                const struct node_series *series, int64_t time)
@@ -28,28 +23,10 @@ static const struct node_series *find_hardware(const struct node_history *histor
     return found != NULL ? found : series;
 }
 
-static void add_subject(json_t *described, const struct node_history *history,
-                        const struct node_finding *finding)
-{
-    const struct node_series *series = finding->series;
-    const struct node_series *hardware =
-        find_hardware(history, series, node_history_time(history, finding->episode.first));
-    char *subject = xformat("%s%s", series->measurement == OF_CPU ? "cpu" : "", hardware->subject);
-
-    json_set_new(described, "subject", json_string(subject));
-    free(subject);
-    for (const char *const *tag = REPORT_IDENTITY_TAGS; *tag != NULL; tag++) {
-        char *value = series_tag(hardware, *tag);
-        if (value != NULL)
-            json_set_new(described, *tag, json_string(value));
-        free(value);
-    }
-}
-
 /* A filter may have dropped the tag. */
-static json_t *describe_host(const struct node_history *history)
+static const char *host_name(const struct node_history *history)
 {
-    return json_printable(history->host[0] != '\0' ? history->host : "the node");
+    return history->host[0] != '\0' ? history->host : "the node";
 }
 
 static json_t *describe_time(const struct node_history *history, size_t interval)
@@ -57,21 +34,26 @@ static json_t *describe_time(const struct node_history *history, size_t interval
     return json_string(text_time(node_history_time(history, interval)).text);
 }
 
-static json_t *describe_finding(const struct node_history *history, struct node_finding *finding)
+static json_t *describe_finding(const struct node_history *history, struct node_finding *found)
 {
-    json_t *described = check_alloc(json_pack("{s:s}", "check", finding->check));
+    const struct episode *episode = &found->episode;
+    const int64_t began = node_history_time(history, episode->first);
+    const struct node_series *series =
+        found->series != NULL ? find_hardware(history, found->series, began) : NULL;
+    char *subject = series == NULL ? text_printable(host_name(history))
+                                   : xformat("%s%s", series->measurement == OF_CPU ? "cpu" : "",
+                                             series->subject);
+    json_t *described = finding_to_json(&(struct finding){
+        found->check, subject, found->severity, buf_text(&found->text), found->advice, began,
+        episode->ongoing ? 0 : node_history_time(history, episode->last + 1)});
 
-    if (finding->series != NULL)
-        add_subject(described, history, finding);
-    else
-        json_set_new(described, "subject", describe_host(history));
-    json_set_new(described, "severity", json_string(SEVERITY_NAMES[finding->severity]));
-    json_set_new(described, "text", json_string(buf_text(&finding->text)));
-    json_set_new(described, "advice", json_string(finding->advice));
-    json_set_new(described, "began", describe_time(history, finding->episode.first));
-    json_set_new(described, "ended",
-                 finding->episode.ongoing ? json_null()
-                                          : describe_time(history, finding->episode.last + 1));
+    for (const char *const *tag = FINDING_IDENTITY_KEYS; series != NULL && *tag != NULL; tag++) {
+        char *value = series_tag(series, *tag);
+        if (value != NULL)
+            json_set_new(described, *tag, json_string(value));
+        free(value);
+    }
+    free(subject);
     return described;
 }
 
@@ -82,7 +64,7 @@ static json_t *describe_unchecked(const char *check, const char *title, const ch
                      "partly", partly);
 }
 
-static bool has_points(const struct node_history *history, enum measurement measurement)
+static bool has_points(const struct node_history *history, enum checked_measurement measurement)
 {
     for (size_t i = 0; i < history->count; i++) {
         const struct node_series *series = history->series[i];
@@ -125,7 +107,7 @@ json_t *report_make(const struct node_history *history)
     const bool is_empty = history->host == NULL;
     // clang-format off
     return check_alloc(json_pack("{s:o?, s:o?, s:o?, s:b, s:o, s:o, s:o}",
-        "host", is_empty ? NULL : describe_host(history),
+        "host", is_empty ? NULL : json_printable(host_name(history)),
         "since", is_empty ? NULL : describe_time(history, 0),
         "until", is_empty ? NULL : describe_time(history, history->length),
         "too_short", history->last - history->first < LONGEST_CHECK_TIME,
@@ -147,7 +129,7 @@ static bool is_checked(struct span key, void *context)
 
 static bool may_have_state(struct span key, void *context)
 {
-    enum measurement measurement;
+    enum checked_measurement measurement;
 
     return measurement_find(line_measurement(key), &measurement)
                ? measurement_has_state(measurement)
@@ -176,7 +158,7 @@ static bool add_line(const struct line *line, void *context)
 static int64_t set_periods(struct node_history *history, const struct collector_specs *collectors)
 {
     int64_t longest = 0;
-    enum measurement measurement;
+    enum checked_measurement measurement;
 
     for (size_t i = 0; i < collectors->count; i++) {
         const struct collector_spec *spec = collectors->items[i];
@@ -208,6 +190,7 @@ json_t *report_read(const struct report_query *query, struct error *error)
 {
     struct report_reading reading = {0};
 
+    metrics_find_summaries(query->collectors, reading.history.summaries);
     standard_names_init(&reading.names, query->filters, query->collectors);
     bool ok = history_read(
         &(struct history_query){query->spool_dir, query->range, is_checked, scan_line, &reading},

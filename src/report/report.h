@@ -4,13 +4,11 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "finding/finding.h"
 #include "pipeline/collector.h"
 #include "pipeline/filter/filter.h"
 #include "report/node_history.h"
 #include "spool/batch.h"
-
-/* The keys that a finding on a drive may have besides the usual ones. It ends in NULL. */
-extern const char *const REPORT_IDENTITY_TAGS[];
 
 /* Runs every check on a finished history. Returns a new reference. */
 json_t *report_make(const struct node_history *history);

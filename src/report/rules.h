@@ -13,7 +13,7 @@ enum rule_kind {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
 struct rule {
     enum rule_kind kind;
-    enum measurement measurement;
+    enum checked_measurement measurement;
     enum metric metric;
     double limit;
     int64_t time;

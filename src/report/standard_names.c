@@ -18,8 +18,8 @@ static void add_swapped(struct name_pairs *to, const struct name_pairs *from)
 static const char *first_selected(const struct filter *filter, const struct strlist *measurements)
 {
     for (size_t i = 0; i < measurements->count; i++)
-        if (filter->measurements.count == 0 ||
-            strlist_matches(&filter->measurements, measurements->items[i]))
+        if (filter->selector.measurements.count == 0 ||
+            strlist_matches(&filter->selector.measurements, measurements->items[i]))
             return measurements->items[i];
     return NULL;
 }
@@ -30,10 +30,10 @@ static struct filter *invert(const struct filter *filter, const char *selected)
     struct filter *inverse = filter_new(filter->name);
 
     if (filter->rename_measurement != NULL) {
-        strlist_add(&inverse->measurements, filter->rename_measurement);
+        strlist_add(&inverse->selector.measurements, filter->rename_measurement);
         inverse->rename_measurement = xstrdup(selected);
     } else {
-        add_all(&inverse->measurements, &filter->measurements);
+        add_all(&inverse->selector.measurements, &filter->selector.measurements);
     }
     add_swapped(&inverse->rename_tags, &filter->rename_tags);
     add_swapped(&inverse->rename_fields, &filter->rename_fields);
@@ -57,18 +57,21 @@ static void add_first(struct filter_list *list, struct filter *filter)
 static void add_collector(struct standard_names *names, const struct collector_spec *spec,
                           struct strlist *measurements)
 {
-    enum measurement found;
+    enum checked_measurement found;
 
     if (spec->type->many || !measurement_find(span_of(spec->name), &found))
         return;
-    char *name = collector_spec_measurement(spec);
+    struct catalogue catalogue = {0};
+
+    collector_spec_describe(spec, &catalogue);
+    char *name = catalogue.entries[0]->name;
     strlist_add(measurements, name);
     if (!measurement_find(span_of(name), &found)) {
         add_first(&names->inverse,
                   invert(&(struct filter){spec->name, .rename_measurement = name}, spec->name));
         strlist_add(&names->renamed, name);
     }
-    free(name);
+    catalogue_free(&catalogue);
 }
 
 void standard_names_init(struct standard_names *names, const struct filter_list *filters,
@@ -98,7 +101,7 @@ void standard_names_init(struct standard_names *names, const struct filter_list 
 bool standard_names_include(const struct standard_names *names, struct span key)
 {
     const struct span name = line_measurement(key);
-    enum measurement measurement;
+    enum checked_measurement measurement;
 
     for (size_t i = 0; i < names->renamed.count; i++)
         if (span_is(name, names->renamed.items[i]))

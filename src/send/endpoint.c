@@ -13,9 +13,9 @@ static const char *const COMPRESSION_NAMES[] = {
 
 static const struct setting SETTINGS[] = {
     {SETTING(endpoint, rollup_url, URL_TYPE)},
-    {SETTING(endpoint, measurements, LIST_TYPE)},
+    {SETTING_IN(endpoint, selector, measurements, LIST_TYPE)},
     {SETTING(endpoint, protocol, CHOICE_TYPE), "auto", .words = PROTOCOL_NAMES},
-    {SETTING(endpoint, exclude_measurements, LIST_TYPE)},
+    {SETTING_IN(endpoint, selector, exclude_measurements, LIST_TYPE)},
     {SETTING(endpoint, filters, LIST_TYPE)},
     {SETTING(endpoint, order, CHOICE_TYPE), "newest", .words = ORDER_NAMES},
     {SETTING(endpoint, compression, CHOICE_TYPE), "gzip", .words = COMPRESSION_NAMES},
@@ -64,18 +64,9 @@ char *endpoint_url(const struct endpoint *endpoint, enum stream stream)
                                 endpoint->target.url);
 }
 
-bool endpoint_wants(const struct endpoint *endpoint, const char *measurement)
-{
-    if (strlist_matches(&endpoint->exclude_measurements, measurement))
-        return false;
-    return endpoint->measurements.count == 0 ||
-           strlist_matches(&endpoint->measurements, measurement);
-}
-
 bool endpoint_filters(const struct endpoint *endpoint)
 {
-    return endpoint->measurements.count > 0 || endpoint->exclude_measurements.count > 0 ||
-           endpoint->filter_list.count > 0;
+    return series_selector_is_set(&endpoint->selector) || endpoint->filter_list.count > 0;
 }
 
 struct line_filter *endpoint_line_filter(const struct endpoint *endpoint, enum stream stream,
@@ -90,7 +81,6 @@ static size_t select_measurements(const struct endpoint *endpoint, struct buf *t
 {
     struct span rest = span_after(buf_span(text), start);
     struct buf escaped = {0}; /* the measurement that `wanted` is about */
-    struct buf name = {0};
     bool wanted = true;
     size_t points = 0;
 
@@ -99,10 +89,8 @@ static size_t select_measurements(const struct endpoint *endpoint, struct buf *t
         const struct span measurement = line_measurement(line);
         if (!span_equal(measurement, buf_span(&escaped))) {
             escaped.length = 0;
-            name.length = 0;
             buf_add_span(&escaped, measurement);
-            line_add_unescaped(&name, measurement);
-            wanted = endpoint_wants(endpoint, buf_text(&name));
+            wanted = series_selector_takes(&endpoint->selector, measurement);
         }
         if (wanted) {
             memmove(text->data + text->length, line.data, line.length);
@@ -110,7 +98,6 @@ static size_t select_measurements(const struct endpoint *endpoint, struct buf *t
             points++;
         }
     }
-    buf_free(&name);
     buf_free(&escaped);
     return points;
 }

@@ -20,10 +20,9 @@ enum compression {
 struct endpoint {
     char *name;
     struct http_target target;
-    char *rollup_url;            /* NULL if it takes no rollups */
-    struct strlist measurements; /* patterns; empty for all */
-    int protocol;                /* an index into PROTOCOL_NAMES: see send/protocol/protocol.h */
-    struct strlist exclude_measurements;
+    char *rollup_url; /* NULL if it takes no rollups */
+    struct series_selector selector;
+    int protocol; /* an index into PROTOCOL_NAMES: see send/protocol/protocol.h */
     struct strlist filters;
     struct filter_list filter_list; /* those that `filters` names, which the settings own */
     enum send_order order;
@@ -41,9 +40,6 @@ bool endpoint_resolve(struct endpoint *endpoint, struct error *error);
 /* Whether it takes a stream, and where: a URL with credentials, which the caller frees. */
 bool endpoint_takes(const struct endpoint *endpoint, enum stream stream);
 char *endpoint_url(const struct endpoint *endpoint, enum stream stream);
-
-/* Whether `measurements` and `exclude_measurements` let a measurement through. */
-bool endpoint_wants(const struct endpoint *endpoint, const char *measurement);
 
 /* Whether what the endpoint gets may differ from the lines in its queue. */
 bool endpoint_filters(const struct endpoint *endpoint);

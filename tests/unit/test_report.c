@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/codec/json_read.h"
+#include "collectors/registry.h"
 #include "report/report.h"
 
 #define START INT64_C(1800000000)
@@ -36,6 +37,16 @@ static json_t *report(void)
     struct span rest = buf_span(&lines);
     struct line line;
 
+    struct node node = {.prefix = ""};
+    struct collector_specs specs = {xcalloc(64, sizeof(struct collector_spec *))};
+
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
+        if (!(*type)->many)
+            specs.items[specs.count++] = collector_spec_new(*type, NULL, &node);
+    metrics_find_summaries(&specs, history.summaries);
+    while (specs.count > 0)
+        collector_spec_free(specs.items[--specs.count]);
+    free(specs.items);
     while (line_next_spooled(&rest, &line))
         node_history_scan(&history, &line);
     if (node_history_begin(&history, "n1")) {

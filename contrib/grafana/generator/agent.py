@@ -25,12 +25,14 @@ def _probe_rows() -> list[list[Json]]:
 
     about = "It is empty unless the probe selects this value."
     return [
-        [chart("Operations", "iops", by_group("mean(ops) / mean(seconds)", "sum"), about=about),
-         chart("Throughput", "binBps", by_group("mean(read_bytes) / mean(seconds)", "sum", "read"),
-               by_group("mean(write_bytes) / mean(seconds)", "sum", "write"), about=about)],
-        [chart("Latency, on the slowest host", "ms", by_group("mean(latency)", "max"), about=about),
-         chart("Coverage", "percentunit", line(PROBE, "mean(coverage)", "hostname"),
-               about="The share of all events that the probe saw.")]]
+        [chart("Operations", by_group("mean(ops) / mean(seconds)", "sum"), about=about,
+               unit="iops"),
+         chart("Throughput", by_group("mean(read_bytes) / mean(seconds)", "sum", "read"),
+               by_group("mean(write_bytes) / mean(seconds)", "sum", "write"), about=about,
+               unit="binBps")],
+        [chart("Latency, on the slowest host", by_group("mean(latency)", "max"), about=about),
+         chart("Coverage", line(PROBE, "mean(coverage)", "hostname"),
+               about="The share of all events that the probe saw.", unit="percentunit")]]
 
 
 def health() -> Json:
@@ -44,27 +46,27 @@ def health() -> Json:
 
     return dashboard("agent", "Agent health and probes", "1h", variables, [
         "Delivery",
-        [table("Queues", QUEUES, queue, Column("Behind", "s", "last(backlog_age)"),
-               Column("Backlog", "bytes", "last(backlog_bytes)"),
-               Column("Stalled", "bool_yes_no", "last(stalled)"),
-               Column("Quarantined", "short", "last(aside_points)"),
-               Column("Lost so far", "short", "last(lost)"), opens="node",
+        [table("Queues", QUEUES, queue, Column("Behind", "last(backlog_age)"),
+               Column("Backlog", "last(backlog_bytes)"),
+               Column("Stalled", "last(stalled)"),
+               Column("Quarantined", "last(aside_points)"),
+               Column("Lost so far", "last(lost)"), opens="node",
                about="These metrics wait in the queues too: a node that is cut off shows its last "
                      "delivered ones.")],
-        [chart("Backlog", "bytes", line(QUEUES, "max(backlog_bytes)", queue)),
-         chart("Age of the backlog", "s", line(QUEUES, "max(backlog_age)", queue))],
-        [chart("Points sent", "cps", line(QUEUES, rate("sent"), queue)),
-         chart("Points lost", "short", line(QUEUES, _increase("lost"), queue),
+        [chart("Backlog", line(QUEUES, "max(backlog_bytes)", queue)),
+         chart("Age of the backlog", line(QUEUES, "max(backlog_age)", queue))],
+        [chart("Points sent", line(QUEUES, rate("sent"), queue)),
+         chart("Points lost", line(QUEUES, _increase("lost"), queue),
                about="`statspool status` on the node says why.")],
         "Collectors and senders",
         [table("Children", CHILDREN, "hostname child",
-               Column("Has an error", "bool_yes_no", "last(troubled)"),
-               Column("Restarts", "none", "last(restarts)"),
-               Column("Late samples", "short", "last(late_samples)"),
-               Column("Not spooled", "short", "last(unspooled)"))],
-        [chart("Points collected", "cps", line(CHILDREN, rate("points"), "child", across="sum"),
+               Column("Has an error", "last(troubled)"),
+               Column("Restarts", "last(restarts)"),
+               Column("Late samples", "last(late_samples)"),
+               Column("Not spooled", "last(unspooled)"))],
+        [chart("Points collected", line(CHILDREN, rate("points"), "child", across="sum"),
                stacked=True),
-         chart("Late samples", "short",
+         chart("Late samples",
                line(CHILDREN, _increase("late_samples"), "hostname", across="sum"))],
         "Probe $probe",
         *_probe_rows(),

@@ -7,9 +7,12 @@ one, so the policy's name is all that has to be switched.
 import re
 from dataclasses import dataclass, replace
 
+from . import catalogue
+
 # The rollup from which each function gives in m1 what it gives in s1, or the nearest to that.
 ROLLUP = {"mean": "mean_", "sum": "mean_", "max": "max_", "last": "max_", "count": "max_"}
 CALL = re.compile(rf"\b({'|'.join(ROLLUP)})\(([\w${{}}]+)\)")
+TAG = re.compile(r'"([^"]+)" *(?:=|!=|=~|!~)')
 BUCKETS = "time($__interval)"
 
 # I/O on a stacked device, such as an md array, is counted again on the drives below it.
@@ -63,7 +66,12 @@ class Query(str):
         query = super().__new__(cls, text)
         query.source, query.value, query.tags = source, value, tags.split()
         query.across, query.is_ranking, query.columns = across, is_ranking, {}
+        source.check(value, tags)
         return query
+
+    @property
+    def unit(self) -> str:
+        return self.source.unit_of(self.value)
 
     def with_value(self, value: str) -> "Query":
         """The same series, with another value."""
@@ -80,6 +88,27 @@ class Source:
 
     def where(self, *conditions: str) -> "Source":
         return replace(self, conditions=self.conditions + conditions)
+
+    def check(self, value: str, tags: str) -> None:
+        """Raises KeyError for a field or a tag that the catalogue lacks."""
+        for _, name in CALL.findall(value):
+            catalogue.field(self.measurement, name)
+        for tag in tags.split() + [tag for each in self.conditions for tag in TAG.findall(each)]:
+            catalogue.check_tag(self.measurement, tag)
+
+    def unit_of(self, value: str) -> str:
+        """Grafana's name for the unit of a field, or of a sum or a difference of some."""
+        fields = [catalogue.field(self.measurement, name) for _, name in CALL.findall(value)]
+        units = {each["unit"] if each else None for each in fields}
+        if len(units) != 1 or None in units or re.search(r"[*/]", value):
+            raise ValueError(f"the unit of {value} must be given")
+        unit = str(units.pop())
+        if "derivative" in value:
+            return catalogue.GRAFANA_UNITS[unit + "/s"]
+        limits = {each["max"] for each in fields if each}
+        if unit or None in limits:
+            return catalogue.GRAFANA_UNITS[unit]
+        return "bool_yes_no" if limits == {1} and "last" in value else "none"
 
     def _from(self, *conditions: str) -> str:
         clause = " AND ".join(self.conditions + conditions)

@@ -23,10 +23,10 @@ NFS = Source("nfsstat").where(HOST)
 TARGETS = Source("targetstat").where(HOST)
 HOSTS = Source("cpustat").tag_values("hostname")
 
-OPERATIONS = Column("Operations", "iops", "mean(reads) + mean(writes)")
-THROUGHPUT = Column("Throughput", "binBps", "mean(read_bytes) + mean(write_bytes)")
-UTILIZATION = Column("Utilization", "percent", "mean(utilization)")
-WORST_WAIT = Column("Worst latency", "ms", "max(wait)")
+OPERATIONS = Column("Operations", "mean(reads) + mean(writes)", unit="iops")
+THROUGHPUT = Column("Throughput", "mean(read_bytes) + mean(write_bytes)")
+UTILIZATION = Column("Utilization", "mean(utilization)")
+WORST_WAIT = Column("Worst latency", "max(wait)")
 CPU_BUSY = "100 - mean(idle) - mean(iowait)"
 TOTALS = "Physical drives only: I/O through md or device-mapper is not counted a second time."
 NEEDS_DMSTAT = "It needs the collector dmstat."
@@ -43,23 +43,23 @@ def fleet() -> Json:
         return line(source, value, "hostname", across=across)
 
     return dashboard("fleet", "Fleet overview", "30m", [any_of("host", "Host", HOSTS), TOP], [
-        [table("Nodes", CPUS, "hostname", Column("CPU busy", "percent", CPU_BUSY),
-               Column("I/O wait", "percent", "mean(iowait)"), opens="node"),
+        [table("Nodes", CPUS, "hostname", Column("CPU busy", CPU_BUSY),
+               Column("I/O wait", "mean(iowait)"), opens="node"),
          with_drive_links(top_table("Busiest drives", PHYSICAL_DRIVES, "hostname device",
                                     UTILIZATION, opens="drives"),
                           "var-host=${__data.fields.hostname}"),
          top_table("Busiest volumes", VOLUMES, "hostname volume", OPERATIONS, opens="drives")],
         "Drives",
-        [chart("Operations", "iops", by_node(PHYSICAL_DRIVES, OPERATIONS.value, "sum"),
-               about=TOTALS, stacked=True),
-         chart("Throughput", "binBps", by_node(PHYSICAL_DRIVES, THROUGHPUT.value, "sum"),
+        [chart("Operations", by_node(PHYSICAL_DRIVES, OPERATIONS.value, "sum"),
+               about=TOTALS, stacked=True, unit="iops"),
+         chart("Throughput", by_node(PHYSICAL_DRIVES, THROUGHPUT.value, "sum"),
                about=TOTALS, stacked=True)],
-        [chart("Utilization of the busiest drive", "percent",
+        [chart("Utilization of the busiest drive",
                by_node(DRIVES, UTILIZATION.value, "max")),
-         chart("Latency of the slowest drive", "ms", by_node(DRIVES, "mean(wait)", "max"))],
+         chart("Latency of the slowest drive", by_node(DRIVES, "mean(wait)", "max"))],
         "CPU and network",
-        [chart("CPU busy", "percent", by_node(CPUS, CPU_BUSY, "mean")),
-         chart("Traffic of the busiest interface", "binBps",
+        [chart("CPU busy", by_node(CPUS, CPU_BUSY, "mean")),
+         chart("Traffic of the busiest interface",
                by_node(NETWORK, "mean(rxBytes) + mean(txBytes)", "max"))],
     ])
 
@@ -73,37 +73,37 @@ def _health_rows() -> list[list[Json]]:
 
     oom_kills = NODE.series("non_negative_difference(max(oom_kills))", "")
     return [
-        [stat("Fullest file system", "percent", FILE_SYSTEMS.overall("max", "last(used_percent)"),
+        [stat("Fullest file system", FILE_SYSTEMS.overall("max", "last(used_percent)"),
               90),
-         stat("Read-only file systems", "none", total(FILE_SYSTEMS, "read_only")),
-         stat("Unresponsive mounts", "none", total(FILE_SYSTEMS, "unresponsive")),
-         stat("Fullest thin pool", "percent", MAPPED_DEVICES.overall("max", "last(data_percent)"),
+         stat("Read-only file systems", total(FILE_SYSTEMS, "read_only"), unit="none"),
+         stat("Unresponsive mounts", total(FILE_SYSTEMS, "unresponsive"), unit="none"),
+         stat("Fullest thin pool", MAPPED_DEVICES.overall("max", "last(data_percent)"),
               80, NEEDS_DMSTAT),
-         stat("OOM kills", "none", oom_kills, about="In the time range."),
-         stat("Uptime", "s", total(NODE, "uptime"), None, absent="no data")],
-        [stat("Failing drives", "none", SMART.overall("sum", "1 - last(healthy)"),
-              about="It needs the collector smartstat."),
-         stat("Offline drives", "none", IDENTITIES.overall("sum", "1 - last(online)")),
-         stat("Array members missing", "none", total(ARRAYS, "degraded")),
-         stat("Worst ZFS pool state", "none", ZFS.overall("max", "last(state)"),
+         stat("OOM kills", oom_kills, about="In the time range."),
+         stat("Uptime", total(NODE, "uptime"), None, absent="no data")],
+        [stat("Failing drives", SMART.overall("sum", "1 - last(healthy)"),
+              about="It needs the collector smartstat.", unit="none"),
+         stat("Offline drives", IDENTITIES.overall("sum", "1 - last(online)"), unit="none"),
+         stat("Array members missing", total(ARRAYS, "degraded")),
+         stat("Worst ZFS pool state", ZFS.overall("max", "last(state)"),
               about="0 is online, 1 is degraded, and higher is worse."),
-         stat("Multipath paths down", "none", missing(MAPPED_DEVICES, "paths"), about=NEEDS_DMSTAT),
-         stat("Bond members down", "none", missing(LINKS, "members"))]]
+         stat("Multipath paths down", missing(MAPPED_DEVICES, "paths"), about=NEEDS_DMSTAT),
+         stat("Bond members down", missing(LINKS, "members"))]]
 
 
 def _file_system_rows() -> list[list[Json]]:
     return [
         [table("File systems", FILE_SYSTEMS, "mountpoint device fstype",
-               Column("Used", "percent", "last(used_percent)"),
-               Column("Available", "bytes", "last(available_bytes)"),
-               Column("Size", "bytes", "last(total_bytes)"),
-               Column("Read-only", "bool_yes_no", "last(read_only)"),
-               Column("Unresponsive", "bool_yes_no", "last(unresponsive)"))],
-        [table("Arrays", ARRAYS, "device level", Column("Missing", "none", "last(degraded)"),
-               Column("Members", "none", "last(disks)"),
-               Column("Syncing", "bool_yes_no", "last(syncing)")),
-         table("ZFS pools", ZFS, "pool", Column("State", "none", "last(state)")),
-         chart("Thin pools", "percent",
+               Column("Used", "last(used_percent)"),
+               Column("Available", "last(available_bytes)"),
+               Column("Size", "last(total_bytes)"),
+               Column("Read-only", "last(read_only)"),
+               Column("Unresponsive", "last(unresponsive)"))],
+        [table("Arrays", ARRAYS, "device level", Column("Missing", "last(degraded)"),
+               Column("Members", "last(disks)"),
+               Column("Syncing", "last(syncing)")),
+         table("ZFS pools", ZFS, "pool", Column("State", "last(state)")),
+         chart("Thin pools",
                line(MAPPED_DEVICES, "max(data_percent)", "volume", "data"),
                line(MAPPED_DEVICES, "max(metadata_percent)", "volume", "metadata"),
                about=NEEDS_DMSTAT)]]
@@ -113,26 +113,26 @@ def _workload_rows() -> list[list[Json]]:
     busiest = WORKLOADS.where(chosen("cgroup", "workload"))
     writers = WORKLOADS.where(chosen("cgroup", "io_workload"))
     return [
-        [chart("Pressure", "percent",
+        [chart("Pressure",
                *(line(NODE, f"mean(pressure_{each}_some)", name=each)
                  for each in ("cpu", "io", "memory")),
                about="The share of the time in which some task waited for the resource."),
-         chart("CPU, by cgroup", "percent", line(busiest, "mean(cpu)", "cgroup"),
+         chart("CPU, by cgroup", line(busiest, "mean(cpu)", "cgroup"),
                about="100% is one CPU. A cgroup includes those below it."),
-         chart("Throughput, by cgroup", "binBps",
+         chart("Throughput, by cgroup",
                *_directions(writers, "read_bytes", "write_bytes", "cgroup")),
          top_table("OOM kills, by cgroup", WORKLOADS, "cgroup",
-                   Column("Since it was created", "none", "last(oom_kills)"))]]
+                   Column("Since it was created", "last(oom_kills)"))]]
 
 
 def _service_rows() -> list[list[Json]]:
     server, clients = (NFS.where(f"\"role\" = '{role}'") for role in ("server", "client"))
     return [
-        [chart("NFS server", "binBps", *_directions(server, "read_bytes", "write_bytes")),
-         chart("NFS latency, by mount", "ms", line(clients, "mean(latency)", "mountpoint")),
-         chart("LIO backstores", "binBps",
+        [chart("NFS server", *_directions(server, "read_bytes", "write_bytes")),
+         chart("NFS latency, by mount", line(clients, "mean(latency)", "mountpoint")),
+         chart("LIO backstores",
                *_directions(TARGETS, "read_bytes", "write_bytes", across="sum")),
-         chart("ZFS ARC hit rate", "percent", line(ZFS, "mean(arc_hit_percent)", name="hits"))]]
+         chart("ZFS ARC hit rate", line(ZFS, "mean(arc_hit_percent)", name="hits"))]]
 
 
 def node() -> Json:
@@ -163,34 +163,34 @@ def node() -> Json:
         "Pressure and workloads",
         *_workload_rows(),
         "CPU",
-        [chart("CPU time", "percent", *(line(CPUS, f"mean({state})", name=state)
-                                        for state in states), stacked=True),
-         chart("Busiest CPUs", "percent",
+        [chart("CPU time", *(line(CPUS, f"mean({state})", name=state)
+                             for state in states), stacked=True),
+         chart("Busiest CPUs",
                line(CPUS.where(chosen("cpu")), CPU_BUSY, "cpu labels", across="mean")),
-         chart("Tasks waiting for a CPU", "percent", line(CPUS, "mean(wait)", name="mean"),
+         chart("Tasks waiting for a CPU", line(CPUS, "mean(wait)", name="mean"),
                line(CPUS, "max(wait)", name="worst CPU"),
                about="100% is one task waiting all the time. It needs /proc/schedstat.")],
         "Drives",
-        [chart("Operations", "iops", *_directions(physical, "reads", "writes", across="sum"),
-               about=TOTALS),
-         chart("Throughput", "binBps",
+        [chart("Operations", *_directions(physical, "reads", "writes", across="sum"),
+               about=TOTALS, unit="iops"),
+         chart("Throughput",
                *_directions(physical, "read_bytes", "write_bytes", across="sum"),
                about=TOTALS),
-         chart("Utilization", "percent", line(disks, UTILIZATION.value, "device"))],
+         chart("Utilization", line(disks, UTILIZATION.value, "device"))],
         "Memory",
-        [chart("Memory", "bytes", *(line(NODE, f"mean({field})", name=field) for field in (
+        [chart("Memory", *(line(NODE, f"mean({field})", name=field) for field in (
             "mem_total", "mem_available", "dirty", "swap_used"))),
-         chart("Anonymous memory", "bytes", line(cgroups, "mean(total_rss)", "cgroup"),
+         chart("Anonymous memory", line(cgroups, "mean(total_rss)", "cgroup"),
                about="A cgroup includes those below it."),
-         chart("Page cache", "bytes", line(cgroups, "mean(total_cache)", "cgroup"))],
+         chart("Page cache", line(cgroups, "mean(total_cache)", "cgroup"))],
         "Network",
-        [chart("Traffic", "binBps", *both_ways("Bytes")),
-         chart("Packets", "pps", *both_ways("Packets")),
-         chart("Errors and drops", "pps", *both_ways("Errors", "errors"),
-               *both_ways("Dropped", "drops"))],
+        [chart("Traffic", *both_ways("Bytes")),
+         chart("Packets", *both_ways("Packets"), unit="pps"),
+         chart("Errors and drops", *both_ways("Errors", "errors"),
+               *both_ways("Dropped", "drops"), unit="pps")],
         [table("Links", LINKS, "network bond",
-               Column("Carrier changes", "none", "last(carrier_changes)"),
-               Column("Up", "bool_yes_no", "last(up)"))],
+               Column("Carrier changes", "last(carrier_changes)"),
+               Column("Up", "last(up)"))],
         "NFS, SCSI targets and ZFS",
         *_service_rows(),
     ])
@@ -198,14 +198,14 @@ def node() -> Json:
 
 def _block_rows(source: Source, tag: str) -> list[list[Json]]:
     return [
-        [chart("Operations", "iops", *_directions(source, "reads", "writes", tag)),
-         chart("Throughput", "binBps", *_directions(source, "read_bytes", "write_bytes", tag)),
-         chart("Queue depth", "short", line(source, "mean(queue_depth)", tag))],
-        [chart("Latency", "ms", *_directions(source, "r_wait", "w_wait", tag),
+        [chart("Operations", *_directions(source, "reads", "writes", tag), unit="iops"),
+         chart("Throughput", *_directions(source, "read_bytes", "write_bytes", tag)),
+         chart("Queue depth", line(source, "mean(queue_depth)", tag))],
+        [chart("Latency", *_directions(source, "r_wait", "w_wait", tag),
                about="The mean of the samples, of which an idle one counts as 0."),
-         chart("Worst latency", "ms", line(source, WORST_WAIT.value, tag),
+         chart("Worst latency", line(source, WORST_WAIT.value, tag),
                about="The mean latency of the slowest sample."),
-         chart("Utilization", "percent", line(source, UTILIZATION.value, tag),
+         chart("Utilization", line(source, UTILIZATION.value, tag),
                about="A device that serves requests in parallel may have room left at 100%.")]]
 
 

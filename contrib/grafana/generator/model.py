@@ -2,7 +2,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .influxql import Source
+from .influxql import Query, Source
 
 Json = dict[str, Any]
 
@@ -68,8 +68,10 @@ def _panel(kind: str, title: str, about: str, targets: list[Json]) -> Json:
                         for number, each in enumerate(targets)]}
 
 
-def chart(title: str, unit: str, *lines: Json, about: str = "", stacked: bool = False,
+def chart(title: str, *lines: Json, unit: str = "", about: str = "", stacked: bool = False,
           joined_gap: int = LONGEST_JOINED_GAP_MS) -> Json:
+    """The unit is the catalogue's, here and below, unless one is given."""
+    [unit] = [unit] if unit else {each["query"].unit for each in lines}
     style = {"spanNulls": joined_gap, "fillOpacity": 50 if stacked else 0,
              "showPoints": "auto", "stacking": {"mode": "normal" if stacked else "none"}}
     legend = {"showLegend": True, "displayMode": "list", "placement": "bottom", "calcs": []}
@@ -78,15 +80,16 @@ def chart(title: str, unit: str, *lines: Json, about: str = "", stacked: bool = 
             "options": {"legend": legend, "tooltip": {"mode": "multi", "sort": "desc"}}}
 
 
-def stat(title: str, unit: str, query: str, red_from: float | None = 1, about: str = "",
-         absent: str = "n/a") -> Json:
+def stat(title: str, query: Query, red_from: float | None = 1, about: str = "",
+         absent: str = "n/a", unit: str = "") -> Json:
     """The sum of what a query returns, on green, or on red once it reaches `red_from`."""
     steps: list[Json] = [{"color": "green", "value": None}]
     if red_from is not None:
         steps.append({"color": "red", "value": red_from})
     no_data = {"type": "special",
                "options": {"match": "null", "result": {"text": absent, "color": "transparent"}}}
-    defaults = {"unit": unit, "noValue": absent, "color": {"mode": "thresholds"},
+    defaults = {"unit": unit or query.unit, "noValue": absent,
+                "color": {"mode": "thresholds"},
                 "thresholds": {"mode": "absolute", "steps": steps}, "mappings": [no_data]}
     return {**_panel("stat", title, about, [target(query)]),
             "fieldConfig": {"defaults": defaults, "overrides": []},
@@ -97,8 +100,8 @@ def stat(title: str, unit: str, query: str, red_from: float | None = 1, about: s
 @dataclass(frozen=True)
 class Column:
     name: str
-    unit: str
     value: str
+    unit: str = ""
 
 
 def _override(column: str, key: str, value: object) -> Json:
@@ -119,8 +122,9 @@ def with_drive_links(panel: Json, host: str = "${host:queryparam}") -> Json:
     return panel
 
 
-def _table(title: str, about: str, query: str, columns: tuple[Column, ...], opens: str) -> Json:
-    overrides = [_override(column.name, "unit", column.unit) for column in columns]
+def _table(title: str, about: str, query: Query, columns: tuple[Column, ...], opens: str) -> Json:
+    overrides = [_override(column.name, "unit", column.unit or query.source.unit_of(column.value))
+                 for column in columns]
     if opens:
         overrides.append(_link("hostname", opens, "var-host=${__value.text:percentencode}"))
     return {**_panel("table", title, about, [target(query, "table")]),

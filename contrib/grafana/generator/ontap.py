@@ -20,35 +20,37 @@ OPTIMAL_POINT = ("The optimal point is the load past which ONTAP expects latency
 def _headroom() -> list[str | list[Json]]:
     cpus, aggregates = _objects("headroom_cpu", "node"), _objects("headroom_aggr", "node")
     columns = (
-        Column("Busy", "percent", "mean(current_utilization)"),
-        Column("Room", "percent",
-               "mean(ewma_hourly_optimal_point_utilization) - mean(current_utilization)"),
-        Column("Room in operations", "iops",
-               "mean(ewma_hourly_optimal_point_ops) - mean(current_ops)"))
+        Column("Busy", "mean(current_utilization)"),
+        Column("Room",
+               "mean(ewma_hourly_optimal_point_utilization) - mean(current_utilization)",
+               unit="percent"),
+        Column("Room in operations",
+               "mean(ewma_hourly_optimal_point_ops) - mean(current_ops)", unit="iops"))
     return [
         "Headroom",
         [table("How much more each node can take", cpus, "node", *columns, about=OPTIMAL_POINT),
          table("How much more each aggregate can take", aggregates, "node aggr", *columns,
                about=OPTIMAL_POINT)],
-        [chart("CPU load and its optimal point", "percent",
+        [chart("CPU load and its optimal point",
                line(cpus, "mean(current_utilization)", "node", "busy"),
-               line(cpus, "mean(ewma_hourly_optimal_point_utilization)", "node", "optimal")),
-         chart("Time in consistency points", "percent",
+               line(cpus, "mean(ewma_hourly_optimal_point_utilization)", "node", "optimal"),
+               unit="percent"),
+         chart("Time in consistency points",
                line(_objects("wafl", "node"), "mean(total_cp_util)", "node"))]]
 
 
 def _capacity(volumes: Source) -> list[str | list[Json]]:
-    online = Column("Online", "percentunit", "mean(new_status_code)")
+    online = Column("Online", "mean(new_status_code)", unit="percentunit")
     about = "Online is the share of the time range for which it was."
     return [
         "Capacity and state",
         [table("Fullest volumes", volumes, "svm volume",
-               Column("Used", "percent", "last(size_used_percent)"),
-               Column("Available", "bytes", "last(size_available)"),
-               Column("Inodes used", "percent", "last(inode_used_percent)"), online, about=about),
+               Column("Used", "last(size_used_percent)"),
+               Column("Available", "last(size_available)"),
+               Column("Inodes used", "last(inode_used_percent)"), online, about=about),
          table("Fullest aggregates", _objects("aggr", "node"), "node aggr",
-               Column("Used", "percent", "last(space_used_percent)"),
-               Column("Available", "bytes", "last(space_available)"), online, about=about),
+               Column("Used", "last(space_used_percent)"),
+               Column("Available", "last(space_available)"), online, about=about),
          table("Nodes up", _objects("node", "node"), "node", online, about=about)]]
 
 
@@ -58,28 +60,28 @@ def _block_protocols() -> list[str | list[Json]]:
     ports, namespaces = _objects("fcp", "node"), _objects("namespace", "svm")
     return [
         "iSCSI, Fibre Channel and NVMe",
-        [chart("Operations", "iops", *(line(source, f"mean({operations})", "svm", name, "sum")
-                                       for name, source, operations in interfaces)),
-         chart("Latency of the slowest interface", "µs",
+        [chart("Operations", *(line(source, f"mean({operations})", "svm", name, "sum")
+                               for name, source, operations in interfaces), unit="iops"),
+         chart("Latency of the slowest interface",
                *(line(source, "mean(avg_latency)", "svm", name, "max")
                  for name, source, _ in interfaces))],
-        [chart("Traffic of the FC ports", "binBps",
+        [chart("Traffic of the FC ports",
                line(ports, "mean(read_data)", "node port", "read"),
                line(ports, "mean(write_data)", "node port", "write")),
          table("NVMe namespaces", namespaces, "svm path",
-               Column("Operations", "iops", "mean(read_ops) + mean(write_ops)"),
-               Column("Read latency", "µs", "mean(avg_read_latency)"),
-               Column("Write latency", "µs", "mean(avg_write_latency)"))]]
+               Column("Operations", "mean(read_ops) + mean(write_ops)", unit="iops"),
+               Column("Read latency", "mean(avg_read_latency)"),
+               Column("Write latency", "mean(avg_write_latency)"))]]
 
 
 def _s3() -> list[str | list[Json]]:
     servers = _objects("ontaps3_svm", "node", "svm")
     return [
         "S3",
-        [chart("Operations", "iops",
+        [chart("Operations",
                *(line(servers, f"mean({method.lower()}_object_rate)", "svm", method, "sum")
-                 for method in S3_METHODS)),
-         chart("Latency of the slowest node", "µs",
+                 for method in S3_METHODS), unit="iops"),
+         chart("Latency of the slowest node",
                *(line(servers, f"mean({method.lower()}_object_latency)", "svm", method, "max")
                  for method in S3_METHODS))]]
 
@@ -103,32 +105,32 @@ def cluster() -> Json:
 
     return dashboard("ontap", "ONTAP", "3h", variables, [
         "Nodes",
-        [chart("Processors busy", "percent", line(nodes, "mean(avg_processor_busy)", "node")),
-         chart("Operations", "iops", line(nodes, "mean(total_ops)", "node")),
-         chart("Latency", "µs", line(nodes, "mean(total_latency)", "node"))],
-        [chart("Busiest disk, by aggregate", "percent",
+        [chart("Processors busy", line(nodes, "mean(avg_processor_busy)", "node")),
+         chart("Operations", line(nodes, "mean(total_ops)", "node"), unit="iops"),
+         chart("Latency", line(nodes, "mean(total_latency)", "node"))],
+        [chart("Busiest disk, by aggregate",
                line(_objects("disk", "node"), "mean(busy)", "aggr", across="max")),
-         chart("Traffic of the logical interfaces", "binBps",
+         chart("Traffic of the logical interfaces",
                line(interfaces, "mean(recv_data)", "node", "in", "sum"),
                line(interfaces, "mean(sent_data)", "node", "out", "sum"))],
         *_headroom(),
         *_capacity(found),
         "Volumes",
-        [table("Volumes", found, "svm volume", Column("Operations", "iops", "mean(total_ops)"),
-               Column("Throughput", "binBps", "mean(read_data) + mean(write_data)"),
-               Column("Latency", "µs", "mean(avg_latency)"),
-               Column("Worst latency", "µs", "max(avg_latency)"),
+        [table("Volumes", found, "svm volume", Column("Operations", "mean(total_ops)", unit="iops"),
+               Column("Throughput", "mean(read_data) + mean(write_data)"),
+               Column("Latency", "mean(avg_latency)"),
+               Column("Worst latency", "max(avg_latency)"),
                about="The charts below show only the busiest. Search by name to see another.")],
-        [chart("Operations", "iops", line(volumes, "mean(total_ops)", "svm volume")),
-         chart("Throughput", "binBps", *directions(volumes, "{}_data", "svm volume")),
-         chart("Latency", "µs", *directions(volumes, "{}_latency", "svm volume"))],
+        [chart("Operations", line(volumes, "mean(total_ops)", "svm volume"), unit="iops"),
+         chart("Throughput", *directions(volumes, "{}_data", "svm volume")),
+         chart("Latency", *directions(volumes, "{}_latency", "svm volume"))],
         "LUNs",
-        [chart("Operations", "iops", *directions(busy_luns, "{}_ops", "svm volume lun")),
-         chart("Latency", "µs", *directions(busy_luns, "avg_{}_latency", "svm volume lun"))],
+        [chart("Operations", *directions(busy_luns, "{}_ops", "svm volume lun"), unit="iops"),
+         chart("Latency", *directions(busy_luns, "avg_{}_latency", "svm volume lun"))],
         "NFS and SMB",
-        [chart("Operations", "iops", line(nfs, "mean(ops)", "svm nfsv", "NFS"),
-               line(smb, "mean(ops)", "svm", "SMB")),
-         chart("Latency", "µs", line(nfs, "mean(latency)", "svm nfsv", "NFS"),
+        [chart("Operations", line(nfs, "mean(ops)", "svm nfsv", "NFS"),
+               line(smb, "mean(ops)", "svm", "SMB"), unit="iops"),
+         chart("Latency", line(nfs, "mean(latency)", "svm nfsv", "NFS"),
                line(smb, "mean(latency)", "svm", "SMB"))],
         *_block_protocols(),
         *_s3(),

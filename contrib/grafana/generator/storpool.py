@@ -10,7 +10,7 @@ BRIDGES = Source("bridgestatus")
 
 
 def _share(name: str, part: str, total: str) -> Column:
-    return Column(name, "percent", f"100 * last({part}) / last({total})")
+    return Column(name, f"100 * last({part}) / last({total})", unit="percent")
 
 
 def cluster() -> Json:
@@ -26,33 +26,34 @@ def cluster() -> Json:
     return dashboard("storpool", "StorPool cluster", "6h", variables, [
         "Templates",
         [table("Templates", TEMPLATES, "templatename",
-               Column("Stored", "bytes", "last(storedSize)"), Column("Free", "bytes", "last(free)"),
-               Column("Capacity", "bytes", "last(capacity)"),
-               Column("Provisioned", "bytes", "last(size)"),
-               Column("Volumes", "none", "last(volumesCount)"),
-               Column("Snapshots", "none", "last(snapshotsCount)"),
+               Column("Stored", "last(storedSize)"), Column("Free", "last(free)"),
+               Column("Capacity", "last(capacity)"),
+               Column("Provisioned", "last(size)"),
+               Column("Volumes", "last(volumesCount)"),
+               Column("Snapshots", "last(snapshotsCount)"),
                about="Templates on the same disks share their free space.")],
-        [chart("Free", "bytes", line(TEMPLATES, "mean(free)", "templatename")),
-         chart("Stored", "bytes", line(TEMPLATES, "mean(storedSize)", "templatename"))],
+        [chart("Free", line(TEMPLATES, "mean(free)", "templatename")),
+         chart("Stored", line(TEMPLATES, "mean(storedSize)", "templatename"))],
         "Disks",
         [table("Disks", DISKS, "id serverId model", space, entries, objects,
-               Column("Data", "bytes", "last(objectsOnDiskSize)"),
-               Column("Errors", "none", "last(totalErrorsDetected)"),
+               Column("Data", "last(objectsOnDiskSize)"),
+               Column("Errors", "last(totalErrorsDetected)"),
                about="Each disk's last values in the time range. One that is down sends none.")],
-        [chart("Disks up, by server", "none",
+        [chart("Disks up, by server",
                line(DISKS, "max(agCount)", "serverId", across="count"), stacked=True),
-         chart("Space used on the fullest disks", "percent",
-               line(fullest, space.value, "id", across="max")),
-         chart("Objects left in tasks", "short",
+         chart("Space used on the fullest disks",
+               line(fullest, space.value, "id", across="max"), unit="percent"),
+         chart("Objects left in tasks",
                line(TASKS, "last(allObjects) - last(completedObjects)", name="left", across="sum"),
                about="Recovery and relocation. It is empty while no task runs.")],
         "iSCSI and bridges",
-        [chart("iSCSI sessions, by controller", "none",
-               line(SESSIONS, "max(totalBytesIn)", "controllerId", across="count"), stacked=True),
-         chart("iSCSI traffic, by controller", "binBps",
+        [chart("iSCSI sessions, by controller",
+               line(SESSIONS, "max(totalBytesIn)", "controllerId", across="count"), stacked=True,
+               unit="none"),
+         chart("iSCSI traffic, by controller",
                line(SESSIONS, rate("totalBytesIn"), "controllerId", "in", "sum"),
                line(SESSIONS, rate("totalBytesOut"), "controllerId", "out", "sum")),
-         chart("Bridge traffic, by remote cluster", "binBps",
+         chart("Bridge traffic, by remote cluster",
                line(BRIDGES, rate("countersSinceStart_bytesRecv"), "clusterId", "in", "sum"),
                line(BRIDGES, rate("countersSinceStart_bytesSent"), "clusterId", "out", "sum"))],
     ])

@@ -97,26 +97,24 @@ static void check_negation(const struct entry *entry, const struct strlist *patt
 static void check_measurement(const struct config *config, const struct entry *entry,
                               const char *name)
 {
-    const struct collector_spec *unprefixed = config_find_spec(config, NULL, name);
+    struct catalogue catalogue = {0};
     struct strlist known = {0};
+    const char *prefixed = NULL;
 
-    for (size_t i = 0; i < config->specs.count; i++) {
-        char *measurement = collector_spec_measurement(config->specs.items[i]);
-        if (!config->specs.items[i]->type->forwards)
-            strlist_add(&known, measurement);
-        free(measurement);
+    collector_specs_describe(&config->specs, &catalogue);
+    for (size_t i = 0; i < catalogue.count; i++) {
+        strlist_add(&known, catalogue.entries[i]->name);
+        if (strcmp(catalogue.entries[i]->measurement.name, name) == 0)
+            prefixed = catalogue.entries[i]->name;
     }
     for (size_t i = 0; i < config->all_filters.count; i++)
         if (config->all_filters.items[i]->rename_measurement != NULL)
             strlist_add(&known, config->all_filters.items[i]->rename_measurement);
-    char *prefixed = unprefixed != NULL && !unprefixed->type->many
-                         ? collector_spec_measurement(unprefixed)
-                         : NULL;
     const char *nearest = prefixed != NULL ? prefixed : suggest_nearest(name, &known);
     if (nearest != NULL && !strlist_has(&known, name))
         warn_at(entry, "no collector writes the measurement \"%s\" (did you mean \"%s\"?)", name,
                 nearest);
-    free(prefixed);
+    catalogue_free(&catalogue);
     strlist_free(&known);
 }
 
@@ -199,7 +197,7 @@ static void check_filter(const struct config *config, const struct filter *filte
     if (!is_used(config, filter))
         warn_in(section, "%s",
                 "it has no effect: `filters` names it neither in [agent] nor in an [endpoint]");
-    if (filter->drop && filter->measurements.count == 0 && filter->where.names.count == 0)
+    if (filter->drop && !series_selector_is_set(&filter->selector))
         warn_in(section, "%s", "it drops every point; select some with `measurements` or `where`");
     if (!filter->drop && !filter_changes_series(filter) && !filter_changes_fields(filter))
         warn_in(section, "%s",

@@ -1,16 +1,11 @@
 #include "agent/settings/type_conflicts.h"
 
-#include "base/clock.h"
 #include "base/codec/json_read.h"
 #include "base/log.h"
 #include "downsample/influxql.h"
 #include "http/url.h"
 #include "line/parse.h"
-#include "pipeline/collector_set.h"
 #include "send/protocol/protocol.h"
-
-/* Long enough for every CPU's counters to move. */
-#define SAMPLE_GAP (100 * MILLISECOND)
 
 static void record_fields(struct written_fields *own, struct line *line, struct buf *name)
 {
@@ -42,39 +37,43 @@ static void on_lines(struct span text, void *fields)
     buf_free(&name);
 }
 
-static bool sample_twice(struct collector_set *set, struct error *error)
+/* The filters may drop or rename fields, so a line with all of them is sent through. */
+static void add_entry(struct written_fields *own, const struct catalogue_entry *entry,
+                      struct sink *sink)
 {
-    if (!collector_set_sample(set, (struct tick){.mono = clock_mono(), .priming = true}, error))
-        return false;
-    clock_sleep(SAMPLE_GAP);
-    return collector_set_sample(set, (struct tick){.mono = clock_mono()}, error);
-}
+    const struct field_info *fields = entry->measurement.fields;
+    struct buf line = {0};
+    char separator = ' ';
 
-void written_fields_sample(struct written_fields *own, const struct config *config)
-{
-    struct collector_set set = {{.path = config->node.root}};
-    struct error error;
-    struct chain *chain =
-        chain_open(&(struct chain_options){.output = CHAIN_PRINT,
-                                           .settings = config_chain_settings(config),
-                                           .print = on_lines,
-                                           .owner = own});
-
-    for (size_t i = 0; i < config->specs.count; i++) {
-        const struct collector_spec *spec = config->specs.items[i];
-        char *name = collector_spec_measurement(spec);
-        if (spec->enabled && !spec->type->many)
-            strlist_add(&own->measurements, name);
-        free(name);
+    if (entry->measurement.other_fields != NULL && !entry->is_of_section)
+        strlist_add(&own->open_measurements, entry->name);
+    line_add_measurement(&line, span_of(entry->name));
+    for (const struct field_info *field = fields; field->name != NULL; field++) {
+        if (field->quantity.kind != KIND_TEXT) {
+            buf_format(&line, "%c%s=0", separator, field->name);
+            separator = ',';
+        }
     }
-    if (!collector_set_open(&set, &config->specs, chain_sink(chain), &error) ||
-        !sample_twice(&set, &error))
-        log_warning("%s", error.text);
-    collector_set_close(&set);
-    chain_close(chain);
+    line_add_timestamp(&line, 0);
+    if (separator == ',')
+        sink->write_lines(sink, LINES_COLLECTED, buf_span(&line), 1);
+    buf_free(&line);
 }
 
-/* Of a measurement that has no points yet, any field may turn out to be ours. */
+void written_fields_find(struct written_fields *own, const struct config *config)
+{
+    struct catalogue catalogue = {0};
+    struct chain *chain = chain_open(&(struct chain_options){
+        CHAIN_PRINT, config_chain_settings(config), .print = on_lines, .owner = own});
+
+    collector_specs_describe(&config->specs, &catalogue);
+    for (size_t i = 0; i < catalogue.count; i++)
+        if (catalogue.entries[i]->is_enabled)
+            add_entry(own, catalogue.entries[i], chain_sink(chain));
+    chain_close(chain);
+    catalogue_free(&catalogue);
+}
+
 static bool writes(const struct written_fields *own, enum stream stream, const char *measurement,
                    const char *field)
 {
@@ -84,8 +83,8 @@ static bool writes(const struct written_fields *own, enum stream stream, const c
 
     if (is_rollup != (stream == STREAM_ROLLUPS))
         return false;
-    return fields != NULL ? strlist_has(fields, name.data)
-                          : strlist_has(&own->measurements, measurement);
+    return (fields != NULL && strlist_has(fields, name.data)) ||
+           strlist_has(&own->open_measurements, measurement);
 }
 
 static void warn_of_series(const struct written_fields *own, const struct endpoint *endpoint,
@@ -95,9 +94,9 @@ static void warn_of_series(const struct written_fields *own, const struct endpoi
     const json_t *row = NULL;
     size_t i = 0;
 
-    /* What was sampled has not been through the endpoint's own filters. */
+    /* Our fields have not been through the endpoint's own filters. */
     if (measurement == NULL || endpoint->filter_list.count > 0 ||
-        !endpoint_wants(endpoint, measurement))
+        !series_selector_takes(&endpoint->selector, span_of(measurement)))
         return;
     json_array_foreach(influxql_rows(series), i, row) {
         const char *field = json_string_value(influxql_value(series, row, "fieldKey"));
@@ -144,5 +143,5 @@ static void free_fields(void *fields)
 void written_fields_free(struct written_fields *own)
 {
     map_free(&own->fields, free_fields);
-    strlist_free(&own->measurements);
+    strlist_free(&own->open_measurements);
 }

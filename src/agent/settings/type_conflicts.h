@@ -7,12 +7,12 @@
 #include "base/containers/map.h"
 
 struct written_fields {
-    struct strlist measurements; /* that the settings call for */
-    struct map fields;           /* from a measurement that gave points to a struct strlist */
+    struct strlist open_measurements; /* whose fields are named from outside */
+    struct map fields;                /* from a measurement to a struct strlist */
 };
 
-/* Fills a zeroed one from two quick samples of the collectors that read the kernel. */
-void written_fields_sample(struct written_fields *own, const struct config *config);
+/* Fills a zeroed one from the catalogue of the collectors that are enabled. */
+void written_fields_find(struct written_fields *own, const struct config *config);
 
 /* Logs a warning for each conflict. It is silent where the endpoint allows no such query. */
 void written_fields_warn_of_conflicts(const struct written_fields *own,

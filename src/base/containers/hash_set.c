@@ -58,6 +58,13 @@ bool hash_set_has(const struct hash_set *set, struct span text, uint64_t number)
     return set->count > 0 && *find_slot(set, hash_of(text, number)) != 0;
 }
 
+void hash_set_clear(struct hash_set *set)
+{
+    if (set->count > 0)
+        memset(set->slots, 0, set->capacity * sizeof *set->slots);
+    set->count = 0;
+}
+
 void hash_set_free(struct hash_set *set)
 {
     free(set->slots);

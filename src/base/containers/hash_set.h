@@ -19,5 +19,8 @@ bool hash_set_add(struct hash_set *set, struct span text, uint64_t number);
 /* Whether that pair has been added. */
 bool hash_set_has(const struct hash_set *set, struct span text, uint64_t number);
 
+/* Empties it, and keeps its memory. */
+void hash_set_clear(struct hash_set *set);
+
 /* Frees the memory and leaves the set empty. */
 void hash_set_free(struct hash_set *set);

@@ -1,6 +1,6 @@
 #include "base/containers/strlist.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 void strlist_add(struct strlist *list, const char *text)
 {
@@ -24,9 +24,8 @@ bool strlist_has(const struct strlist *list, const char *text)
 
 bool strlist_matches(const struct strlist *patterns, const char *text)
 {
-    /* Backslashes are literal, because systemd's unit names are full of them. */
     for (size_t i = 0; i < patterns->count; i++)
-        if (fnmatch(patterns->items[i], text, FNM_NOESCAPE) == 0)
+        if (text_matches(patterns->items[i], text))
             return true;
     return false;
 }

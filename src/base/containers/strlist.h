@@ -16,7 +16,7 @@ void strlist_add_span(struct strlist *list, struct span text);
 /* Whether an item equals `text`. */
 bool strlist_has(const struct strlist *list, const char *text);
 
-/* Whether an item, taken as a shell pattern in which `*` also crosses `/`, matches `text`. */
+/* Whether an item is a pattern that matches `text`, as in text_matches. */
 bool strlist_matches(const struct strlist *patterns, const char *text);
 
 /* Sorts by bytes. */

@@ -1,11 +1,9 @@
 #include "cli/history/contents.h"
 
-#include <inttypes.h>
-
 #include "base/codec/json_build.h"
+#include "base/containers/grid.h"
 #include "base/log.h"
 #include "base/suggest.h"
-#include "cli/history/grid.h"
 #include "cli/history/summary_text.h"
 #include "cli/output.h"
 
@@ -21,18 +19,8 @@ static json_t *describe_entry(const char *name, const struct inventory_entry *en
                      text_time(entry->range.last).text, "fields", fields);
 }
 
-static void add_count(struct grid *grid, uint64_t count)
-{
-    char *text = xformat("%" PRIu64, count);
-
-    grid_add(grid, text);
-    free(text);
-}
-
 void history_print_contents(struct inventory *inventory, bool as_json)
 {
-    static const char *const HEADINGS[] = {"MEASUREMENT", "SINCE", "UNTIL", "SERIES", "POINTS"};
-    struct grid grid = {.columns = COUNT_OF(HEADINGS), .labels = 3};
     const struct strlist *names = &inventory->names;
 
     strlist_sort(&inventory->names);
@@ -44,15 +32,16 @@ void history_print_contents(struct inventory *inventory, bool as_json)
         output_json(list);
         return;
     }
-    for (size_t i = 0; names->count > 0 && i < COUNT_OF(HEADINGS); i++)
-        grid_add(&grid, HEADINGS[i]);
+    if (names->count == 0)
+        return;
+    struct grid grid = grid_with_headings("MEASUREMENT SINCE UNTIL SERIES POINTS", 3);
     for (size_t i = 0; i < names->count; i++) {
         const struct inventory_entry *entry = inventory_find(inventory, names->items[i]);
         grid_add(&grid, names->items[i]);
         grid_add(&grid, history_local_time(entry->range.first, STYLE_BOTH).text);
         grid_add(&grid, history_local_time(entry->range.last, STYLE_WITH_ZONE).text);
-        add_count(&grid, entry->series.count);
-        add_count(&grid, entry->points);
+        grid_add_number(&grid, (int64_t)entry->series.count);
+        grid_add_number(&grid, (int64_t)entry->points);
     }
     grid_print(&grid, SIZE_MAX);
 }
@@ -92,21 +81,21 @@ static void warn_if_unknown(const char *owner, const char *kind, const char *nam
     buf_free(&hint);
 }
 
-static void warn_of_unknown_names(const struct inventory_entry *entry,
+static void warn_of_unknown_names(const char *measurement, const struct inventory_entry *entry,
                                   const struct selection *selection)
 {
-    for (size_t i = 0; i < selection->tags.count; i++)
-        warn_if_unknown(selection->measurement, "tag", selection->tags.items[i], &entry->tags);
+    for (size_t i = 0; i < selection->series.where.names.count; i++)
+        warn_if_unknown(measurement, "tag", selection->series.where.names.items[i], &entry->tags);
     for (size_t i = 0; i < selection->fields.count; i++)
         if (suggest_nearest(selection->fields.items[i], &entry->fields) != NULL)
-            warn_if_unknown(selection->measurement, "field", selection->fields.items[i],
-                            &entry->fields);
+            warn_if_unknown(measurement, "field", selection->fields.items[i], &entry->fields);
 }
 
 void history_explain_no_match(struct inventory *everything, const struct selection *selection,
                               struct time_range range)
 {
-    const char *name = selection->measurement;
+    const struct strlist *measurements = &selection->series.measurements;
+    const char *name = measurements->count > 0 ? measurements->items[0] : NULL;
     const struct inventory_entry *entry = name != NULL ? inventory_find(everything, name) : NULL;
     struct time_range extent = NO_TIME;
 
@@ -124,11 +113,11 @@ void history_explain_no_match(struct inventory *everything, const struct selecti
         return;
     }
     log_warning("no point matches");
-    warn_of_unknown_names(entry, selection);
+    warn_of_unknown_names(name, entry, selection);
     log_range(name, entry->range);
     if (!time_ranges_overlap(range, entry->range))
         return;
-    if (selection->tags.count > 0)
+    if (selection->series.where.names.count > 0)
         log_list("its series", &entry->keys, entry->series.count);
     if (selection->fields.count > 0)
         log_list("its fields", &entry->fields, 0);

@@ -15,6 +15,7 @@
 struct history_run {
     struct history_query query;
     struct selection selection;
+    struct catalogue catalogue;
     struct summary summary;
     struct inventory inventory;
     struct buf output;
@@ -100,7 +101,7 @@ static bool print_history(struct history_run *run, bool as_lines, bool as_json, 
 
     if (as_lines)
         query->visit = print_line;
-    else if (run->selection.measurement == NULL)
+    else if (run->selection.series.measurements.count == 0)
         query->visit = add_to_inventory;
     else
         query->visit = as_json ? print_json : add_to_summary;
@@ -144,11 +145,12 @@ static bool read_arguments(struct history_run *run, const struct invocation *inv
     if (flag_value(invocation, "lines") != NULL && flag_value(invocation, "json") != NULL)
         return fail(error, "--lines and --json cannot be combined");
     for (size_t i = 0; i < conditions->count; i++)
-        if (!selection_add_where(&run->selection, conditions->items[i], error))
+        if (!series_condition_add(&run->selection.series.where, conditions->items[i], error))
             return fail_within(error, "--where");
-    run->selection.measurement = operands->count > 0 ? operands->items[0] : NULL;
-    for (size_t i = 1; i < operands->count; i++)
-        strlist_add(&run->selection.fields, operands->items[i]);
+    selection_prepare(&run->selection);
+    for (size_t i = 0; i < operands->count; i++)
+        strlist_add(i == 0 ? &run->selection.series.measurements : &run->selection.fields,
+                    operands->items[i]);
     run->query.spool_dir = flag_spool_dir(invocation, error);
     return run->query.spool_dir != NULL && flag_time_range(invocation, &run->query.range, error);
 }
@@ -159,10 +161,11 @@ static enum exit_status run_history(struct invocation *invocation, struct error 
         invocation->config->routes.history || flag_value(invocation, "spool") != NULL;
     struct history_run run = {
         .query = {.accept = accept_series, .context = &run},
-        .summary = {.selection = &run.selection},
+        .summary = {&run.selection, &run.catalogue},
     };
     enum exit_status status = EXIT_USAGE;
 
+    collector_specs_describe(&invocation->config->specs, &run.catalogue);
     if (read_arguments(&run, invocation, error))
         status = exit_status_of(print_history(&run, flag_value(invocation, "lines") != NULL,
                                               flag_value(invocation, "json") != NULL, error) &&
@@ -171,6 +174,7 @@ static enum exit_status run_history(struct invocation *invocation, struct error 
     inventory_free(&run.inventory);
     summary_free(&run.summary);
     selection_free(&run.selection);
+    catalogue_free(&run.catalogue);
     return status;
 }
 

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/containers/grid.h"
 #include "base/log.h"
-#include "cli/history/grid.h"
 
 enum {
     ROWS_IN_A_PIPE = 130, /* enough for SUMMARY_TIME_LIMIT rows of one series */
@@ -100,12 +100,12 @@ static void add_tag_cells(struct grid *grid, const struct table_layout *layout,
 
 /* Sparklines */
 
-static double peak_of(const struct summary_series *series, size_t column, struct field_unit unit)
+static double peak_of(const struct summary_series *series, size_t column, bool lower_is_worse)
 {
     double peak = NAN;
 
     for (size_t i = 0; i < series->count; i++)
-        peak = summary_peak(unit, peak, summary_cell(&series->rows[i], column).number);
+        peak = summary_peak(lower_is_worse, peak, summary_cell(&series->rows[i], column).number);
     return peak;
 }
 
@@ -120,9 +120,8 @@ static struct value_range range_of(const struct summary *summary, size_t column)
     struct value_range range = {NAN, NAN};
 
     for (size_t i = 0; i < summary->series_count; i++) {
-        range.low = fmin(range.low, peak_of(summary->series[i], column,
-                                            (struct field_unit){.lower_is_worse = true}));
-        range.high = fmax(range.high, peak_of(summary->series[i], column, (struct field_unit){0}));
+        range.low = fmin(range.low, peak_of(summary->series[i], column, true));
+        range.high = fmax(range.high, peak_of(summary->series[i], column, false));
     }
     return range;
 }
@@ -144,7 +143,7 @@ static void add_sparkline(struct grid *grid, const struct summary *summary,
     for (size_t i = 0; i < series->count; i++) {
         const double share = span > 0 ? ((double)series->rows[i].time - start) / span : 0;
         double *peak = &peaks[lround(share * (double)(width - 1))];
-        *peak = summary_peak(summary->columns[column].unit, *peak,
+        *peak = summary_peak(summary->columns[column].field->lower_is_worse, *peak,
                              summary_cell(&series->rows[i], column).number);
     }
     for (size_t i = 0; i < width; i++) {
@@ -160,17 +159,18 @@ static void add_sparkline(struct grid *grid, const struct summary *summary,
 static void add_sparklines_of(struct grid *grid, const struct summary *summary,
                               const struct table_layout *layout, size_t column)
 {
-    const struct summary_column *field = &summary->columns[column];
+    const struct field_info *field = summary->columns[column].field;
+    const enum unit unit = field->quantity.unit;
     const struct value_range scale = range_of(summary, column);
     const size_t room = MIN(MAX(layout->width / 2, MIN_SPARK_WIDTH), MAX_SPARK_WIDTH);
 
     for (size_t i = 0; i < summary->series_count; i++) {
-        const double peak = peak_of(summary->series[i], column, field->unit);
+        const double peak = peak_of(summary->series[i], column, field->lower_is_worse);
         if (isnan(peak))
             continue;
-        char *text = xformat("%s %s %s", field->unit.lower_is_worse ? "min" : "max",
-                             unit_format(field->unit, peak).text, field->unit.label);
-        grid_add(grid, field->name);
+        char *text = xformat("%s %s %s", field->lower_is_worse ? "min" : "max",
+                             unit_format(unit, peak).text, UNIT_NAMES[unit]);
+        grid_add(grid, summary->columns[column].name);
         add_tag_cells(grid, layout, summary->series[i]);
         add_sparkline(grid, summary, summary->series[i], column, scale,
                       MIN(room, summary->time_count));
@@ -204,7 +204,7 @@ static void print_title(const struct summary *summary, const struct table_layout
 {
     struct buf title = {0};
 
-    buf_add_text(&title, summary->selection->measurement);
+    buf_add_text(&title, summary->measurement);
     for (size_t i = 0; i < layout->shared_tags.count; i++) {
         char *value = key_tag_value(span_of(summary->series[0]->key), layout->shared_tags.items[i]);
         buf_format(&title, " %s=%s", layout->shared_tags.items[i], value);
@@ -229,16 +229,17 @@ static void add_headings(struct grid *grid, const struct summary *summary,
     for (size_t i = 0; i < layout->distinct_tags.count; i++)
         grid_add(grid, layout->distinct_tags.items[i]);
     for (size_t i = 0; i < summary->column_count; i++) {
-        const struct field_unit unit = summary->columns[i].unit;
+        const struct field_info *field = summary->columns[i].field;
         grid_add(grid, summary->columns[i].name);
-        has_units = has_units || unit.label[0] != '\0' || unit.lower_is_worse;
+        has_units = has_units || field->quantity.unit != UNIT_NONE || field->lower_is_worse;
     }
     for (size_t i = 0; has_units && i < grid->labels; i++)
         grid_add(grid, "");
     for (size_t i = 0; has_units && i < summary->column_count; i++) {
-        const struct field_unit unit = summary->columns[i].unit;
-        char *text = xformat("%s%s%s", unit.lower_is_worse && summary->interval > 0 ? "min" : "",
-                             unit.label[0] != '\0' ? " " : "", unit.label);
+        const struct field_info *field = summary->columns[i].field;
+        char *text =
+            xformat("%s%s%s", field->lower_is_worse && summary->interval > 0 ? "min" : "",
+                    field->quantity.unit != UNIT_NONE ? " " : "", UNIT_NAMES[field->quantity.unit]);
         grid_add(grid, text[0] == ' ' ? text + 1 : text);
         free(text);
     }
@@ -264,7 +265,8 @@ static void add_value_cells(struct grid *grid, const struct summary *summary,
     for (size_t column = 0; column < summary->column_count; column++) {
         const struct summary_cell cell = summary_cell(row, column);
         if (!isnan(cell.number))
-            grid_add(grid, unit_format(summary->columns[column].unit, cell.number).text);
+            grid_add(grid,
+                     unit_format(summary->columns[column].field->quantity.unit, cell.number).text);
         else
             grid_add(grid, cell.text != NULL ? cell.text : "-");
     }
@@ -315,6 +317,8 @@ void history_print_table(struct summary *summary)
     if (sparklines.cells.count > 0)
         putchar('\n');
     grid_print(&sparklines, layout.width);
+    if (summary->has_others)
+        log_warning("only the first measurement that matches is shown; use --lines for all");
     if (summary->columns_omitted)
         log_warning("only the first %d fields are shown; name the others, or use --lines",
                     SUMMARY_COLUMN_LIMIT);

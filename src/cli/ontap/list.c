@@ -1,68 +1,47 @@
 /* statspool ontap list */
-#include <stdio.h>
-
+#include "base/containers/grid.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/ontap/common.h"
 #include "collectors/ontap/report/counter_list.h"
 
-enum {
-    NAME_WIDTH = 40,
-    TYPE_WIDTH = 8,
-    UNIT_WIDTH = 11,
-    BASE_WIDTH = 28,
-};
-
-/* Prints a column, or with a `width` of 0 the last one. */
-static void print_cell(const char *text, int width)
-{
-    char *printable = text_printable(text != NULL ? text : "-");
-
-    printf("%-*s%c", width, printable, width > 0 ? ' ' : '\n');
-    free(printable);
-}
-
 static void print_counters(const struct schema *schema)
 {
-    printf("%-*s %-*s %-*s %-*s %s\n", NAME_WIDTH, "COUNTER", TYPE_WIDTH, "TYPE", UNIT_WIDTH,
-           "UNIT", BASE_WIDTH, "BASE", "DESCRIPTION");
+    struct grid grid = grid_with_headings("COUNTER TYPE UNIT BASE DESCRIPTION", 5);
+
     for (size_t i = 0; i < schema->count; i++) {
         const struct counter_info *counter = schema->counters[i];
-        print_cell(counter->name, NAME_WIDTH);
-        print_cell(COUNTER_TYPE_NAMES[counter->type], TYPE_WIDTH);
-        print_cell(counter->unit, UNIT_WIDTH);
-        print_cell(counter->base, BASE_WIDTH);
-        print_cell(counter->description, 0);
+        grid_add(&grid, counter->name);
+        grid_add(&grid, COUNTER_TYPE_NAMES[counter->type]);
+        grid_add(&grid, counter->unit);
+        grid_add(&grid, counter->base);
+        grid_add(&grid, counter->description);
     }
+    grid_print(&grid, SIZE_MAX);
 }
 
-/* Prints a line for each object that is read from the table, or one with no object. */
-static void print_table(struct counter_list *list, const char *table_name)
-{
-    struct strlist objects = {0};
-
-    counter_list_objects_of(list, table_name, &objects);
-    if (objects.count == 0)
-        strlist_add(&objects, "-");
-    for (size_t i = 0; i < objects.count; i++) {
-        print_cell(table_name, NAME_WIDTH);
-        print_cell(objects.items[i], 0);
-    }
-    strlist_free(&objects);
-}
-
+/* A table has a row for each object that is read from it, or one with no object. */
 static bool list_tables(struct counter_list *list)
 {
     struct strlist tables = {0};
-    const bool ok = counter_list_tables(list, &tables);
 
-    if (ok)
-        printf("%-*s %s\n", NAME_WIDTH, "OBJECT", "COLLECTED AS");
-    for (size_t i = 0; ok && i < tables.count; i++)
-        print_table(list, tables.items[i]);
+    if (!counter_list_tables(list, &tables)) {
+        strlist_free(&tables);
+        return false;
+    }
+    struct grid grid = grid_with_headings("OBJECT COLLECTED_AS", 2);
+    for (size_t i = 0; i < tables.count; i++) {
+        struct strlist objects = {0};
+        counter_list_objects_of(list, tables.items[i], &objects);
+        for (size_t j = 0; j < MAX(objects.count, 1); j++) {
+            grid_add(&grid, tables.items[i]);
+            grid_add(&grid, objects.count > 0 ? objects.items[j] : NULL);
+        }
+        strlist_free(&objects);
+    }
+    grid_print(&grid, SIZE_MAX);
     strlist_free(&tables);
-    return ok;
+    return true;
 }
 
 static bool list_counters(struct counter_list *list, const char *name)

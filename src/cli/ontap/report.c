@@ -6,6 +6,7 @@
 #include "cli/ontap/common.h"
 #include "cli/output.h"
 #include "collectors/ontap/report/document.h"
+#include "finding/finding.h"
 
 #define NOT_CHECKED "not checked: the system returned no metrics for it"
 
@@ -16,12 +17,10 @@ static double number_at(const json_t *json, const char *key)
 
 static void print_instance(const json_t *instance)
 {
-    const char *key = NULL;
-    const json_t *value = NULL;
+    char *subject = ontap_report_subject(instance);
 
-    fputs(json_get_string(instance, "measurement"), stdout);
-    json_object_foreach(json_object_get(instance, "tags"), key, value)
-        printf(" %s=%s", key, json_string_value(value));
+    fputs(subject, stdout);
+    free(subject);
 }
 
 static void print_unread(const json_t *objects)
@@ -41,19 +40,10 @@ static void print_check(const json_t *report, const struct check_info *check)
     printf("\n%s\n", check->title);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *metric = json_get_string(finding, "figure");
-        const char *unit = json_get_string(finding, "unit");
         if (strcmp(json_get_string(finding, "check"), check->name) != 0)
             continue;
         any = true;
-        fputs("  ", stdout);
-        print_instance(finding);
-        if (strcmp(metric, OFFLINE_METRIC) == 0)
-            puts(": not online");
-        else
-            printf(": %s is %.2f %s, over the threshold of %g %s\n", metric,
-                   number_at(finding, "value"), unit, number_at(finding, "threshold"), unit);
-        printf("    %s\n", json_get_string(finding, "advice"));
+        finding_print(finding);
     }
     if (json_array_size(unread) > 0)
         print_unread(unread);

@@ -5,6 +5,7 @@
 #include "agent/admin/adhoc_probe.h"
 #include "base/codec/json_build.h"
 #include "base/codec/json_read.h"
+#include "base/containers/grid.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -77,21 +78,13 @@ static enum exit_status run_add(struct invocation *invocation, struct error *err
 
 static void print_probes(const json_t *probes)
 {
-    static const char FORMAT[] = "%-*s  %-8s  %-20s  %s\n";
-    struct buf table = {0};
-    size_t width = strlen("name");
+    static const char *const KEYS[] = {"name", "state", "added", "query"};
+    struct grid grid = grid_with_headings("name state added query", COUNT_OF(KEYS));
 
     for (size_t i = 0; i < json_array_size(probes); i++)
-        width = MAX(width, strlen(json_get_text(json_array_get(probes, i), "name")));
-    buf_format(&table, FORMAT, (int)width, "name", "state", "added", "query");
-    for (size_t i = 0; i < json_array_size(probes); i++) {
-        const json_t *probe = json_array_get(probes, i);
-        buf_format(&table, FORMAT, (int)width, json_get_text(probe, "name"),
-                   json_get_text(probe, "state"), json_get_text(probe, "added"),
-                   json_get_text(probe, "query"));
-    }
-    output_lines(buf_span(&table));
-    buf_free(&table);
+        for (size_t key = 0; key < COUNT_OF(KEYS); key++)
+            grid_add(&grid, json_get_text(json_array_get(probes, i), KEYS[key]));
+    grid_print(&grid, SIZE_MAX);
 }
 
 static enum exit_status run_list(struct invocation *invocation, struct error *error)

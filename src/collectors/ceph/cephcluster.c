@@ -148,6 +148,7 @@ static const struct setting SETTINGS[] = {
 
 const struct collector_type CEPHCLUSTER = {
     .name = "cephcluster",
+    .measurements = CLUSTER_MEASUREMENTS,
     .interval = "60s",
     .settings = SETTINGS,
     .settings_size = sizeof(struct cephcluster_settings),

@@ -14,6 +14,26 @@
 #include "collectors/ceph/ceph.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"daemon", "Such as osd.3"},
+    {"subsystem", "Such as osd, bluestore or mds; daemon on the point with up"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"up", FLAG, "0 if the daemon is hung or dead", LOWER_IS_WORSE},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"cephstat", "Each local Ceph daemon's counters",
+     TAG_LIST, FIELD_LIST,
+     .other_fields = "Each counter of perf dump, under Ceph's name"},
+    {0},
+};
+/* clang-format on */
+
 /* The `subsystem` of the point with `up`. No group of Ceph's has this name. */
 #define STATE_SUBSYSTEM "daemon"
 
@@ -36,7 +56,6 @@ struct polled_daemon {
 struct cephstat {
     struct map daemons; /* by name */
     size_t pending;
-    struct buf key;
     struct buf field;
 };
 
@@ -60,11 +79,9 @@ static void add_field(struct collector *collector, const char *counter, const ch
 static void begin_point(const struct polled_daemon *daemon, const char *subsystem)
 {
     struct collector *collector = daemon->collector;
-    struct cephstat *cephstat = collector->state;
     const struct tag tags[] = {{"daemon", daemon->name}, {"subsystem", subsystem}};
 
-    point_key(collector, &cephstat->key, "cephstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    point_begin(collector, &cephstat->key);
+    point_begin_tagged(collector, "cephstat", tags, COUNT_OF(tags));
 }
 
 static void write_group(const struct polled_daemon *daemon, const char *group, json_t *counters)
@@ -213,7 +230,6 @@ static void close_cephstat(struct collector *collector)
     struct cephstat *cephstat = collector->state;
 
     map_free(&cephstat->daemons, free_daemon);
-    buf_free(&cephstat->key);
     buf_free(&cephstat->field);
 }
 
@@ -225,6 +241,7 @@ static const struct setting SETTINGS[] = {
 
 const struct collector_type CEPHSTAT = {
     .name = "cephstat",
+    .measurements = MEASUREMENTS,
     .interval = "10s",
     .exclude = "AsyncMessenger* throttle-* finisher-* mutex-* prioritycache* *-pricache:* *0x*",
     .settings = SETTINGS,

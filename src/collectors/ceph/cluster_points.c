@@ -9,6 +9,92 @@
 #define PERCENT 100.0
 #define CHECK_LIMIT 1000 /* Ceph defines about 150 */
 
+/* clang-format off */
+#define PG_PREFIX "pgs_"
+
+/* A placement group has several states at once, as in "active+undersized+degraded". */
+#define PGS_THAT_ARE(state) {PG_PREFIX state, HOW_MANY, "Placement groups in this state"}
+
+static const struct field_info CLUSTER_FIELD_LIST[] = {
+    {"reachable", FLAG, "0, with no other field, if ceph status failed", LOWER_IS_WORSE},
+    {"health", STATE_UP_TO(2), "0 HEALTH_OK, 1 HEALTH_WARN, 2 HEALTH_ERR"},
+    {"checks", HOW_MANY, "Health checks that are raised"},
+    {"mons", HOW_MANY, "Monitors"},
+    {"mons_in_quorum", HOW_MANY, "Those in the quorum", LOWER_IS_WORSE},
+    {"osds", HOW_MANY, "OSDs"},
+    {"osds_up", HOW_MANY, "Those that are up", LOWER_IS_WORSE},
+    {"osds_in", HOW_MANY, "Those that are in", LOWER_IS_WORSE},
+    {"pools", HOW_MANY, "Pools"},
+    {"pgs", HOW_MANY, "Placement groups"},
+    PGS_THAT_ARE("active"), PGS_THAT_ARE("clean"), PGS_THAT_ARE("degraded"),
+    PGS_THAT_ARE("undersized"), PGS_THAT_ARE("remapped"), PGS_THAT_ARE("recovering"),
+    PGS_THAT_ARE("recovery_wait"), PGS_THAT_ARE("recovery_toofull"), PGS_THAT_ARE("backfilling"),
+    PGS_THAT_ARE("backfill_wait"), PGS_THAT_ARE("backfill_toofull"), PGS_THAT_ARE("scrubbing"),
+    PGS_THAT_ARE("deep"), PGS_THAT_ARE("snaptrim"), PGS_THAT_ARE("inconsistent"),
+    PGS_THAT_ARE("repair"), PGS_THAT_ARE("creating"), PGS_THAT_ARE("peering"),
+    PGS_THAT_ARE("peered"), PGS_THAT_ARE("activating"), PGS_THAT_ARE("laggy"),
+    PGS_THAT_ARE("stale"), PGS_THAT_ARE("down"), PGS_THAT_ARE("incomplete"),
+    PGS_THAT_ARE("unknown"),
+    PGS_THAT_ARE("inactive"),
+    {"objects", GAUGE(NONE), "Objects"},
+    {"objects_degraded", GAUGE(NONE), "Copies that are missing"},
+    {"objects_misplaced", GAUGE(NONE), "Copies that have yet to be moved"},
+    {"objects_unfound", GAUGE(NONE), "Objects of which no current copy can be found"},
+    {"recovery_objects", RATE(PER_SECOND), "Objects recovered"},
+    {"recovery_bytes", RATE(BYTES_PER_SECOND), "Bytes recovered"},
+    {"reads", RATE(PER_SECOND), "Reads"},
+    {"writes", RATE(PER_SECOND), "Writes"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {"total_bytes", GAUGE(BYTES), "Raw space"},
+    {"used_bytes", GAUGE(BYTES), "Raw space in use"},
+    {"available_bytes", GAUGE(BYTES), "Raw space that is free", LOWER_IS_WORSE},
+    {"used_percent", SHARE, "The share that is in use"},
+    {"stored_bytes", GAUGE(BYTES), "The data, before replication"},
+    {0},
+};
+
+static const struct field_info CHECK_FIELD_LIST[] = {
+    {"severity", STATE_UP_TO(2), "1 warning, 2 error, and 0 once it has cleared"},
+    {"affected", GAUGE(NONE), "How many things it concerns"},
+    {"muted", FLAG, "1 if it is muted"},
+    {0},
+};
+
+static const struct field_info POOL_FIELD_LIST[] = {
+    {"stored_bytes", GAUGE(BYTES), "The data, before replication"},
+    {"used_bytes", GAUGE(BYTES), "Raw space in use"},
+    {"available_bytes", GAUGE(BYTES), "How much more data it can take", LOWER_IS_WORSE},
+    {"used_percent", SHARE, "The share that is in use"},
+    {"objects", GAUGE(NONE), "Objects"},
+    {0},
+};
+
+static const struct field_info OSD_FIELD_LIST[] = {
+    {"up", FLAG, "1 if it is up", LOWER_IS_WORSE},
+    {"in", FLAG, "1 if it is in. The sizes are left out while it is not", LOWER_IS_WORSE},
+    {"pgs", HOW_MANY, "Its placement groups"},
+    {"total_bytes", GAUGE(BYTES), "Raw space"},
+    {"used_bytes", GAUGE(BYTES), "Raw space in use"},
+    {"available_bytes", GAUGE(BYTES), "Raw space that is free", LOWER_IS_WORSE},
+    {"used_percent", SHARE, "The share that is in use"},
+    {"commit_latency", GAUGE(MILLISECONDS),
+     "Time that its own drives take for a write, while it is up"},
+    {0},
+};
+
+#define FSID_TAG {"fsid", "The cluster's id"}
+
+const struct measurement CLUSTER_MEASUREMENTS[] = {
+    {"ceph_cluster", "A Ceph cluster as a whole", TAGS(FSID_TAG), CLUSTER_FIELD_LIST},
+    {"ceph_check", "Each health check that has been raised",
+     TAGS(FSID_TAG, {"check", "Such as OSD_DOWN"}), CHECK_FIELD_LIST},
+    {"ceph_pool", "Each pool", TAGS(FSID_TAG, {"pool", "Its name"}), POOL_FIELD_LIST},
+    {"ceph_osd", "Each OSD", TAGS(FSID_TAG, {"osd", "Its number"}), OSD_FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 /* A field that is a member of a JSON object. */
 struct member_field {
     const char *field;
@@ -63,43 +149,12 @@ static const struct member_field OSD_PERF_FIELDS[] = {
     {0},
 };
 
-/* A PG has several of these at once, as in "active+undersized+degraded". */
-static const char *const PG_STATES[] = {
-    "active",
-    "clean",
-    "degraded",
-    "undersized",
-    "remapped",
-    "recovering",
-    "recovery_wait",
-    "recovery_toofull",
-    "backfilling",
-    "backfill_wait",
-    "backfill_toofull",
-    "scrubbing",
-    "deep",
-    "snaptrim",
-    "inconsistent",
-    "repair",
-    "creating",
-    "peering",
-    "peered",
-    "activating",
-    "laggy",
-    "stale",
-    "down",
-    "incomplete",
-    "unknown",
-};
-
 static void begin_point(struct cluster_writer *writer, const char *measurement, const char *key,
                         const char *value)
 {
     const struct tag tags[] = {{"fsid", writer->fsid}, {key, value}};
 
-    point_key(writer->collector, &writer->key, measurement, TAGS_OF_NODE, tags,
-              key != NULL ? 2 : 1);
-    point_begin(writer->collector, &writer->key);
+    point_begin_tagged(writer->collector, measurement, tags, key != NULL ? 2 : 1);
 }
 
 /* NAN, which leaves a field out, unless the member is a number. */
@@ -150,16 +205,16 @@ static double count_pgs(const json_t *groups, const char *state)
 static void add_pg_states(struct collector *collector, const json_t *pgmap)
 {
     const json_t *groups = json_object_get(pgmap, "pgs_by_state");
-    struct short_text field;
 
-    if (!json_is_array(groups))
-        return;
-    for (size_t i = 0; i < COUNT_OF(PG_STATES); i++) {
-        snprintf(field.text, sizeof field.text, "pgs_%s", PG_STATES[i]);
-        point_rounded(collector, field.text, count_pgs(groups, PG_STATES[i]));
+    for (const struct field_info *field = CLUSTER_FIELD_LIST;
+         json_is_array(groups) && field->name != NULL; field++) {
+        struct span state = span_of(field->name);
+        if (span_strip_prefix(&state, PG_PREFIX))
+            point_rounded(collector, field->name,
+                          span_is(state, "inactive")
+                              ? number_of(pgmap, "num_pgs") - count_pgs(groups, "active")
+                              : count_pgs(groups, state.data));
     }
-    point_rounded(collector, "pgs_inactive",
-                  number_of(pgmap, "num_pgs") - count_pgs(groups, "active"));
 }
 
 /* A check that has cleared goes on as 0, so that the last value in the database is never stale. */
@@ -291,5 +346,4 @@ void cluster_writer_free(struct cluster_writer *writer)
 {
     free(writer->fsid);
     strlist_free(&writer->checks);
-    buf_free(&writer->key);
 }

@@ -10,7 +10,6 @@ struct cluster_writer {
     struct collector *collector;
     char *fsid;            /* from the last status; NULL before the first */
     struct strlist checks; /* the health checks that have ever been raised */
-    struct buf key;
 };
 
 /* Each returns false, and writes nothing, if the JSON is not the report that it expects. */
@@ -28,3 +27,5 @@ bool cluster_write_osds(struct cluster_writer *writer, const json_t *df, const j
 void cluster_write_unreachable(struct cluster_writer *writer);
 
 void cluster_writer_free(struct cluster_writer *writer);
+
+extern const struct measurement CLUSTER_MEASUREMENTS[];

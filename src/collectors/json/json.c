@@ -45,7 +45,6 @@ static struct mapping mapping_of(const struct collector_spec *spec)
 
     return (struct mapping){
         .measurement = settings->measurement != NULL ? settings->measurement : spec->name,
-        .scope = TAGS_OF_NODE,
         .rows = settings->rows,
         .tags = (const char *const *)settings->tags.items,
         .fields = (const char *const *)settings->fields.items,
@@ -53,6 +52,14 @@ static struct mapping mapping_of(const struct collector_spec *spec)
         .fixed_tags = (const char *const *)settings->fixed_tags.items,
         .values = (const char *const *)settings->values.items,
     };
+}
+
+static void describe_json(const struct collector_spec *spec, struct catalogue *catalogue)
+{
+    const struct mapping mapping = mapping_of(spec);
+
+    if (spec->enabled)
+        mapping_describe(&mapping, "The rows of a [json] section", catalogue);
 }
 
 static bool check_json(struct collector_spec *spec, struct error *error)
@@ -135,6 +142,7 @@ static void close_json(struct collector *collector)
 const struct collector_type JSON = {
     .name = "json",
     .many = true,
+    .describe = describe_json,
     .interval = "60s",
     .settings = SETTINGS,
     .settings_size = sizeof(struct json_settings),

@@ -87,7 +87,7 @@ static void reserve_name(struct mapping_run *run, struct span name)
 /* Whether the points have a tag of this name from the node, and not from the mapping. */
 static bool is_node_tag(const struct mapping_run *run, const char *name)
 {
-    return run->mapper->mapping->scope == TAGS_OF_NODE &&
+    return !run->mapper->mapping->of_cluster &&
            node_has_tag(run->mapper->collector->spec->node, name) &&
            !strlist_has(&run->tag_names, name);
 }
@@ -173,8 +173,8 @@ static void make_key(struct mapping_run *run)
         tags[i] = (struct tag){run->tag_names.items[i], value};
         value += strlen(value) + 1;
     }
-    point_key(run->mapper->collector, &run->series->entry.key, mapping->measurement, mapping->scope,
-              tags, run->tag_names.count);
+    point_key(run->mapper->collector, &run->series->entry.key, mapping->measurement, tags,
+              run->tag_names.count);
 }
 
 static void read_tags(struct mapping_run *run, const struct json_cursor *row)
@@ -217,7 +217,7 @@ static void write_row(struct mapping_run *run, const struct json_cursor *row)
 
     if (!run->series->entry.known)
         make_key(run);
-    const struct span key = buf_span(&run->series->entry.key);
+    const struct span key = buf_span(&run->series->entry.key.text);
     if (key.length > 0 && !hash_set_add(&run->keys, key, 0)) {
         run->ok = fail(run->error,
                        "row %zu is left out: line protocol cannot tell its tags from those of an "

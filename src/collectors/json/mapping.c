@@ -82,3 +82,21 @@ bool mapping_check(const struct mapping *mapping, struct error *error)
            check_items("rates", mapping->rates, error) && check_values(mapping->values, error) &&
            check_tag_names(mapping, error);
 }
+
+struct catalogue_entry *mapping_describe(const struct mapping *mapping, const char *help,
+                                         struct catalogue *catalogue)
+{
+    struct catalogue_entry *entry = catalogue_add(
+        catalogue,
+        &(struct measurement){mapping->measurement, help, .of_cluster = mapping->of_cluster,
+                              .other_fields = "The numbers in the JSON that its paths lead to"});
+    struct strlist tags = {0};
+
+    mapping_tag_names(mapping, &tags);
+    for (size_t i = 0; i < tags.count; i++)
+        catalogue_add_tag(entry,
+                          (struct tag_info){catalogue_keep(catalogue, xstrdup(tags.items[i])),
+                                            "As the source gives it"});
+    strlist_free(&tags);
+    return entry;
+}

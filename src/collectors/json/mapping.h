@@ -19,7 +19,7 @@ struct up_test {
 /* A list ends in NULL, and an empty one is NULL. An item is "PATH" or "NAME=PATH": see path.h. */
 struct mapping {
     const char *measurement;
-    enum tag_scope scope;
+    bool of_cluster;  /* as in struct measurement */
     const char *rows; /* NULL for the document. An array that it leads to is a list of rows */
     const char *const *tags;
     const char *const *fields;     /* an object or array is flattened */
@@ -35,3 +35,7 @@ bool mapping_check(const struct mapping *mapping, struct error *error);
 
 /* Appends the names of its tags, then those of its fixed tags. */
 void mapping_tag_names(const struct mapping *mapping, struct strlist *names);
+
+/* Adds its measurement to a catalogue, with its tags. */
+struct catalogue_entry *mapping_describe(const struct mapping *mapping, const char *help,
+                                         struct catalogue *catalogue);

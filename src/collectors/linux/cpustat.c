@@ -20,9 +20,37 @@ enum {
     SCHED_COLUMNS
 };
 
-static const char *const FIELDS[CPU_STATE_COUNT] = {
-    "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal", "guest", "guest_nice",
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"cpu", "Its number"},
+    {"labels", "The StorPool services pinned to it, sorted and joined by |, as in beacon|server_1"},
+    {0},
 };
+
+/* The first ten are in the order of enum cpu_state. */
+static const struct field_info FIELD_LIST[] = {
+    {"user", SHARE, "Running programs, apart from guests"},
+    {"nice", SHARE, "The same, at a lowered priority"},
+    {"system", SHARE, "Running the kernel"},
+    {"idle", SHARE, "Idle", LOWER_IS_WORSE},
+    {"iowait", SHARE, "Idle while a task waited for I/O"},
+    {"irq", SHARE, "Handling interrupts"},
+    {"softirq", SHARE, "Handling soft interrupts"},
+    {"steal", SHARE, "Waiting for the hypervisor"},
+    {"guest", SHARE, "Running virtual machines"},
+    {"guest_nice", SHARE, "The same, at a lowered priority"},
+    {"run", GAUGE(PERCENT), "Time that tasks ran, as the scheduler counts it"},
+    {"wait", GAUGE(PERCENT), "Time that tasks waited to run. It passes 100 when several wait"},
+    {"runwait", GAUGE(PERCENT), "The sum of run and wait"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"cpustat", "What each CPU thread spent its time on",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
 
 struct sched_times {
     bool known;
@@ -97,7 +125,7 @@ static void set_series_key(struct collector *collector, struct cpu *cpu, uint64_
         return;
     cpusets_add_labels(&cpustat->cpusets, number, &labels);
     const struct tag tags[] = {{"cpu", cpu->entry.name}, {"labels", buf_text(&labels)}};
-    point_key(collector, &cpu->entry.key, "cpustat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    point_key(collector, &cpu->entry.key, "cpustat", tags, COUNT_OF(tags));
     buf_free(&labels);
 }
 
@@ -119,7 +147,7 @@ static void sample_cpu(struct collector *collector, struct span name, uint64_t n
         cpu_times_percentages(&cpu->times, &times, cpustat->cpus.elapsed, percentages)) {
         point_begin(collector, &cpu->entry.key);
         for (size_t state = 0; state < columns; state++)
-            point_rounded(collector, FIELDS[state], percentages[state]);
+            point_rounded(collector, FIELD_LIST[state].name, percentages[state]);
         report_sched(collector, &cpu->sched, &sched, cpustat->cpus.elapsed);
         point_end(collector);
     }
@@ -176,6 +204,7 @@ static void close_cpustat(struct collector *collector)
 
 const struct collector_type CPUSTAT = {
     .name = "cpustat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "1s",
     .exclude = "",

@@ -4,6 +4,19 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"cgroup", "Its path, and / for the root"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"memstat", "The memory of each cgroup",
+     TAG_LIST, MEMSTAT_FIELDS},
+    {0},
+};
+/* clang-format on */
+
 #define CGROUPS "sys/fs/cgroup"
 
 enum group_file {
@@ -99,9 +112,10 @@ static void report(struct collector *collector, struct memory_cgroup *group)
     const struct tag cgroup = {"cgroup", entry->name[0] != '\0' ? entry->name : "/"};
 
     if (!entry->known && collector_selects(collector, cgroup.value))
-        point_key(collector, &entry->key, "memstat", TAGS_OF_NODE, &cgroup, 1);
+        point_key(collector, &entry->key, "memstat", &cgroup, 1);
     point_begin(collector, &entry->key);
-    if ((entry->key.length > 0 || memstat->readable == 0) && read_file(collector, group, STAT)) {
+    if ((entry->key.text.length > 0 || memstat->readable == 0) &&
+        read_file(collector, group, STAT)) {
         memstat_fields_add(collector, memstat->version, buf_span(&memstat->text));
         memstat->readable++;
     }
@@ -205,6 +219,7 @@ static void close_memstat(struct collector *collector)
 
 const struct collector_type MEMSTAT = {
     .name = "memstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "*/session-*.scope* */run-*",

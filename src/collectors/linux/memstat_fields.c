@@ -4,51 +4,47 @@
 
 #define TOTAL "total_"
 
-struct stat_field {
-    const char *total;  /* the field with descendants; without TOTAL it is the group's own */
-    struct span v1_key; /* of the group's own */
-    struct span v2_key; /* v2 counts descendants always, so it feeds only the total */
+/* clang-format off */
+#define OWN_AND_TOTAL(name, quantity, help) \
+    {name, quantity, help}, {TOTAL name, quantity, help ", with that of its descendants"}
+
+const struct field_info MEMSTAT_FIELDS[] = {
+    OWN_AND_TOTAL("cache", GAUGE(BYTES), "Page cache"),
+    OWN_AND_TOTAL("rss", GAUGE(BYTES), "Anonymous memory"),
+    OWN_AND_TOTAL("rss_huge", GAUGE(BYTES), "Transparent huge pages"),
+    OWN_AND_TOTAL("mapped_file", GAUGE(BYTES), "Mapped files"),
+    OWN_AND_TOTAL("swap", GAUGE(BYTES), "Swap in use"),
+    OWN_AND_TOTAL("pgpgin", RUNNING_TOTAL(NONE), "Pages charged"),
+    OWN_AND_TOTAL("pgpgout", RUNNING_TOTAL(NONE), "Pages uncharged"),
+    OWN_AND_TOTAL("pgfault", RUNNING_TOTAL(NONE), "Page faults"),
+    OWN_AND_TOTAL("pgmajfault", RUNNING_TOTAL(NONE), "Page faults that needed I/O"),
+    OWN_AND_TOTAL("inactive_anon", GAUGE(BYTES), "Anonymous memory not lately used"),
+    OWN_AND_TOTAL("active_anon", GAUGE(BYTES), "Anonymous memory lately used"),
+    OWN_AND_TOTAL("inactive_file", GAUGE(BYTES), "Page cache not lately used"),
+    OWN_AND_TOTAL("active_file", GAUGE(BYTES), "Page cache lately used"),
+    OWN_AND_TOTAL("unevictable", GAUGE(BYTES), "Memory that cannot be reclaimed"),
+    {"hierarchical_memory_limit", GAUGE(BYTES), "The lowest limit of the group and its ancestors"},
+    {"hierarchical_memsw_limit", GAUGE(BYTES), "The same for memory and swap together"},
+    {0},
 };
+/* clang-format on */
 
-#define STAT_FIELD(v1_key, v2_key) TOTAL v1_key, SPAN_INITIALIZER(v1_key), SPAN_INITIALIZER(v2_key)
+/* The keys that v2 has renamed. It has a file of its own for swap. */
+static const char *const V1_KEYS[][2] = {
+    {"file", "cache"}, {"anon", "rss"}, {"anon_thp", "rss_huge"}, {"file_mapped", "mapped_file"}};
 
-static const struct stat_field STAT_FIELDS[] = {
-    {STAT_FIELD("cache", "file")},
-    {STAT_FIELD("rss", "anon")},
-    {STAT_FIELD("rss_huge", "anon_thp")},
-    {STAT_FIELD("mapped_file", "file_mapped")},
-    {STAT_FIELD("swap", "")}, /* a file of its own in v2 */
-    {STAT_FIELD("pgpgin", "pgpgin")},
-    {STAT_FIELD("pgpgout", "pgpgout")},
-    {STAT_FIELD("pgfault", "pgfault")},
-    {STAT_FIELD("pgmajfault", "pgmajfault")},
-    {STAT_FIELD("inactive_anon", "inactive_anon")},
-    {STAT_FIELD("active_anon", "active_anon")},
-    {STAT_FIELD("inactive_file", "inactive_file")},
-    {STAT_FIELD("active_file", "active_file")},
-    {STAT_FIELD("unevictable", "unevictable")},
-};
-
-static const char *const V1_LIMITS[] = {"hierarchical_memory_limit", "hierarchical_memsw_limit"};
-
-static const char *v1_field(struct span key)
+/* v2 counts descendants always, so it feeds only the totals. */
+static const char *find_field(enum cgroup_version version, struct span key)
 {
-    const size_t skipped = span_strip_prefix(&key, TOTAL) ? 0 : strlen(TOTAL);
+    const size_t skipped = version == CGROUP_V2 ? strlen(TOTAL) : 0;
 
-    for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
-        if (span_equal(key, STAT_FIELDS[i].v1_key))
-            return STAT_FIELDS[i].total + skipped;
-    for (size_t i = 0; skipped > 0 && i < COUNT_OF(V1_LIMITS); i++)
-        if (span_is(key, V1_LIMITS[i]))
-            return V1_LIMITS[i];
-    return NULL;
-}
-
-static const char *v2_field(struct span key)
-{
-    for (size_t i = 0; i < COUNT_OF(STAT_FIELDS); i++)
-        if (span_equal(key, STAT_FIELDS[i].v2_key))
-            return STAT_FIELDS[i].total;
+    for (size_t i = 0; version == CGROUP_V2 && i < COUNT_OF(V1_KEYS); i++)
+        if (span_is(key, V1_KEYS[i][0]))
+            key = span_of(V1_KEYS[i][1]);
+    for (const struct field_info *field = MEMSTAT_FIELDS; field->name != NULL; field++)
+        if (strncmp(field->name, TOTAL, skipped) == 0 && field->name[skipped] == key.data[0] &&
+            span_is(key, field->name + skipped))
+            return field->name;
     return NULL;
 }
 
@@ -58,7 +54,7 @@ void memstat_fields_add(struct collector *collector, enum cgroup_version version
         uint64_t value = 0;
         if (!span_next_word(&line, &key))
             continue;
-        const char *field = version == CGROUP_V1 ? v1_field(key) : v2_field(key);
+        const char *field = find_field(version, key);
         if (field != NULL && span_next_numbers(&line, &value, 1) == 1)
             point_unsigned(collector, field, value);
     }

@@ -11,6 +11,8 @@ enum cgroup_version {
     CGROUP_V2
 };
 
+extern const struct field_info MEMSTAT_FIELDS[];
+
 /* Adds to the current point the fields that a memory.stat holds. Other keys are ignored. */
 void memstat_fields_add(struct collector *collector, enum cgroup_version version, struct span stat);
 

@@ -3,6 +3,32 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"network", "Its name"},
+    {"service", "Always kernel"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"rxBytes", RATE(BYTES_PER_SECOND), "Bytes received"},
+    {"rxPackets", RATE(PER_SECOND), "Packets received"},
+    {"rxErrors", RATE(PER_SECOND), "Bad packets received"},
+    {"rxDropped", RATE(PER_SECOND), "Packets received and dropped"},
+    {"txBytes", RATE(BYTES_PER_SECOND), "Bytes sent"},
+    {"txPackets", RATE(PER_SECOND), "Packets sent"},
+    {"txErrors", RATE(PER_SECOND), "Packets that could not be sent"},
+    {"txDropped", RATE(PER_SECOND), "Packets dropped before they were sent"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"netstat", "The traffic of each network interface",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 enum {
     COLUMNS = 12
 };
@@ -58,8 +84,8 @@ static void sample_interface(struct collector *collector, struct instance_table 
     struct instance_entry *entry = &interface->entry;
     if (!entry->known && collector_selects(collector, entry->name)) {
         const struct tag tags[] = {{"network", entry->name}, {"service", "kernel"}};
-        point_key(collector, &entry->key, "netstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    } else if (entry->key.length > 0) {
+        point_key(collector, &entry->key, "netstat", tags, COUNT_OF(tags));
+    } else if (entry->key.text.length > 0) {
         report(collector, interface, counters, interfaces->elapsed);
     }
     memcpy(interface->counters, counters, sizeof counters);
@@ -91,6 +117,7 @@ static void close_netstat(struct collector *collector)
 
 const struct collector_type NETSTAT = {
     .name = "netstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "1s",
     .exclude = "veth* tap*",

@@ -1,4 +1,5 @@
 libstatspool_a_SOURCES += \
+	%D%/describe.c %D%/describe.h \
 	%D%/ontap.c %D%/ontap.h \
 	%D%/points.c %D%/points.h \
 	%D%/settings.c %D%/settings.h \

@@ -1,5 +1,6 @@
 #include "collectors/ontap/ontap.h"
 
+#include "collectors/ontap/describe.h"
 #include "collectors/ontap/points.h"
 #include "collectors/ontap/poll/poller.h"
 
@@ -79,6 +80,7 @@ static void close_ontap(struct collector *collector)
 const struct collector_type ONTAP = {
     .name = "ontap",
     .many = true,
+    .describe = ontap_describe,
     .interval = "60s",
     .settings = ONTAP_SETTINGS,
     .settings_size = sizeof(struct ontap_settings),

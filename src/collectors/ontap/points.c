@@ -9,20 +9,31 @@
 #define SMALLEST_MANTISSA 1e11
 #define SMALLEST_SCALED 1e-6
 
-struct point_writer {
+/* A table's columns, as fields. */
+struct column_fields {
+    struct strlist names; /* escaped */
+    const struct field_info **declared;
+};
+
+struct table_writer {
     struct collector *collector;
     const char *cluster;
     const struct value_table *table;
-    struct strlist names;           /* of its columns, escaped */
-    struct strlist extension_names; /* likewise */
+    struct column_fields own;
+    struct column_fields extension;
     struct tag *tags;
-    struct buf scratch;
+    struct series_key key;
 };
 
-static void write_number(struct collector *collector, const char *name, double value)
+static void write_number(struct collector *collector, const struct field_info *field,
+                         const char *name, double value)
 {
+    char *start = point_number_begin(collector, field, name, value);
+
+    if (start == NULL)
+        return;
     if (!(value >= SMALLEST_SCALED && value < SMALLEST_MANTISSA)) {
-        point_exact(collector, name, value);
+        line_add_exact(&collector->writer.text, value);
         return;
     }
     int64_t scale = 1;
@@ -34,7 +45,6 @@ static void write_number(struct collector *collector, const char *name, double v
         integer++;
         fraction = 0;
     }
-    char *start = point_field(collector, name);
     char *end = line_put_unsigned(start, (uint64_t)integer);
     if (fraction > 0) {
         /* Adding the scale keeps the fraction's leading zeros, behind a 1 that becomes the point.
@@ -45,7 +55,7 @@ static void write_number(struct collector *collector, const char *name, double v
         while (end[-1] == '0')
             end--;
     }
-    collector->text.length += (size_t)(end - start);
+    point_number_end(collector, end);
 }
 
 static bool has_known(const struct counter_value *values, size_t count)
@@ -56,82 +66,75 @@ static bool has_known(const struct counter_value *values, size_t count)
     return false;
 }
 
-static void write_values(struct collector *collector, const struct strlist *names,
+static void write_values(struct collector *collector, const struct column_fields *fields,
                          const struct counter_value *values)
 {
-    for (size_t i = 0; values != NULL && i < names->count; i++)
+    for (size_t i = 0; values != NULL && i < fields->names.count; i++)
         if (values[i].kind == VALUE_KNOWN)
-            write_number(collector, names->items[i], values[i].number);
+            write_number(collector, fields->declared[i], fields->names.items[i], values[i].number);
 }
 
-static void write_texts(struct point_writer *writer, const struct table_row *row)
-{
-    const struct name_rules *labels = writer->table->labels;
-    struct buf *field = &writer->scratch;
-    const char *text = row->labels;
-
-    for (size_t i = 0; i < labels->count; i++, text = label_set_next(text)) {
-        if (labels->items[i].kind != LABEL_TEXT || text[0] == '\0')
-            continue;
-        field->length = 0;
-        line_add_field_name(field, span_of(labels->items[i].name));
-        buf_add_char(field, '=');
-        line_add_string(field, span_of(text));
-        point_fields(writer->collector, buf_span(field));
-    }
-}
-
-static void write_row(struct point_writer *writer, const struct table_row *row)
+static void write_row(struct table_writer *writer, const struct table_row *row)
 {
     struct collector *collector = writer->collector;
+    const struct name_rules *labels = writer->table->labels;
+    const char *text = row->labels;
 
-    if (row->is_joined || (!has_known(row->values, writer->names.count) &&
-                           !has_known(row->joined, writer->extension_names.count)))
+    if (row->is_joined || (!has_known(row->values, writer->own.names.count) &&
+                           !has_known(row->joined, writer->extension.names.count)))
         return;
     size_t count = table_tags(writer->table, row, writer->tags);
     writer->tags[count++] = (struct tag){"cluster", writer->cluster};
-    point_key(collector, &writer->scratch, writer->table->measurement, TAGS_OF_CLUSTER,
-              writer->tags, count);
-    point_begin(collector, &writer->scratch);
-    write_values(collector, &writer->names, row->values);
-    write_values(collector, &writer->extension_names, row->joined);
-    write_texts(writer, row);
+    point_key(collector, &writer->key, writer->table->measurement, writer->tags, count);
+    point_begin(collector, &writer->key);
+    write_values(collector, &writer->own, row->values);
+    write_values(collector, &writer->extension, row->joined);
+    for (size_t i = 0; i < labels->count; i++, text = label_set_next(text))
+        if (labels->items[i].kind == LABEL_TEXT && text[0] != '\0')
+            point_text(collector, labels->items[i].name, span_of(text));
     point_end(collector);
 }
 
-static struct strlist escaped_names(const struct value_table *table)
+static struct column_fields fields_of(const struct value_table *table,
+                                      const struct measurement *measurement)
 {
-    struct strlist names = {0};
+    const size_t width = table != NULL ? table->width : 0;
+    struct column_fields fields = {.declared = xcalloc(width, sizeof(struct field_info *))};
     struct buf name = {0};
 
-    for (size_t i = 0; table != NULL && i < table->width; i++) {
+    for (size_t i = 0; i < width; i++) {
         name.length = 0;
         line_add_field_name(&name, span_of(table->columns[i].name));
-        strlist_add_span(&names, buf_span(&name));
+        strlist_add_span(&fields.names, buf_span(&name));
+        fields.declared[i] = measurement_field(measurement, table->columns[i].name);
     }
     buf_free(&name);
-    return names;
+    return fields;
+}
+
+static void free_fields(struct column_fields *fields)
+{
+    strlist_free(&fields->names);
+    free(fields->declared);
 }
 
 void points_write_table(struct collector *collector, const char *cluster,
                         const struct value_table *table)
 {
     for (; table != NULL; table = table->extension) {
-        struct point_writer writer = {
-            .collector = collector,
-            .cluster = cluster,
-            .table = table,
-            .names = escaped_names(table),
-            .extension_names = escaped_names(table->extension),
-            /* With room for the instance's id and the cluster. */
-            .tags = xcalloc(table->labels->count + 2, sizeof *writer.tags),
-        };
+        /* The tags have room for the instance's id and the cluster. */
+        struct table_writer writer = {collector, cluster, table,
+                                      .tags =
+                                          xcalloc(table->labels->count + 2, sizeof(struct tag))};
+        point_key(collector, &writer.key, table->measurement, NULL, 0);
+        writer.own = fields_of(table, writer.key.measurement);
+        writer.extension = fields_of(table->extension, writer.key.measurement);
         for (size_t i = 0; i < table->count; i++)
             write_row(&writer, &table->rows[i]);
-        strlist_free(&writer.names);
-        strlist_free(&writer.extension_names);
+        free_fields(&writer.own);
+        free_fields(&writer.extension);
         free(writer.tags);
-        buf_free(&writer.scratch);
+        buf_free(&writer.key.text);
     }
     point_flush(collector);
 }

@@ -3,6 +3,33 @@
 #include "pipeline/point.h"
 #include "probe/probe.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"probe", "The section's name"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"ops", GAUGE(NONE), "Operations in the interval"},
+    {"errors", GAUGE(NONE), "Those that failed"},
+    {"read_bytes", GAUGE(BYTES), "Bytes read in the interval"},
+    {"write_bytes", GAUGE(BYTES), "Bytes written in the interval"},
+    {"bandwidth", RATE(BYTES_PER_SECOND), "Bytes read and written"},
+    {"latency", GAUGE(MILLISECONDS), "Mean time of an operation"},
+    {"latency_*", GAUGE(MILLISECONDS), "Its mean, its maximum or a percentile"},
+    {"seconds", GAUGE(SECONDS), "The length of the interval"},
+    {"coverage", BETWEEN(0, 1, NONE), "The share of all events that the probe saw", LOWER_IS_WORSE},
+    {"error", GAUGE(NONE), "How much the row may lack"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"probe", "The rows of each [probe] section, for each interval",
+     TAG_LIST, FIELD_LIST, .other_tags = "The attributes of GROUP BY"},
+    {0},
+};
+/* clang-format on */
+
 #define NOTES_TOPIC "coverage"
 #define STUCK_TOPIC "in flight"
 
@@ -20,7 +47,6 @@ struct probe_collector {
     bool finished;  /* it has ended, and is not started again */
     bool had_notes; /* the last interval had notes */
     struct error failure;
-    struct buf key;
 };
 
 static bool parse_query(const struct setting *setting, const char *text, void *value,
@@ -76,14 +102,12 @@ static bool check_section(struct collector_spec *spec, struct error *error)
 static void add_point(struct collector *collector, const struct result *result,
                       const struct row *row)
 {
-    struct probe_collector *state = collector->state;
     const struct query *query = &result->query;
     struct tag tags[1 + QUERY_GROUPS] = {{"probe", collector->spec->name}};
 
     for (size_t i = 0; i < query->group_count; i++)
         tags[1 + i] = (struct tag){query->groups[i]->name, row->keys[i]};
-    point_key(collector, &state->key, "probe", TAGS_OF_NODE, tags, 1 + query->group_count);
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "probe", tags, 1 + query->group_count);
     for (size_t i = 0; i < query->value_count; i++)
         point_rounded(collector, query->values[i].name.text,
                       result_value(result, row, &query->values[i]));
@@ -191,11 +215,11 @@ static void close_section(struct collector *collector)
     struct probe_collector *state = collector->state;
 
     probe_free(state->probe);
-    buf_free(&state->key);
 }
 
 const struct collector_type PROBE_SECTION = {
     .name = "probe",
+    .measurements = MEASUREMENTS,
     .many = true,
     .interval = "10s",
     .settings = SETTINGS,

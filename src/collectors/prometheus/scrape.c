@@ -28,8 +28,9 @@ void scrape_init(struct scrape *scrape, struct collector *collector)
     struct span value;
 
     scrape->collector = collector;
-    point_key(collector, &scrape->target_key, PLACEHOLDER, TAGS_OF_NODE, own, COUNT_OF(own));
-    struct span rest = buf_span(&scrape->target_key);
+    catalogue_add(&collector->catalogue, &(struct measurement){PLACEHOLDER, .other_tags = ""});
+    point_key(collector, &scrape->target_key, PLACEHOLDER, own, COUNT_OF(own));
+    struct span rest = buf_span(&scrape->target_key.text);
     struct label_encoder *encoder = &scrape->encoder;
     encoder->prefix = line_measurement(rest);
     rest = span_after(rest, encoder->prefix.length);
@@ -104,9 +105,9 @@ static const char *write_sample(struct scrape *scrape, const struct exposition_s
     /* A database would keep only one of the two, and Prometheus refuses the second. */
     if (!hash_set_add(&scrape->seen, buf_span(key), (uint64_t)timestamp))
         return "an earlier sample has the same name and labels";
-    point_begin(collector, key);
+    point_begin(collector, &(struct series_key){*key});
     point_fields(collector, span_of(LABELS_FIELD "="));
-    line_add_decimal(&collector->text, sample->value);
+    line_add_decimal(&collector->writer.text, sample->value);
     point_end_at(collector, timestamp);
     return NULL;
 }
@@ -174,7 +175,7 @@ void scrape_end(struct scrape *scrape, bool is_up, int64_t duration)
 
 void scrape_free(struct scrape *scrape)
 {
-    buf_free(&scrape->target_key);
+    buf_free(&scrape->target_key.text);
     free(scrape->tags);
     hash_set_free(&scrape->seen);
     labels_free(&scrape->encoder);

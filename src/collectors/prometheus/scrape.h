@@ -36,7 +36,7 @@ struct scrape {
 
     /* The rest is private to scrape.c. */
     struct collector *collector;
-    struct buf target_key;
+    struct series_key target_key;
     struct default_tag *tags; /* these and the encoder's prefix point into `target_key` */
     struct label_encoder encoder;
     struct hash_set seen;

@@ -87,11 +87,11 @@ static void format_page(const struct metrics_page *page, const struct spool_stat
     /* A slot of its own, so that these points do not count as relayed. */
     struct status_slot *status = xcalloc(1, sizeof *status);
     struct collector writer = {.spec = page->collector->spec, .status = status, .sink = &sink.sink};
-    struct buf key = {0};
 
+    collector_spec_describe(writer.spec, &writer.catalogue);
+    catalogue_add(&writer.catalogue, SELF_MEASUREMENTS);
     self_metrics_write(&writer, stats);
-    point_key(&writer, &key, SELF_MEASUREMENT, TAGS_OF_NODE, NULL, 0);
-    point_begin(&writer, &key);
+    point_begin_tagged(&writer, SELF_MEASUREMENT, NULL, 0);
     point_unsigned(&writer, "spool_readable", stats != NULL);
     point_end(&writer);
     point_flush(&writer);
@@ -99,8 +99,8 @@ static void format_page(const struct metrics_page *page, const struct spool_stat
     strlist_sort(&sink.samples);
     strlist_join(&sink.samples, "", out);
     strlist_free(&sink.samples);
-    buf_free(&key);
-    buf_free(&writer.text);
+    point_writer_free(&writer.writer);
+    catalogue_free(&writer.catalogue);
     free(status);
 }
 

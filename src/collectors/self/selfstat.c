@@ -15,6 +15,7 @@ static enum sample_result sample_self(struct collector *collector, struct error 
 
 const struct collector_type SELFSTAT = {
     .name = SELF_MEASUREMENT,
+    .measurements = SELF_MEASUREMENTS,
     .interval = "10s",
     .sample = sample_self,
 };

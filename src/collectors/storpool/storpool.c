@@ -232,6 +232,16 @@ static void on_read(struct json_source *source, const struct json_result *result
 
 /* The collector */
 
+static void describe_storpool(const struct collector_spec *spec, struct catalogue *catalogue)
+{
+    const struct storpool_settings *settings = spec->settings;
+
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (!spec->enabled ||
+            strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
+            storpool_table_describe(id, catalogue);
+}
+
 static char *call_url(const char *base, const char *call)
 {
     char *base_path = url_path(base);
@@ -326,6 +336,7 @@ const struct shared_section STORPOOL_API_SECTION = {NULL, API_SETTINGS, sizeof(s
 const struct collector_type STORPOOL = {
     .name = "storpool",
     .many = true,
+    .describe = describe_storpool,
     .interval = "60s",
     .settings = SETTINGS,
     .settings_size = sizeof(struct storpool_settings),

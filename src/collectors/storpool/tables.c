@@ -1,5 +1,7 @@
 #include "collectors/storpool/tables.h"
 
+#include "collectors/json/selector.h"
+
 /* The names are those that StorPool publishes, odd spellings included. */
 
 /* clang-format off */
@@ -118,8 +120,8 @@ static const char *const NETSTAT_FIELDS[] = {
     NULL,
 };
 
-#define OF_CLUSTER(name, rows, lists) name, TAGS_OF_CLUSTER, rows, lists##_TAGS, lists##_FIELDS
-#define OF_NODE(name, lists) name, TAGS_OF_NODE, NULL, lists##_TAGS, lists##_FIELDS
+#define OF_CLUSTER(name, rows, lists) name, true, rows, lists##_TAGS, lists##_FIELDS
+#define OF_NODE(name, lists) name, false, NULL, lists##_TAGS, lists##_FIELDS
 
 const struct storpool_table STORPOOL_TABLES[TABLE_COUNT] = {
     [TABLE_DISK] = {{OF_CLUSTER("disk", "data.*", DISK), .up = {"generationLeft", "-1"}},
@@ -136,4 +138,46 @@ const struct storpool_table STORPOOL_TABLES[TABLE_COUNT] = {
     [TABLE_SERVICESTAT] = {{OF_NODE("servicestat", SERVICESTAT)}},
     [TABLE_NETSTAT] = {{OF_NODE("netstat", NETSTAT)}},
 };
+
+/* StorPool publishes neither units nor ranges. These are the units that the names make plain. */
+static const struct quantity_rule QUANTITIES[] = {
+    {"objectsOnDiskSize scrubbedBytes available* capacity* free onDiskSize size storedSize "
+     "totalSize", UNBOUNDED(GAUGE, BYTES)},
+    {"totalBytes* newBytes* discardedBytes retransmittedBytes countersSince*",
+     UNBOUNDED(COUNT, BYTES)},
+    {"totalErrorsDetected *Packets?* discardedPackets retransmit* dataHoles stats_*",
+     UNBOUNDED(COUNT, NONE)},
+    {"pct_*", UNBOUNDED(GAUGE, PERCENT)},
+    {NULL, UNBOUNDED(GAUGE, NONE)},
+};
+
+/* The adapter is asked to give these per second, as the kernel's rows are. */
+static const struct quantity_rule NETSTAT_QUANTITIES[] = {
+    {"?xBytes*", UNBOUNDED(RATE, BYTES_PER_SECOND)},
+    {NULL, UNBOUNDED(RATE, PER_SECOND)},
+};
 /* clang-format on */
+
+void storpool_table_describe(enum table_id id, struct catalogue *catalogue)
+{
+    const struct storpool_table *table = &STORPOOL_TABLES[id];
+    const char *help =
+        catalogue_keep(catalogue, xformat("From StorPool's %s",
+                                          table->call != NULL ? table->call : "own programs"));
+    struct catalogue_entry *entry = mapping_describe(&table->mapping, help, catalogue);
+
+    for (const char *const *item = table->mapping.fields; *item != NULL; item++) {
+        const struct selector selector = selector_parse(*item);
+        struct buf text = {0};
+        selector_add_tag_name(&text, selector);
+        const char *name = catalogue_keep(catalogue, buf_release(&text));
+        catalogue_add_field(
+            entry,
+            (struct field_info){
+                name, quantity_by_name(id == TABLE_NETSTAT ? NETSTAT_QUANTITIES : QUANTITIES, name),
+                catalogue_keep(catalogue, xformat("The member %s", selector.path))});
+    }
+    if (table->mapping.up.path != NULL)
+        catalogue_add_field(entry,
+                            (struct field_info){"up", FLAG, "0 if it is down", LOWER_IS_WORSE});
+}

@@ -22,3 +22,6 @@ struct storpool_table {
 };
 
 extern const struct storpool_table STORPOOL_TABLES[TABLE_COUNT];
+
+/* Adds a table's measurement to a catalogue. */
+void storpool_table_describe(enum table_id id, struct catalogue *catalogue);

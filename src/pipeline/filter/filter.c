@@ -11,40 +11,28 @@ static const struct setting_type TAGS_TYPE;
 
 static void release_pairs(void *value)
 {
-    struct name_pairs *pairs = value;
-
-    strlist_free(&pairs->names);
-    strlist_free(&pairs->values);
+    name_pairs_free(value);
 }
 
-static const char *form_of(const struct setting_type *type)
-{
-    if (type == &CONDITIONS_TYPE)
-        return "TAG=PATTERN";
-    return type == &RENAMES_TYPE ? "OLD=NEW" : "TAG=VALUE";
-}
-
-/* Only a condition may have an empty value, which selects the points that lack the tag. */
 static bool add_pair(const struct setting_type *type, const char *item, struct name_pairs *pairs,
                      struct error *error)
 {
     const char *equals = strchr(item, '=');
-    const bool is_condition = type == &CONDITIONS_TYPE;
 
-    if (equals == NULL || equals == item || (equals[1] == '\0' && !is_condition))
+    if (type == &CONDITIONS_TYPE)
+        return series_condition_add(pairs, item, error) && text_value_check(equals + 1, error);
+    if (equals == NULL || equals == item || equals[1] == '\0')
         return fail(error, "\"%s\" is not of the form %s, with no spaces in it", item,
-                    form_of(type));
-    if (is_condition && (equals[-1] == '!' || equals[1] == '=' || equals[1] == '~'))
-        return fail(error, "\"%s\": the only operator is \"=\", with a shell pattern", item);
+                    type == &RENAMES_TYPE ? "OLD=NEW" : "TAG=VALUE");
     if (!text_value_check(equals + 1, error))
         return false;
 
     char *name = xstrndup(item, (size_t)(equals - item));
     const char *written = type == &RENAMES_TYPE ? equals + 1 : name;
     bool ok = true;
-    if (!is_condition && strlist_has(&pairs->names, name))
+    if (strlist_has(&pairs->names, name))
         ok = fail(error, "%s is named twice", name);
-    else if (!is_condition && name_is_reserved(written))
+    else if (name_is_reserved(written))
         ok = fail(error, "InfluxDB takes no tag or field named \"%s\"", written);
     if (ok) {
         strlist_add(&pairs->names, name);
@@ -84,8 +72,8 @@ static const struct setting_type RENAMES_TYPE = {parse_pairs, print_pairs, relea
 static const struct setting_type TAGS_TYPE = {parse_pairs, print_pairs, release_pairs};
 
 static const struct setting SETTINGS[] = {
-    {SETTING(filter, measurements, LIST_TYPE)},
-    {SETTING(filter, where, CONDITIONS_TYPE)},
+    {SETTING_IN(filter, selector, measurements, LIST_TYPE)},
+    {SETTING_IN(filter, selector, where, CONDITIONS_TYPE)},
     {SETTING(filter, drop, SWITCH_TYPE), "no"},
     {SETTING(filter, keep_fields, LIST_TYPE)},
     {SETTING(filter, drop_fields, LIST_TYPE)},

@@ -2,22 +2,15 @@
 #pragma once
 
 #include "config/setting.h"
-
-/* Items of the form NAME=VALUE, as two lists of one length. */
-struct name_pairs {
-    struct strlist names;
-    struct strlist values;
-};
+#include "line/series_selector.h"
 
 /* Names are as people write them, without line protocol's escapes. An empty list does nothing. */
 struct filter {
     char *name;
 
-    /* These select points. */
-    struct strlist measurements; /* patterns */
-    struct name_pairs where;     /* a tag, and a pattern for its value */
+    struct series_selector selector;
 
-    /* These act on them, in this order. */
+    /* These act on the points that it takes, in this order. */
     bool drop;
     struct strlist keep_fields; /* patterns, like the next two */
     struct strlist drop_fields;

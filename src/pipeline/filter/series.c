@@ -71,28 +71,14 @@ void series_add_missing(struct series *series, const char *key, const char *valu
     series->changed = true;
 }
 
-/* An empty pattern asks for the tag to be absent. No other matches an absent tag. */
-static bool meets_condition(const struct series *series, const char *key, char *pattern)
+bool series_is_selected(struct series *series, const struct filter *filter)
 {
-    const size_t index = find_tag(series, key);
-    const struct strlist patterns = {&pattern, 1};
+    struct buf key = {0};
 
-    if (index == series->count)
-        return pattern[0] == '\0';
-    return strlist_matches(&patterns, series->tags[index].value.plain);
-}
-
-bool series_is_selected(const struct series *series, const struct filter *filter)
-{
-    const struct name_pairs *where = &filter->where;
-
-    if (filter->measurements.count > 0 &&
-        !strlist_matches(&filter->measurements, series->measurement.plain))
-        return false;
-    for (size_t i = 0; i < where->names.count; i++)
-        if (!meets_condition(series, where->names.items[i], where->values.items[i]))
-            return false;
-    return true;
+    series_add_key(series, &key);
+    const bool is_selected = series_selector_takes(&filter->selector, buf_span(&key));
+    buf_free(&key);
+    return is_selected;
 }
 
 static void drop_tags(struct series *series, const struct strlist *patterns)

@@ -31,7 +31,7 @@ void series_parse(struct series *series, struct span key);
 void series_add_missing(struct series *series, const char *key, const char *value);
 
 /* Whether `measurements` and `where` select it. */
-bool series_is_selected(const struct series *series, const struct filter *filter);
+bool series_is_selected(struct series *series, const struct filter *filter);
 
 /* Applies a filter's changes to tags and the measurement. Of two tags of one name, its own wins. */
 void series_apply(struct series *series, const struct filter *filter);

@@ -3,60 +3,27 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/containers/grid.h"
 #include "base/text.h"
 #include "probe/result/result.h"
 
-#define GAP "  "
-
-/* The text in a column of a row, or of the heading if `row` is NULL. The caller frees it. */
-static char *cell_of(const struct result *result, const struct row *row, size_t column)
-{
-    const struct query *query = &result->query;
-
-    if (column < query->group_count) {
-        if (row == NULL)
-            return xstrdup(query->groups[column]->name);
-        return text_printable(row->keys[column] != NULL ? row->keys[column] : "-");
-    }
-    const struct value *value = &query->values[column - query->group_count];
-    if (row == NULL)
-        return xstrdup(value->name.text);
-    return xstrdup(value_format(value, result_value(result, row, value)).text);
-}
-
-static void print_cell(const struct result *result, const struct row *row, size_t column,
-                       size_t width, struct buf *out)
-{
-    char *text = cell_of(result, row, column);
-    const int padding = (int)(width - text_width(span_of(text)));
-
-    buf_add_text(out, column > 0 ? GAP : "");
-    if (column < result->query.group_count)
-        buf_format(out, "%s%*s", text, padding, "");
-    else
-        buf_format(out, "%*s%s", padding, "", text);
-    free(text);
-}
-
 static void print_rows(const struct result *result, struct buf *out)
 {
-    const size_t columns = result->query.group_count + result->query.value_count;
-    size_t widths[QUERY_GROUPS + QUERY_VALUES] = {0};
+    const struct query *query = &result->query;
+    struct grid grid = {query->group_count + query->value_count, query->group_count};
 
-    for (size_t line = 0; line <= result->count; line++) {
-        for (size_t column = 0; column < columns; column++) {
-            char *text = cell_of(result, line > 0 ? &result->rows[line - 1] : NULL, column);
-            const size_t width = text_width(span_of(text));
-            widths[column] = MAX(widths[column], width);
-            free(text);
-        }
+    for (size_t i = 0; i < query->group_count; i++)
+        grid_add(&grid, query->groups[i]->name);
+    for (size_t i = 0; i < query->value_count; i++)
+        grid_add(&grid, query->values[i].name.text);
+    for (const struct row *row = result->rows; row < result->rows + result->count; row++) {
+        for (size_t i = 0; i < query->group_count; i++)
+            grid_add(&grid, row->keys[i]);
+        for (const struct value *value = query->values; value < query->values + query->value_count;
+             value++)
+            grid_add(&grid, value_format(value, result_value(result, row, value)).text);
     }
-    for (size_t line = 0; line <= result->count; line++) {
-        for (size_t column = 0; column < columns; column++)
-            print_cell(result, line > 0 ? &result->rows[line - 1] : NULL, column, widths[column],
-                       out);
-        buf_add_char(out, '\n');
-    }
+    grid_render(&grid, SIZE_MAX, out);
 }
 
 static void print_summary(const struct result *result, struct buf *out)

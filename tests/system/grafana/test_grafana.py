@@ -16,7 +16,7 @@ import yaml
 from harness import grafana_prometheus, storpool_mock
 from harness.ceph_mock import MockSite, captured
 from harness.grafana import DASHBOARDS, GRAFANA_DIR, RULE_GROUP, RULES, View, evaluate
-from harness import CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
+from harness import BINARY, CLOCK_SHIM, SOURCE, Agent, MockEndpoint, Root, wait_until
 from harness.host_files import block_device, fill_node, mountinfo
 from harness.ontap_sim import PASSWORD, USER, Simulator
 from harness.prometheus import Prometheus
@@ -500,7 +500,8 @@ def test_the_documented_command_adds_a_prefix_to_every_measurement():
 
 
 def test_the_files_are_what_the_generator_writes(tmp_path):
-    subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=GRAFANA_DIR, check=True)
+    subprocess.run([sys.executable, "-B", "-m", "generator", tmp_path], cwd=GRAFANA_DIR, check=True,
+                   env={**os.environ, "STATSPOOL": str(BINARY)})
     made = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.*")}
     assert set(made) == {path.relative_to(GRAFANA_DIR) for path in GRAFANA_DIR.rglob("*.json")} | {
         grafana_prometheus.RULE_FILE.relative_to(GRAFANA_DIR)}

@@ -2,6 +2,7 @@
 
 Harvest is not part of this project: $STATSPOOL_HARVEST names a git clone of it.
 """
+import json
 import os
 import re
 import subprocess
@@ -10,7 +11,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from harness import SOURCE
+from harness import SOURCE, statspool
 
 HARVEST = os.environ.get("STATSPOOL_HARVEST")
 COMMIT = "7a7ba3dfd21216a4728d1f46c0af2350ee4df405"
@@ -52,7 +53,7 @@ def matches(patterns, name):
 
 @pytest.fixture(scope="module")
 def documented():
-    """{(API, table): {counter: [(metric, type, base)]}}"""
+    """{(API, table): {counter: [(metric, type, base, unit)]}}"""
     found, metric = defaultdict(lambda: defaultdict(list)), None
     for line in git("show", f"{COMMIT}:docs/ontap-metrics.md").splitlines():
         if line.startswith("### "):
@@ -63,7 +64,8 @@ def documented():
             keys = dict(re.findall(r"(\w+):</span> ([^<|]*)", row[4]))
             counter = re.sub(r"^\w+-(attributes|details-info)\.", "", row[3])
             found[APIS[row[1]], table][counter].append(
-                (metric, keys.get("Type", "").strip().split(",")[0], keys.get("Base", "").strip()))
+                (metric, keys.get("Type", "").strip().split(",")[0], keys.get("Base", "").strip(),
+                 keys.get("Unit", "").strip()))
     return found
 
 
@@ -150,6 +152,18 @@ def test_types_and_bases_that_do_not_come_from_a_schema_are_harvests(fields):
         if kind and rows and not any(row[1] == kind and row[2].endswith(base) for row in rows):
             wrong.append((name, kind, base, rows[0]))
     assert wrong == []
+
+
+def test_the_catalogues_units_are_harvests(fields):
+    units = {"microsec": "us", "millisec": "ms", "b_per_sec": "B/s", "kb_per_sec": "KB/s",
+             "per_sec": "/s", "percent": "%"}
+    described = json.loads(statspool("describe", "-c", os.devnull, "--json", "ontap").stdout)
+    ours = {(each["name"], field["name"]): field["unit"]
+            for each in described["measurements"] for field in each["fields"]}
+    compared = [(name, unit, units[row[3]]) for name, settings, _, rows in fields for row in rows
+                if (unit := ours.get((settings["measurement"], name.split("/")[2])))
+                and row[3] in units]
+    assert len(compared) > 500 and [each for each in compared if each[1] != each[2]] == []
 
 
 def test_a_counter_with_no_override_has_none_in_harvest(sections, fields):

@@ -5,6 +5,23 @@
 #include "host/topology.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"device", "The kernel's name, such as sda"},
+    {"ssd", "Either true or false"},
+    {"sp_id", "The StorPool disks on it, joined by |. A journal has j before its id"},
+    {"stacked", "Only where it is true: its I/O is counted again on the drives below it"},
+    DRIVE_TAG_ROWS,
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"diskiostat", "The I/O of each whole drive",
+     TAG_LIST, DISK_FIELDS},
+    {0},
+};
+/* clang-format on */
+
 /* A drive's slot or OSD can change while the drive stays. */
 #define IDENTITY_INTERVAL MINUTE
 
@@ -76,7 +93,7 @@ static void set_drive_key(struct collector *collector, struct disk *device)
     const char *name = device->entry.name;
     struct buf ids = {0};
 
-    device->entry.key.length = 0;
+    device->entry.key.text.length = 0;
     if (!collector_selects(collector, name) ||
         volumes_name(&state->diskstats.volumes, name) != NULL)
         return;
@@ -91,7 +108,7 @@ static void set_drive_key(struct collector *collector, struct disk *device)
         };
         const size_t count =
             OWN_TAG_COUNT + get_identity_tags(collector, device, &tags[OWN_TAG_COUNT]);
-        point_key(collector, &device->entry.key, "diskiostat", TAGS_OF_NODE, tags, count);
+        point_key(collector, &device->entry.key, "diskiostat", tags, count);
     }
     buf_free(&ids);
     free(directory);
@@ -173,6 +190,7 @@ static void close_diskiostat(struct collector *collector)
 
 const struct collector_type DISKIOSTAT = {
     .name = "diskiostat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "1s",
     .exclude = "loop* ram* zram* sr* fd*",

@@ -14,9 +14,27 @@
 
 #define NOTE_TOPIC "diskstats"
 
-#define IDLE_FIELDS                                                                         \
-    "discard_bytes=0,discards=0,flushes=0,in_flight=0,queue_depth=0,r_wait=0,read_bytes=0," \
-    "reads=0,reads_merges=0,utilization=0,w_wait=0,wait=0,write_bytes=0,write_merges=0,writes=0"
+/* "reads_merges" beside "write_merges" is storpool_stat's spelling. */
+/* clang-format off */
+const struct field_info DISK_FIELDS[] = {
+    {"discard_bytes", RATE(BYTES_PER_SECOND), "Bytes discarded, from Linux 4.18"},
+    {"discards", RATE(PER_SECOND), "Discards, from Linux 4.18"},
+    {"flushes", RATE(PER_SECOND), "Cache flushes, from Linux 5.5"},
+    {"in_flight", HOW_MANY, "Requests in flight at the sample. A hung request shows only here"},
+    {"queue_depth", GAUGE(NONE), "Mean number of requests in flight, counted as each one ends"},
+    {"r_wait", GAUGE(MILLISECONDS), "Mean time of a read; 0 with none"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
+    {"reads", RATE(PER_SECOND), "Reads"},
+    {"reads_merges", RATE(PER_SECOND), "Reads that were merged with another"},
+    {"utilization", SHARE, "Time with a request in flight"},
+    {"w_wait", GAUGE(MILLISECONDS), "Mean time of a write; 0 with none"},
+    {"wait", GAUGE(MILLISECONDS), "Mean time of a read or a write; 0 with none"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {"write_merges", RATE(PER_SECOND), "Writes that were merged with another"},
+    {"writes", RATE(PER_SECOND), "Writes"},
+    {0},
+};
+/* clang-format on */
 
 /* How many words at the end of a row are numbers. `words` is set to the count of all. */
 static size_t count_trailing_numbers(struct span row, size_t *words)
@@ -186,7 +204,7 @@ static void add_path_to_head(struct diskstats *diskstats, struct collector *coll
     struct disk *head = map_get(&diskstats->devices.by_name, span_of(path->nvme_head));
     struct block_activity activity;
 
-    if (head == NULL || head->entry.key.length == 0) {
+    if (head == NULL || head->entry.key.text.length == 0) {
         path->has_baseline = false;
         return;
     }
@@ -221,7 +239,15 @@ static void merge_paths(const struct disk *head, struct block_activity *activity
     }
 }
 
-/* "reads_merges" beside "write_merges" is storpool_stat's spelling. */
+/* Most drives are idle at most times, so their fields are encoded once. */
+static struct span idle_fields(struct buf *text)
+{
+    if (text->length == 0)
+        for (const struct field_info *field = DISK_FIELDS; field->name != NULL; field++)
+            buf_format(text, "%s%s=0", field > DISK_FIELDS ? "," : "", field->name);
+    return buf_span(text);
+}
+
 static void add_fields(struct collector *collector, struct block_rates rates)
 {
     point_rounded(collector, "discard_bytes", rates.discard_bytes);
@@ -257,7 +283,7 @@ static void write_point(struct diskstats *diskstats, struct collector *collector
     }
     point_begin(collector, &device->entry.key);
     if (reading == READING_IDLE)
-        point_fields(collector, span_of(IDLE_FIELDS));
+        point_fields(collector, idle_fields(&diskstats->idle_fields));
     else
         add_fields(collector, block_rates_of(&activity, diskstats->devices.elapsed));
     point_end(collector);
@@ -309,7 +335,7 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector, 
             add_path_to_head(diskstats, collector, disk_at(diskstats, i));
     for (size_t i = 0; i < diskstats->devices.count; i++) {
         struct disk *device = disk_at(diskstats, i);
-        if (device->entry.key.length > 0)
+        if (device->entry.key.text.length > 0)
             write_point(diskstats, collector, device);
         else if (device->nvme_head == NULL)
             device->has_baseline = false;
@@ -331,5 +357,6 @@ void diskstats_free(struct diskstats *diskstats, struct root *root)
     volumes_free(&diskstats->volumes);
     root_close_cached(root, &diskstats->file);
     buf_free(&diskstats->text);
+    buf_free(&diskstats->idle_fields);
     buf_free(&diskstats->previous_text);
 }

@@ -34,8 +34,9 @@ struct diskstats {
     struct cached_file file;
     struct buf text;
     struct buf previous_text; /* kept so that an unchanged row needs no parsing */
-    bool has_had_paths;       /* of NVMe namespaces, in any sample so far */
-    size_t bad_rows;          /* in this sample */
+    struct buf idle_fields;
+    bool has_had_paths; /* of NVMe namespaces, in any sample so far */
+    size_t bad_rows;    /* in this sample */
 };
 
 /* Reads the file, and writes a point for each device that has a key and a baseline. */
@@ -46,3 +47,6 @@ bool diskstats_sample(struct diskstats *diskstats, struct collector *collector,
 void diskstats_forget(struct diskstats *diskstats);
 
 void diskstats_free(struct diskstats *diskstats, struct root *root);
+
+/* Those of diskiostat and iostat. */
+extern const struct field_info DISK_FIELDS[];

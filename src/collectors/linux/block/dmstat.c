@@ -12,6 +12,35 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"volume", "Its name in /dev/mapper"},
+    {"target", "thin-pool, multipath or raid; none if it has never answered"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"data_percent", SHARE, "A thin pool's data space that is in use"},
+    {"metadata_percent", SHARE, "A thin pool's metadata space that is in use"},
+    {"failed", FLAG,
+     "1 if a thin pool is out of data space, read-only or failed, or needs a check"},
+    {"paths", HOW_MANY, "The paths of a multipath device"},
+    {"paths_up", HOW_MANY, "Those that have not failed", LOWER_IS_WORSE},
+    {"disks", HOW_MANY, "The members of a RAID volume"},
+    {"degraded", HOW_MANY, "Those that have failed or are missing"},
+    {"sync_percent", SHARE, "How much of a RAID volume is in sync"},
+    {"mismatches", GAUGE(NONE), "Sectors that differed in its last check"},
+    {"unresponsive", FLAG, "1 if the kernel has not given the status within 2 s"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"dmstat", "The state of thin pools, multipath devices and LVM RAID volumes",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define CONTROL_PATH "dev/mapper/control"
 #define STATUS_IN_SNAPSHOT "dmsetup.status"
 #define NOTE_TOPIC "status"
@@ -37,18 +66,15 @@ struct dmstat {
     int control;
     struct instance_table devices;
     struct kernel_reader reader;
-    struct buf key;
     struct buf replies;     /* of this sample, if a snapshot is being taken */
     struct buf first_error; /* about a device, in this sample */
 };
 
 static void begin_point(struct collector *collector, const char *name, const char *target)
 {
-    struct dmstat *state = collector->state;
     const struct tag tags[] = {{"volume", name}, {"target", target}};
 
-    point_key(collector, &state->key, "dmstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "dmstat", tags, COUNT_OF(tags));
 }
 
 static void note_problem(struct dmstat *state, const char *name, const char *problem)
@@ -283,13 +309,13 @@ static void close_dmstat(struct collector *collector)
     instance_table_free(&state->devices);
     file_close(&state->control);
     kernel_reader_free(&state->reader);
-    buf_free(&state->key);
     buf_free(&state->replies);
     buf_free(&state->first_error);
 }
 
 const struct collector_type DMSTAT = {
     .name = "dmstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .no_rates = true,
     .interval = "10s",

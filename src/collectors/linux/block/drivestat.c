@@ -12,6 +12,34 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"device", "The kernel's name, such as sda"},
+    {"sp_id", "The StorPool disks on it, joined by |. A journal has j before its id"},
+    DRIVE_TAG_ROWS,
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"size_bytes", GAUGE(BYTES), "Its size"},
+    {"online", FLAG,
+     "0 if the kernel has taken it offline, or is reconnecting to it", LOWER_IS_WORSE},
+    {"paths", HOW_MANY, "The paths to it. Devices with one wwn share this count"},
+    {"paths_up", HOW_MANY, "Those that are usable", LOWER_IS_WORSE},
+    {"io_errors", RUNNING_TOTAL(NONE), "SCSI and SATA commands that failed"},
+    {"io_timeouts", RUNNING_TOTAL(NONE), "SCSI and SATA commands that timed out"},
+    {"temperature", TEMPERATURE, "A SATA drive needs the module drivetemp for it"},
+    {"unresponsive", FLAG, "1 if it has not given its temperature or serial number within 2 s"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"drivestat", "Which physical drive each device is, and its state",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define SECTOR_SIZE 512.0
 #define MILLIDEGREES 1000.0
 
@@ -180,7 +208,7 @@ static void set_key(struct collector *collector, struct drive *drive)
     tags[count++] = (struct tag){"sp_id", buf_text(&ids)};
     for (enum drive_tag tag = 0; tag < DRIVE_TAG_COUNT; tag++)
         tags[count++] = (struct tag){DRIVE_TAG_KEYS[tag], drive->identity.tags[tag]};
-    point_key(collector, &drive->entry.key, "drivestat", TAGS_OF_NODE, tags, count);
+    point_key(collector, &drive->entry.key, "drivestat", tags, count);
     buf_free(&ids);
 }
 
@@ -302,6 +330,7 @@ static void close_drivestat(struct collector *collector)
 
 const struct collector_type DRIVESTAT = {
     .name = "drivestat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .no_rates = true,
     .interval = "60s",

@@ -3,18 +3,31 @@
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"volume", "The path of its link, below its directory in /dev"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"iostat", "The I/O of each volume",
+     TAG_LIST, DISK_FIELDS},
+    {0},
+};
+/* clang-format on */
+
 static void set_volume_key(struct collector *collector, struct disk *device)
 {
     const struct diskstats *diskstats = collector->state;
     const struct tag volume = {"volume", volumes_name(&diskstats->volumes, device->entry.name)};
-    struct buf key = {0};
+    struct series_key key = {0};
 
     if (volume.value != NULL && collector_selects(collector, volume.value))
-        point_key(collector, &key, "iostat", TAGS_OF_NODE, &volume, 1);
+        point_key(collector, &key, "iostat", &volume, 1);
     /* Device numbers are reused, so an interval that spans two names may hold both volumes' I/O. */
-    if (!span_equal(buf_span(&key), buf_span(&device->entry.key)))
+    if (!span_equal(buf_span(&key.text), buf_span(&device->entry.key.text)))
         device->has_baseline = false;
-    buf_free(&device->entry.key);
+    buf_free(&device->entry.key.text);
     device->entry.key = key;
 }
 
@@ -40,6 +53,7 @@ static void close_iostat(struct collector *collector)
 
 const struct collector_type IOSTAT = {
     .name = "iostat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "1s",
     .exclude = "",

@@ -12,6 +12,34 @@
 #include "host/topology.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"device", "Its name"},
+    {"level", "Such as raid1. An inactive array has none"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"active", FLAG, "0 if it is inactive or broken", LOWER_IS_WORSE},
+    {"disks", HOW_MANY, "The members that it should have"},
+    {"degraded", HOW_MANY, "How many of those are missing or being rebuilt"},
+    {"failed", HOW_MANY, "Members that are marked faulty"},
+    {"spares", HOW_MANY, "Spare members"},
+    {"syncing", FLAG, "1 during any sync_action, and while one waits for another array"},
+    {"sync_action", STATE_UP_TO(4), "0 none, 1 resync or repair, 2 recovery, 3 check, 4 reshape"},
+    {"sync_percent", SHARE, "Its progress, while it runs"},
+    {"sync_speed", RATE(BYTES_PER_SECOND), "Its speed, while it runs"},
+    {"mismatches", GAUGE(NONE), "Sectors that differed between members in the last check"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"mdstat", "The state of each software RAID array",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 /* The values of the field sync_action. */
 enum sync_action {
     SYNC_IDLE,
@@ -51,7 +79,6 @@ struct mdstat {
     struct md_array *arrays;
     size_t count;
     size_t capacity;
-    struct buf key;
 };
 
 /* Parses what follows "md0 : ". */
@@ -168,8 +195,7 @@ static void write_point(struct collector *collector, struct md_array *array)
         array->disks = array->members;
         array->degraded = array->is_active ? 0 : MAX(array->failed, 1);
     }
-    point_key(collector, &state->key, "mdstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "mdstat", tags, COUNT_OF(tags));
     point_unsigned(collector, "active", array->is_active);
     point_rounded(collector, "degraded", array->degraded);
     point_rounded(collector, "disks", array->disks);
@@ -213,12 +239,12 @@ static void close_mdstat(struct collector *collector)
     struct mdstat *state = collector->state;
 
     kernel_reader_free(&state->reader);
-    buf_free(&state->key);
     free(state->arrays);
 }
 
 const struct collector_type MDSTAT = {
     .name = "mdstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .no_rates = true,
     .interval = "10s",

@@ -14,6 +14,38 @@
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"device", "smartctl's name: sda, the controller nvme0, or bus/0:megaraid,3"},
+    {"model", "As the drive reports it"},
+    {"serial", "As the drive reports it"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"healthy", FLAG,
+     "0 if the drive says that it is failing, or has a critical warning", LOWER_IS_WORSE},
+    {"temperature", TEMPERATURE, "As the drive reports it"},
+    {"power_on_hours", {KIND_COUNT, UNIT_HOURS, 0, 1e6}, "Time that it has been on"},
+    {"wear_percent", BETWEEN(0, 255, PERCENT), "How much of an SSD's rated life is used"},
+    {"spare_percent", SHARE, "The spare blocks that an NVMe drive has left", LOWER_IS_WORSE},
+    {"media_errors", RUNNING_TOTAL(NONE), "Errors that it could not correct"},
+    {"reallocated_sectors", RUNNING_TOTAL(NONE), "Reallocated sectors, or grown defects"},
+    {"pending_sectors", HOW_MANY, "Sectors that it could not read, and has yet to reallocate"},
+    {"crc_errors", RUNNING_TOTAL(NONE), "Errors on the cable of a SATA drive"},
+    {"written_bytes", RUNNING_TOTAL(BYTES), "Bytes written in its life"},
+    {"standby", FLAG, "1 if it is spun down. It is left asleep, and has none of the above"},
+    {"unresponsive", FLAG, "1 if smartctl got no report in time"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"smartstat", "The health of each drive, from smartctl",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define SCAN_LIMIT MIB
 #define SLOW_RUN (5 * SECOND)
 #define PROGRESS_INTERVAL SECOND
@@ -88,7 +120,7 @@ static void report_drive(struct collector *collector, struct smart_drive *drive)
         if (drive_at(state, i)->is_reported && is_same_drive(drive, drive_at(state, i)))
             return;
     drive->is_reported = true;
-    point_key(collector, &drive->entry.key, "smartstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    point_key(collector, &drive->entry.key, "smartstat", tags, COUNT_OF(tags));
     point_begin(collector, &drive->entry.key);
     if (drive->result == SMART_ANSWERED) {
         point_rounded(collector, "crc_errors", health->crc_errors);
@@ -402,6 +434,7 @@ static void close_smartstat(struct collector *collector)
 
 const struct collector_type SMARTSTAT = {
     .name = "smartstat",
+    .measurements = MEASUREMENTS,
     .no_rates = true,
     .interval = "10m",
     .exclude = "",

@@ -11,6 +11,32 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"cgroup", "Its path, and / for the root"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"cpu", GAUGE(PERCENT), "CPU time, where 100 is one CPU"},
+    {"cpu_throttled", GAUGE(PERCENT), "Time for which its CPU limit held it back, likewise"},
+    {"reads", RATE(PER_SECOND), "Reads"},
+    {"writes", RATE(PER_SECOND), "Writes"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {"oom_kills", RUNNING_TOTAL(NONE),
+     "Processes killed for lack of memory. Under v1, its own only"},
+    PRESSURE_FIELDS,
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"cgroupstat", "CPU, I/O and pressure of each cgroup, with those below it",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define CGROUPS "sys/fs/cgroup"
 
 enum cgroup_tree {
@@ -125,8 +151,8 @@ static void report(struct collector *collector, struct cgroupstat *state,
     const struct tag tag = {"cgroup", entry->name[0] != '\0' ? entry->name : "/"};
 
     if (!entry->known && collector_selects(collector, tag.value))
-        point_key(collector, &entry->key, "cgroupstat", TAGS_OF_NODE, &tag, 1);
-    if (entry->key.length == 0)
+        point_key(collector, &entry->key, "cgroupstat", &tag, 1);
+    if (entry->key.text.length == 0)
         return;
     point_begin(collector, &entry->key);
     add_cpu(collector, state, group);
@@ -242,6 +268,7 @@ static void close_cgroupstat(struct collector *collector)
 
 const struct collector_type CGROUPSTAT = {
     .name = "cgroupstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "*/session-*.scope* */run-*",

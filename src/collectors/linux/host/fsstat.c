@@ -16,6 +16,36 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"mountpoint", "Where it is mounted"},
+    {"device", "As df shows it, but a URL loses its user name and password"},
+    {"fstype", "Its type"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"total_bytes", GAUGE(BYTES), "Its size"},
+    {"used_bytes", GAUGE(BYTES), "Space in use"},
+    {"available_bytes", GAUGE(BYTES),
+     "Free space, without what is reserved for root", LOWER_IS_WORSE},
+    {"used_percent", SHARE, "Used, of used plus available. df rounds the same number up"},
+    {"inodes_total", GAUGE(NONE), "All inodes. Left out where there is no fixed number"},
+    {"inodes_used", GAUGE(NONE), "Inodes in use"},
+    {"read_only", FLAG, "1 if it is read-only, also if ext4 or XFS has stopped after an error"},
+    {"errors", RUNNING_TOTAL(NONE), "Errors that ext4 or btrfs has recorded, across reboots"},
+    {"unresponsive", FLAG,
+     "1 if statfs failed or did not answer in time. The sizes are then left out"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"fsstat", "The size, use and health of each file system",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define RESULTS_IN_SNAPSHOT "statfs.list"
 #define ACCESS_TOPIC "access"
 #define ACCESS_ADVICE "; exclude them, or grant access with the drop-in file-systems.conf"
@@ -158,7 +188,7 @@ static void report(struct collector *collector, struct file_system *file_system,
     char *device = device_tag(mount->source);
     const struct tag tags[] = {
         {"mountpoint", mount->mountpoint}, {"device", device}, {"fstype", mount->type}};
-    point_key(collector, &file_system->entry.key, "fsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    point_key(collector, &file_system->entry.key, "fsstat", tags, COUNT_OF(tags));
     free(device);
 
     const struct fs_errors errors = fs_errors_read(&state->reader, mount, &file_system->stop_time);
@@ -339,6 +369,7 @@ static void close_fsstat(struct collector *collector)
 
 const struct collector_type FSSTAT = {
     .name = "fsstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .no_rates = true,
     .interval = "60s",

@@ -5,11 +5,44 @@
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct field_info FIELD_LIST[] = {
+    {"mem_total", GAUGE(BYTES), "All memory"},
+    {"mem_available", GAUGE(BYTES),
+     "What programs could still get without swapping", LOWER_IS_WORSE},
+    {"mem_cached", GAUGE(BYTES), "The page cache"},
+    {"dirty", GAUGE(BYTES), "Memory that waits to be written"},
+    {"writeback", GAUGE(BYTES), "Memory that is being written"},
+    {"swap_total", GAUGE(BYTES), "All swap space"},
+    {"swap_used", GAUGE(BYTES), "Swap space in use"},
+    {"swap_in", RATE(BYTES_PER_SECOND), "Bytes read from swap"},
+    {"swap_out", RATE(BYTES_PER_SECOND), "Bytes written to swap"},
+    {"oom_kills", RUNNING_TOTAL(NONE), "Processes killed for lack of memory, also in a cgroup"},
+    {"load1", HOW_MANY, "Load average over a minute"},
+    {"load5", HOW_MANY, "Load average over 5 minutes"},
+    {"load15", HOW_MANY, "Load average over 15 minutes"},
+    {"procs_running", HOW_MANY, "Tasks that can run"},
+    {"procs_blocked", HOW_MANY, "Tasks that wait for I/O"},
+    {"context_switches", RATE(PER_SECOND), "Context switches"},
+    {"uptime", RUNNING_TOTAL(SECONDS), "Time since the boot"},
+    {"tcp_retransmits", RATE(PER_SECOND), "TCP segments sent again"},
+    {"memory_errors_corrected", RUNNING_TOTAL(NONE), "Corrected errors, from an EDAC driver"},
+    {"memory_errors_uncorrected", RUNNING_TOTAL(NONE), "Uncorrected errors, from an EDAC driver"},
+    PRESSURE_FIELDS,
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"hoststat", "The node as a whole",
+     NO_TAGS, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define MEMORY_CONTROLLERS "sys/devices/system/edac/mc"
 
 struct hoststat {
     struct kernel_reader reader;
-    struct buf key;
     struct pressure pressure;
     struct kernel_counter swap_in;
     struct kernel_counter swap_out;
@@ -170,11 +203,9 @@ static enum sample_result sample_hoststat(struct collector *collector, struct er
     struct hoststat *state = collector->state;
 
     (void)error;
-    if (state->key.length == 0)
-        point_key(collector, &state->key, "hoststat", TAGS_OF_NODE, NULL, 0);
     state->reader.keeps_files_open = true;
     kernel_reader_begin(&state->reader, collector->root, collector->status);
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "hoststat", NULL, 0);
     add_memory(collector, state);
     add_paging(collector, state);
     add_load(collector, state);
@@ -196,11 +227,11 @@ static void close_hoststat(struct collector *collector)
     struct hoststat *state = collector->state;
 
     kernel_reader_free(&state->reader);
-    buf_free(&state->key);
 }
 
 const struct collector_type HOSTSTAT = {
     .name = "hoststat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .state_size = sizeof(struct hoststat),

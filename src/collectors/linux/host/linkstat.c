@@ -5,6 +5,38 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"network", "The interface's name, or DEVICE/PORT as in mlx5_0/1"},
+    {"bond", "The bond of which it is a member"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"up", FLAG,
+     "1 if it can carry traffic. A member that its bond has marked as failed has 0",
+     LOWER_IS_WORSE},
+    {"speed", GAUGE(BITS_PER_SECOND),
+     "Its speed, while it is up and if the driver knows", LOWER_IS_WORSE},
+    {"carrier_changes", RUNNING_TOTAL(NONE), "The times that its link went up or down"},
+    {"members", HOW_MANY, "The members of a bond"},
+    {"members_up", HOW_MANY, "Those that it can use", LOWER_IS_WORSE},
+    {"rx_bytes", RATE(BYTES_PER_SECOND), "Bytes received by RDMA, which netstat does not see"},
+    {"tx_bytes", RATE(BYTES_PER_SECOND), "Bytes sent by RDMA"},
+    {"rx_packets", RATE(PER_SECOND), "Packets received by RDMA"},
+    {"tx_packets", RATE(PER_SECOND), "Packets sent by RDMA"},
+    {"errors", RATE(PER_SECOND), "Errors of an RDMA port, of all kinds"},
+    {"link_downs", RUNNING_TOTAL(NONE), "The times that an RDMA port's link failed"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"linkstat", "The state of each interface, bond and RDMA port",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define INTERFACES "sys/class/net"
 #define BOND_LIST "bonding_masters" /* a file among the interfaces */
 #define RDMA_DEVICES "sys/class/infiniband"
@@ -49,7 +81,6 @@ struct rdma_port {
 struct linkstat {
     struct kernel_reader reader;
     struct instance_table rdma_ports;
-    struct buf key;
 };
 
 /* 1 if a bond can use this member of it, 0 if not, and NAN if that is unknown. */
@@ -127,8 +158,7 @@ static void report_interface(struct collector *collector, const char *name, cons
     /* With ARP monitoring, a bond can give up on a member that still has a carrier. */
     if (bond != NULL && read_member_up(reader, name) == 0)
         up = 0;
-    point_key(collector, &state->key, "linkstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "linkstat", tags, COUNT_OF(tags));
     point_rounded(collector, "up", up);
     if (up == 1)
         point_rounded(collector, "speed", read_speed(reader, name));
@@ -256,7 +286,7 @@ static void report_rdma_port(struct collector *collector, const char *device, co
     if (port != NULL) {
         const struct tag network = {"network", name};
         if (!port->entry.known)
-            point_key(collector, &port->entry.key, "linkstat", TAGS_OF_NODE, &network, 1);
+            point_key(collector, &port->entry.key, "linkstat", &network, 1);
         point_begin(collector, &port->entry.key);
         add_rdma_state(collector, &state->reader, directory);
         add_rdma_counters(collector, &state->reader, port, directory);
@@ -302,11 +332,11 @@ static void close_linkstat(struct collector *collector)
 
     kernel_reader_free(&state->reader);
     instance_table_free(&state->rdma_ports);
-    buf_free(&state->key);
 }
 
 const struct collector_type LINKSTAT = {
     .name = "linkstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "lo veth* tap*",

@@ -6,6 +6,38 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"role", "Either server or client"},
+    {"version", "A server's is 2, 3 or 4, and none for all together. A client's is as mounted"},
+    {"mountpoint", "Where a client has it mounted"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"ops", RATE(PER_SECOND), "Calls. On a server of version 4, a call is a whole COMPOUND"},
+    {"reads", RATE(PER_SECOND), "Reads"},
+    {"writes", RATE(PER_SECOND), "Writes"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {"errors", RATE(PER_SECOND),
+     "A server's bad calls; a client's that failed, as for a missing file"},
+    {"threads", HOW_MANY, "A server's threads; 0 while it is stopped"},
+    {"latency", GAUGE(MILLISECONDS), "Mean time of a client's call, with its wait in the queue"},
+    {"read_latency", GAUGE(MILLISECONDS), "The same for reads; 0 with none"},
+    {"write_latency", GAUGE(MILLISECONDS), "The same for writes; 0 with none"},
+    {"retransmits", RATE(PER_SECOND), "Calls that a client sent again"},
+    {"timeouts", RATE(PER_SECOND), "A client's calls that timed out"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"nfsstat", "The kernel's NFS server, and each NFS mount",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 /* A row "NAME COUNT N0 N1 ..." of the server's file counts each procedure or operation. */
 static const struct {
     const char *version;
@@ -95,7 +127,6 @@ struct nfsstat {
     struct kernel_reader reader;
     struct nfs_server server;
     struct instance_table mounts;
-    struct buf key;
 };
 
 /* The server */
@@ -154,8 +185,7 @@ static void report_server_version(struct collector *collector, struct span lines
     if (read_plus > 0 && read_plus < length)
         reads += counts[read_plus];
 
-    point_key(collector, &state->key, "nfsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "nfsstat", tags, COUNT_OF(tags));
     point_rounded(collector, "ops", counter_rate(&state->server.versions[index].calls, calls, now));
     point_rounded(collector, "reads",
                   counter_rate(&state->server.versions[index].reads, reads, now));
@@ -181,8 +211,7 @@ static void report_server(struct collector *collector, struct nfsstat *state)
     find_required_row(&state->reader, lines, "io", bytes, COUNT_OF(bytes));
     find_required_row(&state->reader, lines, "rpc", calls, COUNT_OF(calls));
     find_required_row(&state->reader, lines, "th", &threads, 1);
-    point_key(collector, &state->key, "nfsstat", TAGS_OF_NODE, &role, 1);
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "nfsstat", &role, 1);
     point_rounded(collector, "read_bytes", counter_rate(&server->read_bytes, bytes[0], now));
     point_rounded(collector, "write_bytes", counter_rate(&server->write_bytes, bytes[1], now));
     point_rounded(collector, "errors", counter_rate(&server->errors, calls[1], now));
@@ -306,9 +335,8 @@ static void report_client(struct collector *collector, const struct client_readi
     char *version = xstrndup(reading->version.data, reading->version.length);
     const struct tag tags[] = {
         {"role", "client"}, {"version", version}, {"mountpoint", reading->mountpoint}};
-    point_key(collector, &state->key, "nfsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    point_begin_tagged(collector, "nfsstat", tags, COUNT_OF(tags));
     free(version);
-    point_begin(collector, &state->key);
     for (size_t i = 0; i < COUNT_OF(CLIENT_FIELDS); i++)
         point_rounded(collector, CLIENT_FIELDS[i], rates[i]);
     point_rounded(collector, "latency", mean_latency(rates[OPS_MS], rates[OPS]));
@@ -387,11 +415,11 @@ static void close_nfsstat(struct collector *collector)
 
     kernel_reader_free(&state->reader);
     instance_table_free(&state->mounts);
-    buf_free(&state->key);
 }
 
 const struct collector_type NFSSTAT = {
     .name = "nfsstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "",

@@ -5,6 +5,28 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"backstore", "Its name"},
+    {"plugin", "Its kind, such as iblock or fileio"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"commands", RATE(PER_SECOND), "SCSI commands"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read. The kernel counts whole MiB"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written. The kernel counts whole MiB"},
+    {"resets", RUNNING_TOTAL(NONE), "LUN resets"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"targetstat", "Each backstore of LIO, the kernel's SCSI target",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 /* It holds a directory for each virtual HBA, such as iblock_0, and those hold the backstores. */
 #define HBAS "sys/kernel/config/target/core"
 #define STATISTIC_PATH HBAS "/%s/statistics/scsi_lu/%s"
@@ -40,7 +62,7 @@ static void set_series_key(struct collector *collector, struct backstore *backst
     char *plugin = xstrndup(hba, number != NULL ? (size_t)(number - hba) : strlen(hba));
     const struct tag tags[] = {{"backstore", name}, {"plugin", plugin}};
 
-    point_key(collector, &backstore->entry.key, "targetstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+    point_key(collector, &backstore->entry.key, "targetstat", tags, COUNT_OF(tags));
     free(plugin);
 }
 
@@ -109,6 +131,7 @@ static void close_targetstat(struct collector *collector)
 
 const struct collector_type TARGETSTAT = {
     .name = "targetstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "",

@@ -5,6 +5,40 @@
 #include "pipeline/instance_table.h"
 #include "pipeline/point.h"
 
+/* clang-format off */
+static const struct tag_info TAG_LIST[] = {
+    {"pool", "None on the point of the ARC"},
+    {"dataset", "A mounted file system or a volume, on the points with I/O"},
+    {0},
+};
+
+static const struct field_info FIELD_LIST[] = {
+    {"arc_size", GAUGE(BYTES), "The ARC's size"},
+    {"arc_target", GAUGE(BYTES), "Its current target"},
+    {"arc_max", GAUGE(BYTES), "Its limit"},
+    {"l2_size", GAUGE(BYTES), "The data in the L2ARC"},
+    {"arc_hits", RATE(PER_SECOND), "Lookups that the ARC answered"},
+    {"arc_misses", RATE(PER_SECOND), "Those that it did not"},
+    {"l2_hits", RATE(PER_SECOND), "Lookups that the L2ARC answered"},
+    {"l2_misses", RATE(PER_SECOND), "Those that it did not"},
+    {"arc_hit_percent", SHARE,
+     "The ARC's share of hits. Left out if there was no lookup", LOWER_IS_WORSE},
+    {"state", STATE_UP_TO(6),
+     "0 online, 1 degraded, 2 faulted, 3 offline, 4 unavailable, 5 removed, 6 suspended"},
+    {"reads", RATE(PER_SECOND), "Reads"},
+    {"writes", RATE(PER_SECOND), "Writes"},
+    {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
+    {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {0},
+};
+
+static const struct measurement MEASUREMENTS[] = {
+    {"zfsstat", "The ARC, each pool's state, and each dataset's I/O",
+     TAG_LIST, FIELD_LIST},
+    {0},
+};
+/* clang-format on */
+
 #define KSTATS "proc/spl/kstat/zfs"
 #define DATASET_FILE_PREFIX "objset-"
 
@@ -46,7 +80,6 @@ struct zfsstat {
     struct kernel_reader reader;
     struct instance_table datasets;
     struct kernel_counter arc[ARC_COUNTER_COUNT];
-    struct buf key;
 };
 
 /* A row is "NAME TYPE VALUE". The value of a string, such as a dataset's name, may hold spaces. */
@@ -76,8 +109,7 @@ static void report_arc(struct collector *collector, struct zfsstat *state)
         memset(state->arc, 0, sizeof state->arc);
         return;
     }
-    point_key(collector, &state->key, "zfsstat", TAGS_OF_NODE, NULL, 0);
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "zfsstat", NULL, 0);
     for (size_t i = 0; i < COUNT_OF(ARC_SIZES); i++)
         point_rounded(collector, ARC_SIZES[i].field,
                       find_number(&state->reader, lines, ARC_SIZES[i].kstat));
@@ -108,8 +140,7 @@ static void report_pool_state(struct collector *collector, struct zfsstat *state
         kernel_reject(&state->reader, "holds an unknown state");
         return;
     }
-    point_key(collector, &state->key, "zfsstat", TAGS_OF_NODE, &tag, 1);
-    point_begin(collector, &state->key);
+    point_begin_tagged(collector, "zfsstat", &tag, 1);
     point_unsigned(collector, "state", number);
     point_end(collector);
 }
@@ -124,7 +155,7 @@ static struct dataset *get_dataset(struct collector *collector, const char *pool
     const struct tag tags[] = {{"pool", pool}, {"dataset", identity + strlen(file) + 1}};
 
     if (dataset != NULL && !dataset->entry.known && collector_selects(collector, tags[1].value))
-        point_key(collector, &dataset->entry.key, "zfsstat", TAGS_OF_NODE, tags, COUNT_OF(tags));
+        point_key(collector, &dataset->entry.key, "zfsstat", tags, COUNT_OF(tags));
     free(identity);
     return dataset;
 }
@@ -191,11 +222,11 @@ static void close_zfsstat(struct collector *collector)
 
     kernel_reader_free(&state->reader);
     instance_table_free(&state->datasets);
-    buf_free(&state->key);
 }
 
 const struct collector_type ZFSSTAT = {
     .name = "zfsstat",
+    .measurements = MEASUREMENTS,
     .reads_root = true,
     .interval = "10s",
     .exclude = "",

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "catalogue/quantity.h"
 #include "collectors/ontap/api/schema.h"
 #include "collectors/ontap/definitions/object_check.h"
 #include "config/dropin.h"
@@ -67,21 +68,28 @@ static bool bind_in_object(void *values, const struct entry *entry, struct error
 {
     struct ontap_object *object = values;
     const char *type = name_after(entry, "type.");
+    const char *unit = name_after(entry, "unit.");
     const char *percent = name_after(entry, "percent.");
     const char *rollup = name_after(entry, "rollup.");
     const char *resource = name_after(entry, "resource.");
 
     if (type != NULL)
         return bind_type(object, type, entry, error);
+    if (unit != NULL && unit_named(entry->value) == UNIT_LIMIT)
+        return fail(error, "a unit is one of those that \"statspool describe\" shows, such as ms");
+    if (unit != NULL)
+        return name_rules_set(&object->units, unit, entry->value, entry->origin, error);
     if (percent != NULL)
         return name_rules_set(&object->percentages, percent, entry->value, entry->origin, error);
     if (rollup != NULL)
         return name_rules_set(&object->rollups, rollup, entry->value, entry->origin, error);
     if (resource != NULL)
         return name_rules_set(&object->resources, resource, entry->value, entry->origin, error);
-    return fail(error, "an [object] has type.FIELD, percent.FIELD, rollup.MEASUREMENT and "
-                       "resource.NAME; tags and fields go in [rest NAME], [zapi NAME] or "
-                       "[keyperf NAME]");
+    return fail(
+        error,
+        "an [object] has type.FIELD, unit.FIELD, percent.FIELD, "
+        "rollup.MEASUREMENT and resource.NAME; tags and fields go in [rest NAME], [zapi NAME] or "
+        "[keyperf NAME]");
 }
 
 /* "fields = a b" is short for "field.a = a" and "field.b = b". */
@@ -134,6 +142,7 @@ static void inherit_object(void *values)
     const struct ontap_object *object = values;
 
     mark_inherited(&object->types);
+    mark_inherited(&object->units);
     mark_inherited(&object->percentages);
     mark_inherited(&object->rollups);
     mark_inherited(&object->resources);
@@ -331,6 +340,7 @@ static void free_object(struct ontap_object *object)
     }
     settings_free(&(struct settings){{{OBJECT_SETTINGS, object}}});
     name_rules_free(&object->types);
+    name_rules_free(&object->units);
     name_rules_free(&object->percentages);
     name_rules_free(&object->rollups);
     name_rules_free(&object->resources);

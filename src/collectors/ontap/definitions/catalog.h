@@ -53,6 +53,7 @@ struct ontap_object {
     struct strlist join_on; /* the tags that match its instances with that object's */
     struct strlist queue_length;
     struct name_rules types;
+    struct name_rules units;
     struct name_rules percentages;
     struct name_rules rollups;
     struct name_rules resources;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "config/setting_types.h"
 
 enum {
@@ -109,4 +110,14 @@ void name_rules_free(struct name_rules *list)
     for (size_t i = 0; i < list->count; i++)
         release(&list->items[i]);
     free(list->items);
+}
+
+const struct name_rule *name_rules_match(const struct name_rules *list, const char *name)
+{
+    const struct name_rule *rule = name_rules_find(list, name);
+
+    for (size_t i = 0; rule == NULL && i < list->count; i++)
+        if (text_matches(list->items[i].name, name))
+            rule = &list->items[i];
+    return rule;
 }

@@ -37,6 +37,9 @@ bool name_rules_set(struct name_rules *list, const char *name, const char *value
 /* The rule of this name, or NULL. */
 struct name_rule *name_rules_find(const struct name_rules *list, const char *name);
 
+/* The same, or else the first rule whose name is a pattern that matches, such as *_total. */
+const struct name_rule *name_rules_match(const struct name_rules *list, const char *name);
+
 /* The part of `text` that the pattern picks: all of it without one, none if it does not match. */
 struct span name_rule_pick(const struct name_rule *rule, const char *text);
 

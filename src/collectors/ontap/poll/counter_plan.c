@@ -1,7 +1,5 @@
 #include "collectors/ontap/poll/counter_plan.h"
 
-#include <fnmatch.h>
-
 /* InfluxDB reserves some of these names, and Harvest's dashboards expect them all. */
 static const char *const RENAMED[][2] = {
     {"status", "status_code"},   {"new_status", "new_status_code"},
@@ -21,21 +19,10 @@ const char *field_exported_name(const char *name)
     return name;
 }
 
-/* A type given for the field itself wins over one for a pattern, such as *_total. */
-static const struct name_rule *find_type(const struct name_rules *types, const char *name)
-{
-    const struct name_rule *type = name_rules_find(types, name);
-
-    for (size_t i = 0; type == NULL && i < types->count; i++)
-        if (fnmatch(types->items[i].name, name, 0) == 0)
-            type = &types->items[i];
-    return type;
-}
-
 static struct formula formula_for(const struct ontap_object *object, const char *name,
                                   const struct counter_info *counter, double min_ops_rate)
 {
-    const struct name_rule *override = find_type(&object->types, name);
+    const struct name_rule *override = name_rules_match(&object->types, name);
     struct formula formula = {.type = counter->type};
     struct span stem = span_of(name);
 

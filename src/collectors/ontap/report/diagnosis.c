@@ -139,7 +139,7 @@ static void check_value(const struct check_context *context, const char *metric,
         return;
     diagnosis->findings = xgrow(diagnosis->findings, diagnosis->count, &diagnosis->capacity,
                                 sizeof *diagnosis->findings);
-    diagnosis->findings[diagnosis->count++] = (struct finding){
+    diagnosis->findings[diagnosis->count++] = (struct excess){
         context->check, context->instance, xstrdup(metric), value.number, threshold, unit, advice};
 }
 
@@ -306,15 +306,15 @@ static void rank_queues(struct diagnosis *diagnosis, const struct value_table *t
     }
 }
 
-static double severity(const struct finding *finding)
+static double severity(const struct excess *finding)
 {
     return finding->threshold > 0 ? finding->value / finding->threshold : 1 + finding->value;
 }
 
 static int compare_findings(const void *one, const void *other)
 {
-    const struct finding *left = one;
-    const struct finding *right = other;
+    const struct excess *left = one;
+    const struct excess *right = other;
 
     if (left->check != right->check)
         return left->check < right->check ? -1 : 1;

@@ -32,7 +32,7 @@ struct row_ref {
     const struct table_row *row;
 };
 
-struct finding {
+struct excess {
     enum check_kind check;
     struct row_ref instance;
     char *metric; /* its name */
@@ -58,7 +58,7 @@ struct diagnosis {
 
     struct strlist unread[CHECK_COUNT]; /* the objects that it needs and could not be read */
     bool checked[CHECK_COUNT];          /* there was a metric to check */
-    struct finding *findings; /* by check, and then the furthest past its threshold first */
+    struct excess *findings; /* by check, and then the furthest past its threshold first */
     size_t count;
     size_t capacity;
     struct ranked_queue queues[RANKED_QUEUES]; /* the longest first */

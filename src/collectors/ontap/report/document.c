@@ -1,10 +1,12 @@
 #include "collectors/ontap/report/document.h"
 
 #include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "collectors/ontap/poll/poller.h"
 #include "collectors/ontap/report/summary.h"
+#include "finding/finding.h"
 
 struct report_run {
     struct diagnosis diagnosis;
@@ -73,16 +75,39 @@ static json_t *describe_instance(struct row_ref instance)
                                  json_printable(instance.table->measurement), "tags", tags));
 }
 
-static json_t *describe_finding(const struct finding *finding)
+char *ontap_report_subject(const json_t *instance)
 {
-    json_t *json = describe_instance(finding->instance);
+    struct buf text = {0};
+    const char *key = NULL;
+    const json_t *value = NULL;
 
-    json_set_new(json, "check", json_string(CHECKS[finding->check].name));
-    json_set_new(json, "figure", json_printable(finding->metric));
-    json_set_new(json, "value", json_real(finding->value));
-    json_set_new(json, "threshold", json_real(finding->threshold));
-    json_set_new(json, "unit", json_string(finding->unit));
-    json_set_new(json, "advice", json_string(finding->advice));
+    buf_add_text(&text, json_get_text(instance, "measurement"));
+    json_object_foreach(json_object_get(instance, "tags"), key, value)
+        buf_format(&text, " %s=%s", key, json_string_value(value));
+    return buf_release(&text);
+}
+
+static json_t *describe_finding(const struct excess *excess)
+{
+    json_t *instance = describe_instance(excess->instance);
+    const bool is_offline = strcmp(excess->metric, OFFLINE_METRIC) == 0;
+    char *subject = ontap_report_subject(instance);
+    char *figure = text_printable(excess->metric);
+    char *text = xformat("%s is %.2f %s, over the threshold of %g %s", figure, excess->value,
+                         excess->unit, excess->threshold, excess->unit);
+
+    json_t *json = finding_to_json(&(struct finding){
+        CHECKS[excess->check].name, subject, is_offline ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+        is_offline ? "not online" : text, excess->advice});
+    json_object_update(json, instance);
+    json_decref(instance);
+    json_set_new(json, "figure", json_string(figure));
+    json_set_new(json, "value", json_real(excess->value));
+    json_set_new(json, "threshold", json_real(excess->threshold));
+    json_set_new(json, "unit", json_string(excess->unit));
+    free(text);
+    free(figure);
+    free(subject);
     return json;
 }
 

@@ -1,0 +1,211 @@
+/* statspool describe */
+#include <stdio.h>
+
+#include "base/codec/json_build.h"
+#include "base/codec/json_read.h"
+#include "base/containers/grid.h"
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "collectors/registry.h"
+
+static json_t *describe_limit(double limit)
+{
+    return fabs(limit) < LARGEST_AMOUNT ? json_real(limit) : json_null();
+}
+
+static json_t *describe_field(const struct field_info *field)
+{
+    const struct quantity *quantity = &field->quantity;
+    const bool is_text = quantity->kind == KIND_TEXT;
+
+    // clang-format off
+    return json_pack("{s:o, s:s, s:s, s:o, s:o, s:o, s:s}",
+        "name", json_printable(field->name),
+        "unit", UNIT_NAMES[quantity->unit],
+        "kind", KIND_NAMES[quantity->kind],
+        "help", json_printable(field->help),
+        "min", describe_limit(is_text ? NAN : quantity->min),
+        "max", describe_limit(is_text ? NAN : quantity->max),
+        "peak", field->lower_is_worse ? "min" : "max");
+    // clang-format on
+}
+
+static void add_tag(json_t *tags, const char *name, const char *help)
+{
+    json_append_new(tags, json_pack("{s:o, s:s}", "name", json_printable(name), "help", help));
+}
+
+static json_t *describe_entry(const struct catalogue_entry *entry, const struct node *node)
+{
+    const struct measurement *measurement = &entry->measurement;
+    json_t *tags = check_alloc(json_array());
+    json_t *fields = check_alloc(json_array());
+
+    for (const struct tag_info *tag = measurement->tags; tag->name != NULL; tag++)
+        add_tag(tags, tag->name, tag->help);
+    if (!measurement->of_cluster) {
+        add_tag(tags, "hostname", "The node's name");
+        add_tag(tags, "server", "The node's id in StorPool, if it has one");
+    }
+    for (size_t i = 0; i < node->tag_keys.count; i++)
+        add_tag(tags, node->tag_keys.items[i], "From [tags]");
+    for (const struct field_info *field = measurement->fields; field->name != NULL; field++)
+        json_append_new(fields, describe_field(field));
+    // clang-format off
+    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o, s:s?, s:s?}",
+        "name", json_printable(entry->name),
+        "collector", entry->collector,
+        "enabled", entry->is_enabled,
+        "help", json_printable(measurement->help),
+        "tags", tags,
+        "fields", fields,
+        "other_tags", measurement->other_tags,
+        "other_fields", measurement->other_fields);
+    // clang-format on
+}
+
+/* Prints the members `keys` of each item as a table. `others` names those that it cannot list. */
+static void print_items(const json_t *items, const char *headings, const char *const *keys,
+                        const char *others)
+{
+    struct grid grid = grid_with_headings(headings, 0);
+
+    grid.labels = grid.columns;
+    for (size_t i = 0; i < json_array_size(items); i++)
+        for (size_t key = 0; key < grid.columns; key++)
+            grid_add(&grid, json_get_text(json_array_get(items, i), keys[key]));
+    for (size_t key = 0; others != NULL && key < grid.columns; key++)
+        grid_add(&grid, key == 0 ? "(others)" : key + 1 == grid.columns ? others : "");
+    grid_print(&grid, SIZE_MAX);
+}
+
+static void print_overview(const json_t *document)
+{
+    const json_t *outside = json_object_get(document, "from_outside");
+
+    print_items(json_object_get(document, "measurements"), "MEASUREMENT COLLECTOR DESCRIBES",
+                (const char *const[]){"name", "collector", "help"}, NULL);
+    fputs("\nOther programs name what these sections write:", stdout);
+    for (size_t i = 0; i < json_array_size(outside); i++)
+        printf(" [%s]", json_string_value(json_array_get(outside, i)));
+    puts("\n\"statspool describe MEASUREMENT\" lists the tags and fields of one.");
+}
+
+static void print_details(const json_t *document)
+{
+    const json_t *measurement = NULL;
+    size_t i = 0;
+
+    json_array_foreach(json_object_get(document, "measurements"), i, measurement) {
+        printf("%s%s, from the collector %s\n%s\n\n", i > 0 ? "\n" : "",
+               json_get_text(measurement, "name"), json_get_text(measurement, "collector"),
+               json_get_text(measurement, "help"));
+        print_items(json_object_get(measurement, "tags"), "TAG VALUE",
+                    (const char *const[]){"name", "help"},
+                    json_get_string(measurement, "other_tags"));
+        putchar('\n');
+        print_items(json_object_get(measurement, "fields"), "FIELD UNIT KIND MEANING",
+                    (const char *const[]){"name", "unit", "kind", "help"},
+                    json_get_string(measurement, "other_fields"));
+    }
+}
+
+/* Adds the kinds of section that the settings do not have. Returns those that name nothing. */
+static json_t *add_other_kinds(struct catalogue *catalogue, const struct config *config)
+{
+    json_t *outside = check_alloc(json_array());
+
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++) {
+        bool is_configured = false;
+        for (size_t i = 0; i < config->specs.count; i++)
+            is_configured = is_configured || config->specs.items[i]->type == *type;
+        if (!(*type)->many)
+            continue;
+        struct collector_spec *spec = collector_spec_new(*type, "", &config->node);
+        struct catalogue any = {0};
+        collector_spec_describe(spec, &any);
+        if (any.count == 0)
+            json_append_new(outside, json_string((*type)->name));
+        else if (!is_configured)
+            collector_spec_describe(spec, catalogue);
+        catalogue_free(&any);
+        collector_spec_free(spec);
+    }
+    return outside;
+}
+
+static bool is_named(const struct catalogue_entry *entry, const struct strlist *patterns)
+{
+    return strlist_matches(patterns, entry->name) ||
+           strlist_matches(patterns, entry->measurement.name) ||
+           strlist_has(patterns, entry->collector);
+}
+
+/* Two sections of one kind describe the same measurements. */
+static bool is_repeat(const struct catalogue *catalogue, size_t index)
+{
+    const struct catalogue_entry *entry = catalogue->entries[index];
+
+    for (size_t i = 0; i < index; i++)
+        if (catalogue->entries[i]->collector == entry->collector &&
+            strcmp(catalogue->entries[i]->name, entry->name) == 0)
+            return true;
+    return false;
+}
+
+static bool check_name(const struct catalogue *catalogue, char *name, struct error *error)
+{
+    struct strlist known = {0};
+    struct buf hint = {0};
+    bool found = false;
+
+    for (size_t i = 0; i < catalogue->count; i++) {
+        found = found || is_named(catalogue->entries[i], &(struct strlist){&name, 1});
+        strlist_add(&known, catalogue->entries[i]->name);
+    }
+    if (!found) {
+        suggest_add_hint(&hint, name, &known);
+        error_set(error, 0, "no collector declares a measurement \"%s\"%s", name, buf_text(&hint));
+    }
+    buf_free(&hint);
+    strlist_free(&known);
+    return found;
+}
+
+static enum exit_status run_describe(struct invocation *invocation, struct error *error)
+{
+    const struct strlist *names = &invocation->operands;
+    struct catalogue catalogue = {0};
+    json_t *measurements = check_alloc(json_array());
+    bool ok = true;
+
+    collector_specs_describe(&invocation->config->specs, &catalogue);
+    json_t *document =
+        check_alloc(json_pack("{s:o, s:o}", "measurements", measurements, "from_outside",
+                              add_other_kinds(&catalogue, invocation->config)));
+    for (size_t i = 0; ok && i < names->count; i++)
+        ok = check_name(&catalogue, names->items[i], error);
+    for (size_t i = 0; i < catalogue.count; i++)
+        if ((names->count == 0 || is_named(catalogue.entries[i], names)) &&
+            !is_repeat(&catalogue, i))
+            json_append_new(measurements,
+                            describe_entry(catalogue.entries[i], &invocation->config->node));
+    if (ok)
+        output_document(document, flag_value(invocation, "json") != NULL,
+                        names->count > 0 ? print_details : print_overview);
+    else
+        json_decref(document);
+    catalogue_free(&catalogue);
+    return ok ? EXIT_DONE : EXIT_USAGE;
+}
+
+const struct command DESCRIBE_COMMAND = {
+    .name = "describe",
+    .operands = "[MEASUREMENT...]",
+    .summary = "List the measurements, or the tags, fields and units of some",
+    .max_operands = ANY_NUMBER,
+    .flags = {{"json", NULL, "print JSON"}},
+    .config_mode = CONFIG_BEST_EFFORT,
+    .run = run_describe,
+};

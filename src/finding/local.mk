@@ -1,0 +1,1 @@
+libstatspool_a_SOURCES += %D%/finding.c %D%/finding.h
