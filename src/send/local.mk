@@ -23,6 +23,7 @@ libstatspool_a_SOURCES += \
 	%D%/protocol/influx/known_faults.c %D%/protocol/influx/known_faults.h \
 	%D%/protocol/prometheus/append_search.c %D%/protocol/prometheus/append_search.h \
 	%D%/protocol/prometheus/horizon.c %D%/protocol/prometheus/horizon.h \
+	%D%/protocol/prometheus/inquiry.c %D%/protocol/prometheus/inquiry.h \
 	%D%/protocol/prometheus/metric_log.c %D%/protocol/prometheus/metric_log.h \
 	%D%/protocol/prometheus/metric_names.c %D%/protocol/prometheus/metric_names.h \
 	%D%/protocol/prometheus/parts.c %D%/protocol/prometheus/parts.h \

@@ -113,6 +113,10 @@ static bool check_reply(const struct scraper *scraper, const struct http_reply *
                     text_size(scraper->settings->max_size).text);
     if (reply->outcome != HTTP_ANSWERED || reply->status / 100 != 2)
         return fail(error, "%s", reply->summary);
+    /* A line of it, such as "Error 503", could be read as a sample. */
+    struct span text = span_trim(reply->body);
+    if (span_strip_prefix(&text, "<"))
+        return fail(error, "not in Prometheus's text format: line 1 starts a web page");
     if (has_media_type(reply, "application/openmetrics-text") &&
         exposition_detect(reply->body) != EXPOSITION_OPENMETRICS)
         return fail(error, "the reply is cut short: it is OpenMetrics, and does not end in # EOF");

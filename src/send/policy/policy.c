@@ -384,6 +384,8 @@ static bool apply_ending(struct policy *policy, const struct job *job, int64_t n
         return is_retry;
     }
     if (is_retry) {
+        if (job_settled(job) > 0)
+            health->retry_backoff = (struct backoff){0};
         if (all_refused)
             health_stall(health, QUEUE_REFUSING, job->failure);
         health_back_off(health, &health->retry_backoff, job->failure_state, now);

@@ -44,6 +44,56 @@ def test_series_over_a_limit_are_quarantined_then_cost_one_request(agent, endpoi
     assert queue_status(agent)["state"] == "dropping"
 
 
+def test_a_thousand_series_with_one_fault_cost_a_few_dozen_requests(agent, endpoint, make_cortex):
+    cortex = make_cortex()
+    connect(agent, endpoint, cortex)
+    labels = ",".join(f"l{n}=x" for n in range(35))
+    bad = [f"wide,n={n},{labels} v=1 {seconds_ago(90)}" for n in range(1000)]
+    good = series_of(40, seconds_ago(90), [0])
+    write(agent, good[:20] + bad[:500] + good[20:21] + bad[500:] + good[21:])
+    agent.command("flush")
+    assert (counts(agent), count_stored(cortex)) == ({"sent": 40, "refused": 1000}, 40)
+    assert len(endpoint.requests) < 3 * A_FEW_DOZEN  # the good one makes two stretches
+
+
+def test_history_refills_a_store_that_has_lost_most_series(agent, endpoint, store):
+    connect(agent, endpoint, store)
+    proxy, endpoint.reply = endpoint.reply, lambda request: 204
+    write(agent, series_of(50, seconds_ago(300), range(100)))
+    agent.command("flush")
+    endpoint.reply = proxy
+    write(agent, series_of(1, seconds_ago(1), [0]))
+    agent.command("flush")
+    agent.command("spool", "resend", "--since", "10m", "--until", "1m", "main")
+    agent.command("flush")
+    assert count_stored(store) == 49 * 100 + 1
+    assert counts(agent)["sent"] <= 5001 + 4900
+
+
+@pytest.mark.parametrize("failure", [502, 503, DROP])
+def test_another_writer_is_not_mistaken_for_a_request_that_arrived(agent, make_agent, endpoint,
+                                                                   store, failure):
+    start = seconds_ago(200)
+    connect(agent, endpoint, store)
+    write(agent, series_of(20, start, [0]))
+    other = make_agent(endpoints(main=store.write_url))
+    proxy = endpoint.reply
+
+    def fail_while_the_other_writes(request):
+        if len(decode(request)) < 100:
+            return proxy(request)
+        if not counts(other):
+            write(other, series_of(20, start + SECOND // 2, [30]))
+            other.command("flush")
+        endpoint.reply = lambda request: failure if len(decode(request)) > 900 else proxy(request)
+        return failure
+    endpoint.reply = fail_while_the_other_writes
+    write(agent, series_of(20, start, range(1, 51)))
+    agent.command("flush")
+    ours, sent = count_stored(store) - 20, counts(agent)
+    assert sent["sent"] <= ours <= sent["sent"] + sent["unconfirmed"] == 1020 and ours >= 420
+
+
 def test_more_than_a_burst_of_samples_is_all_stored(agent, make_cortex):
     cortex = make_cortex()
     agent.configure(endpoints(main=cortex.write_url))

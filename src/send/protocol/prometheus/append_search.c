@@ -1,6 +1,7 @@
 #include "send/protocol/prometheus/append_search.h"
 
 #include "base/codec/snappy_block.h"
+#include "send/protocol/prometheus/inquiry.h"
 
 /* In milliseconds. Prometheus 3 and Cortex allow as much. An older Prometheus would store a sample
  * from further ahead, and then refuse the present. */
@@ -9,10 +10,9 @@
     "these points are over 10 minutes ahead of the server's clock, and would make it refuse the " \
     "present: check the clocks and the precision of the timestamps"
 
-/* The time of the sample that keeps a question from being stored. */
-#define REMOTE_PAST (INT64_MIN / 4)
+/* The jobs of one replay share their spot checks. */
+#define SPOT_CHECK_TIME MINUTE
 
-#define MARKER_METRIC "statspool_horizon_probe"
 #define FIRST_STRIDE (SECOND / MILLISECOND)
 
 enum {
@@ -22,6 +22,10 @@ enum {
     MAX_BLIND_REFUSALS = 16,
     /* Of a job, to tell which series a server that stores in part has newer samples of. */
     MAX_ORDER_REFUSALS = 32,
+    /* Series of a replay that are tried alone, before the server is taken to have had them all. */
+    SPOT_CHECKS = 4,
+    /* Bad series in a row, of one metric, after which only some of those that follow are tried. */
+    BAD_STRETCH = 12,
 };
 
 enum question {
@@ -53,6 +57,15 @@ struct append_search {
     unsigned blind_refusals;
     unsigned order_refusals;
     bool stores_in_part; /* by its last refusal */
+    unsigned spot_checks;
+    bool lacks_repeats; /* it has taken a sample that it was sent before, so it has lost data */
+
+    /* The series that were last found bad, with none taken between them. */
+    struct {
+        const struct metric_name *name;
+        size_t series;
+        size_t runs;
+    } stretch;
 
     enum question question;
     int64_t question_time;
@@ -147,25 +160,6 @@ static enum search_step send_top(struct append_search *self)
     return SEARCH_SEND;
 }
 
-/* The time to ask about next in a search for a cut, or `taken_from` if that is the cut. */
-static int64_t next_cut_time(const struct sample_set *set, const struct part *part)
-{
-    const struct cut *cut = &part->cut;
-
-    /* Most often all of it is a repeat, which one question shows. */
-    if (cut->taken_from == INT64_MAX) {
-        const int64_t newest = slice_newest(set, part->slice);
-        return newest > cut->refused_from ? newest : INT64_MAX;
-    }
-    const int64_t upper = slice_oldest_after(
-        set, part->slice, cut->refused_from + (cut->taken_from - cut->refused_from) / 2);
-    const int64_t lower = slice_newest_until(set, part->slice, cut->taken_from - 1);
-
-    if (upper < cut->taken_from)
-        return upper;
-    return lower > cut->refused_from ? lower : cut->taken_from;
-}
-
 static enum search_step next(struct search *search, const struct search_context *context)
 {
     struct append_search *self = self_of(search);
@@ -192,86 +186,16 @@ static enum search_step next(struct search *search, const struct search_context 
     if (step != SEARCH_SEND)
         return step;
     const struct part *part = parts_top(&self->parts);
-    if (part->inquiry != INQUIRY_NONE)
-        return ask(self, ASK_INQUIRY,
-                   part->inquiry == INQUIRY_CUT ? next_cut_time(&self->set, part) : 0);
-    return send_top(self);
+    if (part->inquiry == INQUIRY_NONE)
+        return send_top(self);
+    if (part->inquiry == INQUIRY_CUT)
+        return ask(self, ASK_INQUIRY, inquiry_next_cut(&self->set, part));
+    const size_t spot = (part->slice.count - 1) * self->spot_checks / (SPOT_CHECKS - 1);
+    return ask(self, ASK_INQUIRY,
+               (int64_t)(part->inquiry == INQUIRY_SPOT ? spot : part->slice.count - 1));
 }
 
 /* Encoding it */
-
-static void add_marker(struct buf *message, int64_t time)
-{
-    const size_t start = write_request_begin_series(message);
-
-    write_request_add_label(message, span_of(NAME_LABEL), span_of(MARKER_METRIC));
-    write_request_add_sample(message, time, STALE_MARKER);
-    write_request_end_series(message, start);
-}
-
-static void add_samples(struct sample_set *set, const struct part *part, struct buf *message)
-{
-    struct selected selected;
-
-    for (size_t index = 0; part_next(set, part, &index, &selected);)
-        sample_set_encode(set, selected.metric, selected.first, selected.end, message);
-}
-
-static void add_first_samples_from(struct sample_set *set, const struct part *part, int64_t time,
-                                   struct buf *message)
-{
-    struct selected selected;
-
-    for (size_t index = 0; part_next(set, part, &index, &selected);) {
-        const uint32_t first = sample_set_after(set, selected.metric, time - 1);
-        if (first < selected.run_end)
-            sample_set_encode(set, selected.metric, first, first + 1, message);
-    }
-}
-
-/* Another value for a sample that only this request can have brought is refused as a duplicate. */
-static void add_other_last_value(struct sample_set *set, const struct part *part,
-                                 struct buf *message)
-{
-    struct selected selected;
-
-    for (size_t index = 0; message->length == 0 && part_next(set, part, &index, &selected);) {
-        const int64_t last = sample_time(set, selected.run_end - 1);
-        if (last > sample_time(set, selected.metric->next))
-            sample_set_encode_marker(set, selected.metric, last, message);
-    }
-}
-
-/* The run that ends last. */
-static struct selected find_witness(struct sample_set *set, const struct part *part)
-{
-    struct selected witness = {0};
-    struct selected selected;
-
-    for (size_t index = 0; part_next(set, part, &index, &selected);)
-        if (witness.metric == NULL ||
-            sample_time(set, selected.run_end - 1) > sample_time(set, witness.run_end - 1))
-            witness = selected;
-    return witness;
-}
-
-static void add_inquiry(struct append_search *self, const struct part *part, struct buf *message)
-{
-    struct sample_set *set = &self->set;
-
-    if (part->inquiry == INQUIRY_WITNESS || part->inquiry == INQUIRY_WITNESS_LAST) {
-        const struct selected witness = find_witness(set, part);
-        sample_set_encode(set, witness.metric,
-                          part->inquiry == INQUIRY_WITNESS ? witness.first : witness.run_end - 1,
-                          witness.run_end, message);
-        return;
-    }
-    if (part->inquiry == INQUIRY_CUT)
-        add_first_samples_from(set, part, self->question_time, message);
-    else
-        add_other_last_value(set, part, message);
-    add_marker(message, REMOTE_PAST);
-}
 
 static void encode_request(struct append_search *self, struct buf *out)
 {
@@ -279,11 +203,11 @@ static void encode_request(struct append_search *self, struct buf *out)
     struct buf message = {0};
 
     if (self->question == ASK_NOTHING)
-        add_samples(&self->set, part, &message);
+        inquiry_add_samples(&self->set, part, &message);
     else if (self->question == ASK_INQUIRY)
-        add_inquiry(self, part, &message);
+        inquiry_encode(&self->set, part, self->question_time, &message);
     else if (self->question != ASK_TIME)
-        add_marker(&message, self->question_time);
+        inquiry_add_marker(&message, self->question_time);
     snappy_block_compress(buf_span(&message), out);
     buf_free(&message);
 }
@@ -328,6 +252,12 @@ bool append_search_encode_ahead(struct search *search)
 
 /* A refusal for order */
 
+/* Repeats were all sent before, so what holds for one is taken to hold for the others. */
+static bool is_all_alike(const struct append_search *self, const struct part *part)
+{
+    return run_is_repeat(part->kind) && !self->lacks_repeats;
+}
+
 static void give_up_before(struct append_search *self, const struct part *part, int64_t time,
                            const char *reply)
 {
@@ -342,7 +272,7 @@ static void give_up_before(struct append_search *self, const struct part *part, 
 /* Ends the search for a cut once it has been found, and leaves the rest of the part to be sent. */
 static void continue_cut(struct append_search *self, struct part *part, const char *reply)
 {
-    if (next_cut_time(&self->set, part) == part->cut.taken_from) {
+    if (inquiry_next_cut(&self->set, part) == part->cut.taken_from) {
         give_up_before(self, part, part->cut.taken_from, reply);
         part->inquiry = INQUIRY_NONE;
     }
@@ -358,8 +288,8 @@ static void send_regardless(struct append_search *self, struct part *part, const
     const int64_t stride = part->stride;
 
     part->stride = MAX(2 * MIN(stride, INT64_MAX / 4), FIRST_STRIDE);
-    if (run_is_repeat(part->kind)) {
-        const struct selected witness = find_witness(&self->set, part);
+    if (is_all_alike(self, part)) {
+        const struct selected witness = inquiry_witness(&self->set, part);
         if (sample_set_size(&self->set, witness.metric, witness.run_end - witness.first) <=
             self->max_size)
             part->inquiry = INQUIRY_WITNESS;
@@ -372,15 +302,19 @@ static void send_regardless(struct append_search *self, struct part *part, const
     }
 }
 
-/* Repeats were all sent before, so what holds for one is taken to hold for the others. */
 static void on_first_out_of_order(struct append_search *self, struct part *part,
                                   const struct verdict *verdict, const char *reply)
 {
-    const bool may_split = !run_is_repeat(part->kind) &&
+    const bool may_split = !is_all_alike(self, part) &&
                            (!self->stores_in_part || self->order_refusals < MAX_ORDER_REFUSALS);
 
     if (may_split && parts_split(&self->parts))
         return;
+    if (part->kind == RUN_LATE && is_all_alike(self, part) && self->spot_checks < SPOT_CHECKS &&
+        !part_is_one_line(&self->set, part)) {
+        part->inquiry = INQUIRY_SPOT;
+        return;
+    }
     if (verdict->cause == CAUSE_DUPLICATE && part_is_one_line(&self->set, part)) {
         settle_selected(&self->set, part, FATE_REJECTED, reply);
     } else if (self->stores_in_part) {
@@ -403,6 +337,8 @@ static void on_out_of_order(struct append_search *self, struct part *part,
     if (part->selection == SELECT_LAST) {
         if (self->order_refusals >= MAX_ORDER_REFUSALS || !parts_split(&self->parts))
             give_up_before(self, part, INT64_MAX, reply);
+    } else if (part->in_doubt && self->stores_in_part && part->selection == SELECT_FIRST) {
+        part->inquiry = INQUIRY_GAP;
     } else if (part->in_doubt && self->stores_in_part) {
         part->selection = SELECT_LAST;
     } else if (part->in_doubt || (!self->stores_in_part && part->kind == RUN_STEADY &&
@@ -440,8 +376,8 @@ static void narrow_all(struct append_search *self, struct part *part, const stru
         self->parts.count--;
 }
 
-static void blame_line(struct append_search *self, struct part *part, const struct verdict *verdict,
-                       const char *reply, int64_t now)
+static void blame_lines(struct append_search *self, struct part *part,
+                        const struct verdict *verdict, const char *reply, int64_t now)
 {
     const bool has_more =
         slice_oldest(&self->set, part->slice) < slice_newest(&self->set, part->slice);
@@ -452,7 +388,22 @@ static void blame_line(struct append_search *self, struct part *part, const stru
         self->has_retested = true;
         part->selection = SELECT_ALL;
     }
+    if (verdict->cause == CAUSE_BAD_SERIES) {
+        const struct metric_name *name = self->set.metrics[part->slice.runs[0].metric].name;
+        const bool goes_on = name == self->stretch.name;
+        self->stretch.series = (goes_on ? self->stretch.series : 0) + 1;
+        self->stretch.runs = (goes_on ? self->stretch.runs : 0) + part->slice.count;
+        self->stretch.name = name;
+    }
     settle_selected(&self->set, part, FATE_REFUSED, reply);
+}
+
+/* A limit on series, or a bad label of one metric, is one fault with any number of series. */
+static bool may_extend_stretch(const struct append_search *self, const struct part *part)
+{
+    return self->stretch.series >= BAD_STRETCH && part->slice.count <= 2 * self->stretch.runs &&
+           part->selection == SELECT_FIRST &&
+           part_is_new_and_named(&self->set, part, self->stretch.name);
 }
 
 static void on_other_refusal(struct append_search *self, struct part *part,
@@ -467,10 +418,12 @@ static void on_other_refusal(struct append_search *self, struct part *part,
         self->control = (struct control){CONTROL_SCOUTING, oldest, oldest};
     } else if (part->selection == SELECT_ALL) {
         narrow_all(self, part, verdict, reply, is_proved);
+    } else if (verdict->cause == CAUSE_BAD_SERIES && may_extend_stretch(self, part)) {
+        part->inquiry = INQUIRY_FAR_END;
     } else if (parts_split(&self->parts)) {
         return;
     } else if (is_proved) {
-        blame_line(self, part, verdict, reply, now);
+        blame_lines(self, part, verdict, reply, now);
     } else {
         self->parts.count--;
     }
@@ -526,6 +479,8 @@ static void on_accepted(struct append_search *self, struct part *part, int64_t n
     if (part->kind == RUN_REFUSED)
         store_forgive(self->memory);
     settle_accepted(&self->set, part, now);
+    self->stretch.name = NULL;
+    self->stretch.series = 0;
     self->ahead_state = self->ahead_state == AHEAD_ENCODED ? AHEAD_DUE : AHEAD_NONE;
 
     /* The rest of a new metric is steady now, and goes with the others in the next round. */
@@ -551,6 +506,9 @@ static void learn_from_samples(struct append_search *self, const struct verdict 
         set_in_doubt(self, part);
     else if (!run_is_repeat(part->kind) && (!part->in_doubt || verdict->action == ACTION_DONE))
         store_forget_request(self->memory);
+    /* If the first samples are taken, it is certain that the lost request has not arrived. */
+    if (may_have_arrived && part->in_doubt && part->selection == SELECT_ALL)
+        part->selection = SELECT_FIRST;
     if (verdict->action == ACTION_DONE) {
         on_accepted(self, part, now.mono);
     } else if (verdict->action == ACTION_DROPPED) {
@@ -572,7 +530,7 @@ static enum marker_answer read_marker_answer(const struct verdict *verdict)
 }
 
 static void learn_inquiry(struct append_search *self, const struct verdict *verdict,
-                          const char *reply)
+                          const char *reply, int64_t now)
 {
     struct part *part = parts_top(&self->parts);
     const enum inquiry inquiry = part->inquiry;
@@ -588,8 +546,22 @@ static void learn_inquiry(struct append_search *self, const struct verdict *verd
             part->cut.taken_from = self->question_time;
         part->inquiry = INQUIRY_CUT;
         continue_cut(self, part, reply);
-    } else if (inquiry == INQUIRY_WITNESS) {
-        part->inquiry = INQUIRY_WITNESS_LAST;
+    } else if (inquiry == INQUIRY_WITNESS || inquiry == INQUIRY_GAP) {
+        part->inquiry = inquiry == INQUIRY_GAP ? INQUIRY_GAP_MARKER : INQUIRY_WITNESS_LAST;
+    } else if (inquiry == INQUIRY_GAP_MARKER) {
+        part->in_doubt = verdict->action != ACTION_DONE;
+        part->selection = part->in_doubt ? SELECT_ALL : SELECT_FIRST;
+    } else if (inquiry == INQUIRY_SPOT) {
+        self->lacks_repeats = verdict->action == ACTION_DONE;
+        if (++self->spot_checks < SPOT_CHECKS && !self->lacks_repeats)
+            part->inquiry = INQUIRY_SPOT;
+        else if (!self->lacks_repeats)
+            self->memory->spot_checks_due = now + SPOT_CHECK_TIME;
+    } else if (inquiry == INQUIRY_FAR_END) {
+        if (verdict->cause == CAUSE_BAD_SERIES)
+            blame_lines(self, part, verdict, reply, now);
+        else
+            self->stretch.series = 0;
     } else if (verdict->cause == CAUSE_OUT_OF_ORDER) {
         give_up_before(self, part, INT64_MAX, reply);
     } else {
@@ -616,7 +588,7 @@ static void learn(struct search *search, const struct verdict *verdict, const ch
         control_learn(&self->control, &self->memory->horizon, read_marker_answer(verdict), reply,
                       latest_marker(self, context->now), now);
     else
-        learn_inquiry(self, verdict, reply);
+        learn_inquiry(self, verdict, reply, now);
 
     search->must_go_on = self->control.state == CONTROL_SCOUTING;
     for (size_t i = 0; i < self->parts.count; i++)
@@ -653,6 +625,7 @@ struct search *append_search_start(struct protocol_session *session,
         .memory = memory,
         .set = {input->outcome, &memory->log},
         .parts = {&self->set},
+        .spot_checks = input->now.mono < memory->spot_checks_due ? SPOT_CHECKS : 0,
     };
     sample_set_read(&self->set, input->text, now);
 

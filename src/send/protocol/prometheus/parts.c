@@ -44,6 +44,39 @@ bool part_is_one_line(struct sample_set *set, const struct part *part)
     return true;
 }
 
+static const struct metric *metric_at(const struct sample_set *set, const struct part *part,
+                                      size_t index)
+{
+    return &set->metrics[part->slice.runs[index].metric];
+}
+
+struct part part_series_at(const struct sample_set *set, const struct part *part, size_t index)
+{
+    const uint32_t series = metric_at(set, part, index)->series;
+    struct part one = *part;
+    size_t end = index + 1;
+
+    while (index > 0 && metric_at(set, part, index - 1)->series == series)
+        index--;
+    while (end < part->slice.count && metric_at(set, part, end)->series == series)
+        end++;
+    one.slice = (struct slice){part->slice.runs + index, end - index, part->slice.until};
+    return one;
+}
+
+bool part_is_new_and_named(const struct sample_set *set, const struct part *part,
+                           const struct metric_name *name)
+{
+    for (size_t i = 0; i < part->slice.count; i++) {
+        const struct metric *metric = metric_at(set, part, i);
+        const bool starts_series = i == 0 || metric_at(set, part, i - 1)->series != metric->series;
+        if (set->log->records[metric->record].newest != NO_SAMPLE ||
+            (starts_series && metric->name != name))
+            return false;
+    }
+    return true;
+}
+
 void parts_push(struct parts *parts, struct part part)
 {
     parts->items = xgrow(parts->items, parts->count, &parts->capacity, sizeof part);
@@ -82,25 +115,15 @@ static void split_at(struct parts *parts, size_t count)
     parts_push(parts, first);
 }
 
-static uint32_t series_at(const struct parts *parts, const struct part *part, size_t index)
-{
-    return parts->set->metrics[part->slice.runs[index].metric].series;
-}
-
-/* The nearest start of a series: not after run `index` if there is one. 0 if all are of one series.
- */
+/* The nearest start of a series, not after run `index` if possible. 0 if all are of one series. */
 static size_t find_series_start(const struct parts *parts, const struct part *part, size_t index)
 {
-    const uint32_t series = series_at(parts, part, index);
-    size_t start = index;
+    const struct slice series = part_series_at(parts->set, part, index).slice;
+    const size_t start = (size_t)(series.runs - part->slice.runs);
 
-    while (start > 0 && series_at(parts, part, start - 1) == series)
-        start--;
     if (start > 0)
         return start;
-    while (index < part->slice.count && series_at(parts, part, index) == series)
-        index++;
-    return index < part->slice.count ? index : 0;
+    return series.count < part->slice.count ? series.count : 0;
 }
 
 bool parts_split(struct parts *parts)

@@ -25,6 +25,15 @@ enum inquiry {
     /* Of one that stores in part: whether it has more than the part, judged by one metric. */
     INQUIRY_WITNESS,      /* which first gets all of its samples, so that none can be shut out */
     INQUIRY_WITNESS_LAST, /* and then its last */
+
+    /* Of the same: whether a lost request or another writer is why it refuses the first samples. */
+    INQUIRY_GAP,        /* one metric gets all but its last sample, */
+    INQUIRY_GAP_MARKER, /* and then a marker before that one, which is taken only if it is missing
+                         */
+
+    /* Of any server, by the first samples of one series. */
+    INQUIRY_SPOT,    /* whether it lacks what it was sent before, as after a restore */
+    INQUIRY_FAR_END, /* whether a stretch of bad series goes on to the end of the part */
 };
 
 /* A search for the time from which a server would take a part. */
@@ -86,3 +95,10 @@ size_t part_size(struct sample_set *set, const struct part *part, bool *is_divis
 
 /* Whether the first or the last samples of its runs are all of one line. */
 bool part_is_one_line(struct sample_set *set, const struct part *part);
+
+/* The runs of the series that has the part's run `index`. */
+struct part part_series_at(const struct sample_set *set, const struct part *part, size_t index);
+
+/* Whether each of its series starts with the metric `name`, and none was ever taken. */
+bool part_is_new_and_named(const struct sample_set *set, const struct part *part,
+                           const struct metric_name *name);

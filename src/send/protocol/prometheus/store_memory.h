@@ -18,6 +18,7 @@ struct store_memory {
     struct horizon horizon;
     char refusal[LEDGER_TEXT_SIZE]; /* the last reply that refused a whole metric */
 
+    int64_t spot_checks_due; /* monotonic: until then it is taken to have what it was sent */
     bool has_answered;
     struct instant clock; /* the server's wall time at a monotonic time; zeroed if it gives none */
 };
