@@ -35,7 +35,6 @@ NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])
-NEED([DEFLATE], [libdeflate], [libdeflate-dev], [deflate], [libdeflate.h], [libdeflate_gzip_decompress_ex])
 dnl These two are not linked, but loaded when they are needed.
 linked_libs=$DEPS_LIBS
 dnl For enum MHD_Result.

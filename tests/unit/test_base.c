@@ -1,11 +1,11 @@
 #include "unit.h"
 
 #include <dirent.h>
-#include <libdeflate.h>
 #include <limits.h>
 #include <locale.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/backoff.h"
 #include "base/codec/gzip.h"
@@ -223,11 +223,61 @@ TEST(dense_pieces_of_any_length_can_be_appended_to)
     buf_free(&text);
 }
 
-/* libdeflate_gzip_decompress reads the first member only, as some servers do. */
+#define GZIP_FORMAT (MAX_WBITS + 16)
+
+static void add_foreign_member(struct buf *out, struct span text, int level, gz_header *header)
+{
+    z_stream stream = {.next_in = (Bytef *)text.data,
+                       .avail_in = (uInt)text.length,
+                       .next_out = (Bytef *)buf_room(out, 2 * MIB),
+                       .avail_out = 2 * MIB};
+
+    assert_int_equal(deflateInit2(&stream, level, Z_DEFLATED, GZIP_FORMAT, 8, 0), Z_OK);
+    assert_int_equal(deflateSetHeader(&stream, header), Z_OK);
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    out->length += stream.total_out;
+    deflateEnd(&stream);
+}
+
+/* Members of each kind of block and header. A cut is only accepted between two of them. */
+TEST(a_foreign_body_is_inflated_whole_or_refused)
+{
+    gz_header header = {.name = (Bytef *)"name", .comment = (Bytef *)"comment", .hcrc = 1};
+    struct buf text = {0};
+    struct buf body = {0};
+    struct buf all = {0};
+    struct buf out = {0};
+
+    for (int member = 0; member < 8; member++) {
+        const size_t start = body.length;
+        add_foreign_member(&body, buf_span(&text), member % 3, member % 2 == 0 ? NULL : &header);
+        buf_add_span(&all, buf_span(&text));
+        for (size_t cut = start + 1; cut < body.length; cut++) {
+            assert_false(gzip_inflate((struct span){body.data, cut}, MIB, &out));
+            assert_int_equal(errno, EBADMSG);
+            out.length = 0;
+        }
+        assert_true(gzip_inflate(buf_span(&body), all.length, &out));
+        assert_true(span_equal(buf_span(&out), buf_span(&all)));
+        for (int line = 0; line < member * 4 + 1; line++)
+            buf_format(&text, "m,n=%d v=%d\n", line, line * line * member);
+        out.length = 0;
+    }
+    for (size_t limit = 0; limit < all.length; limit++, out.length = 0) {
+        assert_false(gzip_inflate(buf_span(&body), limit, &out));
+        assert_int_equal(errno, EFBIG);
+    }
+    body.data[body.length - 5] ^= 1; /* in the CRC */
+    assert_false(gzip_inflate(buf_span(&body), MIB, &out));
+    buf_free(&out);
+    buf_free(&all);
+    buf_free(&body);
+    buf_free(&text);
+}
+
+/* zlib's inflate stops after the first member, as some servers do. */
 TEST(joined_gzip_is_one_member)
 {
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     struct buf all = {0};
     struct buf joined = {0};
 
@@ -241,8 +291,7 @@ TEST(joined_gzip_is_one_member)
         gzip_add_densely(&own, buf_span(&text));
         gzip_add(&own, buf_span(&text));
         for (int member = 0; member < 2; member++)
-            foreign.length += libdeflate_gzip_compress(compressor, text.data, size,
-                                                       buf_room(&foreign, 2 * MIB), 2 * MIB);
+            add_foreign_member(&foreign, buf_span(&text), 1, NULL);
         assert_true(gzip_join(&joined, buf_span(&own), 2 * size));
         assert_true(gzip_join(&joined, buf_span(&foreign), 2 * size));
         assert_false(gzip_join(&joined, buf_span(&foreign), 2 * size - 1));
@@ -257,15 +306,18 @@ TEST(joined_gzip_is_one_member)
         buf_free(&text);
     }
     char *inflated = xcalloc(all.length, 1);
-    assert_int_equal(libdeflate_gzip_decompress(decompressor, joined.data, joined.length, inflated,
-                                                all.length, NULL),
-                     LIBDEFLATE_SUCCESS);
+    z_stream stream = {.next_in = (Bytef *)joined.data,
+                       .avail_in = (uInt)joined.length,
+                       .next_out = (Bytef *)inflated,
+                       .avail_out = (uInt)all.length};
+    assert_int_equal(inflateInit2(&stream, GZIP_FORMAT), Z_OK);
+    assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+    assert_int_equal(stream.total_out, all.length);
     assert_memory_equal(inflated, all.data, all.length);
     free(inflated);
     buf_free(&all);
     buf_free(&joined);
-    libdeflate_free_decompressor(decompressor);
-    libdeflate_free_compressor(compressor);
+    inflateEnd(&stream);
 }
 
 TEST(back_off_doubles_up_to_its_limit)
@@ -371,6 +423,7 @@ int main(void)
         cmocka_unit_test(an_error_gains_context),
         cmocka_unit_test(gzip_members_concatenate_and_damage_is_found),
         cmocka_unit_test(dense_pieces_of_any_length_can_be_appended_to),
+        cmocka_unit_test(a_foreign_body_is_inflated_whole_or_refused),
         cmocka_unit_test(joined_gzip_is_one_member),
         cmocka_unit_test(back_off_doubles_up_to_its_limit),
         cmocka_unit_test(files_are_replaced_and_read_within_a_limit),

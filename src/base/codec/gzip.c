@@ -2,9 +2,8 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-#include <libdeflate.h>
-#include <limits.h>
 #include <zlib.h>
 
 #include "base/log.h"
@@ -27,27 +26,10 @@ struct gzip_trailer {
 /* Text that does not compress is stored, at 5 bytes for each 64 KiB. This is far above that. */
 #define DEFLATE_BOUND(size) ((size) + (size) / 64 + KIB)
 
-/* What follows the header of an empty stored block, from the next byte boundary. */
-static const unsigned char NO_BYTES[] = {0, 0, 0xff, 0xff};
-
 enum {
-    FAST_LEVEL = 1,  /* of ISA-L */
-    DENSE_LEVEL = 6, /* of libdeflate */
-    BLOCK_HEADER_BITS = 3,
-    SCRATCH_SIZE = 32768,
-};
-
-/* The bits of a z_stream's `data_type`, after inflate() with Z_BLOCK. */
-enum {
-    UNUSED_BIT_COUNT = 7,
-    IN_LAST_BLOCK = 64,
-    AT_BLOCK_END = 128,
-};
-
-/* Where a deflate block starts and ends in its stream, in bits. */
-struct bit_range {
-    size_t start;
-    size_t end;
+    FAST_LEVEL = 1,         /* of ISA-L, whose best level leaves a backlog a fifth larger */
+    DENSE_LEVEL = 6,        /* of zlib */
+    DENSE_MEMORY_LEVEL = 8, /* zlib's default */
 };
 
 static struct gzip_trailer read_trailer(struct span member)
@@ -98,51 +80,25 @@ static void add_fast_piece(struct buf *member, struct span text)
     free(stream);
 }
 
-/* Blocks have no length field, so the stream is inflated, and the text thrown away. */
-static struct bit_range find_last_block(struct span deflated)
-{
-    unsigned char scratch[SCRATCH_SIZE];
-    z_stream stream = {.next_in = (Bytef *)deflated.data, .avail_in = (uInt)deflated.length};
-    struct bit_range block = {0};
-    bool found = false;
-    int result = inflateInit2(&stream, -MAX_WBITS);
-
-    while (result == Z_OK && !found) {
-        stream.next_out = scratch;
-        stream.avail_out = sizeof scratch;
-        result = inflate(&stream, Z_BLOCK);
-        if ((stream.data_type & AT_BLOCK_END) == 0)
-            continue;
-        block.start = block.end;
-        block.end = stream.total_in * CHAR_BIT - (size_t)(stream.data_type & UNUSED_BIT_COUNT);
-        found = (stream.data_type & IN_LAST_BLOCK) != 0;
-    }
-    if (result != Z_OK || inflateEnd(&stream) != Z_OK)
-        log_fatal("cannot inflate what was just compressed: zlib error %d", result);
-    return block;
-}
-
-/*
- * libdeflate always finishes its stream. So the first bit of its last block, which marks that as
- * the last, is cleared, and an empty stored block pads the piece to a byte boundary. The header of
- * that block is three zero bits, for which the zeros that fill the last byte may do.
- */
+/* Z_FILTERED passes over the short matches that digits make by chance, which saves 3%. */
 static void add_dense_piece(struct buf *member, struct span text)
 {
-    struct libdeflate_compressor *compressor =
-        check_alloc(libdeflate_alloc_compressor(DENSE_LEVEL));
-    const size_t bound = libdeflate_deflate_compress_bound(compressor, text.length);
-    char *piece = buf_room(member, bound);
-    const size_t size =
-        libdeflate_deflate_compress(compressor, text.data, text.length, piece, bound);
-    const struct bit_range last = find_last_block((struct span){piece, size});
+    const size_t bound = DEFLATE_BOUND(text.length);
+    z_stream stream = {
+        .next_in = (Bytef *)text.data,
+        .avail_in = (uInt)text.length,
+        .next_out = (Bytef *)buf_room(member, bound),
+        .avail_out = (uInt)bound,
+    };
+    int result =
+        deflateInit2(&stream, DENSE_LEVEL, Z_DEFLATED, -MAX_WBITS, DENSE_MEMORY_LEVEL, Z_FILTERED);
 
-    libdeflate_free_compressor(compressor);
-    ((uint8_t *)piece)[last.start / CHAR_BIT] ^= (uint8_t)(1U << last.start % CHAR_BIT);
-    member->length += size;
-    if (size * CHAR_BIT - last.end < BLOCK_HEADER_BITS)
-        buf_add_char(member, 0);
-    buf_add(member, NO_BYTES, sizeof NO_BYTES);
+    if (result == Z_OK)
+        result = deflate(&stream, Z_SYNC_FLUSH);
+    if (result != Z_OK || stream.avail_out == 0)
+        log_fatal("cannot compress %zu bytes: zlib error %d", text.length, result);
+    member->length += stream.total_out;
+    (void)deflateEnd(&stream); /* It objects that the stream has no last block, as is intended. */
 }
 
 static void add_text(struct buf *member, struct span text,
@@ -152,7 +108,7 @@ static void add_text(struct buf *member, struct span text,
 
     if (text.length > 0)
         add_piece(member, text);
-    trailer.crc = libdeflate_crc32(trailer.crc, text.data, text.length);
+    trailer.crc = crc32_gzip_refl(trailer.crc, (const uint8_t *)text.data, text.length);
     trailer.text_size += (uint32_t)text.length;
     add_ending(member, trailer);
 }
@@ -202,28 +158,28 @@ bool gzip_join(struct buf *member, struct span other, size_t text_size)
 
 bool gzip_inflate(struct span compressed, size_t limit, struct buf *out)
 {
-    struct libdeflate_decompressor *decompressor = check_alloc(libdeflate_alloc_decompressor());
-    enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
+    struct inflate_state *state = xrealloc(NULL, 1, sizeof *state);
+    int result = ISAL_DECOMP_OK;
 
-    buf_room(out, limit);
-    while (compressed.length > 0) {
-        size_t taken = 0;
-        size_t made = 0;
-        result = libdeflate_gzip_decompress_ex(decompressor, compressed.data, compressed.length,
-                                               out->data + out->length, limit, &taken, &made);
-        if (result != LIBDEFLATE_SUCCESS)
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_GZIP;
+    state->next_in = (uint8_t *)compressed.data;
+    state->avail_in = (uint32_t)compressed.length;
+    state->next_out = (uint8_t *)buf_room(out, limit);
+    state->avail_out = (uint32_t)limit;
+    /* Each call takes one member. */
+    while ((result = isal_inflate_stateless(state)) == ISAL_DECOMP_OK) {
+        out->length += state->total_out;
+        if (state->avail_in == 0)
             break;
-        compressed = span_after(compressed, taken);
-        out->length += made;
-        limit -= made;
     }
-    libdeflate_free_decompressor(decompressor);
-    if (result != LIBDEFLATE_SUCCESS)
-        errno = result == LIBDEFLATE_INSUFFICIENT_SPACE ? EFBIG : EBADMSG;
-    return result == LIBDEFLATE_SUCCESS;
+    free(state);
+    if (result != ISAL_DECOMP_OK)
+        errno = result == ISAL_OUT_OVERFLOW ? EFBIG : EBADMSG;
+    return result == ISAL_DECOMP_OK;
 }
 
 uint32_t gzip_crc(struct span bytes)
 {
-    return libdeflate_crc32(0, bytes.data, bytes.length);
+    return crc32_gzip_refl(0, (const uint8_t *)bytes.data, bytes.length);
 }

@@ -14,7 +14,7 @@
 /* Compresses `text` onto `member`, which is empty or was made by these functions alone. */
 void gzip_add(struct buf *member, struct span text);
 
-/* Like gzip_add, but several times slower, for a smaller result. */
+/* Like gzip_add, but over ten times slower, for a smaller result. */
 void gzip_add_densely(struct buf *member, struct span text);
 
 /*
@@ -25,7 +25,7 @@ bool gzip_join(struct buf *member, struct span other, size_t text_size);
 
 /*
  * Appends the text of every member of `compressed` to `out`. Sets errno on failure: EFBIG past
- * `limit` bytes, EBADMSG for damage.
+ * `limit` bytes, EBADMSG for damage. `limit` and the length of `compressed` must be under 4 GiB.
  */
 bool gzip_inflate(struct span compressed, size_t limit, struct buf *out);
 

@@ -163,7 +163,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     machine.run(f"""
         {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
             libisal-dev libyajl-dev zlib1g-dev libsnappy-dev \\
-            libuv1-dev libdeflate-dev libexpat1-dev libmicrohttpd-dev \\
+            libuv1-dev libexpat1-dev libmicrohttpd-dev \\
             influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp
         cd /tmp/statspool-*
