@@ -12,7 +12,7 @@ Source0: statspool-%{version}.tar.gz
 
 BuildRequires: gcc make snappy-devel
 BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(libcurl)
-BuildRequires: pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
+BuildRequires: pkgconfig(inih) pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
 BuildRequires: pkgconfig(ncursesw) pkgconfig(yajl) pkgconfig(zlib)
 %if %{with libbpf}
 BuildRequires: bpftool clang pkgconfig(libbpf) >= 1.0

@@ -1,10 +1,12 @@
 /*
- * The syntax of statspool.conf. No INI library fits it: upstream's inih cuts lines at 200 bytes and
- * a section's name at 49, and never reports a section that is empty.
+ * The syntax of statspool.conf. inih reads each line, and this file makes up for what its upstream
+ * build cannot do. That has room for 200 bytes, ends a value at " ;", cuts a section's name at 49
+ * bytes, never reports an empty section, and names only the first bad line.
  */
 #include "config/sections.h"
 
 #include <ctype.h>
+#include <ini.h>
 #include <libgen.h>
 
 #include "config/dropin.h"
@@ -13,6 +15,7 @@
 
 enum {
     LINE_LIMIT = 65536,
+    INIH_LINE_LIMIT = 197, /* its buffer also has to hold CR, LF and NUL */
     SECTION_LIMIT = 1000,
     ENTRY_LIMIT = 1000
 };
@@ -91,22 +94,45 @@ static bool add_entry(struct section_reader *reader, struct span key, struct spa
     return true;
 }
 
-/* "KEY: VALUE" is accepted too. But "a:b = c" could mean either, and is refused. */
+/* inih calls this for a setting, and not for a comment or an empty line. */
+static int on_key(void *key_length, const char *section, const char *key, const char *value)
+{
+    (void)section;
+    (void)value;
+    *(size_t *)key_length = strlen(key);
+    return true;
+}
+
+/*
+ * inih gets a copy that it cannot misread, and the key and value are taken from the original. The
+ * copy stops where a value would begin, since that may be long or secret, and loses what follows
+ * its first byte if it is still too long. "_" masks what inih would take for a comment or a BOM.
+ */
 static bool parse_entry(struct section_reader *reader, struct span line)
 {
-    struct span value = line;
-    struct span key;
+    char copy[INIH_LINE_LIMIT + 1] = "";
+    size_t end = 0;
+    size_t key_length = SIZE_MAX;
 
-    span_next(&value, '=', &key);
-    if (span_contains(key, ":")) {
-        if (key.length < line.length && !span_contains(key, ": "))
-            return fail(reader->error, "expected KEY = VALUE, with no colon in the key");
-        value = line;
-        span_next(&value, ':', &key);
+    while (end < line.length && strchr("=:", line.data[end++]) == NULL)
+        ;
+    const size_t left_out = end - MIN(end, INIH_LINE_LIMIT);
+    for (size_t i = 0; i < end - left_out; i++) {
+        const char byte = line.data[i > 0 ? left_out + i : 0];
+        copy[i] = isascii(byte) && (byte != ';' || i == 0) ? byte : '_';
     }
-    if (key.length == line.length)
+    if (ini_parse_string(copy, on_key, &key_length) != 0)
         return fail(reader->error, "expected KEY = VALUE, a [section], or a comment after # or ;");
-    return add_entry(reader, span_trim(key), span_trim(value));
+    if (key_length == SIZE_MAX)
+        return true;
+
+    /* "KEY: VALUE" is accepted too. But "a:b = c" could mean either, and is refused. */
+    const char *sign = memchr(line.data, '=', line.length);
+    const struct span before_sign = span_between(line.data, sign != NULL ? sign : line.data);
+    if (span_contains(before_sign, ":") && !span_contains(before_sign, ": "))
+        return fail(reader->error, "expected KEY = VALUE, with no colon in the key");
+    return add_entry(reader, span_trim((struct span){line.data, left_out + key_length}),
+                     span_trim(span_after(line, end)));
 }
 
 /* A comment is a whole line, so that a value may hold any character. */
@@ -114,8 +140,6 @@ static bool parse_line(struct section_reader *reader, struct span line)
 {
     if (line.length > LINE_LIMIT)
         return fail(reader->error, "the line is longer than %d bytes", LINE_LIMIT);
-    if (line.length == 0 || line.data[0] == '#' || line.data[0] == ';')
-        return true;
     return span_strip_prefix(&line, "[") ? open_section(reader, line) : parse_entry(reader, line);
 }
 

@@ -119,6 +119,33 @@ TEST(a_long_line_is_kept_or_refused)
     }
 }
 
+/* Each part of a line, at every length around the size of inih's buffer. */
+TEST(long_names_keys_and_padding_arrive_whole)
+{
+    for (int length = 1; length < 450; length++) {
+        char *word = xformat("%0*d", length, 1);
+        char *text = xformat("[s %s]\n# %s = 1\n%s = %s ;x\nk%*s: v\n\xEF\xBB\xBFk ;%s=\n[t %s]",
+                             word, word, word, word, length, "", word, word);
+        struct sections sections = {0};
+        struct error error;
+
+        assert_true(sections_parse(&sections, "f", span_of(text), &error));
+        assert_non_null(sections_find(&sections, "t", word));
+        const struct section *section = sections_find(&sections, "s", word);
+        assert_int_equal(section->count, 3);
+        assert_string_equal(section->entries[0].key, word);
+        assert_string_freed(xformat("%s ;x", word), section->entries[0].value);
+        assert_string_equal(section->entries[1].key, "k");
+        assert_string_equal(section->entries[1].value, "v");
+        assert_string_freed(xformat("\xEF\xBB\xBFk ;%s", word), section->entries[2].key);
+        assert_false(sections_parse(&sections, "f", span_of(word), &error));
+        assert_contains(error.text, "f:1: expected KEY = VALUE, a [section]");
+        sections_free(&sections);
+        free(text);
+        free(word);
+    }
+}
+
 /* The value of SP_OURID on the host "node1", or the error. */
 static char *our_id(const char *text)
 {
@@ -157,6 +184,7 @@ int main(void)
         cmocka_unit_test(values_arrive_unchanged),
         cmocka_unit_test(a_mistake_gets_its_place_its_cause_and_what_is_accepted),
         cmocka_unit_test(a_long_line_is_kept_or_refused),
+        cmocka_unit_test(long_names_keys_and_padding_arrive_whole),
         cmocka_unit_test(storpool_conf_follows_its_own_rules),
     };
 

@@ -52,7 +52,7 @@ def features(directory):
 def test_the_minimum_versions_and_no_pkg_config_files_leave_nothing_out(configure, tmp_path):
     assert configure(versions={"libcurl": "7.66.0", "jansson": "2.11", "libmicrohttpd": "0.9.71",
                                "libuv": "1.40.0", "libbpf": "1.0.0",
-                               "libisal": None, "snappy": None}) == (0, "")
+                               "libisal": None, "inih": None, "snappy": None}) == (0, "")
     assert features(tmp_path) == {"LIBBPF", "NCURSES"}
 
 

@@ -43,6 +43,9 @@ def prefix(tmp_path_factory):
     directory = tmp_path_factory.mktemp("old") / "prefix"
     run("micromamba", "create", "--yes", "--prefix", directory, "--override-channels",
         "--channel", "conda-forge", *PACKAGES)
+    # conda-forge has no inih, so this machine's is linked in.
+    shutil.copy("/usr/include/ini.h", directory / "include")
+    shutil.copy(run("gcc", "-print-file-name=libinih.a").strip(), directory / "lib")
     yield directory
     shutil.rmtree(directory)
 

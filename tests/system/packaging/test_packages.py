@@ -60,8 +60,7 @@ def installed(fresh, builder, deb):
     machine = fresh.copy(fresh.root.with_name("installed"))
     shutil.copy(builder.path(deb), machine.path("/statspool.deb"))
     install_deb(machine, "/statspool.deb")
-    # rpm cannot fetch the library that only 1.0.0 needs.
-    machine.run(f"{APT} install bash-completion socat rpm libinih1")
+    machine.run(f"{APT} install bash-completion socat rpm")
     return machine
 
 
@@ -163,7 +162,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     machine.run(f"""
         {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
             libisal-dev libyajl-dev zlib1g-dev libsnappy-dev \\
-            libuv1-dev libexpat1-dev libmicrohttpd-dev \\
+            libinih-dev libuv1-dev libexpat1-dev libmicrohttpd-dev \\
             influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp
         cd /tmp/statspool-*
