@@ -33,7 +33,6 @@ dnl The oldest that is tested.
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
 dnl Some systems package upstream's build, so only upstream's symbols are used.
 NEED([INIH], [inih], [libinih-dev], [inih], [ini.h], [ini_parse_string])
-NEED([YAJL], [yajl >= 2.1], [libyajl-dev])
 NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])

@@ -13,7 +13,7 @@ Source0: statspool-%{version}.tar.gz
 BuildRequires: gcc make snappy-devel
 BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(libcurl)
 BuildRequires: pkgconfig(inih) pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
-BuildRequires: pkgconfig(ncursesw) pkgconfig(yajl) pkgconfig(zlib)
+BuildRequires: pkgconfig(ncursesw) pkgconfig(zlib)
 %if %{with libbpf}
 BuildRequires: bpftool clang pkgconfig(libbpf) >= 1.0
 %endif

@@ -14,6 +14,7 @@ libstatspool_a_SOURCES += \
 	%D%/codec/gzip.c %D%/codec/gzip.h \
 	%D%/codec/json_build.c %D%/codec/json_build.h \
 	%D%/codec/json_read.c %D%/codec/json_read.h \
+	%D%/codec/json_scanner.c %D%/codec/json_scanner.h \
 	%D%/codec/snappy_block.c %D%/codec/snappy_block.h \
 	%D%/containers/grid.c %D%/containers/grid.h \
 	%D%/containers/hash_set.c %D%/containers/hash_set.h \

@@ -19,7 +19,7 @@ static void check_lines(struct sink *sink, enum lines_kind kind, struct span tex
 }
 
 /* The second run has rates. */
-static void map_twice(const struct mapping *mapping, json_t *documents)
+static void map_twice(const struct mapping *mapping, const struct json_node *documents)
 {
     static struct status_slot status;
     const struct node node = {.hostname = "node1", .prefix = ""};
@@ -56,10 +56,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .fields = (const char *const *)lists[FIELDS].items,
         .rates = (const char *const *)lists[RATES].items,
     };
-    json_t *documents = json_documents_parse(rest, MIB, &error);
-    if (documents != NULL && mapping_check(&mapping, &error))
-        map_twice(&mapping, documents);
-    json_decref(documents);
+    struct json_tree tree;
+    if (json_tree_parse(&tree, rest, MIB, &error) && mapping_check(&mapping, &error))
+        map_twice(&mapping, &tree.documents);
+    json_tree_free(&tree);
     for (size_t i = 0; i < LIST_COUNT; i++)
         strlist_free(&lists[i]);
     return 0;

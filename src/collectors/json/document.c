@@ -1,177 +1,154 @@
-/*
- * jansson refuses a whole document for one number that it cannot hold, and builds a tree that can
- * be 75 times as large as its text. So the text is first copied token by token. The copy replaces
- * such numbers, and estimates the size of the tree. A syntax error is found in the copy, and its
- * position is mapped back by copying again up to that point.
- */
+/* The text is scanned twice: to check it and size its tree, and then to build that. */
 #include "collectors/json/document.h"
 
-#include <ctype.h>
-#include <math.h>
-
-#include "base/codec/json_build.h"
 #include "base/text.h"
 
 /* The tree may take this many times max_size, and in any case MIN_TREE_LIMIT. */
 #define TREE_LIMIT_FACTOR 16
 #define MIN_TREE_LIMIT (64 * MIB)
 
-/* The bytes that jansson 2.14 and malloc use for each thing, apart from the text of strings. */
+/* What malloc may add to a container's two lists, which are never empty blocks. */
 enum {
-    OBJECT_COST = 232,
-    ARRAY_COST = 136,
-    STRING_COST = 64, /* or a member's name */
-    SCALAR_COST = 40,
+    CONTAINER_OVERHEAD = 80
 };
 
-struct json_copy {
-    struct span rest; /* the input that is not copied yet */
-    struct buf text;
-    size_t tree_size;
-};
-
-static size_t string_length(struct span text)
+/* `offset` is the number of bytes up to the end of what is wrong. */
+static bool fail_at(struct span text, size_t offset, struct error *error)
 {
-    for (size_t at = 1; at < text.length; at++) {
-        if (text.data[at] == '"')
-            return at + 1;
-        if (text.data[at] == '\\')
-            at++;
-    }
-    return text.length;
-}
-
-static size_t word_length(struct span text)
-{
-    size_t length = 0;
-
-    for (; length < text.length; length++) {
-        const char byte = text.data[length];
-        if (!isalnum((unsigned char)byte) && byte != '-' && byte != '+' && byte != '.')
-            break;
-    }
-    return length;
-}
-
-static bool is_not_finite(struct span word)
-{
-    if (!span_strip_prefix(&word, "-"))
-        span_strip_prefix(&word, "+");
-    return span_is_nocase(word, "nan") || span_is_nocase(word, "inf") ||
-           span_is_nocase(word, "infinity");
-}
-
-static bool is_too_large(struct span word)
-{
-    struct span digits = word;
-    size_t count = 0;
-    int64_t integer = 0;
-
-    span_strip_prefix(&digits, "-");
-    while (count < digits.length && isdigit((unsigned char)digits.data[count]))
-        count++;
-    if (count == 0)
-        return false;
-    if (count == digits.length)
-        return !span_to_i64(word, &integer);
-    char *number = xstrndup(word.data, word.length);
-    const bool overflows = isinf(strtod(number, NULL));
-    free(number);
-    return overflows;
-}
-
-static void copy_word(struct json_copy *copy, struct span word)
-{
-    if (is_not_finite(word))
-        buf_add_text(&copy->text, "null");
-    else if (is_too_large(word))
-        buf_format(&copy->text, "\"%.*s\"", SPAN_ARGS(word));
-    else
-        buf_add_span(&copy->text, word);
-    copy->tree_size += SCALAR_COST;
-}
-
-static void copy_token(struct json_copy *copy)
-{
-    const char first = copy->rest.data[0];
-    struct span token = {copy->rest.data, word_length(copy->rest)};
-
-    if (token.length > 0) {
-        copy_word(copy, token);
-    } else if (first == '"') {
-        token.length = string_length(copy->rest);
-        buf_add_span(&copy->text, token);
-        copy->tree_size += STRING_COST + token.length;
-    } else {
-        token.length = 1;
-        buf_add_char(&copy->text, first);
-        copy->tree_size += first == '{' ? OBJECT_COST : 0;
-        copy->tree_size += first == '[' ? ARRAY_COST : 0;
-    }
-    copy->rest = span_after(copy->rest, token.length);
-}
-
-/* `position` is where jansson stopped in the copy of `text`. */
-static void describe_syntax_error(struct span text, size_t position, const char *message,
-                                  struct error *error)
-{
-    /* jansson goes on to quote the text, and a server's text may contain a secret. */
-    const char *quotation = strstr(message, " near '");
-    struct json_copy copy = {.rest = text};
     size_t line = 1;
-    const char *line_start = text.data;
+    size_t line_start = 0;
 
-    while (copy.rest.length > 0 && copy.text.length < position)
-        copy_token(&copy);
-    const size_t overshoot = copy.text.length - MIN(position, copy.text.length);
-    const char *end = copy.rest.data - MIN(overshoot, text.length - copy.rest.length);
-    for (const char *at = text.data; at + 1 < end; at++) {
-        if (*at == '\n') {
+    for (size_t i = 0; i + 1 < offset; i++) {
+        if (text.data[i] == '\n') {
             line++;
-            line_start = at + 1;
+            line_start = i + 1;
         }
     }
-    error_set(error, 0, "not JSON: line %zu, column %td: %.*s", line, end - line_start,
-              (int)(quotation != NULL ? (size_t)(quotation - message) : strlen(message)), message);
-    buf_free(&copy.text);
+    return fail_within(error, "not JSON: line %zu, column %zu", line, offset - line_start);
 }
 
-static json_t *parse_copy(struct span text, struct span copy, struct error *error)
+static bool check_text(struct span text, size_t tree_limit, struct error *error)
 {
-    json_t *documents = check_alloc(json_array());
-    json_error_t problem;
+    struct json_scanner scanner = {.allows_nul = true};
+    enum token_kind kind = TOKEN_NONE;
+    size_t size = 0;
 
-    for (struct span rest = span_trim(copy); rest.length > 0;) {
-        json_t *document =
-            json_loadb(rest.data, rest.length, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &problem);
-        rest = span_after(rest, (size_t)problem.position);
-        if (document == NULL) {
-            describe_syntax_error(text, (size_t)(rest.data - copy.data), problem.text, error);
-            json_decref(documents);
-            return NULL;
-        }
-        json_append_new(documents, document);
-        rest = span_trim(rest);
+    json_scanner_add(&scanner, text, true);
+    while (size <= tree_limit && (kind = json_scanner_next(&scanner, error)) < TOKEN_NONE) {
+        size += kind <= TOKEN_ARRAY ? sizeof(struct json_node) : 0;
+        size += kind == TOKEN_KEY ? sizeof(struct json_node *) : 0;
+        size += kind == TOKEN_OBJECT || kind == TOKEN_ARRAY ? CONTAINER_OVERHEAD : 0;
     }
-    return documents;
+    buf_free(&scanner.input);
+    if (size > tree_limit)
+        return fail(error,
+                    "the JSON has too many values: parsed, it would take more than %s of memory, "
+                    "which is the limit for this max_size",
+                    text_size((int64_t)tree_limit).text);
+    return kind == TOKEN_NONE || fail_at(text, json_scanner_offset(&scanner), error);
 }
 
-json_t *json_documents_parse(struct span text, size_t size_limit, struct error *error)
+/* This and read_members recurse once for each level, which JSON_DEPTH_LIMIT bounds. */
+static void free_members(struct json_node *node)
 {
-    const size_t tree_limit = MAX(size_limit * TREE_LIMIT_FACTOR, MIN_TREE_LIMIT);
-    json_t *documents = NULL;
+    if (!json_node_is_container(node))
+        return;
+    for (size_t i = 0; i < node->length; i++)
+        free_members(&node->members[i]);
+    free(node->members);
+    free(node->by_key);
+}
 
+static int compare_keys(const void *left, const void *right)
+{
+    return strcmp((*(struct json_node *const *)left)->key,
+                  (*(struct json_node *const *)right)->key);
+}
+
+static int compare_keys_and_places(const void *left, const void *right)
+{
+    const int order = compare_keys(left, right);
+
+    return order != 0 ? order
+                      : (int)(*(struct json_node *const *)left - *(struct json_node *const *)right);
+}
+
+/* Without an index, a path such as ^total would search all rows once for each row. */
+static void index_members(struct json_node *object)
+{
+    struct json_node **by_key = xrealloc(NULL, object->length, sizeof(struct json_node *));
+
+    for (size_t i = 0; i < object->length; i++)
+        by_key[i] = &object->members[i];
+    qsort(by_key, object->length, sizeof(struct json_node *), compare_keys_and_places);
+    for (size_t i = 1; i < object->length; i++) {
+        if (compare_keys(&by_key[i - 1], &by_key[i]) != 0)
+            continue;
+        free_members(by_key[i - 1]);
+        *by_key[i - 1] = *by_key[i];
+        by_key[i]->kind = TOKEN_NULL;
+        by_key[i] = by_key[i - 1];
+    }
+    object->by_key = by_key;
+}
+
+/* Reads checked text up to the end of the container, or of the input. */
+static void read_members(struct json_scanner *scanner, struct json_node *node, struct error *error)
+{
+    const char *key = NULL;
+    size_t capacity = 0;
+
+    node->members = NULL;
+    for (enum token_kind kind;
+         (kind = json_scanner_next(scanner, error)) <= TOKEN_ARRAY || kind == TOKEN_KEY;) {
+        if (kind == TOKEN_KEY) {
+            key = scanner->text.data;
+            continue;
+        }
+        node->members = xgrow(node->members, node->length, &capacity, sizeof *node->members);
+        struct json_node *member = &node->members[node->length++];
+        *member =
+            (struct json_node){key, kind, (uint32_t)scanner->text.length, {scanner->text.data}};
+        if (json_node_is_container(member))
+            read_members(scanner, member, error);
+    }
+    node->members = xrealloc(node->members, node->length, sizeof *node->members);
+    if (node->kind == TOKEN_OBJECT)
+        index_members(node);
+}
+
+bool json_tree_parse(struct json_tree *tree, struct span text, size_t size_limit,
+                     struct error *error)
+{
+    struct json_scanner scanner = {.allows_nul = true};
+
+    *tree = (struct json_tree){.documents.kind = TOKEN_ARRAY};
     span_strip_bom(&text);
-    struct json_copy copy = {.rest = text};
-    while (copy.rest.length > 0 && copy.tree_size <= tree_limit)
-        copy_token(&copy);
-    if (copy.tree_size <= tree_limit)
-        documents = parse_copy(text, buf_span(&copy.text), error);
-    else
-        error_set(error, 0,
-                  "the JSON has too many values: parsed, it would take more than %s of memory, "
-                  "which is the limit for this max_size",
-                  text_size((int64_t)tree_limit).text);
-    buf_free(&copy.text);
-    return documents;
+    if (!check_text(text, MAX(size_limit * TREE_LIMIT_FACTOR, MIN_TREE_LIMIT), error))
+        return false;
+    json_scanner_add(&scanner, text, true);
+    read_members(&scanner, &tree->documents, error);
+    tree->text = scanner.input;
+    return true;
+}
+
+void json_tree_free(struct json_tree *tree)
+{
+    free_members(&tree->documents);
+    buf_free(&tree->text);
+}
+
+const struct json_node *json_node_member(const struct json_node *node, const char *name)
+{
+    const struct json_node *wanted = &(struct json_node){.key = name};
+    uint64_t index = 0;
+
+    if (node == NULL || !json_node_is_container(node))
+        return NULL;
+    if (node->kind == TOKEN_ARRAY)
+        return span_to_u64(span_of(name), &index) && index < node->length ? &node->members[index]
+                                                                          : NULL;
+    struct json_node *const *found =
+        bsearch(&wanted, node->by_key, node->length, sizeof(struct json_node *), compare_keys);
+    return found != NULL ? *found : NULL;
 }

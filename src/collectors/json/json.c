@@ -74,9 +74,10 @@ static bool check_json(struct collector_spec *spec, struct error *error)
            mapping_check(&mapping, error);
 }
 
-static bool map_documents(struct mapper *mapper, json_t *documents, struct error *error)
+static bool map_documents(struct mapper *mapper, const struct json_node *documents,
+                          struct error *error)
 {
-    if (json_array_size(documents) == 0)
+    if (documents->length == 0)
         return fail(error, "not JSON: the input is empty");
     if (!mapper_run(mapper, documents, error))
         return false;

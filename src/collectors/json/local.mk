@@ -6,3 +6,5 @@ libstatspool_a_SOURCES += \
 	%D%/path.c %D%/path.h \
 	%D%/selector.c %D%/selector.h \
 	%D%/source.c %D%/source.h
+
+check_PROGRAMS += tests/unit/test_json

@@ -241,7 +241,7 @@ static bool map_row(const struct json_cursor *row, void *context)
     struct mapping_run *run = context;
 
     /* A pattern for the rows also finds what stands beside them, such as their count. */
-    if (!json_is_object(row->value) && !json_is_array(row->value))
+    if (!json_node_is_container(row->value))
         return true;
     if (run->mapper->rows == ROW_LIMIT) {
         run->ok = fail(run->error, "rows are left out: there are more than %d", ROW_LIMIT);
@@ -267,9 +267,9 @@ static bool map_rows(const struct json_cursor *cursor, void *context)
 {
     struct mapping_run *run = context;
 
-    if (json_is_array(cursor->value))
+    if (cursor->value->kind == TOKEN_ARRAY)
         return cursor_each(cursor, map_row, run);
-    if (!json_is_object(cursor->value) && !json_is_null(cursor->value) && !cursor->by_pattern)
+    if (cursor->value->kind < TOKEN_NULL && !cursor->by_pattern)
         run->ok = fail(run->error, "the rows are neither an object nor an array");
     return map_row(cursor, run);
 }
@@ -351,15 +351,15 @@ static void end_run(struct mapping_run *run)
     buf_free(&run->state);
 }
 
-bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error)
+bool mapper_run(struct mapper *mapper, const struct json_node *documents, struct error *error)
 {
     const char *rows = mapper->mapping->rows != NULL ? mapper->mapping->rows : "";
     struct mapping_run run = {.mapper = mapper, .error = error, .ok = true};
     bool found = true;
 
     begin_run(&run);
-    for (size_t i = 0; i < json_array_size(documents); i++) {
-        const struct json_cursor document = {json_array_get(documents, i), ""};
+    for (size_t i = 0; i < documents->length; i++) {
+        const struct json_cursor document = {&documents->members[i], ""};
         found = path_follow(&document, rows, map_rows, &run) && found;
     }
     end_run(&run);

@@ -1,8 +1,7 @@
 /* The JSON mapper: turns documents into points, as a struct mapping describes. */
 #pragma once
 
-#include <jansson.h>
-
+#include "collectors/json/document.h"
 #include "collectors/json/mapping.h"
 #include "pipeline/instance_table.h"
 
@@ -22,7 +21,7 @@ struct mapper {
  * Writes a point for each row of an array of documents, at the collector's tick. False if there
  * is nothing where the rows should be, or if some were left out; the others are written.
  */
-bool mapper_run(struct mapper *mapper, json_t *documents, struct error *error);
+bool mapper_run(struct mapper *mapper, const struct json_node *documents, struct error *error);
 
 /*
  * collector_finish, for a sample that can fail in part. A priming sample that `partly_succeeded`

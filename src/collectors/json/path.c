@@ -45,7 +45,7 @@ const struct json_cursor *path_start(const struct json_cursor *from, const char 
 {
     for (; from != NULL && **path == '^'; ++*path) {
         from = from->parent;
-        while (from != NULL && !json_is_object(from->value))
+        while (from != NULL && from->value->kind != TOKEN_OBJECT)
             from = from->parent;
     }
     return from;
@@ -53,29 +53,19 @@ const struct json_cursor *path_start(const struct json_cursor *from, const char 
 
 bool cursor_each(const struct json_cursor *container, cursor_visitor *visit, void *context)
 {
-    struct json_cursor member = {.parent = container};
+    const struct json_node *node = container->value;
     char index[LINE_NUMBER_SIZE];
 
-    json_object_foreach(container->value, member.key, member.value)
-        if (!visit(&member, context))
-            return false;
-    member.key = index;
-    for (size_t i = 0; i < json_array_size(container->value); i++) {
-        *line_put_unsigned(index, i) = '\0';
-        member.value = json_array_get(container->value, i);
+    for (size_t i = 0; json_node_is_container(node) && i < node->length; i++) {
+        struct json_cursor member = {&node->members[i], node->members[i].key, container};
+        if (member.key == NULL) {
+            *line_put_unsigned(index, i) = '\0';
+            member.key = index;
+        }
         if (!visit(&member, context))
             return false;
     }
     return true;
-}
-
-static json_t *member_named(const json_t *container, const char *name)
-{
-    uint64_t index = 0;
-
-    if (json_is_array(container) && span_to_u64(span_of(name), &index))
-        return json_array_get(container, index);
-    return json_object_get(container, name);
 }
 
 /* Whether a step spells out `key`, with "?" only for characters that a path cannot contain. */
@@ -112,7 +102,7 @@ static bool descend(struct path_search *search, const struct json_cursor *from, 
     if (strpbrk(state.step, PATTERN_CHARACTERS) != NULL)
         return cursor_each(from, descend_if_matching, &state);
 
-    const struct json_cursor next = {member_named(from->value, state.step), state.step, from};
+    const struct json_cursor next = {json_node_member(from->value, state.step), state.step, from};
     search->missed = search->missed || next.value == NULL;
     return next.value == NULL || descend(search, &next, state.rest);
 }

@@ -4,17 +4,14 @@
  */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/buf.h"
-#include "base/error.h"
+#include "collectors/json/document.h"
 
 /* The step that stands for the name or index of a value in its container. */
 #define PATH_KEY "@key"
 
 /* A value, with the chain of containers that leads to it. */
 struct json_cursor {
-    json_t *value;
+    const struct json_node *value;
     const char *key;                  /* its name or index in `parent`; "" if there is none */
     const struct json_cursor *parent; /* NULL for a document */
     bool by_pattern;                  /* a wildcard matched it, not a step that spells it out */

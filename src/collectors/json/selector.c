@@ -34,34 +34,36 @@ void selector_add_tag_name(struct buf *out, struct selector item)
     }
 }
 
-/* Firmware pads names with NULs, which a tag cannot hold. They become spaces. */
-static void add_string(struct buf *out, const json_t *string)
+static struct span text_of(const struct json_node *scalar)
 {
+    return (struct span){scalar->text, scalar->length};
+}
+
+/* Whether a number has a fraction or an exponent. Such a one is read as a double. */
+static bool is_real(const struct json_node *value)
+{
+    return value->kind == TOKEN_NUMBER && strspn(value->text, "-0123456789") < value->length;
+}
+
+/* Stops at the first value that can be a tag. Firmware pads names with NULs, which become spaces.
+ */
+static bool add_as_text(const struct json_cursor *cursor, void *out)
+{
+    const struct json_node *value = cursor->value;
     struct buf text = {0};
 
-    buf_add_span(&text, (struct span){json_string_value(string), json_string_length(string)});
+    if (value->kind >= TOKEN_NULL)
+        return true;
+    const double real = is_real(value) ? strtod(value->text, NULL) : NAN;
+    if (isfinite(real))
+        line_add_exact(&text, real);
+    else
+        buf_add_span(&text, text_of(value));
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] == '\0')
             text.data[i] = ' ';
     buf_add_span(out, span_trim(buf_span(&text)));
     buf_free(&text);
-}
-
-/* Stops at the first value that can be a tag. */
-static bool add_as_text(const struct json_cursor *cursor, void *out)
-{
-    const json_t *value = cursor->value;
-
-    if (json_is_string(value))
-        add_string(out, value);
-    else if (json_is_integer(value))
-        buf_format(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        line_add_exact(out, json_real_value(value));
-    else if (json_is_boolean(value))
-        buf_add_text(out, json_is_true(value) ? "true" : "false");
-    else
-        return true;
     return false;
 }
 
@@ -102,10 +104,9 @@ static const char *look_up_value(const char *const *values, const char *text)
     return NULL;
 }
 
-static void visit_string(const struct field_visitor *visitor, const json_t *string,
+static void visit_string(const struct field_visitor *visitor, struct span text,
                          const char *named_path)
 {
-    const struct span text = {json_string_value(string), json_string_length(string)};
     long double number = 0;
 
     if (!selector_parse_number(text, &number)) {
@@ -118,29 +119,35 @@ static void visit_string(const struct field_visitor *visitor, const json_t *stri
     visitor->on_number(buf_span(visitor->name), number, visitor->context);
 }
 
-static long double scalar_value(const json_t *value)
+/* Takes a number or a boolean. One that no double can hold is left out, as inf is. */
+static void visit_number(const struct field_visitor *visitor, const struct json_node *value)
 {
-    if (json_is_integer(value))
-        return (long double)json_integer_value(value);
-    if (json_is_real(value))
-        return json_real_value(value);
-    return json_is_true(value) ? 1 : 0;
+    int64_t integer = json_node_is_true(value) ? 1 : 0;
+    long double number = 0;
+
+    if (value->kind == TOKEN_BOOLEAN || span_to_i64(text_of(value), &integer))
+        number = (long double)integer;
+    else
+        number = is_real(value) ? strtod(value->text, NULL) : strtold(value->text, NULL);
+    if (isfinite((double)number))
+        visitor->on_number(buf_span(visitor->name), number, visitor->context);
 }
 
 static bool flatten(const struct json_cursor *cursor, void *context)
 {
     const struct flattening *flattening = context;
     const struct field_visitor *visitor = flattening->visitor;
+    const struct json_node *value = cursor->value;
     const size_t outer_length = visitor->name->length;
     const bool is_named = cursor == flattening->start && !cursor->by_pattern;
 
     /* A match's name is already complete. The values inside it append their keys. */
     if (cursor != flattening->start)
         cursor_add_name(visitor->name, cursor->parent, cursor);
-    if (json_is_string(cursor->value))
-        visit_string(visitor, cursor->value, is_named ? flattening->item.path : NULL);
-    else if (json_is_number(cursor->value) || json_is_boolean(cursor->value))
-        visitor->on_number(buf_span(visitor->name), scalar_value(cursor->value), visitor->context);
+    if (value->kind == TOKEN_STRING)
+        visit_string(visitor, text_of(value), is_named ? flattening->item.path : NULL);
+    else if (value->kind < TOKEN_NULL)
+        visit_number(visitor, value);
     else
         cursor_each(cursor, flatten, context);
     visitor->name->length = outer_length;

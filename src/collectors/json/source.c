@@ -1,16 +1,16 @@
 #include "collectors/json/source.h"
 
-#include "collectors/json/document.h"
-
 static void deliver(struct json_source *source, struct span text, struct json_result result)
 {
+    struct json_tree tree;
     struct error error;
 
-    result.documents = json_documents_parse(text, source->size_limit, &error);
-    if (result.documents == NULL && result.failure == NULL)
+    if (json_tree_parse(&tree, text, source->size_limit, &error))
+        result.documents = &tree.documents;
+    else if (result.failure == NULL)
         result.failure = &error;
     source->on_read(source, &result);
-    json_decref(result.documents);
+    json_tree_free(&tree);
 }
 
 static void on_reply(const struct http_reply *reply, void *owner)

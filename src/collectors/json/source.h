@@ -1,15 +1,15 @@
 /* Where JSON comes from: a URL, a program or a file. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/process/subprocess.h"
+#include "collectors/json/document.h"
 #include "http/client.h"
 #include "pipeline/timed_read.h"
 
 /* Valid during the callback only. */
 struct json_result {
-    json_t *documents;           /* an array, or NULL if not JSON; may be set on failure too */
+    const struct json_node
+        *documents;              /* an array, or NULL if not JSON; may be set on failure too */
     const struct error *failure; /* NULL if all went well */
     bool interrupted;            /* the server was unreachable, or closed the connection */
 };

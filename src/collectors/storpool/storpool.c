@@ -1,7 +1,6 @@
 #include "collectors/storpool/storpool.h"
 
 #include "base/backoff.h"
-#include "base/codec/json_read.h"
 #include "base/io/loop.h"
 #include "collectors/json/mapper.h"
 #include "collectors/json/source.h"
@@ -135,21 +134,26 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
 /* Replies */
 
 /* The error object in a reply, which may come with status 200; or NULL. */
-static const json_t *api_error_in(const struct json_result *result)
+static const struct json_node *api_error_in(const struct json_result *result)
 {
-    const json_t *api_error = json_object_get(json_array_get(result->documents, 0), "error");
+    const struct json_node *api_error =
+        json_node_member(json_node_member(result->documents, "0"), "error");
 
-    return json_is_null(api_error) ? NULL : api_error;
+    return api_error != NULL && api_error->kind != TOKEN_NULL ? api_error : NULL;
 }
 
-static bool describe_api_error(const struct storpool_poll *poll, const json_t *api_error,
+static const char *string_or(const struct json_node *node, const char *otherwise)
+{
+    return node != NULL && node->kind == TOKEN_STRING ? node->text : otherwise;
+}
+
+static bool describe_api_error(const struct storpool_poll *poll, const struct json_node *api_error,
                                struct error *error)
 {
     const struct http_target *target = poll->source.target;
-    char *text =
-        xformat("%s: %s", json_get_text_or(api_error, "name", "error"),
-                json_is_string(api_error) ? json_string_value(api_error)
-                                          : json_get_text_or(api_error, "descr", "no description"));
+    const char *description = string_or(json_node_member(api_error, "descr"), "no description");
+    char *text = xformat("%s: %s", string_or(json_node_member(api_error, "name"), "error"),
+                         string_or(api_error, description));
     struct buf quotation = {0};
 
     http_add_redacted(&quotation, target, target->url, span_of(text));
@@ -176,13 +180,13 @@ static bool report_empty_rows(struct storpool_poll *poll, struct error *error)
 static bool map_result(struct storpool_poll *poll, const struct json_result *result,
                        struct error *error)
 {
-    const json_t *api_error = api_error_in(result);
+    const struct json_node *api_error = api_error_in(result);
 
     if (api_error != NULL)
         return describe_api_error(poll, api_error, error);
     if (result->failure != NULL)
         return fail(error, "%s", result->failure->text);
-    if (json_array_size(result->documents) == 0 && poll->table->mapping.rows != NULL)
+    if (result->documents->length == 0 && poll->table->mapping.rows != NULL)
         return fail(error, "the reply is empty");
     return mapper_run(&poll->mapper, result->documents, error) && report_empty_rows(poll, error);
 }
@@ -196,9 +200,10 @@ static void on_retry_due(uv_timer_t *timer)
 static bool retry(struct storpool_poll *poll, const struct json_result *result)
 {
     const struct collector *collector = poll->mapper.collector;
+    const struct json_node *transient = json_node_member(api_error_in(result), "transient");
     const int64_t now = clock_mono();
 
-    if (!result->interrupted && !json_is_true(json_object_get(api_error_in(result), "transient")))
+    if (!result->interrupted && !json_node_is_true(transient))
         return false;
     backoff_fail(&poll->backoff, now, 0);
     if (poll->backoff.failures > MAX_RETRIES ||

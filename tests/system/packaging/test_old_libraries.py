@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("old-libraries"),
               pytest.mark.skipif(os.uname().machine != "x86_64", reason="the libraries are x86's")]
 
 PACKAGES = """gcc_impl_linux-64=11 sysroot_linux-64=2.34 libcurl=7.76.1 libuv=1.42 jansson=2.14
-    libmicrohttpd=0.9 yajl=2.1 expat=2.4 isa-l=2.30 snappy=1.1.8 zlib=1.2.11
+    libmicrohttpd=0.9 expat=2.4 isa-l=2.30 snappy=1.1.8 zlib=1.2.11
     ncurses=6.2 gmp cmocka""".split()
 TARGET = "x86_64-conda-linux-gnu"
 

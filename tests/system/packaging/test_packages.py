@@ -161,7 +161,7 @@ def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fres
     shutil.copy(next(builder.path("/src/build").glob("statspool-*.tar.gz")), machine.root)
     machine.run(f"""
         {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
-            libisal-dev libyajl-dev zlib1g-dev libsnappy-dev \\
+            libisal-dev zlib1g-dev libsnappy-dev \\
             libinih-dev libuv1-dev libexpat1-dev libmicrohttpd-dev \\
             influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp

@@ -4,24 +4,16 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/span.h"
+#include "base/codec/json_scanner.h"
 
-enum token_kind {
-    TOKEN_STRING,
-    TOKEN_NUMBER,
-    TOKEN_BOOLEAN,
-    TOKEN_NULL,
-    TOKEN_OBJECT,
-    TOKEN_OBJECT_END,
-    TOKEN_ARRAY,
-    TOKEN_ARRAY_END,
+enum {
+    JSON_STREAM_DEPTH = 64
 };
 
 /* Valid during the handler's call only. */
 struct json_token {
-    enum token_kind kind;
-    size_t depth; /* the number of objects and arrays around it */
+    enum token_kind kind; /* a value, or the end of one */
+    size_t depth;         /* the number of objects and arrays around it */
     struct span path;
     struct span text; /* of a string, number or boolean; otherwise empty. It holds no NUL */
 };
@@ -29,17 +21,21 @@ struct json_token {
 /* Handles one token, which it may change. False, with the error set, stops the parser. */
 typedef bool json_token_handler(struct json_token *token, void *owner, struct error *error);
 
-struct json_stream;
+/* Set the first two members of a zeroed one. */
+struct json_stream {
+    json_token_handler *handler;
+    void *owner;
 
-struct json_stream *json_stream_new(json_token_handler *handler, void *owner);
+    struct json_scanner scanner;
+    struct buf path;
+    size_t path_lengths[JSON_STREAM_DEPTH]; /* of each open object or array */
+    bool is_complete;
+};
 
-/* Parses the next piece. After a failure the stream can only be freed. */
-bool json_stream_feed(struct json_stream *stream, struct span piece, struct error *error);
+/* Parses the next piece of one document. After a failure the stream can only be freed. */
+bool json_stream_feed(struct json_stream *stream, struct span piece, bool is_last,
+                      struct error *error);
 
-/* Fails unless the pieces so far make one complete document. */
-bool json_stream_finish(struct json_stream *stream, struct error *error);
-
-/* NULL is allowed. */
 void json_stream_free(struct json_stream *stream);
 
 /* Whether a token is a string, number, boolean or null. */

@@ -14,7 +14,7 @@ enum {
 };
 
 struct rest_page {
-    struct json_stream *stream;
+    struct json_stream stream;
     const struct record_parser *parser;
     struct rest_record record;
 
@@ -89,7 +89,7 @@ bool rest_page_feed(struct api_query *query, struct span piece, int64_t mono,
 {
     if (query->page == NULL) {
         struct rest_page *page = xcalloc(1, sizeof *page);
-        page->stream = json_stream_new(on_token, page);
+        page->stream = (struct json_stream){on_token, page};
         page->parser = query->type->parser;
         page->record.query = query;
         page->record.row.time = mono;
@@ -97,7 +97,7 @@ bool rest_page_feed(struct api_query *query, struct span piece, int64_t mono,
         query->page = page;
     }
     fault->kind = FAULT_BAD_REPLY;
-    return json_stream_feed(query->page->stream, piece, &fault->error);
+    return json_stream_feed(&query->page->stream, piece, false, &fault->error);
 }
 
 /* Only a path is ever taken from a link, so the credentials cannot be led to another host. */
@@ -125,7 +125,7 @@ static bool finish_page(struct api_query *query, int status, struct ontap_fault 
 {
     struct rest_page *page = query->page;
 
-    if (!json_stream_finish(page->stream, &fault->error))
+    if (!json_stream_feed(&page->stream, span_of(""), true, &fault->error))
         return false;
     if (page->has_error)
         return restapi_fault(fault, status, buf_text(&page->error_code),
@@ -181,7 +181,7 @@ void rest_page_free(struct rest_page *page)
         page->parser->release(page->record.state);
     free(page->record.state);
     perf_row_free(&page->record.row);
-    json_stream_free(page->stream);
+    json_stream_free(&page->stream);
     buf_free(&page->next_link);
     buf_free(&page->error_message);
     buf_free(&page->error_code);
