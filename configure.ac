@@ -12,19 +12,23 @@ AC_PROG_RANLIB
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install it, then run autoreconf again])])
 PKG_PROG_PKG_CONFIG
 
-dnl NEED(VARIABLE, MODULE, DEBIAN-PACKAGE, [LIBRARY, HEADER, FUNCTION]): notes a missing library, so that
-dnl all are named at once. The last three find one that some systems ship with no pkg-config file.
-missing=
-AC_DEFUN([NEED], [
+dnl FIND(VARIABLE, MODULE, DEBIAN-PACKAGE, [LIBRARY, HEADER, FUNCTION]): adds a missing library to $lacks,
+dnl so that all are named at once. The last three find one that some systems ship with no pkg-config file.
+AC_DEFUN([FIND], [
     found=yes
     PKG_CHECK_MODULES([$1], [$2], [], [found=no])
     m4_ifval([$4], [AS_IF([test $found = no], [
         AC_CHECK_HEADER([$5], [AC_CHECK_LIB([$4], [$6], [found=yes $1_LIBS=-l$4])])])])
-    AS_IF([test $found = no], [missing="$missing
-    $2 (on Debian: $3)"])
+    AS_IF([test $found = no], [lacks="$lacks
+    $2 (on Debian: $3)"])])
+
+dnl NEED takes the same arguments, for a library that cannot be left out.
+AC_DEFUN([NEED], [
+    FIND($@)
     DEPS_CFLAGS="$DEPS_CFLAGS $$1_CFLAGS"
     DEPS_LIBS="$DEPS_LIBS $$1_LIBS"])
 
+lacks=
 dnl For CURLINFO_RETRY_AFTER.
 NEED([CURL], [libcurl >= 7.66], [libcurl4-openssl-dev])
 dnl For json_error_code.
@@ -33,18 +37,11 @@ dnl The oldest that is tested.
 NEED([UV], [libuv >= 1.40], [libuv1-dev])
 dnl Some systems package upstream's build, so only upstream's symbols are used.
 NEED([INIH], [inih], [libinih-dev], [inih], [ini.h], [ini_parse_string])
-NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([ISAL], [libisal], [libisal-dev], [isal], [isa-l/igzip_lib.h], [isal_deflate_stateless_init])
 NEED([ZLIB], [zlib], [zlib1g-dev])
-dnl These two are not linked, but loaded when they are needed.
-linked_libs=$DEPS_LIBS
-dnl For enum MHD_Result.
-NEED([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
-NEED([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])
-DEPS_LIBS=$linked_libs
-AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
+AS_IF([test -n "$lacks"], [AC_MSG_ERROR([these libraries are missing:$lacks])])
 
-dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use PKG_CHECK_MODULES
+dnl WANT(VARIABLE, NAME, FEATURE, CHECKS): a library that can be left out. CHECKS use FIND
 dnl on VARIABLE, and add to $lacks what they do not find.
 AC_DEFUN([WANT], [
     AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $3])])
@@ -62,8 +59,7 @@ AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF program])
 AC_ARG_VAR([BPFTOOL], [the bpftool that embeds it])
 WANT([LIBBPF], [libbpf], [probes of the block layer], [
     dnl Before 1.0, its functions report errors in another way.
-    PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [lacks="$lacks
-    libbpf >= 1.0 (on Debian: libbpf-dev)"])
+    FIND([LIBBPF], [libbpf >= 1.0], [libbpf-dev])
 
     AC_CHECK_PROGS([BPF_CC], [clang], [false])
     AC_MSG_CHECKING([whether $BPF_CC can look up a kernel's constants from BPF])
@@ -89,9 +85,17 @@ WANT([LIBBPF], [libbpf], [probes of the block layer], [
     AC_SUBST([BPF_CPPFLAGS],
         ["$LIBBPF_CFLAGS -idirafter /usr/include/`$CC -print-multiarch 2>/dev/null`"])])
 
-WANT([NCURSES], [ncurses], [the top command], [
-    PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [lacks="
-    ncursesw (on Debian: libncurses-dev)"])])
+WANT([NCURSES], [ncurses], [the top command], [FIND([NCURSES], [ncursesw], [libncurses-dev])])
+WANT([EXPAT], [expat], [ONTAP's ZAPI], [FIND([EXPAT], [expat], [libexpat1-dev])])
+
+dnl These two are not linked, but loaded when they are needed.
+WANT([MICROHTTPD], [libmicrohttpd], [a relay's HTTP server], [
+    dnl For enum MHD_Result.
+    FIND([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])
+    MICROHTTPD_LIBS=])
+WANT([SNAPPY], [snappy], [remote write], [
+    FIND([SNAPPY], [snappy], [libsnappy-dev], [snappy], [snappy-c.h], [snappy_compress])
+    SNAPPY_LIBS=])
 
 AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])

@@ -35,8 +35,8 @@ crash leaves no hole.
 %setup -q
 
 %build
-%configure --docdir=%{_docdir}/statspool --with-ncurses \
-    --with%{!?with_libbpf:out}-libbpf
+%configure --docdir=%{_docdir}/statspool --with-expat --with-libmicrohttpd --with-ncurses \
+    --with-snappy --with%{!?with_libbpf:out}-libbpf
 %make_build
 
 %install

@@ -1,3 +1,9 @@
+if WITH_SNAPPY
+libstatspool_a_SOURCES += %D%/codec/snappy_block.c
+else
+libstatspool_a_SOURCES += %D%/codec/snappy_block_absent.c
+endif
+
 libstatspool_a_SOURCES += \
 	%D%/backoff.c %D%/backoff.h \
 	%D%/buf.c %D%/buf.h \
@@ -15,7 +21,7 @@ libstatspool_a_SOURCES += \
 	%D%/codec/json_build.c %D%/codec/json_build.h \
 	%D%/codec/json_read.c %D%/codec/json_read.h \
 	%D%/codec/json_scanner.c %D%/codec/json_scanner.h \
-	%D%/codec/snappy_block.c %D%/codec/snappy_block.h \
+	%D%/codec/snappy_block.h \
 	%D%/containers/grid.c %D%/containers/grid.h \
 	%D%/containers/hash_set.c %D%/containers/hash_set.h \
 	%D%/containers/map.c %D%/containers/map.h \

@@ -35,7 +35,10 @@ libstatspool_a_SOURCES += \
 	%D%/protocol/prometheus/write_request.c %D%/protocol/prometheus/write_request.h
 
 check_PROGRAMS += tests/unit/test_influx_reply tests/unit/test_prometheus_reply \
-	tests/unit/test_policy tests/unit/test_remote_write
+	tests/unit/test_policy
+if WITH_SNAPPY
+check_PROGRAMS += tests/unit/test_remote_write
+endif
 
 tests_unit_test_policy_SOURCES = tests/unit/test_policy.c tests/unit/simulation.c
 tests_unit_test_remote_write_SOURCES = tests/unit/test_remote_write.c tests/unit/simulation.c

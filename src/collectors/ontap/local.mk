@@ -14,8 +14,6 @@ libstatspool_a_SOURCES += \
 	%D%/api/rest_rows.c %D%/api/rest_rows.h \
 	%D%/api/row.c %D%/api/row.h \
 	%D%/api/schema.c %D%/api/schema.h \
-	%D%/api/xml.c %D%/api/xml.h \
-	%D%/api/zapi.c \
 	%D%/definitions/catalog.c %D%/definitions/catalog.h \
 	%D%/definitions/name_rules.c %D%/definitions/name_rules.h \
 	%D%/definitions/object_check.c %D%/definitions/object_check.h \
@@ -37,7 +35,14 @@ libstatspool_a_SOURCES += \
 	%D%/report/document.c %D%/report/document.h \
 	%D%/report/summary.c %D%/report/summary.h
 
-check_PROGRAMS += tests/unit/test_ontap_counter_math tests/unit/test_ontap_recordings
+if WITH_EXPAT
+libstatspool_a_SOURCES += %D%/api/xml.c %D%/api/xml.h %D%/api/zapi.c
+check_PROGRAMS += tests/unit/test_ontap_recordings
+else
+libstatspool_a_SOURCES += %D%/api/zapi_absent.c
+endif
+
+check_PROGRAMS += tests/unit/test_ontap_counter_math
 
 # In the order in which their objects are polled. They are installed only as examples.
 ONTAP_FILES = \

@@ -89,6 +89,8 @@ bool ontap_settings_check(struct ontap_settings *settings, struct error *error)
         return false;
     if (strpbrk(settings->target.url, "?#") != NULL)
         return fail(error, "url is the system's address, such as https://filer1, with no ? or #");
+    if (settings->api == API_ZAPI && ZAPI_INTERFACE.why_absent != NULL)
+        return fail(error, "api: %s", ZAPI_INTERFACE.why_absent);
     ontap_catalog_free(catalog);
     if (!ontap_catalog_read(catalog, path != NULL ? path : DEFAULT_DEFINITIONS, path != NULL,
                             error))

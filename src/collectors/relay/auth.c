@@ -3,11 +3,6 @@
 #include "base/span.h"
 #include "collectors/relay/microhttpd.h"
 
-bool auth_is_anonymous(const struct credentials *credentials)
-{
-    return credentials->password == NULL && credentials->token == NULL;
-}
-
 /* Compares in constant time, so that timing does not reveal how much of a guess was right. */
 static bool matches(struct span given, const char *secret)
 {

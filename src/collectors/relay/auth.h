@@ -1,8 +1,10 @@
 /* Authentication of a relay's clients. */
 #pragma once
 
-#include <microhttpd.h>
 #include <stdbool.h>
+#include <stddef.h>
+
+struct MHD_Connection;
 
 /* NULL where nothing is set. */
 struct credentials {
@@ -12,7 +14,10 @@ struct credentials {
 };
 
 /* Whether no credentials are set, so that every client is allowed. */
-bool auth_is_anonymous(const struct credentials *credentials);
+static inline bool auth_is_anonymous(const struct credentials *credentials)
+{
+    return credentials->password == NULL && credentials->token == NULL;
+}
 
 /* Whether a request has the password or the token, in any form that InfluxDB 1, 2 or 3 takes. */
 bool auth_allows(const struct credentials *credentials, struct MHD_Connection *connection);

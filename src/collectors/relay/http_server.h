@@ -1,8 +1,6 @@
 /* An HTTP server: libmicrohttpd, driven by the event loop and with no threads. */
 #pragma once
 
-#include <microhttpd.h>
-
 #include "base/error.h"
 #include "base/process/status_slot.h"
 
@@ -15,13 +13,8 @@ struct http_server_settings {
     int64_t request_timeout;
 };
 
-/* The request handlers. Each gets `owner` as its first argument. */
-struct http_handlers {
-    MHD_AccessHandlerCallback on_request;
-    MHD_RequestCompletedCallback on_completed;
-    void *owner;
-};
-
+struct MHD_Connection;
+struct http_handlers; /* in microhttpd.h, so that this header needs no library */
 struct http_server;
 
 /* Starts to listen, or returns NULL. `settings` and `status` must outlive the server. */

@@ -322,7 +322,30 @@ static void on_completed(void *owner, struct MHD_Connection *connection, void **
     *slot = NULL;
 }
 
-struct http_handlers influx_api_handlers(struct relay *relay)
+bool influx_api_prepare(struct error *error)
 {
-    return (struct http_handlers){on_request, on_completed, relay};
+    return microhttpd_load(error);
+}
+
+bool influx_api_start(struct relay *relay, struct error *error)
+{
+    const struct http_handlers handlers = {on_request, on_completed, relay};
+    struct collector *collector = relay->collector;
+
+    relay->metrics.collector = collector;
+    relay->upload_queue = upload_queue_new(collector, &relay->settings->limits);
+    relay->server =
+        http_server_start(&relay->settings->server, &handlers, collector->status, error);
+    return relay->server != NULL;
+}
+
+void influx_api_stop(struct relay *relay)
+{
+    if (relay->upload_queue == NULL)
+        return;
+    relay->stopping = true;
+    upload_queue_shutdown(relay->upload_queue);
+    metrics_page_stop(&relay->metrics);
+    http_server_stop(relay->server);
+    upload_queue_free(relay->upload_queue);
 }

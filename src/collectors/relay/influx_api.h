@@ -23,13 +23,19 @@ struct relay_settings {
 struct relay {
     const struct relay_settings *settings;
     struct collector *collector;
-    struct http_server *server; /* NULL with an empty `address` */
-    struct udp_listener *udp;   /* NULL with no `udp_address` */
-    struct upload_queue *upload_queue;
+    struct udp_listener *udp;          /* NULL with no `udp_address` */
+    struct http_server *server;        /* NULL with an empty `address` */
+    struct upload_queue *upload_queue; /* likewise */
     struct known_names names;
     struct metrics_page metrics;
     bool stopping;
 };
 
-/* The callbacks that serve a relay's requests. */
-struct http_handlers influx_api_handlers(struct relay *relay);
+/* Loads what serving HTTP needs, unless that is done. It must have succeeded before a start. */
+bool influx_api_prepare(struct error *error);
+
+/* Starts to serve a relay whose `settings` and `collector` are set. */
+bool influx_api_start(struct relay *relay, struct error *error);
+
+/* Answers the requests under way, and frees what a start has made, if there was one. */
+void influx_api_stop(struct relay *relay);

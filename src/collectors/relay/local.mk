@@ -1,13 +1,23 @@
 libstatspool_a_SOURCES += \
 	%D%/address.c %D%/address.h \
-	%D%/auth.c %D%/auth.h \
-	%D%/http_server.c %D%/http_server.h \
-	%D%/influx_api.c %D%/influx_api.h \
+	%D%/auth.h \
+	%D%/http_server.h \
+	%D%/influx_api.h \
 	%D%/metrics.c %D%/metrics.h \
-	%D%/microhttpd.c %D%/microhttpd.h \
 	%D%/queries.c %D%/queries.h \
 	%D%/relay.c %D%/relay.h \
 	%D%/remote_write.c %D%/remote_write.h \
-	%D%/reply.c %D%/reply.h \
 	%D%/udp.c %D%/udp.h \
-	%D%/upload_queue.c %D%/upload_queue.h
+	%D%/upload_queue.h
+
+if WITH_MICROHTTPD
+libstatspool_a_SOURCES += \
+	%D%/auth.c \
+	%D%/http_server.c \
+	%D%/influx_api.c \
+	%D%/microhttpd.c %D%/microhttpd.h \
+	%D%/reply.c %D%/reply.h \
+	%D%/upload_queue.c
+else
+libstatspool_a_SOURCES += %D%/influx_api_absent.c
+endif

@@ -28,6 +28,13 @@ struct microhttpd {
     __typeof__(MHD_suspend_connection) *suspend_connection;
 };
 
+/* The request handlers of a struct http_server. Each gets `owner` as its first argument. */
+struct http_handlers {
+    MHD_AccessHandlerCallback on_request;
+    MHD_RequestCompletedCallback on_completed;
+    void *owner;
+};
+
 /* Set by microhttpd_load. */
 extern struct microhttpd mhd;
 

@@ -2,7 +2,6 @@
 #include "collectors/relay/relay.h"
 #include "collectors/relay/address.h"
 #include "collectors/relay/influx_api.h"
-#include "collectors/relay/microhttpd.h"
 #include "spool/spool.h"
 
 /* The name that InfluxDB gives a new database's retention policy. */
@@ -91,7 +90,8 @@ static bool check_listen(struct collector_spec *spec, struct error *error)
         return fail(error, "give both cert_file and key_file, or neither");
     if (settings->limits.max_pending < settings->limits.max_body)
         return fail(error, "max_pending must be at least max_body");
-    if (serves_http(settings) && (!check_http_access(settings, error) || !microhttpd_load(error)))
+    if (serves_http(settings) &&
+        (!check_http_access(settings, error) || !influx_api_prepare(error)))
         return false;
     return check_udp_access(settings, error);
 }
@@ -111,34 +111,24 @@ static bool open_listen(struct collector *collector, struct error *error)
 {
     struct relay *relay = collector->state;
     const struct relay_settings *settings = collector->spec->settings;
-    const struct http_handlers handlers = influx_api_handlers(relay);
 
     relay->settings = settings;
     relay->collector = collector;
-    relay->metrics.collector = collector;
-    relay->upload_queue = upload_queue_new(collector, &settings->limits);
     add_initial_names(relay);
     if (settings->udp_address != NULL) {
         relay->udp = udp_listener_start(collector, settings->udp_address, error);
         if (relay->udp == NULL)
             return false;
     }
-    if (!serves_http(settings))
-        return true;
-    relay->server = http_server_start(&settings->server, &handlers, collector->status, error);
-    return relay->server != NULL;
+    return !serves_http(settings) || influx_api_start(relay, error);
 }
 
 static void close_listen(struct collector *collector)
 {
     struct relay *relay = collector->state;
 
-    relay->stopping = true;
     udp_listener_stop(relay->udp);
-    upload_queue_shutdown(relay->upload_queue);
-    metrics_page_stop(&relay->metrics);
-    http_server_stop(relay->server);
-    upload_queue_free(relay->upload_queue);
+    influx_api_stop(relay);
     known_names_free(&relay->names);
 }
 

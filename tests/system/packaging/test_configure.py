@@ -1,7 +1,7 @@
 """What configure does about a library or a tool that is missing or too old.
 
 pkg-config sees a copy of this machine's files, in which versions are changed. Old tools are
-stand-ins. test_packages.py and test_releases.py run the builds that lack a feature.
+stand-ins. test_optional_libraries.py and test_packages.py run the builds that lack a feature.
 """
 import os
 import re
@@ -14,6 +14,7 @@ import pytest
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("configure")]
 
 PROBES = "probes of the block layer"
+ALL = {"LIBBPF", "NCURSES", "EXPAT", "MICROHTTPD", "SNAPPY"}
 TOOLS = {
     "Ubuntu's wrapper": 'echo "WARNING: bpftool not found for kernel $(uname -r)" >&2; exit 2',
     "bpftool 5.10": 'echo "Usage: bpftool gen skeleton FILE" >&2',
@@ -53,26 +54,29 @@ def test_the_minimum_versions_and_no_pkg_config_files_leave_nothing_out(configur
     assert configure(versions={"libcurl": "7.66.0", "jansson": "2.11", "libmicrohttpd": "0.9.71",
                                "libuv": "1.40.0", "libbpf": "1.0.0",
                                "libisal": None, "inih": None, "snappy": None}) == (0, "")
-    assert features(tmp_path) == {"LIBBPF", "NCURSES"}
+    assert features(tmp_path) == ALL
 
 
 def test_all_that_is_missing_or_too_old_is_named_at_once(configure):
-    status, message = configure(versions={"libcurl": "7.61.1", "libmicrohttpd": "0.9.66",
-                                          "yajl": None})
+    status, message = configure(versions={"libcurl": "7.61.1", "libuv": "1.23.1", "jansson": None})
     assert status == 1
     assert re.findall(r"(?m)^ +(.*) \(on Debian", message) == [
-        "libcurl >= 7.66", "yajl >= 2.1", "libmicrohttpd >= 0.9.71"]
+        "libcurl >= 7.66", "jansson >= 2.11", "libuv >= 1.40"]
 
 
-@pytest.mark.parametrize("versions, feature, cause, left", [
-    ({"libbpf": "0.5.0"}, PROBES, "libbpf >= 1.0", "NCURSES"),
-    ({"libbpf": None}, PROBES, "libbpf >= 1.0", "NCURSES"),
-    ({"ncursesw": None}, "the top command", "ncursesw", "LIBBPF"),
+@pytest.mark.parametrize("versions, feature, cause, left_out", [
+    ({"libbpf": "0.5.0"}, PROBES, "libbpf >= 1.0", "LIBBPF"),
+    ({"libbpf": None}, PROBES, "libbpf >= 1.0", "LIBBPF"),
+    ({"ncursesw": None}, "the top command", "ncursesw", "NCURSES"),
+    ({"expat": None}, "ONTAP's ZAPI", "expat", "EXPAT"),
+    ({"libmicrohttpd": "0.9.66"}, "a relay's HTTP server", "libmicrohttpd >= 0.9.71", "MICROHTTPD"),
+    ({"snappy": None}, "remote write", "snappy", "SNAPPY"),
 ])
-def test_an_optional_library_is_left_out(configure, tmp_path, versions, feature, cause, left):
-    status, message = configure(versions=versions)
+def test_an_optional_library_is_left_out(configure, tmp_path, versions, feature, cause, left_out):
+    header = ["ac_cv_header_snappy_c_h=no"] if left_out == "SNAPPY" else []
+    status, message = configure(*header, versions=versions)
     assert status == 0 and f"leaving out {feature}, for lack of:\n    {cause}" in message
-    assert features(tmp_path) == {left}
+    assert features(tmp_path) == ALL - {left_out}
 
 
 @pytest.mark.parametrize("variable, tool, cause", [
@@ -87,9 +91,11 @@ def test_probes_are_left_out_for_lack_of_a_tool(configure, tmp_path, variable, t
         path.chmod(0o755)
     status, message = configure(f"{variable}={path}")
     assert status == 0 and f"leaving out {PROBES}, for lack of:\n    {cause}" in message
-    assert features(tmp_path) == {"NCURSES"}
+    assert features(tmp_path) == ALL - {"LIBBPF"}
 
 
-def test_a_feature_that_is_asked_for_is_not_left_out(configure):
-    status, message = configure("--with-libbpf", versions={"libbpf": "0.5.0"})
-    assert status == 1 and "--with-libbpf needs:\n    libbpf >= 1.0" in message
+@pytest.mark.parametrize("library, version, least", [("libbpf", "0.5.0", "1.0"),
+                                                     ("libmicrohttpd", "0.9.66", "0.9.71")])
+def test_a_feature_that_is_asked_for_is_not_left_out(configure, library, version, least):
+    status, message = configure(f"--with-{library}", versions={library: version})
+    assert status == 1 and f"--with-{library} needs:\n    {library} >= {least}" in message

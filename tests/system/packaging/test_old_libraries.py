@@ -54,7 +54,8 @@ def prefix(tmp_path_factory):
 def build(tmp_path_factory, sources, prefix):
     directory = tmp_path_factory.mktemp("build")
     libc = prefix / TARGET / "sysroot/lib64"
-    run(sources / "configure", "--enable-werror", "--with-ncurses",
+    run(sources / "configure", "--enable-werror", "--with-ncurses", "--with-expat",
+        "--with-libmicrohttpd", "--with-snappy",
         f"CC={prefix}/bin/{TARGET}-gcc", "CFLAGS=-O2 -D_FORTIFY_SOURCE=2",
         f"CPPFLAGS=-isystem {prefix}/include",
         f"LDFLAGS=-L{prefix}/lib -Wl,--disable-new-dtags,-rpath,{prefix}/lib:{libc},"

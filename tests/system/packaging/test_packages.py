@@ -155,15 +155,13 @@ def test_the_tarball_passes_distcheck(builder):
                 '-j "$(nproc)" distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0')
 
 
-def test_the_tarball_works_under_a_prefix_without_libbpf_ncurses_or_sources(fresh, builder):
+def test_the_tarball_works_under_a_prefix_without_optional_libraries_or_sources(fresh, builder):
     builder.run('cd /src; contrib/install-packages build; make -C "$(contrib/build)" dist')
     machine = fresh.copy(fresh.root.with_name("lean"))
     shutil.copy(next(builder.path("/src/build").glob("statspool-*.tar.gz")), machine.root)
     machine.run(f"""
         {APT} install make gcc libc6-dev pkg-config libcurl4-openssl-dev libjansson-dev \\
-            libisal-dev zlib1g-dev libsnappy-dev \\
-            libinih-dev libuv1-dev libexpat1-dev libmicrohttpd-dev \\
-            influxdb influxdb-client
+            libinih-dev libuv1-dev libisal-dev zlib1g-dev influxdb influxdb-client
         tar -xzf /statspool-*.tar.gz -C /tmp
         cd /tmp/statspool-*
         ./configure --prefix=/opt/any --enable-werror CFLAGS=-O0

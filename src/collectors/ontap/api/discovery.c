@@ -20,7 +20,13 @@ static void try_interface(struct discovery *discovery, enum ontap_api api)
 {
     discovery->system.is_7mode = false;
     discovery->interface = ONTAP_INTERFACES[api];
-    run_query(discovery, &discovery->interface->identify);
+    if (discovery->interface->why_absent == NULL) {
+        run_query(discovery, &discovery->interface->identify);
+    } else {
+        struct ontap_fault fault = {0};
+        (void)fail_as(&fault, FAULT_MISSING, "%s", discovery->interface->why_absent);
+        on_query_done(&fault, discovery);
+    }
 }
 
 /* KeyPerf is part of the REST API, so where that does not answer, ZAPI is the last choice. */

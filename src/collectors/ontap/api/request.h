@@ -87,6 +87,7 @@ struct query_type {
 
 struct ontap_interface {
     enum ontap_api api;
+    const char *why_absent;     /* NULL, unless this build leaves it out */
     struct query_type identify; /* fills `system` */
     struct query_type probe; /* succeeds if counters can be had this way; not for the last choice */
     struct query_type tables;    /* fills `names`; optional */
