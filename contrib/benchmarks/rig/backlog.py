@@ -184,7 +184,7 @@ def experiment(bench: Bench) -> list[tuple[Results, Results]]:
 
 def disk(bench: Bench) -> list[Comparison | Remark]:
     runs = [(ours.stored, theirs.stored) for ours, theirs in experiment(bench)]
-    return [Comparison("A backlog on disk", "bytes a line", "vmagent", runs, 1 / 9)]
+    return [Comparison("A backlog on disk", "bytes a line", "vmagent", runs, 1 / 8)]
 
 
 def drain(bench: Bench) -> list[Comparison | Remark]:
