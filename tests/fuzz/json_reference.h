@@ -111,7 +111,7 @@ static inline enum comparison compare_with_jansson(struct span text, size_t piec
     char *in_pieces = list_tokens(text, piece_size);
     struct json_tree tree;
     struct error error;
-    json_error_t problem;
+    json_error_t problem = {0};
     json_t *json = load_documents(text, &problem);
     const bool ok = json_tree_parse(&tree, text, GIB, &error);
     enum comparison result = THEY_DIFFER;

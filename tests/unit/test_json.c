@@ -63,6 +63,8 @@ static void add_value(struct buf *out, size_t depth)
 static void damage(struct buf *text)
 {
     static const char BYTES[] = "{}[]:,\"\\ \n01.-+eEux\x01\x80\xC3\xED\xFF";
+    if (text->length == 0)
+        return;
     const size_t at = pick(text->length);
     const size_t kind = pick(4);
 
