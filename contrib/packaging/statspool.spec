@@ -12,8 +12,8 @@ Source0: statspool-%{version}.tar.gz
 
 BuildRequires: gcc make snappy-devel
 BuildRequires: pkgconfig(cmocka) pkgconfig(expat) pkgconfig(jansson) pkgconfig(libcurl)
-BuildRequires: pkgconfig(libdeflate) pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
-BuildRequires: pkgconfig(ncursesw) pkgconfig(yajl) pkgconfig(zlib)
+BuildRequires: pkgconfig(inih) pkgconfig(libisal) pkgconfig(libmicrohttpd) pkgconfig(libuv)
+BuildRequires: pkgconfig(ncursesw) pkgconfig(zlib)
 %if %{with libbpf}
 BuildRequires: bpftool clang pkgconfig(libbpf) >= 1.0
 %endif
@@ -35,8 +35,8 @@ crash leaves no hole.
 %setup -q
 
 %build
-%configure --docdir=%{_docdir}/statspool --with-ncurses \
-    --with%{!?with_libbpf:out}-libbpf
+%configure --docdir=%{_docdir}/statspool --with-expat --with-libmicrohttpd --with-ncurses \
+    --with-snappy --with%{!?with_libbpf:out}-libbpf
 %make_build
 
 %install

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("old-libraries"),
               pytest.mark.skipif(os.uname().machine != "x86_64", reason="the libraries are x86's")]
 
 PACKAGES = """gcc_impl_linux-64=11 sysroot_linux-64=2.34 libcurl=7.76.1 libuv=1.42 jansson=2.14
-    libmicrohttpd=0.9 yajl=2.1 expat=2.4 isa-l=2.30 libdeflate=1.10 snappy=1.1.8 zlib=1.2.11
+    libmicrohttpd=0.9 expat=2.4 isa-l=2.30 snappy=1.1.8 zlib=1.2.11
     ncurses=6.2 gmp cmocka""".split()
 TARGET = "x86_64-conda-linux-gnu"
 
@@ -43,6 +43,9 @@ def prefix(tmp_path_factory):
     directory = tmp_path_factory.mktemp("old") / "prefix"
     run("micromamba", "create", "--yes", "--prefix", directory, "--override-channels",
         "--channel", "conda-forge", *PACKAGES)
+    # conda-forge has no inih, so this machine's is linked in.
+    shutil.copy("/usr/include/ini.h", directory / "include")
+    shutil.copy(run("gcc", "-print-file-name=libinih.a").strip(), directory / "lib")
     yield directory
     shutil.rmtree(directory)
 
@@ -51,7 +54,8 @@ def prefix(tmp_path_factory):
 def build(tmp_path_factory, sources, prefix):
     directory = tmp_path_factory.mktemp("build")
     libc = prefix / TARGET / "sysroot/lib64"
-    run(sources / "configure", "--enable-werror", "--with-ncurses",
+    run(sources / "configure", "--enable-werror", "--with-ncurses", "--with-expat",
+        "--with-libmicrohttpd", "--with-snappy",
         f"CC={prefix}/bin/{TARGET}-gcc", "CFLAGS=-O2 -D_FORTIFY_SOURCE=2",
         f"CPPFLAGS=-isystem {prefix}/include",
         f"LDFLAGS=-L{prefix}/lib -Wl,--disable-new-dtags,-rpath,{prefix}/lib:{libc},"
