@@ -11,6 +11,7 @@
 #include "collectors/relay/relay.h"
 #include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
+#include "collectors/storpool/storpool_conf.h"
 
 // clang-format off
 const struct collector_type *const COLLECTOR_TYPES[] = {
@@ -45,6 +46,8 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
 // clang-format on
 
 const struct shared_section *const SHARED_SECTIONS[] = {&CEPH_SECTION, &STORPOOL_API_SECTION, NULL};
+
+const struct foreign_settings *const FOREIGN_SETTINGS = &STORPOOL_CONF;
 
 const char *const *collector_names(void)
 {

@@ -9,5 +9,8 @@ extern const struct collector_type *const COLLECTOR_TYPES[];
 /* Every shared section that a collector reads. Ends in NULL. */
 extern const struct shared_section *const SHARED_SECTIONS[];
 
+/* The other program whose settings give ours their defaults. */
+extern const struct foreign_settings *const FOREIGN_SETTINGS;
+
 /* The names of the types that are not `many`. Ends in NULL. */
 const char *const *collector_names(void);

@@ -6,5 +6,4 @@ libstatspool_a_SOURCES += \
 	%D%/setting.c %D%/setting.h \
 	%D%/setting_types.c %D%/setting_types.h \
 	%D%/shared_section.h \
-	%D%/storpool_conf.c %D%/storpool_conf.h \
 	%D%/tolerance.h

@@ -1,7 +1,7 @@
 /* storpool.conf: a value is one line, with no blanks around it. */
 #include "fuzz.h"
 
-#include "config/storpool_conf.h"
+#include "collectors/storpool/storpool_conf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "collectors/storpool/storpool_conf.h"
 #include "config/setting_types.h"
-#include "config/storpool_conf.h"
 #include "spool/sweep/sweep.h"
 
 struct example {

@@ -1,9 +1,9 @@
 #include "agent/settings/config.h"
 
-#include "base/suggest.h"
 #include <strings.h>
 
 #include "base/process/environment.h"
+#include "base/suggest.h"
 #include "collectors/registry.h"
 #include "collectors/self/selfstat.h"
 #include "config/setting_types.h"
@@ -31,8 +31,6 @@ static const struct setting AGENT_SETTINGS[] = {
     {SETTING(config, filters, LIST_TYPE)},
     {SETTING(config, flush_interval, DURATION_TYPE), "5s", .max = HOUR},
     {SETTING(config, hang_timeout, DURATION_TYPE), "20s", .min = SECOND, .max = HOUR},
-    {SETTING(config, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
-    {SETTING(config, storpool_feed, SWITCH_TYPE), "yes"},
     {SETTING(config, admin_socket, OPTIONAL_TYPE)},
     {SETTING(config, log_level, CHOICE_TYPE), "info", .words = LOG_LEVELS},
     {0},
@@ -58,8 +56,12 @@ struct settings config_agent_settings(struct config *config)
     };
 
     choice[0].words = collector_names();
-    return (struct settings){
-        {{NODE_SETTINGS, &config->node}, {choice, config}, {AGENT_SETTINGS, config}}};
+    return (struct settings){{
+        {NODE_SETTINGS, &config->node},
+        {choice, config},
+        {AGENT_SETTINGS, config},
+        {FOREIGN_SETTINGS->agent_settings, node_section(&config->node, FOREIGN_SETTINGS->section)},
+    }};
 }
 
 struct settings config_spool_settings(struct config *config)

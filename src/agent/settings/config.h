@@ -1,4 +1,4 @@
-/* All settings in force: statspool.conf, its drop-ins, storpool.conf and the defaults. */
+/* All settings in force: statspool.conf, its drop-ins, FOREIGN_SETTINGS and the defaults. */
 #pragma once
 
 #include "pipeline/collector.h"
@@ -33,8 +33,6 @@ struct config {
     bool self_metrics;
     int64_t flush_interval;
     int64_t hang_timeout;
-    char *storpool_conf;
-    bool storpool_feed;
     char *admin_socket;
     enum log_level log_level;
     struct strlist filters;

@@ -8,12 +8,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "collectors/registry.h"
-#include "collectors/storpool/storpool.h"
-#include "config/storpool_conf.h"
 #include "spool/queue/queue.h"
-
-/* The endpoint that SP_STATDB_ADDITIONAL makes. */
-#define STORPOOL_ENDPOINT "additional"
 
 /* Each child takes a status slot, and live probes need some too. */
 enum {
@@ -31,6 +26,7 @@ struct loader {
     struct config *config;
     struct sections sections;
     struct tolerance tolerance;
+    struct imported_defaults imported;
 };
 
 static bool apply(struct loader *loader, struct settings settings, const struct section *section,
@@ -52,7 +48,6 @@ static bool read_shared_sections(struct loader *loader, struct error *error)
 
     for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++) {
         const char *name = (*shared)->name;
-        node_add_section(node, *shared);
         if (name != NULL && !read_plain(loader, node_section_settings(node, *shared), name, error))
             return false;
     }
@@ -140,43 +135,32 @@ static struct collector_spec *add_spec(struct config *config, const struct colle
                collector_spec_new(type, name, &config->node);
 }
 
-static bool add_storpool_endpoint(struct config *config, const struct storpool_conf *storpool,
-                                  struct error *error)
+static bool add_imported_endpoint(struct loader *loader, struct error *error)
 {
-    const char *url = storpool->values[SP_STATDB_ADDITIONAL];
-
-    if (url == NULL || !config->storpool_feed)
-        return true;
-    struct endpoint *endpoint = add_endpoint(config, STORPOOL_ENDPOINT);
+    struct endpoint *endpoint = add_endpoint(loader->config, FOREIGN_SETTINGS->endpoint);
     const struct settings settings = endpoint_settings(endpoint);
-    if (settings_set(&settings, "url", url, error) && endpoint_resolve(endpoint, error))
+
+    if (settings_set(&settings, "url", loader->imported.url, error) &&
+        endpoint_resolve(endpoint, error))
         return true;
     default_to(&endpoint->target.url, URL_TYPE.placeholder);
-    return fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
+    return fail_within(error, "%s", loader->imported.url_origin);
 }
 
-/* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
-static bool read_host(struct config *config, struct error *error)
+/* The other program knows this host by the kernel's name for it, whatever our tag says. */
+static bool read_host(struct loader *loader, struct error *error)
 {
-    struct node *node = &config->node;
-    struct storpool_api *api = node_section(node, &STORPOOL_API_SECTION);
-    struct storpool_conf storpool = {0};
+    struct node *node = &loader->config->node;
     struct utsname system;
 
     if (uname(&system) != 0)
         return fail_errno(error, "cannot get the host's name");
-    const bool ok =
-        (config->storpool_conf == NULL ||
-         storpool_conf_read(&storpool, config->storpool_conf, system.nodename, error)) &&
-        add_storpool_endpoint(config, &storpool, error);
+    const bool ok = FOREIGN_SETTINGS->import(node_section(node, FOREIGN_SETTINGS->section),
+                                             system.nodename, &loader->imported, error);
     default_to(&node->hostname, system.nodename);
-    default_to(&node->server, storpool.values[SP_OURID]);
+    default_to(&node->server, loader->imported.server);
     default_to(&node->root, "/");
-    default_to(&api->host, storpool.values[SP_API_HTTP_HOST]);
-    default_to(&api->port, storpool.values[SP_API_HTTP_PORT]);
-    default_to(&api->token, storpool.values[SP_AUTH_TOKEN]);
-    storpool_conf_free(&storpool);
-    return ok;
+    return ok && (loader->imported.url == NULL || add_imported_endpoint(loader, error));
 }
 
 static void add_single_collectors(struct config *config)
@@ -210,9 +194,9 @@ static bool read_endpoint(struct loader *loader, const struct section *section, 
         endpoint = add_endpoint(config, section->name);
     if (!apply(loader, endpoint_settings(endpoint), section, error))
         return false;
-    /* A section that only extends StorPool's endpoint is idle while that is switched off. */
-    if (endpoint->target.url == NULL && !config->storpool_feed &&
-        strcasecmp(endpoint->name, STORPOOL_ENDPOINT) == 0) {
+    /* A section that only extends the imported endpoint is idle while that is switched off. */
+    if (endpoint->target.url == NULL && loader->imported.endpoint_idle &&
+        strcasecmp(endpoint->name, FOREIGN_SETTINGS->endpoint) == 0) {
         endpoint_free(config->endpoints[--config->endpoint_count]);
         return true;
     }
@@ -453,7 +437,7 @@ static bool read_node_sections(struct loader *loader, struct error *error)
     if (!read_tags(&config->node, sections_find(sections, "tags", ""), error) &&
         !tolerate(&loader->tolerance, error))
         return false;
-    return read_host(config, error) || tolerate(&loader->tolerance, error);
+    return read_host(loader, error) || tolerate(&loader->tolerance, error);
 }
 
 static bool read_sections(struct loader *loader, struct error *error)
@@ -472,11 +456,22 @@ static bool read_sections(struct loader *loader, struct error *error)
     return link_filters(loader, error);
 }
 
-struct config *config_load(const char *path, enum config_mode mode, struct error *error)
+static struct config *config_new(void)
 {
     struct config *config = xcalloc(1, sizeof *config);
+
+    for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++)
+        node_add_section(&config->node, *shared);
     const struct settings agent = config_agent_settings(config);
     const struct settings spool = config_spool_settings(config);
+    settings_init(&agent);
+    settings_init(&spool);
+    return config;
+}
+
+struct config *config_load(const char *path, enum config_mode mode, struct error *error)
+{
+    struct config *config = config_new();
     struct loader loader = {
         .config = config,
         .sections.tolerance = &loader.tolerance,
@@ -484,8 +479,6 @@ struct config *config_load(const char *path, enum config_mode mode, struct error
         .tolerance.errors = mode == CONFIG_BEST_EFFORT,
     };
 
-    settings_init(&agent);
-    settings_init(&spool);
     default_to(&config->path, path);
     const bool ok = sections_read(&loader.sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
                                   path != NULL, error) &&
@@ -496,6 +489,9 @@ struct config *config_load(const char *path, enum config_mode mode, struct error
     if (ok && mode == CONFIG_STRICT_WITH_WARNINGS)
         config_warn(config, &loader.sections);
     sections_free(&loader.sections);
+    free(loader.imported.server);
+    free(loader.imported.url);
+    free(loader.imported.url_origin);
     if (ok)
         return config;
     config_free(config);

@@ -5,11 +5,10 @@
 #include "base/io/loop.h"
 #include "collectors/json/mapper.h"
 #include "collectors/json/source.h"
+#include "collectors/storpool/storpool_conf.h"
 #include "collectors/storpool/tables.h"
 #include "http/url.h"
 
-#define DEFAULT_HOST "127.0.0.1"
-#define DEFAULT_PORT "81"
 #define CALL_PREFIX "/ctrl/1.0/"
 #define TOKEN_PREFIX "Storpool v1:"
 
@@ -79,21 +78,15 @@ struct storpool {
 static char *api_url(const struct collector_spec *spec)
 {
     const struct storpool_settings *settings = spec->settings;
-    const struct storpool_api *api = node_section(spec->node, &STORPOOL_API_SECTION);
-    const char *host = api->host != NULL ? api->host : DEFAULT_HOST;
-    const char *port = api->port != NULL ? api->port : DEFAULT_PORT;
+    const struct storpool_node *api = node_section(spec->node, &STORPOOL_API_SECTION);
 
-    if (settings->url != NULL)
-        return xstrdup(settings->url);
-    if (strchr(host, ':') != NULL && host[0] != '[')
-        return xformat("http://[%s]:%s", host, port);
-    return xformat("http://%s:%s", host, port);
+    return settings->url != NULL ? xstrdup(settings->url) : xformat("http://%s", api->address);
 }
 
 static char *api_token(const struct collector_spec *spec)
 {
     const struct storpool_settings *settings = spec->settings;
-    const struct storpool_api *api = node_section(spec->node, &STORPOOL_API_SECTION);
+    const struct storpool_node *api = node_section(spec->node, &STORPOOL_API_SECTION);
 
     return settings->token != NULL ? settings->token : api->token;
 }
@@ -322,16 +315,6 @@ static void close_storpool(struct collector *collector)
     free(storpool->target.url);
     buf_free(&storpool->failures);
 }
-
-static const struct setting API_SETTINGS[] = {
-    {SETTING(storpool_api, host, OPTIONAL_TYPE)},
-    {SETTING(storpool_api, port, OPTIONAL_TYPE)},
-    {SETTING(storpool_api, token, SECRET_TYPE)},
-    {0},
-};
-
-const struct shared_section STORPOOL_API_SECTION = {NULL, API_SETTINGS, sizeof(struct storpool_api),
-                                                    .secret_variable = "SP_AUTH_TOKEN"};
 
 const struct collector_type STORPOOL = {
     .name = "storpool",

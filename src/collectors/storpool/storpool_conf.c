@@ -1,6 +1,10 @@
-#include "config/storpool_conf.h"
+#include "collectors/storpool/storpool_conf.h"
 
 #include "config/dropin.h"
+#include "config/setting_types.h"
+
+#define DEFAULT_HOST "127.0.0.1"
+#define DEFAULT_PORT "81"
 
 static const struct {
     const char *name;
@@ -94,8 +98,9 @@ static bool parse_file(const char *path, struct span text, void *context, struct
     return storpool_conf_parse(reader->conf, path, text, reader->host, error);
 }
 
-bool storpool_conf_read(struct storpool_conf *conf, const char *path, const char *host,
-                        struct error *error)
+/* Reads `path` and `path`.d if they exist, then the environment. */
+static bool read_conf(struct storpool_conf *conf, const char *path, const char *host,
+                      struct error *error)
 {
     struct storpool_reader reader = {.conf = conf, .host = host};
     char *directory = xformat("%s.d", path);
@@ -115,3 +120,60 @@ void storpool_conf_free(struct storpool_conf *conf)
     for (enum storpool_key i = 0; i < STORPOOL_KEY_COUNT; i++)
         set(conf, i, span_of(""), NULL);
 }
+
+static char *take(struct storpool_conf *conf, enum storpool_key key)
+{
+    char *value = conf->values[key];
+
+    conf->values[key] = NULL;
+    return value;
+}
+
+static char *format_address(const char *host, const char *port)
+{
+    const bool is_bare_ipv6 = strchr(host, ':') != NULL && host[0] != '[';
+
+    return xformat(is_bare_ipv6 ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+static bool import(void *values, const char *nodename, struct imported_defaults *defaults,
+                   struct error *error)
+{
+    struct storpool_node *node = values;
+    struct storpool_conf conf = {0};
+    const bool ok =
+        node->storpool_conf == NULL || read_conf(&conf, node->storpool_conf, nodename, error);
+    const char *host = conf.values[SP_API_HTTP_HOST];
+    const char *port = conf.values[SP_API_HTTP_PORT];
+
+    node->address =
+        format_address(host != NULL ? host : DEFAULT_HOST, port != NULL ? port : DEFAULT_PORT);
+    node->token = take(&conf, SP_AUTH_TOKEN);
+    defaults->server = take(&conf, SP_OURID);
+    defaults->endpoint_idle = !node->storpool_feed;
+    if (ok && node->storpool_feed && conf.values[SP_STATDB_ADDITIONAL] != NULL) {
+        defaults->url = take(&conf, SP_STATDB_ADDITIONAL);
+        defaults->url_origin =
+            xformat("%s: SP_STATDB_ADDITIONAL", conf.origins[SP_STATDB_ADDITIONAL]);
+    }
+    storpool_conf_free(&conf);
+    return ok;
+}
+
+static const struct setting AGENT_SETTINGS[] = {
+    {SETTING(storpool_node, storpool_conf, OPTIONAL_TYPE), "/etc/storpool.conf"},
+    {SETTING(storpool_node, storpool_feed, SWITCH_TYPE), "yes"},
+    {0},
+};
+
+static const struct setting API_SETTINGS[] = {
+    {SETTING(storpool_node, address, SECRET_TYPE)},
+    {SETTING(storpool_node, token, SECRET_TYPE)},
+    {0},
+};
+
+const struct shared_section STORPOOL_API_SECTION = {
+    NULL, API_SETTINGS, sizeof(struct storpool_node), .secret_variable = "SP_AUTH_TOKEN"};
+
+const struct foreign_settings STORPOOL_CONF = {&STORPOOL_API_SECTION, AGENT_SETTINGS, "additional",
+                                               import};

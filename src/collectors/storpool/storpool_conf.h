@@ -1,8 +1,7 @@
 /* storpool.conf, read by StorPool's own rules. Only the keys that statspool uses are kept. */
 #pragma once
 
-#include "base/error.h"
-#include "base/span.h"
+#include "config/shared_section.h"
 
 enum storpool_key {
     SP_OURID,
@@ -18,14 +17,18 @@ struct storpool_conf {
     char *origins[STORPOOL_KEY_COUNT]; /* "FILE:LINE", for messages */
 };
 
-/*
- * Reads `path` and `path`.d if they exist, then the environment. In each file the keys above the
- * first section apply, then those in the section named `host`. Free the result in any case.
- */
-bool storpool_conf_read(struct storpool_conf *conf, const char *path, const char *host,
-                        struct error *error);
+/* The values of STORPOOL_API_SECTION. */
+struct storpool_node {
+    char *storpool_conf;
+    bool storpool_feed;
+    char *address; /* the API's HOST:PORT */
+    char *token;   /* NULL if none is set */
+};
 
-/* Applies one file's text. */
+extern const struct shared_section STORPOOL_API_SECTION;
+extern const struct foreign_settings STORPOOL_CONF;
+
+/* Applies one file's text: the keys above the first section, then those in that of `host`. */
 bool storpool_conf_parse(struct storpool_conf *conf, const char *path, struct span text,
                          const char *host, struct error *error);
 
