@@ -20,6 +20,7 @@ libstatspool_a_SOURCES += \
 	%D%/supervisor/child_main.c %D%/supervisor/child_main.h \
 	%D%/supervisor/child_spec.c %D%/supervisor/child_spec.h \
 	%D%/supervisor/instance_lock.c %D%/supervisor/instance_lock.h \
+	%D%/supervisor/loader.c %D%/supervisor/loader.h \
 	%D%/supervisor/privileges.c %D%/supervisor/privileges.h \
 	%D%/supervisor/spool_watch.c %D%/supervisor/spool_watch.h \
 	%D%/supervisor/stray_processes.c %D%/supervisor/stray_processes.h \

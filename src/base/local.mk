@@ -29,7 +29,7 @@ libstatspool_a_SOURCES += \
 	%D%/process/environment.c %D%/process/environment.h \
 	%D%/process/library.c %D%/process/library.h \
 	%D%/process/proctitle.c %D%/process/proctitle.h \
+	%D%/process/sealed.c %D%/process/sealed.h \
 	%D%/process/status_slot.c %D%/process/status_slot.h \
 	%D%/process/subprocess.c %D%/process/subprocess.h \
-	%D%/process/systemd_notify.c %D%/process/systemd_notify.h \
-	%D%/process/wipe.c %D%/process/wipe.h
+	%D%/process/systemd_notify.c %D%/process/systemd_notify.h

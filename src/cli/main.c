@@ -189,20 +189,6 @@ static enum exit_status dispatch(int argc, char **argv)
     return command != NULL ? invoke(command, argc, argv) : answer_without_command(group, word);
 }
 
-/*
- * What GnuTLS's macro GNUTLS_SKIP_GLOBAL_INIT defines. libcurl can bring that library along for
- * protocols that we never use, and it would set itself up before main. Those that do use it, such
- * as libmicrohttpd, call gnutls_global_init.
- */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-int _gnutls_global_init_skip(void);
-
-int _gnutls_global_init_skip(void)
-{
-    return 1;
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-
 int main(int argc, char **argv)
 {
     argv = proctitle_init(argc, argv);

@@ -86,18 +86,27 @@ static bool parse_headers(const struct setting *setting, const char *text, void 
     return true;
 }
 
-/* Revealed values go only into a child's fingerprint, so they need no quotes. */
+/* A value that holds both kinds of quote was written without any, and so needs none. */
+static const char *quote_for(const char *value)
+{
+    if (strchr(value, '"') == NULL)
+        return "\"";
+    return strchr(value, '\'') == NULL ? "'" : "";
+}
+
 static bool print_headers(const struct setting *setting, const void *value, bool reveal,
                           struct buf *out)
 {
     const struct strlist *headers = value;
 
     (void)setting;
-    if (reveal)
-        strlist_join(headers, "\t", out);
-    for (size_t i = 0; !reveal && i < headers->count; i++)
-        buf_format(out, "%s%.*s=***", i > 0 ? " " : "", (int)strcspn(headers->items[i], "="),
-                   headers->items[i]);
+    for (size_t i = 0; i < headers->count; i++) {
+        const char *secret = strchr(headers->items[i], '=') + 1;
+        const char *quote = reveal ? quote_for(secret) : "";
+        buf_format(out, "%s%.*s%s%s%s", i > 0 ? " " : "",
+                   SPAN_ARGS(span_between(headers->items[i], secret)), quote,
+                   reveal ? secret : "***", quote);
+    }
     return headers->count > 0;
 }
 

@@ -221,6 +221,14 @@ bool settings_apply(const struct settings *settings, const struct section *secti
     return true;
 }
 
+bool entry_is_overridden(const struct section *section, const struct entry *entry)
+{
+    for (const struct entry *later = entry + 1; later < section->entries + section->count; later++)
+        if (strcasecmp(later->key, entry->key) == 0)
+            return true;
+    return false;
+}
+
 void settings_print(const struct settings *settings, bool reveal, struct buf *out)
 {
     struct buf text = {0};
@@ -232,13 +240,6 @@ void settings_print(const struct settings *settings, bool reveal, struct buf *ou
                        buf_text(&text));
     }
     buf_free(&text);
-}
-
-void settings_free_secrets(const struct settings *settings)
-{
-    for (struct bound_setting bound = {0}; settings_next(settings, &bound);)
-        if (bound.row->type->is_secret)
-            bound.row->type->release(bound.value);
 }
 
 void settings_free(const struct settings *settings)

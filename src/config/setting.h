@@ -20,9 +20,9 @@ struct setting_type {
     bool (*print)(const struct setting *setting, const void *value, bool reveal, struct buf *out);
     /* Optional. Frees what the value owns. */
     void (*release)(void *value);
-    /* It may come from KEY_file or KEY_env, and is wiped in other children. It needs `release`. */
+    /* It may come from KEY_file or KEY_env, and only its own child gets it. */
     bool is_secret;
-    /* Optional. What replaces a value that cannot be read, for a command that will not use it. */
+    /* What stands for the value in a process that will not use it. A secret must have one. */
     const char *placeholder;
 };
 
@@ -84,11 +84,11 @@ bool settings_set(const struct settings *settings, const char *key, const char *
 bool settings_apply(const struct settings *settings, const struct section *section,
                     struct error *error);
 
+/* Whether a later file sets the same key, so that this entry has no effect. */
+bool entry_is_overridden(const struct section *section, const struct entry *entry);
+
 /* Appends "key = value" for each value that is set. */
 void settings_print(const struct settings *settings, bool reveal, struct buf *out);
-
-/* Frees the secrets, which are then unset. */
-void settings_free_secrets(const struct settings *settings);
 
 /* Frees what the values own. */
 void settings_free(const struct settings *settings);

@@ -128,6 +128,7 @@ class Statspool(Program):
             f"[agent]\nhostname = {HOSTNAME}\nserver = 7\n"
             f"storpool_conf = {directory}/storpool.conf\n{settings}\n")
         super().__init__(directory, binary, "run", "-c", self.conf)
+        self.environment["GNUTLS_NO_IMPLICIT_INIT"] = "1"  # as in its systemd unit
 
     def ask(self, *words: str) -> bytes:
         return subprocess.check_output([self.command[0], *words, "-c", self.conf])

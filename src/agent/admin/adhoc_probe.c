@@ -132,7 +132,7 @@ static bool launch(struct supervisor *supervisor, struct adhoc_probe *probe, str
         .name = xformat("added probe %s", probe->name),
         .stop_order = STOP_ORDER_COLLECTOR,
         .main_function = adhoc_probe_main,
-        .config = supervisor->config,
+        .config = supervisor->in_force.config,
         .subject = probe,
         .once = true,
         .capabilities = PROBE_CAPABILITIES,

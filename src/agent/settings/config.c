@@ -89,37 +89,89 @@ bool config_lists_collector(const struct config *config, const struct collector_
            (spec->type == &SELFSTAT && config->self_metrics);
 }
 
-static void print_section(const char *kind, const char *name, struct settings settings,
-                          struct buf *out)
+typedef void section_writer(const struct config *config, const char *kind, const char *name,
+                            struct settings settings, struct buf *out);
+
+/* Calls `write` for each section in force. */
+static void write_sections(struct config *config, section_writer *write, struct buf *out)
 {
-    buf_format(out, "%s[%s%s]\n", out->length > 0 ? "\n" : "", kind, name);
+    const struct node *node = &config->node;
+
+    write(config, "agent", "", config_agent_settings(config), out);
+    if (node->tag_keys.count > 0)
+        write(config, "tags", "", (struct settings){0}, out);
+    write(config, "spool", "", config_spool_settings(config), out);
+    for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
+        if ((*section)->name != NULL)
+            write(config, (*section)->name, "", node_section_settings(node, *section), out);
+    for (size_t i = 0; i < config->all_filters.count; i++)
+        write(config, "filter", config->all_filters.items[i]->name,
+              filter_settings(config->all_filters.items[i]), out);
+    for (size_t i = 0; i < config->endpoint_count; i++)
+        write(config, "endpoint", config->endpoints[i]->name,
+              endpoint_settings(config->endpoints[i]), out);
+    for (size_t i = 0; i < config->specs.count; i++) {
+        struct collector_spec *spec = config->specs.items[i];
+        if (spec->enabled || config_lists_collector(config, spec))
+            write(config, spec->type->many ? spec->type->name : "collector", spec->name,
+                  collector_spec_settings(spec), out);
+    }
+}
+
+static void print_section(const struct config *config, const char *kind, const char *name,
+                          struct settings settings, struct buf *out)
+{
+    const struct node *node = &config->node;
+
+    buf_format(out, "%s[%s%s%s]\n", out->length > 0 ? "\n" : "", kind, name[0] != '\0' ? " " : "",
+               name);
     settings_print(&settings, false, out);
+    for (size_t i = 0; strcmp(kind, "tags") == 0 && i < node->tag_keys.count; i++)
+        buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
 }
 
 void config_print(struct config *config, struct buf *out)
 {
-    const struct node *node = &config->node;
+    write_sections(config, print_section, out);
+}
 
-    print_section("agent", "", config_agent_settings(config), out);
-    if (node->tag_keys.count > 0)
-        print_section("tags", "", (struct settings){0}, out);
-    for (size_t i = 0; i < node->tag_keys.count; i++)
-        buf_format(out, "%s = %s\n", node->tag_keys.items[i], node->tag_values.items[i]);
-    print_section("spool", "", config_spool_settings(config), out);
-    for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
-        if ((*section)->name != NULL)
-            print_section((*section)->name, "", node_section_settings(node, *section), out);
-    for (size_t i = 0; i < config->all_filters.count; i++)
-        print_section("filter ", config->all_filters.items[i]->name,
-                      filter_settings(config->all_filters.items[i]), out);
-    for (size_t i = 0; i < config->endpoint_count; i++)
-        print_section("endpoint ", config->endpoints[i]->name,
-                      endpoint_settings(config->endpoints[i]), out);
-    for (size_t i = 0; i < config->specs.count; i++)
-        if (config->specs.items[i]->enabled ||
-            config_lists_collector(config, config->specs.items[i]))
-            print_section(config->specs.items[i]->section, "",
-                          collector_spec_settings(config->specs.items[i]), out);
+/* A choice is written as it was resolved, since "auto" may have gone by a secret URL. */
+static bool is_rewritten(const struct setting *row)
+{
+    return row->type->is_secret || row->type == &CHOICE_TYPE;
+}
+
+/* Other entries are copied as they were written, so they are sure to mean the same. */
+static void redact_section(const struct config *config, const char *kind, const char *name,
+                           struct settings settings, struct buf *out)
+{
+    const struct section *section = sections_find(&config->sections, kind, name);
+    struct bound_setting bound = {0};
+    struct buf value = {0};
+
+    buf_format(out, "[%s %s]\n", kind, name);
+    for (; settings_next(&settings, &bound); value.length = 0)
+        if (is_rewritten(bound.row) &&
+            bound.row->type->print(bound.row, bound.value, false, &value))
+            buf_format(out, "%s=%s\n", bound.row->key,
+                       bound.row->type->is_secret ? bound.row->type->placeholder
+                                                  : buf_text(&value));
+    for (size_t i = 0; section != NULL && i < section->count; i++) {
+        const struct entry *entry = &section->entries[i];
+        if (!entry_is_overridden(section, entry) &&
+            !(settings_find(&settings, entry->key, &bound) && is_rewritten(bound.row)))
+            buf_format(out, "%s=%s\n", entry->key, entry->value);
+    }
+    buf_free(&value);
+}
+
+/* The `server` tag, the names of the secret variables and the sections, with a NUL between them. */
+void config_redact(struct config *config, struct buf *out)
+{
+    buf_format(out, "%s%c", config->node.server != NULL ? config->node.server : "", '\0');
+    strlist_join(&config->secret_variables, " ", out);
+    buf_add_char(out, '\0');
+    write_sections(config, redact_section, out);
 }
 
 struct collector_spec *config_find_spec(const struct config *config,
@@ -180,6 +232,7 @@ void config_free(struct config *config)
     settings_free(&agent);
     settings_free(&spool);
     node_free(&config->node);
+    sections_free(&config->sections);
     strlist_free(&config->secret_variables);
     free(config->problem);
     free(config->path);

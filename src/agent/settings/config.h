@@ -22,7 +22,8 @@ enum log_level {
 };
 
 struct config {
-    char *path; /* NULL for the default, which need not exist */
+    char *path;               /* NULL for the default, which need not exist */
+    struct sections sections; /* as the files have them */
     struct node node;
 
     bool incomplete; /* something wrong was skipped */
@@ -51,6 +52,12 @@ struct config {
 
 /* Reads and checks the settings. `path` may be NULL. Errors name the file and line. */
 struct config *config_load(const char *path, enum config_mode mode, struct error *error);
+
+/* Appends the settings with a placeholder for each secret, in a form that only the next reads. */
+void config_redact(struct config *config, struct buf *out);
+
+/* The settings that config_redact wrote. No settings file, secret file or variable is read. */
+struct config *config_from_redacted(const char *path, struct span redacted, struct error *error);
 
 /* Wipes `secret_variables` from the environment, so that no program inherits them. */
 void config_remove_secret_variables(const struct config *config);

@@ -24,7 +24,7 @@ static const char *const NAMED_KINDS[] = {"endpoint", "collector", "filter"};
 /* What one load works with. */
 struct loader {
     struct config *config;
-    struct sections sections;
+    bool redacted; /* the sections come from config_redact */
     struct tolerance tolerance;
     struct imported_defaults imported;
 };
@@ -39,7 +39,7 @@ static bool apply(struct loader *loader, struct settings settings, const struct 
 static bool read_plain(struct loader *loader, struct settings settings, const char *kind,
                        struct error *error)
 {
-    return apply(loader, settings, sections_find(&loader->sections, kind, ""), error);
+    return apply(loader, settings, sections_find(&loader->config->sections, kind, ""), error);
 }
 
 static bool read_shared_sections(struct loader *loader, struct error *error)
@@ -155,8 +155,9 @@ static bool read_host(struct loader *loader, struct error *error)
 
     if (uname(&system) != 0)
         return fail_errno(error, "cannot get the host's name");
-    const bool ok = FOREIGN_SETTINGS->import(node_section(node, FOREIGN_SETTINGS->section),
-                                             system.nodename, &loader->imported, error);
+    const bool ok =
+        loader->redacted || FOREIGN_SETTINGS->import(node_section(node, FOREIGN_SETTINGS->section),
+                                                     system.nodename, &loader->imported, error);
     default_to(&node->hostname, system.nodename);
     default_to(&node->server, loader->imported.server);
     default_to(&node->root, "/");
@@ -231,7 +232,8 @@ static bool read_spec(struct loader *loader, struct collector_spec *spec,
 {
     if (!apply(loader, collector_spec_settings(spec), section, error))
         return false;
-    warn_of_hidden(spec, section);
+    if (!loader->redacted)
+        warn_of_hidden(spec, section);
     return spec->type->check == NULL || spec->type->check(spec, error) ||
            fail_in_section(section, error);
 }
@@ -378,7 +380,7 @@ static bool find_filters(struct loader *loader, const struct section *section,
 static bool link_filters(struct loader *loader, struct error *error)
 {
     struct config *config = loader->config;
-    const struct sections *sections = &loader->sections;
+    const struct sections *sections = &config->sections;
 
     for (size_t i = 0; i < config->endpoint_count; i++) {
         struct endpoint *endpoint = config->endpoints[i];
@@ -427,7 +429,7 @@ static void list_secret_variables(const struct sections *sections, struct strlis
 static bool read_node_sections(struct loader *loader, struct error *error)
 {
     struct config *config = loader->config;
-    const struct sections *sections = &loader->sections;
+    const struct sections *sections = &config->sections;
 
     if (!read_plain(loader, config_agent_settings(config), "agent", error) ||
         !read_plain(loader, config_spool_settings(config), "spool", error) ||
@@ -447,16 +449,16 @@ static bool read_sections(struct loader *loader, struct error *error)
     if (!read_node_sections(loader, error))
         return false;
     add_single_collectors(config);
-    for (size_t i = 0; i < loader->sections.count; i++)
-        if (!read_section(loader, &loader->sections.items[i], error) &&
+    for (size_t i = 0; i < config->sections.count; i++)
+        if (!read_section(loader, &config->sections.items[i], error) &&
             !tolerate(&loader->tolerance, error))
             return false;
     make_routes(config);
-    list_secret_variables(&loader->sections, &config->secret_variables);
+    list_secret_variables(&config->sections, &config->secret_variables);
     return link_filters(loader, error);
 }
 
-static struct config *config_new(void)
+static struct config *config_new(const char *path)
 {
     struct config *config = xcalloc(1, sizeof *config);
 
@@ -466,34 +468,62 @@ static struct config *config_new(void)
     const struct settings spool = config_spool_settings(config);
     settings_init(&agent);
     settings_init(&spool);
+    default_to(&config->path, path);
     return config;
+}
+
+/* Frees what the loader owns, and returns its settings if they are `ok`. */
+static struct config *finish(struct loader *loader, bool ok)
+{
+    free(loader->imported.server);
+    free(loader->imported.url);
+    free(loader->imported.url_origin);
+    if (ok)
+        return loader->config;
+    config_free(loader->config);
+    return NULL;
 }
 
 struct config *config_load(const char *path, enum config_mode mode, struct error *error)
 {
-    struct config *config = config_new();
+    struct config *config = config_new(path);
     struct loader loader = {
         .config = config,
-        .sections.tolerance = &loader.tolerance,
         .tolerance.unreadable_secrets = mode >= CONFIG_WITHOUT_SECRETS,
         .tolerance.errors = mode == CONFIG_BEST_EFFORT,
     };
 
-    default_to(&config->path, path);
-    const bool ok = sections_read(&loader.sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
+    config->sections.tolerance = &loader.tolerance;
+    const bool ok = sections_read(&config->sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
                                   path != NULL, error) &&
                     read_sections(&loader, error);
+    config->sections.tolerance = NULL;
     config->incomplete = loader.tolerance.skipped;
     if (loader.tolerance.problem.text[0] != '\0')
         config->problem = xstrdup(loader.tolerance.problem.text);
     if (ok && mode == CONFIG_STRICT_WITH_WARNINGS)
-        config_warn(config, &loader.sections);
-    sections_free(&loader.sections);
-    free(loader.imported.server);
-    free(loader.imported.url);
-    free(loader.imported.url_origin);
-    if (ok)
-        return config;
-    config_free(config);
-    return NULL;
+        config_warn(config);
+    return finish(&loader, ok);
+}
+
+struct config *config_from_redacted(const char *path, struct span redacted, struct error *error)
+{
+    struct config *config = config_new(path);
+    struct loader loader = {.config = config, .redacted = true};
+    const struct settings foreign = node_section_settings(&config->node, FOREIGN_SETTINGS->section);
+    struct span server;
+    struct span variables;
+    bool ok = true;
+
+    span_next(&redacted, '\0', &server);
+    span_next(&redacted, '\0', &variables);
+    if (server.length > 0)
+        loader.imported.server = xstrndup(server.data, server.length);
+    for (struct span name; span_next_word(&variables, &name);)
+        strlist_add_span(&config->secret_variables, name);
+    for (struct bound_setting bound = {0}; ok && settings_next(&foreign, &bound);)
+        ok = settings_set(&foreign, bound.row->key, bound.row->type->placeholder, error);
+    ok = ok && sections_parse(&config->sections, "the settings in force", redacted, error) &&
+         read_sections(&loader, error);
+    return finish(&loader, ok);
 }

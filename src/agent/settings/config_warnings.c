@@ -131,15 +131,6 @@ static void check_list(const struct config *config, const struct entry *entry,
             check_measurement(config, entry, items->items[i]);
 }
 
-/* Whether a later file sets the same thing, so that this entry has no effect. */
-static bool is_overridden(const struct section *section, const struct entry *entry)
-{
-    for (const struct entry *later = entry + 1; later < section->entries + section->count; later++)
-        if (strcasecmp(later->key, entry->key) == 0)
-            return true;
-    return false;
-}
-
 static void check_entry(const struct config *config, const struct settings *settings,
                         const struct entry *entry)
 {
@@ -247,7 +238,7 @@ static void check_section(struct config *config, const struct section *section)
         settings = filter_settings(filter);
     }
     for (size_t i = 0; i < section->count; i++) {
-        if (is_overridden(section, &section->entries[i]))
+        if (entry_is_overridden(section, &section->entries[i]))
             continue;
         check_entry(config, &settings, &section->entries[i]);
         if (strcmp(section->kind, "spool") == 0)
@@ -255,8 +246,8 @@ static void check_section(struct config *config, const struct section *section)
     }
 }
 
-void config_warn(struct config *config, const struct sections *sections)
+void config_warn(struct config *config)
 {
-    for (size_t i = 0; i < sections->count; i++)
-        check_section(config, &sections->items[i]);
+    for (size_t i = 0; i < config->sections.count; i++)
+        check_section(config, &config->sections.items[i]);
 }

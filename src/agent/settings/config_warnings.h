@@ -4,4 +4,4 @@
 #include "agent/settings/config.h"
 
 /* Logs a warning for each. `config` must have been loaded from `sections` without an error. */
-void config_warn(struct config *config, const struct sections *sections);
+void config_warn(struct config *config);

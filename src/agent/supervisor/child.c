@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/supervisor/loader.h"
 #include "agent/supervisor/privileges.h"
 #include "base/io/loop.h"
 #include "base/log.h"
+#include "base/process/environment.h"
 #include "base/process/proctitle.h"
 #include "base/process/subprocess.h"
 #include "base/text.h"
@@ -85,14 +87,16 @@ static _Noreturn void run(const struct child *child, pid_t supervisor)
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_FAILURE);
+    /* The unit sets these for the supervisor. They would mislead a program that a child runs. */
+    environment_remove("NOTIFY_SOCKET");
+    environment_remove("GNUTLS_NO_IMPLICIT_INIT");
     set_process_name(spec->name);
     mem_keep_heap(LARGE_BLOCK, 2 * LARGE_BLOCK);
-    child_specs_wipe_fingerprints(child->all_specs);
+    loader_unpack_secrets(spec);
     privileges_drop(spec, child->status);
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || unsetenv("NOTIFY_SOCKET") != 0 ||
-        sigprocmask(SIG_UNBLOCK, &set, NULL) != 0)
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || sigprocmask(SIG_UNBLOCK, &set, NULL) != 0)
         log_fatal("cannot start: %s", strerror(errno));
 
     uv_timer_t *timer = loop_timer(&heartbeat);
@@ -133,7 +137,7 @@ static void start(struct child *child, int64_t now)
     child->status->restarts += child->backoff.failures > 0 ? 1 : 0;
     child->heartbeat = now;
     child->started = now;
-    const pid_t pid = fork();
+    const pid_t pid = sealed_fork(&child->spec->secrets);
     if (pid == 0)
         run(child, supervisor);
     if (pid < 0)

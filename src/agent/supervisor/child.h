@@ -12,8 +12,7 @@
 struct child {
     struct child *next;
     char *name; /* owned here: the one in its slot can be overwritten by any child */
-    const struct child_specs *all_specs; /* the supervisor's */
-    const struct child_spec *spec;       /* NULL once it is no longer wanted */
+    const struct child_spec *spec; /* NULL once it is no longer wanted */
     enum stop_order stop_order;
     struct status_slot *status;
     pid_t pid; /* 0 while it does not run */

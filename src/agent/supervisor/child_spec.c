@@ -136,16 +136,17 @@ struct child_specs child_specs_make(struct config *config)
 
 void child_specs_free(struct child_specs *specs)
 {
-    for (size_t i = 0; i < specs->count; i++)
+    for (size_t i = 0; i < specs->count; i++) {
         free(specs->items[i].name);
+        sealed_free(&specs->items[i].secrets);
+    }
     free(specs->items);
     *specs = (struct child_specs){0};
 }
 
-void child_specs_wipe_fingerprints(const struct child_specs *specs)
+bool child_spec_equal(const struct child_spec *left, const struct child_spec *right)
 {
-    for (size_t i = 0; i < specs->count; i++)
-        explicit_bzero(&specs->items[i].fingerprint, sizeof specs->items[i].fingerprint);
+    return left->fingerprint == right->fingerprint && sealed_equal(&left->secrets, &right->secrets);
 }
 
 const struct child_spec *child_specs_find(const struct child_specs *specs, const char *name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/settings/config.h"
+#include "base/process/sealed.h"
 
 /* In the order in which they are stopped, so that the last points can still be sent. */
 enum stop_order {
@@ -12,7 +13,7 @@ enum stop_order {
 
 struct child_spec {
     char *name;           /* "collector cpustat" */
-    uint64_t fingerprint; /* a hash of all settings that affect it, secrets too */
+    uint64_t fingerprint; /* a hash of all settings that affect it, apart from secrets */
     enum stop_order stop_order;
 
     /* The child's work. It ends at SIGTERM; SIGUSR1 asks it to publish or send now. */
@@ -21,10 +22,11 @@ struct child_spec {
     const void *subject; /* its spec or its endpoint */
     bool once; /* it comes from a request, not the settings: never restarted, even by a reload */
 
-    /* What it keeps when it starts. */
+    /* What it may have. It gets the secrets among these settings and sections, and no others. */
     uint64_t capabilities;
     struct settings settings;                     /* of its subject */
     const struct shared_section *const *sections; /* NULL, or a list that ends in NULL */
+    struct sealed secrets;                        /* set by the loader */
 };
 
 struct child_specs {
@@ -36,8 +38,8 @@ struct child_specs {
 struct child_specs child_specs_make(struct config *config);
 void child_specs_free(struct child_specs *child_specs);
 
-/* For a child, which could otherwise test its guesses at the others' secrets against them. */
-void child_specs_wipe_fingerprints(const struct child_specs *child_specs);
+/* Whether a child that runs with one spec needs no restart to run with the other. */
+bool child_spec_equal(const struct child_spec *left, const struct child_spec *right);
 
 /* The spec of this name, or NULL. */
 const struct child_spec *child_specs_find(const struct child_specs *child_specs, const char *name);

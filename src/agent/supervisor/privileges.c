@@ -4,8 +4,6 @@
 
 #include "base/io/file.h"
 #include "base/log.h"
-#include "base/process/environment.h"
-#include "base/process/wipe.h"
 
 #define TOPIC "privileges"
 
@@ -14,46 +12,6 @@
 /* Root opens a spool that another user owns, and then acts there as that user. */
 #define ACT_AS_SPOOL_OWNER \
     (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID))
-
-static void free_secrets(struct settings settings)
-{
-    settings_free_secrets(&settings);
-}
-
-static bool reads_section(const struct child_spec *spec, const struct shared_section *type)
-{
-    for (const struct shared_section *const *own = spec->sections; own != NULL && *own != NULL;
-         own++)
-        if (*own == type)
-            return true;
-    return false;
-}
-
-static void free_shared_secrets(const struct child_spec *spec, const struct shared_section *type)
-{
-    free_secrets(node_section_settings(&spec->config->node, type));
-    /* An operator's own program may well be a client of the same system. */
-    if (type->secret_variable != NULL && spec->capabilities != CAPABILITIES_GRANTED)
-        environment_remove(type->secret_variable);
-}
-
-/* Freed memory is still being wiped here, as in the supervisor: see base/process/wipe.h. */
-static void wipe_other_secrets(const struct child_spec *spec)
-{
-    const struct config *config = spec->config;
-
-    for (size_t i = 0; i < config->endpoint_count; i++)
-        if (config->endpoints[i] != spec->subject)
-            free_secrets(endpoint_settings(config->endpoints[i]));
-    for (size_t i = 0; i < config->specs.count; i++)
-        if (config->specs.items[i] != spec->subject)
-            free_secrets(collector_spec_settings(config->specs.items[i]));
-    for (size_t i = 0; i < config->node.section_count; i++)
-        if (!reads_section(spec, config->node.sections[i].type))
-            free_shared_secrets(spec, config->node.sections[i].type);
-    config_remove_secret_variables(config);
-    wipe_freed_memory(false);
-}
 
 static bool is_denied(const char *path)
 {
@@ -106,7 +64,6 @@ void privileges_drop(const struct child_spec *spec, struct status_slot *status)
     struct error error;
 
     file_close_inherited(); /* the spool's lock must end with the supervisor */
-    wipe_other_secrets(spec);
     if (spec->capabilities != CAPABILITIES_GRANTED && !drop_capabilities(spec, status, &error))
         status_alert(status, TOPIC, "%s; under systemd, the unit needs SystemCallFilter=capset",
                      error.text);

@@ -1,4 +1,4 @@
-/* What a newly forked child gives up: other children's secrets, capabilities and descriptors. */
+/* What a newly forked child gives up: capabilities and descriptors. */
 #pragma once
 
 #include "agent/supervisor/child_spec.h"

@@ -11,21 +11,11 @@
 #include "agent/supervisor/stray_processes.h"
 #include "base/io/file.h"
 #include "base/log.h"
-#include "base/process/environment.h"
 #include "base/process/systemd_notify.h"
-#include "base/process/wipe.h"
 #include "http/client.h"
 
 /* Past this, a child is stuck in the kernel, and waiting does not help. */
 #define STOP_LIMIT (25 * SECOND)
-
-/* Settings that were just read, and the children that they call for. */
-struct loaded_config {
-    const char *path;
-    struct config *config;
-    struct child_specs child_specs;
-    struct error *error;
-};
 
 struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec)
 {
@@ -50,43 +40,11 @@ bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec
     *end = xcalloc(1, sizeof **end);
     **end = (struct child){
         .name = xstrdup(spec->name),
-        .all_specs = &supervisor->child_specs,
         .spec = spec,
         .stop_order = spec->stop_order,
         .status = status,
     };
     return true;
-}
-
-static void read_config(void *context)
-{
-    struct loaded_config *loaded = context;
-
-    loaded->config = config_load(loaded->path, CONFIG_STRICT, loaded->error);
-    if (loaded->config != NULL)
-        loaded->child_specs = child_specs_make(loaded->config);
-}
-
-/* All work on secrets is done within wipe_after, so that children inherit no copy of one. */
-static bool load_config(struct loaded_config *loaded)
-{
-    return wipe_after(read_config, loaded, loaded->error) && loaded->config != NULL;
-}
-
-static void discard_config(struct loaded_config *loaded)
-{
-    child_specs_free(&loaded->child_specs);
-    config_free(loaded->config);
-}
-
-/* Programs run as our own user, and so can read our original environment in /proc. */
-static void hide_secret_variables(const struct config *config)
-{
-    for (size_t i = 0; i < config->secret_variables.count; i++)
-        environment_hide(config->secret_variables.items[i]);
-    for (size_t i = 0; i < config->node.section_count; i++)
-        if (config->node.sections[i].type->secret_variable != NULL)
-            environment_hide(config->node.sections[i].type->secret_variable);
 }
 
 /* Takes ownership of what was loaded, and restarts the children whose settings have changed. */
@@ -96,22 +54,18 @@ static void apply_config(struct supervisor *supervisor, const struct loaded_conf
     const struct child_specs child_specs = loaded->child_specs;
 
     log_set_debug(config->log_level == LOG_LEVEL_DEBUG);
-    hide_secret_variables(config);
-
     for (struct child *child = supervisor->children; child != NULL; child = child->next) {
         if (child->spec != NULL && child->spec->once)
             continue;
         const struct child_spec *spec = child_specs_find(&child_specs, child->name);
-        if (spec == NULL || child->spec == NULL || spec->fingerprint != child->spec->fingerprint)
+        if (spec == NULL || child->spec == NULL || !child_spec_equal(spec, child->spec))
             child_stop(child, clock_mono());
         child->spec = spec;
     }
     for (struct adhoc_probe *probe = supervisor->added; probe != NULL; probe = probe->next)
         probe->spec.config = config;
-    child_specs_free(&supervisor->child_specs);
-    config_free(supervisor->config);
-    supervisor->child_specs = child_specs;
-    supervisor->config = config;
+    loaded_config_free(&supervisor->in_force);
+    supervisor->in_force = *loaded;
     for (size_t i = 0; i < child_specs.count; i++)
         if (supervisor_child(supervisor, &child_specs.items[i]) == NULL)
             supervisor_add_child(supervisor, &child_specs.items[i]);
@@ -136,13 +90,14 @@ static bool check_restart_only(const struct instance_lock *lock, const struct co
 
 bool supervisor_reload(struct supervisor *supervisor, struct error *error)
 {
-    struct loaded_config loaded = {.path = supervisor->config->path, .error = error};
+    struct loaded_config loaded;
     char *state = xformat("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_mono() / MICROSECOND);
 
     systemd_notify(state);
     free(state);
     const bool ok =
-        load_config(&loaded) && check_restart_only(&supervisor->lock, loaded.config, error);
+        loader_run(supervisor->in_force.config->path, &supervisor->in_force, &loaded, error) &&
+        check_restart_only(&supervisor->lock, loaded.config, error);
     if (ok) {
         apply_config(supervisor, &loaded);
         status_clear(supervisor->status, "reload");
@@ -153,7 +108,7 @@ bool supervisor_reload(struct supervisor *supervisor, struct error *error)
             log_warning("reload: the old settings stay in force: %s", error->text);
         status_alert(supervisor->status, "reload", "the old settings stay in force: %s",
                      error->text);
-        discard_config(&loaded);
+        loaded_config_free(&loaded);
     }
     supervisor_flush(supervisor);
     systemd_notify("READY=1");
@@ -230,7 +185,7 @@ static void remove_child(struct child **link)
 /* Returns the monotonic time at which a child next needs attention. */
 static int64_t check_children(struct supervisor *supervisor, int64_t now)
 {
-    int64_t due = now + child_heartbeat_interval(supervisor->config->hang_timeout);
+    int64_t due = now + child_heartbeat_interval(supervisor->in_force.config->hang_timeout);
 
     if (supervisor->give_up_at != 0)
         stop_next_group(supervisor, now);
@@ -242,8 +197,8 @@ static int64_t check_children(struct supervisor *supervisor, int64_t now)
         else
             link = &(*link)->next;
     }
-    const int64_t watch_due =
-        spool_watch_check(&supervisor->spool_watch, supervisor->children, supervisor->config, now);
+    const int64_t watch_due = spool_watch_check(&supervisor->spool_watch, supervisor->children,
+                                                supervisor->in_force.config, now);
     return MIN(due, watch_due);
 }
 
@@ -268,7 +223,7 @@ static void wait_until(struct supervisor *supervisor, int64_t due)
 static void reset_heartbeats_after_pause(const struct supervisor *supervisor, int64_t due,
                                          int64_t now)
 {
-    if (now - due < child_heartbeat_interval(supervisor->config->hang_timeout))
+    if (now - due < child_heartbeat_interval(supervisor->in_force.config->hang_timeout))
         return;
     for (struct child *child = supervisor->children; child != NULL; child = child->next)
         child->heartbeat = now;
@@ -341,17 +296,16 @@ static bool run_supervisor(struct loaded_config *loaded, struct error *error)
         apply_config(&supervisor, loaded);
         ok = serve(&supervisor, error);
     } else {
-        discard_config(loaded);
+        loaded_config_free(loaded);
     }
     while (supervisor.children != NULL) {
         log_warning("%s is stuck in the kernel", supervisor.children->name);
         spool_watch_child_gone(&supervisor.spool_watch, supervisor.children);
         remove_child(&supervisor.children);
     }
-    spool_watch_finish(&supervisor.spool_watch, supervisor.config);
+    spool_watch_finish(&supervisor.spool_watch, supervisor.in_force.config);
     adhoc_free(supervisor.added);
-    child_specs_free(&supervisor.child_specs);
-    config_free(supervisor.config);
+    loaded_config_free(&supervisor.in_force);
     instance_lock_release(&supervisor.lock);
     file_close(&supervisor.signals);
     free(socket_path);
@@ -361,14 +315,12 @@ static bool run_supervisor(struct loaded_config *loaded, struct error *error)
 
 enum supervise_result supervise(const char *config_path, struct error *error)
 {
-    struct loaded_config loaded = {.path = config_path, .error = error};
+    struct loaded_config loaded;
 
     /* Our threads allocate little, and arenas of their own would only take memory. */
     mallopt(M_ARENA_MAX, 1);
-    wipe_freed_memory(true);
-    if (!wipe_after(read_config, &loaded, error))
-        return SUPERVISE_FAILED;
-    if (loaded.config == NULL)
-        return SUPERVISE_BAD_SETTINGS;
-    return run_supervisor(&loaded, error) ? SUPERVISE_STOPPED : SUPERVISE_FAILED;
+    if (loader_run(config_path, NULL, &loaded, error))
+        return run_supervisor(&loaded, error) ? SUPERVISE_STOPPED : SUPERVISE_FAILED;
+    loaded_config_free(&loaded);
+    return error->code == 0 ? SUPERVISE_BAD_SETTINGS : SUPERVISE_FAILED;
 }

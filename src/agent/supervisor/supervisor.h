@@ -6,11 +6,11 @@
 
 #include "agent/supervisor/child.h"
 #include "agent/supervisor/instance_lock.h"
+#include "agent/supervisor/loader.h"
 #include "agent/supervisor/spool_watch.h"
 
 struct supervisor {
-    struct config *config;
-    struct child_specs child_specs;
+    struct loaded_config in_force;
     struct child *children;
     struct adhoc_probe *added;
     struct instance_lock lock;
@@ -37,8 +37,7 @@ bool supervisor_reload(struct supervisor *supervisor, struct error *error);
 /* The child that has `spec`, or NULL. */
 struct child *supervisor_child(const struct supervisor *supervisor, const struct child_spec *spec);
 
-/* Adds a child. `spec` must last for as long as the child points to it. False if there are too
- * many. */
+/* Adds a child, which keeps a pointer to `spec`. False if there are too many. */
 bool supervisor_add_child(struct supervisor *supervisor, const struct child_spec *spec);
 
 /* Has the collectors publish now, and the senders send. */

@@ -6,7 +6,6 @@
 
 #include "base/containers/strlist.h"
 #include "base/log.h"
-#include "base/process/environment.h"
 #include "base/text.h"
 
 enum {
@@ -18,7 +17,9 @@ static char *title_area;
 static size_t title_size;
 static size_t arguments_size;
 
+/* Copies of what a title overwrites. */
 static struct strlist arguments;
+static struct strlist variables;
 
 static void extend_title_area(char *const *strings)
 {
@@ -37,7 +38,6 @@ char **proctitle_init(int argc, char **argv)
     extend_title_area(environ);
     for (int i = 0; i < argc; i++)
         strlist_add(&arguments, argv[i]);
-    environment_init();
     return arguments.items;
 }
 
@@ -47,6 +47,10 @@ void proctitle_set(const char *full, const char *brief)
         log_warning("cannot name the process: %s", strerror(errno));
     if (title_size < MIN_TITLE_SIZE)
         return;
+    for (char **entry = environ; *entry != NULL; entry++) {
+        strlist_add(&variables, *entry);
+        *entry = variables.items[variables.count - 1];
+    }
     memset(title_area, 0, arguments_size);
     text_copy_truncated(title_area, title_size, span_of(full));
 }

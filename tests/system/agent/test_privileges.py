@@ -57,6 +57,15 @@ def writable_memory(pid):
     return b"".join(pieces)
 
 
+def inheritable_memory(pid):
+    """The writable memory that a fork would copy. The flag "dc" marks what it would not."""
+    found = re.findall(r"^(\w+)-(\w+) rw.*?^VmFlags:([^\n]*)",
+                       Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE | re.DOTALL)
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return b"".join(os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+                        for start, end, flags in found if "dc" not in flags.split())
+
+
 def new_secret():
     return f"{random.getrandbits(96):024x}"
 
@@ -64,7 +73,7 @@ def new_secret():
 @needs_root
 def test_no_child_holds_the_secret_of_another(agent, endpoint):
     if b"__asan_init" in BINARY.read_bytes():
-        pytest.skip("AddressSanitizer's allocator keeps freed memory as it was")
+        pytest.skip("AddressSanitizer maps terabytes, which cannot be scanned")
     owners = {"password": "sender a", "header": "sender a", "userinfo": "sender b",
               "parameter": "sender b", "file": "sender c", "variable": "sender d",
               "relay": "listen relay", "json": "json api", "storpool": "storpool cluster",
@@ -122,6 +131,21 @@ def test_no_child_holds_the_secret_of_another(agent, endpoint):
     agent.configure(settings.replace("PASSWORD", secrets["password"]).replace("TIMEOUT", "60s"))
     agent.command("reload")
     assert_each_has_only_its_own("password")
+
+    # A child that is restarted gets what is in force, not what the files say by now.
+    agent.configure(settings.replace("PASSWORD", secrets["replaced"]).replace("TIMEOUT", "never"))
+    (agent.directory / "token").unlink()
+    agent.storpool_conf.unlink()
+    agent.command("reload", status=2)
+    killed = set(children(agent).values())
+    for pid in killed:
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: all(child["pid"] not in {None, *killed}
+                           for child in agent.status()["children"]), "new children")
+    assert_each_has_only_its_own("password")
+    inherited = inheritable_memory(agent.pid)
+    assert [name for name, secret in secrets.items()
+            if secret[:12].encode() in inherited or secret[12:].encode() in inherited] == []
 
 
 def test_no_child_holds_a_descriptor_of_the_supervisor(agent, endpoint, tmp_path):
@@ -238,6 +262,34 @@ def test_a_program_does_not_inherit_a_variable_that_holds_a_secret(agent, endpoi
     sent = wait_until(lambda: endpoint.points("program"))[0]
     assert sampled.tags == sent.tags == {"token": "unset", "other": "kept"}
     assert endpoint.requests[-1].headers["Authorization"].endswith(" s3cret")
+
+
+def test_a_program_does_not_inherit_what_the_unit_sets_for_the_agent(agent, endpoint):
+    agent.configure(endpoints(main=endpoint.write_url) + """
+        [exec program]
+        command = sh -c 'echo "program,tls=${GNUTLS_NO_IMPLICIT_INIT-unset} v=1"'
+        interval = 100ms
+        """)
+    agent.start(env={"GNUTLS_NO_IMPLICIT_INIT": "1"})
+    assert wait_until(lambda: endpoint.points("program"))[0].tags == {"tls": "unset"}
+
+
+@pytest.mark.parametrize("setting, expected", [("", "s3cret"),
+                                               ("token_env = SP_AUTH_TOKEN", "unset")])
+def test_a_program_inherits_storpools_token_unless_a_setting_names_it(agent, endpoint, setting,
+                                                                      expected):
+    settings = endpoints(setting, main=endpoint.write_url) + """
+        [exec program]
+        command = sh -c 'echo "NAME,token=${SP_AUTH_TOKEN-unset} v=1"'
+        interval = 100ms
+        """
+    agent.configure(settings.replace("NAME", "first"))
+    agent.start(env={"SP_AUTH_TOKEN": "s3cret"})
+    assert wait_until(lambda: endpoint.points("first"))[0].tags == {"token": expected}
+    agent.configure(settings.replace("NAME", "second"))
+    agent.command("reload")
+    assert wait_until(lambda: endpoint.points("second"))[0].tags == {"token": expected}
+    assert b"s3cret" not in Path(f"/proc/{agent.pid}/environ").read_bytes()
 
 
 @needs_root

@@ -1,4 +1,7 @@
 """`reload`, the debug log, and the commands that work while the settings are broken."""
+import os
+import signal
+
 import pytest
 
 from harness import wait_until
@@ -113,6 +116,65 @@ def test_reload_needs_no_secret_that_only_the_agent_can_read(agent, endpoint):
     write(agent, lines("m", 1))
     endpoint.wait_for_lines(1)
     assert endpoint.requests[-1].headers["Authorization"].endswith(" s3cret")
+
+
+def test_a_new_secret_restarts_its_owner_alone(agent, endpoint):
+    token = agent.directory / "token"
+    token.write_text("first")
+    dropin(agent, f"[endpoint main]\ntoken_file = {token}\n")
+    agent.start()
+    before = pids(agent)
+    agent.command("reload")
+    assert pids(agent) == before
+    token.write_text("other")
+    agent.command("reload")
+    assert [name for name, pid in pids(agent).items() if pid != before[name]] == ["sender main"]
+    write(agent, lines("m", 1))
+    endpoint.wait_for_lines(1)
+    assert endpoint.requests[-1].headers["Authorization"].endswith(" other")
+
+
+def test_a_reload_that_hangs_is_refused_and_the_old_secret_stays(agent, endpoint):
+    token = agent.directory / "token"
+    token.write_text("first")
+    dropin(agent, f"[endpoint main]\ntoken_file = {token}\n")
+    agent.start()
+    before = pids(agent)
+    token.unlink()
+    os.mkfifo(token)
+    agent.reload()
+    agent.wait_for_log("the old settings stay in force: .* cannot be read within 8s")
+    wait_until(lambda: set(agent.children()) == set(before.values()), "the loader to be gone")
+    token.unlink()
+    token.write_text("other")
+    os.kill(before["sender main"], signal.SIGKILL)
+    write(agent, lines("m", 1))
+    endpoint.wait_for_lines(1)
+    assert endpoint.requests[-1].headers["Authorization"].endswith(" first")
+
+
+def test_a_child_gets_its_settings_as_they_were_written(agent, endpoint):
+    headers = {"X-A": 'a, "b"', "X-B": "it's c", "X-C": "d'\"e", "X-D": "'f'"}
+    agent.storpool_conf.write_text('SP_OURID="7" # seven\nSP_API_HTTP_HOST="unused" ; too\n')
+    agent.configure(endpoints("token = old\n        timeout = 3s", main=endpoint.write_url)
+                    + "[tags]\nrack = a\nrow = b\n")
+    dropin(agent, """
+        [endpoint main]
+        TOKEN = #new ; "one"
+        timeout: 4s
+        headers = X-A='a, "b"' X-B="it's c", X-C=d'"e X-D="'f'"
+        [tags]
+        rack = c=d
+        row =
+        [collector cpustat]
+        enabled = yes
+        """)
+    agent.start()
+    tags = wait_until(lambda: endpoint.points("cpustat"))[0].tags
+    assert (tags["server"], tags["rack"], "row" in tags) == ('"7" # seven', "c=d", False)
+    sent = endpoint.requests[-1].headers
+    assert {name: sent[name] for name in headers} == headers
+    assert sent["Authorization"].endswith(' #new ; "one"')
 
 
 def test_a_reload_switches_the_debug_log_and_restarts_nothing(agent, endpoint):
