@@ -2,8 +2,9 @@
  * File-system work in a process of its own, for callers that must not hang with the disk.
  *
  * A call on a frozen or dead file system cannot be interrupted, and a process cannot exit while one
- * of its threads is in such a call. So the work is forked. The job keeps none of the caller's
- * descriptors, and can be left behind: it ends when the disk answers again.
+ * of its threads is in such a call. So base/io/blocking_call.h will not do, and the work is forked.
+ * The job keeps none of the caller's descriptors, and can be left behind: it ends when the disk
+ * answers again.
  */
 #pragma once
 

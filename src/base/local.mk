@@ -20,7 +20,6 @@ libstatspool_a_SOURCES += \
 	%D%/containers/map.c %D%/containers/map.h \
 	%D%/containers/strlist.c %D%/containers/strlist.h \
 	%D%/io/blocking_call.c %D%/io/blocking_call.h \
-	%D%/io/call_waiter.c %D%/io/call_waiter.h \
 	%D%/io/file.c %D%/io/file.h \
 	%D%/io/loop.c %D%/io/loop.h \
 	%D%/io/statefile.c %D%/io/statefile.h \

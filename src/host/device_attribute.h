@@ -4,12 +4,13 @@
  */
 #pragma once
 
+#include "base/io/blocking_call.h"
 #include "base/lookup.h"
 #include "host/root.h"
 
 /* A zeroed one is idle. */
 struct device_attribute {
-    struct attribute_read *read;
+    struct blocking_call read;
     bool stuck; /* `read` has already missed a deadline */
 };
 

@@ -8,7 +8,6 @@
 
 /* All that the thread uses, since it may outlive the reader. */
 struct file_read_call {
-    struct blocking_call call;
     char *path;
     bool is_pattern;
     size_t size_limit;
@@ -77,9 +76,9 @@ static void add_matches(struct file_read_call *call)
     globfree(&matches);
 }
 
-static void run_call(struct blocking_call *base)
+static void run_call(void *job)
 {
-    struct file_read_call *call = CONTAINER_OF(base, struct file_read_call, call);
+    struct file_read_call *call = job;
 
     if (call->is_pattern)
         add_matches(call);
@@ -87,9 +86,9 @@ static void run_call(struct blocking_call *base)
         add_file(call, call->path);
 }
 
-static void release_call(struct blocking_call *base)
+static void free_call(void *job)
 {
-    struct file_read_call *call = CONTAINER_OF(base, struct file_read_call, call);
+    struct file_read_call *call = job;
 
     for (size_t i = 0; i < call->count; i++) {
         free(call->files[i].path);
@@ -97,64 +96,47 @@ static void release_call(struct blocking_call *base)
     }
     free(call->files);
     free(call->path);
+    free(call);
 }
 
-static void drop_call(struct timed_read *reader)
+static void on_call_done(struct blocking_call *base, void *job)
 {
-    if (reader->call != NULL)
-        blocking_call_free(&reader->call->call);
-    reader->call = NULL;
-}
-
-static void on_call_done(struct call_waiter *waiter, bool has_returned)
-{
-    struct timed_read *reader = CONTAINER_OF(waiter, struct timed_read, waiter);
-    struct file_read_call *call = reader->call;
+    struct timed_read *reader = CONTAINER_OF(base, struct timed_read, call);
+    struct file_read_call *call = job;
     struct error error;
 
-    if (!has_returned) {
+    if (call == NULL) {
         error_set(&error, 0, "cannot read %s: timed out after %s", reader->path,
                   text_duration(reader->timeout).text);
         reader->on_read(reader, &(struct timed_read_result){.failure = &error});
         return;
     }
-    reader->call = NULL;
     reader->on_read(reader, &(struct timed_read_result){call->files, call->count,
                                                         call->failed ? &call->failure : NULL});
-    blocking_call_free(&call->call);
+    free_call(call);
 }
 
-static bool start_call(struct timed_read *reader, struct error *error)
+static bool start_call(struct timed_read *reader)
 {
-    reader->call = xcalloc(1, sizeof *reader->call);
-    reader->call->call = (struct blocking_call){.run = run_call, .release = release_call};
-    reader->call->path = xstrdup(reader->path);
-    reader->call->is_pattern = reader->is_pattern;
-    reader->call->size_limit = reader->size_limit;
-    if (blocking_call_start(&reader->call->call))
-        return true;
-    error_set(error, errno, "cannot start a thread to read %s", reader->path);
-    drop_call(reader);
-    return false;
+    struct file_read_call *call = xcalloc(1, sizeof *call);
+
+    *call = (struct file_read_call){xstrdup(reader->path), reader->is_pattern, reader->size_limit};
+    return blocking_call_start(&reader->call, call, run_call, free_call);
 }
 
 void timed_read_start(struct timed_read *reader)
 {
     struct error error;
 
-    /* A read that ended after its timeout holds data of an unknown age. */
-    if (reader->call != NULL && blocking_call_wait(&reader->call->call, 0))
-        drop_call(reader);
-    if (reader->call == NULL && !start_call(reader, &error)) {
-        reader->on_read(reader, &(struct timed_read_result){.failure = &error});
+    if (blocking_call_is_stuck(&reader->call) || start_call(reader)) {
+        blocking_call_await(&reader->call, reader->timeout, on_call_done);
         return;
     }
-    reader->waiter.on_done = on_call_done;
-    call_waiter_start(&reader->waiter, &reader->call->call, reader->timeout);
+    error_set(&error, errno, "cannot start a thread to read %s", reader->path);
+    reader->on_read(reader, &(struct timed_read_result){.failure = &error});
 }
 
 void timed_read_stop(struct timed_read *reader)
 {
-    call_waiter_stop(&reader->waiter);
-    drop_call(reader);
+    blocking_call_abandon(&reader->call);
 }

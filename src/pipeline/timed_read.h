@@ -7,7 +7,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "base/io/call_waiter.h"
+#include "base/io/blocking_call.h"
 
 struct input_file {
     char *path;
@@ -29,9 +29,7 @@ struct timed_read {
     int64_t timeout;
     void (*on_read)(struct timed_read *reader, const struct timed_read_result *result);
 
-    /* The rest is private to timed_read.c. */
-    struct file_read_call *call;
-    struct call_waiter waiter;
+    struct blocking_call call; /* private to timed_read.c */
 };
 
 /* Reads the files once. `on_read` may be called before this returns. */

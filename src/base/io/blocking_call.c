@@ -4,75 +4,130 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/io/loop.h"
 #include "base/mem.h"
 
-/* Guards `running` and `abandoned` of every call. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
+/* The loop polls, since a stuck thread may outlive any handle that it could signal. */
+#define FIRST_POLL_INTERVAL MILLISECOND
+#define MAX_POLL_INTERVAL (100 * MILLISECOND)
 
-static void free_call(struct blocking_call *call)
+struct call_thread {
+    void *job;
+    void (*run)(void *job);
+    void (*free_job)(void *job);
+    bool returned;
+    bool abandoned;
+};
+
+/* Guards `returned` and `abandoned` of every thread. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t one_returned = PTHREAD_COND_INITIALIZER;
+
+/* The thread and its owner each set their flag when they are done with it. The second frees it. */
+static void let_go(struct call_thread *thread, bool *flag)
 {
-    if (call->release != NULL)
-        call->release(call);
-    free(call);
+    loop_check(-pthread_mutex_lock(&lock));
+    *flag = true;
+    if (thread->returned && thread->abandoned) {
+        thread->free_job(thread->job);
+        free(thread);
+    }
+    loop_check(-pthread_cond_broadcast(&one_returned));
+    loop_check(-pthread_mutex_unlock(&lock));
 }
 
-static void *run_call(void *argument)
+static void *run_thread(void *argument)
 {
-    struct blocking_call *call = argument;
+    struct call_thread *thread = argument;
 
-    call->run(call);
-    loop_check(-pthread_mutex_lock(&lock));
-    call->running = false;
-    if (call->abandoned)
-        free_call(call);
-    loop_check(-pthread_cond_broadcast(&returned));
-    loop_check(-pthread_mutex_unlock(&lock));
+    thread->run(thread->job);
+    let_go(thread, &thread->returned);
     return NULL;
 }
 
-bool blocking_call_start(struct blocking_call *call)
+bool blocking_call_start(struct blocking_call *call, void *job, void (*run)(void *job),
+                         void (*free_job)(void *job))
 {
+    struct call_thread *thread = xcalloc(1, sizeof *thread);
     sigset_t all;
     sigset_t before;
-    pthread_t thread;
+    pthread_t id;
 
+    *thread = (struct call_thread){job, run, free_job};
     /* The thread inherits this mask, so a signal is never left with a thread that is stuck. */
     sigfillset(&all);
     loop_check(-pthread_sigmask(SIG_BLOCK, &all, &before));
-    call->running = true;
-    const int result = pthread_create(&thread, NULL, run_call, call);
-    if (result == 0)
-        loop_check(-pthread_detach(thread));
-    else
-        call->running = false;
+    const int result = pthread_create(&id, NULL, run_thread, thread);
     loop_check(-pthread_sigmask(SIG_SETMASK, &before, NULL));
-    errno = result;
-    return result == 0;
+    if (result != 0) {
+        free_job(job);
+        free(thread);
+        errno = result;
+        return false;
+    }
+    loop_check(-pthread_detach(id));
+    call->thread = thread;
+    return true;
 }
 
-bool blocking_call_wait(const struct blocking_call *call, int64_t deadline)
+static bool has_returned(const struct call_thread *thread, int64_t deadline)
 {
     const struct timespec until = {deadline / SECOND, deadline % SECOND};
     int result = 0;
 
     loop_check(-pthread_mutex_lock(&lock));
-    while (call->running && result == 0)
-        result = pthread_cond_clockwait(&returned, &lock, CLOCK_MONOTONIC, &until);
-    const bool has_returned = !call->running;
+    while (!thread->returned && result == 0)
+        result = pthread_cond_clockwait(&one_returned, &lock, CLOCK_MONOTONIC, &until);
+    const bool returned = thread->returned;
     loop_check(-pthread_mutex_unlock(&lock));
-    return has_returned;
+    return returned;
 }
 
-void blocking_call_free(struct blocking_call *call)
+bool blocking_call_is_stuck(struct blocking_call *call)
 {
-    if (call == NULL)
+    if (call->thread != NULL && has_returned(call->thread, 0))
+        blocking_call_abandon(call);
+    return call->thread != NULL;
+}
+
+void *blocking_call_wait(struct blocking_call *call, int64_t deadline)
+{
+    if (!has_returned(call->thread, deadline))
+        return NULL;
+    void *job = call->thread->job;
+    free(call->thread);
+    call->thread = NULL;
+    return job;
+}
+
+static void on_poll(uv_timer_t *timer)
+{
+    struct blocking_call *call = timer->data;
+    void *job = blocking_call_wait(call, 0);
+    const int64_t time_left = call->deadline - clock_mono();
+
+    if (job != NULL || time_left <= 0) {
+        call->on_done(call, job);
         return;
-    loop_check(-pthread_mutex_lock(&lock));
-    if (call->running)
-        call->abandoned = true;
-    else
-        free_call(call);
-    loop_check(-pthread_mutex_unlock(&lock));
+    }
+    call->poll_interval = MIN(2 * call->poll_interval, MAX_POLL_INTERVAL);
+    loop_after(timer, MIN(call->poll_interval, time_left), on_poll);
+}
+
+void blocking_call_await(struct blocking_call *call, int64_t timeout,
+                         blocking_call_callback *on_done)
+{
+    if (call->timer == NULL)
+        call->timer = loop_timer(call);
+    call->on_done = on_done;
+    call->deadline = clock_mono() + timeout;
+    call->poll_interval = FIRST_POLL_INTERVAL;
+    loop_after(call->timer, call->poll_interval, on_poll);
+}
+
+void blocking_call_abandon(struct blocking_call *call)
+{
+    if (call->thread != NULL)
+        let_go(call->thread, &call->thread->abandoned);
+    loop_close(call->timer);
+    *call = (struct blocking_call){0};
 }

@@ -11,7 +11,6 @@
 
 /* All that the thread uses, since it may outlive the configuration. */
 struct stats_call {
-    struct blocking_call call;
     char *spool_dir;
     struct routes routes;
     struct spool_stats stats;
@@ -119,51 +118,44 @@ static void answer_clients(struct metrics_page *page, const struct spool_stats *
 
 /* Reading the spool */
 
-static void run_call(struct blocking_call *base)
+static void run_call(void *job)
 {
-    struct stats_call *call = CONTAINER_OF(base, struct stats_call, call);
+    struct stats_call *call = job;
     struct error error;
 
     call->ok = stats_read(&call->stats, call->spool_dir, &call->routes, &error);
 }
 
-static void release_call(struct blocking_call *base)
+static void free_call(void *job)
 {
-    struct stats_call *call = CONTAINER_OF(base, struct stats_call, call);
+    struct stats_call *call = job;
 
     stats_free(&call->stats);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        strlist_free(&call->routes.queues[stream]);
+    routes_free(&call->routes);
     free(call->spool_dir);
-}
-
-static void drop_call(struct metrics_page *page)
-{
-    if (page->call != NULL)
-        blocking_call_free(&page->call->call);
-    page->call = NULL;
+    free(call);
 }
 
 static bool start_call(struct metrics_page *page)
 {
     const struct node *node = page->collector->spec->node;
+    struct stats_call *call = xcalloc(1, sizeof *call);
 
-    page->call = xcalloc(1, sizeof *page->call);
-    page->call->call = (struct blocking_call){.run = run_call, .release = release_call};
-    page->call->spool_dir = xstrdup(node->spool_dir);
+    call->spool_dir = xstrdup(node->spool_dir);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         for (size_t i = 0; i < node->routes->queues[stream].count; i++)
-            strlist_add(&page->call->routes.queues[stream], node->routes->queues[stream].items[i]);
-    return blocking_call_start(&page->call->call);
+            strlist_add(&call->routes.queues[stream], node->routes->queues[stream].items[i]);
+    return blocking_call_start(&page->call, call, run_call, free_call);
 }
 
-static void on_call_done(struct call_waiter *waiter, bool has_returned)
+static void on_call_done(struct blocking_call *base, void *job)
 {
-    struct metrics_page *page = CONTAINER_OF(waiter, struct metrics_page, waiter);
+    struct stats_call *call = job;
 
-    answer_clients(page, has_returned && page->call->ok ? &page->call->stats : NULL);
-    if (has_returned)
-        drop_call(page);
+    answer_clients(CONTAINER_OF(base, struct metrics_page, call),
+                   call != NULL && call->ok ? &call->stats : NULL);
+    if (call != NULL)
+        free_call(call);
 }
 
 void metrics_page_request(struct metrics_page *page, struct metrics_client *client)
@@ -173,22 +165,15 @@ void metrics_page_request(struct metrics_page *page, struct metrics_client *clie
     SLIST_INSERT_HEAD(&page->clients, client, link);
     if (is_reading)
         return;
-    /* A read that ended after its timeout is out of date. One that is still stuck is awaited. */
-    if (page->call != NULL && blocking_call_wait(&page->call->call, 0))
-        drop_call(page);
-    if (page->call == NULL && !start_call(page)) {
-        drop_call(page);
+    if (blocking_call_is_stuck(&page->call) || start_call(page))
+        blocking_call_await(&page->call, SPOOL_TIMEOUT, on_call_done);
+    else
         answer_clients(page, NULL);
-        return;
-    }
-    page->waiter.on_done = on_call_done;
-    call_waiter_start(&page->waiter, &page->call->call, SPOOL_TIMEOUT);
 }
 
 void metrics_page_stop(struct metrics_page *page)
 {
     if (!SLIST_EMPTY(&page->clients))
         answer_clients(page, NULL);
-    call_waiter_stop(&page->waiter);
-    drop_call(page);
+    blocking_call_abandon(&page->call);
 }

@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "base/io/call_waiter.h"
+#include "base/io/blocking_call.h"
 #include "pipeline/collector.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
@@ -23,8 +23,7 @@ struct metrics_page {
 
     /* The rest is private to metrics.c. */
     SLIST_HEAD(, metrics_client) clients;
-    struct stats_call *call;
-    struct call_waiter waiter;
+    struct blocking_call call;
 };
 
 /* Calls `on_page` once, perhaps before this returns. Clients that wait together share one read. */

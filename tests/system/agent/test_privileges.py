@@ -274,8 +274,8 @@ def test_a_program_does_not_inherit_what_the_unit_sets_for_the_agent(agent, endp
     assert wait_until(lambda: endpoint.points("program"))[0].tags == {"tls": "unset"}
 
 
-@pytest.mark.parametrize("setting, expected", [("", "s3cret"),
-                                               ("token_env = SP_AUTH_TOKEN", "unset")])
+@pytest.mark.parametrize("setting, expected", [
+    ("", "s3cret"), ("token_env = SP_AUTH_TOKEN", "unset")], ids=["unnamed", "named"])
 def test_a_program_inherits_storpools_token_unless_a_setting_names_it(agent, endpoint, setting,
                                                                       expected):
     settings = endpoints(setting, main=endpoint.write_url) + """

@@ -4,8 +4,6 @@
 #include <linux/dm-ioctl.h>
 #include <sys/ioctl.h>
 
-#include "base/io/blocking_call.h"
-
 #define FIRST_LIST_SIZE (16 * KIB)
 #define LIST_SIZE_LIMIT (64 * MIB)
 
@@ -13,7 +11,6 @@
 #define STATUS_SIZE (16 * KIB)
 
 struct dm_request {
-    struct blocking_call call;
     int control;
     int result;
     union {
@@ -66,48 +63,35 @@ bool dm_list_devices(int control, struct strlist *names, struct error *error)
                 LIST_SIZE_LIMIT);
 }
 
-static void send_request(struct blocking_call *call)
+static void send_request(void *job)
 {
-    struct dm_request *request = CONTAINER_OF(call, struct dm_request, call);
+    struct dm_request *request = job;
 
     request->result = ioctl(request->control, DM_TABLE_STATUS, request->bytes);
 }
 
-struct dm_request *dm_request_start(int control, const char *name)
+bool dm_request_start(struct blocking_call *call, int control, const char *name)
 {
     struct dm_request *request = xcalloc(1, sizeof *request);
 
-    request->call.run = send_request;
     request->control = control;
     request->header = new_header(sizeof request->bytes);
     /* Without this flag, a thin pool commits its metadata to disk first. */
     request->header.flags = DM_NOFLUSH_FLAG;
     memcpy(request->header.name, name, strnlen(name, DM_NAME_LEN - 1));
-    if (blocking_call_start(&request->call))
-        return request;
-    free(request);
-    return NULL;
+    return blocking_call_start(call, request, send_request, free);
 }
 
-enum lookup dm_request_wait(const struct dm_request *request, int64_t deadline, struct span *target,
-                            struct span *text)
+bool dm_request_reply(const struct dm_request *request, struct span *target, struct span *text)
 {
-    if (!blocking_call_wait(&request->call, deadline))
-        return LOOKUP_PENDING;
     const size_t text_offset = request->header.data_start + sizeof(struct dm_target_spec);
     if (request->result != 0 || request->header.target_count == 0 || text_offset >= STATUS_SIZE)
-        return LOOKUP_NONE;
+        return false;
 
     /* If the reply did not fit, it is cut at its end, where the parser of a long text notices. */
     const struct dm_target_spec *spec = (const void *)&request->bytes[request->header.data_start];
     const char *start = &request->bytes[text_offset];
     *target = (struct span){spec->target_type, strnlen(spec->target_type, DM_MAX_TYPE_NAME)};
     *text = (struct span){start, strnlen(start, STATUS_SIZE - text_offset)};
-    return LOOKUP_FOUND;
-}
-
-void dm_request_free(struct dm_request *request)
-{
-    if (request != NULL)
-        blocking_call_free(&request->call);
+    return true;
 }

@@ -58,7 +58,7 @@ struct dm_device {
     struct instance_entry entry;
     char *target; /* NULL until it has answered */
     int64_t answered_at;
-    struct dm_request *request;
+    struct blocking_call request;
     bool is_stuck; /* `request` has already missed a deadline */
 };
 
@@ -152,13 +152,13 @@ static bool await_reply(struct collector *collector, struct dm_device *device, i
     struct span target;
     struct span text;
 
-    if (device->request == NULL)
+    if (device->request.thread == NULL)
         return false;
-    const enum lookup reply =
-        dm_request_wait(device->request, device->is_stuck ? 0 : deadline, &target, &text);
-    if (reply == LOOKUP_PENDING)
+    struct dm_request *request =
+        blocking_call_wait(&device->request, device->is_stuck ? 0 : deadline);
+    if (request == NULL)
         return true;
-    if (reply == LOOKUP_FOUND) {
+    if (dm_request_reply(request, &target, &text)) {
         free(device->target);
         device->target = xstrndup(target.data, target.length);
         device->answered_at = collector->tick.mono;
@@ -167,8 +167,7 @@ static bool await_reply(struct collector *collector, struct dm_device *device, i
             buf_format(&state->replies, "%s: 0 0 %s %.*s\n", device->entry.name, device->target,
                        SPAN_ARGS(text));
     }
-    dm_request_free(device->request);
-    device->request = NULL;
+    free(request);
     device->is_stuck = false;
     return false;
 }
@@ -189,16 +188,15 @@ static void send_requests(struct collector *collector)
     size_t blocked = 0;
 
     for (size_t i = 0; i < state->devices.count; i++)
-        blocked += device_at(state, i)->request != NULL && !is_reported(device_at(state, i));
+        blocked += device_at(state, i)->request.thread != NULL && !is_reported(device_at(state, i));
     for (size_t i = 0; i < state->devices.count; i++) {
         struct dm_device *device = device_at(state, i);
         const bool is_due = device->target == NULL ||
                             collector->tick.mono - device->answered_at >= RECHECK_INTERVAL;
-        if (device->request != NULL ||
+        if (device->request.thread != NULL ||
             !(is_reported(device) || (is_due && blocked < BLOCKED_LIMIT)))
             continue;
-        device->request = dm_request_start(state->control, device->entry.name);
-        if (device->request == NULL)
+        if (!dm_request_start(&device->request, state->control, device->entry.name))
             note_problem(state, device->entry.name, "was not read, for lack of a thread");
         if (await_reply(collector, device, clock_mono() + BRIEF_WAIT) && !is_reported(device))
             blocked++;
@@ -287,7 +285,7 @@ static void release_device(void *entry, void *context)
     struct dm_device *device = entry;
 
     (void)context;
-    dm_request_free(device->request);
+    blocking_call_abandon(&device->request);
     free(device->target);
 }
 
