@@ -11,7 +11,7 @@
 /* These bits of an id are 0 in a recompressed batch, and by chance in few others. */
 #define RECOMPRESSED_MASK UINT64_C(0xffff000000000000)
 
-/* These are 0 in a batch that is in sequence. An id that lacks that mark has the last of them set.
+/* These are 0 in a batch that is in sequence. Other ids have one set, so none is marked by chance.
  */
 #define SEQUENCE_MASK UINT64_C(0x0000ffff00000000)
 #define NOT_IN_SEQUENCE UINT64_C(0x0000000100000000)

@@ -11,7 +11,7 @@
 
 struct batch {
     int64_t time; /* wall time of publishing; of a joined batch, that of its oldest part */
-    uint64_t id;  /* random, but for the marks of a recompressed batch and of one in sequence */
+    uint64_t id;  /* random, apart from bits that mark it as recompressed or in sequence */
     uint32_t points;
     uint32_t text_size; /* bytes once inflated */
     uint32_t size;      /* bytes stored */
@@ -68,8 +68,7 @@ struct batch_builder {
 /* Compresses whole lines onto the end of the batch. */
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
 
-/* Appends the lines of an intact stored batch, and takes on its `in_sequence`. False if they do not
- * inflate. */
+/* Appends an intact stored batch, and takes on its `in_sequence`. False if it does not inflate. */
 bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
                         struct span stored);
 
@@ -79,7 +78,7 @@ typedef void line_sorter(struct span text, struct buf *out);
 /* Makes the batch smaller, at several times its first cost. False if it does not inflate. */
 bool batch_builder_recompress(struct batch_builder *builder, line_sorter *sort);
 
-/* Whether that was done, as its name shows. */
+/* Whether a batch has been through batch_builder_recompress, as its name shows. */
 bool batch_is_recompressed(const struct batch *batch);
 
 /*

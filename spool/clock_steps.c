@@ -27,8 +27,7 @@ enum {
 static void read_boot_id(char id[BOOT_ID_SIZE])
 {
     struct buf text = {0};
-    struct error unknown;
-    const bool found = file_read(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_SIZE, &text, &unknown);
+    const bool found = file_read(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_SIZE, &text, IGNORE_ERROR);
 
     text_copy_truncated(id, BOOT_ID_SIZE, found ? span_trim(buf_span(&text)) : span_of("unknown"));
     buf_free(&text);
@@ -65,22 +64,21 @@ static void parse(struct clock_steps *steps, struct span text)
 void clock_steps_load(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf contents = {0};
-    struct error starts_anew;
-    const bool found = fs_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, &starts_anew);
+    const bool found = fs_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, IGNORE_ERROR);
     struct span text = buf_span(&contents);
 
     *steps = (struct clock_steps){0};
     read_boot_id(steps->boot_id);
-    if (found && statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, &starts_anew))
+    if (found && statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, IGNORE_ERROR))
         parse(steps, text);
     buf_free(&contents);
 }
 
+/* A failure is not reported here: the spool's writers meet the same one, and report it. */
 void clock_steps_save(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf body = {0};
     struct buf contents = {0};
-    struct error reported_by_the_writers;
 
     if (!steps->unsaved)
         return;
@@ -91,7 +89,7 @@ void clock_steps_save(struct clock_steps *steps, const struct spool *spool)
                    period->end);
     }
     statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
-    steps->unsaved = !fs_write(spool, CLOCK_FILE, buf_span(&contents), &reported_by_the_writers);
+    steps->unsaved = !fs_write(spool, CLOCK_FILE, buf_span(&contents), IGNORE_ERROR);
     buf_free(&contents);
     buf_free(&body);
 }

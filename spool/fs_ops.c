@@ -117,7 +117,6 @@ bool fs_read(const struct spool *spool, const char *path, size_t limit, struct b
 bool fs_write(const struct spool *spool, const char *path, struct span bytes, struct error *error)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL;
-    struct error ignored;
 
     /* An old file is unlinked and not truncated, since a queue may hold a link to it. */
     int fd = fs_open(spool, path, flags, error);
@@ -131,7 +130,7 @@ bool fs_write(const struct spool *spool, const char *path, struct span bytes, st
     file_close(&fd);
     fs_call_end();
     if (!ok)
-        fs_unlink(spool, path, &ignored);
+        fs_unlink(spool, path, IGNORE_ERROR);
     return ok;
 }
 

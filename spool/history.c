@@ -133,19 +133,19 @@ bool history_replace(const struct spool *spool, const char *path, const struct b
     return ok;
 }
 
+/* Errors are left out, since the caller reports the full disk if this frees nothing. */
 bool history_make_room(const struct spool *spool, uint64_t bytes, uint64_t inodes)
 {
     struct history_list list = {0};
-    struct error ignored;
     uint64_t freed_bytes = 0;
     uint64_t freed_inodes = 0;
 
-    history_list(spool, &list, &ignored);
+    history_list(spool, &list, IGNORE_ERROR);
     for (size_t i = 0; i < list.count && (freed_bytes < bytes || freed_inodes < inodes); i++) {
         const struct spool_path path = history_path(&list.items[i]);
         struct stat status;
-        if (fs_stat(spool, path.text, &status, &ignored) && fs_unlink(spool, path.text, &ignored) &&
-            status.st_nlink == 1) {
+        if (fs_stat(spool, path.text, &status, IGNORE_ERROR) &&
+            fs_unlink(spool, path.text, IGNORE_ERROR) && status.st_nlink == 1) {
             freed_bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
             freed_inodes++;
         }

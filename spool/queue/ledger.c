@@ -121,13 +121,13 @@ static int load(const struct spool *spool, const char *path, int flags, struct l
     return fd;
 }
 
+/* There is usually no spare, so one that cannot be read counts as empty. */
 bool ledger_read(const struct spool *spool, const char *queue, struct ledger *ledger,
                  struct error *error)
 {
     struct ledger spare;
-    struct error usually_missing;
     int fd = load(spool, ledger_path(queue).text, O_RDONLY, ledger, error);
-    int spare_fd = load(spool, spare_path(queue).text, O_RDONLY, &spare, &usually_missing);
+    int spare_fd = load(spool, spare_path(queue).text, O_RDONLY, &spare, IGNORE_ERROR);
     const bool ok = fd >= 0 || error->code == ENOENT;
 
     ledger_add_counts(ledger, &spare);
@@ -202,13 +202,15 @@ static int lock_spare(const struct spool *spool, const char *queue, struct ledge
     }
 }
 
-/* A count that was corrected downwards wraps around here, and again when it is added. */
+/*
+ * A count that was corrected downwards wraps around here, and again when it is added. If this
+ * fails, the caller reports why the ledger itself cannot be written, which is what needs mending.
+ */
 static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
 {
     struct ledger changes = edit->ledger;
     struct ledger spare;
-    struct error less_useful;
-    int fd = lock_spare(edit->spool, edit->queue, &spare, &less_useful);
+    int fd = lock_spare(edit->spool, edit->queue, &spare, IGNORE_ERROR);
 
     if (fd < 0)
         return false;
@@ -221,7 +223,7 @@ static bool save_changes_to_spare(const struct ledger_edit *edit, bool durable)
     ledger_add_counts(&spare, &changes);
     ledger_set_state(&spare, QUEUE_DISK_ERROR, edit->failure.text);
     const bool ok = store(fd, &spare, durable) &&
-                    (!durable || fs_sync(edit->spool, SPARE_DIRECTORY, &less_useful));
+                    (!durable || fs_sync(edit->spool, SPARE_DIRECTORY, IGNORE_ERROR));
     file_close(&fd);
     return ok;
 }
@@ -261,26 +263,25 @@ void ledger_end(struct ledger_edit *edit)
 
 /*
  * The ledger is first rewritten unchanged, or one whose syncs fail would gain the counts each time.
- * The spare is removed last, so a crash can overstate a loss but not hide it.
+ * The spare is removed last, so a crash can overstate a loss but not hide it. After a failure
+ * it stays, `status` goes on showing its error, and the next sweep tries again.
  */
 static void merge_spare(const char *queue, unsigned char type, void *context)
 {
     const struct spool *spool = context;
     struct ledger ledger;
     struct ledger spare;
-    struct error shown_by_status;
 
     (void)type;
     if (!queue_name_is_valid(queue))
         return;
-    int fd = load(spool, ledger_path(queue).text, O_RDWR | O_CREAT, &ledger, &shown_by_status);
-    int spare_fd =
-        fd >= 0 ? load(spool, spare_path(queue).text, O_RDWR, &spare, &shown_by_status) : -1;
-    if (spare_fd >= 0 && fs_check_writable(spool, SPARE_DIRECTORY, &shown_by_status) &&
+    int fd = load(spool, ledger_path(queue).text, O_RDWR | O_CREAT, &ledger, IGNORE_ERROR);
+    int spare_fd = fd >= 0 ? load(spool, spare_path(queue).text, O_RDWR, &spare, IGNORE_ERROR) : -1;
+    if (spare_fd >= 0 && fs_check_writable(spool, SPARE_DIRECTORY, IGNORE_ERROR) &&
         store(fd, &ledger, true)) {
         ledger_add_counts(&ledger, &spare);
         if (store(fd, &ledger, true))
-            fs_remove(spool, spare_path(queue).text, &shown_by_status);
+            fs_remove(spool, spare_path(queue).text, IGNORE_ERROR);
     }
     file_close(&spare_fd);
     file_close(&fd);
@@ -288,9 +289,7 @@ static void merge_spare(const char *queue, unsigned char type, void *context)
 
 void ledger_merge_spares(const struct spool *spool)
 {
-    struct error retried_later;
-
-    fs_walk(spool, SPARE_DIRECTORY, merge_spare, (void *)spool, &retried_later);
+    fs_walk(spool, SPARE_DIRECTORY, merge_spare, (void *)spool, IGNORE_ERROR);
 }
 
 bool ledger_delete(const struct spool *spool, const char *queue, struct error *error)

@@ -47,8 +47,7 @@ struct ledger {
     uint64_t filtered; /* points that the endpoint's filters dropped, which are no loss */
     uint64_t sent;
     int64_t sent_at;
-    uint64_t
-        unconfirmed; /* that the endpoint may hold, though no reply proves it. They are no loss */
+    uint64_t unconfirmed;    /* perhaps stored, but no reply proves it; not counted as lost */
     uint64_t skipped_fields; /* strings, which remote write cannot carry */
     uint64_t lost[LOSS_COUNT];
     int64_t lost_at;
@@ -79,7 +78,7 @@ struct ledger_edit {
 bool ledger_read(const struct spool *spool, const char *queue, struct ledger *ledger,
                  struct error *error);
 
-/* Creates a queue's ledger, unless it has one. That may be locked, even by this process. */
+/* Creates a queue's ledger unless it exists. It does not wait for the lock of one that does. */
 bool ledger_create(const struct spool *spool, const char *queue, struct error *error);
 
 /* Locks and reads a ledger, creating it if need be. Call ledger_end whatever the result. */

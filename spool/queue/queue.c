@@ -149,23 +149,22 @@ bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdi
  * The loss is recorded first, so that a crash can overstate it but never hide it. It is then
  * corrected, under the same lock, for files that were delivered meanwhile or could not be removed.
  * Files are removed even if the ledger cannot be written, since the lack of their space may be the
- * cause.
+ * cause. Only the second attempt to write it reports its error.
  */
 bool queue_discard(const struct spool *spool, const char *queue, const struct batch_list *batches,
                    enum loss loss, const char *why, uint64_t *points, struct error *error)
 {
     struct ledger_edit edit;
-    struct error first_try;
     uint64_t listed = 0;
     uint64_t removed = 0;
     bool ok = true;
 
     for (size_t i = 0; i < batches->count; i++)
         listed += batches->items[i].points;
-    const bool locked = ledger_begin(&edit, spool, queue, &first_try);
+    const bool locked = ledger_begin(&edit, spool, queue, IGNORE_ERROR);
     const struct ledger before = edit.ledger;
     ledger_add_loss(&edit.ledger, loss, listed, why);
-    const bool counted = locked && ledger_save(&edit, true, &first_try);
+    const bool counted = locked && ledger_save(&edit, true, IGNORE_ERROR);
 
     for (size_t i = 0; ok && i < batches->count; i++) {
         const struct batch *batch = &batches->items[i];

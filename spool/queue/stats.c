@@ -14,12 +14,11 @@ static void read_queue(struct queue_stats *queue, const struct spool *spool,
     /* Another user's lack of permission says nothing about the agent's. */
     const bool is_owner = geteuid() == 0 || geteuid() == spool->owner;
     struct error error;
-    struct error later;
     bool ok = true;
 
     for (enum queue_subdir subdir = 0; ok && subdir < SUBDIR_COUNT; subdir++)
         ok = queue_count(spool, queue->name, subdir, steps, &queue->subdirs[subdir], &error);
-    ok = ledger_read(spool, queue->name, &queue->ledger, ok ? &error : &later) && ok;
+    ok = ledger_read(spool, queue->name, &queue->ledger, FIRST_ERROR(ok, &error)) && ok;
     if (!ok || (is_owner && !queue_check_writable(spool, queue->name, &error)))
         ledger_set_state(&queue->ledger, QUEUE_DISK_ERROR, error.text);
     queue->loss_age = clock_steps_age(steps, queue->ledger.lost_at);

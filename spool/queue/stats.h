@@ -18,8 +18,7 @@ struct spool_stats {
     size_t count;
 };
 
-/* Reads a spool, which need not exist yet. One queue's error is no failure. Free the result in any
- * case. */
+/* Reads a spool, which need not exist. One queue's error is no failure. Always free the result. */
 bool stats_read(struct spool_stats *stats, const char *spool_dir, const struct routes *routes,
                 struct error *error);
 void stats_free(struct spool_stats *stats);

@@ -29,7 +29,7 @@ enum rank {
     RANK_QUARANTINE,
     RANK_BACKLOG,
     RANK_FRESH = RANK_BACKLOG + TIERS * TIER_RANKS, /* the newest data for endpoints that answer */
-    RANK_SPARED,
+    RANK_SPARED, /* too new for a sender to have taken it, so never evicted */
     RANK_CHOSEN, /* not a rank: marks a file for remove_chosen */
 };
 
@@ -64,11 +64,11 @@ static bool remove_from_queue(struct sweep *sweep, const struct spool_scan *scan
 static bool remove_chosen(struct sweep *sweep, struct spool_scan *scan, enum loss loss,
                           const char *why, struct error *error)
 {
-    struct error later;
     bool ok = true;
 
     for (size_t i = 0; i < scan->names.count; i++)
-        ok = remove_from_queue(sweep, scan, &scan->queues[i], loss, why, ok ? error : &later) && ok;
+        ok = remove_from_queue(sweep, scan, &scan->queues[i], loss, why, FIRST_ERROR(ok, error)) &&
+             ok;
     for (size_t i = 0; i < scan->file_count; i++)
         if (scan->files[i].rank == RANK_CHOSEN)
             scan->files[i].links = NULL;
@@ -88,15 +88,15 @@ bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *e
 }
 
 /* How far an endpoint is behind. An outage counts from its start even if its data is evicted. */
-static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *of,
+static int64_t lag_of(const struct spool_scan *scan, const struct scan_queue *own,
                       const struct clock_steps *steps)
 {
     int64_t lag = 0;
 
     for (size_t i = 0; i < scan->names.count; i++) {
         const struct scan_queue *queue = &scan->queues[i];
-        if (!span_equal(queue_endpoint(queue->name), queue_endpoint(of->name)) ||
-            queue->orphan != of->orphan)
+        if (!span_equal(queue_endpoint(queue->name), queue_endpoint(own->name)) ||
+            queue->orphan != own->orphan)
             continue;
         lag = MAX(lag, queue->lag);
         if (queue->stalled && queue->ledger.since > 0)
@@ -167,12 +167,12 @@ static void rank_files(const struct sweep *sweep, struct spool_scan *scan, uint6
     }
 }
 
+/* The bytes that a file takes on disk, or 0 if it has been delivered meanwhile. */
 static uint64_t allocated(const struct spool *spool, const char *path)
 {
     struct stat status;
-    struct error gone;
 
-    return fs_stat(spool, path, &status, &gone) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
+    return fs_stat(spool, path, &status, IGNORE_ERROR) ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
 }
 
 /* Sets each file's allocated size, and returns the sum. */
@@ -220,7 +220,7 @@ static uint64_t excess(uint64_t amount, uint64_t limit)
     return amount > limit ? amount - limit : 0;
 }
 
-static bool is_any(struct disk_space space)
+static bool is_nonzero(struct disk_space space)
 {
     return space.bytes > 0 || space.inodes > 0;
 }
@@ -237,7 +237,7 @@ static struct disk_space choose(struct spool_scan *scan, enum rank spared, struc
     struct disk_space chosen = {0};
 
     for (enum rank rank = 0; rank < spared; rank++) {
-        for (size_t i = 0; i < scan->file_count && is_any(subtract(wanted, chosen)); i++) {
+        for (size_t i = 0; i < scan->file_count && is_nonzero(subtract(wanted, chosen)); i++) {
             struct scan_file *file = &scan->files[i];
             if (file->rank == rank && is_removable(file)) {
                 file->rank = RANK_CHOSEN;
@@ -272,7 +272,6 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     const uint64_t max_size = (uint64_t)sweep->limits->max_size;
     const uint64_t reserve = reserve_size(max_size);
     struct statvfs disk;
-    struct error later;
 
     if (sweep->sending)
         reserve_fill(sweep->spool, reserve);
@@ -288,13 +287,14 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
         .queues_overflow = queued > room,
         .missing = missing_space(&disk, &sweep->limits->min_free, HISTORY_MARGIN),
     };
-    sweep->has_ample_room = budget.room >= sweep->history->size + AMPLE_ROOM &&
-                            !is_any(missing_space(&disk, &sweep->limits->min_free, AMPLE_MARGIN));
+    sweep->has_ample_room =
+        budget.room >= sweep->history->size + AMPLE_ROOM &&
+        !is_nonzero(missing_space(&disk, &sweep->limits->min_free, AMPLE_MARGIN));
     struct disk_space history_freed;
     bool ok = history_trim(sweep, scan, &budget, &history_freed, error);
     const struct disk_space missing = subtract(
         missing_space(&disk, &sweep->limits->min_free, (struct disk_space){0}), history_freed);
-    sweep->short_of_space = is_any(missing);
+    sweep->short_of_space = is_nonzero(missing);
     if (!sweep->short_of_space && queued <= room)
         return ok;
 
@@ -303,12 +303,12 @@ bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error 
     const struct disk_space freed =
         choose(scan, RANK_SPARED, (struct disk_space){.bytes = excess(size, room)});
     ok = remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size",
-                       ok ? error : &later) &&
+                       FIRST_ERROR(ok, error)) &&
          ok;
     choose(scan, RANK_FRESH, subtract(missing, freed));
     return remove_chosen(sweep, scan, LOSS_DISK_FULL,
                          missing.bytes > 0 ? "the disk had less than min_free"
                                            : "the disk had fewer free inodes than min_free",
-                         ok ? error : &later) &&
+                         FIRST_ERROR(ok, error)) &&
            ok;
 }

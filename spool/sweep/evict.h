@@ -11,6 +11,5 @@
 /* Removes what is older than max_age. */
 bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
 
-/* Removes history, and then the least valuable data, until max_size and min_free hold, and refills
- * the reserve. */
+/* Refills the reserve. Removes history, then the least valuable data, for max_size and min_free. */
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

@@ -49,7 +49,7 @@ bool history_trim(struct sweep *sweep, const struct spool_scan *scan,
 {
     struct history_list list = {0};
     uint64_t size = 0;
-    uint64_t unshared = 0; /* the part that counts toward max_size a first time */
+    uint64_t unshared = 0; /* of files in no queue; the others count with their queue */
 
     *freed = (struct disk_space){0};
     if (!is_due(sweep->history, budget))

@@ -22,10 +22,11 @@ enum {
     MAX_RUN_FILES = 512, /* the kernel keeps locks in a list */
 };
 
+/* Collects a run, which is neighbouring files that are to become one, and joins it. */
 struct joiner {
     struct sweep *sweep;
     struct strlist queues; /* those that hold the run's files */
-    bool stalled;          /* one of them is */
+    bool stalled;          /* one of them is stalled */
     bool ordered;          /* one of them is sent strictly in order */
     bool in_sequence;      /* the kind of files that are being joined, unless `ordered` */
     struct batch_list run;
@@ -61,13 +62,12 @@ static bool lock_in_all_queues(const struct joiner *joiner, const struct fileloc
                                const struct batch *batch)
 {
     struct stat status;
-    struct error gone;
 
     for (size_t i = 0; i < joiner->queues.count; i++) {
         const char *queue = joiner->queues.items[i];
         if (!filelocks_try(locks, queue, batch->id) ||
             !fs_stat(joiner->sweep->spool, queue_batch_path(queue, SUBDIR_READY, batch).text,
-                     &status, &gone))
+                     &status, IGNORE_ERROR))
             return false;
     }
     return true;
@@ -209,7 +209,7 @@ static bool join_files_of(struct joiner *joiner, const struct spool_scan *scan,
     return end_run(joiner, true, error);
 }
 
-/* Files in sequence and the others are sent independently, so neither stands between the other's.
+/* Files in sequence and the others are sent independently, so neither breaks the other's run.
  */
 static bool join_each_kind(struct joiner *joiner, const struct spool_scan *scan,
                            const struct scan_link *links, int64_t deadline, struct error *error)
@@ -226,7 +226,6 @@ static bool join_each_kind(struct joiner *joiner, const struct spool_scan *scan,
 bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct error *error)
 {
     const int64_t deadline = clock_mono() + TIME_BUDGET;
-    struct error later;
     bool ok = true;
 
     for (size_t i = 0; i < scan->link_count; i++) {
@@ -239,7 +238,8 @@ bool join_small_files(struct sweep *sweep, const struct spool_scan *scan, struct
                 joiner.ordered || strlist_has(&sweep->routes->ordered, link->queue->name);
         }
         if (link == NULL && joiner.queues.count > 0)
-            ok = join_each_kind(&joiner, scan, scan->links[i], deadline, ok ? error : &later) && ok;
+            ok = join_each_kind(&joiner, scan, scan->links[i], deadline, FIRST_ERROR(ok, error)) &&
+                 ok;
         strlist_free(&joiner.queues);
         batch_list_free(&joiner.run);
     }

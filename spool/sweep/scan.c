@@ -9,6 +9,8 @@ struct subdir_scan {
     struct scan_link *alone; /* the list of this subdirectory alone */
 };
 
+/* `list` plus the directory being scanned. It is made once, and shared by all files that need it.
+ */
 static struct scan_link *extend(struct subdir_scan *pass, struct scan_link *list)
 {
     struct spool_scan *scan = pass->scan;

@@ -9,7 +9,7 @@
 /* ext4 never shrinks a directory, and a sender would pay for a past backlog at every listing. */
 #define BLOATED_DIRECTORY ((off_t)(64 * KIB))
 
-/* Beside a longer age limit, a few seconds more do not matter. */
+/* An idle spool is swept seconds apart, which is too seldom for an age limit below this. */
 #define SHORT_AGE MINUTE
 
 /* The next writer creates the directory again. If a file has arrived meanwhile, rmdir fails. */
@@ -34,15 +34,14 @@ static bool is_stale_orphan(const struct sweep *sweep, const struct scan_queue *
 static bool clean_up_queues(const struct sweep *sweep, const struct spool_scan *scan,
                             struct error *error)
 {
-    struct error later;
     bool ok = true;
 
     for (size_t i = 0; i < scan->names.count; i++) {
         const struct scan_queue *queue = &scan->queues[i];
         if (is_stale_orphan(sweep, queue))
-            ok = queue_delete(sweep->spool, queue->name, ok ? error : &later) && ok;
+            ok = queue_delete(sweep->spool, queue->name, FIRST_ERROR(ok, error)) && ok;
         else if (queue->waiting == 0)
-            ok = remove_bloated_subdir(sweep->spool, queue->name, ok ? error : &later) && ok;
+            ok = remove_bloated_subdir(sweep->spool, queue->name, FIRST_ERROR(ok, error)) && ok;
     }
     return ok;
 }
@@ -61,23 +60,21 @@ static bool is_idle(const struct sweep *sweep, const struct spool_scan *scan)
 bool sweep_spool(struct sweep *sweep, struct error *error)
 {
     struct spool_scan scan;
-    struct error later;
 
     ledger_merge_spares(sweep->spool);
-    /* Each step reports into `error` only until one has failed. */
     bool ok = publish_recover(sweep->spool, sweep->routes, error);
-    const bool has_no_repeats = replace_recover(sweep->spool, NULL, ok ? error : &later);
-    ok = ok && has_no_repeats;
-    ok = scan_spool(&scan, sweep->spool, sweep->routes, ok ? error : &later) && ok;
+    const bool replacements_finished = replace_recover(sweep->spool, NULL, FIRST_ERROR(ok, error));
+    ok = ok && replacements_finished;
+    ok = scan_spool(&scan, sweep->spool, sweep->routes, FIRST_ERROR(ok, error)) && ok;
     /* After the scan, so that it covers the time of every file that was found. */
     sweep->clock_step = clock_steps_update(sweep->clock_steps);
     scan_set_ages(&scan, sweep->clock_steps);
     if (clock_steps_is_settled(sweep->clock_steps))
-        ok = evict_expired(sweep, &scan, ok ? error : &later) && ok;
-    ok = evict_for_space(sweep, &scan, ok ? error : &later) && ok;
-    if (has_no_repeats && !sweep->short_of_space)
-        ok = join_small_files(sweep, &scan, ok ? error : &later) && ok;
-    ok = clean_up_queues(sweep, &scan, ok ? error : &later) && ok;
+        ok = evict_expired(sweep, &scan, FIRST_ERROR(ok, error)) && ok;
+    ok = evict_for_space(sweep, &scan, FIRST_ERROR(ok, error)) && ok;
+    if (replacements_finished && !sweep->short_of_space)
+        ok = join_small_files(sweep, &scan, FIRST_ERROR(ok, error)) && ok;
+    ok = clean_up_queues(sweep, &scan, FIRST_ERROR(ok, error)) && ok;
     sweep->idle = is_idle(sweep, &scan);
     scan_free(&scan);
     return ok;

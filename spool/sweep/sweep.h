@@ -33,7 +33,7 @@ struct disk_space {
     uint64_t inodes;
 };
 
-/* What one sweep tells the next about history. A zeroed one makes it look. */
+/* When history is next to be listed, and its size at the last listing. Zeroed, it is due. */
 struct history_schedule {
     int64_t due; /* monotonic */
     uint64_t size;
@@ -53,7 +53,7 @@ struct sweep {
     uint64_t lost[LOSS_COUNT]; /* points, summed over the queues */
     bool short_of_space;       /* less than min_free is free, in blocks or in inodes */
     bool has_ample_room;       /* a few seconds of writing cannot reach max_size or min_free */
-    bool idle;                 /* likewise, no queue is behind, and no age limit is short */
+    bool idle;                 /* there is ample room, no backlog, and no short age limit */
     int64_t clock_step;        /* since the last sweep, or 0 */
 };
 

@@ -85,24 +85,22 @@ static bool retry_queue(const struct distribution *job, const char *queue, struc
 /* Undoes link_into as far as it can, so that another attempt does not deliver the lines twice. */
 static void unlink_from(const struct distribution *job, const char *queue)
 {
-    struct error ignored;
-
     for (size_t i = 0; i < job->count; i++)
-        queue_remove(job->spool, queue, job->subdir, &job->batches[i], &ignored);
+        queue_remove(job->spool, queue, job->subdir, &job->batches[i], IGNORE_ERROR);
 }
 
 static void count_as_lost(const struct distribution *job, const char *queue,
                           const struct error *cause)
 {
-    struct error not_counted;
+    struct error ledger_error;
     uint64_t points = 0;
 
     for (size_t i = 0; i < job->count; i++)
         points += job->batches[i].points;
     job->fault->points += points;
     job->fault->error = *cause;
-    if (!ledger_count_loss(job->spool, queue, LOSS_UNSPOOLED, points, cause->text, &not_counted))
-        error_add_context(&job->fault->error, "%s, so the loss is not counted", not_counted.text);
+    if (!ledger_count_loss(job->spool, queue, LOSS_UNSPOOLED, points, cause->text, &ledger_error))
+        error_add_context(&job->fault->error, "%s, so the loss is not counted", ledger_error.text);
 }
 
 /* All links come before the first sync, so that one commit of the journal covers them. */
@@ -138,7 +136,7 @@ static bool add_to_queues(const struct distribution *job, struct error *error)
     return ok;
 }
 
-/* Its failure counts only if history is the batch's one destination. The janitor reports it. */
+/* This fails only if there is no queue, so that the batch is lost. The janitor reports the rest. */
 static bool add_to_history(const struct distribution *job, size_t index, struct error *error)
 {
     return history_add(job->spool, source_path(job, index).text, &job->batches[index], job->range,
@@ -274,10 +272,9 @@ bool stage_commit(struct stage *stage, const struct routes *routes, struct queue
 
 void stage_end(struct stage *stage)
 {
-    struct error left_to_the_janitor;
-
+    /* The janitor removes whatever cannot be removed now. */
     if (!stage->committed)
-        discard_stage(stage->spool, stage->id, &left_to_the_janitor);
+        discard_stage(stage->spool, stage->id, IGNORE_ERROR);
     filelocks_close(&stage->locks);
 }
 
@@ -364,12 +361,12 @@ bool publish_recover(const struct spool *spool, const struct routes *routes, str
     struct strlist names = {0};
     const bool ready = fs_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
                        (names.count == 0 || begin_recovery(&recovery, error));
-    struct error problem;
+    struct error failure;
     bool ok = ready;
 
     for (size_t i = 0; ready && i < names.count; i++) {
-        if (!recover_entry(&recovery, names.items[i], &problem)) {
-            *error = problem;
+        if (!recover_entry(&recovery, names.items[i], &failure)) {
+            *error = failure;
             ok = false;
         }
     }

@@ -56,7 +56,6 @@ bool replace_batches(const struct spool *spool, struct replacement *replacement,
     const struct strlist *queues = replacement->queues;
     const struct batch *batch = &replacement->batch;
     struct filelocks locks;
-    struct error ignored;
     bool ok = filelocks_open(&locks, spool, error) &&
               lock_new_batch(spool, &locks, replacement, error) &&
               write_record(spool, replacement, error) &&
@@ -66,7 +65,7 @@ bool replace_batches(const struct spool *spool, struct replacement *replacement,
     /* After a failure history keeps the old batches, which hold the same lines. */
     if (ok && replacement->in_history)
         history_replace(spool, queue_batch_path(queues->items[0], SUBDIR_READY, batch).text, batch,
-                        replacement->old, &ignored);
+                        replacement->old, IGNORE_ERROR);
     for (size_t i = 0; ok && i < queues->count; i++)
         ok = remove_old(spool, queues->items[i], replacement->old, error);
     ok = ok && fs_remove(spool, record_path(batch).text, error);
@@ -105,7 +104,7 @@ static bool finish_in_queue(const struct spool *spool, const char *queue, const 
            remove_old(spool, queue, old, error);
 }
 
-/* Several processes may do this at once. None takes the writer's lock, which would deter the rest.
+/* Several processes may do this at once. None takes the lock, or the writer would seem alive.
  */
 static bool finish_if_abandoned(const struct spool *spool, const char *only_queue,
                                 const struct batch *batch, struct error *error)

@@ -26,13 +26,12 @@ uint64_t reserve_size(uint64_t max_size)
 
 static void fill_blocks(const struct spool *spool, uint64_t size)
 {
-    struct error ignored;
     struct stat status;
-    off_t held = fs_stat(spool, RESERVE_FILE, &status, &ignored) ? status.st_size : 0;
+    off_t held = fs_stat(spool, RESERVE_FILE, &status, IGNORE_ERROR) ? status.st_size : 0;
 
     if (held == (off_t)size)
         return;
-    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY | O_CREAT, &ignored);
+    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY | O_CREAT, IGNORE_ERROR);
     fs_call_begin();
     if (fd >= 0 && held > (off_t)size && ftruncate(fd, (off_t)size) == 0)
         held = (off_t)size;
@@ -50,14 +49,13 @@ static struct spool_path inode_path(int number)
 /* Files are created upwards and removed downwards, so the last one shows that all are there. */
 static void fill_inodes(const struct spool *spool)
 {
-    struct error ignored;
     struct stat status;
 
-    if (fs_stat(spool, inode_path(RESERVE_INODES - 1).text, &status, &ignored) ||
-        !fs_make_directory(spool, INODES_DIRECTORY, &ignored))
+    if (fs_stat(spool, inode_path(RESERVE_INODES - 1).text, &status, IGNORE_ERROR) ||
+        !fs_make_directory(spool, INODES_DIRECTORY, IGNORE_ERROR))
         return;
     for (int i = 0; i < RESERVE_INODES; i++) {
-        int fd = fs_open(spool, inode_path(i).text, O_RDONLY | O_CREAT, &ignored);
+        int fd = fs_open(spool, inode_path(i).text, O_RDONLY | O_CREAT, IGNORE_ERROR);
         if (fd < 0)
             return;
         file_close(&fd);
@@ -73,20 +71,18 @@ void reserve_fill(const struct spool *spool, uint64_t size)
 
 static bool release_inodes(const struct spool *spool)
 {
-    struct error gone;
     int released = 0;
 
     for (int i = RESERVE_INODES - 1; i >= 0 && released < INODES_PER_RELEASE; i--)
-        if (fs_unlink(spool, inode_path(i).text, &gone))
+        if (fs_unlink(spool, inode_path(i).text, IGNORE_ERROR))
             released++;
     return released > 0;
 }
 
 static bool release_blocks(const struct spool *spool, size_t needed)
 {
-    struct error ignored;
     struct stat status;
-    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY, &ignored);
+    int fd = fs_open(spool, RESERVE_FILE, O_WRONLY, IGNORE_ERROR);
 
     fs_call_begin();
     const bool ok =

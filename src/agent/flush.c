@@ -15,7 +15,7 @@
 #define STALL_TIMEOUT (45 * SECOND)
 
 enum {
-    POLL_COST_FACTOR = 10, /* counting a long queue may take one part in this of the time */
+    POLL_COST_FACTOR = 10, /* the wait between polls is at least this many times their cost */
     EMPTY_POLLS = 2,       /* a file that is being replaced can hide from one poll */
 };
 
@@ -44,7 +44,7 @@ struct flush {
     struct error *error;
 };
 
-/* Joined and rewritten files keep their oldest time, so the time tells what was there. */
+/* Counts a batch that was queued at the start. A joined or split one keeps its oldest time. */
 static void count_if_old(const struct batch *batch, void *context)
 {
     struct flush_queue *queue = context;
@@ -56,14 +56,14 @@ static void count_if_old(const struct batch *batch, void *context)
 static bool count_left(const struct flush *flush, uint64_t *left)
 {
     struct spool spool;
-    struct error in_its_state;
     const bool ok = spool_open(&spool, flush->config->spool_dir, SPOOL_EXISTING, flush->error);
 
     for (size_t i = 0; ok && i < flush->count; i++) {
         struct flush_queue *queue = &flush->queues[i];
         queue->left = 0;
+        /* The reason shows in the queue's state, which the result carries. */
         queue->unreadable = !queue_walk(&spool, queue->before->name, SUBDIR_READY, count_if_old,
-                                        queue, &in_its_state);
+                                        queue, IGNORE_ERROR);
         *left += queue->left;
     }
     spool_close(&spool);
@@ -142,7 +142,7 @@ static bool report_queue(const struct flush *flush, const struct flush_queue *qu
     return result.left == 0 && !result.unreadable && !result.removed_by_limits;
 }
 
-static bool report(const struct flush *flush, bool *settled)
+static bool report(const struct flush *flush, bool *flushed)
 {
     struct spool_stats after;
     const bool ok =
@@ -151,7 +151,7 @@ static bool report(const struct flush *flush, bool *settled)
     for (size_t i = 0; ok && i < after.count; i++) {
         const struct queue_stats *queue = &after.queues[i];
         if (!queue->orphan)
-            *settled = report_queue(flush, &flush->queues[i], &queue->ledger) && *settled;
+            *flushed = report_queue(flush, &flush->queues[i], &queue->ledger) && *flushed;
         else if (queue->subdirs[SUBDIR_READY].points > 0)
             log_warning("%s has points but no endpoint; see \"statspool spool move\"", queue->name);
     }
@@ -192,13 +192,13 @@ bool flush_queues(const struct config *config, const struct flush_options *optio
                   struct error *error)
 {
     struct flush flush = {.config = config, .options = options, .error = error};
-    const bool alone = !admin_agent_may_run(config->admin_socket);
+    const bool no_agent = !admin_agent_may_run(config->admin_socket);
     struct stop_signals signals =
         loop_catch_stop(STOP_AT_INT_OR_TERM, loop_set_flag, &flush.interrupted);
 
     *flushed = true;
-    const bool ok = list_queues(&flush, alone) && (alone || signal_agent(config, error)) &&
-                    wait_for_queues(&flush, alone) && report(&flush, flushed);
+    const bool ok = list_queues(&flush, no_agent) && (no_agent || signal_agent(config, error)) &&
+                    wait_for_queues(&flush, no_agent) && report(&flush, flushed);
     loop_release_stop(&signals);
     stats_free(&flush.before);
     free(flush.queues);

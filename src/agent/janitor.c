@@ -17,10 +17,10 @@
 /* For a spool with nothing to do, and for the collectors' `recover`. */
 #define IDLE_INTERVAL (9 * SECOND)
 
-/* In between, an idle spool is only probed. A stall shows that much later. */
+/* Between sweeps, an idle spool is tested this often, to see that the disk answers. */
 #define PROBE_INTERVAL (3 * SECOND)
 
-/* Losses come in bursts as the limit is crossed again, so a pause this short is no recovery. */
+/* Losses come in bursts, so their alert is cleared only after this long without any. */
 #define QUIET_TIME (10 * MINUTE)
 
 static const struct {
@@ -78,7 +78,6 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
                           janitor->agent_runs,
                           janitor->agent_runs ? line_group_by_series : NULL};
     struct error error;
-    struct error later;
 
     if (janitor->clock_steps.count == 0)
         clock_steps_load(&janitor->clock_steps, spool);
@@ -86,7 +85,7 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
     clock_steps_save(&janitor->clock_steps, spool);
     ok =
         rollup_state_queue_ended(spool, &config->routes, &janitor->clock_steps, janitor->agent_runs,
-                                 &janitor->open_minutes, ok ? &error : &later) &&
+                                 &janitor->open_minutes, FIRST_ERROR(ok, &error)) &&
         ok;
     janitor->idle = janitor->idle && ok && sweep.idle && janitor->open_minutes == 0;
     set_alert(janitor->status, "cleanup", ok, error.text);

@@ -20,7 +20,13 @@ void error_set(struct error *error, int code, const char *format, ...) PRINTF_LI
 /* Puts a context and ": " before the message. */
 void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The result of a function that has failed. */
+/* The argument for a call whose reason for failing is of no use. A comment says why not. */
+#define IGNORE_ERROR (&(struct error){0})
+
+/* The argument for each of several steps that all run, of which the first failure is reported. */
+#define FIRST_ERROR(ok_so_far, error) ((ok_so_far) ? (error) : IGNORE_ERROR)
+
+/* Ends the macros below. With a plain false, compilers would warn where the result is unused. */
 static inline bool error_result(void)
 {
     return false;

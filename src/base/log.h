@@ -11,7 +11,7 @@ void log_set_name(const char *name);
 /* Switches log_debug on or off for this process. It starts off. */
 void log_set_debug(bool enabled);
 
-/* Makes that switch one with that of every child forked later, so a reload needs no restart. */
+/* Shares that switch with the children forked later, so that a reload sets theirs too. */
 void log_share_debug(void);
 
 /* Whether log_debug prints anything, for callers whose arguments are costly to prepare. */

@@ -108,7 +108,7 @@ static inline bool take_u64(struct span *rest, uint64_t *number)
 
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max)
 {
-    struct span unread = *rest; /* a copy, which no store to `numbers` can be taken to change */
+    struct span unread = *rest; /* a local copy, which the compiler can keep in registers */
     struct span word;
     size_t count = 0;
 

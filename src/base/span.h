@@ -82,8 +82,7 @@ bool span_next(struct span *rest, char separator, struct span *piece);
 /* Takes the next whitespace-separated word from `rest`. False if there is none. */
 bool span_next_word(struct span *rest, struct span *word);
 
-/* Takes up to `max` whitespace-separated unsigned numbers from `rest`. Returns how many there were.
- */
+/* Takes up to `max` whitespace-separated unsigned numbers from `rest`. Returns their count. */
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max);
 
 /* Takes the decimal number that `rest` starts with. False if there is none that fits. */
@@ -93,8 +92,7 @@ bool span_take_i64(struct span *rest, int64_t *number);
 bool span_to_u64(struct span span, uint64_t *number);
 bool span_to_i64(struct span span, int64_t *number);
 
-/* A well-mixed hash. It is the same in every process and release: the spool's file locks rely on
- * that. */
+/* A hash that is the same in every process and release, which the spool's file locks rely on. */
 uint64_t span_hash(struct span span);
 
 /* A hash of `span` and `number` that is several times as fast, for tables in memory only. */

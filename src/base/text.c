@@ -86,13 +86,13 @@ bool text_is_utf8(struct span text)
     return true;
 }
 
-static void add_spelled(struct buf *out, struct span text, bool (*needs_spelling)(wchar_t))
+static void add_escaped(struct buf *out, struct span text, bool (*needs_escape)(wchar_t))
 {
     for (size_t length = 0; text.length > 0; text = span_after(text, MAX(length, 1))) {
         const bool is_plain = text.data[0] >= ' ' && text.data[0] <= '~';
         wchar_t character = 0;
         length = is_plain ? 1 : read_character(text, &character);
-        if (!is_plain && needs_spelling(character))
+        if (!is_plain && needs_escape(character))
             length = 0;
         if (length > 0)
             buf_add(out, text.data, length);
@@ -103,12 +103,12 @@ static void add_spelled(struct buf *out, struct span text, bool (*needs_spelling
 
 void text_add_storable(struct buf *out, struct span text)
 {
-    add_spelled(out, text, is_control);
+    add_escaped(out, text, is_control);
 }
 
 void text_add_printable(struct buf *out, struct span text)
 {
-    add_spelled(out, text, is_unprintable);
+    add_escaped(out, text, is_unprintable);
 }
 
 char *text_printable(const char *text)

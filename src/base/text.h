@@ -12,12 +12,12 @@ struct short_text {
 bool text_is_utf8(struct span text);
 
 /*
- * Appends `text` with control characters and bad UTF-8 spelled \xNN. This is for names that go to a
- * database, so what it spells must stay the same from one release to the next.
+ * Appends `text` with control characters and bad UTF-8 escaped as \xNN. This is for names that go
+ * to a database, so what it escapes must stay the same from one release to the next.
  */
 void text_add_storable(struct buf *out, struct span text);
 
-/* The same for showing. It also spells characters that are invisible, or that reorder the text. */
+/* The same for showing. It also escapes characters that are invisible, or that reorder the text. */
 void text_add_printable(struct buf *out, struct span text);
 
 /* The same as a string that the caller frees. */

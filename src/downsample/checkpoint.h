@@ -9,13 +9,13 @@
 
 struct checkpoint_entry {
     struct period period;
-    uint64_t plan;                  /* the digest with which all of it was up to date, or 0 */
+    uint64_t plan;                  /* its query plan's digest when it was up to date, or 0 */
     uint64_t counts[SLICE_MINUTES]; /* of a slice: each minute's digest when it was rolled up */
 };
 
 struct checkpoint {
     char *path;       /* NULL if it is not kept on disk */
-    int64_t sentinel; /* the start of the newest slice that gave points to m1, or 0 */
+    int64_t sentinel; /* start of the newest slice written to m1, or 0; shows if m1 is dropped */
     struct map entries;
     bool changed; /* since it was saved */
 };

@@ -26,7 +26,7 @@ struct http_body {
     bool has_all_headers;
     enum body_encoding encoding;
     z_stream *stream;
-    bool ends_member; /* the input so far does */
+    bool ends_member; /* the input so far ends with a complete member */
 };
 
 /* Takes each line of the headers, including the status line and the empty last one. */

@@ -200,7 +200,7 @@ static void release_call(struct http_call *call)
     loop_check(uv_timer_stop(call->watchdog));
 }
 
-/* The summary is safe to show, but that of a success would quote all of a query's result. */
+/* A success is logged without its summary, which would quote the whole result of a query. */
 static void log_call(const struct http_call *call, const struct http_reply *reply)
 {
     char *url = url_masked(call->url);

@@ -22,8 +22,8 @@ enum http_outcome {
 /* Valid during the callback only. */
 struct http_reply {
     enum http_outcome outcome;
-    int status;          /* 0 if none came; it may have, whatever the outcome */
-    struct span body;    /* as much as came within `reply_limit`, with a NUL behind it */
+    int status;          /* 0 if none came; a failed call may have one too */
+    struct span body;    /* as much as came within `reply_limit`, followed by a NUL */
     int64_t retry_after; /* the wait that the server asked for, or 0 */
     int64_t elapsed;
     int64_t server_time; /* the wall time in its Date header, or 0 */

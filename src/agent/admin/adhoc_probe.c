@@ -173,8 +173,7 @@ json_t *adhoc_answer_list(struct supervisor *supervisor, const json_t *request, 
     return check_alloc(json_pack("{s:o}", "probes", probes));
 }
 
-/* A result goes out as the text that it is: as a tree, it would take much of the supervisor's
- * memory. */
+/* The result is sent as a string. Parsed, it would take much of the supervisor's memory. */
 static void add_result(json_t *reply, const struct probe_shm *shm, uint64_t sequence)
 {
     const bool failed = probe_shm_state(shm) == PROBE_FAILED;

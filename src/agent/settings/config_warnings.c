@@ -92,8 +92,7 @@ static void check_negation(const struct entry *entry, const struct strlist *patt
                     patterns->items[i], patterns->items[i][0]);
 }
 
-/* Other programs can write any measurement, so only a name that resembles one of ours is suspect.
- */
+/* Other programs can write any measurement, so only a name that resembles ours is suspect. */
 static void check_measurement(const struct config *config, const struct entry *entry,
                               const char *name)
 {

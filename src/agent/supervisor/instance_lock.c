@@ -28,30 +28,26 @@ static bool holds_directory(const struct instance_lock *lock)
 static void probe_spool(const void *spool_dir)
 {
     struct spool spool;
-    struct error error;
 
-    if (spool_open(&spool, spool_dir, SPOOL_CREATE, &error))
-        fs_probe(&spool, &error);
+    if (spool_open(&spool, spool_dir, SPOOL_CREATE, IGNORE_ERROR))
+        fs_probe(&spool, IGNORE_ERROR);
     spool_close(&spool);
 }
 
-/* Whether the supervisor can change the spool without blocking. At most one probe is left hanging.
- */
+/* Whether the spool can be changed without blocking. If no probe can start, that is assumed. */
 static bool spool_answers(struct instance_lock *lock)
 {
-    struct error cannot_tell;
-
     if (lock->probe.pid != 0 && !disk_job_poll(&lock->probe))
         return false;
     disk_job_end(&lock->probe);
-    if (disk_job_start(&lock->probe, probe_spool, lock->spool_dir, &cannot_tell) &&
+    if (disk_job_start(&lock->probe, probe_spool, lock->spool_dir, IGNORE_ERROR) &&
         !disk_job_wait(&lock->probe, CALL_LIMIT))
         return false;
     disk_job_end(&lock->probe);
     return true;
 }
 
-static void close_both(struct instance_lock *lock)
+static void close_lock_and_socket(struct instance_lock *lock)
 {
     admin_close(lock->admin);
     lock->admin = NULL;
@@ -61,7 +57,7 @@ static void close_both(struct instance_lock *lock)
 /* A directory that opens can be locked even if nothing can be written in it. */
 static bool lock_spool(struct instance_lock *lock, enum spool_access access, struct error *error)
 {
-    close_both(lock);
+    close_lock_and_socket(lock);
     const bool usable = spool_open(&lock->spool, lock->spool_dir, access, error) ||
                         (lock->spool.dir >= 0 && is_transient(error));
 
@@ -78,7 +74,7 @@ static bool open_socket(struct instance_lock *lock, struct error *error)
     return lock->admin != NULL;
 }
 
-static bool acquire_both(struct instance_lock *lock, struct error *error)
+static bool take_lock_and_socket(struct instance_lock *lock, struct error *error)
 {
     if (spool_answers(lock))
         return (holds_directory(lock) || lock_spool(lock, SPOOL_CREATE, error)) &&
@@ -97,7 +93,7 @@ bool instance_lock_acquire(struct instance_lock *lock, struct error *error)
         return true;
     if (lock->retry_at != 0 && clock_mono() < lock->retry_at)
         return true;
-    if (acquire_both(lock, error)) {
+    if (take_lock_and_socket(lock, error)) {
         status_clear(lock->status, INSTANCE_LOCK_TOPIC);
         return true;
     }
@@ -116,13 +112,11 @@ static void unlink_socket(const void *admin)
 void instance_lock_release(struct instance_lock *lock)
 {
     struct disk_job job;
-    struct error left_to_the_next_agent;
 
-    if (lock->admin != NULL &&
-        disk_job_start(&job, unlink_socket, lock->admin, &left_to_the_next_agent)) {
+    if (lock->admin != NULL && disk_job_start(&job, unlink_socket, lock->admin, IGNORE_ERROR)) {
         disk_job_wait(&job, SECOND);
         disk_job_end(&job);
     }
     disk_job_end(&lock->probe);
-    close_both(lock);
+    close_lock_and_socket(lock);
 }

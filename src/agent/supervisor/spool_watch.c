@@ -55,7 +55,7 @@ struct loss_count {
     const uint64_t *points; /* for each stream */
 };
 
-/* Runs in the job. It is not repeated if any ledger has the count, which would then be doubled. */
+/* Runs in the job. It reports success if any ledger took the count, as a retry would double it. */
 static void count_in_ledgers(const void *context)
 {
     const struct loss_count *count = context;

@@ -158,7 +158,6 @@ static void reap(struct supervisor *supervisor)
 static void handle_signals(struct supervisor *supervisor)
 {
     struct signalfd_siginfo signal;
-    struct error logged;
 
     while (read(supervisor->signals, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGCHLD)
@@ -168,7 +167,7 @@ static void handle_signals(struct supervisor *supervisor)
         else if (signal.ssi_signo != SIGHUP)
             begin_stopping(supervisor);
         else if (supervisor->give_up_at == 0)
-            supervisor_reload(supervisor, &logged);
+            supervisor_reload(supervisor, IGNORE_ERROR); /* it logs a refusal itself */
     }
 }
 

@@ -12,7 +12,7 @@
 struct supervisor {
     struct loaded_config in_force;
     struct child *children;
-    struct adhoc_probe *added;
+    struct adhoc_probe *added; /* by `probe add` */
     struct instance_lock lock;
     struct spool_watch spool_watch;
     struct status_slot *status; /* for its own alerts */

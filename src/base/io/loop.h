@@ -30,7 +30,7 @@ void loop_after(uv_timer_t *timer, int64_t wait, uv_timer_cb callback);
 /* The same on the loop's next turn. Not from that timer's own callback. */
 void loop_soon(uv_timer_t *timer, uv_timer_cb callback);
 
-/* Closes a descriptor with nothing to write on another thread, or here if many wait already. */
+/* Closes a read-only descriptor in the background, or at once if many are being closed. */
 void loop_close_file(int fd);
 
 /* Watches `fd` for UV_READABLE or UV_WRITABLE `events`. Close the handle before the descriptor. */

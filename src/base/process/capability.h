@@ -21,6 +21,5 @@
 /* Stops using all capabilities but `kept`. capabilities_drop may still keep more than those. */
 bool capabilities_suspend(uint64_t kept, struct error *error);
 
-/* Gives up all but `kept` for good, also for the programs that this process runs. Call it before
- * any thread is started. */
+/* Gives up all but `kept` for good, for programs run later too. Call it before starting threads. */
 bool capabilities_drop(uint64_t kept, struct error *error);

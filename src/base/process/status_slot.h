@@ -37,7 +37,7 @@ struct status_slot {
     char name[STATUS_NAME_SIZE]; /* such as "collector cpustat"; empty marks a free slot */
     _Atomic int64_t heartbeat;   /* monotonic time at which its loop last turned */
     _Atomic uint64_t restarts;
-    _Atomic uint64_t points;   /* made */
+    _Atomic uint64_t points;   /* that it has collected */
     _Atomic uint64_t late;     /* samples taken late or not at all */
     _Atomic uint64_t lost;     /* points that could not be spooled */
     _Atomic uint64_t filtered; /* points that filters dropped, which are no loss */

@@ -96,7 +96,7 @@ static void on_finished(uv_timer_t *timer)
     release(program);
 }
 
-/* Stops listening, and reports from the timer, where nothing further up the stack uses the run. */
+/* Stops reading. The timer reports the result and frees the run, which the caller may still use. */
 static void finish_run(struct subprocess *program)
 {
     for (size_t i = 0; i < STREAM_COUNT; i++)

@@ -22,7 +22,7 @@ struct name_cache {
 
 /*
  * Finds a key's name, valid until the next call. LOOKUP_NONE means that it has none or that the
- * lookup failed, and takes the place of LOOKUP_PENDING if it is `urgent`.
+ * lookup failed. An `urgent` caller cannot wait, and gets LOOKUP_NONE in place of LOOKUP_PENDING.
  */
 enum lookup name_cache_get(struct name_cache *cache, struct span key, bool urgent,
                            struct span *name);

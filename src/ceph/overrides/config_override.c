@@ -14,7 +14,7 @@
 
 static void start_next_setting(struct config_override *override);
 
-/* Keeps the shared lock alone. A file from before the daemon restarted is closed only now. */
+/* Releases the exclusive lock, and keeps the shared one in place of any from before a restart. */
 static void hold_current_file(struct config_override *override)
 {
     struct override_file *held = &override->held[override->current];

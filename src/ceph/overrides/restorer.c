@@ -38,8 +38,7 @@ static void detach(void)
     proctitle_set(RESTORER_NAME, "ceph-restorer");
 }
 
-/* SIGTERM was ignored until now, so that a signal to all of the probe's processes spares this one.
- */
+/* SIGTERM was ignored until now, so that one sent to all of the probe's processes spared this. */
 static void fork_for_daemon(const char *socket, int64_t hold_timeout)
 {
     const pid_t child = fork();

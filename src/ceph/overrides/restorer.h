@@ -35,7 +35,7 @@ void restorer_finish(struct restorer *restorer);
  */
 void restorer_recover(const struct strlist *patterns, struct status_slot *status);
 
-/* Words for such changes, for a caller that starts no restorer and frees them. NULL if none. */
+/* Describes such changes without starting a restorer, or is NULL. The caller frees it. */
 char *restorer_describe(const struct strlist *patterns);
 
 /* The main function of the restorer, whose standard input is the connection. */

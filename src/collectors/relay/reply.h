@@ -6,7 +6,7 @@
 /* Clients choose their API by the version. This is the first that has both write routes. */
 #define INFLUXDB_VERSION "1.8.0"
 
-/* libmicrohttpd has no name for this that all its releases accept. */
+/* libmicrohttpd's name for this status differs between its releases. */
 enum {
     STATUS_TOO_LARGE = 413
 };

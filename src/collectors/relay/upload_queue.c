@@ -156,7 +156,7 @@ static void decode_body(struct upload_queue *upload_queue, struct upload *upload
                is_gzip ? "gzip: the body is damaged or truncated"
                        : "not a valid remote write 1.0 request");
     buf_free(&upload_queue->decoded);
-    upload_queue->round_size += ROUND_SIZE;
+    upload_queue->round_size += ROUND_SIZE; /* the attempt may have been long: end the round */
 }
 
 static void begin_parsing(struct upload_queue *upload_queue, struct upload *upload)

@@ -131,8 +131,8 @@ static double seen_share(const struct coverage *coverage)
 }
 
 /*
- * Events that were missed weigh by their number. Daemons that do not answer have no number, so
- * what they take from a host's share weighs the same for each host, however idle it seems.
+ * The share of events seen on all hosts together, times the mean share of daemons that answer. A
+ * silent daemon's events cannot be counted, so in that mean an idle host weighs as much as any.
  */
 static struct coverage merge_coverage(const struct result *const *parts, size_t count)
 {

@@ -14,7 +14,7 @@
 /* An operation in flight that is younger than this is simply not complete yet. */
 #define OVERDUE_AFTER SECOND
 
-/* A sweep asks the kernel about each operation that is older, so it leaves out the merely slow. */
+/* A sweep asks the kernel whether each older operation is still in flight. Few take so long. */
 #define SWEEP_AGE MINUTE
 
 enum {

@@ -106,7 +106,6 @@ static void list_users(struct root *root, const char *name, struct buf *out)
     char *node = xformat("/dev/%s", name);
     struct strlist entries = {0};
     struct buf comm = {0};
-    struct error ignored;
     size_t found = 0;
 
     root_list(root, "proc", DT_DIR, &entries);
@@ -116,7 +115,7 @@ static void list_users(struct root *root, const char *name, struct buf *out)
             continue;
         char *path = xformat("proc/%s/comm", pid);
         /* A process that has just ended is left out. */
-        if (root_read(root, path, &comm, &ignored)) {
+        if (root_read(root, path, &comm, IGNORE_ERROR)) {
             buf_format(out, "%s%.*s (pid %s)", found > 0 ? ", " : "",
                        SPAN_ARGS(span_trim(buf_span(&comm))), pid);
             found++;

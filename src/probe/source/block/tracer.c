@@ -194,7 +194,7 @@ uint64_t tracer_losses(const struct tracer *tracer)
     return __atomic_load_n(&tracer->program->bss->losses, __ATOMIC_RELAXED);
 }
 
-/* Linux 5.8 and 5.9 cannot run a program on request, so there the table is believed. */
+/* Linux 5.8 and 5.9 cannot run a program on request, so there the table is not checked. */
 static bool confirm(const struct tracer *tracer, __u64 key, const struct block_record *record)
 {
     const __u64 arguments[] = {key, record->started, record->flags};

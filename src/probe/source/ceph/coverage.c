@@ -117,8 +117,8 @@ static bool is_silent(const struct daemon *daemon)
 }
 
 /*
- * Whether it is hung or dead, however long it has been so. One that left in good order counts only
- * in that interval, for the ops since its last poll.
+ * Whether a daemon's ops are unknown because it is hung or dead. One that exited cleanly counts
+ * only in that interval, for the ops since its last poll.
  */
 static bool is_unaccounted(const struct daemon *daemon)
 {

@@ -17,7 +17,7 @@ struct coverage_counter {
 /* Takes a reading of the daemon's counter. The `first` only sets the baseline. */
 void coverage_counter_read(struct coverage_counter *counter, const json_t *total, bool first);
 
-/* Expects what has been read. Call it once the probe has had its chance to see that. */
+/* Moves `pending` to `expected`. Call it after the dump that should have shown those ops. */
 void coverage_counter_commit(struct coverage_counter *counter);
 
 /* How many of the expected were seen. */

@@ -24,7 +24,7 @@
 /* An op enters the history a moment after its client has the answer. */
 #define LINGER_INTERVAL (400 * MILLISECOND)
 
-/* An op that enters this long after its end has a timestamp from a clock that was set back. */
+/* If an op enters the history this long after its end, the clock has been set back. */
 #define LATEST_ENTRY (10 * SECOND)
 
 static void request_counters(struct daemon *daemon);

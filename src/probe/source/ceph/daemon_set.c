@@ -50,7 +50,7 @@ static void on_scan(uv_timer_t *timer)
     loop_after(timer, SCAN_INTERVAL, on_scan);
 }
 
-/* What keeps each socket of the kind from serving. Nothing if there is no such socket. */
+/* Appends why each daemon of the set's kind cannot be polled. */
 static void describe_inactive(const struct daemon_set *set, struct buf *text)
 {
     for (size_t i = 0; i < set->count; i++) {
