@@ -1,11 +1,9 @@
 #include "spool/clock_steps.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/io/statefile.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "spool/fs_ops.h"
 
@@ -33,13 +31,6 @@ static void read_boot_id(char id[BOOT_ID_SIZE])
     buf_free(&text);
 }
 
-static bool next_number(struct span *rest, int64_t *number)
-{
-    struct span word;
-
-    return span_next_word(rest, &word) && span_to_i64(word, number);
-}
-
 static void parse(struct clock_steps *steps, struct span text)
 {
     struct span line;
@@ -52,10 +43,10 @@ static void parse(struct clock_steps *steps, struct span text)
         steps->settle_time = SETTLE_TIME;
         return;
     }
-    next_number(&line, &steps->settle_time);
+    span_next_i64(&line, &steps->settle_time);
     while (steps->count < CLOCK_PERIOD_LIMIT && span_next(&text, '\n', &line) &&
-           next_number(&line, &period.offset) && next_number(&line, &period.start) &&
-           next_number(&line, &period.end)) {
+           span_next_i64(&line, &period.offset) && span_next_i64(&line, &period.start) &&
+           span_next_i64(&line, &period.end)) {
         steps->periods[steps->count++] = period;
         steps->now = period.end;
     }
@@ -121,14 +112,9 @@ int64_t clock_steps_observe(struct clock_steps *steps, int64_t wall, int64_t sin
     return step;
 }
 
-/* Unlike the monotonic clock, this one includes the time that the machine was suspended. */
 int64_t clock_steps_update(struct clock_steps *steps)
 {
-    struct timespec boot;
-
-    if (clock_gettime(CLOCK_BOOTTIME, &boot) != 0)
-        log_fatal("cannot read the clock: %s", strerror(errno));
-    return clock_steps_observe(steps, clock_wall(), boot.tv_sec * SECOND + boot.tv_nsec);
+    return clock_steps_observe(steps, clock_wall(), clock_boot());
 }
 
 int64_t clock_steps_age(const struct clock_steps *steps, int64_t wall)

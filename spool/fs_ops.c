@@ -204,10 +204,11 @@ bool fs_unlink(const struct spool *spool, const char *path, struct error *error)
     return finish(spool, unlinkat(spool->dir, path, 0), "remove", path, error);
 }
 
-bool fs_rmdir(const struct spool *spool, const char *path, struct error *error)
+bool fs_remove_if_empty(const struct spool *spool, const char *path, struct error *error)
 {
     begin(spool);
-    return finish(spool, unlinkat(spool->dir, path, AT_REMOVEDIR), "remove", path, error);
+    return finish(spool, unlinkat(spool->dir, path, AT_REMOVEDIR), "remove", path, error) ||
+           error->code == ENOENT || error->code == ENOTEMPTY;
 }
 
 bool fs_stat(const struct spool *spool, const char *path, struct stat *status, struct error *error)

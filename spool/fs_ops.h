@@ -68,8 +68,10 @@ bool fs_walk(const struct spool *spool, const char *path,
 bool fs_link(const struct spool *spool, const char *from, const char *to, struct error *error);
 bool fs_rename(const struct spool *spool, const char *from, const char *to, struct error *error);
 bool fs_unlink(const struct spool *spool, const char *path, struct error *error);
-bool fs_rmdir(const struct spool *spool, const char *path, struct error *error);
 bool fs_stat(const struct spool *spool, const char *path, struct stat *status, struct error *error);
 
 /* Like fs_unlink, but a file that is already gone is no failure. */
 bool fs_remove(const struct spool *spool, const char *path, struct error *error);
+
+/* Removes a directory. One that is gone, or is not empty, is no failure. */
+bool fs_remove_if_empty(const struct spool *spool, const char *path, struct error *error);

@@ -183,16 +183,11 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
     return (locked || ledger_count_loss(spool, queue, loss, removed, why, error)) && ok;
 }
 
-static bool remove_if_empty(const struct spool *spool, const char *directory, struct error *error)
-{
-    return fs_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY;
-}
-
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error)
 {
-    return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
-           remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+    return fs_remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
+           fs_remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
            fs_remove(spool, queue_metrics_path(queue).text, error) &&
            ledger_delete(spool, queue, error) &&
-           remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
+           fs_remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

@@ -18,9 +18,9 @@ static bool remove_bloated_subdir(const struct spool *spool, const char *queue, 
     const struct spool_path subdir = queue_subdir_path(queue, SUBDIR_READY);
     struct stat status;
 
-    return (fs_stat(spool, subdir.text, &status, error) &&
-            (status.st_size < BLOATED_DIRECTORY || fs_rmdir(spool, subdir.text, error))) ||
-           error->code == ENOENT || error->code == ENOTEMPTY;
+    if (!fs_stat(spool, subdir.text, &status, error))
+        return error->code == ENOENT;
+    return status.st_size < BLOATED_DIRECTORY || fs_remove_if_empty(spool, subdir.text, error);
 }
 
 /* An orphan is kept for a while after its last loss, so that its losses can be read. */

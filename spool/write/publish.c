@@ -230,8 +230,7 @@ static bool drain_stage(const struct spool *spool, const char *directory,
         qsort(batches.items, batches.count, sizeof *batches.items, batch_compare);
     ok = ok && distribute(&job, error);
     batch_list_free(&batches);
-    return ok &&
-           (fs_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY);
+    return ok && fs_remove_if_empty(spool, directory, error);
 }
 
 static bool discard_stage(const struct spool *spool, uint64_t id, struct error *error)

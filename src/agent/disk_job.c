@@ -37,10 +37,9 @@ bool disk_job_start(struct disk_job *job, void (*work)(const void *context), con
                     struct error *error)
 {
     int ends[2] = {-1, -1};
-    void *shared = mmap(NULL, sizeof *job->call_since, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *shared = mem_map_shared(sizeof *job->call_since);
 
-    if (shared == MAP_FAILED)
+    if (shared == NULL)
         return fail_errno(error, "cannot map shared memory");
     *job = (struct disk_job){.call_since = shared};
     LIST_INSERT_HEAD(&jobs, job, link);

@@ -25,6 +25,11 @@ int64_t clock_mono(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t clock_boot(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 struct instant clock_now(void)
 {
     return (struct instant){.wall = clock_wall(), .mono = clock_mono()};

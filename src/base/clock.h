@@ -22,6 +22,9 @@ int64_t clock_wall(void);
 /* Since an arbitrary moment. It never steps, and is the same in every process. */
 int64_t clock_mono(void);
 
+/* Since boot. Unlike the monotonic clock, it includes the time that the machine was suspended. */
+int64_t clock_boot(void);
+
 struct instant clock_now(void);
 
 /* A wait in the whole milliseconds that timers take: rounded up, and 0 if it is negative. */

@@ -1,26 +1,16 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 
-static void format_message(struct error *error, const char *cause, const char *format,
-                           va_list arguments) PRINTF_LIKE(3, 0);
-
-static void format_message(struct error *error, const char *cause, const char *format,
-                           va_list arguments)
+/* Takes ownership of `head`. `cause` may be NULL, or the error's own text. */
+static void set_message(struct error *error, char *head, const char *cause)
 {
-    char *head = NULL;
+    char *text = xformat("%s%s%s", head, cause != NULL ? ": " : "", cause != NULL ? cause : "");
 
-    const int length = vasprintf(&head, format, arguments);
-    struct buf text = {0};
-    buf_add_text(&text, check_alloc(length < 0 ? NULL : head));
-    if (cause != NULL)
-        buf_format(&text, ": %s", cause);
-    text_copy_truncated(error->text, sizeof error->text, buf_span(&text));
-    buf_free(&text);
+    text_copy_truncated(error->text, sizeof error->text, span_of(text));
+    free(text);
     free(head);
 }
 
@@ -30,7 +20,7 @@ void error_set(struct error *error, int code, const char *format, ...)
 
     error->code = code;
     va_start(arguments, format);
-    format_message(error, code != 0 ? strerror(code) : NULL, format, arguments);
+    set_message(error, xvformat(format, arguments), code != 0 ? strerror(code) : NULL);
     va_end(arguments);
 }
 
@@ -39,6 +29,6 @@ void error_add_context(struct error *error, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    format_message(error, error->text, format, arguments);
+    set_message(error, xvformat(format, arguments), error->text);
     va_end(arguments);
 }

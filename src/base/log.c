@@ -1,10 +1,7 @@
 #include "base/log.h"
 
-#include <errno.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -22,18 +19,15 @@ void log_set_name(const char *name)
     text_copy_truncated(process_name, sizeof process_name, span_of(name));
 }
 
-static void emit(const char *level, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
-
-/* The line goes out in one write, so that the lines of several processes do not mix. */
-static void emit(const char *level, const char *format, va_list arguments)
+/* Frees `message`. The line goes out in one write, so that those of several processes do not mix.
+ */
+static void emit(const char *level, char *message)
 {
-    char *message = NULL;
     struct buf line = {0};
 
-    const int length = vasprintf(&message, format, arguments);
     buf_format(&line, "statspool: %s%s%s", process_name, process_name[0] != '\0' ? ": " : "",
                level);
-    text_add_printable(&line, span_of(check_alloc(length < 0 ? NULL : message)));
+    text_add_printable(&line, span_of(message));
     buf_add_char(&line, '\n');
     fwrite(line.data, 1, line.length, stderr);
     buf_free(&line);
@@ -47,11 +41,8 @@ void log_set_debug(bool enabled)
 
 void log_share_debug(void)
 {
-    atomic_int *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    atomic_int *shared = check_alloc(mem_map_shared(sizeof *shared));
 
-    if (shared == MAP_FAILED)
-        log_fatal("cannot map the log level: %s", strerror(errno));
     *shared = log_debug_enabled();
     debug_switch = shared;
 }
@@ -68,7 +59,7 @@ void log_debug(const char *format, ...)
     if (!log_debug_enabled())
         return;
     va_start(arguments, format);
-    emit("debug: ", format, arguments);
+    emit("debug: ", xvformat(format, arguments));
     va_end(arguments);
 }
 
@@ -77,7 +68,7 @@ void log_info(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    emit("", format, arguments);
+    emit("", xvformat(format, arguments));
     va_end(arguments);
 }
 
@@ -86,7 +77,7 @@ void log_warning(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    emit("warning: ", format, arguments);
+    emit("warning: ", xvformat(format, arguments));
     va_end(arguments);
 }
 
@@ -95,7 +86,7 @@ void log_error(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    emit("error: ", format, arguments);
+    emit("error: ", xvformat(format, arguments));
     va_end(arguments);
 }
 

@@ -1,9 +1,9 @@
 #include "base/mem.h"
 
 #include <malloc.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/log.h"
 
@@ -46,15 +46,29 @@ char *xstrndup(const char *text, size_t length)
     return check_alloc(strndup(text, length));
 }
 
-char *xformat(const char *format, ...)
+char *xvformat(const char *format, va_list arguments)
 {
     char *text = NULL;
+
+    return check_alloc(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xformat(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = xvformat(format, arguments);
     va_end(arguments);
-    return check_alloc(length < 0 ? NULL : text);
+    return text;
+}
+
+void *mem_map_shared(size_t size)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    return memory != MAP_FAILED ? memory : NULL;
 }
 
 void mem_keep_heap(size_t large_block, size_t kept)

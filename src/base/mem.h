@@ -1,6 +1,7 @@
 /* Memory. Allocation succeeds or ends the process; the supervisor then starts a fresh one. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -33,6 +34,10 @@ char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull))
 
 /* A newly allocated, formatted string. */
 char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *xvformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+/* Zeroed memory shared with the children forked later, or NULL. Only used pages are allocated. */
+void *mem_map_shared(size_t size);
 
 /* Enough for a process that goes through large buffers all the time. */
 #define AMPLE_HEAP (16 * MIB)

@@ -154,6 +154,13 @@ bool span_to_i64(struct span span, int64_t *number)
     return ok;
 }
 
+bool span_next_i64(struct span *rest, int64_t *number)
+{
+    struct span word;
+
+    return span_next_word(rest, &word) && span_to_i64(word, number);
+}
+
 uint64_t span_hash(struct span span)
 {
     uint64_t hash = FNV_OFFSET;

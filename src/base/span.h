@@ -85,6 +85,9 @@ bool span_next_word(struct span *rest, struct span *word);
 /* Takes up to `max` whitespace-separated unsigned numbers from `rest`. Returns their count. */
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max);
 
+/* Takes the next word from `rest`, which must be a decimal number that fits. */
+bool span_next_i64(struct span *rest, int64_t *number);
+
 /* Takes the decimal number that `rest` starts with. False if there is none that fits. */
 bool span_take_i64(struct span *rest, int64_t *number);
 

@@ -11,10 +11,7 @@ void ceph_command_begin(struct strlist *argv, const char *program,
 
 void ceph_command_add_option(struct strlist *argv, const char *option, struct span value)
 {
-    char *word = xformat("--%s=%.*s", option, SPAN_ARGS(value));
-
-    strlist_add(argv, word);
-    free(word);
+    strlist_format(argv, "--%s=%.*s", option, SPAN_ARGS(value));
 }
 
 void ceph_command_add_words(struct strlist *argv, const char *words)

@@ -42,18 +42,11 @@ struct checkpoint_entry *checkpoint_edit(struct checkpoint *checkpoint, struct p
     return entry;
 }
 
-static bool parse_time(struct span *rest, int64_t *time)
-{
-    struct span word;
-
-    return span_next_word(rest, &word) && span_to_i64(word, time);
-}
-
 static bool read_entry(struct checkpoint *checkpoint, struct span line)
 {
     struct period period;
 
-    if (!parse_time(&line, &period.from) || !parse_time(&line, &period.until))
+    if (!span_next_i64(&line, &period.from) || !span_next_i64(&line, &period.until))
         return false;
     struct checkpoint_entry *entry = checkpoint_edit(checkpoint, period);
     return span_next_numbers(&line, &entry->plan, 1) == 1 &&
@@ -63,7 +56,7 @@ static bool read_entry(struct checkpoint *checkpoint, struct span line)
 static bool read_body(struct checkpoint *checkpoint, struct span text, struct error *error)
 {
     struct span line;
-    bool ok = span_next(&text, '\n', &line) && parse_time(&line, &checkpoint->sentinel);
+    bool ok = span_next(&text, '\n', &line) && span_next_i64(&line, &checkpoint->sentinel);
 
     while (ok && span_next(&text, '\n', &line))
         ok = read_entry(checkpoint, line);

@@ -214,14 +214,6 @@ static void on_watchdog_due(uv_timer_t *timer)
     loop_after(timer, WATCHDOG_INTERVAL, on_watchdog_due);
 }
 
-static void on_stop_signal(uv_signal_t *handle, int signal)
-{
-    struct scheduler *scheduler = handle->data;
-
-    (void)signal;
-    scheduler->stopped = true;
-}
-
 static const char *usable_state_directory(const char *directory)
 {
     struct error error;
@@ -264,7 +256,8 @@ static bool report_result(const struct scheduler *scheduler)
 bool scheduler_run(struct influxql *client, const struct scheduler_options *options)
 {
     struct scheduler scheduler = {.options = options, .client = client};
-    struct stop_signals signals = loop_catch_stop(STOP_AT_INT_OR_TERM, on_stop_signal, &scheduler);
+    struct stop_signals signals =
+        loop_catch_stop(STOP_AT_INT_OR_TERM, loop_set_flag, &scheduler.stopped);
     uv_timer_t *watchdog = loop_timer(NULL);
 
     scheduler.context.address = influxql_address(client);

@@ -41,9 +41,7 @@ static void refresh_report(struct probe *probe, bool restart)
     *coverage = (struct coverage){.share = NAN};
     probe->query.source->report(&probe->source, restart, coverage, &probe->notes);
     if (isnan(coverage->share))
-        coverage->share = coverage->seen < coverage->expected
-                              ? (double)coverage->seen / (double)coverage->expected
-                              : 1;
+        coverage->share = coverage_seen_share(coverage);
 }
 
 static void detach(struct probe *probe)

@@ -244,27 +244,19 @@ static const char *error_of(const struct host *host)
     return host->received_at != 0 ? "its latest result is overdue" : "no result has arrived yet";
 }
 
-static void add_note(struct strlist *notes, const char *host, const char *verb, const char *text)
-{
-    char *note = xformat("%s%s: %s", host, verb, text);
-
-    strlist_add(notes, note);
-    free(note);
-}
-
 static void add_notes(const struct remote *remote, struct strlist *notes)
 {
     const struct host *const end = remote->items + remote->count;
 
     for (const struct host *host = remote->items; host < end; host++)
         if (error_of(host) != NULL)
-            add_note(notes, host->name,
-                     has_result(host) ? " stopped answering, and counts in part"
-                                      : " does not answer",
-                     error_of(host));
+            strlist_format(notes, "%s %s: %s", host->name,
+                           has_result(host) ? "stopped answering, and counts in part"
+                                            : "does not answer",
+                           error_of(host));
     for (const struct host *host = remote->items; host < end; host++)
         for (size_t i = 0; has_result(host) && i < host->latest.notes.count; i++)
-            add_note(notes, host->name, "", host->latest.notes.items[i]);
+            strlist_format(notes, "%s: %s", host->name, host->latest.notes.items[i]);
 }
 
 size_t remote_get_result(const struct remote *remote, struct result *result)

@@ -16,10 +16,7 @@ struct probe_shm {
 
 struct probe_shm *probe_shm_new(void)
 {
-    void *memory = mmap(NULL, sizeof(struct probe_shm), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-    return memory != MAP_FAILED ? memory : NULL;
+    return mem_map_shared(sizeof(struct probe_shm));
 }
 
 void probe_shm_write(struct probe_shm *shm, enum probe_shm_state state, struct span text)

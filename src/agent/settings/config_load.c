@@ -278,24 +278,10 @@ static bool read_named_collector(struct loader *loader, const struct collector_t
     return read_spec(loader, spec, section, error);
 }
 
-static bool is_single_collector(const char *word)
+static bool fail_unknown_section(const struct config *config, const struct section *section,
+                                 struct error *error)
 {
-    for (const char *const *name = collector_names(); *name != NULL; name++)
-        if (strcmp(*name, word) == 0)
-            return true;
-    return false;
-}
-
-static void add_header(struct strlist *headers, const char *kind, const char *name)
-{
-    char *header = xformat("[%s%s]", kind, name);
-
-    strlist_add(headers, header);
-    free(header);
-}
-
-static bool fail_unknown_section(const struct section *section, struct error *error)
-{
+    const struct collector_spec *collector = config_find_spec(config, NULL, section->kind);
     struct strlist kinds = {0};
     struct strlist headers = {0};
 
@@ -307,11 +293,11 @@ static bool fail_unknown_section(const struct section *section, struct error *er
         if ((*type)->many)
             strlist_add(&kinds, (*type)->name);
     for (size_t i = 0; i < kinds.count; i++)
-        add_header(&headers, kinds.items[i], i < plain_count ? "" : " NAME");
+        strlist_format(&headers, "[%s%s]", kinds.items[i], i < plain_count ? "" : " NAME");
 
     if (strlist_has(&kinds, section->kind))
         error_set(error, 0, "this section takes no name; write [%s]", section->kind);
-    else if (is_single_collector(section->kind))
+    else if (collector != NULL && !collector->type->many)
         error_set(error, 0, "unknown section (did you mean [collector %s]?)", section->kind);
     else
         fail_unknown("section", section->kind, &kinds, &headers, error);
@@ -339,7 +325,7 @@ static bool read_section(struct loader *loader, const struct section *section, s
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
             return read_named_collector(loader, *type, section, error);
-    return fail_unknown_section(section, error);
+    return fail_unknown_section(config, section, error);
 }
 
 static bool fail_unknown_filter(const struct filter_list *all, const char *name,

@@ -14,12 +14,6 @@ enum {
     REASONS_SHOWN = 3
 };
 
-static void add_reason(struct strlist *reasons, char *text)
-{
-    strlist_add(reasons, text);
-    free(text);
-}
-
 static int64_t duration_at(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key)) * SECOND;
@@ -65,15 +59,13 @@ static void check_endpoint(const json_t *endpoint, struct strlist *reasons)
     const bool holding = strcmp(state, QUEUE_STATE_NAMES[QUEUE_HOLDING]) == 0;
 
     if (!is_orphan(endpoint) && (is_failing(endpoint) || holding))
-        add_reason(reasons,
-                   xformat("endpoint %s: %s: %s", name, state, json_get_text(endpoint, "error")));
+        strlist_format(reasons, "endpoint %s: %s: %s", name, state,
+                       json_get_text(endpoint, "error"));
     else if (!is_orphan(endpoint) && lag > LAG_LIMIT)
-        add_reason(reasons,
-                   xformat("endpoint %s is %s behind", name, text_approx_duration(lag).text));
+        strlist_format(reasons, "endpoint %s is %s behind", name, text_approx_duration(lag).text);
     if (json_get_string(endpoint, "lost_at") != NULL && loss_age < LOSS_WINDOW)
-        add_reason(reasons, xformat("endpoint %s lost points %s ago: %s", name,
-                                    text_approx_duration(loss_age).text,
-                                    json_get_text(endpoint, "last_loss")));
+        strlist_format(reasons, "endpoint %s lost points %s ago: %s", name,
+                       text_approx_duration(loss_age).text, json_get_text(endpoint, "last_loss"));
 }
 
 static void check_notes(const char *name, const json_t *owner, struct strlist *reasons)
@@ -83,8 +75,8 @@ static void check_notes(const char *name, const json_t *owner, struct strlist *r
 
     json_array_foreach(json_object_get(owner, "notes"), i, note)
         if (json_is_true(json_object_get(note, "trouble")))
-            add_reason(reasons, xformat("%s: %s: %s", name, json_get_text(note, "topic"),
-                                        json_get_text(note, "text")));
+            strlist_format(reasons, "%s: %s: %s", name, json_get_text(note, "topic"),
+                           json_get_text(note, "text"));
 }
 
 /* A sender's alerts outlast its endpoint's recovery, so the endpoint's state is used instead. */
@@ -94,7 +86,7 @@ static void check_child(const json_t *child, struct strlist *reasons)
     struct span rest = span_of(name);
 
     if (strcmp(json_get_text(child, "state"), "hung") == 0)
-        add_reason(reasons, xformat("%s is hung", name));
+        strlist_format(reasons, "%s is hung", name);
     if (!span_strip_prefix(&rest, "sender "))
         check_notes(name, child, reasons);
 }
@@ -107,10 +99,10 @@ static enum health find_reasons(const json_t *status, struct strlist *reasons)
     size_t i = 0;
 
     if (!json_is_true(json_object_get(status, "running")))
-        add_reason(reasons, xformat("no agent is running on %s", json_get_text(status, "spool")));
+        strlist_format(reasons, "no agent is running on %s", json_get_text(status, "spool"));
     if (strcmp(spool_state, "ok") != 0)
-        add_reason(reasons, xformat("the spool is %s: %s", spool_state,
-                                    json_get_text(status, "spool_error")));
+        strlist_format(reasons, "the spool is %s: %s", spool_state,
+                       json_get_text(status, "spool_error"));
     if (reasons->count > 0)
         return HEALTH_CRITICAL;
 
@@ -120,7 +112,7 @@ static enum health find_reasons(const json_t *status, struct strlist *reasons)
         check_child(item, reasons);
     check_notes("supervisor", status, reasons);
     if (json_is_true(json_object_get(status, "settings_incomplete")))
-        add_reason(reasons, xformat("settings: %s", json_get_text(status, "settings_error")));
+        strlist_format(reasons, "settings: %s", json_get_text(status, "settings_error"));
     if (all_endpoints_fail(endpoints))
         return HEALTH_CRITICAL;
     return reasons->count > 0 ? HEALTH_WARNING : HEALTH_OK;

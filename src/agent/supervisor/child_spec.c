@@ -29,15 +29,8 @@ static void add_filters(struct buf *fingerprint, const struct filter_list *filte
 
 static void add_node(struct buf *fingerprint, const struct node *node)
 {
-    const char *const texts[] = {
-        node->hostname,
-        node->server,
-        node->root,
-        node->prefix,
-    };
-
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        buf_format(fingerprint, "%s\n", texts[i] != NULL ? texts[i] : "");
+    buf_format(fingerprint, "%s\n%s\n%s\n%s\n", node->hostname,
+               node->server != NULL ? node->server : "", node->root, node->prefix);
     strlist_join(&node->tag_keys, "\n", fingerprint);
     buf_add_char(fingerprint, '=');
     strlist_join(&node->tag_values, "\n", fingerprint);

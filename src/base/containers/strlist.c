@@ -2,16 +2,30 @@
 
 #include "base/text.h"
 
+static void add_owned(struct strlist *list, char *text)
+{
+    list->items = xgrow(list->items, list->count + 1, &list->capacity, sizeof *list->items);
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+}
+
 void strlist_add(struct strlist *list, const char *text)
 {
-    strlist_add_span(list, span_of(text));
+    add_owned(list, xstrdup(text));
 }
 
 void strlist_add_span(struct strlist *list, struct span text)
 {
-    list->items = xgrow(list->items, list->count + 1, &list->capacity, sizeof *list->items);
-    list->items[list->count++] = xstrndup(text.data, text.length);
-    list->items[list->count] = NULL;
+    add_owned(list, xstrndup(text.data, text.length));
+}
+
+void strlist_format(struct strlist *list, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add_owned(list, xvformat(format, arguments));
+    va_end(arguments);
 }
 
 bool strlist_has(const struct strlist *list, const char *text)

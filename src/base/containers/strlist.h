@@ -12,6 +12,7 @@ struct strlist {
 /* Appends a copy. */
 void strlist_add(struct strlist *list, const char *text);
 void strlist_add_span(struct strlist *list, struct span text);
+void strlist_format(struct strlist *list, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Whether an item equals `text`. */
 bool strlist_has(const struct strlist *list, const char *text);

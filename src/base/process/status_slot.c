@@ -1,10 +1,5 @@
 #include "base/process/status_slot.h"
 
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <sys/mman.h>
-
 #include "base/log.h"
 #include "base/text.h"
 
@@ -16,12 +11,7 @@ static size_t slots_ever_used;
 
 void status_table_create(void)
 {
-    void *memory = mmap(NULL, sizeof *shared_table, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-    if (memory == MAP_FAILED)
-        log_fatal("cannot map the status table: %s", strerror(errno));
-    shared_table = memory;
+    shared_table = check_alloc(mem_map_shared(sizeof *shared_table));
 }
 
 const struct status_table *status_table_get(void)
@@ -95,17 +85,12 @@ static struct status_note *find_or_add_note(struct status_slot *status, const ch
     return note;
 }
 
-/* Sets a note's text. Returns whether that changed it. */
-static bool write_note(struct status_note *note, const char *format, va_list arguments)
-    PRINTF_LIKE(2, 0);
-
-static bool write_note(struct status_note *note, const char *format, va_list arguments)
+/* Sets a note's text to `message`, which it frees. Returns whether that changed it. */
+static bool write_note(struct status_note *note, char *message)
 {
-    char *message = NULL;
     char text[NOTE_TEXT_SIZE];
 
-    const int length = vasprintf(&message, format, arguments);
-    text_copy_truncated(text, sizeof text, span_of(check_alloc(length < 0 ? NULL : message)));
+    text_copy_truncated(text, sizeof text, span_of(message));
     free(message);
     const bool changed = note->since == 0 || strncmp(note->text, text, sizeof text) != 0;
     memcpy(note->text, text, strlen(text) + 1);
@@ -119,7 +104,7 @@ void status_alert(struct status_slot *status, const char *topic, const char *for
     va_list arguments;
 
     va_start(arguments, format);
-    write_note(note, format, arguments);
+    write_note(note, xvformat(format, arguments));
     va_end(arguments);
     if (note->since == 0 || !note->is_alert) {
         note->is_alert = true;
@@ -167,7 +152,7 @@ void status_info(struct status_slot *status, const char *topic, const char *form
     va_list arguments;
 
     va_start(arguments, format);
-    const bool changed = write_note(note, format, arguments);
+    const bool changed = write_note(note, xvformat(format, arguments));
     va_end(arguments);
     note->is_alert = false;
     if (changed) {

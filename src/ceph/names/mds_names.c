@@ -103,16 +103,10 @@ enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urge
     return name_cache_get(&names->top_dirs, span_of(key.text), urgent, name);
 }
 
-enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
-                             struct span *name)
+enum lookup mds_names_session(struct mds_names *names, struct span key, bool urgent,
+                              struct span *value)
 {
-    return name_cache_get(&names->clients, address, urgent, name);
-}
-
-enum lookup mds_names_address(struct mds_names *names, struct span client, bool urgent,
-                              struct span *address)
-{
-    return name_cache_get(&names->clients, client, urgent, address);
+    return name_cache_get(&names->clients, key, urgent, value);
 }
 
 void mds_names_free(struct mds_names *names)

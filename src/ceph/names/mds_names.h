@@ -19,12 +19,8 @@ void mds_names_init(struct mds_names *names, const char *socket);
 enum lookup mds_names_top_dir(struct mds_names *names, uint64_t inode, bool urgent,
                               struct span *name);
 
-/* "client.4168" for a client's address. */
-enum lookup mds_names_client(struct mds_names *names, struct span address, bool urgent,
-                             struct span *name);
-
-/* "10.0.0.7:0/3919226959" for "client.4168". */
-enum lookup mds_names_address(struct mds_names *names, struct span client, bool urgent,
-                              struct span *address);
+/* "client.4168" for a client's address, such as "10.0.0.7:0/3919226959", or the reverse. */
+enum lookup mds_names_session(struct mds_names *names, struct span key, bool urgent,
+                              struct span *value);
 
 void mds_names_free(struct mds_names *names);

@@ -212,14 +212,11 @@ void rados_names_report(struct rados_names *names, struct strlist *notes)
     const char *message = names->pools->cache.last_error;
 
     map_filter(&names->directories, find_error, (void *)&message);
-    if (message == NULL)
-        return;
-    char *note =
-        xformat("pools or images are shown by id, because their names cannot be looked up; "
-                "check conf and user in [ceph]: %s",
-                message);
-    strlist_add(notes, note);
-    free(note);
+    if (message != NULL)
+        strlist_format(notes,
+                       "pools or images are shown by id, because their names cannot be looked up; "
+                       "check conf and user in [ceph]: %s",
+                       message);
 }
 
 void rados_names_free(struct rados_names *names)

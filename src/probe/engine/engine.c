@@ -75,9 +75,7 @@ static bool open_plugin_of(struct engine *engine, const struct attribute *attrib
     return plugin->open == NULL || plugin->open(*state, context, error);
 }
 
-/*
- * Picks one event at random from each block of SAMPLE. Every nth would alias with periodic loads.
- */
+/* Picks one event at random from each block of SAMPLE. Every nth would alias with periodic load. */
 static void choose_next_sample(struct engine *engine)
 {
     const uint64_t block = engine->query->sample;

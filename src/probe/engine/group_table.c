@@ -147,14 +147,9 @@ static struct group *add(struct group_table *groups, struct span key, uint32_t h
 }
 
 /* Clients choose object names. The seed keeps them from choosing slots too. */
-static uint32_t hash_of(const struct group_table *groups, struct span key)
-{
-    return (uint32_t)span_hash_quickly(key, groups->seed);
-}
-
 uint32_t group_table_hash(const struct group_table *groups, struct span key)
 {
-    const uint32_t hash = hash_of(groups, key);
+    const uint32_t hash = (uint32_t)span_hash_quickly(key, groups->seed);
 
     __builtin_prefetch(&groups->slots[hash & (groups->slot_count - 1)]);
     return hash;

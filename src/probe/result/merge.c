@@ -124,12 +124,6 @@ static void add_row(struct merger *merger, const struct row *row, double bound)
     }
 }
 
-static double seen_share(const struct coverage *coverage)
-{
-    return coverage->seen < coverage->expected ? (double)coverage->seen / (double)coverage->expected
-                                               : 1;
-}
-
 /*
  * The share of events seen on all hosts together, times the mean share of daemons that answer. A
  * silent daemon's events cannot be counted, so in that mean an idle host weighs as much as any.
@@ -141,11 +135,12 @@ static struct coverage merge_coverage(const struct result *const *parts, size_t 
 
     for (size_t i = 0; i < count; i++) {
         const struct coverage *part = &parts[i]->coverage;
-        answering += seen_share(part) > 0 ? MIN(part->share / seen_share(part), 1) : 1;
+        answering +=
+            coverage_seen_share(part) > 0 ? MIN(part->share / coverage_seen_share(part), 1) : 1;
         sum.seen += part->seen;
         sum.expected += part->expected;
     }
-    sum.share = count > 0 ? seen_share(&sum) * answering / (double)count : 0;
+    sum.share = count > 0 ? coverage_seen_share(&sum) * answering / (double)count : 0;
     return sum;
 }
 

@@ -46,41 +46,30 @@ static void note_errors(const struct result *result, struct strlist *notes)
 {
     const bool selected = query_measures(&result->query, VALUE_BIT(VALUE_ERRORS));
     struct counters sum = {0};
-    char *note = NULL;
 
     for (size_t i = 0; i < result->count; i++)
         counters_add(&sum, &result->rows[i].counters);
-    if (sum.errors > 0) {
-        note = xformat("%" PRIu64 " of these operations failed%s", sum.errors,
+    if (sum.errors > 0)
+        strlist_format(notes, "%" PRIu64 " of these operations failed%s", sum.errors,
                        selected ? "" : "; select errors to see where");
-        strlist_add(notes, note);
-        free(note);
-    }
-    if (selected && sum.outcomes < sum.ops) {
-        note = xformat("operations with an unknown outcome, which errors leaves out: %" PRIu64,
+    if (selected && sum.outcomes < sum.ops)
+        strlist_format(notes,
+                       "operations with an unknown outcome, which errors leaves out: %" PRIu64,
                        sum.ops - sum.outcomes);
-        strlist_add(notes, note);
-        free(note);
-    }
 }
 
 void result_list_notes(const struct result *result, struct strlist *notes)
 {
-    char *ungrouped =
-        xformat("events left out because they have none of the GROUP BY attributes: %" PRIu64,
-                result->ungrouped);
-    char *inexact = xformat("there were too many groups to hold, so each may lack up to %.0f %s",
-                            result->error_bound, result_error_value(&result->query));
-
     for (size_t i = 0; i < result->notes.count; i++)
         strlist_add(notes, result->notes.items[i]);
     note_errors(result, notes);
     if (result->ungrouped > 0)
-        strlist_add(notes, ungrouped);
+        strlist_format(
+            notes, "events left out because they have none of the GROUP BY attributes: %" PRIu64,
+            result->ungrouped);
     if (result->error_bound > 0)
-        strlist_add(notes, inexact);
-    free(inexact);
-    free(ungrouped);
+        strlist_format(notes, "there were too many groups to hold, so each may lack up to %.0f %s",
+                       result->error_bound, result_error_value(&result->query));
 }
 
 static void print_lines(const struct strlist *lines, const char *prefix, struct buf *out)

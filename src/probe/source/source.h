@@ -31,6 +31,12 @@ struct coverage {
     double share;      /* from 0 to 1; less than the two imply if a daemon does not answer */
 };
 
+static inline double coverage_seen_share(const struct coverage *coverage)
+{
+    return coverage->seen < coverage->expected ? (double)coverage->seen / (double)coverage->expected
+                                               : 1;
+}
+
 struct source_type {
     const char *name;                    /* after FROM */
     const struct plugin *const *plugins; /* its own attributes first; ends in NULL */

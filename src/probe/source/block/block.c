@@ -162,11 +162,8 @@ static void note_users(struct scan *scan, struct stalled_device *device, const c
         return;
     scan->devices_noted++;
     const char *users = stalled_device_users(device, &block->root, name);
-    if (users[0] != '\0') {
-        char *note = xformat("%s is open in %s", name, users);
-        strlist_add(scan->notes, note);
-        free(note);
-    }
+    if (users[0] != '\0')
+        strlist_format(scan->notes, "%s is open in %s", name, users);
 }
 
 /* Adds a stalled device's requests that the tracer does not know. Keeps the device in its map. */
@@ -219,11 +216,8 @@ static uint64_t scan_in_flight(struct source *source, struct strlist *notes)
 
 static void note_count(struct strlist *notes, const char *what, uint64_t count, const char *advice)
 {
-    if (count == 0)
-        return;
-    char *note = xformat("%s: %" PRIu64 "; %s", what, count, advice);
-    strlist_add(notes, note);
-    free(note);
+    if (count > 0)
+        strlist_format(notes, "%s: %" PRIu64 "; %s", what, count, advice);
 }
 
 static void block_report(struct source *source, bool restart, struct coverage *coverage,

@@ -67,11 +67,8 @@ static void visit(struct processes *processes, const char *directory, struct str
     if (map_get(&processes->cgroups, key_of(&id)) == NULL)
         map_put(&processes->cgroups, key_of(&id), xstrdup(path[0] != '\0' ? path : "/"));
     root_list(&processes->root, directory, DT_DIR, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *child = xformat("%s/%s", directory, names.items[i]);
-        strlist_add(directories, child);
-        free(child);
-    }
+    for (size_t i = 0; i < names.count; i++)
+        strlist_format(directories, "%s/%s", directory, names.items[i]);
     strlist_free(&names);
 }
 

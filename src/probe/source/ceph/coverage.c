@@ -95,11 +95,8 @@ static void note_shortfall(const struct daemon_set *set,
 
 static void note_error(const struct daemon *daemon, const char *text, struct strlist *notes)
 {
-    if (text == NULL || text[0] == '\0')
-        return;
-    char *note = xformat("%s: %s", daemon->name, text);
-    strlist_add(notes, note);
-    free(note);
+    if (text != NULL && text[0] != '\0')
+        strlist_format(notes, "%s: %s", daemon->name, text);
 }
 
 static void note_errors(const struct daemon *daemon, struct strlist *notes)

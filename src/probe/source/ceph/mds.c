@@ -81,8 +81,9 @@ static enum lookup derive_client(void *state, const struct event *event, struct 
     struct span client = detail->op.client;
 
     (void)state;
-    if (detail->op.address.length > 0 && mds_names_client(detail->names, detail->op.address,
-                                                          event->urgent, &client) == LOOKUP_PENDING)
+    if (detail->op.address.length > 0 &&
+        mds_names_session(detail->names, detail->op.address, event->urgent, &client) ==
+            LOOKUP_PENDING)
         return LOOKUP_PENDING;
     return ceph_derive_client(client, datum);
 }
@@ -94,7 +95,7 @@ static enum lookup derive_address(void *state, const struct event *event, struct
 
     (void)state;
     if (detail->op.client.length > 0 &&
-        mds_names_address(detail->names, detail->op.client, event->urgent, &address) ==
+        mds_names_session(detail->names, detail->op.client, event->urgent, &address) ==
             LOOKUP_PENDING)
         return LOOKUP_PENDING;
     return ceph_derive_host(address, datum);
