@@ -19,6 +19,7 @@ static const struct {
     {400, "requires points", NULL},
     {400, "was empty", NULL},
     {400, "unacceptable content-encoding", NULL},
+    {415, "the only Content-Encoding is gzip", NULL}, /* likewise a statspool relay */
     {400, "database is required", "the URL names no database: add ?db=NAME"},
     {400, "unsupported path", "this server has no such path"},
     {401, "", "the user name, password or token is wrong or missing"},
