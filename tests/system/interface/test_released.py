@@ -125,7 +125,8 @@ def test_the_history_of_1_1_is_read_whole_before_and_after_the_agent_has_run(age
     agent = agent_1_1
     expected = lines_in_history(agent)
     for _ in range(2):
-        assert sorted(agent.command("history", "--lines", *ALL_TIME).stdout.splitlines()) == expected
+        read = agent.command("history", "--lines", *ALL_TIME).stdout
+        assert sorted(read.splitlines()) == expected
         report = json.loads(agent.command("report", "--json", *ALL_TIME).stdout)
         assert [(each["check"], each["subject"], each["serial"])
                 for each in report["findings"]] == [("slow_drive", "sdc", "S-sdc")]
