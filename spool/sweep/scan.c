@@ -70,8 +70,6 @@ static bool scan_queue_files(struct spool_scan *scan, const struct spool *spool,
 bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
                 struct error *error)
 {
-    struct error problem;
-
     *scan = (struct spool_scan){0};
     bool ok = spool_list_queues(spool, &scan->names, error);
     scan->queues = xcalloc(scan->names.count, sizeof *scan->queues);
@@ -79,10 +77,7 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
         struct scan_queue *queue = &scan->queues[i];
         queue->name = scan->names.items[i];
         queue->orphan = !routes_have(routes, queue->name);
-        if (!scan_queue_files(scan, spool, queue, &problem)) {
-            *error = problem;
-            ok = false;
-        }
+        ok = scan_queue_files(scan, spool, queue, FIRST_ERROR(ok, error)) && ok;
     }
     return ok;
 }

@@ -360,15 +360,10 @@ bool publish_recover(const struct spool *spool, const struct routes *routes, str
     struct strlist names = {0};
     const bool ready = fs_walk(spool, TMP_DIRECTORY, add_name, &names, error) &&
                        (names.count == 0 || begin_recovery(&recovery, error));
-    struct error failure;
     bool ok = ready;
 
-    for (size_t i = 0; ready && i < names.count; i++) {
-        if (!recover_entry(&recovery, names.items[i], &failure)) {
-            *error = failure;
-            ok = false;
-        }
-    }
+    for (size_t i = 0; ready && i < names.count; i++)
+        ok = recover_entry(&recovery, names.items[i], FIRST_ERROR(ok, error)) && ok;
     filelocks_close(&recovery.locks);
     strlist_free(&names);
     return ok;

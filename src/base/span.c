@@ -14,7 +14,8 @@
 
 /* So many digits always fit 64 bits. */
 enum {
-    SAFE_DIGITS = 19
+    SAFE_DIGITS = 19,
+    SAFE_HEX_DIGITS = 16,
 };
 
 static bool is_blank(char byte)
@@ -152,6 +153,18 @@ bool span_to_i64(struct span span, int64_t *number)
     if (ok)
         *number = value;
     return ok;
+}
+
+bool span_to_hex(struct span digits, uint64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        const int digit = tolower((unsigned char)digits.data[i]);
+        if (!isxdigit(digit))
+            return false;
+        *number = *number << 4 | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+    }
+    return digits.length > 0 && digits.length <= SAFE_HEX_DIGITS;
 }
 
 bool span_next_i64(struct span *rest, int64_t *number)

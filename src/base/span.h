@@ -95,6 +95,9 @@ bool span_take_i64(struct span *rest, int64_t *number);
 bool span_to_u64(struct span span, uint64_t *number);
 bool span_to_i64(struct span span, int64_t *number);
 
+/* Reads 1 to 16 hexadecimal digits and nothing else. */
+bool span_to_hex(struct span digits, uint64_t *number);
+
 /* A hash that is the same in every process and release, which the spool's file locks rely on. */
 uint64_t span_hash(struct span span);
 

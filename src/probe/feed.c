@@ -26,9 +26,8 @@ static void send_result(struct probe_feed *feed, bool final)
     json_t *json = check_alloc(json_pack("{s:b, s:o}", "final", final, "result",
                                          result_to_json(&result, RESULT_MERGEABLE)));
     json_add_line(&line, json);
-    feed->ok = file_write_fd(STDOUT_FILENO, buf_span(&line));
-    if (!feed->ok)
-        error_set(feed->error, errno, "cannot write to standard output");
+    feed->ok = file_write_fd(STDOUT_FILENO, buf_span(&line)) ||
+               fail_errno(feed->error, "cannot write to standard output");
     feed->done = final || !feed->ok;
     buf_free(&line);
     result_free(&result);

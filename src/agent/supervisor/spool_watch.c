@@ -60,8 +60,7 @@ static void count_in_ledgers(const void *context)
 {
     const struct loss_count *count = context;
     struct spool spool;
-    struct error error;
-    const bool opened = spool_open(&spool, count->config->spool_dir, SPOOL_CREATE, &error);
+    const bool opened = spool_open(&spool, count->config->spool_dir, SPOOL_CREATE, IGNORE_ERROR);
     bool tried = false;
     bool counted = false;
 
@@ -71,9 +70,9 @@ static void count_in_ledgers(const void *context)
             tried = true;
             if (!opened)
                 continue;
-            queue_create(&spool, queues->items[i], &error);
+            queue_create(&spool, queues->items[i], IGNORE_ERROR);
             if (ledger_count_loss(&spool, queues->items[i], LOSS_UNSPOOLED, count->points[stream],
-                                  "a collector could not write them to the spool", &error))
+                                  "a collector could not write them to the spool", IGNORE_ERROR))
                 counted = true;
         }
     }

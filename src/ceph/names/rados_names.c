@@ -5,7 +5,6 @@
 #include "base/process/subprocess.h"
 #include "ceph/admin_socket.h"
 #include "ceph/command.h"
-#include "ceph/ops/op_parse.h"
 
 #define LOOKUP_DEADLINE (10 * SECOND)
 #define OUTPUT_LIMIT (64 * MIB)
@@ -141,9 +140,9 @@ static void add_dumped_bytes(struct span line, struct buf *value)
     struct span word;
     uint64_t byte = 0;
 
-    if (!span_next_word(&line, &word) || !op_parse_hex(word, &byte))
+    if (!span_next_word(&line, &word) || !span_to_hex(word, &byte))
         return;
-    while (span_next_word(&line, &word) && word.length == 2 && op_parse_hex(word, &byte))
+    while (span_next_word(&line, &word) && word.length == 2 && span_to_hex(word, &byte))
         buf_add_char(value, (char)byte);
 }
 

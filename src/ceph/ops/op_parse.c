@@ -6,8 +6,6 @@
 #define INODE_MARK " #0x"
 
 enum {
-    HEX_DIGITS_LIMIT = 16,
-    HEX_DIGIT_BITS = 4,
     OBJECT_FIELDS = 5, /* pool:hash:namespace:locator:name: */
 };
 
@@ -30,19 +28,6 @@ static const struct {
     {"set-alloc-hint", CLASS_HINT}, {"stat", CLASS_GUARD},           {"create", CLASS_GUARD},
     {"cmpxattr", CLASS_GUARD},      {"assert-version", CLASS_GUARD},
 };
-
-bool op_parse_hex(struct span digits, uint64_t *number)
-{
-    *number = 0;
-    for (size_t i = 0; i < digits.length; i++) {
-        const int digit = tolower((unsigned char)digits.data[i]);
-        if (!isxdigit(digit))
-            return false;
-        *number =
-            *number << HEX_DIGIT_BITS | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
-    }
-    return digits.length > 0 && digits.length <= HEX_DIGITS_LIMIT;
-}
 
 static bool cut_at(struct span *text, const char *at, const char *mark, struct span *after)
 {
@@ -74,7 +59,7 @@ struct span op_parse_unescape(struct span escaped, struct buf *out)
     for (size_t i = 0; i < escaped.length; i++) {
         uint64_t byte = 0;
         if (escaped.data[i] == '%' && i + 2 < escaped.length &&
-            op_parse_hex((struct span){escaped.data + i + 1, 2}, &byte) && byte != 0) {
+            span_to_hex((struct span){escaped.data + i + 1, 2}, &byte) && byte != 0) {
             buf_add_char(out, (char)byte);
             i += 2;
         } else {
@@ -217,7 +202,7 @@ bool op_parse_request(struct span line, struct mds_op *op)
     while (digits.length < target.length && isxdigit((unsigned char)target.data[digits.length]))
         digits.length++;
     target = span_after(target, digits.length);
-    if (!op_parse_hex(digits, &op->base))
+    if (!span_to_hex(digits, &op->base))
         op->base = 0;
     while (span_strip_prefix(&target, "/"))
         op->path = target;
@@ -254,7 +239,7 @@ bool op_parse_grant(struct span log_line, struct mds_op *op)
     *op = (struct mds_op){empty, empty, empty, 0, empty};
     return parse_outgoing(log_line, &op->address, &message) &&
            span_strip_prefix(&message, "client_caps(grant ino 0x") &&
-           span_next_word(&message, &digits) && op_parse_hex(digits, &op->base);
+           span_next_word(&message, &digits) && span_to_hex(digits, &op->base);
 }
 
 /*

@@ -51,9 +51,6 @@ struct span op_parse_host(struct span address);
 /* Replaces the contents of `out` with `escaped`, decoded. "%00" stays as it is. */
 struct span op_parse_unescape(struct span escaped, struct buf *out);
 
-/* Reads 1 to 16 hexadecimal digits and nothing else. */
-bool op_parse_hex(struct span digits, uint64_t *number);
-
 /* Cuts `text` at the first or last `mark`, and gives what followed. False if there is none. */
 bool op_parse_cut(struct span *text, const char *mark, struct span *after);
 bool op_parse_cut_last(struct span *text, const char *mark, struct span *after);

@@ -1,16 +1,10 @@
 #include "probe/query/query.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "probe/query/syntax.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define OPERAND_LIMIT (4 * KIB)
-
-enum {
-    HEX_BASE = 16
-};
 
 bool query_parse(struct query *query, struct span text, struct error *error)
 {
@@ -36,12 +30,11 @@ bool query_parse(struct query *query, struct span text, struct error *error)
 /* Decimal, hexadecimal as Ceph prints inodes, or a size. */
 static bool read_number(const char *text, int64_t *number)
 {
-    if (text[0] != '0' || (text[1] != 'x' && text[1] != 'X'))
-        return span_to_i64(span_of(text), number) || text_to_size(span_of(text), number);
-    const char *digits = text + 2;
-    errno = 0;
-    *number = strtoll(digits, NULL, HEX_BASE);
-    return errno == 0 && digits[0] != '\0' && digits[strspn(digits, HEX_DIGITS)] == '\0';
+    struct span digits = span_of(text);
+
+    if (span_strip_prefix(&digits, "0x") || span_strip_prefix(&digits, "0X"))
+        return span_to_hex(digits, (uint64_t *)number) && *number >= 0;
+    return span_to_i64(digits, number) || text_to_size(digits, number);
 }
 
 /* A bare number is milliseconds, the unit in which latencies are shown. */

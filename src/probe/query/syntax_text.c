@@ -10,7 +10,6 @@
 #define CLAUSE_NAMES "FROM, WHERE, GROUP BY, SORT BY, LIMIT, SAMPLE, MAX, FOR, UNTIL"
 
 enum {
-    HEX_BASE = 16,
     QUOTED_LENGTH = 40, /* of an unexpected word, in a message */
 };
 
@@ -128,14 +127,12 @@ static bool read_name(struct parser *parser, const char *what)
 /* A backslash stands for itself unless a quote, a backslash or xNN follows. */
 static char parse_escape(struct span *rest)
 {
-    if (rest->length >= 3 && rest->data[0] == 'x' && isxdigit((unsigned char)rest->data[1]) &&
-        isxdigit((unsigned char)rest->data[2])) {
-        const char digits[] = {rest->data[1], rest->data[2], '\0'};
-        const long byte = strtol(digits, NULL, HEX_BASE);
-        if (byte != 0) {
-            *rest = span_after(*rest, 3);
-            return (char)byte;
-        }
+    uint64_t byte = 0;
+
+    if (rest->length >= 3 && rest->data[0] == 'x' &&
+        span_to_hex((struct span){rest->data + 1, 2}, &byte) && byte != 0) {
+        *rest = span_after(*rest, 3);
+        return (char)byte;
     }
     if (span_strip_prefix(rest, "\""))
         return '"';

@@ -18,8 +18,8 @@ static enum lookup derive_inode(void *state, const struct event *event, struct d
 
     (void)state;
     if (!op_parse_cut(&name, ".", &block) || block.length != BLOCK_DIGITS ||
-        !op_parse_hex(block, &number) || !op_parse_hex(name, &number) ||
-        number < FIRST_FILE_INODE || number > INT64_MAX)
+        !span_to_hex(block, &number) || !span_to_hex(name, &number) || number < FIRST_FILE_INODE ||
+        number > INT64_MAX)
         return LOOKUP_NONE;
     datum->number = (int64_t)number;
     /* Directories have objects of the same shape, in the metadata pool. */
