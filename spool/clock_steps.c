@@ -1,11 +1,9 @@
 #include "spool/clock_steps.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/io/statefile.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "spool/fs_ops.h"
 
@@ -27,18 +25,10 @@ enum {
 static void read_boot_id(char id[BOOT_ID_SIZE])
 {
     struct buf text = {0};
-    struct error unknown;
-    const bool found = file_read(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_SIZE, &text, &unknown);
+    const bool found = file_read(AT_FDCWD, BOOT_ID_PATH, BOOT_ID_SIZE, &text, IGNORE_ERROR);
 
     text_copy_truncated(id, BOOT_ID_SIZE, found ? span_trim(buf_span(&text)) : span_of("unknown"));
     buf_free(&text);
-}
-
-static bool next_number(struct span *rest, int64_t *number)
-{
-    struct span word;
-
-    return span_next_word(rest, &word) && span_to_i64(word, number);
 }
 
 static void parse(struct clock_steps *steps, struct span text)
@@ -53,10 +43,10 @@ static void parse(struct clock_steps *steps, struct span text)
         steps->settle_time = SETTLE_TIME;
         return;
     }
-    next_number(&line, &steps->settle_time);
+    span_next_i64(&line, &steps->settle_time);
     while (steps->count < CLOCK_PERIOD_LIMIT && span_next(&text, '\n', &line) &&
-           next_number(&line, &period.offset) && next_number(&line, &period.start) &&
-           next_number(&line, &period.end)) {
+           span_next_i64(&line, &period.offset) && span_next_i64(&line, &period.start) &&
+           span_next_i64(&line, &period.end)) {
         steps->periods[steps->count++] = period;
         steps->now = period.end;
     }
@@ -65,22 +55,21 @@ static void parse(struct clock_steps *steps, struct span text)
 void clock_steps_load(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf contents = {0};
-    struct error starts_anew;
-    const bool found = fs_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, &starts_anew);
+    const bool found = fs_read(spool, CLOCK_FILE, FILE_LIMIT, &contents, IGNORE_ERROR);
     struct span text = buf_span(&contents);
 
     *steps = (struct clock_steps){0};
     read_boot_id(steps->boot_id);
-    if (found && statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, &starts_anew))
+    if (found && statefile_decode(&text, FORMAT_KIND, FORMAT_VERSION, IGNORE_ERROR))
         parse(steps, text);
     buf_free(&contents);
 }
 
+/* A failure is not reported here: the spool's writers meet the same one, and report it. */
 void clock_steps_save(struct clock_steps *steps, const struct spool *spool)
 {
     struct buf body = {0};
     struct buf contents = {0};
-    struct error reported_by_the_writers;
 
     if (!steps->unsaved)
         return;
@@ -91,7 +80,7 @@ void clock_steps_save(struct clock_steps *steps, const struct spool *spool)
                    period->end);
     }
     statefile_encode(&contents, FORMAT_KIND, FORMAT_VERSION, buf_span(&body));
-    steps->unsaved = !fs_write(spool, CLOCK_FILE, buf_span(&contents), &reported_by_the_writers);
+    steps->unsaved = !fs_write(spool, CLOCK_FILE, buf_span(&contents), IGNORE_ERROR);
     buf_free(&contents);
     buf_free(&body);
 }
@@ -123,14 +112,9 @@ int64_t clock_steps_observe(struct clock_steps *steps, int64_t wall, int64_t sin
     return step;
 }
 
-/* Unlike the monotonic clock, this one includes the time that the machine was suspended. */
 int64_t clock_steps_update(struct clock_steps *steps)
 {
-    struct timespec boot;
-
-    if (clock_gettime(CLOCK_BOOTTIME, &boot) != 0)
-        log_fatal("cannot read the clock: %s", strerror(errno));
-    return clock_steps_observe(steps, clock_wall(), boot.tv_sec * SECOND + boot.tv_nsec);
+    return clock_steps_observe(steps, clock_wall(), clock_boot());
 }
 
 int64_t clock_steps_age(const struct clock_steps *steps, int64_t wall)

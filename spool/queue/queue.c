@@ -149,23 +149,22 @@ bool queue_remove(const struct spool *spool, const char *queue, enum queue_subdi
  * The loss is recorded first, so that a crash can overstate it but never hide it. It is then
  * corrected, under the same lock, for files that were delivered meanwhile or could not be removed.
  * Files are removed even if the ledger cannot be written, since the lack of their space may be the
- * cause.
+ * cause. Only the second attempt to write it reports its error.
  */
 bool queue_discard(const struct spool *spool, const char *queue, const struct batch_list *batches,
                    enum loss loss, const char *why, uint64_t *points, struct error *error)
 {
     struct ledger_edit edit;
-    struct error first_try;
     uint64_t listed = 0;
     uint64_t removed = 0;
     bool ok = true;
 
     for (size_t i = 0; i < batches->count; i++)
         listed += batches->items[i].points;
-    const bool locked = ledger_begin(&edit, spool, queue, &first_try);
+    const bool locked = ledger_begin(&edit, spool, queue, IGNORE_ERROR);
     const struct ledger before = edit.ledger;
     ledger_add_loss(&edit.ledger, loss, listed, why);
-    const bool counted = locked && ledger_save(&edit, true, &first_try);
+    const bool counted = locked && ledger_save(&edit, true, IGNORE_ERROR);
 
     for (size_t i = 0; ok && i < batches->count; i++) {
         const struct batch *batch = &batches->items[i];
@@ -184,16 +183,11 @@ bool queue_discard(const struct spool *spool, const char *queue, const struct ba
     return (locked || ledger_count_loss(spool, queue, loss, removed, why, error)) && ok;
 }
 
-static bool remove_if_empty(const struct spool *spool, const char *directory, struct error *error)
-{
-    return fs_rmdir(spool, directory, error) || error->code == ENOENT || error->code == ENOTEMPTY;
-}
-
 bool queue_delete(const struct spool *spool, const char *queue, struct error *error)
 {
-    return remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
-           remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
+    return fs_remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_READY).text, error) &&
+           fs_remove_if_empty(spool, queue_subdir_path(queue, SUBDIR_QUARANTINE).text, error) &&
            fs_remove(spool, queue_metrics_path(queue).text, error) &&
            ledger_delete(spool, queue, error) &&
-           remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
+           fs_remove_if_empty(spool, fs_path(QUEUES_DIRECTORY "/%s", queue).text, error);
 }

@@ -9,6 +9,8 @@ struct subdir_scan {
     struct scan_link *alone; /* the list of this subdirectory alone */
 };
 
+/* `list` plus the directory being scanned. It is made once, and shared by all files that need it.
+ */
 static struct scan_link *extend(struct subdir_scan *pass, struct scan_link *list)
 {
     struct spool_scan *scan = pass->scan;
@@ -68,8 +70,6 @@ static bool scan_queue_files(struct spool_scan *scan, const struct spool *spool,
 bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct routes *routes,
                 struct error *error)
 {
-    struct error problem;
-
     *scan = (struct spool_scan){0};
     bool ok = spool_list_queues(spool, &scan->names, error);
     scan->queues = xcalloc(scan->names.count, sizeof *scan->queues);
@@ -77,10 +77,7 @@ bool scan_spool(struct spool_scan *scan, const struct spool *spool, const struct
         struct scan_queue *queue = &scan->queues[i];
         queue->name = scan->names.items[i];
         queue->orphan = !routes_have(routes, queue->name);
-        if (!scan_queue_files(scan, spool, queue, &problem)) {
-            *error = problem;
-            ok = false;
-        }
+        ok = scan_queue_files(scan, spool, queue, FIRST_ERROR(ok, error)) && ok;
     }
     return ok;
 }

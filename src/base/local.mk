@@ -27,7 +27,6 @@ libstatspool_a_SOURCES += \
 	%D%/containers/map.c %D%/containers/map.h \
 	%D%/containers/strlist.c %D%/containers/strlist.h \
 	%D%/io/blocking_call.c %D%/io/blocking_call.h \
-	%D%/io/call_waiter.c %D%/io/call_waiter.h \
 	%D%/io/file.c %D%/io/file.h \
 	%D%/io/loop.c %D%/io/loop.h \
 	%D%/io/statefile.c %D%/io/statefile.h \
@@ -36,7 +35,7 @@ libstatspool_a_SOURCES += \
 	%D%/process/environment.c %D%/process/environment.h \
 	%D%/process/library.c %D%/process/library.h \
 	%D%/process/proctitle.c %D%/process/proctitle.h \
+	%D%/process/sealed.c %D%/process/sealed.h \
 	%D%/process/status_slot.c %D%/process/status_slot.h \
 	%D%/process/subprocess.c %D%/process/subprocess.h \
-	%D%/process/systemd_notify.c %D%/process/systemd_notify.h \
-	%D%/process/wipe.c %D%/process/wipe.h
+	%D%/process/systemd_notify.c %D%/process/systemd_notify.h

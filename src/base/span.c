@@ -14,7 +14,8 @@
 
 /* So many digits always fit 64 bits. */
 enum {
-    SAFE_DIGITS = 19
+    SAFE_DIGITS = 19,
+    SAFE_HEX_DIGITS = 16,
 };
 
 static bool is_blank(char byte)
@@ -108,7 +109,7 @@ static inline bool take_u64(struct span *rest, uint64_t *number)
 
 size_t span_next_numbers(struct span *rest, uint64_t *numbers, size_t max)
 {
-    struct span unread = *rest; /* a copy, which no store to `numbers` can be taken to change */
+    struct span unread = *rest; /* a local copy, which the compiler can keep in registers */
     struct span word;
     size_t count = 0;
 
@@ -152,6 +153,25 @@ bool span_to_i64(struct span span, int64_t *number)
     if (ok)
         *number = value;
     return ok;
+}
+
+bool span_to_hex(struct span digits, uint64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        const int digit = tolower((unsigned char)digits.data[i]);
+        if (!isxdigit(digit))
+            return false;
+        *number = *number << 4 | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+    }
+    return digits.length > 0 && digits.length <= SAFE_HEX_DIGITS;
+}
+
+bool span_next_i64(struct span *rest, int64_t *number)
+{
+    struct span word;
+
+    return span_next_word(rest, &word) && span_to_i64(word, number);
 }
 
 uint64_t span_hash(struct span span)

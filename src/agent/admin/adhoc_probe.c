@@ -132,7 +132,7 @@ static bool launch(struct supervisor *supervisor, struct adhoc_probe *probe, str
         .name = xformat("added probe %s", probe->name),
         .stop_order = STOP_ORDER_COLLECTOR,
         .main_function = adhoc_probe_main,
-        .config = supervisor->config,
+        .config = supervisor->in_force.config,
         .subject = probe,
         .once = true,
         .capabilities = PROBE_CAPABILITIES,
@@ -173,8 +173,7 @@ json_t *adhoc_answer_list(struct supervisor *supervisor, const json_t *request, 
     return check_alloc(json_pack("{s:o}", "probes", probes));
 }
 
-/* A result goes out as the text that it is: as a tree, it would take much of the supervisor's
- * memory. */
+/* The result is sent as a string. Parsed, it would take much of the supervisor's memory. */
 static void add_result(json_t *reply, const struct probe_shm *shm, uint64_t sequence)
 {
     const bool failed = probe_shm_state(shm) == PROBE_FAILED;

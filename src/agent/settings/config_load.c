@@ -8,12 +8,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "collectors/registry.h"
-#include "collectors/storpool/storpool.h"
-#include "config/storpool_conf.h"
 #include "spool/queue/queue.h"
-
-/* The endpoint that SP_STATDB_ADDITIONAL makes. */
-#define STORPOOL_ENDPOINT "additional"
 
 /* Each child takes a status slot, and live probes need some too. */
 enum {
@@ -29,8 +24,9 @@ static const char *const NAMED_KINDS[] = {"endpoint", "collector", "filter"};
 /* What one load works with. */
 struct loader {
     struct config *config;
-    struct sections sections;
+    bool redacted; /* the sections come from config_redact */
     struct tolerance tolerance;
+    struct imported_defaults imported;
 };
 
 static bool apply(struct loader *loader, struct settings settings, const struct section *section,
@@ -43,7 +39,7 @@ static bool apply(struct loader *loader, struct settings settings, const struct 
 static bool read_plain(struct loader *loader, struct settings settings, const char *kind,
                        struct error *error)
 {
-    return apply(loader, settings, sections_find(&loader->sections, kind, ""), error);
+    return apply(loader, settings, sections_find(&loader->config->sections, kind, ""), error);
 }
 
 static bool read_shared_sections(struct loader *loader, struct error *error)
@@ -52,7 +48,6 @@ static bool read_shared_sections(struct loader *loader, struct error *error)
 
     for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++) {
         const char *name = (*shared)->name;
-        node_add_section(node, *shared);
         if (name != NULL && !read_plain(loader, node_section_settings(node, *shared), name, error))
             return false;
     }
@@ -140,43 +135,33 @@ static struct collector_spec *add_spec(struct config *config, const struct colle
                collector_spec_new(type, name, &config->node);
 }
 
-static bool add_storpool_endpoint(struct config *config, const struct storpool_conf *storpool,
-                                  struct error *error)
+static bool add_imported_endpoint(struct loader *loader, struct error *error)
 {
-    const char *url = storpool->values[SP_STATDB_ADDITIONAL];
-
-    if (url == NULL || !config->storpool_feed)
-        return true;
-    struct endpoint *endpoint = add_endpoint(config, STORPOOL_ENDPOINT);
+    struct endpoint *endpoint = add_endpoint(loader->config, FOREIGN_SETTINGS->endpoint);
     const struct settings settings = endpoint_settings(endpoint);
-    if (settings_set(&settings, "url", url, error) && endpoint_resolve(endpoint, error))
+
+    if (settings_set(&settings, "url", loader->imported.url, error) &&
+        endpoint_resolve(endpoint, error))
         return true;
     default_to(&endpoint->target.url, URL_TYPE.placeholder);
-    return fail_within(error, "%s: SP_STATDB_ADDITIONAL", storpool->origins[SP_STATDB_ADDITIONAL]);
+    return fail_within(error, "%s", loader->imported.url_origin);
 }
 
-/* StorPool finds a host's section by the kernel's name for it, whatever our tag says. */
-static bool read_host(struct config *config, struct error *error)
+/* The other program knows this host by the kernel's name for it, whatever our tag says. */
+static bool read_host(struct loader *loader, struct error *error)
 {
-    struct node *node = &config->node;
-    struct storpool_api *api = node_section(node, &STORPOOL_API_SECTION);
-    struct storpool_conf storpool = {0};
+    struct node *node = &loader->config->node;
     struct utsname system;
 
     if (uname(&system) != 0)
         return fail_errno(error, "cannot get the host's name");
     const bool ok =
-        (config->storpool_conf == NULL ||
-         storpool_conf_read(&storpool, config->storpool_conf, system.nodename, error)) &&
-        add_storpool_endpoint(config, &storpool, error);
+        loader->redacted || FOREIGN_SETTINGS->import(node_section(node, FOREIGN_SETTINGS->section),
+                                                     system.nodename, &loader->imported, error);
     default_to(&node->hostname, system.nodename);
-    default_to(&node->server, storpool.values[SP_OURID]);
+    default_to(&node->server, loader->imported.server);
     default_to(&node->root, "/");
-    default_to(&api->host, storpool.values[SP_API_HTTP_HOST]);
-    default_to(&api->port, storpool.values[SP_API_HTTP_PORT]);
-    default_to(&api->token, storpool.values[SP_AUTH_TOKEN]);
-    storpool_conf_free(&storpool);
-    return ok;
+    return ok && (loader->imported.url == NULL || add_imported_endpoint(loader, error));
 }
 
 static void add_single_collectors(struct config *config)
@@ -210,9 +195,9 @@ static bool read_endpoint(struct loader *loader, const struct section *section, 
         endpoint = add_endpoint(config, section->name);
     if (!apply(loader, endpoint_settings(endpoint), section, error))
         return false;
-    /* A section that only extends StorPool's endpoint is idle while that is switched off. */
-    if (endpoint->target.url == NULL && !config->storpool_feed &&
-        strcasecmp(endpoint->name, STORPOOL_ENDPOINT) == 0) {
+    /* A section that only extends the imported endpoint is idle while that is switched off. */
+    if (endpoint->target.url == NULL && loader->imported.endpoint_idle &&
+        strcasecmp(endpoint->name, FOREIGN_SETTINGS->endpoint) == 0) {
         endpoint_free(config->endpoints[--config->endpoint_count]);
         return true;
     }
@@ -247,7 +232,8 @@ static bool read_spec(struct loader *loader, struct collector_spec *spec,
 {
     if (!apply(loader, collector_spec_settings(spec), section, error))
         return false;
-    warn_of_hidden(spec, section);
+    if (!loader->redacted)
+        warn_of_hidden(spec, section);
     return spec->type->check == NULL || spec->type->check(spec, error) ||
            fail_in_section(section, error);
 }
@@ -292,24 +278,10 @@ static bool read_named_collector(struct loader *loader, const struct collector_t
     return read_spec(loader, spec, section, error);
 }
 
-static bool is_single_collector(const char *word)
+static bool fail_unknown_section(const struct config *config, const struct section *section,
+                                 struct error *error)
 {
-    for (const char *const *name = collector_names(); *name != NULL; name++)
-        if (strcmp(*name, word) == 0)
-            return true;
-    return false;
-}
-
-static void add_header(struct strlist *headers, const char *kind, const char *name)
-{
-    char *header = xformat("[%s%s]", kind, name);
-
-    strlist_add(headers, header);
-    free(header);
-}
-
-static bool fail_unknown_section(const struct section *section, struct error *error)
-{
+    const struct collector_spec *collector = config_find_spec(config, NULL, section->kind);
     struct strlist kinds = {0};
     struct strlist headers = {0};
 
@@ -321,11 +293,11 @@ static bool fail_unknown_section(const struct section *section, struct error *er
         if ((*type)->many)
             strlist_add(&kinds, (*type)->name);
     for (size_t i = 0; i < kinds.count; i++)
-        add_header(&headers, kinds.items[i], i < plain_count ? "" : " NAME");
+        strlist_format(&headers, "[%s%s]", kinds.items[i], i < plain_count ? "" : " NAME");
 
     if (strlist_has(&kinds, section->kind))
         error_set(error, 0, "this section takes no name; write [%s]", section->kind);
-    else if (is_single_collector(section->kind))
+    else if (collector != NULL && !collector->type->many)
         error_set(error, 0, "unknown section (did you mean [collector %s]?)", section->kind);
     else
         fail_unknown("section", section->kind, &kinds, &headers, error);
@@ -353,7 +325,7 @@ static bool read_section(struct loader *loader, const struct section *section, s
     for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++)
         if ((*type)->many && strcmp(section->kind, (*type)->name) == 0)
             return read_named_collector(loader, *type, section, error);
-    return fail_unknown_section(section, error);
+    return fail_unknown_section(config, section, error);
 }
 
 static bool fail_unknown_filter(const struct filter_list *all, const char *name,
@@ -394,7 +366,7 @@ static bool find_filters(struct loader *loader, const struct section *section,
 static bool link_filters(struct loader *loader, struct error *error)
 {
     struct config *config = loader->config;
-    const struct sections *sections = &loader->sections;
+    const struct sections *sections = &config->sections;
 
     for (size_t i = 0; i < config->endpoint_count; i++) {
         struct endpoint *endpoint = config->endpoints[i];
@@ -443,7 +415,7 @@ static void list_secret_variables(const struct sections *sections, struct strlis
 static bool read_node_sections(struct loader *loader, struct error *error)
 {
     struct config *config = loader->config;
-    const struct sections *sections = &loader->sections;
+    const struct sections *sections = &config->sections;
 
     if (!read_plain(loader, config_agent_settings(config), "agent", error) ||
         !read_plain(loader, config_spool_settings(config), "spool", error) ||
@@ -453,7 +425,7 @@ static bool read_node_sections(struct loader *loader, struct error *error)
     if (!read_tags(&config->node, sections_find(sections, "tags", ""), error) &&
         !tolerate(&loader->tolerance, error))
         return false;
-    return read_host(config, error) || tolerate(&loader->tolerance, error);
+    return read_host(loader, error) || tolerate(&loader->tolerance, error);
 }
 
 static bool read_sections(struct loader *loader, struct error *error)
@@ -463,41 +435,81 @@ static bool read_sections(struct loader *loader, struct error *error)
     if (!read_node_sections(loader, error))
         return false;
     add_single_collectors(config);
-    for (size_t i = 0; i < loader->sections.count; i++)
-        if (!read_section(loader, &loader->sections.items[i], error) &&
+    for (size_t i = 0; i < config->sections.count; i++)
+        if (!read_section(loader, &config->sections.items[i], error) &&
             !tolerate(&loader->tolerance, error))
             return false;
     make_routes(config);
-    list_secret_variables(&loader->sections, &config->secret_variables);
+    list_secret_variables(&config->sections, &config->secret_variables);
     return link_filters(loader, error);
+}
+
+static struct config *config_new(const char *path)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+
+    for (const struct shared_section *const *shared = SHARED_SECTIONS; *shared != NULL; shared++)
+        node_add_section(&config->node, *shared);
+    const struct settings agent = config_agent_settings(config);
+    const struct settings spool = config_spool_settings(config);
+    settings_init(&agent);
+    settings_init(&spool);
+    default_to(&config->path, path);
+    return config;
+}
+
+/* Frees what the loader owns, and returns its settings if they are `ok`. */
+static struct config *finish(struct loader *loader, bool ok)
+{
+    free(loader->imported.server);
+    free(loader->imported.url);
+    free(loader->imported.url_origin);
+    if (ok)
+        return loader->config;
+    config_free(loader->config);
+    return NULL;
 }
 
 struct config *config_load(const char *path, enum config_mode mode, struct error *error)
 {
-    struct config *config = xcalloc(1, sizeof *config);
-    const struct settings agent = config_agent_settings(config);
-    const struct settings spool = config_spool_settings(config);
+    struct config *config = config_new(path);
     struct loader loader = {
         .config = config,
-        .sections.tolerance = &loader.tolerance,
         .tolerance.unreadable_secrets = mode >= CONFIG_WITHOUT_SECRETS,
         .tolerance.errors = mode == CONFIG_BEST_EFFORT,
     };
 
-    settings_init(&agent);
-    settings_init(&spool);
-    default_to(&config->path, path);
-    const bool ok = sections_read(&loader.sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
+    config->sections.tolerance = &loader.tolerance;
+    const bool ok = sections_read(&config->sections, path != NULL ? path : CONFIG_DEFAULT_PATH,
                                   path != NULL, error) &&
                     read_sections(&loader, error);
+    config->sections.tolerance = NULL;
     config->incomplete = loader.tolerance.skipped;
     if (loader.tolerance.problem.text[0] != '\0')
         config->problem = xstrdup(loader.tolerance.problem.text);
     if (ok && mode == CONFIG_STRICT_WITH_WARNINGS)
-        config_warn(config, &loader.sections);
-    sections_free(&loader.sections);
-    if (ok)
-        return config;
-    config_free(config);
-    return NULL;
+        config_warn(config);
+    return finish(&loader, ok);
+}
+
+struct config *config_from_redacted(const char *path, struct span redacted, struct error *error)
+{
+    struct config *config = config_new(path);
+    struct loader loader = {.config = config, .redacted = true};
+    const struct settings foreign = node_section_settings(&config->node, FOREIGN_SETTINGS->section);
+    struct span server;
+    struct span variables;
+    bool ok = true;
+
+    span_next(&redacted, '\0', &server);
+    span_next(&redacted, '\0', &variables);
+    if (server.length > 0)
+        loader.imported.server = xstrndup(server.data, server.length);
+    for (struct span name; span_next_word(&variables, &name);)
+        strlist_add_span(&config->secret_variables, name);
+    for (struct bound_setting bound = {0}; ok && settings_next(&foreign, &bound);)
+        ok = settings_set(&foreign, bound.row->key, bound.row->type->placeholder, error);
+    ok = ok && sections_parse(&config->sections, "the settings in force", redacted, error) &&
+         read_sections(&loader, error);
+    return finish(&loader, ok);
 }

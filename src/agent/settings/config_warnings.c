@@ -92,8 +92,7 @@ static void check_negation(const struct entry *entry, const struct strlist *patt
                     patterns->items[i], patterns->items[i][0]);
 }
 
-/* Other programs can write any measurement, so only a name that resembles one of ours is suspect.
- */
+/* Other programs can write any measurement, so only a name that resembles ours is suspect. */
 static void check_measurement(const struct config *config, const struct entry *entry,
                               const char *name)
 {
@@ -129,15 +128,6 @@ static void check_list(const struct config *config, const struct entry *entry,
     for (size_t i = 0; i < items->count; i++)
         if (strpbrk(items->items[i], PATTERN_CHARACTERS "!^") == NULL)
             check_measurement(config, entry, items->items[i]);
-}
-
-/* Whether a later file sets the same thing, so that this entry has no effect. */
-static bool is_overridden(const struct section *section, const struct entry *entry)
-{
-    for (const struct entry *later = entry + 1; later < section->entries + section->count; later++)
-        if (strcasecmp(later->key, entry->key) == 0)
-            return true;
-    return false;
 }
 
 static void check_entry(const struct config *config, const struct settings *settings,
@@ -247,7 +237,7 @@ static void check_section(struct config *config, const struct section *section)
         settings = filter_settings(filter);
     }
     for (size_t i = 0; i < section->count; i++) {
-        if (is_overridden(section, &section->entries[i]))
+        if (entry_is_overridden(section, &section->entries[i]))
             continue;
         check_entry(config, &settings, &section->entries[i]);
         if (strcmp(section->kind, "spool") == 0)
@@ -255,8 +245,8 @@ static void check_section(struct config *config, const struct section *section)
     }
 }
 
-void config_warn(struct config *config, const struct sections *sections)
+void config_warn(struct config *config)
 {
-    for (size_t i = 0; i < sections->count; i++)
-        check_section(config, &sections->items[i]);
+    for (size_t i = 0; i < config->sections.count; i++)
+        check_section(config, &config->sections.items[i]);
 }

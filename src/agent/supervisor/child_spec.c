@@ -29,15 +29,8 @@ static void add_filters(struct buf *fingerprint, const struct filter_list *filte
 
 static void add_node(struct buf *fingerprint, const struct node *node)
 {
-    const char *const texts[] = {
-        node->hostname,
-        node->server,
-        node->root,
-        node->prefix,
-    };
-
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        buf_format(fingerprint, "%s\n", texts[i] != NULL ? texts[i] : "");
+    buf_format(fingerprint, "%s\n%s\n%s\n%s\n", node->hostname,
+               node->server != NULL ? node->server : "", node->root, node->prefix);
     strlist_join(&node->tag_keys, "\n", fingerprint);
     buf_add_char(fingerprint, '=');
     strlist_join(&node->tag_values, "\n", fingerprint);
@@ -136,16 +129,17 @@ struct child_specs child_specs_make(struct config *config)
 
 void child_specs_free(struct child_specs *specs)
 {
-    for (size_t i = 0; i < specs->count; i++)
+    for (size_t i = 0; i < specs->count; i++) {
         free(specs->items[i].name);
+        sealed_free(&specs->items[i].secrets);
+    }
     free(specs->items);
     *specs = (struct child_specs){0};
 }
 
-void child_specs_wipe_fingerprints(const struct child_specs *specs)
+bool child_spec_equal(const struct child_spec *left, const struct child_spec *right)
 {
-    for (size_t i = 0; i < specs->count; i++)
-        explicit_bzero(&specs->items[i].fingerprint, sizeof specs->items[i].fingerprint);
+    return left->fingerprint == right->fingerprint && sealed_equal(&left->secrets, &right->secrets);
 }
 
 const struct child_spec *child_specs_find(const struct child_specs *specs, const char *name)

@@ -5,7 +5,6 @@
 #include "base/process/subprocess.h"
 #include "ceph/admin_socket.h"
 #include "ceph/command.h"
-#include "ceph/ops/op_parse.h"
 
 #define LOOKUP_DEADLINE (10 * SECOND)
 #define OUTPUT_LIMIT (64 * MIB)
@@ -141,9 +140,9 @@ static void add_dumped_bytes(struct span line, struct buf *value)
     struct span word;
     uint64_t byte = 0;
 
-    if (!span_next_word(&line, &word) || !op_parse_hex(word, &byte))
+    if (!span_next_word(&line, &word) || !span_to_hex(word, &byte))
         return;
-    while (span_next_word(&line, &word) && word.length == 2 && op_parse_hex(word, &byte))
+    while (span_next_word(&line, &word) && word.length == 2 && span_to_hex(word, &byte))
         buf_add_char(value, (char)byte);
 }
 
@@ -212,14 +211,11 @@ void rados_names_report(struct rados_names *names, struct strlist *notes)
     const char *message = names->pools->cache.last_error;
 
     map_filter(&names->directories, find_error, (void *)&message);
-    if (message == NULL)
-        return;
-    char *note =
-        xformat("pools or images are shown by id, because their names cannot be looked up; "
-                "check conf and user in [ceph]: %s",
-                message);
-    strlist_add(notes, note);
-    free(note);
+    if (message != NULL)
+        strlist_format(notes,
+                       "pools or images are shown by id, because their names cannot be looked up; "
+                       "check conf and user in [ceph]: %s",
+                       message);
 }
 
 void rados_names_free(struct rados_names *names)

@@ -95,11 +95,8 @@ static void note_shortfall(const struct daemon_set *set,
 
 static void note_error(const struct daemon *daemon, const char *text, struct strlist *notes)
 {
-    if (text == NULL || text[0] == '\0')
-        return;
-    char *note = xformat("%s: %s", daemon->name, text);
-    strlist_add(notes, note);
-    free(note);
+    if (text != NULL && text[0] != '\0')
+        strlist_format(notes, "%s: %s", daemon->name, text);
 }
 
 static void note_errors(const struct daemon *daemon, struct strlist *notes)
@@ -117,8 +114,8 @@ static bool is_silent(const struct daemon *daemon)
 }
 
 /*
- * Whether it is hung or dead, however long it has been so. One that left in good order counts only
- * in that interval, for the ops since its last poll.
+ * Whether a daemon's ops are unknown because it is hung or dead. One that exited cleanly counts
+ * only in that interval, for the ops since its last poll.
  */
 static bool is_unaccounted(const struct daemon *daemon)
 {
