@@ -41,8 +41,10 @@ struct setting {
     .key = #member, .type = &(kind), .offset = offsetof(struct owner, member)
 
 /* The same for a member of one of its members. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes no parentheses there */
 #define SETTING_IN(owner, part, member, kind) \
     .key = #member, .type = &(kind), .offset = offsetof(struct owner, part.member)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum {
     SETTINGS_PARTS = 4

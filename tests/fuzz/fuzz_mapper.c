@@ -35,7 +35,8 @@ static void map_twice(const struct mapping *mapping, const struct json_node *doc
         point_flush(&collector);
     }
     mapper_free(&mapper);
-    buf_free(&collector.text);
+    point_writer_free(&collector.writer);
+    catalogue_free(&collector.catalogue);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -28,6 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     scrape_end(&scrape, true, SECOND);
     point_flush(&collector);
     scrape_free(&scrape);
-    buf_free(&collector.text);
+    point_writer_free(&collector.writer);
+    catalogue_free(&collector.catalogue);
     return 0;
 }

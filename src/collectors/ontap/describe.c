@@ -62,8 +62,8 @@ static void add_labels(struct catalogue *catalogue, struct catalogue_entry *entr
 {
     for (enum ontap_api api = 0; api < API_AUTO; api++) {
         const struct name_rules *labels = &object->sources[api].labels;
-        for (const struct name_rule *label = labels->items; label < labels->items + labels->count;
-             label++) {
+        for (size_t i = 0; i < labels->count; i++) {
+            const struct name_rule *label = &labels->items[i];
             if (label->kind == LABEL_TEXT)
                 catalogue_add_field(
                     entry, (struct field_info){catalogue_keep(catalogue, xstrdup(label->name)),

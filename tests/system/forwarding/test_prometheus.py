@@ -152,6 +152,7 @@ def test_a_bad_line_is_named_and_costs_no_other(agent, endpoint, line, cause):
 @pytest.mark.parametrize("reply, cause", [
     (Reply(500, "a 1\nbad t0ken"), "500"),
     (Reply(200, "<html>t0ken</html>"), "not in Prometheus's text format: line 1"),
+    (Reply(200, "<html>\nError 503\n</html>\n"), "starts a web page"),
     (Reply(200, "a 1\n" * 1000), "exceeds max_size, which is 2KiB"),
     (Reply(200, gzip.compress(b"#" * 10**6), {"Content-Encoding": "gzip"}), "exceeds max_size"),
     (Reply(200, "a 12", {"Content-Length": 99, "Connection": "close"}), "app: "),
