@@ -65,7 +65,7 @@ static json_t *describe_entry(const struct catalogue_entry *entry, const struct 
     // clang-format on
 }
 
-/* Prints the members `keys` of each item as a table. `others` names those that it cannot list. */
+/* Prints a table of the items' `keys`, which end in NULL. `others` names what it cannot list. */
 static void print_items(const json_t *items, const char *headings, const char *const *keys,
                         const char *others)
 {
@@ -73,7 +73,7 @@ static void print_items(const json_t *items, const char *headings, const char *c
 
     grid.labels = grid.columns;
     for (size_t i = 0; i < json_array_size(items); i++)
-        for (size_t key = 0; key < grid.columns; key++)
+        for (size_t key = 0; keys[key] != NULL; key++)
             grid_add(&grid, json_get_text(json_array_get(items, i), keys[key]));
     for (size_t key = 0; others != NULL && key < grid.columns; key++)
         grid_add(&grid, key == 0 ? "(others)" : key + 1 == grid.columns ? others : "");
@@ -85,7 +85,7 @@ static void print_overview(const json_t *document)
     const json_t *outside = json_object_get(document, "from_outside");
 
     print_items(json_object_get(document, "measurements"), "MEASUREMENT COLLECTOR DESCRIBES",
-                (const char *const[]){"name", "collector", "help"}, NULL);
+                (const char *const[]){"name", "collector", "help", NULL}, NULL);
     fputs("\nOther programs name what these sections write:", stdout);
     for (size_t i = 0; i < json_array_size(outside); i++)
         printf(" [%s]", json_string_value(json_array_get(outside, i)));
@@ -102,11 +102,11 @@ static void print_details(const json_t *document)
                json_get_text(measurement, "name"), json_get_text(measurement, "collector"),
                json_get_text(measurement, "help"));
         print_items(json_object_get(measurement, "tags"), "TAG VALUE",
-                    (const char *const[]){"name", "help"},
+                    (const char *const[]){"name", "help", NULL},
                     json_get_string(measurement, "other_tags"));
         putchar('\n');
         print_items(json_object_get(measurement, "fields"), "FIELD UNIT KIND MEANING",
-                    (const char *const[]){"name", "unit", "kind", "help"},
+                    (const char *const[]){"name", "unit", "kind", "help", NULL},
                     json_get_string(measurement, "other_fields"));
     }
 }

@@ -29,8 +29,11 @@ static void map_twice(const struct mapping *mapping, const struct json_node *doc
     struct mapper mapper = {&collector, mapping};
     struct error error;
 
+    catalogue_begin(&collector.catalogue, (struct catalogue_entry){.name = ""});
+    mapping_describe(mapping, "", &collector.catalogue);
     for (int64_t time = SECOND; time <= 2 * SECOND; time += SECOND) {
         collector.tick = (struct tick){time, time};
+        point_start_sample(&collector);
         mapper_run(&mapper, documents, &error);
         point_flush(&collector);
     }

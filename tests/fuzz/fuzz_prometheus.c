@@ -20,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct scrape scrape = {0};
 
     status.points = 0;
+    catalogue_begin(&collector.catalogue, (struct catalogue_entry){.name = "p_"});
     scrape_init(&scrape, &collector);
     scrape_begin(&scrape);
     scrape_add(&scrape, &(struct scrape_text){{(const char *)data, size}, size % 2 == 0}, 1);

@@ -18,6 +18,7 @@ from rig.report import Comparison, Remark
 from rig.sink import HOST, REMOTE_WRITE_PATH, Sink, free_port, get, is_listening, post
 
 MILLION = 1e6
+FRAMING_SHARE = 0.001
 QUIET = 1.5  # seconds without a request, after which a drain is over
 SETTLING = 60  # seconds after the last write, at which our spool is measured
 SENDING_ONLY = "collectors =\nself_metrics = no"
@@ -109,7 +110,8 @@ def drain_into_sink(contender: Contender, directory: Path, sink: Sink) -> float:
     drain_copy(contender, directory, sink, keep=True)
     if not contender.has_delivered(sink):
         raise Failure("the drained backlog is not what was written")
-    if discarded < sink.size:
+    # The two drains may split the backlog into other requests, each with its own framing.
+    if discarded < sink.size * (1 - FRAMING_SHARE):
         raise Failure(f"the timed drain sent {discarded} bytes of {sink.size}")
     return seconds
 

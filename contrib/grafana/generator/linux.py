@@ -1,7 +1,7 @@
 """The dashboards of the Linux collectors."""
 from .influxql import NOT_STACKED, Source, chosen, containing
-from .model import (TOP, Column, Json, any_of, chart, dashboard, line, listed, one_of, stat,
-                    table, text_box, top_table, with_drive_links)
+from .model import (TOP, Column, Json, Query, any_of, chart, dashboard, line, listed, one_of,
+                    stat, table, text_box, top_table, with_drive_links)
 
 HOST = chosen("hostname", "host")
 CPUS = Source("cpustat").where(HOST)
@@ -65,10 +65,10 @@ def fleet() -> Json:
 
 
 def _health_rows() -> list[list[Json]]:
-    def total(source: Source, field: str) -> str:
+    def total(source: Source, field: str) -> Query:
         return source.overall("sum", f"last({field})")
 
-    def missing(source: Source, field: str) -> str:
+    def missing(source: Source, field: str) -> Query:
         return source.overall("sum", f"last({field}) - last({field}_up)")
 
     oom_kills = NODE.series("non_negative_difference(max(oom_kills))", "")
