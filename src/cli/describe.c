@@ -111,30 +111,6 @@ static void print_details(const json_t *document)
     }
 }
 
-/* Adds the kinds of section that the settings do not have. Returns those that name nothing. */
-static json_t *add_other_kinds(struct catalogue *catalogue, const struct config *config)
-{
-    json_t *outside = check_alloc(json_array());
-
-    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++) {
-        bool is_configured = false;
-        for (size_t i = 0; i < config->specs.count; i++)
-            is_configured = is_configured || config->specs.items[i]->type == *type;
-        if (!(*type)->many)
-            continue;
-        struct collector_spec *spec = collector_spec_new(*type, "", &config->node);
-        struct catalogue any = {0};
-        collector_spec_describe(spec, &any);
-        if (any.count == 0)
-            json_append_new(outside, json_string((*type)->name));
-        else if (!is_configured)
-            collector_spec_describe(spec, catalogue);
-        catalogue_free(&any);
-        collector_spec_free(spec);
-    }
-    return outside;
-}
-
 static bool is_named(const struct catalogue_entry *entry, const struct strlist *patterns)
 {
     return strlist_matches(patterns, entry->name) ||
@@ -177,13 +153,17 @@ static enum exit_status run_describe(struct invocation *invocation, struct error
 {
     const struct strlist *names = &invocation->operands;
     struct catalogue catalogue = {0};
+    struct strlist kinds = {0};
     json_t *measurements = check_alloc(json_array());
+    json_t *outside = check_alloc(json_array());
     bool ok = true;
 
-    collector_specs_describe(&invocation->config->specs, &catalogue);
+    registry_describe(&invocation->config->specs, &invocation->config->node, &catalogue, &kinds);
+    for (size_t i = 0; i < kinds.count; i++)
+        json_append_new(outside, json_string(kinds.items[i]));
+    strlist_free(&kinds);
     json_t *document =
-        check_alloc(json_pack("{s:o, s:o}", "measurements", measurements, "from_outside",
-                              add_other_kinds(&catalogue, invocation->config)));
+        check_alloc(json_pack("{s:o, s:o}", "measurements", measurements, "from_outside", outside));
     for (size_t i = 0; ok && i < names->count; i++)
         ok = check_name(&catalogue, names->items[i], error);
     for (size_t i = 0; i < catalogue.count; i++)

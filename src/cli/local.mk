@@ -20,6 +20,7 @@ libstatspool_a_SOURCES += \
 	%D%/status_text.c %D%/status_text.h \
 	%D%/write.c \
 	%D%/history/contents.c %D%/history/contents.h \
+	%D%/history/field_lookup.c %D%/history/field_lookup.h \
 	%D%/history/history.c \
 	%D%/history/points.c %D%/history/points.h \
 	%D%/history/summary_text.c %D%/history/summary_text.h \

@@ -59,3 +59,25 @@ const char *const *collector_names(void)
             names[count++] = (*type)->name;
     return names;
 }
+
+void registry_describe(const struct collector_specs *specs, const struct node *node,
+                       struct catalogue *catalogue, struct strlist *outside)
+{
+    collector_specs_describe(specs, catalogue);
+    for (const struct collector_type *const *type = COLLECTOR_TYPES; *type != NULL; type++) {
+        bool is_configured = false;
+        for (size_t i = 0; i < specs->count; i++)
+            is_configured = is_configured || specs->items[i]->type == *type;
+        if (!(*type)->many)
+            continue;
+        struct collector_spec *spec = collector_spec_new(*type, "", node);
+        struct catalogue spare = {0};
+        struct catalogue *target = is_configured ? &spare : catalogue;
+        const size_t before = target->count;
+        collector_spec_describe(spec, target);
+        if (target->count == before && outside != NULL)
+            strlist_add(outside, (*type)->name);
+        catalogue_free(&spare);
+        collector_spec_free(spec);
+    }
+}

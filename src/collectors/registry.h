@@ -14,3 +14,10 @@ extern const struct foreign_settings *const FOREIGN_SETTINGS;
 
 /* The names of the types that are not `many`. Ends in NULL. */
 const char *const *collector_names(void);
+
+/*
+ * Adds the measurements of `specs`, and of each kind of section that they lack. `outside`, unless
+ * it is NULL, gets the kinds whose measurements other programs name.
+ */
+void registry_describe(const struct collector_specs *specs, const struct node *node,
+                       struct catalogue *catalogue, struct strlist *outside);

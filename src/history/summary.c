@@ -120,8 +120,9 @@ static struct summary_row *get_row(struct summary *summary, const struct line *l
 }
 
 /* Fields nearly always come in the same order, so the search starts at `*column`. */
-static bool find_column(struct summary *summary, struct span written, size_t *column)
+static bool find_column(struct summary *summary, const struct field *found, size_t *column)
 {
+    const struct span written = found->name;
     static const struct field_info UNKNOWN = {0};
 
     for (size_t i = 0; i < summary->column_count; i++) {
@@ -136,8 +137,10 @@ static bool find_column(struct summary *summary, struct span written, size_t *co
         return false;
     }
     char *name = name_unescaped(written);
+    /* Collectors write no integers, so such a field is another program's, whatever its name. */
     const struct field_info *field =
-        catalogue_find_field(summary->catalogue, span_of(summary->measurement), name);
+        found->type == FIELD_FLOAT ? summary->find_field(summary->measurement, name, summary->owner)
+                                   : NULL;
     *column = summary->column_count++;
     summary->columns[*column] = (struct summary_column){xstrndup(written.data, written.length),
                                                         name, field != NULL ? field : &UNKNOWN};
@@ -159,7 +162,7 @@ void summary_add(struct summary *summary, const struct line *line)
     }
     for (struct field field; line_next_field(&rest, &field);) {
         if (!selection_has_field(summary->selection, field.name) ||
-            !find_column(summary, field.name, &column))
+            !find_column(summary, &field, &column))
             continue;
         if (row == NULL)
             row = get_row(summary, line);

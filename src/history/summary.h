@@ -40,10 +40,12 @@ struct summary_column {
     const struct field_info *field; /* with no unit if the catalogue lacks it */
 };
 
-/* A zeroed one with the first two members set is empty. */
+/* A zeroed one with the first three members set is empty. */
 struct summary {
     struct selection *selection;
-    const struct catalogue *catalogue;
+    /* The declaration of a field, or NULL. The names have no escapes. */
+    const struct field_info *(*find_field)(const char *measurement, const char *name, void *owner);
+    void *owner;
     char *measurement; /* the first that came */
     bool has_others;   /* which are left out */
     int64_t interval;  /* 0 while each point has its own row */

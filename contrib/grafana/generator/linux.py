@@ -1,6 +1,6 @@
 """The dashboards of the Linux collectors."""
-from .influxql import NOT_STACKED, Source, chosen, containing
-from .model import (TOP, Column, Json, Query, any_of, chart, dashboard, line, listed, one_of,
+from .influxql import NOT_STACKED, Query, Source, chosen, containing
+from .model import (TOP, Column, Json, any_of, chart, dashboard, line, listed, one_of,
                     stat, table, text_box, top_table, with_drive_links)
 
 HOST = chosen("hostname", "host")

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/history/contents.h"
+#include "cli/history/field_lookup.h"
 #include "cli/history/points.h"
 #include "cli/history/summary_text.h"
 #include "cli/history_flags.h"
@@ -15,7 +16,7 @@
 struct history_run {
     struct history_query query;
     struct selection selection;
-    struct catalogue catalogue;
+    struct field_lookup lookup;
     struct summary summary;
     struct inventory inventory;
     struct buf output;
@@ -161,11 +162,11 @@ static enum exit_status run_history(struct invocation *invocation, struct error 
         invocation->config->routes.history || flag_value(invocation, "spool") != NULL;
     struct history_run run = {
         .query = {.accept = accept_series, .context = &run},
-        .summary = {&run.selection, &run.catalogue},
+        .summary = {&run.selection, field_lookup_find, &run.lookup},
+        .lookup = {invocation->config},
     };
     enum exit_status status = EXIT_USAGE;
 
-    collector_specs_describe(&invocation->config->specs, &run.catalogue);
     if (read_arguments(&run, invocation, error))
         status = exit_status_of(print_history(&run, flag_value(invocation, "lines") != NULL,
                                               flag_value(invocation, "json") != NULL, error) &&
@@ -174,7 +175,7 @@ static enum exit_status run_history(struct invocation *invocation, struct error 
     inventory_free(&run.inventory);
     summary_free(&run.summary);
     selection_free(&run.selection);
-    catalogue_free(&run.catalogue);
+    catalogue_free(&run.lookup.catalogue);
     return status;
 }
 

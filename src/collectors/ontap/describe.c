@@ -9,9 +9,12 @@
 /* clang-format off */
 static const struct quantity_rule QUANTITIES[] = {
     {"*latency resource_latency_*", GAUGE(MICROSECONDS)},
-    {"*_percent *busy *_util *_utilization", GAUGE(PERCENT)},
-    {"*_data *throughput ?x_bytes", RATE(BYTES_PER_SECOND)},
-    {"ops *_ops *_iops *_rate", RATE(PER_SECOND)},
+    {"*_percent *busy *_util *_utilization *_align_histo cp_phase_times read_io_type "
+     "sequential_reads sequential_writes usage", GAUGE(PERCENT)},
+    {"*_data *throughput ?x_bytes bytes_read bytes_written", RATE(BYTES_PER_SECOND)},
+    {"ops *_ops *_iops *_rate total_transfers user_reads user_writes user_*_blocks cp_reads "
+     "queue_full sent_errors recv_errors *_packet *msg_total accesses *_replaced evicts inserts "
+     "invalidates hit miss hit_* miss_*", RATE(PER_SECOND)},
     {"size size_* space_*", GAUGE(BYTES)},
     {"uptime", RUNNING_TOTAL(SECONDS)},
     {NULL, GAUGE(NONE)},

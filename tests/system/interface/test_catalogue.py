@@ -89,12 +89,22 @@ def test_the_manuals_tables_are_the_catalogues(page):
 @pytest.mark.parametrize("measurement, field, unit", [
     ("zfsstat", "arc_size", "B"), ("nfsstat", "latency", "ms"), ("ceph_pool", "used_bytes", "B"),
     ("other_hoststat", "swap_in", "B/s"), ("procstat", "read_bytes", None),
-    ("mdstat", "BlocksTotal", None)])
+    ("mdstat", "BlocksTotal", None), ("volume", "read_latency", "us"),
+    ("hostadapter", "bytes_read", "B/s")])
 def test_history_shows_the_catalogues_unit_or_none(agent, measurement, field, unit):
     agent.configure(ENDPOINT)
     agent.command("write", input=f"{measurement} {field}=5\n")
     rows = agent.command("history", measurement).stdout.splitlines()[3:]
     assert [row.split()[-1] for row in rows] == [field, *filter(None, [unit]), "5"]
+
+
+def test_a_unit_follows_its_field_through_filters_and_not_into_another_programs(agent):
+    agent.configure(ENDPOINT + "[agent]\nfilters = f\n[filter f]\nmeasurements = diskiostat\n"
+                    "rename_measurement = io\nrename_fields = reads=wait wait=await")
+    agent.command("write", input="diskiostat reads=1,wait=2\nnfsstat ops=600123i\n")
+    for measurement, words in (("io", "TIME wait await /s ms"), ("nfsstat", "TIME ops")):
+        rows = agent.command("history", measurement).stdout.splitlines()[3:-1]
+        assert " ".join(rows).split() == words.split()
 
 
 @pytest.mark.parametrize("condition, wanted", [

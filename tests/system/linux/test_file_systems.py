@@ -39,6 +39,13 @@ def test_every_field(root, snapshots):
         "unresponsive": 0}
 
 
+def test_negative_numbers_are_a_full_file_system_and_no_inodes(root, snapshots):
+    fields = replay(root, snapshots, dict(number="8:1", mountpoint="/"),
+                    sizes={"8:1": (100, 2, 2**64 - 6, 2**64 - 1, 2**64 - 1)})["/"]
+    assert (fields["used_percent"], fields["available_bytes"]) == (100, 0)
+    assert "inodes_used" not in fields
+
+
 def test_btrfs_has_no_inodes_and_sums_its_devices_errors(root, snapshots):
     root.link("dev/mapper/vg-b", "../dm-1")
     for uuid, device, counts in [("aaaa", "sdz", [90]), ("bbbb", "dm-1", [2, 5])]:

@@ -162,7 +162,8 @@ def test_the_catalogues_units_are_harvests(fields):
             for each in described["measurements"] for field in each["fields"]}
     compared = [(name, unit, units[row[3]]) for name, settings, _, rows in fields for row in rows
                 if (unit := ours.get((settings["measurement"], name.split("/")[2])))
-                and row[3] in units]
+                and row[3] in units
+                and not name.split("/")[2].startswith("bytes_")]  # ONTAP says only "per_sec"
     assert len(compared) > 500 and [each for each in compared if each[1] != each[2]] == []
 
 

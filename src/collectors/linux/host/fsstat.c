@@ -111,7 +111,9 @@ static void add_sizes(struct collector *collector, const struct statfs_result *r
 {
     const double block_size = (double)result->block_size;
     const double used = (double)(result->blocks - MIN(result->free_blocks, result->blocks));
-    const double available = (double)result->available_blocks;
+    /* Some servers give a negative number once root has used its reserve. */
+    const double available =
+        result->available_blocks <= INT64_MAX ? (double)result->available_blocks : 0;
 
     point_rounded(collector, "total_bytes", (double)result->blocks * block_size);
     point_rounded(collector, "used_bytes", used * block_size);
@@ -119,8 +121,8 @@ static void add_sizes(struct collector *collector, const struct statfs_result *r
     /* As in df, blocks that are reserved for root count as neither used nor available. */
     if (used + available > 0)
         point_rounded(collector, "used_percent", used / (used + available) * 100);
-    /* btrfs, FAT and others have no fixed number of inodes, and report 0. */
-    if (result->inodes > 0 && result->free_inodes <= result->inodes) {
+    /* btrfs, FAT and others have no fixed number of inodes, and report 0 or -1. */
+    if (result->inodes > 0 && result->inodes < INT64_MAX && result->free_inodes <= result->inodes) {
         point_unsigned(collector, "inodes_total", result->inodes);
         point_unsigned(collector, "inodes_used", result->inodes - result->free_inodes);
     }

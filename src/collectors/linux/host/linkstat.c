@@ -116,12 +116,13 @@ static double read_up(struct kernel_reader *reader, const char *name)
     return NAN;
 }
 
-/* An unknown speed is -1, which old kernels print unsigned. */
+/* An unknown speed is -1, which old kernels and drivers give in 32 or 16 unsigned bits. */
 static double read_speed(struct kernel_reader *reader, const char *name)
 {
     const double megabits = kernel_read_number(reader, INTERFACES "/%s/speed", name);
 
-    return megabits > 0 && megabits < UINT32_MAX ? megabits * MEGABIT : NAN;
+    return megabits > 0 && megabits < UINT32_MAX && megabits != UINT16_MAX ? megabits * MEGABIT
+                                                                           : NAN;
 }
 
 /* Appends the members of a bond. False if the interface is not a bond. */
