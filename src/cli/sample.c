@@ -22,7 +22,7 @@ static bool is_named(const struct collector_spec *spec, const char *name)
 
 static bool is_wanted(const struct collector_spec *spec, const struct strlist *names)
 {
-    bool wanted = names->count == 0 && spec->enabled && spec->type != &SELFSTAT;
+    bool wanted = names->count == 0 && spec->enabled != COLLECTOR_OFF && spec->type != &SELFSTAT;
 
     for (size_t i = 0; i < names->count; i++)
         wanted = wanted || is_named(spec, names->items[i]);
@@ -88,9 +88,15 @@ static bool print_samples(const struct config *config, const struct strlist *nam
 
     if (endpoint != NULL)
         view.filter = endpoint_line_filter(endpoint, STREAM_POINTS, status);
-    for (size_t i = 0; i < config->specs.count; i++)
-        if (is_wanted(config->specs.items[i], names))
-            wanted.items[wanted.count++] = config->specs.items[i];
+    for (size_t i = 0; i < config->specs.count; i++) {
+        struct collector_spec *spec = config->specs.items[i];
+        if (!is_wanted(spec, names))
+            continue;
+        /* One that is asked for by name must say why it cannot run. */
+        if (names->count > 0 && spec->enabled == COLLECTOR_AUTO)
+            spec->enabled = COLLECTOR_ON;
+        wanted.items[wanted.count++] = spec;
+    }
     const bool ok = sampler_run(&wanted, count, &output);
     line_filter_free(view.filter);
     free(status);

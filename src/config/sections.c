@@ -203,3 +203,11 @@ void sections_free(struct sections *sections)
     strlist_free(&sections->files);
     *sections = (struct sections){0};
 }
+
+bool section_has_key(const struct section *section, const char *key)
+{
+    for (size_t i = 0; i < section->count; i++)
+        if (strcasecmp(section->entries[i].key, key) == 0)
+            return true;
+    return false;
+}

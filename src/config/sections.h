@@ -53,3 +53,6 @@ const struct section *sections_find(const struct sections *sections, const char 
 bool fail_in_section(const struct section *section, struct error *error);
 
 void sections_free(struct sections *sections);
+
+/* Whether any file sets this key there, in any letter case. */
+bool section_has_key(const struct section *section, const char *key);

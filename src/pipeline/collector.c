@@ -3,6 +3,9 @@
 #include "base/log.h"
 #include "pipeline/point.h"
 
+/* The code of collector_unavailable's errors. It is no errno. */
+#define UNAVAILABLE (-1)
+
 #define INTERVAL_SETTING                                                                      \
     {                                                                                         \
         SETTING(collector_spec, interval, DURATION_TYPE), .min = 10 * MILLISECOND, .max = DAY \
@@ -14,9 +17,38 @@ static const struct setting SELECTION_SETTINGS[] = {
     {0},
 };
 
+static bool parse_enabled(const struct setting *setting, const char *text, void *value,
+                          struct error *error)
+{
+    enum collector_switch *enabled = value;
+    bool on = false;
+
+    if (span_is_nocase(span_of(text), "auto"))
+        *enabled = COLLECTOR_AUTO;
+    else if (SWITCH_TYPE.parse(setting, text, &on, error))
+        *enabled = on ? COLLECTOR_ON : COLLECTOR_OFF;
+    else
+        return fail(error, "\"%s\" is not one of: yes, no, auto", text);
+    return true;
+}
+
+static bool print_enabled(const struct setting *setting, const void *value, bool reveal,
+                          struct buf *out)
+{
+    static const char *const WORDS[] = {
+        [COLLECTOR_OFF] = "no", [COLLECTOR_ON] = "yes", [COLLECTOR_AUTO] = "auto"};
+
+    (void)setting;
+    (void)reveal;
+    buf_add_text(out, WORDS[*(const enum collector_switch *)value]);
+    return true;
+}
+
+static const struct setting_type ENABLED_TYPE = {.parse = parse_enabled, .print = print_enabled};
+
 /* It has no default of its own: [agent] says which collectors run unless this is set. */
 static const struct setting ENABLED_SETTINGS[] = {
-    {SETTING(collector_spec, enabled, SWITCH_TYPE)},
+    {SETTING(collector_spec, enabled, ENABLED_TYPE)},
     {0},
 };
 
@@ -51,7 +83,7 @@ void collector_spec_describe(const struct collector_spec *spec, struct catalogue
     catalogue_begin(catalogue, (struct catalogue_entry){
                                    .name = spec->prefix != NULL ? spec->prefix : spec->node->prefix,
                                    .collector = type->name,
-                                   .is_enabled = spec->enabled,
+                                   .is_enabled = spec->enabled != COLLECTOR_OFF,
                                    .is_of_section = type->many,
                                });
     for (const struct measurement *row = type->measurements; row != NULL && row->name != NULL;
@@ -117,6 +149,17 @@ bool collector_open(struct collector *collector, struct error *error)
     collector_spec_describe(collector->spec, &collector->catalogue);
     collector->state = xcalloc(1, type->state_size);
     return type->open == NULL || type->open(collector, error);
+}
+
+bool collector_unavailable(struct error *error)
+{
+    error->code = UNAVAILABLE;
+    return false;
+}
+
+bool collector_stays_idle(const struct collector_spec *spec, const struct error *error)
+{
+    return spec->enabled == COLLECTOR_AUTO && error->code == UNAVAILABLE;
 }
 
 void collector_sample(struct collector *collector, struct tick tick,

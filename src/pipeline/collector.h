@@ -22,6 +22,13 @@ enum sample_result {
     SAMPLE_PENDING, /* it goes on in the loop, and ends with collector_finish */
 };
 
+/* The setting `enabled`. */
+enum collector_switch {
+    COLLECTOR_OFF,
+    COLLECTOR_ON,
+    COLLECTOR_AUTO, /* on, but collector_unavailable is only a note in `status` */
+};
+
 struct collector_type {
     /* For [collector NAME]; or, if `many`, the kind of any number of [KIND NAME] sections. */
     const char *name;
@@ -30,6 +37,7 @@ struct collector_type {
     bool forwards;    /* its lines are other programs', so it has `node_tags`, and no `prefix` */
     bool in_sequence; /* a line may overwrite an earlier one, so they are sent in order */
     bool no_rates;    /* it needs no baseline, so its first sample gives points */
+    bool automatic;   /* it is COLLECTOR_AUTO, unless [agent] has its own list of collectors */
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
     const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */
@@ -69,7 +77,7 @@ struct collector_spec {
     const struct node *node;
     char *name;    /* "cpustat", or "filer1" */
     char *section; /* "collector cpustat", or "ontap filer1" */
-    bool enabled;
+    enum collector_switch enabled;
     int64_t interval;
     char *prefix;   /* NULL for the node's */
     bool node_tags; /* forwarded lines get the node's tags where they lack them */
@@ -114,6 +122,12 @@ struct collector {
 /* Whether `include` and `exclude` select the instance of this name. */
 bool collector_selects(const struct collector *collector, const char *name);
 
+/*
+ * For `open`, once `error` says in one line which privilege or feature of the kernel is missing and
+ * how to get it. Under `enabled = auto` the collector then stays idle. Always returns false.
+ */
+bool collector_unavailable(struct error *error);
+
 /* Ends a pending sample: with NULL, or with why it failed. */
 void collector_finish(struct collector *collector, const struct error *error);
 
@@ -136,6 +150,9 @@ void collector_specs_describe(const struct collector_specs *specs, struct catalo
 
 /* Opens a collector whose `spec`, `root`, `status` and `sink` are set. Close it in any case. */
 bool collector_open(struct collector *collector, struct error *error);
+
+/* Whether this error from collector_open leaves the collector idle, and is no fault. */
+bool collector_stays_idle(const struct collector_spec *spec, const struct error *error);
 
 /* Takes a sample. `on_finished` is called when it ends, which may be before this returns. */
 void collector_sample(struct collector *collector, struct tick tick,

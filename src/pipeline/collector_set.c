@@ -16,13 +16,17 @@ bool collector_set_open(struct collector_set *set, const struct collector_specs 
     set->collectors = xcalloc(specs->count, sizeof *set->collectors);
     for (size_t i = 0; i < specs->count; i++) {
         const struct collector_spec *spec = specs->items[i];
-        if (!spec->enabled || !spec->type->reads_root)
+        if (spec->enabled == COLLECTOR_OFF || !spec->type->reads_root)
             continue;
         struct set_member *member = &set->collectors[set->count++];
         member->collector = (struct collector){
             .spec = spec, .root = &set->root, .status = &member->status, .sink = sink};
-        if (!collector_open(&member->collector, error))
+        if (collector_open(&member->collector, error))
+            continue;
+        if (!collector_stays_idle(spec, error))
             return fail_within(error, "%s", spec->name);
+        collector_close(&member->collector);
+        set->count--;
     }
     return true;
 }

@@ -91,7 +91,8 @@ static void start_sampler(struct sample_run *run, const struct collector_spec *s
         loop_after(sampler->timer, 0, on_due);
         return;
     }
-    report_failure(sampler, &error);
+    if (!collector_stays_idle(spec, &error))
+        report_failure(sampler, &error);
     end_sampler(sampler);
 }
 

@@ -26,7 +26,7 @@ static void select_all(const struct collector_specs *specs)
         struct collector_spec *spec = specs->items[i];
         if (!spec->type->reads_root)
             continue;
-        spec->enabled = true;
+        spec->enabled = COLLECTOR_AUTO;
         if (spec->type->exclude == NULL)
             continue;
         strlist_free(&spec->exclude);

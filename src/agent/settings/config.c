@@ -81,12 +81,22 @@ void config_remove_secret_variables(const struct config *config)
         environment_remove(config->secret_variables.items[i]);
 }
 
-bool config_lists_collector(const struct config *config, const struct collector_spec *spec)
+static bool has_own_list(const struct config *config)
+{
+    const struct section *agent = sections_find(&config->sections, "agent", "");
+
+    return agent != NULL && section_has_key(agent, "collectors");
+}
+
+enum collector_switch config_collector_default(const struct config *config,
+                                               const struct collector_spec *spec)
 {
     if (spec->type->many)
-        return false;
-    return strlist_has(&config->collectors, spec->name) ||
-           (spec->type == &SELFSTAT && config->self_metrics);
+        return COLLECTOR_OFF;
+    if (strlist_has(&config->collectors, spec->name) ||
+        (spec->type == &SELFSTAT && config->self_metrics))
+        return COLLECTOR_ON;
+    return spec->type->automatic && !has_own_list(config) ? COLLECTOR_AUTO : COLLECTOR_OFF;
 }
 
 typedef void section_writer(const struct config *config, const char *kind, const char *name,
@@ -112,7 +122,8 @@ static void write_sections(struct config *config, section_writer *write, struct 
               endpoint_settings(config->endpoints[i]), out);
     for (size_t i = 0; i < config->specs.count; i++) {
         struct collector_spec *spec = config->specs.items[i];
-        if (spec->enabled || config_lists_collector(config, spec))
+        if (spec->enabled != COLLECTOR_OFF ||
+            config_collector_default(config, spec) != COLLECTOR_OFF)
             write(config, spec->type->many ? spec->type->name : "collector", spec->name,
                   collector_spec_settings(spec), out);
     }

@@ -72,8 +72,9 @@ struct settings config_spool_settings(struct config *config);
 /* What every chain of sinks needs from the settings. It points into `config`. */
 struct chain_settings config_chain_settings(const struct config *config);
 
-/* Whether [agent] switches a collector on. Its own `enabled` may override that. */
-bool config_lists_collector(const struct config *config, const struct collector_spec *spec);
+/* How [agent] switches a collector. Its own `enabled` may override that. */
+enum collector_switch config_collector_default(const struct config *config,
+                                               const struct collector_spec *spec);
 
 /* Appends every section in force as it would be written, with secrets masked. */
 void config_print(struct config *config, struct buf *out);

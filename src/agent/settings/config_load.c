@@ -170,7 +170,7 @@ static void add_single_collectors(struct config *config)
         if ((*type)->many)
             continue;
         struct collector_spec *spec = add_spec(config, *type, NULL);
-        spec->enabled = config_lists_collector(config, spec);
+        spec->enabled = config_collector_default(config, spec);
     }
     config->node.spool_dir = config->spool_dir;
     config->node.routes = &config->routes;
@@ -274,7 +274,7 @@ static bool read_named_collector(struct loader *loader, const struct collector_t
     if (!check_name(section, error))
         return fail_in_section(section, error);
     struct collector_spec *spec = add_spec(loader->config, type, section->name);
-    spec->enabled = true;
+    spec->enabled = COLLECTOR_ON;
     return read_spec(loader, spec, section, error);
 }
 

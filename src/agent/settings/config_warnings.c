@@ -145,17 +145,9 @@ static void check_entry(const struct config *config, const struct settings *sett
         check_list(config, entry, bound.row, bound.value);
 }
 
-static bool has_key(const struct section *section, const char *key)
-{
-    for (size_t i = 0; i < section->count; i++)
-        if (strcasecmp(section->entries[i].key, key) == 0)
-            return true;
-    return false;
-}
-
 static void check_collector(const struct collector_spec *spec, const struct section *section)
 {
-    if (!spec->enabled && !has_key(section, "enabled"))
+    if (spec->enabled == COLLECTOR_OFF && !section_has_key(section, "enabled"))
         warn_in(section, "%s", "the collector is not switched on; add \"enabled = yes\"");
 }
 

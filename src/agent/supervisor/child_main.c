@@ -13,6 +13,7 @@
 #define DRAIN_POLL (10 * MILLISECOND)
 
 #define START_TOPIC "start"
+#define IDLE_TOPIC "idle"
 
 struct senders {
     struct sender *streams[STREAM_COUNT];
@@ -76,16 +77,23 @@ static bool collect_into(struct sink *sink, const struct child_spec *spec,
     };
     struct error error;
     const bool started = runner_start(&runner, &error);
+    const bool idle = !started && collector_stays_idle(spec->subject, &error);
 
     if (started) {
         status_clear(status, START_TOPIC);
         child_run_until_stopped();
         wait_for_spool(sink);
-    } else {
+    } else if (!idle) {
         status_alert(status, START_TOPIC, "%s", error.text);
     }
     runner_stop(&runner);
-    return started;
+    if (idle) {
+        /* What is missing comes only with a restart. Until then, the process keeps the note. */
+        status_clear(status, START_TOPIC);
+        status_quiet_info(status, IDLE_TOPIC, error.text);
+        child_run_until_stopped();
+    }
+    return started || idle;
 }
 
 bool collector_main(const struct child_spec *spec, struct status_slot *status)

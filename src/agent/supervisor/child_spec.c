@@ -122,7 +122,7 @@ struct child_specs child_specs_make(struct config *config)
     for (size_t i = 0; i < config->endpoint_count; i++)
         add_sender(&specs, config, config->endpoints[i]);
     for (size_t i = 0; i < config->specs.count; i++)
-        if (config->specs.items[i]->enabled)
+        if (config->specs.items[i]->enabled != COLLECTOR_OFF)
             add_collector(&specs, config, config->specs.items[i]);
     return specs;
 }

@@ -58,7 +58,7 @@ static void describe_json(const struct collector_spec *spec, struct catalogue *c
 {
     const struct mapping mapping = mapping_of(spec);
 
-    if (spec->enabled)
+    if (spec->enabled != COLLECTOR_OFF)
         mapping_describe(&mapping, "The rows of a [json] section", catalogue);
 }
 

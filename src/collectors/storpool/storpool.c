@@ -235,7 +235,7 @@ static void describe_storpool(const struct collector_spec *spec, struct catalogu
     const struct storpool_settings *settings = spec->settings;
 
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
-        if (!spec->enabled ||
+        if (spec->enabled == COLLECTOR_OFF ||
             strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
             storpool_table_describe(id, catalogue);
 }

@@ -85,6 +85,15 @@ def test_enabled_overrides_the_list_both_ways(agent):
         "janitor", "collector memstat", "collector netstat"}
 
 
+def test_enabled_may_be_auto(agent):
+    agent.configure("[agent]\ncollectors =\n[collector netstat]\nenabled = Auto\n")
+    assert "[collector netstat]\nenabled = auto\n" in agent.command("check").stdout
+    agent.start()
+    assert "collector netstat" in {child["name"] for child in agent.status()["children"]}
+    agent.configure("[collector netstat]\nenabled = maybe\n")
+    assert "yes, no, auto" in agent.command("check", status=2).stderr
+
+
 def test_secrets_come_from_variables(agent, endpoint):
     env = {"URL": endpoint.write_url, "PASSWORD": "a #b\n", "HEADERS": 'X-Key="c, d"'}
     agent.configure("[endpoint main]\nurl_env = URL\nusername = u\nPassword_Env = PASSWORD\n"
