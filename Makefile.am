@@ -40,6 +40,7 @@ include src/collectors/json/local.mk
 include src/collectors/prometheus/local.mk
 include src/collectors/relay/local.mk
 include src/collectors/storpool/local.mk
+include src/collectors/trace/local.mk
 include src/collectors/ontap/local.mk
 include src/send/local.mk
 include src/downsample/local.mk

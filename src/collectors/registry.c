@@ -12,12 +12,15 @@
 #include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
 #include "collectors/storpool/storpool_conf.h"
+#include "collectors/trace/trace.h"
 
 // clang-format off
 const struct collector_type *const COLLECTOR_TYPES[] = {
     &CPUSTAT,
     &DISKIOSTAT,
     &IOSTAT,
+    &LATENCYSTAT,
+    &PROCESSSTAT,
     &MEMSTAT,
     &NETSTAT,
     &HOSTSTAT,

@@ -1,4 +1,5 @@
 libstatspool_a_SOURCES += \
+	%D%/cgroup_names.c %D%/cgroup_names.h \
 	%D%/counter.c %D%/counter.h \
 	%D%/device_attribute.c %D%/device_attribute.h \
 	%D%/drive_identity.c %D%/drive_identity.h \

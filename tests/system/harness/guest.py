@@ -10,6 +10,7 @@ import textwrap
 from pathlib import Path
 
 from .agent import BINARY, assert_no_sanitizer_report
+from .nbd_drives import serve_drives
 from .points import parse_points
 
 KERNELS = ("6.1", "6.12")
@@ -68,12 +69,13 @@ class Guest:
     def __init__(self, tmp_path_factory):
         self._tmp_path_factory = tmp_path_factory
 
-    def run(self, script, kernel="6.1", files=None, qemu=(), timeout=900):
+    def run(self, script, kernel="6.1", files=None, qemu=(), timeout=900, drives=None):
         """Boots the guest and runs a bash script as root. Any command that fails fails the test.
 
         The script has `statspool` in its PATH, and the functions of PRELUDE. `files` is
         {name: text}, to be put in its working directory. `qemu` holds further arguments for the
-        emulator.
+        emulator. `drives` is {serial: "scsi" or "nvme"}, for further drives that the script can
+        make slow or failing: see nbd_drives.py.
         """
         directory = self._tmp_path_factory.mktemp("guest")
         for name, text in (files or {}).items():
@@ -81,9 +83,10 @@ class Guest:
         script_path = directory / "script.sh"
         script_path.write_text(PRELUDE + textwrap.dedent(script))
         log = directory / "script.log"  # to follow while the guest runs
-        with log.open("wb") as stream:
+        with log.open("wb") as stream, serve_drives(drives, directory) as attached:
             status = subprocess.call(
-                [LAUNCHER, "-k", kernel, "-s", directory, "-t", str(timeout), script_path, *qemu],
+                [LAUNCHER, "-k", kernel, "-s", directory, "-t", str(timeout), script_path, *qemu,
+                 *attached],
                 stdout=stream, stderr=subprocess.STDOUT)
         output = log.read_text(errors="replace")
         assert status == 0, f"exit {status}:\n{output}"

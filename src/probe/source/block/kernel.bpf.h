@@ -12,8 +12,30 @@
 
 #include "record.h"
 
+/* The kernel lets only programs with a licence that fits the GPL read its memory. */
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Set before loading. */
+const volatile __u32 zone_append_op = 0;
+const volatile __u32 bio_traced_bit = 0; /* in a bio's flags from its submission until its end */
+
+/*
+ * Follows a chain of fields. A program whose arguments have types (tp_btf) defines TYPED_ARGUMENTS,
+ * and loads them directly, which saves a call for each.
+ */
+#ifdef TYPED_ARGUMENTS
+#define FOLLOW(start, first, second, third, ...) third
+#define FOLLOW_ONE(start, first) (start)->first
+#define FOLLOW_TWO(start, first, second) (start)->first->second
+#define KERNEL_READ(...) FOLLOW(__VA_ARGS__, FOLLOW_TWO, FOLLOW_ONE, none)(__VA_ARGS__)
+#else
+#define KERNEL_READ BPF_CORE_READ
+#endif
+
+#define PF_WQ_WORKER 0x00000020
 #define PF_KTHREAD 0x00200000
 #define REQ_OP_MASK 0xff
+#define BLK_STS_NOTSUPP 1
 #define BLK_STS_AGAIN 12
 #define MD_MAJOR 9
 #define MINOR_BITS 20
@@ -34,6 +56,7 @@ enum {
 
 enum req_flag_bits {
     __REQ_PREFLUSH = 18,
+    __REQ_RAHEAD,
 };
 
 /* A disk's partitions before Linux 5.11, in the layout that it had from 5.8 until it was removed.
@@ -93,6 +116,8 @@ struct blkcg_gq {
 };
 
 struct gendisk {
+    int major;
+    int first_minor;
     char disk_name[BLOCK_DEVICE_SIZE];
     struct request_queue *queue;
     struct block_device *part0;
@@ -118,6 +143,14 @@ struct request_queue {
 struct block_device {
     struct gendisk *bd_disk;
     struct kobject *bd_holder_dir;
+};
+
+struct page {
+    struct address_space *mapping;
+};
+
+struct bio_vec {
+    struct page *bv_page;
 };
 
 struct bvec_iter {
@@ -148,6 +181,10 @@ struct request {
     enum mq_rq_state state;
     unsigned int cmd_flags;
     unsigned int __data_len;
+    __u64 start_time_ns; /* when it was made; 0 if the device keeps no statistics */
+    struct {
+        int counter;
+    } ref; /* 0 once it is freed */
     struct bio *bio;
 };
 
@@ -162,8 +199,8 @@ static __always_inline struct gendisk *disk_of_bio(struct bio *bio)
     struct bio___old *old = (void *)bio;
 
     if (bpf_core_field_exists(old->bi_disk))
-        return BPF_CORE_READ(old, bi_disk);
-    return BPF_CORE_READ(bio, bi_bdev, bd_disk);
+        return KERNEL_READ(old, bi_disk);
+    return KERNEL_READ(bio, bi_bdev, bd_disk);
 }
 
 static __always_inline struct gendisk *disk_of_request(struct request *request)
@@ -171,11 +208,32 @@ static __always_inline struct gendisk *disk_of_request(struct request *request)
     struct request___old *old = (void *)request;
 
     if (bpf_core_field_exists(old->rq_disk))
-        return BPF_CORE_READ(old, rq_disk);
-    return BPF_CORE_READ(request, q, disk);
+        return KERNEL_READ(old, rq_disk);
+    return KERNEL_READ(request, q, disk);
 }
 
 static __always_inline bool takes_requests(struct gendisk *disk)
 {
-    return BPF_CORE_READ(disk, queue, mq_ops) != NULL;
+    return KERNEL_READ(disk, queue, mq_ops) != NULL;
+}
+
+static __always_inline enum block_op op_of(unsigned int flags, unsigned int size)
+{
+    const unsigned int op = flags & REQ_OP_MASK;
+
+    if (op == REQ_OP_READ)
+        return BLOCK_READ;
+    /* As a bio, a flush is an empty write. */
+    if (op == REQ_OP_FLUSH || (op == REQ_OP_WRITE && size == 0))
+        return BLOCK_FLUSH;
+    if (op == REQ_OP_DISCARD || op == REQ_OP_SECURE_ERASE)
+        return BLOCK_DISCARD;
+    if (op == REQ_OP_WRITE || op == REQ_OP_WRITE_ZEROES || op == zone_append_op)
+        return BLOCK_WRITE;
+    return BLOCK_OTHER;
+}
+
+static __always_inline bool is_traced(struct bio *bio)
+{
+    return (KERNEL_READ(bio, bi_flags) >> bio_traced_bit & 1) != 0;
 }

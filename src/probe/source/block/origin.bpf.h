@@ -106,6 +106,25 @@ static __always_inline __u64 cgroup_of(struct bio *bio, bool in_kernel_thread)
     return bpf_get_current_cgroup_id();
 }
 
+/* Sets `owner` to the current task, apart from its cgroup. */
+static __always_inline void name_owner(struct block_owner *owner, struct task_struct *task)
+{
+    owner->pid = (__u32)(bpf_get_current_pid_tgid() >> 32);
+    BPF_CORE_READ_INTO(&owner->comm, task, group_leader, comm);
+}
+
+/* The entry under `key`, which is made if there is none. NULL if there is no room. */
+static __always_inline struct io_origin *require_origin(void *key, struct io_origin *found)
+{
+    struct io_origin empty;
+
+    if (found != NULL)
+        return found;
+    __builtin_memset(&empty, 0, sizeof empty);
+    bpf_map_update_elem(&origins, &key, &empty, BPF_ANY);
+    return find_origin(key);
+}
+
 /* Records the origin of a bio that the current task is submitting. NULL if there is no room. */
 static __always_inline struct io_origin *record_origin(struct bio *bio, struct gendisk *disk,
                                                        enum block_op op)
@@ -125,19 +144,13 @@ static __always_inline struct io_origin *record_origin(struct bio *bio, struct g
     struct io_origin *origin = find_origin(key);
     const bool keeps_owner = origin != NULL && forwarded && is_clone && key != bio;
 
-    if (origin == NULL) {
-        struct io_origin empty;
-        __builtin_memset(&empty, 0, sizeof empty);
-        bpf_map_update_elem(&origins, &key, &empty, BPF_ANY);
-        origin = find_origin(key);
-        if (origin == NULL)
-            return NULL;
-    }
+    origin = require_origin(key, origin);
+    if (origin == NULL)
+        return NULL;
     origin->disk = forwarded ? NULL : disk;
     if (keeps_owner)
         return origin;
-    origin->owner.pid = (__u32)(bpf_get_current_pid_tgid() >> 32);
-    BPF_CORE_READ_INTO(&origin->owner.comm, task, group_leader, comm);
+    name_owner(&origin->owner, task);
     if (wants_cgroup)
         origin->owner.cgroup = cgroup_of(bio, in_kernel_thread);
     return origin;

@@ -19,17 +19,11 @@
 #define IN_FLIGHT_LIMIT 65536
 #define BIOS_PER_REQUEST_LIMIT 128
 
-/* The kernel lets only programs with a licence that fits the GPL read its memory. */
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
 /* Set before loading, so that the verifier removes the branches that are not taken. */
 const volatile __u64 sample = 1;
 const volatile bool wants_every_layer = false;
 const volatile bool queue_before_request = false;
 const volatile bool queue_before_bio = false;
-const volatile __u32 zone_append_op = 0;
-const volatile __u32 bio_traced_bit =
-    0; /* set in a bio's flags from its submission until its end */
 
 /* Operations for which the ring or the table had no room. */
 __u64 losses;
@@ -64,30 +58,9 @@ static __always_inline void *argument_of(const __u64 *arguments, bool after_queu
     return argument;
 }
 
-static __always_inline enum block_op op_of(unsigned int flags, unsigned int size)
-{
-    const unsigned int op = flags & REQ_OP_MASK;
-
-    if (op == REQ_OP_READ)
-        return BLOCK_READ;
-    /* As a bio, a flush is an empty write. */
-    if (op == REQ_OP_FLUSH || (op == REQ_OP_WRITE && size == 0))
-        return BLOCK_FLUSH;
-    if (op == REQ_OP_DISCARD || op == REQ_OP_SECURE_ERASE)
-        return BLOCK_DISCARD;
-    if (op == REQ_OP_WRITE || op == REQ_OP_WRITE_ZEROES || op == zone_append_op)
-        return BLOCK_WRITE;
-    return BLOCK_OTHER;
-}
-
 static __always_inline bool asks_for_flush(unsigned int flags)
 {
     return (flags >> bpf_core_enum_value(enum req_flag_bits, __REQ_PREFLUSH) & 1) != 0;
-}
-
-static __always_inline bool is_traced(struct bio *bio)
-{
-    return (BPF_CORE_READ(bio, bi_flags) >> bio_traced_bit & 1) != 0;
 }
 
 static __always_inline struct block_record *find_record(void *key)
