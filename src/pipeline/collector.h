@@ -60,7 +60,8 @@ struct collector_type {
 
     /*
      * The Linux capabilities that it needs, such as CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON).
-     * Its process drops all others. CAPABILITIES_GRANTED keeps whatever the agent was started with.
+     * Its process drops all others. CAPABILITIES_GRANTED keeps whatever the agent was started with,
+     * unless the unit confines programs.
      */
     uint64_t capabilities;
 

@@ -6,6 +6,10 @@
 #include "base/log.h"
 
 #define TOPIC "privileges"
+#define CAPSET_ADVICE "; under systemd, the unit needs SystemCallFilter=capset"
+
+/* The drop-in diagnosis.conf sets it, since what that grants is meant for the agent alone. */
+#define CONFINE_VARIABLE "STATSPOOL_CONFINE_PROGRAMS"
 
 #define READ_ANY_FILE (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_DAC_OVERRIDE))
 
@@ -59,12 +63,24 @@ static bool drop_capabilities(const struct child_spec *spec, struct status_slot 
     return capabilities_drop(spec->capabilities | for_files | for_spool, error);
 }
 
+/* Nothing is kept for a key or a certificate here, since a program would inherit that too. */
+static void confine_programs(const struct child_spec *spec)
+{
+    const char *value = getenv(CONFINE_VARIABLE);
+    struct error error;
+
+    if (value != NULL && strcmp(value, "no") != 0 &&
+        !capabilities_drop(needed_for_spool(spec->config->spool_dir), &error))
+        log_fatal("%s" CAPSET_ADVICE, error.text);
+}
+
 void privileges_drop(const struct child_spec *spec, struct status_slot *status)
 {
     struct error error;
 
     file_close_inherited(); /* the spool's lock must end with the supervisor */
-    if (spec->capabilities != CAPABILITIES_GRANTED && !drop_capabilities(spec, status, &error))
-        status_alert(status, TOPIC, "%s; under systemd, the unit needs SystemCallFilter=capset",
-                     error.text);
+    if (spec->capabilities == CAPABILITIES_GRANTED)
+        confine_programs(spec);
+    else if (!drop_capabilities(spec, status, &error))
+        status_alert(status, TOPIC, "%s" CAPSET_ADVICE, error.text);
 }

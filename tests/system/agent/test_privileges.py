@@ -227,6 +227,19 @@ def test_what_a_unit_grants_reaches_only_those_that_need_it(agent, endpoint, nob
 
 
 @needs_root
+@pytest.mark.parametrize("user", [0, NOBODY])
+def test_a_confined_program_gets_no_capability(agent, endpoint, nobodys_spool, user):
+    granted = "+bpf,+perfmon,+dac_override"
+    os.chown(nobodys_spool, user, user)
+    agent.configure(all_kinds(endpoint) + f"[spool]\n        dir = {nobodys_spool}\n")
+    agent.start(wrapper=["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups",
+                         f"--inh-caps={granted}", f"--ambient-caps={granted}",
+                         "--pdeathsig", "KILL"], env={"STATSPOOL_CONFINE_PROGRAMS": "yes"})
+    assert capabilities_of_the_program(endpoint) == 0
+    assert capabilities(children(agent)["exec program"]) == 0
+
+
+@needs_root
 def test_root_still_uses_a_key_and_a_spool_of_another_user(agent, make_endpoint, certificates,
                                                            nobodys_spool):
     endpoint = make_endpoint(tls=certificates, client_certificate=True)

@@ -377,7 +377,9 @@ const struct collector_type FSSTAT = {
     .settings = SETTINGS,
     .settings_size = sizeof(struct fsstat_settings),
     /* Either lets it reach a mount below a private directory, if the unit grants it. */
-    .capabilities = CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_DAC_OVERRIDE),
+    /* The last shows it the threads of ext4's journals, which the unit hides. */
+    .capabilities =
+        CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_SYS_PTRACE),
     .state_size = sizeof(struct fsstat),
     .open = open_fsstat,
     .sample = sample_fsstat,
