@@ -36,6 +36,8 @@ include src/probe/local.mk
 include src/probe/source/block/local.mk
 include src/collectors/local.mk
 include src/collectors/linux/local.mk
+include src/collectors/linux/events/local.mk
+include src/collectors/linux/topology/local.mk
 include src/collectors/json/local.mk
 include src/collectors/prometheus/local.mk
 include src/collectors/relay/local.mk

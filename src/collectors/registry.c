@@ -4,11 +4,14 @@
 #include "collectors/ceph/ceph.h"
 #include "collectors/exec/exec.h"
 #include "collectors/json/json.h"
+#include "collectors/linux/events/kernellog.h"
 #include "collectors/linux/linux.h"
+#include "collectors/linux/topology/topology.h"
 #include "collectors/ontap/ontap.h"
 #include "collectors/probe/probe.h"
 #include "collectors/prometheus/prometheus.h"
 #include "collectors/relay/relay.h"
+#include "collectors/self/info.h"
 #include "collectors/self/selfstat.h"
 #include "collectors/storpool/storpool.h"
 #include "collectors/storpool/storpool_conf.h"
@@ -30,8 +33,11 @@ const struct collector_type *const COLLECTOR_TYPES[] = {
     &MDSTAT,
     &SMARTSTAT,
     &DMSTAT,
+    &KERNELLOG,
+    &TOPOLOGY,
     &FSSTAT, /* after the rates: a snapshot may wait here for a dead mount */
     &SELFSTAT,
+    &STATSPOOL_INFO,
     &CEPHSTAT,
     &CEPHCLUSTER,
     &PROBE_SECTION,

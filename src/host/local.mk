@@ -1,6 +1,7 @@
 libstatspool_a_SOURCES += \
 	%D%/counter.c %D%/counter.h \
 	%D%/device_attribute.c %D%/device_attribute.h \
+	%D%/device_watch.c %D%/device_watch.h \
 	%D%/drive_identity.c %D%/drive_identity.h \
 	%D%/kernel_reader.c %D%/kernel_reader.h \
 	%D%/osd_drives.c %D%/osd_drives.h \

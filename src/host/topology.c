@@ -10,6 +10,10 @@ enum {
     STACK_SIZE_LIMIT = 4096
 };
 
+enum {
+    LINK_CHAIN_LIMIT = 8
+};
+
 static void replace_char(char *text, char from, char to)
 {
     for (char *at = text; (at = strchr(at, from)) != NULL; at++)
@@ -99,7 +103,7 @@ void block_list_lower(struct root *root, const char *name, struct strlist *names
     free(directory);
 }
 
-static bool is_whole_device(struct root *root, const char *name)
+bool block_is_whole(struct root *root, const char *name)
 {
     char *directory = block_directory(name);
     const bool found = root_has_directory(root, directory);
@@ -120,6 +124,58 @@ static void strip_partition(char *name)
     name[length] = '\0';
 }
 
+char *block_partition_parent(const char *name)
+{
+    char *parent = xstrdup(name);
+
+    strip_partition(parent);
+    return parent;
+}
+
+static void strip_last_component(struct buf *path)
+{
+    const char *slash = memrchr(buf_text(path), '/', path->length);
+
+    path->length = slash != NULL ? (size_t)(slash - path->data) : 0;
+}
+
+/* Replaces the path of a link with the path, from the root, of its target. */
+static void follow_link(struct buf *path, struct span target)
+{
+    if (span_strip_prefix(&target, "/"))
+        path->length = 0;
+    strip_last_component(path);
+    while (span_strip_prefix(&target, "../"))
+        strip_last_component(path);
+    buf_format(path, "%s%.*s", path->length > 0 ? "/" : "", SPAN_ARGS(target));
+}
+
+char *block_linked_device(struct root *root, const char *link)
+{
+    struct buf path = {0};
+
+    if (strstr(link, "../") != NULL)
+        return NULL;
+    buf_add_text(&path, link);
+    for (int i = 0; i < LINK_CHAIN_LIMIT; i++) {
+        char *target = root_link(root, buf_text(&path));
+        if (target == NULL)
+            break;
+        follow_link(&path, span_of(target));
+        free(target);
+        /* This also keeps a snapshot from copying links that lie elsewhere. */
+        if (strncmp(buf_text(&path), "dev/", strlen("dev/")) != 0 ||
+            span_contains(buf_span(&path), "../"))
+            path.length = 0;
+        if (path.length == 0)
+            break;
+    }
+    struct span name = buf_span(&path);
+    char *device = span_strip_prefix(&name, "dev/") ? xstrndup(name.data, name.length) : NULL;
+    buf_free(&path);
+    return device;
+}
+
 void block_list_drives(struct root *root, const char *name, struct strlist *drives)
 {
     struct strlist stack = {0};
@@ -128,7 +184,7 @@ void block_list_drives(struct root *root, const char *name, struct strlist *driv
     for (size_t i = 0; i < stack.count && i < STACK_SIZE_LIMIT; i++) {
         char *device = stack.items[i];
         const size_t count_before = stack.count;
-        if (!is_whole_device(root, device))
+        if (!block_is_whole(root, device))
             strip_partition(device);
         block_list_lower(root, device, &stack);
         if (stack.count == count_before && !strlist_has(drives, device))

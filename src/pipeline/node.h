@@ -24,6 +24,7 @@ struct node {
     /* Borrowed from the configuration, for the agent's own metrics. */
     const char *spool_dir;
     const struct routes *routes;
+    uint32_t settings_digest;
 };
 
 /* Whether InfluxDB refuses a tag or a field of this name. */

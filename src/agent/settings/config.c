@@ -8,9 +8,10 @@
 #include "collectors/self/selfstat.h"
 #include "config/setting_types.h"
 
-#define DEFAULT_COLLECTORS                       \
-    "cpustat diskiostat iostat memstat netstat " \
-    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat drivestat mdstat"
+#define DEFAULT_COLLECTORS                                                             \
+    "cpustat diskiostat iostat memstat netstat "                                       \
+    "hoststat fsstat cgroupstat linkstat zfsstat nfsstat targetstat drivestat mdstat " \
+    "topology statspool_info"
 
 #define IN_CONFIG(name, member, kind) \
     .key = (name), .type = &(kind), .offset = offsetof(struct config, member)
@@ -144,6 +145,32 @@ static void print_section(const struct config *config, const char *kind, const c
 void config_print(struct config *config, struct buf *out)
 {
     write_sections(config, print_section, out);
+}
+
+/* Nodes that are set up alike have one digest, so it leaves out what names the node. */
+static void digest_section(const struct config *config, const char *kind, const char *name,
+                           struct settings settings, struct buf *out)
+{
+    if (strcmp(kind, "tags") == 0)
+        return;
+    buf_format(out, "[%s %s]\n", kind, name);
+    for (struct bound_setting bound = {0}; settings_next(&settings, &bound);) {
+        if (bound.row->type->is_secret || bound.value == &config->node.hostname ||
+            bound.value == &config->node.server)
+            continue;
+        buf_format(out, "\n%s=", bound.row->key);
+        bound.row->type->print(bound.row, bound.value, false, out);
+    }
+}
+
+uint32_t config_digest(struct config *config)
+{
+    struct buf text = {0};
+
+    write_sections(config, digest_section, &text);
+    const uint32_t digest = (uint32_t)span_hash(buf_span(&text));
+    buf_free(&text);
+    return digest;
 }
 
 /* A choice is written as it was resolved, since "auto" may have gone by a secret URL. */

@@ -79,6 +79,9 @@ enum collector_switch config_collector_default(const struct config *config,
 /* Appends every section in force as it would be written, with secrets masked. */
 void config_print(struct config *config, struct buf *out);
 
+/* A digest of the settings in force, without any secret or URL, the node's names and [tags]. */
+uint32_t config_digest(struct config *config);
+
 /* The collector with this name, of this type unless that is NULL; or NULL. */
 struct collector_spec *config_find_spec(const struct config *config,
                                         const struct collector_type *type, const char *name);

@@ -464,8 +464,10 @@ static struct config *finish(struct loader *loader, bool ok)
     free(loader->imported.server);
     free(loader->imported.url);
     free(loader->imported.url_origin);
-    if (ok)
+    if (ok) {
+        loader->config->node.settings_digest = config_digest(loader->config);
         return loader->config;
+    }
     config_free(loader->config);
     return NULL;
 }

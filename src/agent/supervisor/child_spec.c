@@ -4,6 +4,7 @@
 
 #include "agent/janitor.h"
 #include "agent/supervisor/child_main.h"
+#include "collectors/self/info.h"
 
 static void add_settings(struct buf *fingerprint, struct settings settings)
 {
@@ -59,6 +60,8 @@ static void add_collector(struct child_specs *specs, struct config *config,
         add_settings(&fingerprint, node_section_settings(&config->node, *section));
     add_routes(&fingerprint, &config->routes);
     buf_format(&fingerprint, "%" PRId64 "\n", config->flush_interval);
+    if (spec->type == &STATSPOOL_INFO)
+        buf_format(&fingerprint, "%" PRIx32 "\n", config->node.settings_digest);
     add_child(specs,
               (struct child_spec){
                   .name = xstrdup(spec->section),

@@ -174,7 +174,9 @@ def test_the_sample_file_is_valid_and_shows_the_defaults(check):
     own = "[agent]\nstorpool_conf = /absent/storpool.conf\n"
     assert check(own + sample) == check(own)
     defaults = re.sub(r"(?m)^#(?=\S)", "", sample.partition("# Examples")[0])
-    assert check(defaults.replace("/etc/storpool.conf", "/absent/storpool.conf")) == check(own)
+    # Any list of collectors, even the default one, switches the automatic ones off.
+    listed = own + re.search(r"(?m)^collectors = .*\n", check(own))[0]
+    assert check(defaults.replace("/etc/storpool.conf", "/absent/storpool.conf")) == check(listed)
 
 
 def test_the_sample_files_examples_are_valid(check, tmp_path):

@@ -59,12 +59,6 @@ static const struct measurement MEASUREMENTS[] = {
     "fuse.lxcfs fuse.snapfuse fuse.fuse-overlayfs fusectl hugetlbfs iso9660 mqueue nfsd nsfs " \
     "overlay proc pstore ramfs rpc_pipefs securityfs selinuxfs squashfs sysfs tracefs"
 
-/* What comes and goes with sessions, services, containers and ZFS snapshots. */
-#define EXCLUDED_MOUNTPOINTS                                                             \
-    "/dev /proc/* /sys/* /run/credentials/* /run/user/* /run/containerd/* /run/snapd/* " \
-    "/var/lib/containers/storage/* /var/lib/docker/containers/* /var/lib/docker/zfs/* "  \
-    "/var/lib/kubelet/pods/* */.zfs/snapshot/*"
-
 struct fsstat_settings {
     struct strlist exclude_types;
     int64_t timeout;

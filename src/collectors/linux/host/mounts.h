@@ -4,6 +4,12 @@
 #include "host/kernel_reader.h"
 #include "pipeline/collector.h"
 
+/* What comes and goes with sessions, services, containers and ZFS snapshots. */
+#define EXCLUDED_MOUNTPOINTS                                                             \
+    "/dev /proc/* /sys/* /run/credentials/* /run/user/* /run/containerd/* /run/snapd/* " \
+    "/var/lib/containers/storage/* /var/lib/docker/containers/* /var/lib/docker/zfs/* "  \
+    "/var/lib/kubelet/pods/* */.zfs/snapshot/*"
+
 struct mount {
     uint64_t id;
     uint64_t parent_id;

@@ -1,0 +1,3 @@
+libstatspool_a_SOURCES += \
+	%D%/edges.c %D%/edges.h \
+	%D%/topology.c %D%/topology.h

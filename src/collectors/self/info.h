@@ -1,0 +1,5 @@
+#pragma once
+
+#include "pipeline/collector.h"
+
+extern const struct collector_type STATSPOOL_INFO;
