@@ -1,45 +1,15 @@
 #include "collectors/ontap/describe.h"
 
 #include "base/log.h"
+#include "collectors/ontap/definitions/field_quantity.h"
 #include "collectors/ontap/poll/counter_plan.h"
 #include "collectors/ontap/poll/derived_tables.h"
 #include "collectors/ontap/settings.h"
 
-/* Only a system's schema has the units, but these names have the same one in all objects. */
-/* clang-format off */
-static const struct quantity_rule QUANTITIES[] = {
-    {"*latency resource_latency_*", GAUGE(MICROSECONDS)},
-    {"*_percent *busy *_util *_utilization", GAUGE(PERCENT)},
-    {"*_data *throughput ?x_bytes", RATE(BYTES_PER_SECOND)},
-    {"ops *_ops *_iops *_rate", RATE(PER_SECOND)},
-    {"size size_* space_*", GAUGE(BYTES)},
-    {"uptime", RUNNING_TOTAL(SECONDS)},
-    {NULL, GAUGE(NONE)},
-};
-/* clang-format on */
-
-static struct quantity quantity_of(const struct ontap_object *object, const char *name)
-{
-    const struct name_rule *type = name_rules_match(&object->types, name);
-    const struct name_rule *unit = name_rules_match(&object->units, name);
-    struct quantity quantity = quantity_by_name(QUANTITIES, name);
-
-    if (quantity.unit == UNIT_NONE && type != NULL && strcmp(type->words.items[0], "rate") == 0)
-        quantity = (struct quantity)RATE(PER_SECOND);
-    if (unit != NULL) {
-        quantity.unit = unit_named(unit->words.items[0]);
-        quantity.kind = strstr(unit->words.items[0], "/s") != NULL ? KIND_RATE : KIND_GAUGE;
-    }
-    /* A property of a listing may be any number. */
-    if (object->inventory && quantity.unit == UNIT_NONE)
-        quantity.min = -INFINITY;
-    return quantity;
-}
-
 static void add_field(struct catalogue *catalogue, struct catalogue_entry *entry,
                       const struct ontap_object *object, const char *name, char *help)
 {
-    const struct quantity quantity = quantity_of(object, name);
+    const struct quantity quantity = field_quantity(object, name);
 
     name = field_exported_name(name);
     if (measurement_field(&entry->measurement, name) != NULL)

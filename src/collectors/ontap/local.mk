@@ -15,6 +15,7 @@ libstatspool_a_SOURCES += \
 	%D%/api/row.c %D%/api/row.h \
 	%D%/api/schema.c %D%/api/schema.h \
 	%D%/definitions/catalog.c %D%/definitions/catalog.h \
+	%D%/definitions/field_quantity.c %D%/definitions/field_quantity.h \
 	%D%/definitions/name_rules.c %D%/definitions/name_rules.h \
 	%D%/definitions/object_check.c %D%/definitions/object_check.h \
 	%D%/poll/baselines.c %D%/poll/baselines.h \

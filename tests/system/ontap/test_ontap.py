@@ -79,7 +79,18 @@ def test_7_mode(filer):
     assert only(points, "node_cifs", node="old").fields["latency"] == 1500
     assert only(points, "aggr_disk", aggr="aggr1").fields["instances"] == 2
     lun = only(points, "lun", lun="fast").fields
+    assert (lun["avg_read_latency"], lun["avg_write_latency"]) == (700_000, 300)
     assert lun["queue_length"] == approx(lun["read_ops"] * 700e-3 + lun["write_ops"] * 300e-6)
+
+
+@pytest.mark.parametrize("field, unit, scale", [
+    ("avg_latency", "millisec", 1000), ("avg_latency", "sec", 10**6), ("avg_latency", "none", 1),
+    ("read_data", "kb_per_sec", 1024)])
+def test_a_counter_is_converted_to_the_unit_of_its_field(filer, field, unit, scale):
+    usual = only(filer.sample(), "volume", volume="vol1").fields[field]
+    filer.ontap.tables["volume"].counters[field].unit = unit
+    converted = only(filer.sample(), "volume", volume="vol1").fields[field]
+    assert converted / usual == pytest.approx(scale, rel=0.5)
 
 
 @pytest.mark.parametrize("version, refusals, api, why", [

@@ -56,6 +56,29 @@ double counter_unit_seconds(const struct counter_info *counter)
     return (double)(span_is(unit, "millisec") ? MILLISECOND : MICROSECOND) / SECOND;
 }
 
+double counter_unit_scale(const struct counter_info *counter, enum unit wanted)
+{
+    static const struct {
+        const char *from;
+        enum unit to;
+        double scale;
+    } CONVERSIONS[] = {
+        {"millisec", UNIT_MICROSECONDS, (double)MILLISECOND / MICROSECOND},
+        {"sec", UNIT_MICROSECONDS, (double)SECOND / MICROSECOND},
+        {"microsec", UNIT_MILLISECONDS, (double)MICROSECOND / MILLISECOND},
+        {"sec", UNIT_MILLISECONDS, (double)SECOND / MILLISECOND},
+        {"kb_per_sec", UNIT_BYTES_PER_SECOND, KIB},
+        {"mb_per_sec", UNIT_BYTES_PER_SECOND, MIB},
+        {"b_per_sec", UNIT_KILOBYTES_PER_SECOND, 1.0 / KIB},
+        {"mb_per_sec", UNIT_KILOBYTES_PER_SECOND, KIB},
+    };
+
+    for (size_t i = 0; counter->unit != NULL && i < COUNT_OF(CONVERSIONS); i++)
+        if (CONVERSIONS[i].to == wanted && strcmp(CONVERSIONS[i].from, counter->unit) == 0)
+            return CONVERSIONS[i].scale;
+    return 1;
+}
+
 void schema_free(struct schema *schema)
 {
     for (size_t i = 0; i < schema->count; i++) {

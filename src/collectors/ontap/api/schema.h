@@ -3,6 +3,7 @@
 
 #include "base/containers/map.h"
 #include "base/containers/strlist.h"
+#include "catalogue/quantity.h"
 #include "collectors/ontap/poll/counter_math.h"
 
 /* By enum counter_type, as ONTAP spells them. It ends in NULL. */
@@ -38,6 +39,9 @@ const struct counter_info *schema_find(const struct schema *schema, const char *
 
 /* The length in seconds of a latency's unit. */
 double counter_unit_seconds(const struct counter_info *counter);
+
+/* The factor from a counter's unit to `wanted`. It is 1 unless both measure the same thing. */
+double counter_unit_scale(const struct counter_info *counter, enum unit wanted);
 
 /* Frees the counters and leaves the schema empty. */
 void schema_free(struct schema *schema);

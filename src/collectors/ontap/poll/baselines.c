@@ -194,8 +194,8 @@ static struct column_mapping *map_columns(const struct baselines *baselines,
                 field, j, find_base(baselines, field->counter->base, column->position)};
             char *name = column->label != NULL ? xformat("%s_%s", field->name, column->label)
                                                : xstrdup(field->name);
-            table_add_column(table, (struct table_column){name, field->formula.type,
-                                                          counter_unit_seconds(field->counter)});
+            const double unit = counter_unit_seconds(field->counter) / field->scale;
+            table_add_column(table, (struct table_column){name, field->formula.type, unit});
         }
     }
     return mappings;
@@ -256,9 +256,11 @@ static void compute(const struct column_mapping *mappings, size_t count,
         const struct change counter = changes[mappings[i].column];
         const struct change base = changes[mappings[i].base];
         values[i] = counter_value(&mappings[i].field->formula, counter, base, seconds);
+        values[i].number *= mappings[i].field->scale;
         if (mappings[i].field->in_queue)
             value_merge(&values[count],
-                        counter_queue_length(counter, base, seconds, table->columns[i].unit),
+                        counter_queue_length(counter, base, seconds,
+                                             table->columns[i].unit * mappings[i].field->scale),
                         COUNTER_RATE);
     }
 }

@@ -1,5 +1,7 @@
 #include "collectors/ontap/poll/counter_plan.h"
 
+#include "collectors/ontap/definitions/field_quantity.h"
+
 /* InfluxDB reserves some of these names, and Harvest's dashboards expect them all. */
 static const char *const RENAMED[][2] = {
     {"status", "status_code"},   {"new_status", "new_status_code"},
@@ -48,6 +50,14 @@ static void request_counter(struct counter_plan *plan, const char *counter)
 {
     if (!strlist_has(&plan->counters, counter))
         strlist_add(&plan->counters, counter);
+}
+
+static struct counter_plan_field field_for(const struct ontap_object *object, const char *name,
+                                           const struct counter_info *counter, double min_ops_rate)
+{
+    return (struct counter_plan_field){
+        field_exported_name(name), counter, formula_for(object, name, counter, min_ops_rate),
+        counter_unit_scale(counter, field_quantity(object, name).unit)};
 }
 
 static void add_field(struct counter_plan *plan, const struct schema *schema,
@@ -112,10 +122,7 @@ void counter_plan_make(struct counter_plan *plan, const struct ontap_object *obj
         if (counter == NULL && !name_rule_is_builtin(wanted))
             strlist_add(&plan->missing, wanted->words.items[0]);
         if (counter != NULL)
-            add_field(plan, schema,
-                      (struct counter_plan_field){
-                          field_exported_name(wanted->name), counter,
-                          formula_for(object, wanted->name, counter, min_ops_rate)});
+            add_field(plan, schema, field_for(object, wanted->name, counter, min_ops_rate));
     }
     /* A deprecated counter stays, since some releases call all of them that. */
     for (size_t i = 0, wanted = plan->count; i < wanted; i++) {
@@ -123,9 +130,7 @@ void counter_plan_make(struct counter_plan *plan, const struct ontap_object *obj
             find_numeric(schema, plan->fields[i].counter->replaced_by);
         if (replacement != NULL && find_field(plan, field_exported_name(replacement->name)) == NULL)
             add_field(plan, schema,
-                      (struct counter_plan_field){
-                          field_exported_name(replacement->name), replacement,
-                          formula_for(object, replacement->name, replacement, min_ops_rate)});
+                      field_for(object, replacement->name, replacement, min_ops_rate));
     }
     choose_queue(plan, &object->queue_length);
 }

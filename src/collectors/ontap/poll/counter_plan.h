@@ -9,6 +9,7 @@ struct counter_plan_field {
     const char *name;
     const struct counter_info *counter;
     struct formula formula;
+    double scale;  /* from the counter's unit to the one that the catalogue declares */
     bool in_queue; /* a latency that counts towards queue_length */
 };
 
