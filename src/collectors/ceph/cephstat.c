@@ -1,7 +1,10 @@
 /*
- * cephstat: the totals of each Ceph daemon's `perf dump`, one point for each group of counters, and
- * one that says whether the daemon answered. All daemons are asked at once, each with a timeout
- * that ends before the next sample is due, so one that hangs costs only its own counters.
+ * cephstat: the totals of each Ceph daemon's counters, one point for each group of them, and one
+ * that says whether the daemon answered. All daemons are asked at once, each with a timeout that
+ * ends before the next sample is due, so one that hangs costs only its own counters.
+ *
+ * From Ceph 18, a group may have labels, and is then only in `counter dump`. A daemon that does not
+ * know that command is asked for `perf dump`.
  */
 #include <errno.h>
 #include <sys/stat.h>
@@ -29,7 +32,8 @@ static const struct field_info FIELD_LIST[] = {
 static const struct measurement MEASUREMENTS[] = {
     {"cephstat", "Each local Ceph daemon's counters",
      TAG_LIST, FIELD_LIST,
-     .other_fields = "Each counter of perf dump, under Ceph's name"},
+     .other_tags = "The labels of a group of counters, from Ceph 18",
+     .other_fields = "Each counter, under Ceph's name"},
     {0},
 };
 /* clang-format on */
@@ -48,8 +52,11 @@ struct polled_daemon {
     struct collector *collector;
     char *name;
     char *socket;
-    int64_t socket_time; /* when the socket was made, in seconds */
-    int64_t last_found;  /* the monotonic time of the last sample that found the socket */
+    int64_t socket_time;     /* when the socket was made, in seconds */
+    int64_t last_found;      /* the monotonic time of the last sample that found the socket */
+    bool has_only_perf_dump; /* as its last answer showed */
+    bool asks_perf_dump;     /* in `call` */
+    int64_t deadline;        /* for this sample's answer */
     struct asok_call *call;
 };
 
@@ -76,27 +83,69 @@ static void add_field(struct collector *collector, const char *counter, const ch
         point_exact(collector, buf_text(&cephstat->field), json_number_value(value));
 }
 
-static void begin_point(const struct polled_daemon *daemon, const char *subsystem)
+static bool is_own_tag(const struct collector *collector, const char *key)
 {
-    struct collector *collector = daemon->collector;
-    const struct tag tags[] = {{"daemon", daemon->name}, {"subsystem", subsystem}};
-
-    point_begin_tagged(collector, "cephstat", tags, COUNT_OF(tags));
+    return measurement_tag(MEASUREMENTS, key) != NULL || strcmp(key, "hostname") == 0 ||
+           strcmp(key, "server") == 0 || strlist_has(&collector->spec->node->tag_keys, key);
 }
 
-static void write_group(const struct polled_daemon *daemon, const char *group, json_t *counters)
+/* `labels` may be NULL. One that has the name of another tag gets "label_" before it. */
+static void begin_point(const struct polled_daemon *daemon, const char *subsystem, json_t *labels)
+{
+    struct collector *collector = daemon->collector;
+    struct tag *tags = xcalloc(json_object_size(labels) + 2, sizeof *tags);
+    struct strlist keys = {0};
+    size_t count = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    tags[count++] = (struct tag){"daemon", daemon->name};
+    tags[count++] = (struct tag){"subsystem", subsystem};
+    json_object_foreach(labels, key, value) {
+        strlist_format(&keys, "%s%s", is_own_tag(collector, key) ? "label_" : "", key);
+        tags[count++] = (struct tag){keys.items[keys.count - 1], json_string_value(value)};
+    }
+    point_begin_tagged(collector, "cephstat", tags, count);
+    strlist_free(&keys);
+    free(tags);
+}
+
+static void write_counters(const struct polled_daemon *daemon, const char *group, json_t *labels,
+                           json_t *counters)
 {
     struct collector *collector = daemon->collector;
     const char *name = NULL;
     json_t *value = NULL;
 
-    begin_point(daemon, group);
+    begin_point(daemon, group, labels);
     json_object_foreach(counters, name, value) {
         add_field(collector, name, "", value);
         add_field(collector, name, "_avgcount", json_object_get(value, "avgcount"));
         add_field(collector, name, "_sum", json_object_get(value, "sum"));
     }
     point_end(collector);
+}
+
+/* In `counter dump`, a group is a list with a member for each set of labels. */
+static void write_group(const struct polled_daemon *daemon, const char *group, json_t *members)
+{
+    if (!json_is_array(members))
+        write_counters(daemon, group, NULL, members);
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        const json_t *member = json_array_get(members, i);
+        write_counters(daemon, group, json_object_get(member, "labels"),
+                       json_object_get(member, "counters"));
+    }
+}
+
+static void on_dump(json_t *reply, const struct error *error, void *owner);
+
+static void ask(struct polled_daemon *daemon, bool perf_dump, int64_t timeout)
+{
+    daemon->asks_perf_dump = perf_dump;
+    daemon->call =
+        asok_start(daemon->socket, asok_command(perf_dump ? "perf dump" : "counter dump"),
+                   (struct asok_options){on_dump, daemon, .timeout = timeout});
 }
 
 static void on_dump(json_t *reply, const struct error *error, void *owner)
@@ -108,6 +157,13 @@ static void on_dump(json_t *reply, const struct error *error, void *owner)
     json_t *counters = NULL;
 
     daemon->call = NULL;
+    /* A daemon may refuse a command with a message, with nothing, or by hanging up. */
+    if (reply == NULL && !daemon->asks_perf_dump &&
+        (error == NULL || !(asok_is_gone(error) || asok_is_timeout(error)))) {
+        ask(daemon, true, MAX(daemon->deadline - clock_mono(), MILLISECOND));
+        return;
+    }
+    daemon->has_only_perf_dump = daemon->asks_perf_dump && reply != NULL;
     if (error != NULL)
         status_alert(collector->status, daemon->name, "%s", error->text);
     else
@@ -116,7 +172,7 @@ static void on_dump(json_t *reply, const struct error *error, void *owner)
         if (collector_selects(collector, group))
             write_group(daemon, group, counters);
     }
-    begin_point(daemon, STATE_SUBSYSTEM);
+    begin_point(daemon, STATE_SUBSYSTEM, NULL);
     point_unsigned(collector, "up", error == NULL);
     point_end(collector);
     point_flush(collector);
@@ -169,6 +225,9 @@ static void add_socket(struct collector *collector, const char *socket)
         return;
     free(daemon->socket);
     daemon->socket = xstrdup(socket);
+    /* It has been started again, perhaps after an upgrade. */
+    if (daemon->socket_time != status.st_mtime)
+        daemon->has_only_perf_dump = false;
     daemon->socket_time = status.st_mtime;
     daemon->last_found = collector->tick.mono;
 }
@@ -198,8 +257,8 @@ static bool ask_or_forget(struct span name, void *value, void *context)
         return false;
     }
     cephstat->pending++;
-    daemon->call = asok_start(daemon->socket, asok_command("perf dump"),
-                              (struct asok_options){on_dump, daemon, .timeout = timeout});
+    daemon->deadline = clock_mono() + timeout;
+    ask(daemon, daemon->has_only_perf_dump, timeout);
     return true;
 }
 

@@ -38,6 +38,31 @@ def test_it_sends_the_totals_and_says_who_answers(site, osd):
     assert all(isinstance(value, float) for value in fields.values())
 
 
+def test_the_labelled_counters_of_ceph_18(site, osd):
+    """The reply follows doc/dev/perf_counters.rst in Ceph's source."""
+    osd.replies["counter dump"] = {
+        "osd": [{"labels": {}, "counters": {"op": 4, "op_latency": {"avgcount": 2, "sum": 0.5}}}],
+        "osd_scrub": [{"labels": {"level": level, "pooltype": "ec", "daemon": "x", "hostname": "y"},
+                       "counters": {"started": count}}
+                      for level, count in [("deep", 1), ("shallow", 7)]],
+        "throttle-x": [{"labels": {}, "counters": {"val": 1}}]}
+    site.configure(more=SETTINGS)
+    points = site.agent.points("sample", "cephstat")
+    assert [(p.tags["daemon"], p.tags["subsystem"], p.tags.get("level"), p.fields)
+            for p in points] == [
+        ("osd.0", "osd", None, {"op": 4, "op_latency_avgcount": 2, "op_latency_sum": 0.5}),
+        ("osd.0", "osd_scrub", "deep", {"started": 1}),
+        ("osd.0", "osd_scrub", "shallow", {"started": 7}), ("osd.0", "daemon", None, {"up": 1})]
+    assert (points[1].tags["label_daemon"], points[1].tags["label_hostname"]) == ("x", "y")
+    assert osd.requests == ["counter dump"]
+
+
+def test_an_older_daemon_is_asked_for_labelled_counters_only_once(site, osd):
+    site.configure(more="[collector cephstat]\ninterval = 500ms\n")
+    assert site.agent.command("sample", "--count", "2", "cephstat").stderr == ""
+    assert osd.requests == ["counter dump", "perf dump", "perf dump"]
+
+
 def test_a_hung_or_stopped_daemon_costs_only_its_own_samples(site, osd, database):
     hung, stopped = site.daemon("osd.1"), site.daemon("osd.2")
     site.configure(more=f"[agent]\ncollectors = cephstat\n[collector cephstat]\ninterval = 1s\n"
