@@ -29,12 +29,28 @@ def replay(agent, root, snapshots):
      {"paths": 3, "paths_up": 2}),
     ("multipath 2 1 0 0 0 0 ", {"paths": 0, "paths_up": 0}),
     ("raid raid5_ls 3 ADa 512/2048 recover 7 0 -",
-     {"disks": 3, "degraded": 1, "sync_percent": 25, "mismatches": 7}),
+     {"disks": 3, "degraded": 2, "sync_percent": 25, "mismatches": 7}),
 ], ids=["pool", "full", "read-only", "failed", "paths", "failed path", "groups", "no path", "raid"])
 def test_fields_of_each_target(replay, status, fields):
     [point] = replay(volume=status, linear="linear ", thin="thin 8192 8191")
     assert (point.tags["volume"], point.tags["target"]) == ("volume", status.split()[0])
     assert point.fields == {**fields, "unresponsive": 0}
+
+
+@pytest.mark.parametrize("status, degraded", [
+    ("raid raid1 2 Aa 1024/2097152 recover 0 0 -", 1),
+    ("raid raid1 2 Aa 1024/2097152 frozen 0 0 -", 1),
+    ("raid raid1 2 aa 1024/2097152 recover 0 0 -", 1),
+    ("raid raid1 2 aa 1024/2097152 resync 0 0 -", 0),
+    ("raid raid1 2 aD 1024/2097152 resync 0 0 -", 1),
+    ("raid raid1 2 -A 2097152/2097152 idle 0 0 -", 1),
+    ("raid raid1 2 AA 1024/2097152 check 0 0 -", 0),
+    ("mirror 2 253:1 253:2 512/1024 1 AA 1 core", 0),
+    *((f"mirror 2 253:1 253:2 1023/1024 1 A{error} 3 disk 253:0 A", 1) for error in "DFSRU"),
+])
+def test_a_member_that_holds_no_whole_copy_is_degraded(replay, status, degraded):
+    [point] = replay(volume=status)
+    assert (point.fields["disks"], point.fields["degraded"]) == (2, degraded)
 
 
 def test_an_unknown_status_costs_only_its_own_device(agent, snapshots, replay):

@@ -34,13 +34,25 @@ def replay(root, snapshots, *arrays):
             "speed=1K/sec"),
      {"syncing": 1, "sync_action": 3, "sync_percent": 100, "sync_speed": 1024}),
     (mirror(progress="\tresync=DELAYED"), {"syncing": 1, "sync_action": 1}),
-    (mirror(progress="\tresync=PENDING").replace("active", "active (auto-read-only)"), {}),
+    (mirror(progress="\tresync=PENDING").replace("active", "active (auto-read-only)"),
+     {"syncing": 1, "sync_action": 1}),
 ], ids=["clean", "degraded", "spare", "rebuilding", "resyncing", "checking", "delayed", "pending"])
 def test_states_of_a_mirror(root, snapshots, array, changes):
     root.write("sys/block/md0/md/mismatch_cnt", "128\n")
     [point] = replay(root, snapshots, array)
     assert (point.tags["device"], point.tags["level"]) == ("md0", "raid1")
     assert point.fields == {**IDLE, "mismatches": 128, **changes}
+
+
+@pytest.mark.parametrize("progress, in_sysfs, action", [
+    ("resync=DELAYED", "check", 3), ("resync=DELAYED", "recover", 2),
+    ("resync=DELAYED", "reshape", 4), ("resync=DELAYED", "repair", 1),
+    ("resync=DELAYED", "frozen", 1), ("resync=PENDING", "idle", 1), ("resync=REMOTE", "idle", 1),
+    ("recover=REMOTE", "idle", 2), ("reshape=REMOTE", "idle", 4)])
+def test_an_action_that_waits_or_runs_elsewhere(root, snapshots, progress, in_sysfs, action):
+    root.write("sys/block/md0/md/sync_action", f"{in_sysfs}\n")
+    [point] = replay(root, snapshots, mirror(progress=f"\t{progress}"))
+    assert point.fields == {**IDLE, "syncing": 1, "sync_action": action}
 
 
 def test_other_kinds_of_array(root, snapshots):

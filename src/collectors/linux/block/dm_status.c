@@ -93,19 +93,47 @@ static bool parse_multipath(struct span text, struct dm_health *health)
     return true;
 }
 
-/* "LEVEL DISKS LETTERS SYNCED/TOTAL ACTION MISMATCHES ...". "D" is dead, and "-" is missing. */
+static size_t count_letters(struct span letters, const char *wanted)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < letters.length; i++)
+        count += letters.data[i] != '\0' && strchr(wanted, letters.data[i]) != NULL;
+    return count;
+}
+
+/*
+ * "LEVEL DISKS LETTERS SYNCED/TOTAL ACTION MISMATCHES ...". "D" is dead, "-" is missing, and "a" is
+ * not in sync. A resync or a reshape shows every member as "a", although none is being rebuilt.
+ */
 static bool parse_raid(struct span text, struct dm_health *health)
 {
     struct span letters;
+    struct span action;
 
     if (!skip_words(&text, 2) || !span_next_word(&text, &letters) ||
-        !next_percent(&text, &health->sync_percent) || !skip_words(&text, 1))
+        !next_percent(&text, &health->sync_percent) || !span_next_word(&text, &action))
+        return false;
+    size_t rebuilding = count_letters(letters, "a");
+    if (count_letters(letters, "A") == 0)
+        rebuilding = rebuilding > 0 && span_is(action, "recover");
+    health->disks = (double)letters.length;
+    health->degraded = (double)(count_letters(letters, "D-") + rebuilding);
+    return kernel_parse_numbers(&text, &health->mismatches, 1) == 1;
+}
+
+/* "LEGS DEVICE... SYNCED/TOTAL 1 LETTERS ...". Any letter but "A" names an error of that leg. */
+static bool parse_mirror(struct span text, struct dm_health *health)
+{
+    struct span letters;
+
+    if (!skip_arguments(&text) || !next_percent(&text, &health->sync_percent) ||
+        !skip_words(&text, 1) || !span_next_word(&text, &letters))
         return false;
     health->disks = (double)letters.length;
-    health->degraded = 0;
-    for (size_t i = 0; i < letters.length; i++)
-        health->degraded += letters.data[i] == 'D' || letters.data[i] == '-';
-    return kernel_parse_numbers(&text, &health->mismatches, 1) == 1;
+    health->degraded = (double)(letters.length - count_letters(letters, "A"));
+    /* The log's status follows, so without it the letters may have been cut. */
+    return skip_words(&text, 1);
 }
 
 static const struct dm_parser {
@@ -115,6 +143,7 @@ static const struct dm_parser {
     {"thin-pool", parse_thin_pool},
     {"multipath", parse_multipath},
     {"raid", parse_raid},
+    {"mirror", parse_mirror},
 };
 
 static const struct dm_parser *find_parser(struct span target)

@@ -10,7 +10,7 @@ struct dm_health {
     double failed;
     double paths; /* multipath */
     double paths_up;
-    double disks; /* raid */
+    double disks; /* raid and mirror */
     double degraded;
     double sync_percent;
     double mismatches;

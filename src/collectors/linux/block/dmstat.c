@@ -15,7 +15,7 @@
 /* clang-format off */
 static const struct tag_info TAG_LIST[] = {
     {"volume", "Its name in /dev/mapper"},
-    {"target", "thin-pool, multipath or raid; none if it has never answered"},
+    {"target", "thin-pool, multipath, raid or mirror; none if it has never answered"},
     {0},
 };
 
@@ -26,9 +26,9 @@ static const struct field_info FIELD_LIST[] = {
      "1 if a thin pool is out of data space, read-only or failed, or needs a check"},
     {"paths", HOW_MANY, "The paths of a multipath device"},
     {"paths_up", HOW_MANY, "Those that have not failed", LOWER_IS_WORSE},
-    {"disks", HOW_MANY, "The members of a RAID volume"},
-    {"degraded", HOW_MANY, "Those that have failed or are missing"},
-    {"sync_percent", SHARE, "How much of a RAID volume is in sync"},
+    {"disks", HOW_MANY, "The members of a RAID volume or mirror"},
+    {"degraded", HOW_MANY, "Those that have failed, are missing or are being rebuilt"},
+    {"sync_percent", SHARE, "How much of it is in sync"},
     {"mismatches", GAUGE(NONE), "Sectors that differed in its last check"},
     {"unresponsive", FLAG, "1 if the kernel has not given the status within 2 s"},
     {0},

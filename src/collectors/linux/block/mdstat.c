@@ -25,7 +25,7 @@ static const struct field_info FIELD_LIST[] = {
     {"degraded", HOW_MANY, "How many of those are missing or being rebuilt"},
     {"failed", HOW_MANY, "Members that are marked faulty"},
     {"spares", HOW_MANY, "Spare members"},
-    {"syncing", FLAG, "1 during any sync_action, and while one waits for another array"},
+    {"syncing", FLAG, "1 during any sync_action, also one that waits or that another node runs"},
     {"sync_action", STATE_UP_TO(4), "0 none, 1 resync or repair, 2 recovery, 3 check, 4 reshape"},
     {"sync_percent", SHARE, "Its progress, while it runs"},
     {"sync_speed", RATE(BYTES_PER_SECOND), "Its speed, while it runs"},
@@ -47,14 +47,15 @@ enum sync_action {
     SYNC_RECOVERY,
     SYNC_CHECK,
     SYNC_RESHAPE,
-    SYNC_ACTION_COUNT,
 };
 
-static const char *const SYNC_WORDS[SYNC_ACTION_COUNT] = {
-    [SYNC_RESYNC] = "resync",
-    [SYNC_RECOVERY] = "recovery",
-    [SYNC_CHECK] = "check",
-    [SYNC_RESHAPE] = "reshape",
+/* The words of mdstat and of sysfs. */
+static const struct {
+    const char *word;
+    enum sync_action action;
+} SYNC_WORDS[] = {
+    {"resync", SYNC_RESYNC},    {"repair", SYNC_RESYNC}, {"recovery", SYNC_RECOVERY},
+    {"recover", SYNC_RECOVERY}, {"check", SYNC_CHECK},   {"reshape", SYNC_RESHAPE},
 };
 
 struct md_array {
@@ -64,6 +65,7 @@ struct md_array {
     bool is_container; /* it only holds the metadata of other arrays, and is always inactive */
     bool has_size_line;
     bool is_complete; /* the empty line after it was seen */
+    bool is_delayed;  /* its sync waits for another array on the same drives */
     unsigned members;
     unsigned failed;
     unsigned spares;
@@ -116,15 +118,25 @@ static void parse_size_line(struct md_array *array, struct span line)
     }
 }
 
-/* The kernel prints "resync=DELAYED" while it waits for another array on the same drives. */
+/* A word that names no action changes nothing. */
+static void take_sync_action(struct md_array *array, struct span word)
+{
+    for (size_t i = 0; i < COUNT_OF(SYNC_WORDS); i++)
+        if (span_is(word, SYNC_WORDS[i].word))
+            array->sync_action = SYNC_WORDS[i].action;
+}
+
+/*
+ * An action that does not run here has no progress. It is "resync=DELAYED", "resync=PENDING" until
+ * the array is first written to, or as in "recover=REMOTE" if another node of a cluster runs it.
+ */
 static void parse_progress_line(struct md_array *array, struct span line)
 {
-    for (struct span word; span_next_word(&line, &word);) {
-        if (span_is(word, "resync=DELAYED") || span_is(word, "resync=REMOTE"))
-            array->sync_action = SYNC_RESYNC;
-        for (enum sync_action action = SYNC_RESYNC; action < SYNC_ACTION_COUNT; action++)
-            if (span_is(word, SYNC_WORDS[action]))
-                array->sync_action = action;
+    for (struct span word, action; span_next_word(&line, &word);) {
+        struct span reason = word;
+        span_next(&reason, '=', &action);
+        take_sync_action(array, action);
+        array->is_delayed |= span_is(reason, "DELAYED");
         span_strip_prefix(&word, "="); /* "=100.0%" has no space */
         if (span_strip_suffix(&word, "%"))
             array->sync_percent = kernel_parse_number(word);
@@ -186,11 +198,16 @@ static void write_point(struct collector *collector, struct md_array *array)
     const struct tag tags[] = {{"device", array->name}, {"level", array->level}};
     char *directory = block_directory(array->name);
     struct span array_state;
+    struct span action;
 
     /* Older kernels still say "active" in mdstat after a RAID 0 has lost a member. */
     if (kernel_read_text(&state->reader, &array_state, "%s/md/array_state", directory) &&
         span_is(array_state, "broken"))
         array->is_active = false;
+    /* mdstat calls every action that is delayed a resync. */
+    if (array->is_delayed &&
+        kernel_read_text(&state->reader, &action, "%s/md/sync_action", directory))
+        take_sync_action(array, action);
     if (lacks_redundancy(array)) {
         array->disks = array->members;
         array->degraded = array->is_active ? 0 : MAX(array->failed, 1);
