@@ -262,6 +262,23 @@ bool drive_identity_wait(struct drive_identity *identity, struct root *root, int
     return result != LOOKUP_PENDING;
 }
 
+bool drive_serial_is_blank(const char *serial)
+{
+    return serial == NULL || serial[strspn(serial, "0 -")] == '\0';
+}
+
+/* One is "naa.5000000000000000", whose first digit is its format, or "t10.ATA MODEL SERIAL". */
+bool drive_wwn_is_blank(const char *wwn)
+{
+    if (wwn == NULL)
+        return true;
+    const char *last_word = strrchr(wwn, ' ');
+    const char *dot = strchr(wwn, '.');
+    if (last_word != NULL)
+        return drive_serial_is_blank(last_word);
+    return drive_serial_is_blank(dot != NULL && dot[1] != '\0' ? dot + 2 : wwn);
+}
+
 void drive_identity_free(struct drive_identity *identity)
 {
     for (enum drive_tag tag = 0; tag < DRIVE_TAG_COUNT; tag++)

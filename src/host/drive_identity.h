@@ -65,4 +65,8 @@ void drive_identity_read(struct drive_identity *identity, struct kernel_reader *
  */
 bool drive_identity_wait(struct drive_identity *identity, struct root *root, int64_t deadline);
 
+/* Whether a serial number or WWN is NULL or only zeros, as on many drives of some cheap models. */
+bool drive_serial_is_blank(const char *serial);
+bool drive_wwn_is_blank(const char *wwn);
+
 void drive_identity_free(struct drive_identity *identity);

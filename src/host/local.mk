@@ -1,4 +1,5 @@
 libstatspool_a_SOURCES += \
+	%D%/boot_record.c %D%/boot_record.h \
 	%D%/counter.c %D%/counter.h \
 	%D%/device_attribute.c %D%/device_attribute.h \
 	%D%/drive_identity.c %D%/drive_identity.h \

@@ -31,9 +31,19 @@ static const char *const FILES[] = {
     "dmsetup.status",
     "proc/mdstat",
     "sys/block/md0/md/mismatch_cnt",
+    "sys/block/md0/md/sync_action",
+    "adjtimex",
+    "run/statspool/sda.mounted",
+    "run/statspool/sdb.errors",
+    "sys/block/nvme0n1/size",
+    "sys/block/nvme0n1/device/device/aer_dev_correctable",
+    "sys/block/nvme0n1/device/device/current_link_speed",
+    "sys/block/nvme0n1/device/device/current_link_width",
+    "sys/block/nvme0n1/device/device/max_link_speed",
     "sys/block/sda/size",
     "sys/block/sda/device/address",
     "sys/block/sda/device/ioerr_cnt",
+    "sys/block/sda/device/iotmo_cnt",
     "sys/block/sda/device/state",
     "sys/block/sda/device/vpd_pg80",
     "sys/block/sda/device/vpd_pg89",
@@ -61,19 +71,24 @@ static const char *const FILES[] = {
     "sys/fs/ext4/sda/last_error_func",
     "sys/fs/ext4/sda/last_error_time",
     "proc/fs/ext4/sda/options",
+    "proc/fs/jbd2/sda-8/info",
     "sys/fs/btrfs/uuid/devices/sda/dev",
     "sys/fs/btrfs/uuid/devinfo/1/error_stats",
     "sys/block/sda/dev",
     "sys/fs/cgroup/cpu.stat",
     "sys/fs/cgroup/io.stat",
+    "sys/fs/cgroup/io.max",
     "sys/fs/cgroup/unified/cpu.stat",
     "sys/fs/cgroup/blkio/blkio.throttle.io_serviced_recursive",
     "sys/fs/cgroup/blkio/blkio.throttle.io_service_bytes_recursive",
+    "sys/fs/cgroup/blkio/limited/blkio.throttle.read_iops_device",
     "sys/class/net/bonding_masters",
     "sys/class/net/eth0/operstate",
     "sys/class/net/eth0/speed",
     "sys/class/net/eth0/bonding/slaves",
     "sys/class/net/eth0/bonding_slave/mii_status",
+    "sys/class/net/eth0/bonding_slave/state",
+    "sys/class/infiniband/mlx5_0/ports/1/hw_counters/ip4OutOctets",
     "sys/class/infiniband/mlx5_0/ports/1/state",
     "sys/class/infiniband/mlx5_0/ports/1/rate",
     "sys/class/infiniband/mlx5_0/ports/1/counters/port_rcv_data",
@@ -110,6 +125,18 @@ static void add_link(const char *name, const char *target)
     free(parent);
 }
 
+static void add_file(const char *name, const char *text)
+{
+    struct error error;
+    char *path = xformat("%s/%s", directory, name);
+    char *parent = xstrdup(path);
+
+    require(file_make_directories(dirname(parent), S_IRWXU, &error) &&
+            file_replace(path, span_of(text), S_IRWXU, &error));
+    free(path);
+    free(parent);
+}
+
 static void make_root(void)
 {
     reading_fd = memfd_create("reading", MFD_CLOEXEC);
@@ -117,6 +144,11 @@ static void make_root(void)
     char *reading = xformat("/proc/self/fd/%d", reading_fd);
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         add_link(FILES[i], reading);
+    /* Some files are read only if these are valid, and no one text is valid as both. */
+    add_file("sys/block/sdb/device/ioerr_cnt", "0x9\n");
+    add_file("sys/block/sdb/device/iotmo_cnt", "0x1\n");
+    add_file("sys/fs/cgroup/blkio/limited/blkio.throttle.io_serviced_recursive", "Total 0\n");
+    add_file("sys/fs/cgroup/blkio/limited/blkio.throttle.io_service_bytes_recursive", "Total 0\n");
     add_link("dev/storpool/volume", "../sp-0");
     add_link("sys/dev/block/9:0/slaves/sda1", "../../../block/sda/sda1");
     free(reading);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <math.h>
 
 #include "base/span.h"
 
@@ -27,4 +28,12 @@ static inline const char *json_get_text_or(const json_t *object, const char *key
 static inline const char *json_get_text(const json_t *object, const char *key)
 {
     return json_get_text_or(object, key, "");
+}
+
+/* The member `key` if it is a number, or NAN. */
+static inline double json_get_number(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return json_is_number(value) ? json_number_value(value) : NAN;
 }

@@ -36,18 +36,20 @@ def _write_files(root, directory, files):
 
 def interface(root, name, state="up", speed=1000):
     _write_files(root, f"sys/class/net/{name}",
-                 {"operstate": state, "speed": speed, "carrier_changes": 2})
+                 {"operstate": state, "speed": speed, "carrier_changes": 2, "mtu": 9000})
 
 
-def bond(root, name, members):
+def bond(root, name, members, mode="active-backup 1", backups=()):
     """`members` maps each name to "up" or "down"."""
     interface(root, name)
+    root.write(f"sys/class/net/{name}/bonding/mode", f"{mode}\n")
     root.write(f"sys/class/net/{name}/bonding/slaves", " ".join(members) + "\n")
     bonds = (path.parent.name for path in root.path.glob("sys/class/net/*/bonding"))
     root.write("sys/class/net/bonding_masters", " ".join(bonds) + "\n")
     for member, state in members.items():
         interface(root, member, state)
-        root.write(f"sys/class/net/{member}/bonding_slave/mii_status", f"{state}\n")
+        _write_files(root, f"sys/class/net/{member}/bonding_slave",
+                     {"mii_status": state, "state": "backup" if member in backups else "active"})
 
 
 def _kstat(rows):
@@ -67,13 +69,13 @@ def dataset(root, name, number, writes=0, nwritten=0, reads=0, nread=0):
         dataset_name=name, writes=writes, nwritten=nwritten, reads=reads, nread=nread)))
 
 
-def nfsd(read_bytes, write_bytes, bad_calls, proc3, compounds, operations):
+def nfsd(read_bytes, write_bytes, bad_calls, proc3, compounds, operations, calls=61):
     """`proc3` and `operations` map the number of a procedure or operation to its count."""
     def row(length, counts):
         return " ".join(map(str, [length, *(counts.get(number, 0) for number in range(length))]))
 
     return (f"rc 0 17 44\nfh 0 0 0 0 0\nio {read_bytes} {write_bytes}\nth 8 0 0.000 0.000\n"
-            f"net 61 0 61 3\nrpc 61 {bad_calls} 0 0 0\nproc3 {row(22, proc3)}\n"
+            f"net 61 0 61 3\nrpc {calls} {bad_calls} 0 0 0\nproc3 {row(22, proc3)}\n"
             f"proc4 2 0 {compounds}\nproc4ops {row(76, operations)}\n")
 
 
@@ -123,6 +125,7 @@ def fill_node(root, step):
     """A node that has every source. Its counters are multiples of `step`."""
     root.write("proc/meminfo", meminfo())
     root.write("proc/vmstat", f"nr_dirty 3\npswpin {10 * step}\npswpout {30 * step}\noom_kill 2\n")
+    root.write("adjtimex", "offset_ns -1250000\nmax_error_ns 48000000\n")
     root.write("proc/loadavg", "1.25 0.50 0.07 3/412 8890\n")
     root.write("proc/net/snmp", "Ip: Forwarding RetransSegs\nIp: 1 7\n"
                f"Tcp: RtoMin MaxConn RetransSegs InErrs\nTcp: 200 -1 {50 * step} 0\n")
@@ -136,6 +139,7 @@ def fill_node(root, step):
         "memory.events": {"oom": 5, "oom_kill": 4, "oom_group_kill": 0}})
     root.write("sys/fs/cgroup/db/io.stat",
                io_stat({"8:0": (10 * step, 40960 * step, 20 * step, 163840 * step)}))
+    root.cgroup("db", {"io.max": "8:0 rbps=max wbps=max riops=max wiops=8"})
     for number, resource in enumerate(["cpu", "io", "memory"], 1):
         text = pressure(number * 2_000_000 * step, number * 100_000 * step)
         root.write(f"proc/pressure/{resource}", text)

@@ -107,6 +107,59 @@ def test_scsi_paths_to_one_drive_share_their_counts(root, drives):
         "sda": [1, 2, 1], "sdb": [0, 2, 1], "sdc": [1, 1, 1]}
 
 
+@pytest.mark.parametrize("wwn, serials, paths", [
+    ("naa.5000000000000001", ("A", "B"), 1), ("naa.5000000000000000", ("0000", "0000"), 1),
+    ("t10.ATA SSD 0000", ("0000", "0000"), 1), ("naa.5000000000000000", ("A", "A"), 2),
+    ("naa.5000000000000001", ("0000", "0000"), 2)])
+def test_a_wwn_alone_does_not_make_two_devices_one_drive(root, drives, wwn, serials, paths):
+    for name, serial in zip(("sda", "sdb"), serials):
+        scsi(root, name, serial, wwn)
+    assert [point.fields["paths"] for point in drives().values()] == [paths, paths]
+
+
+def pci_function(root, path, speed, width, max_speed, max_width, errors=None):
+    files = {"current_link_speed": speed, "current_link_width": width, "max_link_speed": max_speed,
+             "max_link_width": max_width}
+    for (file, total), count in zip(
+            {"correctable": "COR", "nonfatal": "NONFATAL", "fatal": "FATAL"}.items(), errors or ()):
+        files[f"aer_dev_{file}"] = f"RxErr 900\nBadTLP 900\nTOTAL_ERR_{total} {count}"
+    for name, text in files.items():
+        root.write(f"sys/devices/{path}/{name}", f"{text}\n")
+
+
+def link_fields(point):
+    return [point.fields.get(name) for name in (
+        "link_speed", "link_speed_max", "link_width", "link_width_max", "pcie_errors")]
+
+
+GEN3, GEN4 = "8.0 GT/s PCIe", "16.0 GT/s PCIe"
+
+
+@pytest.mark.parametrize("drive, port, fields", [
+    (("2.5 GT/s PCIe", 2, GEN4, 4, (5, 1, 0)), (GEN4, 2, GEN4, 16, (30, 0, 0)),
+     [2.5e9, 16e9, 2, 4, 36]),
+    ((GEN3, 2, GEN4, 4), (GEN3, 2, GEN3, 2), [8e9, 8e9, 2, 2, None]),
+    (("8 GT/s", 4, "8 GT/s", 4, (0, 0, 0)), None, [8e9, 8e9, 4, 4, 0]),
+    (("Unknown", 63, GEN4, 255, (0, 0, 1)), (GEN4, 0, GEN4, 4), [None, None, None, None, 1]),
+], ids=["degraded", "a slower slot", "Linux 4.18", "off the bus"])
+def test_the_link_of_an_nvme_drive(root, drives, drive, port, fields):
+    nvme(root, "nvme0n1")
+    root.link("sys/block/nvme0n1/device/device", "../../../devices/port/drive")
+    pci_function(root, "port/drive", *drive)
+    if port:
+        pci_function(root, "port", *port)
+    assert link_fields(drives()["nvme0n1"]) == fields
+
+
+def test_a_drive_with_two_ports_shows_its_slower_link(root, drives):
+    write_files(root, "nvme2n1", {"size": SECTORS, "device/serial": "SHARED"})
+    for number, width in enumerate([2, 1, 2]):
+        nvme(root, f"nvme2c{number}n1")
+        root.link(f"sys/block/nvme2c{number}n1/device/device", f"../../../devices/{number}/drive")
+        pci_function(root, f"{number}/drive", GEN4, width, GEN4, 2, (1, 0, 0))
+    assert link_fields(drives()["nvme2n1"]) == [16e9, 16e9, 1, 2, 3]
+
+
 def test_only_drives_are_reported(root, drives):
     for name in ("vda", "cciss/c0d0", "md0", "dm-0", "loop0", "rbd0"):
         write_files(root, name.replace("/", "!"), {"size": SECTORS})

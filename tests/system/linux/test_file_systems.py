@@ -89,6 +89,31 @@ def test_ext4_that_has_stopped_writing_and_still_says_rw(root, snapshots, policy
         "read_only"] == read_only
 
 
+@pytest.mark.parametrize("journals, read_only", [
+    ([(77, 10), (77, 12), (77, 12)], [1, 1, 1]),
+    ([(77, 10), (99, 0), (99, 0)], [1, 0, 0]),
+    ([(77, 10), (77, 13), (77, 13)], [1, 0, 0]),
+    ([None, (99, 0)], [0]),
+    ([("<none>", 0)], [0]),
+], ids=["stopped", "a new thread", "commits", "a new mount", "no journal"])
+def test_ext4_that_is_mounted_again_while_its_journals_thread_is_hidden(root, snapshots, journals,
+                                                                        read_only):
+    """Each sample has the thread's pid and its commits, or None while it is not mounted."""
+    block_device(root, "sda1", "8:1")
+    root.write("proc/fs/ext4/sda1/options", "rw\nerrors=remount-ro\ncommit=5\n")
+    root.write("sys/fs/ext4/sda1/errors_count", "1\n")
+    root.write("sys/fs/ext4/sda1/last_error_time", f"{BOOT_TIME + 500}\n")
+    for journal in journals:
+        mounts = [dict(number="0:9", mountpoint="/run", type="tmpfs")]
+        if journal:
+            root.write("sys/fs/ext4/sda1/journal_task", f"{journal[0]}\n")
+            root.write("proc/fs/jbd2/sda1-8/info", f"{journal[1]} transactions (0 requested)\n")
+            mounts.append(dict(number="8:1", mountpoint="/data"))
+        replay(root, snapshots, *mounts)
+    assert [value for _, mount, value in snapshots.series("fsstat", "mountpoint", "read_only")
+            if mount == "/data"] == read_only
+
+
 # ext4's errors as a drive fails: the function, and the code.
 UNREADABLE = ("ext4_wait_block_bitmap", 2)
 ABORTED = ("ext4_journal_check_start", 2)

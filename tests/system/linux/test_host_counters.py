@@ -1,13 +1,17 @@
 """hoststat, cgroupstat, linkstat, zfsstat, nfsstat and targetstat on synthetic kernel files, in
 the formats that Linux 6.1 and OpenZFS 2.1 print."""
+import ctypes
 import os
 import shutil
+import struct
+import time
 
 import pytest
 
 from harness import wait_until
 from harness.host_files import (backstore, block_device, bond, dataset, fill_node, interface,
-                                io_stat, mountinfo, nfs_mount, pressure)
+                                io_stat, mountinfo, nfs_mount, nfsd, pressure)
+from harness.roots import BOOT_TIME
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 MIB = 2**20
@@ -44,7 +48,8 @@ def test_every_field_of_the_host(filled):
         "swap_used": 500 * 1024, "swap_in": PAGE, "swap_out": 3 * PAGE, "oom_kills": 2,
         "load1": 1.25, "load5": 0.5, "load15": 0.07, "tcp_retransmits": 5, "uptime": 1020,
         "memory_errors_corrected": 7, "memory_errors_uncorrected": 1, "procs_running": 1,
-        "procs_blocked": 2, "context_switches": 0, **PRESSURE}}
+        "procs_blocked": 2, "context_switches": 0, "boot_time": BOOT_TIME, "clock_offset": -1.25,
+        "clock_synchronized": 1, **PRESSURE}}
 
 
 def test_an_old_kernel_has_fewer_fields(root, snapshots):
@@ -52,7 +57,27 @@ def test_an_old_kernel_has_fewer_fields(root, snapshots):
     root.write("proc/pressure/cpu", pressure(5, 0).splitlines(True)[0])
     assert set(last_fields(snapshots.take_two(), "hoststat")[()]) == {
         "swap_in", "swap_out", "pressure_cpu_some", "uptime", "procs_running", "procs_blocked",
-        "context_switches", "load1", "load5", "load15"}
+        "context_switches", "load1", "load5", "load15", "boot_time"}
+
+
+def test_a_clock_that_no_service_has_kept_is_not_synchronized(root, snapshots):
+    root.write("adjtimex", "offset_ns 0\nmax_error_ns 16000000000\n")
+    assert last_fields(snapshots.take_two(), "hoststat")[()]["clock_synchronized"] == 0
+
+
+def test_the_clock_of_this_machine_is_in_its_snapshot(agent, tmp_path):
+    agent.configure("[agent]\ncollectors = hoststat")
+    timex = ctypes.create_string_buffer(512)
+    assert ctypes.CDLL(None).adjtimex(timex) >= 0
+    max_error = struct.unpack_from("Illl", timex)[3]
+    for name in "ab":
+        agent.command("snapshot", tmp_path / name)
+        time.sleep(0.02)
+    *_, point = (point for point in agent.points("replay", tmp_path / "a", tmp_path / "b")
+                 if point.measurement == "hoststat")
+    assert point.fields["clock_synchronized"] == (max_error < 16_000_000)
+    assert abs(point.fields["clock_offset"]) <= 500
+    assert point.fields["boot_time"] + point.fields["uptime"] == pytest.approx(time.time(), abs=60)
 
 
 # cgroupstat
@@ -60,7 +85,7 @@ def test_an_old_kernel_has_fewer_fields(root, snapshots):
 def test_every_field_of_a_cgroup(filled):
     assert last_fields(filled, "cgroupstat") == {("/db",): {
         "cpu": 150, "cpu_throttled": 20, "reads": 1, "read_bytes": 4096, "writes": 2,
-        "write_bytes": 16384, "oom_kills": 4, **PRESSURE}}
+        "write_bytes": 16384, "io_limit_percent": 25, "oom_kills": 4, **PRESSURE}}
 
 
 def test_cgroup_v1_with_pressure_from_the_unified_tree(root, snapshots):
@@ -108,6 +133,71 @@ def test_a_cgroups_io_counts_once(root, snapshots, writes, expected):
         "reads": 0, "read_bytes": 0, "writes": expected[0], "write_bytes": expected[1]}
 
 
+@pytest.mark.parametrize("unknown_first", [True, False])
+def test_the_row_of_a_removed_device_costs_nothing_under_v2(agent, root, snapshots, unknown_first):
+    root.cgroup("", {"cgroup.controllers": "io"})
+    for step in (1, 2):
+        rows = [("(unknown)", (7, 7, 7, 7)), ("8:0", (10 * step, 300 * step, 0, 0))]
+        root.write("sys/fs/cgroup/a/io.stat", io_stat(dict(rows if unknown_first else rows[::-1])))
+        snapshots.take(10 * step)
+    assert last_fields(snapshots, "cgroupstat")[("/a",)] == {
+        "reads": 1, "read_bytes": 30, "writes": 0, "write_bytes": 0}
+    assert agent.command("replay", *snapshots.paths).stderr == ""
+
+
+def test_the_row_of_a_removed_device_costs_nothing_under_v1(root, snapshots):
+    for step in (1, 2):
+        rows = f"(unknown) Read 7\n(unknown) Total 7\n8:0 Read {10 * step}\n8:0 Write 0\nTotal 9"
+        root.cgroup("blkio/a", {"blkio.throttle.io_serviced_recursive": rows,
+                                "blkio.throttle.io_service_bytes_recursive": rows})
+        snapshots.take(10 * step)
+    assert last_fields(snapshots, "cgroupstat")[("/a",)] == {
+        "reads": 1, "read_bytes": 1, "writes": 0, "write_bytes": 0}
+
+
+@pytest.mark.parametrize("limits, percent", [
+    ("8:0 rbps=max wbps=max riops=20 wiops=max\n", 100),
+    ("8:0 rbps=max wbps=max riops=5 wiops=max\n", 100),
+    ("8:0 rbps=4000 wbps=4000 riops=200 wiops=100\n", 75),
+    ("8:0 rbps=max wbps=max riops=200 wiops=max\n8:16 rbps=max wbps=max riops=max wiops=10\n", 40),
+    ("254:0 rbps=max wbps=max riops=40 wiops=max\n", 50),
+    ("8:32 rbps=1000 wbps=max riops=max wiops=max\n", 0),
+    ("8:0 rbps=max wbps=max riops=twenty wiops=9\n", None),
+    ("", None),
+], ids=["at it", "just lowered", "bytes", "two drives", "a volume", "idle", "bad", "none"])
+def test_the_use_of_the_tightest_limit(root, snapshots, limits, percent):
+    block_device(root, "sda", "8:0")
+    block_device(root, "dm-0", "254:0", ["sda"])
+    root.cgroup("", {"cgroup.controllers": "io"})
+    for step in (1, 2):
+        counts = (200 * step, 10000 * step, 10 * step, 30000 * step)
+        root.write("sys/fs/cgroup/a/io.stat",
+                   io_stat({"254:0": counts, "8:0": counts, "8:16": (0, 0, 40 * step, step)}))
+        root.write("sys/fs/cgroup/a/io.max", limits if step == 2 else "")
+        snapshots.take(10 * step)
+    fields = last_fields(snapshots, "cgroupstat")[("/a",)]
+    assert (fields["reads"], fields.get("io_limit_percent")) == (20, percent)
+
+
+def test_a_limit_of_v1_binds_only_the_groups_own_io(agent, root, snapshots, tmp_path):
+    def rows(read, write):
+        return f"8:0 Read {read}\n8:0 Write {write}\nTotal 9"
+
+    for step in (1, 2):
+        root.cgroup("blkio/a", {f"blkio.throttle.{name}": text for name, text in {
+            "io_serviced": rows(100 * step, 0), "io_serviced_recursive": rows(900 * step, 0),
+            "io_service_bytes": rows(0, 600 * step),
+            "io_service_bytes_recursive": rows(0, 9000 * step),
+            "read_iops_device": "8:0 20", "write_bps_device": "8:16 1\n8:0 100"}.items()})
+        root.write("sys/fs/cgroup/blkio/a/blkio.throttle.read_bps_device", "")
+        root.clock(10 * step)
+        agent.configure(f"[agent]\nroot = {root}")
+        agent.command("snapshot", tmp_path / str(step))
+    [point] = (point for point in agent.points("replay", tmp_path / "1", tmp_path / "2")
+               if point.measurement == "cgroupstat")
+    assert (point.fields["reads"], point.fields["io_limit_percent"]) == (90, 60)
+
+
 def test_a_cgroup_that_is_made_again_gives_no_negative_rate(root, snapshots):
     root.cgroup("", {"cgroup.controllers": "cpu"})
     for second, usage in enumerate([9_000_000, 100, 500_100]):
@@ -120,9 +210,18 @@ def test_a_cgroup_that_is_made_again_gives_no_negative_rate(root, snapshots):
 
 def test_a_bond_with_a_member_down(root, filled):
     assert last_fields(filled, "linkstat") == {
-        ("bond0",): {"up": 1, "speed": 10**9, "carrier_changes": 2, "members": 2, "members_up": 1},
-        ("bond0", "eth0"): {"up": 1, "speed": 10**9, "carrier_changes": 2},
-        ("bond0", "eth1"): {"up": 0, "carrier_changes": 2}}
+        ("bond0",): {"up": 1, "speed": 10**9, "mtu": 9000, "carrier_changes": 2, "members": 2,
+                     "members_up": 1},
+        ("bond0", "eth0"): {"up": 1, "speed": 10**9, "mtu": 9000, "carrier_changes": 2},
+        ("bond0", "eth1"): {"up": 0, "mtu": 9000, "carrier_changes": 2}}
+
+
+@pytest.mark.parametrize("mode, usable", [("802.3ad 4", 0), ("active-backup 1", 1)])
+def test_a_backup_is_of_no_use_to_an_lacp_bond(root, snapshots, mode, usable):
+    bond(root, "bond0", {"eth0": "up", "eth1": "up"}, mode, backups=["eth1"])
+    links = snapshots.take_two().by("linkstat", "network")
+    assert (links["bond0"]["members_up"], links["eth0"]["up"], links["eth1"]["up"]) == (
+        1 + usable, 1, usable)
 
 
 def test_states_and_speeds_of_interfaces(root, snapshots):
@@ -163,6 +262,20 @@ def test_rdma_ports(root, snapshots):
         "mlx5_0/2": {"up": 0},
         "rxe0/1": {"up": 1, "speed": 2.5e9, "rx_packets": 5, "tx_packets": 6, "errors": 0,
                    "link_downs": 0}}
+
+
+@pytest.mark.parametrize("counters", [
+    dict(ip4InOctets=300, ip6InOctets=100, ip4OutOctets=800, ip6OutOctets=0, ip4InPkts=1,
+         ip6InPkts=2, ip4OutPkts=4, ip6OutPkts=1, ip4InDiscards=2),
+    dict(rx_bytes=400, tx_bytes=800, rx_pkts=3, tx_pkts=5, rx_roce_errors=2),
+], ids=["irdma", "bnxt_re"])
+def test_rdma_drivers_with_only_counters_of_their_own(root, snapshots, counters):
+    for second in (1, 2):
+        for name, rate in counters.items():
+            root.write(f"sys/class/infiniband/r0/ports/1/hw_counters/{name}", f"{rate * second}\n")
+        snapshots.take(second)
+    assert snapshots.by("linkstat", "network") == {"r0/1": {
+        "rx_bytes": 400, "tx_bytes": 800, "rx_packets": 3, "tx_packets": 5, "errors": 2}}
 
 
 def test_unusual_interface_names(root, snapshots):
@@ -213,6 +326,55 @@ def test_every_field_of_nfs(filled):
             "ops": 4, "reads": 1, "writes": 2, "read_bytes": 500, "write_bytes": 700,
             "errors": 0.4, "retransmits": 0.3, "timeouts": 0.1, "latency": 6, "read_latency": 3,
             "write_latency": 10}}
+
+
+def serve(root, read_bytes, calls):
+    root.write("proc/net/rpc/nfsd", nfsd(read_bytes, 0, 0, {6: calls}, 0, {}, calls))
+
+
+@pytest.mark.parametrize("rate", [200_000_000, 400_000_000])
+def test_a_servers_counters_wrap_at_32_bits(root, snapshots, rate):
+    for second in range(0, 90, 10):
+        serve(root, rate * second % 2**32, (2**32 - 25_000 + 1000 * second) % 2**32)
+        snapshots.take(second)
+    points = snapshots.points("nfsstat")
+    assert [p.fields.get("read_bytes") for p in points if "version" not in p.tags] == [
+        None, *[rate] * 8]
+    assert [p.fields.get("ops") for p in points if p.tags.get("version") == "3"] == [1000] * 8
+
+
+@pytest.mark.parametrize("before, after", [
+    ((4 * 10**9, 5000), (1000, 10)), ((2**32 + 1000, 5000), (2000, 6000)), ((9000, 5), (10, 6))],
+    ids=["with the calls", "of 64 bits", "with too few calls"])
+def test_a_servers_counter_that_is_reset_has_not_wrapped(root, snapshots, before, after):
+    for second, reading in enumerate([before, after, (after[0] + 7, after[1] + 1)]):
+        serve(root, *reading)
+        snapshots.take(second)
+    assert [point.fields.get("read_bytes") for point in snapshots.points("nfsstat")
+            if "version" not in point.tags] == [None, None, 7]
+
+
+def test_a_counter_that_has_wrapped_is_also_read_between_samples(agent, root, endpoint):
+    def rates():
+        return [point.fields.get("read_bytes", 0) for point in endpoint.points("nfsstat")]
+
+    total = 2**32 - 1000
+    serve(root, total, 0)
+    agent.configure(f"[agent]\nroot = {root}\ncollectors = nfsstat\nflush_interval = 100ms\n"
+                    f"[collector nfsstat]\ninterval = 2s\n"
+                    f"[endpoint main]\nurl = {endpoint.write_url}")
+    agent.start()
+    wait_until(rates)
+
+    def serve_more(count):
+        nonlocal total
+        total += count
+        serve(root, total % 2**32, total >> 20)
+
+    serve_more(2000)
+    wait_until(lambda: max(rates()) > 0)
+    # One reading for each interval could never show more than 2**32 in it.
+    wait_until(lambda: serve_more(2**28) or max(rates()) > 2**32 / 2 * 1.1, interval=0.08)
 
 
 def test_nfs_mounts_count_once_under_their_real_names(root, snapshots):
@@ -274,7 +436,9 @@ def test_a_snapshot_holds_all_that_they_read(agent, root, filled, tmp_path):
     ("proc/pressure/io", lambda text: text[:-3], {"pressure_io_full"}),
     ("sys/fs/cgroup/db/cpu.stat", lambda text: "\0\1\2\n", {"cpu", "cpu_throttled"}),
     ("sys/fs/cgroup/db/io.stat", lambda text: text[:30],
-     {"reads", "writes", "read_bytes", "write_bytes"}),
+     {"reads", "writes", "read_bytes", "write_bytes", "io_limit_percent"}),
+    ("sys/fs/cgroup/db/io.max", lambda text: text[:-1], {"io_limit_percent"}),
+    ("adjtimex", lambda text: text.replace("-", "?"), {"clock_offset"}),
     ("sys/class/net/eth1/carrier_changes", lambda text: "", {"carrier_changes"}),
     ("proc/spl/kstat/zfs/tank/state", lambda text: "DEGR", {"state"}),
     ("proc/spl/kstat/zfs/tank/objset-0x87", lambda text: text[:-2], {"read_bytes"}),

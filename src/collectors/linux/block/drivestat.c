@@ -4,6 +4,8 @@
  * Most files are answered from the kernel's memory. The temperature takes a command to the drive,
  * so all drives are asked first, and the points are written once they have answered.
  */
+#include "collectors/linux/block/pcie_link.h"
+#include "collectors/linux/block/scsi_errors.h"
 #include "collectors/linux/block/storpool_disks.h"
 #include "collectors/linux/linux.h"
 #include "host/drive_identity.h"
@@ -24,10 +26,16 @@ static const struct field_info FIELD_LIST[] = {
     {"size_bytes", GAUGE(BYTES), "Its size"},
     {"online", FLAG,
      "0 if the kernel has taken it offline, or is reconnecting to it", LOWER_IS_WORSE},
-    {"paths", HOW_MANY, "The paths to it. Devices with one wwn share this count"},
+    {"paths", HOW_MANY, "The paths to it. Devices with one wwn and serial share this count"},
     {"paths_up", HOW_MANY, "Those that are usable", LOWER_IS_WORSE},
-    {"io_errors", RUNNING_TOTAL(NONE), "SCSI and SATA commands that failed"},
-    {"io_timeouts", RUNNING_TOTAL(NONE), "SCSI and SATA commands that timed out"},
+    {"io_errors", RUNNING_TOTAL(NONE), "SCSI and SATA commands that failed, without smartstat's"},
+    {"io_timeouts", RUNNING_TOTAL(NONE), "SCSI and SATA commands that timed out, likewise"},
+    {"pcie_errors", RUNNING_TOTAL(NONE), "Errors on an NVMe drive's link, corrected ones too"},
+    {"link_speed", GAUGE(BITS_PER_SECOND),
+     "The speed of each lane of that link: 8e9 for 8 GT/s", LOWER_IS_WORSE},
+    {"link_speed_max", GAUGE(BITS_PER_SECOND), "The most that both the drive and its slot can do"},
+    {"link_width", HOW_MANY, "The lanes in use", LOWER_IS_WORSE},
+    {"link_width_max", HOW_MANY, "The most that both the drive and its slot have"},
     {"temperature", TEMPERATURE, "A SATA drive needs the module drivetemp for it"},
     {"unresponsive", FLAG, "1 if it has not given its temperature or serial number within 2 s"},
     {0},
@@ -64,10 +72,11 @@ struct drive {
     struct instance_entry entry;
     struct drive_identity identity;
     struct device_attribute temperature;
-    struct path_count paths; /* its own; other devices may lead to the same drive */
+    struct path_count paths;      /* its own; other devices may lead to the same drive */
+    struct path_count *all_paths; /* with theirs, while the points are being written */
     double size;
-    double errors;
-    double timeouts;
+    struct scsi_errors errors;
+    struct pcie_link link;
 };
 
 struct drivestat {
@@ -118,6 +127,8 @@ static void read_path(struct drive *drive, struct kernel_reader *reader, const c
     char *directory = block_directory(name);
 
     drive->paths.total++;
+    if (strncmp(name, "nvme", strlen("nvme")) == 0)
+        pcie_link_add(&drive->link, reader, directory);
     if (is_path_up(reader, directory)) {
         drive->paths.up++;
         if (drive->paths.up == 1)
@@ -138,12 +149,11 @@ static bool is_drive(const struct collector *collector, const char *name)
 }
 
 static void read_hardware(struct drive *drive, struct kernel_reader *reader,
-                          const struct drive_index *index, const char *hardware)
+                          const struct drive_index *index)
 {
     const struct strlist *nvme_paths = drive_index_paths(index, drive->entry.name);
 
-    drive->errors = kernel_read_number(reader, "%s/ioerr_cnt", hardware);
-    drive->timeouts = kernel_read_number(reader, "%s/iotmo_cnt", hardware);
+    drive->errors = scsi_errors_read(reader, drive->entry.name);
     drive->paths = (struct path_count){0};
     if (nvme_paths == NULL)
         read_path(drive, reader, drive->entry.name);
@@ -167,12 +177,12 @@ static void read_drive(struct drivestat *state, const struct drive_index *index,
     if (drive != NULL) {
         state->has_new_drive |= !drive->entry.known;
         drive->size = size;
-        drive->errors = NAN;
-        drive->timeouts = NAN;
+        drive->errors = (struct scsi_errors){{NAN, NAN}};
+        drive->link = UNKNOWN_PCIE_LINK;
         drive->paths = (struct path_count){1, 1};
         drive_identity_read(&drive->identity, reader, index, name);
         if (has_hardware)
-            read_hardware(drive, reader, index, hardware);
+            read_hardware(drive, reader, index);
     }
     root_leave(reader->root);
     free(hardware);
@@ -184,15 +194,24 @@ static struct drive *drive_at(const struct drivestat *state, size_t index)
     return CONTAINER_OF(state->drives.entries[index], struct drive, entry);
 }
 
-/* Devices with the same WWN are paths to one drive. Returns the count that they share. */
-static struct path_count *paths_by_wwn(struct map *counts, const char *wwn)
+/*
+ * Devices with the same WWN and serial number are paths to one drive. Returns the count that they
+ * share, or NULL if this one's identity is not enough to tell.
+ */
+static struct path_count *shared_paths(struct map *counts, const struct drive *drive)
 {
-    struct path_count *count = map_get(counts, span_of(wwn));
+    const char *wwn = drive->identity.tags[DRIVE_WWN];
+    const char *serial = drive->identity.tags[DRIVE_SERIAL];
 
+    if (wwn == NULL || (drive_wwn_is_blank(wwn) && drive_serial_is_blank(serial)))
+        return NULL;
+    char *key = xformat("%s\n%s", wwn, serial != NULL ? serial : "");
+    struct path_count *count = map_get(counts, span_of(key));
     if (count == NULL) {
         count = xcalloc(1, sizeof *count);
-        map_put(counts, span_of(wwn), count);
+        map_put(counts, span_of(key), count);
     }
+    free(key);
     return count;
 }
 
@@ -222,11 +241,16 @@ static void write_point(struct collector *collector, struct drive *drive, struct
 
     set_key(collector, drive);
     point_begin(collector, &drive->entry.key);
-    point_rounded(collector, "io_errors", drive->errors);
-    point_rounded(collector, "io_timeouts", drive->timeouts);
+    point_rounded(collector, "io_errors", drive->errors.counts[SCSI_ERRORS]);
+    point_rounded(collector, "io_timeouts", drive->errors.counts[SCSI_TIMEOUTS]);
+    point_rounded(collector, "link_speed", drive->link.speed);
+    point_rounded(collector, "link_speed_max", drive->link.max_speed);
+    point_rounded(collector, "link_width", drive->link.width);
+    point_rounded(collector, "link_width_max", drive->link.max_width);
     point_unsigned(collector, "online", drive->paths.up > 0);
     point_unsigned(collector, "paths", paths.total);
     point_unsigned(collector, "paths_up", paths.up);
+    point_rounded(collector, "pcie_errors", drive->link.errors);
     point_rounded(collector, "size_bytes", drive->size);
     point_rounded(collector, "temperature",
                   kernel_parse_number(span_trim(buf_span(&text))) / MILLIDEGREES);
@@ -242,18 +266,18 @@ static void write_points(struct collector *collector)
     struct map counts = {0};
 
     for (size_t i = 0; i < state->drives.count; i++) {
-        const struct drive *drive = drive_at(state, i);
-        if (drive->identity.tags[DRIVE_WWN] == NULL)
+        struct drive *drive = drive_at(state, i);
+        drive->all_paths = shared_paths(&counts, drive);
+        if (drive->all_paths == NULL)
             continue;
-        struct path_count *shared = paths_by_wwn(&counts, drive->identity.tags[DRIVE_WWN]);
-        shared->total += drive->paths.total;
-        shared->up += drive->paths.up;
+        drive->all_paths->total += drive->paths.total;
+        drive->all_paths->up += drive->paths.up;
     }
     for (size_t i = 0; i < state->drives.count; i++) {
         struct drive *drive = drive_at(state, i);
-        const char *wwn = drive->identity.tags[DRIVE_WWN];
-        write_point(collector, drive, wwn != NULL ? *paths_by_wwn(&counts, wwn) : drive->paths,
+        write_point(collector, drive, drive->all_paths != NULL ? *drive->all_paths : drive->paths,
                     deadline);
+        drive->all_paths = NULL;
     }
     map_free(&counts, free);
 }

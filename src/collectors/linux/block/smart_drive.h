@@ -14,40 +14,55 @@ enum smart_result {
     SMART_NOT_RUN, /* smartctl is missing, or may not open the drive */
 };
 
+struct smart_drive;
+
+/* What all drives share. It outlives them. */
+struct smart_runner {
+    const struct strlist *smartctl;
+    int64_t timeout;
+    struct kernel_reader *reader;
+    void (*on_done)(struct smart_drive *drive); /* a run has ended, and `result` is set */
+    void *owner;
+};
+
 struct smart_drive {
-    struct instance_entry entry; /* its name is the tag `device` */
-    void *owner;                 /* for the callback of smart_drive_start */
-    bool is_queued;              /* for the owner to use */
-    bool is_reported;            /* likewise */
+    struct instance_entry entry;       /* its name is the tag `device` */
+    const struct smart_runner *runner; /* set by the owner */
+    bool is_queued;                    /* for the owner to use */
+    bool is_reported;                  /* likewise */
 
     char *path; /* such as /dev/sda */
     char *type; /* the argument of -d */
     struct drive_identity kernel_identity;
-    char *model;  /* from its last report, or NULL */
-    char *serial; /* likewise */
+    char *model;   /* from its last report, or NULL */
+    char *serial;  /* likewise */
+    char *unit_id; /* likewise */
 
-    struct subprocess *run;
+    bool is_running;
     int64_t started_at;
-    void (*on_done)(struct smart_drive *drive);
+    struct blocking_call power_check; /* the first step of a run on a SCSI drive */
+    struct subprocess *run;
 
     enum smart_result result;
-    struct smart_health health; /* if SMART_ANSWERED */
+    struct smart_health health; /* of the last run of smartctl; current if SMART_ANSWERED */
     char *problem;              /* why the last run gave no report, or NULL */
 };
 
-/* The tag `device` for an entry of `smartctl --scan`, which the caller frees. NULL if it is bad. */
-char *smart_drive_name(const json_t *scanned);
-
-/* Takes the path and type from that entry, and reads what the kernel knows of the drive. */
-void smart_drive_update(struct smart_drive *drive, const json_t *scanned,
-                        struct kernel_reader *reader);
+/* Takes the path and type from an entry of smart_scan_drives, and reads what the kernel knows. */
+void smart_drive_update(struct smart_drive *drive, const json_t *scanned);
 
 /* Whether the kernel has powered the drive down. Opening it would wake it. */
-bool smart_drive_is_suspended(const struct smart_drive *drive, struct kernel_reader *reader);
+bool smart_drive_is_suspended(const struct smart_drive *drive);
 
-/* Runs smartctl. `on_done` is called once it has exited and `result` is set. */
-void smart_drive_start(struct smart_drive *drive, const struct strlist *smartctl, int64_t timeout,
-                       void (*on_done)(struct smart_drive *drive));
+/* Starts a run. The runner's `on_done` is never called before this returns. */
+void smart_drive_start(struct smart_drive *drive);
+
+/*
+ * Whether these are two paths to one drive. A serial number is not enough: the two halves of a
+ * drive with two actuators share one, and so do all drives of some cheap models. So nothing else
+ * that is known of them may differ, their last reports included.
+ */
+bool smart_drive_is_same(const struct smart_drive *one, const struct smart_drive *other);
 
 /* The drive's tags: from its last report, or else from the kernel. NULL if unknown. */
 const char *smart_drive_model(const struct smart_drive *drive);

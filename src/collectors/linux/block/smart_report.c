@@ -1,16 +1,28 @@
 /*
  * smartctl gives the verdict, temperature and power-on time in one form for every drive. The rest
  * depends on the protocol. For ATA, the standard Device Statistics log comes first. Without it,
- * vendor attributes are found by the names that smartctl's database gives them, since one
- * attribute number means different things on different drives.
+ * vendor attributes serve.
  */
 #include "collectors/linux/block/smart_report.h"
 
+#include "base/clock.h"
+#include "collectors/linux/block/smart_attributes.h"
 #include "host/kernel_reader.h"
 
 #define NVME_DATA_UNIT 512000.0
 #define GIGABYTE 1e9
-#define DEFAULT_SECTOR_SIZE 512.0
+
+/* The results of a self-test that are failures. 0 is a pass, and any other was not completed. */
+enum {
+    ATA_RESULT_UNIT = 16, /* the result is the upper half of a byte */
+    ATA_FIRST_FAILURE = 3,
+    ATA_LAST_FAILURE = 8,
+    NVME_FIRST_FAILURE = 5,
+    NVME_LAST_FAILURE = 7,
+    SCSI_FIRST_FAILURE = 3,
+    SCSI_LAST_FAILURE = 7,
+    SCSI_SELF_TEST_COUNT = 20,
+};
 
 /* A value in the Device Statistics log. */
 struct ata_statistic {
@@ -25,64 +37,12 @@ static const struct ata_statistic UNCORRECTABLE_ERRORS = {4, 0x08};
 static const struct ata_statistic INTERFACE_CRC_ERRORS = {6, 0x18};
 static const struct ata_statistic ENDURANCE_USED = {7, 0x08};
 
-enum attribute_form {
-    FORM_RAW,
-    FORM_SECTORS,
-    FORM_32_MIB,
-    FORM_GIB,
-    FORM_LIFE_LEFT,     /* percent, in the normalized value */
-    FORM_RAW_LIFE_LEFT, /* percent, in the raw value on drives whose normalized one stays at 100 */
-};
-
-/* Each list is in order of preference, and ends in a zeroed row. */
-struct ata_attribute {
-    const char *name;
-    enum attribute_form form;
-};
-
-static const struct ata_attribute WEAR_ATTRIBUTES[] = {
-    {"Percent_Lifetime_Remain", FORM_LIFE_LEFT},
-    {"Percent_Life_Remaining", FORM_LIFE_LEFT},
-    {"Remaining_Lifetime_Perc", FORM_RAW_LIFE_LEFT},
-    {"SSD_Life_Left", FORM_RAW_LIFE_LEFT},
-    {"Percent_Lifetime_Used", FORM_RAW},
-    {"Media_Wearout_Indicator", FORM_LIFE_LEFT},
-    {"Wear_Leveling_Count", FORM_LIFE_LEFT},
-    {0},
-};
-
-/* Some drives have a Total_LBAs_Written that is not in sectors, beside one that names its unit. */
-static const struct ata_attribute WRITTEN_ATTRIBUTES[] = {
-    {"Host_Writes_32MiB", FORM_32_MIB},   {"Host_Writes_GiB", FORM_GIB},
-    {"Lifetime_Writes_GiB", FORM_GIB},    {"Total_Writes_GiB", FORM_GIB},
-    {"Total_LBAs_Written", FORM_SECTORS}, {0},
-};
-
-static const struct ata_attribute REALLOCATED_ATTRIBUTES[] = {
-    {"Reallocated_Sector_Ct"}, {"Retired_Block_Count"}, {"Reallocate_NAND_Blk_Cnt"}, {0}};
-
-static const struct ata_attribute PENDING_ATTRIBUTES[] = {
-    {"Current_Pending_Sector"}, {"Pending_Sector_Count"}, {"Current_Pending_ECC_Cnt"}, {0}};
-
-static const struct ata_attribute MEDIA_ERROR_ATTRIBUTES[] = {
-    {"Reported_Uncorrect"}, {"Uncorrectable_Error_Cnt"}, {"Offline_Uncorrectable"}, {0}};
-
-static const struct ata_attribute CRC_ATTRIBUTES[] = {
-    {"UDMA_CRC_Error_Count"}, {"CRC_Error_Count"}, {"SATA_CRC_Error_Count"}, {0}};
-
-static double number_at(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static double number_in(const json_t *object, const char *outer, const char *key)
 {
-    return number_at(json_object_get(object, outer), key);
+    return json_get_number(json_object_get(object, outer), key);
 }
 
-static const json_t *array_in(const json_t *object, const char *outer, const char *key)
+static const json_t *member_in(const json_t *object, const char *outer, const char *key)
 {
     return json_object_get(json_object_get(object, outer), key);
 }
@@ -92,101 +52,140 @@ static double first_known(double preferred, double otherwise)
     return isnan(preferred) ? otherwise : preferred;
 }
 
-static double sector_size(const json_t *report)
-{
-    return first_known(number_at(report, "logical_block_size"), DEFAULT_SECTOR_SIZE);
-}
-
 static double ata_statistic(const json_t *report, struct ata_statistic wanted)
 {
-    const json_t *pages = array_in(report, "ata_device_statistics", "pages");
+    const json_t *pages = member_in(report, "ata_device_statistics", "pages");
 
     for (size_t i = 0; i < json_array_size(pages); i++) {
         const json_t *page = json_array_get(pages, i);
         const json_t *table = json_object_get(page, "table");
-        if (number_at(page, "number") != wanted.page)
+        if (json_get_number(page, "number") != wanted.page)
             continue;
         for (size_t j = 0; j < json_array_size(table); j++)
-            if (number_at(json_array_get(table, j), "offset") == wanted.offset)
-                return number_at(json_array_get(table, j), "value");
-    }
-    return NAN;
-}
-
-/* Vendors pack several numbers into the 48 raw bits. smartctl's text starts with the main one. */
-static double raw_value(const json_t *attribute)
-{
-    const json_t *raw = json_object_get(attribute, "raw");
-    const char *text = json_get_string(raw, "string");
-
-    if (text == NULL)
-        return number_at(raw, "value");
-    return kernel_parse_number((struct span){text, strcspn(text, " /")});
-}
-
-static double attribute_value(const json_t *report, const json_t *attribute,
-                              enum attribute_form form)
-{
-    const double raw = raw_value(attribute);
-    double life_left = number_at(attribute, "value");
-
-    switch (form) {
-    case FORM_RAW:
-        return raw;
-    case FORM_SECTORS:
-        return raw * sector_size(report);
-    case FORM_32_MIB:
-        return raw * 32 * MIB;
-    case FORM_GIB:
-        return raw * GIB;
-    case FORM_RAW_LIFE_LEFT:
-        if (life_left == 100 && raw > 0)
-            life_left = fmin(raw, 100);
-        break;
-    case FORM_LIFE_LEFT:
-        break;
-    }
-    return life_left <= 100 ? 100 - life_left : NAN;
-}
-
-static double ata_attribute(const json_t *report, const struct ata_attribute *candidates)
-{
-    const json_t *table = array_in(report, "ata_smart_attributes", "table");
-
-    for (const struct ata_attribute *wanted = candidates; wanted->name != NULL; wanted++) {
-        for (size_t i = 0; i < json_array_size(table); i++) {
-            const json_t *attribute = json_array_get(table, i);
-            if (strcmp(json_get_text(attribute, "name"), wanted->name) == 0)
-                return attribute_value(report, attribute, wanted->form);
-        }
+            if (json_get_number(json_array_get(table, j), "offset") == wanted.offset)
+                return json_get_number(json_array_get(table, j), "value");
     }
     return NAN;
 }
 
 static double ata_value(const json_t *report, struct ata_statistic statistic,
-                        const struct ata_attribute *candidates)
+                        enum smart_attribute attribute)
 {
-    return first_known(ata_statistic(report, statistic), ata_attribute(report, candidates));
+    return first_known(ata_statistic(report, statistic), smart_attribute(report, attribute));
+}
+
+/* Self-tests are added from the newest to the oldest. */
+struct self_tests {
+    double failed;
+    bool has_passed;
+    bool has_passed_long;
+};
+
+/* Passing a short test does not make up for failing a long one, which reads all of the drive. */
+static void add_self_test(struct self_tests *tests, double code, bool passed, bool failed)
+{
+    /* In all three protocols a long test is number 2, with flags from the third bit up. */
+    const bool is_long = fmod(code, 4) == 2;
+
+    if (failed && !(is_long ? tests->has_passed_long : tests->has_passed))
+        tests->failed = 1;
+    else if (isnan(tests->failed))
+        tests->failed = 0;
+    tests->has_passed |= passed;
+    tests->has_passed_long |= passed && is_long;
+}
+
+static double ata_self_test_failed(const json_t *report)
+{
+    const json_t *log = member_in(report, "ata_smart_self_test_log", "standard");
+    const json_t *table = json_object_get(log, "table");
+    struct self_tests tests = {log != NULL ? 0 : NAN};
+
+    for (size_t i = 0; i < json_array_size(table); i++) {
+        const json_t *test = json_array_get(table, i);
+        const double result = floor(number_in(test, "status", "value") / ATA_RESULT_UNIT);
+        add_self_test(&tests, number_in(test, "type", "value"), result == 0,
+                      result >= ATA_FIRST_FAILURE && result <= ATA_LAST_FAILURE);
+    }
+    return tests.failed;
+}
+
+static double nvme_self_test_failed(const json_t *report)
+{
+    const json_t *log = json_object_get(report, "nvme_self_test_log");
+    const json_t *table = json_object_get(log, "table");
+    struct self_tests tests = {log != NULL ? 0 : NAN};
+
+    for (size_t i = 0; i < json_array_size(table); i++) {
+        const json_t *test = json_array_get(table, i);
+        const double result = number_in(test, "self_test_result", "value");
+        add_self_test(&tests, number_in(test, "self_test_code", "value"), result == 0,
+                      result >= NVME_FIRST_FAILURE && result <= NVME_LAST_FAILURE);
+    }
+    return tests.failed;
+}
+
+static double scsi_self_test_failed(const json_t *report)
+{
+    struct self_tests tests = {NAN};
+
+    for (unsigned i = 0; i < SCSI_SELF_TEST_COUNT; i++) {
+        char *key = xformat("scsi_self_test_%u", i);
+        const json_t *test = json_object_get(report, key);
+        const double result = number_in(test, "result", "value");
+        if (test != NULL)
+            add_self_test(&tests, number_in(test, "code", "value"), result == 0,
+                          result >= SCSI_FIRST_FAILURE && result <= SCSI_LAST_FAILURE);
+        free(key);
+    }
+    return tests.failed;
 }
 
 static void read_ata(const json_t *report, struct smart_health *health)
 {
-    health->wear_percent = ata_value(report, ENDURANCE_USED, WEAR_ATTRIBUTES);
-    health->media_errors = ata_value(report, UNCORRECTABLE_ERRORS, MEDIA_ERROR_ATTRIBUTES);
-    health->reallocated_sectors = ata_value(report, REALLOCATED_SECTORS, REALLOCATED_ATTRIBUTES);
-    health->pending_sectors = ata_value(report, REALLOCATION_CANDIDATES, PENDING_ATTRIBUTES);
-    health->crc_errors = ata_value(report, INTERFACE_CRC_ERRORS, CRC_ATTRIBUTES);
+    health->wear_percent = ata_value(report, ENDURANCE_USED, ATTRIBUTE_WEAR);
+    health->media_errors = ata_value(report, UNCORRECTABLE_ERRORS, ATTRIBUTE_MEDIA_ERRORS);
+    health->reallocated_sectors = ata_value(report, REALLOCATED_SECTORS, ATTRIBUTE_REALLOCATED);
+    health->pending_sectors = ata_value(report, REALLOCATION_CANDIDATES, ATTRIBUTE_PENDING);
+    health->crc_errors = ata_value(report, INTERFACE_CRC_ERRORS, ATTRIBUTE_CRC_ERRORS);
     health->written_bytes =
-        first_known(ata_statistic(report, SECTORS_WRITTEN) * sector_size(report),
-                    ata_attribute(report, WRITTEN_ATTRIBUTES));
+        first_known(ata_statistic(report, SECTORS_WRITTEN) * smart_sector_size(report),
+                    smart_attribute(report, ATTRIBUTE_WRITTEN_BYTES));
+    health->unsafe_shutdowns = smart_attribute(report, ATTRIBUTE_UNSAFE_SHUTDOWNS);
+    health->self_test_failed = ata_self_test_failed(report);
 }
 
-static void read_nvme(const json_t *log, struct smart_health *health)
+/*
+ * A drive counts the seconds of its two levels of throttling only if it has thresholds for them,
+ * and smartctl has those only in its text. Others throttle from their warning temperature on, and
+ * count minutes. The two kinds of time may overlap.
+ */
+static double nvme_throttled_seconds(const json_t *report, const json_t *log)
 {
-    health->wear_percent = number_at(log, "percentage_used");
-    health->spare_percent = number_at(log, "available_spare");
-    health->media_errors = number_at(log, "media_errors");
-    health->written_bytes = number_at(log, "data_units_written") * NVME_DATA_UNIT;
+    const json_t *lines = member_in(report, "smartctl", "output");
+    const double hot_minutes = json_get_number(log, "warning_temp_time") +
+                               first_known(json_get_number(log, "critical_comp_time"), 0);
+    double seconds = NAN;
+
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const char *line = json_string_value(json_array_get(lines, i));
+        struct span rest = span_of(line != NULL ? line : "");
+        if (span_strip_prefix(&rest, "Thermal Temp. 1 Total Time:") ||
+            span_strip_prefix(&rest, "Thermal Temp. 2 Total Time:"))
+            seconds = first_known(seconds, 0) + kernel_parse_number(span_trim(rest));
+    }
+    return fmax(seconds, hot_minutes * MINUTE / SECOND);
+}
+
+static void read_nvme(const json_t *report, const json_t *log, struct smart_health *health)
+{
+    health->wear_percent = json_get_number(log, "percentage_used");
+    health->spare_percent = json_get_number(log, "available_spare");
+    health->media_errors = json_get_number(log, "media_errors");
+    health->written_bytes = json_get_number(log, "data_units_written") * NVME_DATA_UNIT;
+    health->throttled_seconds = nvme_throttled_seconds(report, log);
+    health->unsafe_shutdowns = json_get_number(log, "unsafe_shutdowns");
+    health->self_test_failed = nvme_self_test_failed(report);
 }
 
 static void read_scsi(const json_t *report, struct smart_health *health)
@@ -200,10 +199,23 @@ static void read_scsi(const json_t *report, struct smart_health *health)
         if (!isnan(errors))
             health->media_errors = first_known(health->media_errors, 0) + errors;
     }
-    health->wear_percent = number_at(report, "scsi_percentage_used_endurance_indicator");
-    health->reallocated_sectors = number_at(report, "scsi_grown_defect_list");
-    health->pending_sectors = number_in(report, "scsi_pending_defects", "count");
+    health->wear_percent = json_get_number(report, "scsi_percentage_used_endurance_indicator");
+    health->reallocated_sectors = json_get_number(report, "scsi_grown_defect_list");
+    /* The second name is that of smartctl 7.0 to 7.2. */
+    health->pending_sectors = first_known(number_in(report, "scsi_pending_defects", "count"),
+                                          number_in(report, "pending_defects", "count"));
+    health->self_test_failed = scsi_self_test_failed(report);
     health->written_bytes = round(kernel_parse_number(span_of(gigabytes)) * GIGABYTE);
+}
+
+/* Up to 7.2, smartctl prints "Pending defect count:" before the JSON of a drive with that log. */
+json_t *smart_report_parse(struct span output)
+{
+    const char *start = output.length > 0 ? memchr(output.data, '{', output.length) : NULL;
+    json_error_t syntax;
+
+    return start != NULL ? json_parse_span(span_between(start, span_end(output)), 0, &syntax)
+                         : NULL;
 }
 
 struct smart_health smart_report_health(const json_t *report)
@@ -223,12 +235,16 @@ struct smart_health smart_report_health(const json_t *report)
         .pending_sectors = NAN,
         .crc_errors = NAN,
         .written_bytes = NAN,
+        .throttled_seconds = NAN,
+        .unsafe_shutdowns = NAN,
+        .self_test_failed = NAN,
     };
 
     if (nvme_log != NULL)
-        read_nvme(nvme_log, &health);
+        read_nvme(report, nvme_log, &health);
     else if (json_object_get(report, "ata_smart_attributes") != NULL ||
-             json_object_get(report, "ata_device_statistics") != NULL)
+             json_object_get(report, "ata_device_statistics") != NULL ||
+             json_object_get(report, "ata_smart_self_test_log") != NULL)
         read_ata(report, &health);
     else
         read_scsi(report, &health);
@@ -241,10 +257,20 @@ const char *smart_report_model(const json_t *report)
     return json_get_text_or(report, "model_name", json_get_string(report, "scsi_model_name"));
 }
 
+char *smart_report_unit_id(const json_t *report)
+{
+    const char *scsi_id = json_get_string(report, "logical_unit_id");
+    const double ata_id = number_in(report, "wwn", "id");
+
+    if (scsi_id != NULL)
+        return xstrdup(scsi_id);
+    return isnan(ata_id) ? NULL : xformat("%.0f", ata_id);
+}
+
 /* The message is "Device is in STANDBY mode, exit(2)", with one of many names for the mode. */
 bool smart_report_is_standby(const json_t *report)
 {
-    const json_t *messages = array_in(report, "smartctl", "messages");
+    const json_t *messages = member_in(report, "smartctl", "messages");
 
     for (size_t i = 0; i < json_array_size(messages); i++) {
         struct span text = span_of(json_get_text(json_array_get(messages, i), "string"));
@@ -256,7 +282,7 @@ bool smart_report_is_standby(const json_t *report)
 
 const char *smart_report_error(const json_t *report)
 {
-    const json_t *messages = array_in(report, "smartctl", "messages");
+    const json_t *messages = member_in(report, "smartctl", "messages");
 
     for (size_t i = 0; i < json_array_size(messages); i++) {
         const json_t *message = json_array_get(messages, i);

@@ -11,6 +11,7 @@
  */
 #include "base/io/loop.h"
 #include "collectors/linux/block/smart_drive.h"
+#include "collectors/linux/block/smart_scan.h"
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
 
@@ -34,6 +35,10 @@ static const struct field_info FIELD_LIST[] = {
     {"pending_sectors", HOW_MANY, "Sectors that it could not read, and has yet to reallocate"},
     {"crc_errors", RUNNING_TOTAL(NONE), "Errors on the cable of a SATA drive"},
     {"written_bytes", RUNNING_TOTAL(BYTES), "Bytes written in its life"},
+    {"throttled_seconds", RUNNING_TOTAL(SECONDS),
+     "Time that an NVMe drive has slowed itself to cool down, or has been too hot"},
+    {"unsafe_shutdowns", RUNNING_TOTAL(NONE), "The times that an SSD lost power without notice"},
+    {"self_test_failed", FLAG, "1 if it has failed a self-test, and passed none as long since"},
     {"standby", FLAG, "1 if it is spun down. It is left asleep, and has none of the above"},
     {"unresponsive", FLAG, "1 if smartctl got no report in time"},
     {0},
@@ -54,12 +59,14 @@ static const struct measurement MEASUREMENTS[] = {
 
 struct smartstat_settings {
     struct strlist smartctl;
+    struct strlist devices;
     int64_t timeout;
     int64_t parallel;
 };
 
 static const struct setting SETTINGS[] = {
     {SETTING(smartstat_settings, smartctl, COMMAND_TYPE), "smartctl"},
+    {SETTING(smartstat_settings, devices, COMMAND_TYPE)}, /* a list whose items hold commas */
     {SETTING(smartstat_settings, timeout, DURATION_TYPE), "30s", .min = 100 * MILLISECOND,
      .max = HOUR},
     {SETTING(smartstat_settings, parallel, NUMBER_TYPE), "4", .min = 1, .max = 64},
@@ -69,30 +76,17 @@ static const struct setting SETTINGS[] = {
 struct smartstat {
     struct instance_table drives;
     struct kernel_reader reader;
+    struct smart_runner runner;
     uv_timer_t *timer;
     struct subprocess *scan;
     int64_t scan_started_at;
     bool is_scanning; /* this sample still waits for its scan */
-    json_t *scanned;  /* the last good scan, or NULL */
+    json_t *scanned;  /* the drives of the last good scan, or NULL */
 };
 
 static struct smart_drive *drive_at(const struct smartstat *state, size_t index)
 {
     return CONTAINER_OF(state->drives.entries[index], struct smart_drive, entry);
-}
-
-static bool is_same_text(const char *one, const char *other)
-{
-    return one != NULL && other != NULL && strcmp(one, other) == 0;
-}
-
-static bool is_same_drive(const struct smart_drive *one, const struct smart_drive *other)
-{
-    const char *model = smart_drive_model(one);
-    const char *other_model = smart_drive_model(other);
-
-    return one != other && is_same_text(smart_drive_serial(one), smart_drive_serial(other)) &&
-           (model == NULL || other_model == NULL || is_same_text(model, other_model));
 }
 
 static bool has_answered(const struct smart_drive *drive)
@@ -102,7 +96,7 @@ static bool has_answered(const struct smart_drive *drive)
 
 static bool is_running_on_time(const struct smart_drive *drive, int64_t now)
 {
-    return drive->run != NULL && now - drive->started_at < SLOW_RUN;
+    return drive->is_running && now - drive->started_at < SLOW_RUN;
 }
 
 /* Writes the drive's point, unless another path to it has. */
@@ -117,7 +111,7 @@ static void report_drive(struct collector *collector, struct smart_drive *drive)
     };
 
     for (size_t i = 0; i < state->drives.count; i++)
-        if (drive_at(state, i)->is_reported && is_same_drive(drive, drive_at(state, i)))
+        if (drive_at(state, i)->is_reported && smart_drive_is_same(drive, drive_at(state, i)))
             return;
     drive->is_reported = true;
     point_key(collector, &drive->entry.key, "smartstat", tags, COUNT_OF(tags));
@@ -129,8 +123,11 @@ static void report_drive(struct collector *collector, struct smart_drive *drive)
         point_rounded(collector, "pending_sectors", health->pending_sectors);
         point_rounded(collector, "power_on_hours", health->power_on_hours);
         point_rounded(collector, "reallocated_sectors", health->reallocated_sectors);
+        point_rounded(collector, "self_test_failed", health->self_test_failed);
         point_rounded(collector, "spare_percent", health->spare_percent);
         point_rounded(collector, "temperature", health->temperature);
+        point_rounded(collector, "throttled_seconds", health->throttled_seconds);
+        point_rounded(collector, "unsafe_shutdowns", health->unsafe_shutdowns);
         point_rounded(collector, "wear_percent", health->wear_percent);
         point_rounded(collector, "written_bytes", health->written_bytes);
     }
@@ -159,7 +156,7 @@ static void report_failures(struct collector *collector)
 
     for (size_t i = 0; i < state->drives.count; i++) {
         struct smart_drive *drive = drive_at(state, i);
-        if (drive->run != NULL) {
+        if (drive->is_running) {
             drive->result = SMART_FAILED;
             if (drive->problem == NULL)
                 drive->problem = xstrdup("smartctl has not finished");
@@ -193,20 +190,17 @@ static void finish_sample(struct collector *collector, const struct error *error
     collector_finish(collector, error);
 }
 
-static void on_drive_done(struct smart_drive *drive);
-
 /*
  * Another path to the same drive is needed only if this one fails. Only smartctl's serial numbers
  * count here, since the kernel's can be that of a USB bridge which several drives share.
  */
 static void start_or_skip(struct collector *collector, struct smart_drive *drive, int64_t now)
 {
-    const struct smartstat_settings *settings = collector->spec->settings;
-    struct smartstat *state = collector->state;
+    const struct smartstat *state = collector->state;
 
     for (size_t i = 0; drive->serial != NULL && i < state->drives.count; i++) {
         const struct smart_drive *other = drive_at(state, i);
-        if (!is_same_drive(drive, other))
+        if (!smart_drive_is_same(drive, other))
             continue;
         if (has_answered(other))
             drive->is_queued = false;
@@ -214,10 +208,10 @@ static void start_or_skip(struct collector *collector, struct smart_drive *drive
             return;
     }
     drive->is_queued = false;
-    if (smart_drive_is_suspended(drive, &state->reader))
+    if (smart_drive_is_suspended(drive))
         drive->result = SMART_STANDBY;
     else
-        smart_drive_start(drive, &settings->smartctl, settings->timeout, on_drive_done);
+        smart_drive_start(drive);
 }
 
 /* Whether a run that started at this time is still worth delaying the end of the sample. */
@@ -237,7 +231,7 @@ static bool waits_for_drive(const struct collector *collector, const struct smar
 {
     const bool is_half_over = now - collector->tick.mono >= collector->spec->interval / 2;
 
-    if (drive->run == NULL || (drive->problem != NULL && is_half_over))
+    if (!drive->is_running || (drive->problem != NULL && is_half_over))
         return false;
     return is_worth_waiting(collector, drive->started_at, now);
 }
@@ -257,7 +251,7 @@ static bool run_queue(struct collector *collector)
         struct smart_drive *drive = drive_at(state, i);
         if (drive->is_queued && running < settings->parallel) {
             start_or_skip(collector, drive, now);
-            running += drive->run != NULL;
+            running += drive->is_running;
         }
         is_waiting |= drive->is_queued || waits_for_drive(collector, drive, now);
     }
@@ -266,7 +260,7 @@ static bool run_queue(struct collector *collector)
 
 static void on_drive_done(struct smart_drive *drive)
 {
-    struct collector *collector = drive->owner;
+    struct collector *collector = drive->runner->owner;
     const struct smartstat *state = collector->state;
 
     if (collector->pending && !state->is_scanning && !run_queue(collector))
@@ -277,18 +271,18 @@ static void on_drive_done(struct smart_drive *drive)
 static void queue_drives(struct collector *collector)
 {
     struct smartstat *state = collector->state;
-    const json_t *devices = json_object_get(state->scanned, "devices");
+    const json_t *devices = state->scanned;
 
     instance_table_begin(&state->drives, collector->tick.mono);
     for (size_t i = 0; i < json_array_size(devices); i++) {
-        char *name = smart_drive_name(json_array_get(devices, i));
+        char *name = smart_scan_name(json_array_get(devices, i));
         struct smart_drive *drive = name != NULL && collector_selects(collector, name)
                                         ? instance_table_get(&state->drives, span_of(name))
                                         : NULL;
         if (drive != NULL) {
-            drive->owner = collector;
-            drive->is_queued = drive->run == NULL && !has_answered(drive);
-            smart_drive_update(drive, json_array_get(devices, i), &state->reader);
+            drive->runner = &state->runner;
+            drive->is_queued = !drive->is_running && !has_answered(drive);
+            smart_drive_update(drive, json_array_get(devices, i));
         }
         free(name);
     }
@@ -317,6 +311,7 @@ static void end_scan_phase(struct collector *collector, const struct error *erro
 static void on_scanned(const struct subprocess_result *result, void *owner)
 {
     struct collector *collector = owner;
+    const struct smartstat_settings *settings = collector->spec->settings;
     struct smartstat *state = collector->state;
     json_error_t syntax;
     json_t *scanned = result->ok ? json_parse_span(result->output, 0, &syntax) : NULL;
@@ -326,7 +321,7 @@ static void on_scanned(const struct subprocess_result *result, void *owner)
     state->scan = NULL;
     if (ok) {
         json_decref(state->scanned);
-        state->scanned = json_incref(scanned);
+        state->scanned = smart_scan_drives(scanned, &settings->devices);
     } else {
         subprocess_describe(result, &error);
         if (result->ok)
@@ -394,14 +389,19 @@ static bool check_smartstat(struct collector_spec *spec, struct error *error)
 {
     const struct smartstat_settings *settings = spec->settings;
 
-    return settings->smartctl.count > 0 || fail(error, "smartctl must name a program");
+    if (settings->smartctl.count == 0)
+        return fail(error, "smartctl must name a program");
+    return smart_scan_check_named(&settings->devices, error);
 }
 
 static bool open_smartstat(struct collector *collector, struct error *error)
 {
+    const struct smartstat_settings *settings = collector->spec->settings;
     struct smartstat *state = collector->state;
 
     (void)error;
+    state->runner = (struct smart_runner){&settings->smartctl, settings->timeout, &state->reader,
+                                          on_drive_done, collector};
     state->drives.entry_size = sizeof(struct smart_drive);
     state->drives.release = release_drive;
     state->timer = loop_timer(collector);

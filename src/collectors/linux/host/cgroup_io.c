@@ -11,6 +11,7 @@ struct cgroup_device {
     struct io_amounts previous;
     struct io_amounts current;
     struct io_amounts from_above; /* what the devices above it did in this interval */
+    struct io_amounts interval;   /* what it did between the last two readings */
     bool listed;                  /* in the current reading */
 };
 
@@ -46,6 +47,12 @@ static bool is_device_number(struct span word)
            span_to_u64(word, &number);
 }
 
+/* In place of a number, the row of a device that is being removed has "(unknown)" or "(null)". */
+static bool is_removed_device(struct span word)
+{
+    return span_strip_prefix(&word, "(") && span_strip_suffix(&word, ")");
+}
+
 static double *v2_counter(struct io_amounts *amounts, struct span key)
 {
     if (span_is(key, "rbytes"))
@@ -65,9 +72,14 @@ static double *v2_counter(struct io_amounts *amounts, struct span key)
  */
 static bool parse_v2(struct cgroup_io *io, struct span text)
 {
+    struct cgroup_device removed = {0};
     struct cgroup_device *device = NULL;
 
     for (struct span word, key; span_next_word(&text, &word);) {
+        if (is_removed_device(word)) {
+            device = &removed;
+            continue;
+        }
         if (is_device_number(word)) {
             device = get_device(io, word);
             continue;
@@ -93,6 +105,8 @@ static bool parse_v1(struct cgroup_io *io, struct span lines, bool holds_bytes)
         span_next_word(&line, &number);
         if (span_is(number, "Total"))
             return true;
+        if (is_removed_device(number))
+            continue;
         span_next_word(&line, &kind);
         if (!is_device_number(number) || kernel_parse_numbers(&line, &value, 1) == 0)
             return false;
@@ -116,11 +130,12 @@ static bool read_counters(struct cgroup_io *io, struct kernel_reader *reader, co
             return false;
         parsed = parse_v2(io, text);
     } else {
-        if (!kernel_read_lines(reader, &text, "%s/blkio.throttle.io_serviced_recursive", directory))
+        const char *suffix = format == CGROUP_IO_V1 ? "_recursive" : "";
+        if (!kernel_read_lines(reader, &text, "%s/blkio.throttle.io_serviced%s", directory, suffix))
             return false;
         parsed = parse_v1(io, text, false);
-        if (parsed && !kernel_read_lines(reader, &text,
-                                         "%s/blkio.throttle.io_service_bytes_recursive", directory))
+        if (parsed && !kernel_read_lines(reader, &text, "%s/blkio.throttle.io_service_bytes%s",
+                                         directory, suffix))
             return false;
         parsed = parsed && parse_v1(io, text, true);
     }
@@ -263,7 +278,7 @@ static bool count_device(struct span number, void *value, void *context)
         pass->total->bytes[i] += MAX(bytes, 0);
         pass->total->operations[i] += MAX(operations, 0);
     }
-    *device = (struct cgroup_device){.previous = device->current};
+    *device = (struct cgroup_device){.previous = device->current, .interval = amounts};
     return true;
 }
 
@@ -285,6 +300,13 @@ bool cgroup_io_read(struct cgroup_io *io, struct kernel_reader *reader,
         map_filter(&io->devices, pass_device_down, &pass);
     map_filter(&io->devices, count_device, &pass);
     return had_baseline;
+}
+
+struct io_amounts cgroup_io_of_device(const struct cgroup_io *io, struct span number)
+{
+    const struct cgroup_device *device = map_get(&io->devices, number);
+
+    return device != NULL ? device->interval : (struct io_amounts){0};
 }
 
 void cgroup_io_free(struct cgroup_io *io)

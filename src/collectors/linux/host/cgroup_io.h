@@ -34,8 +34,9 @@ struct device_layers {
 };
 
 enum cgroup_io_format {
-    CGROUP_IO_V1, /* blkio.throttle.io_serviced_recursive and io_service_bytes_recursive */
-    CGROUP_IO_V2, /* io.stat */
+    CGROUP_IO_V1,     /* blkio.throttle.io_serviced_recursive and io_service_bytes_recursive */
+    CGROUP_IO_V1_OWN, /* the same without _recursive, and so without the groups below it */
+    CGROUP_IO_V2,     /* io.stat */
 };
 
 /*
@@ -45,6 +46,9 @@ enum cgroup_io_format {
 bool cgroup_io_read(struct cgroup_io *io, struct kernel_reader *reader,
                     struct device_layers *layers, const char *directory,
                     enum cgroup_io_format format, struct io_amounts *total);
+
+/* The I/O of that same time on the device "MAJOR:MINOR", with what came from layers above it. */
+struct io_amounts cgroup_io_of_device(const struct cgroup_io *io, struct span number);
 
 void cgroup_io_free(struct cgroup_io *io);
 

@@ -5,7 +5,7 @@
  * its own, and a hybrid host also has a v2 tree, which gives pressure. A group is a path that
  * exists in any of these trees.
  */
-#include "collectors/linux/host/cgroup_io.h"
+#include "collectors/linux/host/cgroup_limits.h"
 #include "collectors/linux/host/pressure.h"
 #include "collectors/linux/linux.h"
 #include "pipeline/instance_table.h"
@@ -24,6 +24,7 @@ static const struct field_info FIELD_LIST[] = {
     {"writes", RATE(PER_SECOND), "Writes"},
     {"read_bytes", RATE(BYTES_PER_SECOND), "Bytes read"},
     {"write_bytes", RATE(BYTES_PER_SECOND), "Bytes written"},
+    {"io_limit_percent", SHARE, "The use of its tightest I/O limit. Left out if it has none"},
     {"oom_kills", RUNNING_TOTAL(NONE),
      "Processes killed for lack of memory. Under v1, its own only"},
     PRESSURE_FIELDS,
@@ -59,6 +60,8 @@ struct cgroup_entry {
     struct kernel_counter usage;
     struct kernel_counter throttled;
     struct cgroup_io io;
+    struct cgroup_io own_io; /* under v1, while it has limits */
+    struct io_limits limits;
     struct pressure pressure;
 };
 
@@ -122,22 +125,55 @@ static void add_cpu(struct collector *collector, struct cgroupstat *state,
                   counter_percent(&group->throttled, microseconds[THROTTLED], now));
 }
 
+static void forget_io(struct cgroup_entry *group)
+{
+    cgroup_io_free(&group->io);
+    cgroup_io_free(&group->own_io);
+    io_limits_free(&group->limits);
+}
+
+/* NAN if the group has no limit. It is meaningful only if `group->io` has a baseline. */
+static double read_limit_use(struct cgroupstat *state, struct cgroup_entry *group,
+                             const char *directory, enum cgroup_io_format format)
+{
+    struct io_amounts total;
+
+    io_limits_read(&group->limits, &state->reader, directory, format);
+    /* Under v1, a limit does not bind the groups below. */
+    if (format == CGROUP_IO_V2 || group->limits.count == 0)
+        cgroup_io_free(&group->own_io);
+    else if (!cgroup_io_read(&group->own_io, &state->reader, &state->layers, directory,
+                             CGROUP_IO_V1_OWN, &total) &&
+             group->own_io.known)
+        return NAN;
+    return io_limits_use(&group->limits, group->own_io.known ? &group->own_io : &group->io,
+                         state->groups.elapsed);
+}
+
 static void add_io(struct collector *collector, struct cgroupstat *state,
                    struct cgroup_entry *group)
 {
     const bool is_v1 = state->trees[TREE_BLKIO] != NULL;
     const enum cgroup_tree tree = is_v1 ? TREE_BLKIO : TREE_V2;
+    const enum cgroup_io_format format = is_v1 ? CGROUP_IO_V1 : CGROUP_IO_V2;
     const double elapsed = state->groups.elapsed;
     struct io_amounts total;
+    double limit_use = NAN;
 
     if (!group->is_in[tree]) {
-        cgroup_io_free(&group->io);
+        forget_io(group);
         return;
     }
-    if (!cgroup_io_read(&group->io, &state->reader, &state->layers,
-                        directory_of(state, tree, group), is_v1 ? CGROUP_IO_V1 : CGROUP_IO_V2,
-                        &total))
+    const char *directory = directory_of(state, tree, group);
+    const bool has_rates =
+        cgroup_io_read(&group->io, &state->reader, &state->layers, directory, format, &total);
+    /* Most groups are idle and have no limit, so theirs are not looked for at each sample. */
+    if (group->io.known && (!has_rates || group->limits.count > 0 ||
+                            total.operations[IO_READ] + total.operations[IO_WRITE] > 0))
+        limit_use = read_limit_use(state, group, directory, format);
+    if (!has_rates)
         return;
+    point_rounded(collector, "io_limit_percent", limit_use);
     point_rounded(collector, "reads", total.operations[IO_READ] / elapsed);
     point_rounded(collector, "writes", total.operations[IO_WRITE] / elapsed);
     point_rounded(collector, "read_bytes", total.bytes[IO_READ] / elapsed);
@@ -244,7 +280,7 @@ static void release_group(void *entry, void *context)
     struct cgroup_entry *group = entry;
 
     (void)context;
-    cgroup_io_free(&group->io);
+    forget_io(group);
 }
 
 static bool open_cgroupstat(struct collector *collector, struct error *error)

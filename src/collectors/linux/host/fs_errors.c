@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "host/boot_record.h"
+
 #define BTRFS "sys/fs/btrfs"
 #define EXT4 "sys/fs/ext4"
+#define MOUNT_RECORD "%s.mounted"
 
 /* The function that records an error for each write that finds the journal aborted. */
 #define JOURNAL_CHECK "ext4_journal_check_start"
@@ -12,6 +15,11 @@
 /* ext4's code for EROFS, which the caller of that function may then record as its own error. */
 enum {
     EXT4_ERR_EROFS = 8
+};
+
+/* An aborted journal still ends the transaction that it is committing, and the one that is open. */
+enum {
+    COMMITS_AFTER_ABORT = 2
 };
 
 /* In /proc/PID/stat, counting from the first word after the name. */
@@ -54,19 +62,6 @@ static double read_start_time(struct root *root, uint64_t pid)
     return isnan(ticks) ? 0 : floor(ticks / (double)sysconf(_SC_CLK_TCK));
 }
 
-/* The earliest time at which it can have been mounted: when its journal's thread started. */
-static double read_ext4_mount_time(struct kernel_reader *reader, const char *name)
-{
-    static const struct kernel_key BOOT_TIME = {"btime"};
-    double boot_time = NAN;
-    struct span word;
-    uint64_t pid = 0;
-
-    kernel_read_keys(reader, &BOOT_TIME, 1, &boot_time, "proc/stat");
-    kernel_read_text(reader, &word, EXT4 "/%s/journal_task", name);
-    return span_to_u64(word, &pid) ? boot_time + read_start_time(reader->root, pid) : boot_time;
-}
-
 /* `which` is "first" or "last": ext4 keeps the details of no other errors. */
 static bool ext4_error_shows_abort(struct kernel_reader *reader, const char *name,
                                    const char *which)
@@ -99,9 +94,72 @@ static void update_ext4_stop_time(struct kernel_reader *reader, const char *name
     }
 }
 
+/* The file starts with "12 transactions". Its directory is named after the journal's inode. */
+static double read_commits(struct kernel_reader *reader, const char *name)
+{
+    struct span text;
+    double commits = NAN;
+
+    kernel_read_text(reader, &text, "proc/fs/jbd2/%s-8/info", name);
+    kernel_parse_numbers(&text, &commits, 1);
+    return commits;
+}
+
+/* What shows that an error is past is gone when the agent next starts, so the result is kept. */
+static void share_mount_time(struct kernel_reader *reader, const char *name,
+                             struct ext4_watch *watch)
+{
+    const double recorded = kernel_read_number(reader, BOOT_RECORDS "/" MOUNT_RECORD, name);
+
+    watch->mounted_after = fmax(watch->mounted_after, recorded);
+    if (watch->mounted_after <= watch->stop_time || watch->mounted_after == recorded)
+        return;
+    char *record_name = xformat(MOUNT_RECORD, name);
+    char *text = xformat("%.0f\n", watch->mounted_after);
+    /* Any user may take a sample, and without the record later commits show the same. */
+    boot_record_write(reader->root, record_name, text, IGNORE_ERROR);
+    free(text);
+    free(record_name);
+}
+
+/*
+ * The errors stay on record when the file system is mounted again, which starts a new thread for
+ * its journal. The start time of that thread settles it, but a sandbox hides the thread. So a new
+ * thread or further commits also show that the error belongs to an earlier mount.
+ */
+static bool has_ext4_stopped(struct kernel_reader *reader, const char *name,
+                             struct ext4_watch *watch)
+{
+    static const struct kernel_key BOOT_TIME = {"btime"};
+    const struct ext4_watch before = *watch;
+    double boot_time = NAN;
+    struct span task;
+
+    update_ext4_stop_time(reader, name, &watch->stop_time);
+    if (watch->stop_time == 0)
+        return false;
+    kernel_read_text(reader, &task, EXT4 "/%s/journal_task", name);
+    if (span_is(task, "<none>"))
+        return false;
+    if (!span_to_u64(task, &watch->journal_pid))
+        watch->journal_pid = 0;
+
+    const double commits = read_commits(reader, name);
+    const bool is_new_thread = watch->journal_pid != before.journal_pid;
+    if (watch->stop_time != before.stop_time)
+        watch->commits = commits;
+    if (is_new_thread || commits > watch->commits + COMMITS_AFTER_ABORT)
+        watch->mounted_after = fmax(watch->mounted_after, before.stop_time + 1);
+    share_mount_time(reader, name, watch);
+
+    kernel_read_keys(reader, &BOOT_TIME, 1, &boot_time, "proc/stat");
+    const double start_time = boot_time + read_start_time(reader->root, watch->journal_pid);
+    return watch->stop_time >= fmax(start_time, watch->mounted_after);
+}
+
 /* The source may be /dev/root or a link, so the device is found by its number. */
 static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const struct mount *mount,
-                                         double *stop_time)
+                                         struct ext4_watch *watch)
 {
     struct fs_errors errors = {.count = NAN};
     struct span lines;
@@ -113,10 +171,9 @@ static struct fs_errors read_ext4_errors(struct kernel_reader *reader, const str
         char *name = sysfs_name(line);
         errors.count = kernel_read_number(reader, EXT4 "/%s/errors_count", name);
         if (errors.count > 0)
-            update_ext4_stop_time(reader, name, stop_time);
+            errors.stopped_writes = has_ext4_stopped(reader, name, watch);
         else
-            *stop_time = 0;
-        errors.stopped_writes = *stop_time > 0 && *stop_time >= read_ext4_mount_time(reader, name);
+            watch->stop_time = 0;
         free(name);
         break;
     }
@@ -174,11 +231,11 @@ static double read_btrfs_errors(struct kernel_reader *reader, const struct mount
 }
 
 struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount,
-                                double *stop_time)
+                                struct ext4_watch *watch)
 {
     /* The ext4 driver also mounts ext2 and ext3. */
     if (strncmp(mount->type, "ext", strlen("ext")) == 0)
-        return read_ext4_errors(reader, mount, stop_time);
+        return read_ext4_errors(reader, mount, watch);
     if (strcmp(mount->type, "btrfs") == 0)
         return (struct fs_errors){.count = read_btrfs_errors(reader, mount)};
     return (struct fs_errors){.count = NAN};

@@ -8,9 +8,14 @@ struct fs_errors {
     bool stopped_writes; /* one of them has, although the mount table may still say "rw" */
 };
 
-/*
- * Reads a file system's errors. The caller keeps `*stop_time` between samples, starting at 0. It is
- * the time of the latest error that was seen to stop writes.
- */
+/* What is kept between samples for one ext4 file system. Times are in seconds since 1970. */
+struct ext4_watch {
+    double mounted_after; /* the caller sets it if the mount is new, and zeroes all the rest */
+    double stop_time;     /* of the latest error that was seen to stop writes */
+    double commits;       /* of its journal, when that error was first seen */
+    uint64_t journal_pid;
+};
+
+/* Reads a file system's errors. */
 struct fs_errors fs_errors_read(struct kernel_reader *reader, const struct mount *mount,
-                                double *stop_time);
+                                struct ext4_watch *watch);

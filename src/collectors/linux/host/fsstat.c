@@ -79,7 +79,7 @@ static const struct setting SETTINGS[] = {
 struct file_system {
     struct instance_entry entry; /* named by its device number */
     const struct mount *mount;   /* in this sample's table */
-    double stop_time;            /* for fs_errors_read */
+    struct ext4_watch ext4;
     bool call_outstanding;
     bool awaited; /* this sample has asked, and has not written its point yet */
 };
@@ -88,6 +88,7 @@ struct fsstat {
     struct kernel_reader reader;
     struct mounts mounts;
     struct instance_table file_systems;
+    double listed_at; /* when those were, in seconds since 1970; 0 if they never were */
     struct statfs_pool *pool;
     uv_timer_t *deadline;
     size_t awaited;
@@ -191,7 +192,7 @@ static void report(struct collector *collector, struct file_system *file_system,
     point_key(collector, &file_system->entry.key, "fsstat", tags, COUNT_OF(tags));
     free(device);
 
-    const struct fs_errors errors = fs_errors_read(&state->reader, mount, &file_system->stop_time);
+    const struct fs_errors errors = fs_errors_read(&state->reader, mount, &file_system->ext4);
     point_begin(collector, &file_system->entry.key);
     if (result->error == 0)
         add_sizes(collector, result);
@@ -304,10 +305,15 @@ static void list_file_systems(struct collector *collector, struct fsstat *state)
             continue;
         struct file_system *file_system =
             instance_table_get(&state->file_systems, span_of(mount->number));
-        if (file_system != NULL)
-            file_system->mount = mount;
+        if (file_system == NULL)
+            continue;
+        file_system->mount = mount;
+        if (!file_system->entry.known)
+            file_system->ext4.mounted_after = state->listed_at;
     }
     instance_table_end(&state->file_systems);
+    state->listed_at =
+        state->mounts.count > 0 ? floor((double)collector->tick.timestamp / SECOND) : 0;
 }
 
 static enum sample_result sample_fsstat(struct collector *collector, struct error *error)

@@ -1,6 +1,7 @@
-/* hoststat: memory, swap, load, pressure and errors of the node as a whole. */
+/* hoststat: memory, swap, load, pressure, errors and the clock of the node as a whole. */
 #include <unistd.h>
 
+#include "collectors/linux/host/clock_state.h"
 #include "collectors/linux/host/pressure.h"
 #include "collectors/linux/linux.h"
 #include "pipeline/point.h"
@@ -25,6 +26,10 @@ static const struct field_info FIELD_LIST[] = {
     {"procs_blocked", HOW_MANY, "Tasks that wait for I/O"},
     {"context_switches", RATE(PER_SECOND), "Context switches"},
     {"uptime", RUNNING_TOTAL(SECONDS), "Time since the boot"},
+    {"boot_time", GAUGE(SECONDS), "When it booted, since 1970. It moves if the clock is stepped"},
+    {"clock_offset", UNBOUNDED(GAUGE, MILLISECONDS),
+     "What the kernel has yet to add to the time. chrony corrects it in another way, and shows 0"},
+    {"clock_synchronized", FLAG, "1 if a time service keeps the clock right", LOWER_IS_WORSE},
     {"tcp_retransmits", RATE(PER_SECOND), "TCP segments sent again"},
     {"memory_errors_corrected", RUNNING_TOTAL(NONE), "Corrected errors, from an EDAC driver"},
     {"memory_errors_uncorrected", RUNNING_TOTAL(NONE), "Uncorrected errors, from an EDAC driver"},
@@ -167,16 +172,17 @@ static void add_memory_errors(struct collector *collector, struct hoststat *stat
     strlist_free(&names);
 }
 
-static void add_processes(struct collector *collector, struct hoststat *state)
+static void add_stat(struct collector *collector, struct hoststat *state)
 {
     enum {
         RUNNING,
         BLOCKED,
         SWITCHES,
+        BOOT_TIME,
         KEY_COUNT
     };
     static const struct kernel_key KEYS[KEY_COUNT] = {
-        {"procs_running"}, {"procs_blocked"}, {"ctxt"}};
+        {"procs_running"}, {"procs_blocked"}, {"ctxt"}, {"btime"}};
     double values[KEY_COUNT];
 
     kernel_read_keys(&state->reader, KEYS, KEY_COUNT, values, "proc/stat");
@@ -184,6 +190,15 @@ static void add_processes(struct collector *collector, struct hoststat *state)
     point_rounded(collector, "procs_blocked", values[BLOCKED]);
     point_rounded(collector, "context_switches",
                   counter_rate(&state->context_switches, values[SWITCHES], collector->tick.mono));
+    point_rounded(collector, "boot_time", values[BOOT_TIME]);
+}
+
+static void add_clock(struct collector *collector, struct hoststat *state)
+{
+    const struct clock_state clock = clock_state_read(&state->reader);
+
+    point_rounded(collector, "clock_offset", clock.offset);
+    point_rounded(collector, "clock_synchronized", clock.synchronized);
 }
 
 static void add_uptime(struct collector *collector, struct hoststat *state)
@@ -211,10 +226,11 @@ static enum sample_result sample_hoststat(struct collector *collector, struct er
     add_load(collector, state);
     add_tcp(collector, state);
     add_memory_errors(collector, state);
+    add_clock(collector, state);
     pressure_add_fields(&state->pressure, collector, &state->reader, "proc/pressure", "");
     /* Every snapshot has proc/stat and proc/uptime as its clock, so those alone make no point. */
     if (point_has_fields(collector)) {
-        add_processes(collector, state);
+        add_stat(collector, state);
         add_uptime(collector, state);
     }
     point_end(collector);

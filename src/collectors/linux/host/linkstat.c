@@ -14,10 +14,11 @@ static const struct tag_info TAG_LIST[] = {
 
 static const struct field_info FIELD_LIST[] = {
     {"up", FLAG,
-     "1 if it can carry traffic. A member that its bond has marked as failed has 0",
+     "1 if it can carry traffic. A member that its bond cannot use has 0",
      LOWER_IS_WORSE},
     {"speed", GAUGE(BITS_PER_SECOND),
      "Its speed, while it is up and if the driver knows", LOWER_IS_WORSE},
+    {"mtu", BETWEEN(0, UINT32_MAX, BYTES), "The largest packet that an interface carries"},
     {"carrier_changes", RUNNING_TOTAL(NONE), "The times that its link went up or down"},
     {"members", HOW_MANY, "The members of a bond"},
     {"members_up", HOW_MANY, "Those that it can use", LOWER_IS_WORSE},
@@ -45,18 +46,40 @@ static const struct measurement MEASUREMENTS[] = {
 #define GIGABIT 1e9
 #define RDMA_PORT_ACTIVE "4"
 
-/* InfiniBand's standard counters, and the names that Soft-RoCE uses instead. */
+enum {
+    RDMA_SOURCE_COUNT = 4
+};
+
+struct rdma_source {
+    const char *counter;
+    double unit;                /* port_*_data counts 4-byte words */
+    const char *second_counter; /* NULL, or one to be added if the port has it */
+};
+
+/* InfiniBand's standard counters, and then those of Soft-RoCE, irdma, and bnxt_re and EFA. */
+/* clang-format off */
 static const struct {
     const char *field;
-    const char *counter;
-    double unit; /* port_*_data counts 4-byte words */
-    const char *soft_roce_counter;
+    struct rdma_source sources[RDMA_SOURCE_COUNT];
 } RDMA_TRAFFIC[] = {
-    {"rx_bytes", "counters/port_rcv_data", 4, "hw_counters/rcvd_bytes"},
-    {"tx_bytes", "counters/port_xmit_data", 4, "hw_counters/sent_bytes"},
-    {"rx_packets", "counters/port_rcv_packets", 1, "hw_counters/rcvd_pkts"},
-    {"tx_packets", "counters/port_xmit_packets", 1, "hw_counters/sent_pkts"},
+    {"rx_bytes", {{"counters/port_rcv_data", 4},
+                  {"hw_counters/rcvd_bytes", 1},
+                  {"hw_counters/ip4InOctets", 1, "hw_counters/ip6InOctets"},
+                  {"hw_counters/rx_bytes", 1}}},
+    {"tx_bytes", {{"counters/port_xmit_data", 4},
+                  {"hw_counters/sent_bytes", 1},
+                  {"hw_counters/ip4OutOctets", 1, "hw_counters/ip6OutOctets"},
+                  {"hw_counters/tx_bytes", 1}}},
+    {"rx_packets", {{"counters/port_rcv_packets", 1},
+                    {"hw_counters/rcvd_pkts", 1},
+                    {"hw_counters/ip4InPkts", 1, "hw_counters/ip6InPkts"},
+                    {"hw_counters/rx_pkts", 1}}},
+    {"tx_packets", {{"counters/port_xmit_packets", 1},
+                    {"hw_counters/sent_pkts", 1},
+                    {"hw_counters/ip4OutPkts", 1, "hw_counters/ip6OutPkts"},
+                    {"hw_counters/tx_pkts", 1}}},
 };
+/* clang-format on */
 
 /* The field `errors` is the sum of those that a port has. */
 static const char *const RDMA_ERRORS[] = {
@@ -70,6 +93,12 @@ static const char *const RDMA_ERRORS[] = {
     "hw_counters/rcvd_seq_err", /* Soft-RoCE */
     "hw_counters/retry_exceeded_err",
     "hw_counters/send_err",
+    "hw_counters/ip4InDiscards", /* irdma */
+    "hw_counters/ip6InDiscards",
+    "hw_counters/tcpInProtoErrors",
+    "hw_counters/rx_roce_errors", /* bnxt_re */
+    "hw_counters/rx_roce_discards",
+    "hw_counters/seq_err_naks_rcvd",
 };
 
 struct rdma_port {
@@ -84,9 +113,10 @@ struct linkstat {
 };
 
 /* 1 if a bond can use this member of it, 0 if not, and NAN if that is unknown. */
-static double read_member_up(struct kernel_reader *reader, const char *name)
+static double read_member_up(struct kernel_reader *reader, const char *bond, const char *name)
 {
     struct span status;
+    struct span mode;
 
     if (!kernel_read_text(reader, &status, INTERFACES "/%s/bonding_slave/mii_status", name))
         return NAN;
@@ -95,7 +125,13 @@ static double read_member_up(struct kernel_reader *reader, const char *name)
         return NAN;
     }
     /* "going down" is a lost carrier within `downdelay`; "going back" is not in use yet. */
-    return span_is(status, "up");
+    if (!span_is(status, "up"))
+        return 0;
+    /* In other modes a backup stands by. In this one, the switch has not let it into the group. */
+    return !kernel_read_text(reader, &status, INTERFACES "/%s/bonding_slave/state", name) ||
+           !span_is(status, "backup") ||
+           !kernel_read_text(reader, &mode, INTERFACES "/%s/bonding/mode", bond) ||
+           !span_strip_prefix(&mode, "802.3ad");
 }
 
 static double read_up(struct kernel_reader *reader, const char *name)
@@ -136,12 +172,12 @@ static bool list_members(struct kernel_reader *reader, const char *name, struct 
 }
 
 static void add_bond_fields(struct collector *collector, struct kernel_reader *reader,
-                            const struct strlist *members)
+                            const char *bond, const struct strlist *members)
 {
     double members_up = 0;
 
     for (size_t i = 0; i < members->count; i++)
-        members_up += read_member_up(reader, members->items[i]);
+        members_up += read_member_up(reader, bond, members->items[i]);
     point_unsigned(collector, "members", members->count);
     point_rounded(collector, "members_up", members_up);
 }
@@ -156,16 +192,17 @@ static void report_interface(struct collector *collector, const char *name, cons
     double up = read_up(reader, name);
 
     /* With ARP monitoring, a bond can give up on a member that still has a carrier. */
-    if (bond != NULL && read_member_up(reader, name) == 0)
+    if (bond != NULL && read_member_up(reader, bond, name) == 0)
         up = 0;
     point_begin_tagged(collector, "linkstat", tags, COUNT_OF(tags));
     point_rounded(collector, "up", up);
     if (up == 1)
         point_rounded(collector, "speed", read_speed(reader, name));
+    point_rounded(collector, "mtu", kernel_read_number(reader, INTERFACES "/%s/mtu", name));
     point_rounded(collector, "carrier_changes",
                   kernel_read_number(reader, INTERFACES "/%s/carrier_changes", name));
     if (is_bond && list_members(reader, name, &members))
-        add_bond_fields(collector, reader, &members);
+        add_bond_fields(collector, reader, name, &members);
     point_end(collector);
     strlist_free(&members);
 }
@@ -246,6 +283,21 @@ static double read_rdma_counter(struct kernel_reader *reader, const char *direct
     return value;
 }
 
+/* The sum of the counters of the first source that the port has. */
+static double read_rdma_traffic(struct kernel_reader *reader, const char *directory,
+                                const struct rdma_source sources[RDMA_SOURCE_COUNT])
+{
+    for (size_t i = 0; i < RDMA_SOURCE_COUNT; i++) {
+        double value = read_rdma_counter(reader, directory, sources[i].counter);
+        if (isnan(value))
+            continue;
+        if (sources[i].second_counter != NULL)
+            value += fmax(read_rdma_counter(reader, directory, sources[i].second_counter), 0);
+        return value * sources[i].unit;
+    }
+    return NAN;
+}
+
 static void add_rdma_counters(struct collector *collector, struct kernel_reader *reader,
                               struct rdma_port *port, const char *directory)
 {
@@ -253,10 +305,7 @@ static void add_rdma_counters(struct collector *collector, struct kernel_reader 
     double errors = NAN;
 
     for (size_t i = 0; i < COUNT_OF(RDMA_TRAFFIC); i++) {
-        double value = read_rdma_counter(reader, directory, RDMA_TRAFFIC[i].counter);
-        value *= RDMA_TRAFFIC[i].unit;
-        if (isnan(value))
-            value = read_rdma_counter(reader, directory, RDMA_TRAFFIC[i].soft_roce_counter);
+        const double value = read_rdma_traffic(reader, directory, RDMA_TRAFFIC[i].sources);
         point_rounded(collector, RDMA_TRAFFIC[i].field,
                       counter_rate(&port->traffic[i], value, now));
     }

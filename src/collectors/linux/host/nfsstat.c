@@ -1,6 +1,6 @@
-/* nfsstat: the kernel's NFS server, from /proc/net/rpc/nfsd, and each NFS mount, from mountstats.
- */
+/* nfsstat: each NFS mount, from mountstats, and the kernel's NFS server. */
 #include "collectors/linux/host/mounts.h"
+#include "collectors/linux/host/nfs_server.h"
 #include "collectors/linux/linux.h"
 #include "host/counter.h"
 #include "pipeline/instance_table.h"
@@ -37,36 +37,6 @@ static const struct measurement MEASUREMENTS[] = {
     {0},
 };
 /* clang-format on */
-
-/* A row "NAME COUNT N0 N1 ..." of the server's file counts each procedure or operation. */
-static const struct {
-    const char *version;
-    const char *calls;      /* the row of procedures. In version 4 a call is a whole COMPOUND */
-    const char *operations; /* the row that has READ and WRITE */
-    size_t read;
-    size_t write;
-    size_t read_plus; /* version 4.2's other way to read; 0 for none */
-} SERVER_VERSIONS[] = {
-    {"2", "proc2", "proc2", .read = 6, .write = 8},
-    {"3", "proc3", "proc3", .read = 6, .write = 7},
-    {"4", "proc4", "proc4ops", .read = 25, .write = 38, .read_plus = 68},
-};
-
-/* Well above the 76 operations of version 4.2. */
-enum {
-    OPERATION_LIMIT = 256
-};
-
-struct nfs_server {
-    struct kernel_counter read_bytes;
-    struct kernel_counter write_bytes;
-    struct kernel_counter errors;
-    struct {
-        struct kernel_counter calls;
-        struct kernel_counter reads;
-        struct kernel_counter writes;
-    } versions[COUNT_OF(SERVER_VERSIONS)];
-};
 
 /* The columns of a row "OPERATION: ..." in mountstats. Linux 5.3 added the last. */
 enum rpc_column {
@@ -125,103 +95,9 @@ struct nfs_mount {
 
 struct nfsstat {
     struct kernel_reader reader;
-    struct nfs_server server;
+    struct nfs_server *server;
     struct instance_table mounts;
 };
-
-/* The server */
-
-/* Sets `values` to the first `count` numbers of the row `name`. Returns how many it has. */
-static size_t find_row(struct span lines, const char *name, double *values, size_t count)
-{
-    struct span row = span_of("");
-
-    for (struct span line, word; span_next(&lines, '\n', &line);)
-        if (span_next_word(&line, &word) && span_is(word, name))
-            row = line;
-    return kernel_parse_numbers(&row, values, count);
-}
-
-static void find_required_row(struct kernel_reader *reader, struct span lines, const char *name,
-                              double *values, size_t count)
-{
-    if (find_row(lines, name, values, count) < count)
-        kernel_reject_key(reader, name);
-}
-
-/* The same for a row that starts with its length. Returns that, or 0 if it is missing or bad. */
-static size_t find_counted_row(struct kernel_reader *reader, struct span lines, const char *name,
-                               double values[OPERATION_LIMIT])
-{
-    double row[1 + OPERATION_LIMIT];
-    const size_t found = find_row(lines, name, row, COUNT_OF(row));
-
-    memcpy(values, row + 1, OPERATION_LIMIT * sizeof *values);
-    if (found == 0)
-        return 0;
-    if (row[0] != (double)(found - 1)) {
-        kernel_reject_key(reader, name);
-        return 0;
-    }
-    return found - 1;
-}
-
-static void report_server_version(struct collector *collector, struct span lines, size_t index)
-{
-    struct nfsstat *state = collector->state;
-    const struct tag tags[] = {{"role", "server"}, {"version", SERVER_VERSIONS[index].version}};
-    const size_t read_plus = SERVER_VERSIONS[index].read_plus;
-    const int64_t now = collector->tick.mono;
-    double counts[OPERATION_LIMIT];
-
-    size_t length = find_counted_row(&state->reader, lines, SERVER_VERSIONS[index].calls, counts);
-    double calls = length > 0 ? 0 : NAN;
-    for (size_t i = 0; i < length; i++)
-        calls += counts[i];
-
-    length = find_counted_row(&state->reader, lines, SERVER_VERSIONS[index].operations, counts);
-    double reads = length > 0 ? counts[SERVER_VERSIONS[index].read] : NAN;
-    const double writes = length > 0 ? counts[SERVER_VERSIONS[index].write] : NAN;
-    if (read_plus > 0 && read_plus < length)
-        reads += counts[read_plus];
-
-    point_begin_tagged(collector, "nfsstat", tags, COUNT_OF(tags));
-    point_rounded(collector, "ops", counter_rate(&state->server.versions[index].calls, calls, now));
-    point_rounded(collector, "reads",
-                  counter_rate(&state->server.versions[index].reads, reads, now));
-    point_rounded(collector, "writes",
-                  counter_rate(&state->server.versions[index].writes, writes, now));
-    point_end(collector);
-}
-
-static void report_server(struct collector *collector, struct nfsstat *state)
-{
-    const struct tag role = {"role", "server"};
-    struct nfs_server *server = &state->server;
-    const int64_t now = collector->tick.mono;
-    struct span lines;
-    double bytes[2]; /* read, written */
-    double calls[2]; /* good, bad */
-    double threads = NAN;
-
-    if (!kernel_read_lines(&state->reader, &lines, "proc/net/rpc/nfsd")) {
-        *server = (struct nfs_server){0};
-        return;
-    }
-    find_required_row(&state->reader, lines, "io", bytes, COUNT_OF(bytes));
-    find_required_row(&state->reader, lines, "rpc", calls, COUNT_OF(calls));
-    find_required_row(&state->reader, lines, "th", &threads, 1);
-    point_begin_tagged(collector, "nfsstat", &role, 1);
-    point_rounded(collector, "read_bytes", counter_rate(&server->read_bytes, bytes[0], now));
-    point_rounded(collector, "write_bytes", counter_rate(&server->write_bytes, bytes[1], now));
-    point_rounded(collector, "errors", counter_rate(&server->errors, calls[1], now));
-    point_rounded(collector, "threads", threads);
-    point_end(collector);
-    for (size_t i = 0; i < COUNT_OF(SERVER_VERSIONS); i++)
-        report_server_version(collector, lines, i);
-}
-
-/* Clients */
 
 /* Consumes one mount's lines. The first is not indented, and the others are indented or empty. */
 static bool next_mount(struct span *lines, struct span *heading, struct span *body)
@@ -393,14 +269,23 @@ static void report_clients(struct collector *collector, struct kernel_reader *re
     mounts_free(&table);
 }
 
+static bool open_nfsstat(struct collector *collector, struct error *error)
+{
+    struct nfsstat *state = collector->state;
+
+    (void)error;
+    state->server = nfs_server_new(collector, &state->reader);
+    state->mounts.entry_size = sizeof(struct nfs_mount);
+    return true;
+}
+
 static enum sample_result sample_nfsstat(struct collector *collector, struct error *error)
 {
     struct nfsstat *state = collector->state;
 
     (void)error;
     kernel_reader_begin(&state->reader, collector->root, collector->status);
-    report_server(collector, state);
-    state->mounts.entry_size = sizeof(struct nfs_mount);
+    nfs_server_report(state->server);
     instance_table_begin(&state->mounts, collector->tick.mono);
     if (may_have_nfs_mounts(&state->reader))
         report_clients(collector, &state->reader);
@@ -413,6 +298,7 @@ static void close_nfsstat(struct collector *collector)
 {
     struct nfsstat *state = collector->state;
 
+    nfs_server_free(state->server);
     kernel_reader_free(&state->reader);
     instance_table_free(&state->mounts);
 }
@@ -424,6 +310,7 @@ const struct collector_type NFSSTAT = {
     .interval = "10s",
     .exclude = "",
     .state_size = sizeof(struct nfsstat),
+    .open = open_nfsstat,
     .sample = sample_nfsstat,
     .close = close_nfsstat,
 };
