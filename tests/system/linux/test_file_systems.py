@@ -92,13 +92,15 @@ def test_ext4_that_has_stopped_writing_and_still_says_rw(root, snapshots, policy
 @pytest.mark.parametrize("journals, read_only", [
     ([(77, 10), (77, 12), (77, 12)], [1, 1, 1]),
     ([(77, 10), (99, 0), (99, 0)], [1, 0, 0]),
+    ([(77, 10), (99, 0, 600), (99, 0, 700)], [1, 0, 1]),
     ([(77, 10), (77, 13), (77, 13)], [1, 0, 0]),
     ([None, (99, 0)], [0]),
     ([("<none>", 0)], [0]),
-], ids=["stopped", "a new thread", "commits", "a new mount", "no journal"])
+], ids=["stopped", "a new thread", "further errors", "commits", "a new mount", "no journal"])
 def test_ext4_that_is_mounted_again_while_its_journals_thread_is_hidden(root, snapshots, journals,
                                                                         read_only):
-    """Each sample has the thread's pid and its commits, or None while it is not mounted."""
+    """Each sample has the thread's pid, its commits and perhaps the time of a further error, or
+    None while it is not mounted."""
     block_device(root, "sda1", "8:1")
     root.write("proc/fs/ext4/sda1/options", "rw\nerrors=remount-ro\ncommit=5\n")
     root.write("sys/fs/ext4/sda1/errors_count", "1\n")
@@ -108,6 +110,8 @@ def test_ext4_that_is_mounted_again_while_its_journals_thread_is_hidden(root, sn
         if journal:
             root.write("sys/fs/ext4/sda1/journal_task", f"{journal[0]}\n")
             root.write("proc/fs/jbd2/sda1-8/info", f"{journal[1]} transactions (0 requested)\n")
+            for time in journal[2:]:
+                root.write("sys/fs/ext4/sda1/last_error_time", f"{BOOT_TIME + time}\n")
             mounts.append(dict(number="8:1", mountpoint="/data"))
         replay(root, snapshots, *mounts)
     assert [value for _, mount, value in snapshots.series("fsstat", "mountpoint", "read_only")

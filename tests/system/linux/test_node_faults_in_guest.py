@@ -135,8 +135,9 @@ UNIT = r"""
         statspool spool cat main 2>/dev/null | awk '{ print $NF, $0 }' | sort -n | cut -d ' ' -f 2-
     }
     shows() { points | grep '=/mnt/data ' | tail -n 1 | grep -q "read_only=$1"; }
-    polls() { (($(points | grep -c '^smartstat.*SCSI0') >= $1)); }
+    polls() { (($(points | grep -c '^smartstat.*SCSI0' || true) >= $1)); }
 
+    trap 'points >unit; grep . /sys/fs/ext4/loop*/{*error_time,journal_task} || true' EXIT
     kernel_errors kernel.before
     start_systemd statspool.service
     wait_until polls 1
@@ -144,13 +145,14 @@ UNIT = r"""
     wait_until shows 0
     echo test >/sys/fs/ext4/${loop#/dev/}/trigger_fs_error
     wait_until shows 1
-    sleep 2 # errors are timed in whole seconds
+    fsstat=$(pgrep --oldest --full 'collector fsstat')
+    kill -STOP $fsstat # so that it never finds the file system unmounted
     on_host sh -c "umount /mnt/data; mount -o errors=remount-ro $loop /mnt/data"
+    kill -CONT $fsstat
     wait_until shows 0
     wait_until polls 2
     systemctl restart statspool
     wait_until polls 4
-    points >unit
     kernel_errors kernel.after
     """
 

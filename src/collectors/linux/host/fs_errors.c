@@ -105,6 +105,17 @@ static double read_commits(struct kernel_reader *reader, const char *name)
     return commits;
 }
 
+/* Unlike the pid of the journal's thread, this changes with each mount in a container too. */
+static uint64_t read_directory_inode(struct root *root, const char *name)
+{
+    char *path = xformat(EXT4 "/%s", name);
+    struct stat status;
+    const bool found = !root->replaying && root_stat(root, path, &status);
+
+    free(path);
+    return found ? status.st_ino : 0;
+}
+
 /* What shows that an error is past is gone when the agent next starts, so the result is kept. */
 static void share_mount_time(struct kernel_reader *reader, const char *name,
                              struct ext4_watch *watch)
@@ -125,7 +136,7 @@ static void share_mount_time(struct kernel_reader *reader, const char *name,
 /*
  * The errors stay on record when the file system is mounted again, which starts a new thread for
  * its journal. The start time of that thread settles it, but a sandbox hides the thread. So a new
- * thread or further commits also show that the error belongs to an earlier mount.
+ * mount or further commits also show that the error belongs to an earlier mount.
  */
 static bool has_ext4_stopped(struct kernel_reader *reader, const char *name,
                              struct ext4_watch *watch)
@@ -145,16 +156,24 @@ static bool has_ext4_stopped(struct kernel_reader *reader, const char *name,
         watch->journal_pid = 0;
 
     const double commits = read_commits(reader, name);
-    const bool is_new_thread = watch->journal_pid != before.journal_pid;
+    watch->directory_inode = read_directory_inode(reader->root, name);
+    const bool is_new_mount =
+        before.stop_time > 0 && (watch->journal_pid != before.journal_pid ||
+                                 watch->directory_inode != before.directory_inode);
     if (watch->stop_time != before.stop_time)
         watch->commits = commits;
-    if (is_new_thread || commits > watch->commits + COMMITS_AFTER_ABORT)
-        watch->mounted_after = fmax(watch->mounted_after, before.stop_time + 1);
+    /*
+     * An aborted journal records an error for each write that is tried. So those since the last
+     * sample are likely to be the old mount's, and if not, the next write will show it.
+     */
+    if (is_new_mount || commits > watch->commits + COMMITS_AFTER_ABORT)
+        watch->mounted_after = fmax(watch->mounted_after, watch->stop_time + 1);
     share_mount_time(reader, name, watch);
 
     kernel_read_keys(reader, &BOOT_TIME, 1, &boot_time, "proc/stat");
-    const double start_time = boot_time + read_start_time(reader->root, watch->journal_pid);
-    return watch->stop_time >= fmax(start_time, watch->mounted_after);
+    const double start_time = read_start_time(reader->root, watch->journal_pid);
+    return watch->stop_time >=
+           (start_time > 0 ? boot_time + start_time : fmax(boot_time, watch->mounted_after));
 }
 
 /* The source may be /dev/root or a link, so the device is found by its number. */

@@ -14,6 +14,7 @@ struct ext4_watch {
     double stop_time;     /* of the latest error that was seen to stop writes */
     double commits;       /* of its journal, when that error was first seen */
     uint64_t journal_pid;
+    uint64_t directory_inode; /* of its directory in sysfs */
 };
 
 /* Reads a file system's errors. */
