@@ -39,3 +39,5 @@ libstatspool_a_SOURCES += \
 	%D%/host/statfs_pool.c %D%/host/statfs_pool.h \
 	%D%/host/targetstat.c \
 	%D%/host/zfsstat.c
+
+check_PROGRAMS += tests/unit/test_scsi_power
