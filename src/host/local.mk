@@ -1,5 +1,6 @@
 libstatspool_a_SOURCES += \
 	%D%/cgroup_names.c %D%/cgroup_names.h \
+	%D%/boot_record.c %D%/boot_record.h \
 	%D%/counter.c %D%/counter.h \
 	%D%/device_attribute.c %D%/device_attribute.h \
 	%D%/device_watch.c %D%/device_watch.h \
