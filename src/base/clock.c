@@ -30,6 +30,11 @@ int64_t clock_boot(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
+int64_t clock_raw(void)
+{
+    return read_clock(CLOCK_MONOTONIC_RAW);
+}
+
 struct instant clock_now(void)
 {
     return (struct instant){.wall = clock_wall(), .mono = clock_mono()};

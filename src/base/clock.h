@@ -25,6 +25,9 @@ int64_t clock_mono(void);
 /* Since boot. Unlike the monotonic clock, it includes the time that the machine was suspended. */
 int64_t clock_boot(void);
 
+/* The monotonic clock without NTP's corrections, as ZFS uses it. */
+int64_t clock_raw(void);
+
 struct instant clock_now(void);
 
 /* A wait in the whole milliseconds that timers take: rounded up, and 0 if it is negative. */

@@ -33,6 +33,7 @@ libstatspool_a_SOURCES += \
 	%D%/io/unix_socket.c %D%/io/unix_socket.h \
 	%D%/process/capability.c %D%/process/capability.h \
 	%D%/process/environment.c %D%/process/environment.h \
+	%D%/process/kept_program.c %D%/process/kept_program.h \
 	%D%/process/library.c %D%/process/library.h \
 	%D%/process/proctitle.c %D%/process/proctitle.h \
 	%D%/process/sealed.c %D%/process/sealed.h \

@@ -120,6 +120,48 @@ static void strip_partition(char *name)
     name[length] = '\0';
 }
 
+/* `path` with its links followed. It is relative to the root, and the caller frees it. */
+static char *follow_links(struct root *root, const char *path)
+{
+    char *followed = xstrdup(path);
+
+    for (size_t hops = 0; hops < MAXSYMLINKS; hops++) {
+        char *target = root_link(root, followed);
+        if (target == NULL)
+            break;
+        const char *slash = strrchr(followed, '/');
+        const int directory_length = slash != NULL ? (int)(slash + 1 - followed) : 0;
+        char *next = target[0] == '/' ? xstrdup(target + 1)
+                                      : xformat("%.*s%s", directory_length, followed, target);
+        free(target);
+        free(followed);
+        followed = next;
+    }
+    return followed;
+}
+
+char *block_device_at(struct root *root, const char *path)
+{
+    if (strncmp(path, "/dev/", strlen("/dev/")) != 0)
+        return NULL;
+    char *node = follow_links(root, path + 1);
+    const char *slash = strrchr(node, '/');
+    char *name = xstrdup(slash != NULL ? slash + 1 : node);
+    struct span directory = span_between(node, slash != NULL ? slash : node);
+
+    /* Nodes lie in /dev itself. Anything else, such as a file in /dev/shm, is not one. */
+    bool found = span_is(directory, "dev") || span_strip_suffix(&directory, "/..");
+    if (found && !is_whole_device(root, name)) {
+        strip_partition(name);
+        found = name[0] != '\0' && is_whole_device(root, name);
+    }
+    free(node);
+    if (found)
+        return name;
+    free(name);
+    return NULL;
+}
+
 void block_list_drives(struct root *root, const char *name, struct strlist *drives)
 {
     struct strlist stack = {0};

@@ -15,6 +15,12 @@ char *block_directory(const char *name);
 /* Appends the names of all whole devices, including stacked ones and NVMe paths. */
 void block_list_devices(struct root *root, struct strlist *names);
 
+/*
+ * The whole device behind a path in /dev, which may be a link or a partition. The caller frees it.
+ * NULL if the path leads to no block device.
+ */
+char *block_device_at(struct root *root, const char *path);
+
 /* Whether this is an md, DRBD, bcache or device-mapper device. */
 bool block_is_stacked(const char *name);
 

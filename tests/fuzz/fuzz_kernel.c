@@ -79,6 +79,8 @@ static const char *const FILES[] = {
     "sys/class/infiniband/mlx5_0/ports/1/counters/port_rcv_data",
     "proc/spl/kstat/zfs/arcstats",
     "proc/spl/kstat/zfs/tank/state",
+    "zpool/tank.status",
+    "zpool/tank.list",
     "proc/spl/kstat/zfs/tank/objset-0x36",
     "sys/kernel/config/target/core/iblock_0/disk/statistics/scsi_lu/num_cmds",
 };

@@ -214,6 +214,7 @@ static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
     const uv_process_options_t options = {
         .file = program->options.argv[0],
         .args = (char **)program->options.argv,
+        .env = (char **)program->options.environment,
         .flags = UV_PROCESS_DETACHED,
         .stdio = stdio,
         .stdio_count = COUNT_OF(stdio),
@@ -280,6 +281,14 @@ void subprocess_describe(const struct subprocess_result *result, struct error *e
 {
     error_set(error, 0, "%s%s%.*s", result->failure.text, result->errors.length > 0 ? ": " : "",
               SPAN_ARGS(result->errors));
+}
+
+void subprocess_kill(struct subprocess *program)
+{
+    if (!program->exited)
+        kill_group(program);
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        close_stream(&program->streams[i]);
 }
 
 void subprocess_cancel(struct subprocess *program)

@@ -22,6 +22,8 @@ struct subprocess_options {
     int64_t deadline;    /* how long it may run; 0 for ever */
     size_t output_limit; /* the most output that may be held */
 
+    char *const *environment; /* NULL for this process's */
+
     /* After the deadline, `on_done` waits for the killed program, which a dead drive can hold. */
     bool wait_for_exit;
 
@@ -39,6 +41,9 @@ struct subprocess *subprocess_start(const struct subprocess_options *options);
 
 /* Says why a run failed, followed by the end of what it wrote to standard error. */
 void subprocess_describe(const struct subprocess_result *result, struct error *error);
+
+/* Kills a run and reads no more of it. `on_done` follows once the program has exited. */
+void subprocess_kill(struct subprocess *program);
 
 /* Kills and frees a run that is not done, with no further callback. NULL is allowed. */
 void subprocess_cancel(struct subprocess *program);

@@ -1,12 +1,7 @@
 /* [exec NAME]: line protocol from a program that is run at each interval, or kept running. */
 #include "collectors/exec/exec.h"
-#include "base/backoff.h"
-#include "base/io/loop.h"
-#include "base/process/subprocess.h"
+#include "base/process/kept_program.h"
 #include "line/bad_lines.h"
-
-/* After running for this long, a keep_running program's earlier failures are forgotten. */
-#define STABLE_TIME (10 * SECOND)
 
 /* A program prints a line in one go, so a quote that stays open for this long is a mistake. */
 #define OPEN_QUOTE_TIMEOUT (3 * SECOND)
@@ -44,10 +39,8 @@ struct exec {
     struct bad_lines bad_lines;
 
     /* With keep_running. */
-    uv_timer_t *timer; /* the idle timeout while it runs; otherwise its next start */
-    struct backoff backoff;
-    int64_t started;  /* monotonic time, like the next two */
-    int64_t last_bad; /* when it last printed a bad line */
+    struct kept_program daemon;
+    int64_t last_bad; /* when it last printed a bad line: monotonic time, like the next */
     int64_t quote_opened;
 };
 
@@ -89,8 +82,9 @@ static void forward_last_lines(struct collector *collector, const struct subproc
         bad_lines_add(&exec->ingest, rest, "the program failed before the line's end");
 }
 
-static void start_program(struct collector *collector, struct subprocess_options options)
+static void reset_ingest(void *owner)
 {
+    const struct collector *collector = owner;
     struct exec *exec = collector->state;
 
     exec->ingest = (struct ingest){
@@ -100,9 +94,6 @@ static void start_program(struct collector *collector, struct subprocess_options
         .owner = &exec->bad_lines,
         .text = exec->ingest.text,
     };
-    options.argv = exec->settings->command.items;
-    options.owner = collector;
-    exec->program = subprocess_start(&options);
 }
 
 /* A run at each interval */
@@ -129,36 +120,6 @@ static void on_run_done(const struct subprocess_result *result, void *owner)
 
 /* A program that is kept running */
 
-static void on_start_due(uv_timer_t *timer);
-
-static void restart_later(struct collector *collector, const char *reason)
-{
-    struct exec *exec = collector->state;
-    const int64_t now = clock_mono();
-
-    exec->program = NULL;
-    status_alert(collector->status, PROGRAM_TOPIC, "%s", reason);
-    if (now - exec->started >= STABLE_TIME)
-        exec->backoff = (struct backoff){0};
-    backoff_fail(&exec->backoff, now, 0);
-    loop_after(exec->timer, exec->backoff.until - now, on_start_due);
-}
-
-static void on_idle_timeout(uv_timer_t *timer)
-{
-    struct collector *collector = timer->data;
-    struct exec *exec = collector->state;
-
-    subprocess_cancel(exec->program);
-    restart_later(collector, "the program was killed for printing nothing within its timeout");
-}
-
-static void restart_idle_timer(struct exec *exec)
-{
-    if (exec->settings->timeout > 0)
-        loop_after(exec->timer, exec->settings->timeout, on_idle_timeout);
-}
-
 static void on_daemon_output(struct buf *output, void *owner)
 {
     struct collector *collector = owner;
@@ -176,53 +137,42 @@ static void on_daemon_output(struct buf *output, void *owner)
         exec->quote_opened = now.mono;
     if (report_bad_lines(collector))
         exec->last_bad = now.mono;
-    restart_idle_timer(exec);
+    kept_program_alive(&exec->daemon);
 }
 
-static void on_daemon_errors(struct span errors, void *owner)
+static void on_daemon_end(const struct subprocess_result *result, void *owner)
 {
-    const struct collector *collector = owner;
-    const char *line_end = memrchr(errors.data, '\n', errors.length);
-
-    if (line_end != NULL)
-        errors = span_between(line_end + 1, span_end(errors));
-    status_info(collector->status, ERRORS_TOPIC, "%.*s", SPAN_ARGS(errors));
-}
-
-static void on_daemon_done(const struct subprocess_result *result, void *owner)
-{
-    struct error failure;
-
     forward_last_lines(owner, result);
     report_bad_lines(owner);
-    subprocess_describe(result, &failure);
-    restart_later(owner, result->ok ? "the program exited with status 0" : failure.text);
 }
 
-static void on_start_due(uv_timer_t *timer)
+static void start_daemon(struct collector *collector)
 {
-    struct collector *collector = timer->data;
     struct exec *exec = collector->state;
 
-    exec->started = clock_mono();
-    /* A line that is too long is skipped as it arrives, so at most one line is ever held. */
-    start_program(collector, (struct subprocess_options){
-                                 .output_limit = 2 * LINE_LENGTH_LIMIT,
-                                 .on_output = on_daemon_output,
-                                 .on_errors = on_daemon_errors,
-                                 .on_done = on_daemon_done,
-                             });
-    restart_idle_timer(exec);
+    exec->daemon = (struct kept_program){
+        .argv = exec->settings->command.items,
+        /* A line that is too long is skipped as it arrives, so at most one line is ever held. */
+        .output_limit = 2 * LINE_LENGTH_LIMIT,
+        .idle_timeout = exec->settings->timeout,
+        .status = collector->status,
+        .topic = PROGRAM_TOPIC,
+        .errors_topic = ERRORS_TOPIC,
+        .on_start = reset_ingest,
+        .on_output = on_daemon_output,
+        .on_end = on_daemon_end,
+        .owner = collector,
+    };
+    kept_program_start(&exec->daemon);
 }
 
 static void clear_old_alerts(struct collector *collector)
 {
-    const struct exec *exec = collector->state;
+    struct exec *exec = collector->state;
 
     if (collector->tick.mono - exec->last_bad >= STABLE_TIME)
         status_clear(collector->status, LINES_TOPIC);
-    if (exec->program != NULL && collector->tick.mono - exec->started >= STABLE_TIME)
-        status_clear(collector->status, PROGRAM_TOPIC);
+    kept_program_clear_old_alert(&exec->daemon);
 }
 
 /* The collector */
@@ -230,10 +180,13 @@ static void clear_old_alerts(struct collector *collector)
 static enum sample_result sample_exec(struct collector *collector, struct error *error)
 {
     const struct exec_settings *settings = collector->spec->settings;
+    struct exec *exec = collector->state;
     const struct subprocess_options run = {
+        .argv = settings->command.items,
         .deadline = settings->timeout,
         .output_limit = (size_t)settings->max_output,
         .on_done = on_run_done,
+        .owner = collector,
     };
 
     (void)error;
@@ -241,7 +194,8 @@ static enum sample_result sample_exec(struct collector *collector, struct error 
         clear_old_alerts(collector);
     if (settings->keep_running || collector->tick.priming)
         return SAMPLE_DONE;
-    start_program(collector, run);
+    reset_ingest(collector);
+    exec->program = subprocess_start(&run);
     return SAMPLE_PENDING;
 }
 
@@ -260,9 +214,8 @@ static bool open_exec(struct collector *collector, struct error *error)
 
     (void)error;
     exec->settings = collector->spec->settings;
-    exec->timer = loop_timer(collector);
     if (exec->settings->keep_running)
-        on_start_due(exec->timer);
+        start_daemon(collector);
     return true;
 }
 
@@ -271,7 +224,7 @@ static void close_exec(struct collector *collector)
     struct exec *exec = collector->state;
 
     subprocess_cancel(exec->program);
-    loop_close(exec->timer);
+    kept_program_stop(&exec->daemon);
     buf_free(&exec->ingest.text);
 }
 

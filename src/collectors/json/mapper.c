@@ -146,7 +146,9 @@ static void handle_text(const char *path, void *context)
 {
     struct mapping_run *run = context;
 
-    if (!strlist_has(&run->text_members, path))
+    if (run->mapper->is_stream)
+        run->ok = fail(run->error, "%s is left out: its value is text and not a number", path);
+    else if (!strlist_has(&run->text_members, path))
         strlist_add(&run->text_members, path);
 }
 
@@ -231,7 +233,10 @@ static void write_row(struct mapping_run *run, const struct json_cursor *row)
     write_fields(run, row, mapper->mapping->fields, false);
     if (run->state.length > 0)
         point_unsigned(mapper->collector, UP_FIELD, is_down(run) ? 0 : 1);
-    point_end(mapper->collector);
+    if (mapper->is_stream)
+        point_end_at(mapper->collector, mapper->collector->tick.timestamp);
+    else
+        point_end(mapper->collector);
     map_filter(&run->series->counters, keep_if_current, &mapper->series);
     mapper->empty_rows += run->fields == 0 ? 1 : 0;
 }
@@ -366,6 +371,12 @@ bool mapper_run(struct mapper *mapper, const struct json_node *documents, struct
     if (run.ok && !found && mapper->rows == 0)
         return fail(error, "the JSON has no %s", rows);
     return run.ok;
+}
+
+bool mapper_check_empty_rows(const struct mapper *mapper, struct error *error)
+{
+    return mapper->empty_rows == 0 ||
+           fail(error, "%zu of %zu rows have none of its fields", mapper->empty_rows, mapper->rows);
 }
 
 void mapper_finish_sample(struct collector *collector, const struct error *failure,

@@ -10,6 +10,12 @@ struct mapper {
     struct collector *collector;
     const struct mapping *mapping;
 
+    /*
+     * Optional: each run has only some of the rows, and a tick of its own. Text in a field is then
+     * a failure of that run, since a note would come and go with each.
+     */
+    bool is_stream;
+
     /* Of the last run. */
     size_t rows;
     size_t empty_rows; /* with none of the fields and rates */
@@ -22,6 +28,9 @@ struct mapper {
  * is nothing where the rows should be, or if some were left out; the others are written.
  */
 bool mapper_run(struct mapper *mapper, const struct json_node *documents, struct error *error);
+
+/* False if any row of the last run had none of the fields. */
+bool mapper_check_empty_rows(const struct mapper *mapper, struct error *error);
 
 /*
  * collector_finish, for a sample that can fail in part. A priming sample that `partly_succeeded`

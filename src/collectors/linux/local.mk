@@ -30,4 +30,7 @@ libstatspool_a_SOURCES += \
 	%D%/host/pressure.c %D%/host/pressure.h \
 	%D%/host/statfs_pool.c %D%/host/statfs_pool.h \
 	%D%/host/targetstat.c \
-	%D%/host/zfsstat.c
+	%D%/zfs/pool.c %D%/zfs/pool.h \
+	%D%/zfs/zfsstat.c \
+	%D%/zfs/zpool_output.c %D%/zfs/zpool_output.h \
+	%D%/zfs/zpool_query.c %D%/zfs/zpool_query.h

@@ -4,6 +4,8 @@
 #include "base/io/loop.h"
 #include "collectors/json/mapper.h"
 #include "collectors/json/source.h"
+#include "collectors/storpool/adapter.h"
+#include "collectors/storpool/health.h"
 #include "collectors/storpool/storpool_conf.h"
 #include "collectors/storpool/tables.h"
 #include "http/url.h"
@@ -14,12 +16,20 @@
 /* Some 40,000 iSCSI sessions. */
 #define REPLY_LIMIT (64 * MIB)
 
+/* Some 130,000 volumes and snapshots. */
+#define HEALTH_REPLY_LIMIT (128 * MIB)
+
+/* How often `statspool sample` looks whether an adapter that keeps running has printed. */
+#define ADAPTER_CHECK_INTERVAL (250 * MILLISECOND)
+
 enum {
     MAX_RETRIES = 5
 };
 
 struct storpool_settings {
     struct strlist measurements;
+    struct strlist health;
+    bool keep_running;
     char *url;
     char *token;
     int64_t timeout;
@@ -31,6 +41,11 @@ static const char *const MEASUREMENTS[] = {
     "diskstat", "servicestat", "netstat",  NULL,
 };
 
+/* These two are in the same order. */
+static const char *const HEALTH_NAMES[] = {"services", "peers", "volumes", "requests", NULL};
+static const struct health_report *const HEALTH_REPORTS[] = {&SERVICES_REPORT, &PEERS_REPORT,
+                                                             &VOLUMES_REPORT, &REQUESTS_REPORT};
+
 #define COMMAND_OF(name, table)                    \
     .key = name "_command", .type = &COMMAND_TYPE, \
     .offset = offsetof(struct storpool_settings, commands[table])
@@ -38,6 +53,8 @@ static const char *const MEASUREMENTS[] = {
 static const struct setting SETTINGS[] = {
     {SETTING(storpool_settings, measurements, LIST_TYPE),
      "disk task template iscsisession bridgestatus", .words = MEASUREMENTS},
+    {SETTING(storpool_settings, health, LIST_TYPE), "services peers volumes requests",
+     .words = HEALTH_NAMES},
     {SETTING(storpool_settings, url, URL_TYPE)},
     {SETTING(storpool_settings, token, SECRET_TYPE)},
     {SETTING(storpool_settings, timeout, DURATION_TYPE), "30s", .min = 10 * MILLISECOND,
@@ -46,28 +63,38 @@ static const struct setting SETTINGS[] = {
     {COMMAND_OF("diskstat", TABLE_DISKSTAT)},
     {COMMAND_OF("servicestat", TABLE_SERVICESTAT)},
     {COMMAND_OF("netstat", TABLE_NETSTAT)},
+    {SETTING(storpool_settings, keep_running, SWITCH_TYPE), "no"},
     {0},
 };
 
 /* One measurement. Each is polled separately, so that a failure or a hang affects no other. */
 struct storpool_poll {
-    const struct storpool_table *table;
+    struct collector *collector;
+    const char *measurement;
     struct json_source source;
-    struct mapper mapper;
     char *url;
     uv_timer_t *retry;
     struct backoff backoff;
+
+    /* It has either a table or a report. */
+    const struct storpool_table *table;
+    struct mapper mapper;
     bool had_empty_rows;
+    const struct health_report *report;
+    struct health_writer writer;
 };
 
 struct storpool {
     struct http_target target; /* owns its `url` alone */
     struct http_client *client;
-    struct storpool_poll polls[TABLE_COUNT];
+    struct storpool_poll polls[TABLE_COUNT + COUNT_OF(HEALTH_REPORTS)];
     size_t poll_count;
+    struct adapter adapters[TABLE_COUNT]; /* those that keep running */
+    size_t adapter_count;
+    uv_timer_t *adapter_check;
 
     /* The sample in progress. */
-    size_t unfinished; /* polls */
+    size_t unfinished; /* polls, and the wait for adapters */
     struct buf failures;
     bool partly_succeeded;
 };
@@ -90,6 +117,25 @@ static char *api_token(const struct collector_spec *spec)
     return settings->token != NULL ? settings->token : api->token;
 }
 
+static bool wants_table(const struct storpool_settings *settings, enum table_id id)
+{
+    return strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement);
+}
+
+static bool is_from_adapter(enum table_id id)
+{
+    return !STORPOOL_TABLES[id].mapping.of_cluster;
+}
+
+/* A section that only runs programs is on every node, and may have no access to the API. */
+static bool wants_report(const struct storpool_settings *settings, size_t index)
+{
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (wants_table(settings, id) && STORPOOL_TABLES[id].call != NULL)
+            return strlist_has(&settings->health, HEALTH_NAMES[index]);
+    return false;
+}
+
 static bool check_api(const struct collector_spec *spec, struct error *error)
 {
     char *url = api_url(spec);
@@ -107,11 +153,12 @@ static bool check_api(const struct collector_spec *spec, struct error *error)
 static bool check_storpool(struct collector_spec *spec, struct error *error)
 {
     const struct storpool_settings *settings = spec->settings;
+    bool has_adapter = false;
 
-    for (size_t id = 0; id < TABLE_COUNT; id++) {
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct storpool_table *table = &STORPOOL_TABLES[id];
         const char *name = table->mapping.measurement;
-        const bool wanted = strlist_has(&settings->measurements, name);
+        const bool wanted = wants_table(settings, id);
         const bool has_command = settings->commands[id].count > 0;
         if (wanted && table->call != NULL && !check_api(spec, error))
             return false;
@@ -120,7 +167,11 @@ static bool check_storpool(struct collector_spec *spec, struct error *error)
                         name);
         if (!wanted && has_command && id != TABLE_BRIDGESTATUS)
             return fail(error, "%s_command is set, but measurements does not name %s", name, name);
+        has_adapter |= wanted && is_from_adapter(id);
     }
+    if (settings->keep_running && !has_adapter)
+        return fail(error, "keep_running is for the adapters of diskstat, servicestat and netstat, "
+                           "but measurements names none of them");
     return settings->measurements.count > 0 || fail(error, "measurements is empty");
 }
 
@@ -161,13 +212,22 @@ static bool report_empty_rows(struct storpool_poll *poll, struct error *error)
     const struct mapper *mapper = &poll->mapper;
 
     if (poll->table->empty_rows == NULL)
-        return mapper->empty_rows == 0 || fail(error, "%zu of %zu rows have none of its fields",
-                                               mapper->empty_rows, mapper->rows);
+        return mapper_check_empty_rows(mapper, error);
     if (mapper->empty_rows > 0 || poll->had_empty_rows)
         status_info(mapper->collector->status, mapper->mapping->measurement, "%zu of %zu %s",
                     mapper->empty_rows, mapper->rows, poll->table->empty_rows);
     poll->had_empty_rows = mapper->empty_rows > 0;
     return true;
+}
+
+static bool write_report(struct storpool_poll *poll, const struct json_node *documents,
+                         struct error *error)
+{
+    const struct json_node *data = json_node_member(json_node_member(documents, "0"), "data");
+
+    if (data == NULL || data->kind != TOKEN_OBJECT)
+        return fail(error, "the reply has no object named data");
+    return poll->report->write(&poll->writer, data, error);
 }
 
 static bool map_result(struct storpool_poll *poll, const struct json_result *result,
@@ -179,6 +239,8 @@ static bool map_result(struct storpool_poll *poll, const struct json_result *res
         return describe_api_error(poll, api_error, error);
     if (result->failure != NULL)
         return fail(error, "%s", result->failure->text);
+    if (poll->report != NULL)
+        return write_report(poll, result->documents, error);
     if (result->documents->length == 0 && poll->table->mapping.rows != NULL)
         return fail(error, "the reply is empty");
     return mapper_run(&poll->mapper, result->documents, error) && report_empty_rows(poll, error);
@@ -192,7 +254,7 @@ static void on_retry_due(uv_timer_t *timer)
 /* Schedules a retry after a transient failure, unless the next sample would come first. */
 static bool retry(struct storpool_poll *poll, const struct json_result *result)
 {
-    const struct collector *collector = poll->mapper.collector;
+    const struct collector *collector = poll->collector;
     const struct json_node *transient = json_node_member(api_error_in(result), "transient");
     const int64_t now = clock_mono();
 
@@ -206,26 +268,57 @@ static bool retry(struct storpool_poll *poll, const struct json_result *result)
     return true;
 }
 
-static void on_read(struct json_source *source, const struct json_result *result)
+/* Notes how one measurement of the sample has fared. `failure` may be NULL. */
+static void note_outcome(struct storpool *storpool, const char *measurement, const char *failure)
 {
-    struct storpool_poll *poll = CONTAINER_OF(source, struct storpool_poll, source);
-    struct collector *collector = poll->mapper.collector;
-    struct storpool *storpool = collector->state;
-    struct error error;
-
-    if (retry(poll, result))
-        return;
-    if (map_result(poll, result, &error))
+    if (failure == NULL)
         storpool->partly_succeeded = true;
     else
         buf_format(&storpool->failures, "%s%s: %s", storpool->failures.length > 0 ? "; " : "",
-                   poll->table->mapping.measurement, error.text);
+                   measurement, failure);
+}
+
+static void finish_part(struct collector *collector)
+{
+    struct storpool *storpool = collector->state;
+    struct error error;
+
     point_flush(collector);
     if (--storpool->unfinished > 0)
         return;
     error_set(&error, 0, "%s", buf_text(&storpool->failures));
     mapper_finish_sample(collector, storpool->failures.length > 0 ? &error : NULL,
                          storpool->partly_succeeded);
+}
+
+static void on_read(struct json_source *source, const struct json_result *result)
+{
+    struct storpool_poll *poll = CONTAINER_OF(source, struct storpool_poll, source);
+    struct error error;
+
+    if (retry(poll, result))
+        return;
+    const bool ok = map_result(poll, result, &error);
+    note_outcome(poll->collector->state, poll->measurement, ok ? NULL : error.text);
+    finish_part(poll->collector);
+}
+
+/* `statspool sample` would otherwise end before a slow adapter's first rows. */
+static void on_adapter_check(uv_timer_t *timer)
+{
+    struct collector *collector = timer->data;
+    struct storpool *storpool = collector->state;
+
+    for (size_t i = 0; i < storpool->adapter_count; i++) {
+        if (storpool->adapters[i].last_good == 0 && !adapter_has_failed(&storpool->adapters[i])) {
+            loop_after(timer, ADAPTER_CHECK_INTERVAL, on_adapter_check);
+            return;
+        }
+    }
+    for (size_t i = 0; i < storpool->adapter_count; i++)
+        note_outcome(storpool, storpool->adapters[i].mapper.mapping->measurement,
+                     adapter_has_failed(&storpool->adapters[i]) ? "its adapter has failed" : NULL);
+    finish_part(collector);
 }
 
 /* The collector */
@@ -235,9 +328,11 @@ static void describe_storpool(const struct collector_spec *spec, struct catalogu
     const struct storpool_settings *settings = spec->settings;
 
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
-        if (!spec->enabled ||
-            strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
+        if (!spec->enabled || wants_table(settings, id))
             storpool_table_describe(id, catalogue);
+    for (size_t i = 0; i < COUNT_OF(HEALTH_REPORTS); i++)
+        if (!spec->enabled || wants_report(settings, i))
+            catalogue_add(catalogue, &HEALTH_REPORTS[i]->measurement);
 }
 
 static char *call_url(const char *base, const char *call)
@@ -251,25 +346,65 @@ static char *call_url(const char *base, const char *call)
     return url;
 }
 
-static void add_poll(struct collector *collector, const struct storpool_table *table,
-                     const struct strlist *command)
+/* `call` is NULL for one that runs a command. */
+static struct storpool_poll *add_poll(struct collector *collector, const char *measurement,
+                                      const char *call)
 {
     struct storpool *storpool = collector->state;
     struct storpool_poll *poll = &storpool->polls[storpool->poll_count++];
 
-    poll->table = table;
-    poll->url = table->call != NULL ? call_url(storpool->target.url, table->call) : NULL;
-    poll->mapper = (struct mapper){collector, &table->mapping};
+    poll->collector = collector;
+    poll->measurement = measurement;
+    poll->url = call != NULL ? call_url(storpool->target.url, call) : NULL;
     poll->retry = loop_timer(&poll->source);
     poll->source = (struct json_source){
         .target = &storpool->target,
         .client = storpool->client,
         .url = poll->url,
         .token_prefix = TOKEN_PREFIX,
-        .argv = command->items,
         .size_limit = REPLY_LIMIT,
         .on_read = on_read,
     };
+    return poll;
+}
+
+static void add_table(struct collector *collector, enum table_id id)
+{
+    const struct storpool_settings *settings = collector->spec->settings;
+    const struct storpool_table *table = &STORPOOL_TABLES[id];
+    struct storpool *storpool = collector->state;
+
+    if (settings->keep_running && is_from_adapter(id)) {
+        adapter_start(&storpool->adapters[storpool->adapter_count++], collector, &table->mapping,
+                      settings->commands[id].items, collector->spec->interval + settings->timeout);
+        return;
+    }
+    struct storpool_poll *poll = add_poll(collector, table->mapping.measurement, table->call);
+
+    poll->table = table;
+    poll->mapper = (struct mapper){collector, &table->mapping};
+    poll->source.argv = settings->commands[id].items;
+}
+
+static void add_report(struct collector *collector, const struct health_report *report)
+{
+    const struct storpool_settings *settings = collector->spec->settings;
+    struct storpool_poll *poll = add_poll(collector, report->measurement.name, report->call);
+
+    poll->report = report;
+    poll->writer.collector = collector;
+    poll->source.size_limit = HEALTH_REPLY_LIMIT;
+    if (!report->takes_timeout)
+        return;
+    /* StorPool must give up on a silent service before we give up on the call. */
+    char *argument =
+        xformat("{\"msecsTimeout\":%jd}", (intmax_t)(settings->timeout / 2 / MILLISECOND));
+    char *url = url_with_parameter(poll->url, "json", argument);
+
+    free(argument);
+    free(poll->url);
+    poll->url = url;
+    poll->source.url = url;
 }
 
 static bool open_storpool(struct collector *collector, struct error *error)
@@ -284,9 +419,13 @@ static bool open_storpool(struct collector *collector, struct error *error)
         .timeout = settings->timeout,
     };
     storpool->client = http_client_new();
-    for (size_t id = 0; id < TABLE_COUNT; id++)
-        if (strlist_has(&settings->measurements, STORPOOL_TABLES[id].mapping.measurement))
-            add_poll(collector, &STORPOOL_TABLES[id], &settings->commands[id]);
+    storpool->adapter_check = loop_timer(collector);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (wants_table(settings, id))
+            add_table(collector, id);
+    for (size_t i = 0; i < COUNT_OF(HEALTH_REPORTS); i++)
+        if (wants_report(settings, i))
+            add_report(collector, HEALTH_REPORTS[i]);
     return true;
 }
 
@@ -298,6 +437,14 @@ static enum sample_result sample_storpool(struct collector *collector, struct er
     storpool->unfinished = storpool->poll_count;
     storpool->failures.length = 0;
     storpool->partly_succeeded = false;
+    for (size_t i = 0; i < storpool->adapter_count; i++)
+        adapter_clear_old_alerts(&storpool->adapters[i]);
+    if (storpool->adapter_count > 0 && collector->tick.interactive) {
+        storpool->unfinished++;
+        loop_after(storpool->adapter_check, ADAPTER_CHECK_INTERVAL, on_adapter_check);
+    }
+    if (storpool->unfinished == 0)
+        return SAMPLE_DONE;
     for (size_t i = 0; i < storpool->poll_count; i++) {
         storpool->polls[i].backoff = (struct backoff){0};
         json_source_read(&storpool->polls[i].source);
@@ -314,8 +461,12 @@ static void close_storpool(struct collector *collector)
         json_source_cancel(&poll->source);
         loop_close(poll->retry);
         mapper_free(&poll->mapper);
+        instance_table_free(&poll->writer.listed);
         free(poll->url);
     }
+    for (size_t i = 0; i < storpool->adapter_count; i++)
+        adapter_stop(&storpool->adapters[i]);
+    loop_close(storpool->adapter_check);
     http_client_free(storpool->client);
     free(storpool->target.url);
     buf_free(&storpool->failures);

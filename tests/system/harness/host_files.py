@@ -56,10 +56,10 @@ def _kstat(rows):
         for name, value in rows.items())
 
 
-def arcstats(root, hits=0, misses=0, l2_hits=0, l2_misses=0):
+def arcstats(root, hits=0, misses=0, l2_hits=0, l2_misses=0, **others):
     root.write("proc/spl/kstat/zfs/arcstats", _kstat(dict(
         hits=hits, misses=misses, mru_hits=1, c=4000, c_min=1, c_max=9000, size=3000,
-        l2_hits=l2_hits, l2_misses=l2_misses, l2_size=700)))
+        l2_hits=l2_hits, l2_misses=l2_misses, l2_size=700, **others)))
 
 
 def dataset(root, name, number, writes=0, nwritten=0, reads=0, nread=0):

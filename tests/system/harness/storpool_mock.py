@@ -134,6 +134,92 @@ DATA = {
         {"status": "timeout", "controllerId": 4}]},
 }
 
+STARTED = 1_700_000_000
+NO_DISK_ID = 2**32 - 2
+
+
+def service(id, status="running", **members):
+    return {"id": id, "nodeId": id, "version": "19.01", "status": status,
+            "startTime": None if status == "down" else STARTED, **members}
+
+
+def peer(beacon="NODE_UP", cluster="CNODE_UP", joined=True, rdma=(), **members):
+    return {"beaconStatus": beacon, "clusterStatus": cluster, "joined": joined, "nonVoting": False,
+            "rdma": {str(n): {"guid": "0x0123", "state": state} for n, state in enumerate(rdma)},
+            **members}
+
+
+def volume(name, status="up", **members):
+    """A VolumeStatusQuick, or with snapshot=True a SnapshotStatusQuick."""
+    row = {"name": name, "parentName": "", "templateName": "hybrid", "size": 2**30,
+           "replication": 3, "globalId": "b.c.d", "visibleVolumeId": 1, "objectsCount": 32,
+           "creationTimestamp": STARTED, "bw": "-", "iops": "-", "limitType": "total", **PLACES,
+           "status": status, "snapshot": False, "migrating": False, "decreasedRedundancy": False,
+           "balancerBlocked": False, "syncingDataBytes": 0, "syncingMetaObjects": 0, "downBytes": 0,
+           "upSoonChainsCount": 0, "downDrives": [], "missingDrives": [], "missingTargetDrives": [],
+           "softEjectingDrives": [], **members}
+    if row["snapshot"]:
+        row |= {"onVolume": "db", "autoName": False, "bound": False, "deleted": False,
+                "transient": False, "recoveringFromRemote": False}
+    return row
+
+
+def by_member(member, *rows):
+    return {str(row[member]): row for row in rows}
+
+
+def active(sender, status, **members):
+    """A row of AllPeersActiveRequests from a service such as "server 1.0"."""
+    kind, id = sender.split()
+    return {"peerId": zlib.crc32(sender.encode()) % 2**16, "service": {"type": kind, "id": id},
+            "status": status, **members}
+
+
+def request(sender, op, microseconds, disk=NO_DISK_ID, peers=()):
+    return active(sender, "request", diskId=disk, requestIdx=1, requestId="1:2", volumeId=7,
+                  volume="db", address=0, size=4096, op=op, usecActive=microseconds,
+                  peers=[{"diskId": each, "peerId": 1} for each in peers])
+
+
+DATA["ServicesList"] = {
+    "clusterStatus": "running",
+    "servers": by_member("id", service(1, missingDisks=[], pendingDisks=[]),
+                         service(2, "waiting", missingDisks=[201, 202], pendingDisks=[203])),
+    "clients": by_member("id", service(1), service(3, "down", nodeId=None)),
+    "mgmt": by_member("id", service(1, active=True), service(2, active=False)),
+    "bridges": by_member("id", service(1, "joining")),
+    "iscsiTargets": by_member("id", service(2))}
+DATA["NetworkPeersList"] = {
+    "1": peer(networks={"0": {"mac": "02:00:00:00:00:01"}, "1": {"mac": "02:00:00:00:00:02"}}),
+    "2": peer(rdma=["Connected", "Error"], nonVoting=True),
+    "3": peer("NODE_DOWN", "CNODE_DOWN", False),
+    "4": peer(cluster="CNODE_DAMPING"),
+    "5": peer(joined=False)}
+DATA["VolumesGetStatusQuick"] = by_member(
+    "name", volume("web"),
+    volume("db", decreasedRedundancy=True, missingDrives=[102], syncingDataBytes=4096),
+    volume("~b.c.e", "down", decreasedRedundancy=True, downDrives=[102, 201], downBytes=8192),
+    volume("db@1", snapshot=True), volume("db@2", "data lost", snapshot=True),
+    volume("mail", "up soon"))
+DATA["AllPeersActiveRequests"] = {"requests": [
+    active("server 1.0", "diskExpected", diskId=101, lastState="up"),
+    active("server 1.0", "diskState", diskId=101, diskState="DISK_DATA"),
+    active("server 1.0", "diskState", diskId=102, diskState="DISK_EJECTED"),
+    active("server 1.0", "diskExpected", diskId=102, lastState="down"),
+    active("server 1.0", "diskState", diskId=103, diskState="DISK_DATA"),
+    request("server 1.0", "write", 12_500_000, 101, peers=[101]),
+    request("server 1.0", "read", 300, 101),
+    request("server 1.0", "data recovery", 40_000_000, 103),
+    request("server 1.0", "idle", 90_000_000, 103),
+    active("server 1.0", "peerDone"),
+    request("client 1", "write", 12_600_000, peers=[101, NO_DISK_ID]),
+    request("client 1", "read", 999_000, peers=[103]),
+    active("client 1", "peerDone"),
+    active("server 2.0", "diskExpected", diskId=201, lastState="up"),
+    active("server 2.0", "timeout"),
+    active("iSCSI 2", "peerDone"),
+    active("client 3", "peer_down")]}
+
 BRIDGE = {**BRIDGE_TAGS, **{name: group("bridgestatus", f"{name}_")
                             for name in ("countersSinceConnect", "countersSinceStart", "tcpInfo")}}
 

@@ -186,7 +186,7 @@ def test_every_field_of_zfs(filled):
 
 
 def test_the_numbers_of_pool_states(root, snapshots):
-    states = "ONLINE DEGRADED FAULTED OFFLINE UNAVAIL REMOVED SUSPENDED".split()
+    states = "ONLINE DEGRADED FAULTED OFFLINE UNAVAIL REMOVED SUSPENDED SPLIT".split()
     for state in [*states, "TRANSITIONING"]:
         root.write(f"proc/spl/kstat/zfs/{state}/state", f"{state}\n")
     root.write("proc/spl/kstat/zfs/$import/state", "ONLINE\n")

@@ -23,7 +23,8 @@ def path(agent):
 
 def sample(agent, settings="", status=0, interval="100ms"):
     """Returns the points by measurement, of which each must have one that is up, and the log."""
-    agent.configure(f"[agent]\nhostname = n\n[storpool sp]\ninterval = {interval}\n{settings}")
+    agent.configure(f"[agent]\nhostname = n\n[storpool sp]\ninterval = {interval}\n"
+                    f"health =\n{settings}")
     result = agent.command("sample", "sp", status=status, env=path(agent))
     points = [point for point in parse_points(result.stdout) if point.fields.pop("up", 1)]
     assert len({point.measurement for point in points}) == len(points)
@@ -62,7 +63,8 @@ def test_what_is_down_has_a_point_that_says_so(agent, api):
     sessions = mock.DATA["iSCSISessionsInfo"]["sessions"]
     twice = Reply(200, json.dumps({"data": {"sessions": sessions + sessions[1:]}}))
     api.reply = lambda request: twice if "iSCSI" in request.path else mock.answer(request)
-    agent.configure("[storpool sp]\ninterval = 100ms\nmeasurements = disk iscsisession")
+    agent.configure("[storpool sp]\ninterval = 100ms\nmeasurements = disk iscsisession\n"
+                    "health =")
     points = agent.points("sample", "sp")
     assert sorted((point.tags.get("id") or point.tags["status"], point.fields["up"])
                   for point in points) == [("101", 1), ("102", 0), ("ok", 1), ("timeout", 0)]
@@ -142,6 +144,8 @@ def test_measurements_that_an_operator_feeds(agent):
     ("measurements = disks", "is not one of"),
     ("measurements = diskstat", "diskstat needs diskstat_command"),
     ("token = t\nnetstat_command = x", "measurements does not name netstat"),
+    ("token = t\nkeep_running = yes", "measurements names none of them"),
+    ("token = t\nhealth = volume", "is not one of"),
 ])
 def test_faults_in_the_settings_are_named(agent, settings, cause):
     agent.configure(f"[storpool sp]\n{settings}")
