@@ -10,6 +10,10 @@ enum {
     STACK_SIZE_LIMIT = 4096
 };
 
+enum {
+    LINK_CHAIN_LIMIT = 8
+};
+
 static void replace_char(char *text, char from, char to)
 {
     for (char *at = text; (at = strchr(at, from)) != NULL; at++)
@@ -99,7 +103,7 @@ void block_list_lower(struct root *root, const char *name, struct strlist *names
     free(directory);
 }
 
-static bool is_whole_device(struct root *root, const char *name)
+bool block_is_whole(struct root *root, const char *name)
 {
     char *directory = block_directory(name);
     const bool found = root_has_directory(root, directory);
@@ -120,46 +124,56 @@ static void strip_partition(char *name)
     name[length] = '\0';
 }
 
-/* `path` with its links followed. It is relative to the root, and the caller frees it. */
-static char *follow_links(struct root *root, const char *path)
+char *block_partition_parent(const char *name)
 {
-    char *followed = xstrdup(path);
+    char *parent = xstrdup(name);
 
-    for (size_t hops = 0; hops < MAXSYMLINKS; hops++) {
-        char *target = root_link(root, followed);
-        if (target == NULL)
-            break;
-        const char *slash = strrchr(followed, '/');
-        const int directory_length = slash != NULL ? (int)(slash + 1 - followed) : 0;
-        char *next = target[0] == '/' ? xstrdup(target + 1)
-                                      : xformat("%.*s%s", directory_length, followed, target);
-        free(target);
-        free(followed);
-        followed = next;
-    }
-    return followed;
+    strip_partition(parent);
+    return parent;
 }
 
-char *block_device_at(struct root *root, const char *path)
+static void strip_last_component(struct buf *path)
 {
-    if (strncmp(path, "/dev/", strlen("/dev/")) != 0)
-        return NULL;
-    char *node = follow_links(root, path + 1);
-    const char *slash = strrchr(node, '/');
-    char *name = xstrdup(slash != NULL ? slash + 1 : node);
-    struct span directory = span_between(node, slash != NULL ? slash : node);
+    const char *slash = memrchr(buf_text(path), '/', path->length);
 
-    /* Nodes lie in /dev itself. Anything else, such as a file in /dev/shm, is not one. */
-    bool found = span_is(directory, "dev") || span_strip_suffix(&directory, "/..");
-    if (found && !is_whole_device(root, name)) {
-        strip_partition(name);
-        found = name[0] != '\0' && is_whole_device(root, name);
+    path->length = slash != NULL ? (size_t)(slash - path->data) : 0;
+}
+
+/* Replaces the path of a link with the path, from the root, of its target. */
+static void follow_link(struct buf *path, struct span target)
+{
+    if (span_strip_prefix(&target, "/"))
+        path->length = 0;
+    strip_last_component(path);
+    while (span_strip_prefix(&target, "../"))
+        strip_last_component(path);
+    buf_format(path, "%s%.*s", path->length > 0 ? "/" : "", SPAN_ARGS(target));
+}
+
+char *block_linked_device(struct root *root, const char *link)
+{
+    struct buf path = {0};
+
+    if (strstr(link, "../") != NULL)
+        return NULL;
+    buf_add_text(&path, link);
+    for (int i = 0; i < LINK_CHAIN_LIMIT; i++) {
+        char *target = root_link(root, buf_text(&path));
+        if (target == NULL)
+            break;
+        follow_link(&path, span_of(target));
+        free(target);
+        /* This also keeps a snapshot from copying links that lie elsewhere. */
+        if (strncmp(buf_text(&path), "dev/", strlen("dev/")) != 0 ||
+            span_contains(buf_span(&path), "../"))
+            path.length = 0;
+        if (path.length == 0)
+            break;
     }
-    free(node);
-    if (found)
-        return name;
-    free(name);
-    return NULL;
+    struct span name = buf_span(&path);
+    char *device = span_strip_prefix(&name, "dev/") ? xstrndup(name.data, name.length) : NULL;
+    buf_free(&path);
+    return device;
 }
 
 void block_list_drives(struct root *root, const char *name, struct strlist *drives)
@@ -170,7 +184,7 @@ void block_list_drives(struct root *root, const char *name, struct strlist *driv
     for (size_t i = 0; i < stack.count && i < STACK_SIZE_LIMIT; i++) {
         char *device = stack.items[i];
         const size_t count_before = stack.count;
-        if (!is_whole_device(root, device))
+        if (!block_is_whole(root, device))
             strip_partition(device);
         block_list_lower(root, device, &stack);
         if (stack.count == count_before && !strlist_has(drives, device))

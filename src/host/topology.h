@@ -15,11 +15,14 @@ char *block_directory(const char *name);
 /* Appends the names of all whole devices, including stacked ones and NVMe paths. */
 void block_list_devices(struct root *root, struct strlist *names);
 
-/*
- * The whole device behind a path in /dev, which may be a link or a partition. The caller frees it.
- * NULL if the path leads to no block device.
- */
-char *block_device_at(struct root *root, const char *path);
+/* Whether a whole device of this name is there. */
+bool block_is_whole(struct root *root, const char *name);
+
+/* The whole device that this would be a partition of, going by its name. The caller frees it. */
+char *block_partition_parent(const char *name);
+
+/* The name in dev/ that a path leads to through any links, which the caller frees; or NULL. */
+char *block_linked_device(struct root *root, const char *link);
 
 /* Whether this is an md, DRBD, bcache or device-mapper device. */
 bool block_is_stacked(const char *name);

@@ -103,11 +103,28 @@ static bool is_at_its_path(const struct zpool_vdev *vdev)
     return !vdev->is_missing && vdev->state != ZFS_UNAVAILABLE && vdev->state != ZFS_REMOVED;
 }
 
+/* The whole device behind a leaf's path, which the caller frees, or NULL. */
+static char *device_at(struct root *root, const char *path)
+{
+    struct span below = span_of(path);
+    char *name = span_strip_prefix(&below, "/dev/") ? block_linked_device(root, path + 1) : NULL;
+
+    if (name == NULL || (name[0] != '\0' && block_is_whole(root, name)))
+        return name;
+    char *parent = block_partition_parent(name);
+
+    free(name);
+    if (parent[0] != '\0' && block_is_whole(root, parent))
+        return parent;
+    free(parent);
+    return NULL;
+}
+
 static void write_vdev(struct collector *collector, const char *pool, const struct zpool_vdev *vdev)
 {
     char *name = xstrndup(vdev->name.data, vdev->name.length);
     char *top_level = xstrndup(vdev->top_level.data, vdev->top_level.length);
-    char *device = is_at_its_path(vdev) ? block_device_at(collector->root, name) : NULL;
+    char *device = is_at_its_path(vdev) ? device_at(collector->root, name) : NULL;
     const struct tag tags[] = {
         {"pool", pool},           {"vdev", name},     {"class", vdev->vdev_class},
         {"top_level", top_level}, {"device", device},
