@@ -26,6 +26,7 @@ include spool/local.mk
 include src/line/local.mk
 include src/catalogue/local.mk
 include src/finding/local.mk
+include src/archive/local.mk
 include src/history/local.mk
 include src/http/local.mk
 include src/config/local.mk

@@ -16,6 +16,11 @@
 #define SEQUENCE_MASK UINT64_C(0x0000ffff00000000)
 #define NOT_IN_SEQUENCE UINT64_C(0x0000000100000000)
 
+/* Likewise for the origins. An id of release 1.1 is all but sure not to seem local by chance. */
+static const uint64_t ORIGIN_MASKS[ORIGIN_COUNT] = {
+    [ORIGIN_LOCAL] = UINT64_C(0xffffffff), [ORIGIN_FORWARDED] = UINT64_C(0xffff0000)};
+#define NO_ORIGIN UINT64_C(0x00010001)
+
 enum {
     TIME_DIGITS = 19,
     ID_DIGITS = 16,
@@ -58,6 +63,8 @@ bool batch_builder_join(struct batch_builder *builder, const struct batch *batch
 {
     if (!gzip_join(&builder->compressed, stored, batch->text_size))
         return false;
+    if (builder->points == 0 || batch_origin(batch) == ORIGIN_OWN)
+        builder->origin = batch_origin(batch);
     builder->text_size += batch->text_size;
     builder->points += batch->points;
     builder->in_sequence = builder->in_sequence || batch_is_in_sequence(batch);
@@ -90,14 +97,23 @@ bool batch_is_in_sequence(const struct batch *batch)
     return (batch->id & SEQUENCE_MASK) == 0;
 }
 
+enum batch_origin batch_origin(const struct batch *batch)
+{
+    for (enum batch_origin origin = ORIGIN_LOCAL; origin < ORIGIN_COUNT; origin++)
+        if ((batch->id & ORIGIN_MASKS[origin]) == 0)
+            return origin;
+    return ORIGIN_OWN;
+}
+
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time)
 {
     const uint64_t marks = (builder->recompressed ? RECOMPRESSED_MASK : 0) |
-                           (builder->in_sequence ? SEQUENCE_MASK : 0);
+                           (builder->in_sequence ? SEQUENCE_MASK : 0) |
+                           ORIGIN_MASKS[builder->origin];
 
     return (struct batch){
         .time = MAX(time, 0),
-        .id = (random_u64() | NOT_IN_SEQUENCE) & ~marks,
+        .id = (random_u64() | NOT_IN_SEQUENCE | NO_ORIGIN) & ~marks,
         .points = (uint32_t)builder->points,
         .text_size = (uint32_t)builder->text_size,
         .size = (uint32_t)builder->compressed.length,

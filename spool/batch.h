@@ -9,9 +9,17 @@
 /* No batch is larger, stored or inflated. A file whose name says otherwise is ignored. */
 #define BATCH_SIZE_LIMIT (16 * MIB)
 
+/* Where a batch's lines are from. */
+enum batch_origin {
+    ORIGIN_OWN,       /* the node's collectors */
+    ORIGIN_LOCAL,     /* one of them with `send = no`: the lines must not leave the node */
+    ORIGIN_FORWARDED, /* other programs */
+    ORIGIN_COUNT,
+};
+
 struct batch {
     int64_t time; /* wall time of publishing; of a joined batch, that of its oldest part */
-    uint64_t id;  /* random, apart from bits that mark it as recompressed or in sequence */
+    uint64_t id;  /* random, apart from the bits that the functions below read */
     uint32_t points;
     uint32_t text_size; /* bytes once inflated */
     uint32_t size;      /* bytes stored */
@@ -52,6 +60,13 @@ static inline struct time_range time_range_union(struct time_range one, struct t
     return (struct time_range){MIN(one.first, other.first), MAX(one.last, other.last)};
 }
 
+/* `margin` is not negative. */
+static inline struct time_range time_range_widened(struct time_range range, int64_t margin)
+{
+    return (struct time_range){MAX(range.first, INT64_MIN + margin) - margin,
+                               MIN(range.last, INT64_MAX - margin) + margin};
+}
+
 /* The range of the timestamps of some lines. A string with line ends in it may widen that. */
 struct time_range time_range_of_lines(struct span text);
 
@@ -62,13 +77,14 @@ struct batch_builder {
     size_t points;
     struct time_range range; /* of what batch_builder_add has added */
     bool recompressed;
-    bool in_sequence; /* set by the caller: see batch_is_in_sequence */
+    bool in_sequence;         /* set by the caller: see batch_is_in_sequence */
+    enum batch_origin origin; /* likewise */
 };
 
 /* Compresses whole lines onto the end of the batch. */
 void batch_builder_add(struct batch_builder *builder, struct span text, size_t points);
 
-/* Appends an intact stored batch, and takes on its `in_sequence`. False if it does not inflate. */
+/* Appends an intact stored batch, and takes on its marks. False if it does not inflate. */
 bool batch_builder_join(struct batch_builder *builder, const struct batch *batch,
                         struct span stored);
 
@@ -86,6 +102,8 @@ bool batch_is_recompressed(const struct batch *batch);
  * batches must arrive in the order in which they were published.
  */
 bool batch_is_in_sequence(const struct batch *batch);
+
+enum batch_origin batch_origin(const struct batch *batch);
 
 /* Returns the metadata of what was built, with a new id and the given time. */
 struct batch batch_builder_finish(const struct batch_builder *builder, int64_t time);

@@ -5,11 +5,12 @@
 
 #include "base/codec/gzip.h"
 #include "base/containers/map.h"
-#include "spool/queue/queue.h"
 
-struct spool_path history_path(const struct history_file *file)
+static const char *const DIRECTORIES[] = {HISTORY_DIRECTORY, INBOX_DIRECTORY};
+
+struct spool_path history_path(enum shelf shelf, const struct history_file *file)
 {
-    return fs_path(HISTORY_DIRECTORY "/%019" PRId64 "_%" PRId64 "_%" PRId64 "_%s", file->newest,
+    return fs_path("%s/%019" PRId64 "_%" PRId64 "_%" PRId64 "_%s", DIRECTORIES[shelf], file->newest,
                    file->range.first, file->range.last, batch_name(&file->batch).text);
 }
 
@@ -43,10 +44,11 @@ static int compare_newest(const void *left, const void *right)
     return batch_compare(one, other);
 }
 
-bool history_list(const struct spool *spool, struct history_list *list, struct error *error)
+bool history_list(const struct spool *spool, enum shelf shelf, struct history_list *list,
+                  struct error *error)
 {
     list->count = 0;
-    const bool ok = fs_walk(spool, HISTORY_DIRECTORY, add_to_list, list, error);
+    const bool ok = fs_walk(spool, DIRECTORIES[shelf], add_to_list, list, error);
     if (list->count > 1)
         qsort(list->items, list->count, sizeof *list->items, compare_newest);
     return ok;
@@ -58,41 +60,56 @@ void history_list_free(struct history_list *list)
     *list = (struct history_list){0};
 }
 
+bool history_list_has(const struct history_list *list, const struct history_file *file)
+{
+    return list->count > 0 &&
+           bsearch(file, list->items, list->count, sizeof *file, compare_newest) != NULL;
+}
+
+enum fetch_result history_fetch(const struct spool *spool, enum shelf shelf,
+                                const struct history_file *file, struct buf *text,
+                                struct error *error)
+{
+    return queue_fetch_lines(spool, history_path(shelf, file).text, &file->batch, text, error);
+}
+
 static bool read_range(const struct spool *spool, const char *path, struct history_file *file,
                        struct error *error)
 {
-    struct buf stored = {0};
     struct buf text = {0};
-    bool ok = queue_fetch(spool, path, &file->batch, &stored, error) == FETCH_OK;
+    const bool ok = queue_fetch_lines(spool, path, &file->batch, &text, error) == FETCH_OK;
 
-    if (ok && !gzip_inflate(buf_span(&stored), file->batch.text_size, &text))
-        ok = fail(error, "%s does not inflate", path);
     file->range = time_range_of_lines(buf_span(&text));
     buf_free(&text);
-    buf_free(&stored);
     return ok;
 }
 
-static bool link_file(const struct spool *spool, const char *path, const struct history_file *file,
-                      struct error *error)
+bool history_link(const struct spool *spool, const char *path, enum shelf shelf,
+                  const struct history_file *file, struct error *error)
 {
-    const struct spool_path target = history_path(file);
+    const struct spool_path target = history_path(shelf, file);
 
     if (fs_link(spool, path, target.text, error))
         return true;
-    if (error->code == ENOENT && fs_make_directory(spool, HISTORY_DIRECTORY, error) &&
+    if (error->code == ENOENT &&
+        (shelf != SHELF_INBOX || fs_make_directory(spool, ARCHIVE_DIRECTORY, error)) &&
+        fs_make_directory(spool, DIRECTORIES[shelf], error) &&
         fs_link(spool, path, target.text, error))
         return true;
     return error->code == EEXIST;
 }
 
-bool history_add(const struct spool *spool, const char *path, const struct batch *batch,
-                 const struct time_range *range, struct error *error)
+bool history_add(const struct spool *spool, const struct routes *routes, const char *path,
+                 const struct batch *batch, const struct time_range *range, struct error *error)
 {
     struct history_file file = {*batch, batch->time, range != NULL ? *range : NO_TIME};
 
-    return (range != NULL || read_range(spool, path, &file, error)) &&
-           link_file(spool, path, &file, error);
+    if (range == NULL && !read_range(spool, path, &file, error))
+        return false;
+    /* The recorder reports an archive that cannot be written, and the janitor tries again. */
+    if (routes->archive)
+        history_link(spool, path, SHELF_INBOX, &file, IGNORE_ERROR);
+    return history_link(spool, path, SHELF_HISTORY, &file, error);
 }
 
 /* Reduces `list` to the files that are among `parts`. */
@@ -117,7 +134,7 @@ bool history_replace(const struct spool *spool, const char *path, const struct b
 {
     struct history_list found = {0};
     struct history_file file = {*joined, joined->time, NO_TIME};
-    bool ok = history_list(spool, &found, error);
+    bool ok = history_list(spool, SHELF_HISTORY, &found, error);
 
     keep_parts(&found, parts);
     for (size_t i = 0; i < found.count; i++) {
@@ -126,30 +143,9 @@ bool history_replace(const struct spool *spool, const char *path, const struct b
     }
     if (ok && found.count > 0)
         ok = (found.count == parts->count || read_range(spool, path, &file, error)) &&
-             link_file(spool, path, &file, error);
+             history_link(spool, path, SHELF_HISTORY, &file, error);
     for (size_t i = 0; ok && i < found.count; i++)
-        ok = fs_remove(spool, history_path(&found.items[i]).text, error);
+        ok = fs_remove(spool, history_path(SHELF_HISTORY, &found.items[i]).text, error);
     history_list_free(&found);
     return ok;
-}
-
-/* Errors are left out, since the caller reports the full disk if this frees nothing. */
-bool history_make_room(const struct spool *spool, uint64_t bytes, uint64_t inodes)
-{
-    struct history_list list = {0};
-    uint64_t freed_bytes = 0;
-    uint64_t freed_inodes = 0;
-
-    history_list(spool, &list, IGNORE_ERROR);
-    for (size_t i = 0; i < list.count && (freed_bytes < bytes || freed_inodes < inodes); i++) {
-        const struct spool_path path = history_path(&list.items[i]);
-        struct stat status;
-        if (fs_stat(spool, path.text, &status, IGNORE_ERROR) &&
-            fs_unlink(spool, path.text, IGNORE_ERROR) && status.st_nlink == 1) {
-            freed_bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
-            freed_inodes++;
-        }
-    }
-    history_list_free(&list);
-    return freed_inodes > 0;
 }

@@ -5,10 +5,17 @@
  */
 #pragma once
 
-#include "spool/batch.h"
-#include "spool/fs_ops.h"
+#include "spool/queue/queue.h"
 
 #define HISTORY_DIRECTORY "history"
+#define ARCHIVE_DIRECTORY "archive"
+#define INBOX_DIRECTORY ARCHIVE_DIRECTORY "/inbox"
+
+/* The directories that hold such links. */
+enum shelf {
+    SHELF_HISTORY,
+    SHELF_INBOX, /* of the archive: a batch is here until the recorder has written its points */
+};
 
 struct history_file {
     struct batch batch;
@@ -22,19 +29,28 @@ struct history_list {
     size_t capacity;
 };
 
-struct spool_path history_path(const struct history_file *file);
+struct spool_path history_path(enum shelf shelf, const struct history_file *file);
 
-/* Adds the batch at `path`. If `range` is NULL, the file is read to find it. */
-bool history_add(const struct spool *spool, const char *path, const struct batch *batch,
-                 const struct time_range *range, struct error *error);
+/* Links the batch at `path` to a shelf, which is created if need be. It may be there already. */
+bool history_link(const struct spool *spool, const char *path, enum shelf shelf,
+                  const struct history_file *file, struct error *error);
+
+/* Adds a new batch to the shelves of `routes`. If `range` is NULL, the file is read to find it. */
+bool history_add(const struct spool *spool, const struct routes *routes, const char *path,
+                 const struct batch *batch, const struct time_range *range, struct error *error);
 
 /* Puts the joined batch at `path` in place of its `parts`, if history has any of those. */
 bool history_replace(const struct spool *spool, const char *path, const struct batch *joined,
                      const struct batch_list *parts, struct error *error);
 
 /* Replaces `list` with all files, in the order in which they expire. */
-bool history_list(const struct spool *spool, struct history_list *list, struct error *error);
+bool history_list(const struct spool *spool, enum shelf shelf, struct history_list *list,
+                  struct error *error);
 void history_list_free(struct history_list *list);
 
-/* Removes the oldest files until `bytes` and `inodes` are freed. False if it freed nothing. */
-bool history_make_room(const struct spool *spool, uint64_t bytes, uint64_t inodes);
+bool history_list_has(const struct history_list *list, const struct history_file *file);
+
+/* Appends a file's lines to `text`. `error` says why not. */
+enum fetch_result history_fetch(const struct spool *spool, enum shelf shelf,
+                                const struct history_file *file, struct buf *text,
+                                struct error *error);

@@ -1,9 +1,11 @@
 libstatspool_a_SOURCES += \
+	%D%/archive.c %D%/archive.h \
 	%D%/batch.c %D%/batch.h \
 	%D%/clock_steps.c %D%/clock_steps.h \
 	%D%/filelock.c %D%/filelock.h \
 	%D%/fs_ops.c %D%/fs_ops.h \
 	%D%/history.c %D%/history.h \
+	%D%/kept.c %D%/kept.h \
 	%D%/queue_name.c %D%/queue_name.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/queue/inspect.c %D%/queue/inspect.h \
@@ -12,7 +14,7 @@ libstatspool_a_SOURCES += \
 	%D%/queue/queue_move.c %D%/queue/queue_move.h \
 	%D%/queue/stats.c %D%/queue/stats.h \
 	%D%/sweep/evict.c %D%/sweep/evict.h \
-	%D%/sweep/history_trim.c %D%/sweep/history_trim.h \
+	%D%/sweep/trim.c %D%/sweep/trim.h \
 	%D%/sweep/join.c %D%/sweep/join.h \
 	%D%/sweep/scan.c %D%/sweep/scan.h \
 	%D%/sweep/sweep.c %D%/sweep/sweep.h \

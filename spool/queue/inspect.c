@@ -1,6 +1,5 @@
 #include "spool/queue/inspect.h"
 
-#include "base/codec/gzip.h"
 #include "base/log.h"
 
 bool inspect_selects(const struct inspection *inspection, const char *queue,
@@ -81,19 +80,12 @@ bool inspect_queues(struct inspection *inspection, const char *spool_dir,
 bool inspect_read(struct inspection *inspection, const char *path, const struct batch *batch,
                   struct buf *text)
 {
-    struct buf stored = {0};
-    enum fetch_result result =
-        queue_fetch(&inspection->spool, path, batch, &stored, inspection->error);
+    const enum fetch_result result =
+        queue_fetch_lines(&inspection->spool, path, batch, text, inspection->error);
 
-    if (result == FETCH_OK && !gzip_inflate(buf_span(&stored), batch->text_size, text)) {
-        error_set(inspection->error, 0, "it does not inflate");
-        text->length = 0;
-        result = FETCH_DAMAGED;
-    }
     if (result == FETCH_DAMAGED)
         log_error("%s is damaged: %s", path, inspection->error->text);
     inspection->files++;
     inspection->damaged += result == FETCH_DAMAGED ? 1 : 0;
-    buf_free(&stored);
     return result != FETCH_FAILED;
 }

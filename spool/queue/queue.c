@@ -1,5 +1,7 @@
 #include "spool/queue/queue.h"
 
+#include "base/codec/gzip.h"
+
 #include <dirent.h>
 
 static const char *const SUBDIR_NAMES[SUBDIR_COUNT] = {
@@ -124,6 +126,23 @@ enum fetch_result queue_fetch(const struct spool *spool, const char *path,
     out->length = start;
     error_set(error, 0, "%s", damage);
     return FETCH_DAMAGED;
+}
+
+enum fetch_result queue_fetch_lines(const struct spool *spool, const char *path,
+                                    const struct batch *batch, struct buf *text,
+                                    struct error *error)
+{
+    struct buf stored = {0};
+    const size_t length = text->length;
+    enum fetch_result result = queue_fetch(spool, path, batch, &stored, error);
+
+    if (result == FETCH_OK && !gzip_inflate(buf_span(&stored), batch->text_size, text)) {
+        error_set(error, 0, "it does not inflate");
+        text->length = length;
+        result = FETCH_DAMAGED;
+    }
+    buf_free(&stored);
+    return result;
 }
 
 bool queue_link(const struct spool *spool, const char *path, const char *queue,

@@ -58,6 +58,11 @@ bool queue_count(const struct spool *spool, const char *queue, enum queue_subdir
 enum fetch_result queue_fetch(const struct spool *spool, const char *path,
                               const struct batch *batch, struct buf *out, struct error *error);
 
+/* The same, but it appends the batch's lines. */
+enum fetch_result queue_fetch_lines(const struct spool *spool, const char *path,
+                                    const struct batch *batch, struct buf *text,
+                                    struct error *error);
+
 /* Links the file at `path` into a queue, which is created if need be. It may be there already. */
 bool queue_link(const struct spool *spool, const char *path, const char *queue,
                 enum queue_subdir subdir, const struct batch *batch, struct error *error);

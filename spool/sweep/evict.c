@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "base/clock.h"
-#include "spool/sweep/history_trim.h"
+#include "spool/sweep/trim.h"
 #include "spool/write/reserve.h"
 
 /* How long a sender has to take a new file before even max_size may evict it. */
@@ -249,6 +249,31 @@ static struct disk_space choose(struct spool_scan *scan, enum rank spared, struc
     return chosen;
 }
 
+static uint64_t min_free_bytes(const struct statvfs *disk, const struct disk_share *min_free)
+{
+    const double size = (double)disk->f_blocks * (double)disk->f_frsize;
+
+    return (uint64_t)((double)min_free->bytes + size * min_free->percent / 100);
+}
+
+static bool read_disk(const struct spool *spool, struct statvfs *disk, struct error *error)
+{
+    return fstatvfs(spool->dir, disk) == 0 ||
+           fail_errno(error, "cannot get the free space of %s", spool->path);
+}
+
+bool sweep_disk_room(const struct spool *spool, const struct spool_limits *limits, uint64_t *room,
+                     struct error *error)
+{
+    struct statvfs disk;
+
+    if (!read_disk(spool, &disk, error))
+        return false;
+    *room =
+        excess((uint64_t)disk.f_bavail * disk.f_frsize, min_free_bytes(&disk, &limits->min_free));
+    return true;
+}
+
 /*
  * min_free asks for the same share of the inodes as of the blocks, and always for enough to publish
  * a second's batches. A file system that has no limit on inodes reports that it has none.
@@ -257,7 +282,7 @@ static struct disk_space missing_space(const struct statvfs *disk,
                                        const struct disk_share *min_free, struct disk_space margin)
 {
     const double size = (double)disk->f_blocks * (double)disk->f_frsize;
-    const double bytes = (double)min_free->bytes + size * min_free->percent / 100;
+    const double bytes = (double)min_free_bytes(disk, min_free);
     const double share = size > 0 ? MIN(bytes / size, 1) : 0;
     const uint64_t inodes = MAX((uint64_t)(share * (double)disk->f_files), RESERVE_INODES);
 
@@ -267,48 +292,83 @@ static struct disk_space missing_space(const struct statvfs *disk,
     };
 }
 
+static bool has_backlog(const struct spool_scan *scan)
+{
+    for (size_t i = 0; i < scan->names.count; i++) {
+        const struct scan_queue *queue = &scan->queues[i];
+        if (queue->lag > BEHIND_AGE || (queue->stalled && queue->files > 0))
+            return true;
+    }
+    return false;
+}
+
+/* What the queues may take, and what they must give up. */
+struct queue_budget {
+    uint64_t room;
+    bool may_overflow;
+    struct disk_space missing; /* of min_free */
+};
+
+/* Removes history and archive files for the limits, and says what is left for the queues to do. */
+static bool trim_for_space(struct sweep *sweep, const struct spool_scan *scan, uint64_t reserve,
+                           struct queue_budget *left, struct error *error)
+{
+    const struct disk_share *min_free = &sweep->limits->min_free;
+    struct disk_space freed;
+    struct statvfs disk;
+
+    *left = (struct queue_budget){0};
+    if (!read_disk(sweep->spool, &disk, error))
+        return false;
+    /* The format file, the clock file and each ledger take a block. */
+    const uint64_t room = excess((uint64_t)sweep->limits->max_size,
+                                 MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
+                                     (scan->names.count + 2) * disk.f_frsize);
+    const uint64_t queued = bound_size(scan, disk.f_frsize);
+    const struct disk_space missing = missing_space(&disk, min_free, (struct disk_space){0});
+    const struct trim_budget budget = {
+        .block_size = MAX(disk.f_frsize, 1),
+        .room = excess(room, queued),
+        .missing = missing_space(&disk, min_free, HISTORY_MARGIN),
+        .at_stake = has_backlog(scan) ? missing : (struct disk_space){0},
+        .queued = {queued, scan->file_count},
+    };
+
+    sweep->has_ample_room = budget.room >= sweep->trimming->size + AMPLE_ROOM &&
+                            !is_nonzero(missing_space(&disk, min_free, AMPLE_MARGIN));
+    const bool ok = trim_kept(sweep, scan, &budget, &freed, error);
+    *left = (struct queue_budget){room, queued > room, subtract(missing, freed)};
+    return ok;
+}
+
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error)
 {
-    const uint64_t max_size = (uint64_t)sweep->limits->max_size;
-    const uint64_t reserve = reserve_size(max_size);
-    struct statvfs disk;
+    const uint64_t reserve = reserve_size((uint64_t)sweep->limits->max_size);
+    struct queue_budget budget;
 
     if (sweep->sending)
         reserve_fill(sweep->spool, reserve);
-    if (fstatvfs(sweep->spool->dir, &disk) != 0)
-        return fail_errno(error, "cannot get the free space of %s", sweep->spool->path);
-    /* The format file, the clock file and each ledger take a block. */
-    const uint64_t room = excess(max_size, MAX(reserve, allocated(sweep->spool, RESERVE_FILE)) +
-                                               (scan->names.count + 2) * disk.f_frsize);
-    const uint64_t queued = bound_size(scan, disk.f_frsize);
-    const struct history_budget budget = {
-        .block_size = MAX(disk.f_frsize, 1),
-        .room = excess(room, queued),
-        .queues_overflow = queued > room,
-        .missing = missing_space(&disk, &sweep->limits->min_free, HISTORY_MARGIN),
-    };
-    sweep->has_ample_room =
-        budget.room >= sweep->history->size + AMPLE_ROOM &&
-        !is_nonzero(missing_space(&disk, &sweep->limits->min_free, AMPLE_MARGIN));
-    struct disk_space history_freed;
-    bool ok = history_trim(sweep, scan, &budget, &history_freed, error);
-    const struct disk_space missing = subtract(
-        missing_space(&disk, &sweep->limits->min_free, (struct disk_space){0}), history_freed);
-    sweep->short_of_space = is_nonzero(missing);
-    if (!sweep->short_of_space && queued <= room)
+    bool ok = trim_for_space(sweep, scan, reserve, &budget, error);
+    sweep->short_of_space = is_nonzero(budget.missing);
+    if (!sweep->short_of_space && !budget.may_overflow)
         return ok;
 
     const uint64_t size = measure_files(sweep->spool, scan);
     rank_files(sweep, scan, reserve);
     const struct disk_space freed =
-        choose(scan, RANK_SPARED, (struct disk_space){.bytes = excess(size, room)});
+        choose(scan, RANK_SPARED, (struct disk_space){.bytes = excess(size, budget.room)});
     ok = remove_chosen(sweep, scan, LOSS_EVICTED, "the spool reached max_size",
                        FIRST_ERROR(ok, error)) &&
          ok;
-    choose(scan, RANK_FRESH, subtract(missing, freed));
-    return remove_chosen(sweep, scan, LOSS_DISK_FULL,
-                         missing.bytes > 0 ? "the disk had less than min_free"
-                                           : "the disk had fewer free inodes than min_free",
-                         FIRST_ERROR(ok, error)) &&
-           ok;
+    const struct disk_space freed_on_disk =
+        choose(scan, RANK_FRESH, subtract(budget.missing, freed));
+    ok = remove_chosen(sweep, scan, LOSS_DISK_FULL,
+                       budget.missing.bytes > 0 ? "the disk had less than min_free"
+                                                : "the disk had fewer free inodes than min_free",
+                       FIRST_ERROR(ok, error)) &&
+         ok;
+    /* History may still hold what has left the queues. */
+    if (is_nonzero(freed) || is_nonzero(freed_on_disk))
+        ok = trim_for_space(sweep, scan, reserve, &budget, FIRST_ERROR(ok, error)) && ok;
+    return ok;
 }

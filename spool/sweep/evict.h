@@ -11,5 +11,6 @@
 /* Removes what is older than max_age. */
 bool evict_expired(struct sweep *sweep, struct spool_scan *scan, struct error *error);
 
-/* Refills the reserve. Removes history, then the least valuable data, for max_size and min_free. */
+/* Refills the reserve. Trims history and the archive, then the queues, for max_size and min_free.
+ */
 bool evict_for_space(struct sweep *sweep, struct spool_scan *scan, struct error *error);

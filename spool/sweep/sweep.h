@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "spool/batch.h"
 #include "spool/clock_steps.h"
-#include "spool/queue/ledger.h"
+#include "spool/kept.h"
 
 /* A sender that keeps up takes each file sooner than this. */
 #define BEHIND_AGE SECOND
@@ -25,16 +25,12 @@ struct spool_limits {
     struct disk_share min_free;
     int64_t history_age; /* 0 keeps none */
     int64_t history_max_size;
+    int64_t archive_age[TIER_COUNT]; /* likewise */
+    int64_t archive_max_size;
 };
 
-/* An amount of both things that a file system can run out of. */
-struct disk_space {
-    uint64_t bytes;
-    uint64_t inodes;
-};
-
-/* When history is next to be listed, and its size at the last listing. Zeroed, it is due. */
-struct history_schedule {
+/* When history and the archive are next listed, and their last size. Zeroed, it is due. */
+struct trim_schedule {
     int64_t due; /* monotonic */
     uint64_t size;
 };
@@ -44,8 +40,8 @@ struct sweep {
     const struct spool *spool;
     const struct routes *routes;
     const struct spool_limits *limits;
-    struct clock_steps *clock_steps;  /* the sweep updates it */
-    struct history_schedule *history; /* likewise */
+    struct clock_steps *clock_steps; /* the sweep updates it */
+    struct trim_schedule *trimming;  /* likewise */
     bool sending; /* an agent runs: keep the reserve, and give its senders a moment for new files */
     line_sorter *sort_lines; /* for recompressing a backlog; with NULL, that is not done */
 
@@ -59,3 +55,7 @@ struct sweep {
 
 /* Does one round, which takes a bounded time to join. A failure of one part stops no other. */
 bool sweep_spool(struct sweep *sweep, struct error *error);
+
+/* The bytes that can be written to the spool's disk before min_free is reached. */
+bool sweep_disk_room(const struct spool *spool, const struct spool_limits *limits, uint64_t *room,
+                     struct error *error);

@@ -48,8 +48,8 @@ struct distribution {
     size_t count;
     const struct strlist *queues;
     enum queue_subdir subdir;
-    struct queue_fault *fault; /* NULL if every queue must take them, or none */
-    bool history;
+    struct queue_fault *fault;      /* NULL if every queue must take them, or none */
+    const struct routes *history;   /* NULL if they do not go there */
     const struct time_range *range; /* of the one batch, if it is known */
 };
 
@@ -139,8 +139,8 @@ static bool add_to_queues(const struct distribution *job, struct error *error)
 /* This fails only if there is no queue, so that the batch is lost. The janitor reports the rest. */
 static bool add_to_history(const struct distribution *job, size_t index, struct error *error)
 {
-    return history_add(job->spool, source_path(job, index).text, &job->batches[index], job->range,
-                       error) ||
+    return history_add(job->spool, job->history, source_path(job, index).text, &job->batches[index],
+                       job->range, error) ||
            job->queues->count > 0;
 }
 
@@ -148,7 +148,7 @@ static bool distribute(const struct distribution *job, struct error *error)
 {
     bool ok = job->count == 0 || add_to_queues(job, error);
 
-    for (size_t i = 0; ok && job->history && i < job->count; i++)
+    for (size_t i = 0; ok && job->history != NULL && i < job->count; i++)
         ok = add_to_history(job, i, error);
     for (size_t i = 0; ok && i < job->count; i++)
         ok = fs_remove(job->spool, source_path(job, i).text, error);
@@ -159,14 +159,17 @@ static struct distribution new_batch_job(const struct spool *spool, const struct
                                          enum stream stream, const struct batch *batch,
                                          struct queue_fault *fault)
 {
+    static const struct strlist NO_QUEUES = {0};
+    const bool is_local = batch != NULL && batch_origin(batch) == ORIGIN_LOCAL;
+
     return (struct distribution){
         .spool = spool,
         .prefix = fs_path(TMP_DIRECTORY "/%s", STREAM_PREFIXES[stream]),
         .batches = batch,
         .count = 1,
-        .queues = &routes->queues[stream],
+        .queues = is_local ? &NO_QUEUES : &routes->queues[stream],
         .fault = fault,
-        .history = routes->history && stream == STREAM_POINTS,
+        .history = routes->history && stream == STREAM_POINTS ? routes : NULL,
     };
 }
 

@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "spool/history.h"
+#include "spool/kept.h"
 
 #define STEP ((off_t)(16 * KIB))
 
@@ -98,7 +98,7 @@ bool reserve_release(const struct spool *spool, size_t needed)
 {
     struct statvfs disk;
 
-    if (history_make_room(spool, needed + 2 * STEP, INODES_PER_RELEASE))
+    if (kept_make_room(spool, (struct disk_space){needed + 2 * STEP, INODES_PER_RELEASE}))
         return true;
     if (fstatvfs(spool->dir, &disk) == 0 && disk.f_files > 0 && disk.f_favail < INODES_PER_RELEASE)
         return release_inodes(spool);

@@ -20,7 +20,8 @@ uint64_t reserve_size(uint64_t max_size);
 /* Brings the reserve as near to `size` as the disk allows. */
 void reserve_fill(const struct spool *spool, uint64_t size);
 
-/* After ENOSPC, frees `needed` bytes or a few inodes, from history or else from the reserve. */
+/* After ENOSPC, frees `needed` bytes or a few inodes, from spool/kept.h or else from the reserve.
+ */
 bool reserve_release(const struct spool *spool, size_t needed);
 
 /* Like fs_write, but takes from the reserve if the disk is full. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "agent/recorder.h"
 #include "agent/supervisor/child_main.h"
 #include "base/io/loop.h"
 #include "base/log.h"
@@ -33,7 +34,7 @@ struct janitor {
     struct status_slot *status;
     bool agent_runs;
     struct clock_steps clock_steps;
-    struct history_schedule history;
+    struct trim_schedule trimming;
     size_t open_minutes; /* saved minutes that the last round left */
     bool idle;           /* that round went well, and found no limit near */
     int64_t sweep_due;   /* while it is idle */
@@ -74,7 +75,7 @@ static void sweep_open_spool(struct janitor *janitor, const struct spool *spool)
                           &config->routes,
                           &config->limits,
                           &janitor->clock_steps,
-                          &janitor->history,
+                          &janitor->trimming,
                           janitor->agent_runs,
                           janitor->agent_runs ? line_group_by_series : NULL};
     struct error error;
@@ -120,6 +121,7 @@ size_t janitor_sweep_once(const struct config *config)
 {
     struct janitor janitor = {config, xcalloc(1, sizeof *janitor.status)};
 
+    recorder_run_once(config);
     run_round(&janitor);
     free(janitor.status);
     return janitor.open_minutes;

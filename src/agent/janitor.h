@@ -4,8 +4,8 @@
 #include "agent/supervisor/child_spec.h"
 
 /*
- * One round, for a command that finds no agent running. Losses and failures are logged. Returns the
- * number of collectors whose saved minute has not ended yet.
+ * One round, and the recorder's, for a command that finds no agent running. Losses and failures are
+ * logged. Returns the number of collectors whose saved minute has not ended yet.
  */
 size_t janitor_sweep_once(const struct config *config);
 

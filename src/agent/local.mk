@@ -2,6 +2,7 @@ libstatspool_a_SOURCES += \
 	%D%/disk_job.c %D%/disk_job.h \
 	%D%/flush.c %D%/flush.h \
 	%D%/janitor.c %D%/janitor.h \
+	%D%/recorder.c %D%/recorder.h \
 	%D%/admin/adhoc_client.c %D%/admin/adhoc_client.h \
 	%D%/admin/adhoc_probe.c %D%/admin/adhoc_probe.h \
 	%D%/admin/adhoc_probe_child.c \

@@ -24,6 +24,7 @@ libstatspool_a_SOURCES += \
 	%D%/codec/snappy_block.h \
 	%D%/containers/grid.c %D%/containers/grid.h \
 	%D%/containers/hash_set.c %D%/containers/hash_set.h \
+	%D%/containers/heap.c %D%/containers/heap.h \
 	%D%/containers/map.c %D%/containers/map.h \
 	%D%/containers/strlist.c %D%/containers/strlist.h \
 	%D%/io/blocking_call.c %D%/io/blocking_call.h \

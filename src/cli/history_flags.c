@@ -1,11 +1,30 @@
 #include "cli/history_flags.h"
 
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timeparse.h"
 #include "spool/history.h"
+
+/* "today", "yesterday", or a day of the week, which is the last such day, today included. */
+static bool read_day_name(struct span word, int64_t now, struct tm *day)
+{
+    static const char *const WEEKDAYS[] = {"sunday",   "monday", "tuesday", "wednesday",
+                                           "thursday", "friday", "saturday"};
+    const int week = COUNT_OF(WEEKDAYS);
+    const time_t seconds = now / SECOND;
+
+    if (localtime_r(&seconds, day) == NULL)
+        return false;
+    int days_ago = span_is_nocase(word, "today") ? 0 : span_is_nocase(word, "yesterday") ? 1 : -1;
+    for (int i = 0; i < week; i++)
+        if (span_is_nocase(word, WEEKDAYS[i]))
+            days_ago = (day->tm_wday - i + week) % week;
+    day->tm_mday -= days_ago;
+    return days_ago >= 0 && timegm(day) >= 0;
+}
 
 /* A time of day is the last one that has passed, and a date alone is its local midnight. */
 static bool parse_time(const char *text, int64_t now, int64_t *time)
@@ -16,9 +35,18 @@ static bool parse_time(const char *text, int64_t now, int64_t *time)
         *time = now - age;
         return true;
     }
-    char *midnight = xformat("%sT00:00", text);
-    const bool ok = timeparse_time(text, now - DAY, time) || timeparse_time(midnight, now, time);
+    struct span rest = span_of(text);
+    struct span word;
+    struct tm day;
+    char *dated =
+        span_next_word(&rest, &word) && read_day_name(word, now, &day)
+            ? xformat("%d-%02d-%02d%s", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday, rest.data)
+            : xstrdup(text);
+    char *midnight = xformat("%sT00:00", dated);
+    const bool ok = timeparse_time(dated, now - DAY, time) || timeparse_time(midnight, now, time);
+
     free(midnight);
+    free(dated);
     return ok;
 }
 
@@ -29,8 +57,8 @@ static bool read_flag(const struct invocation *invocation, const char *flag, int
 
     return text == NULL || parse_time(text, now, time) ||
            fail(error,
-                "--%s: \"%s\" is neither a duration such as 10m, nor a time such as 14:30 or "
-                "2026-03-01T14:30Z",
+                "--%s: \"%s\" is neither a duration such as 10m, nor a time such as 14:30, "
+                "yesterday, \"tuesday 23:00\" or 2026-03-01T14:30Z",
                 flag, text);
 }
 
@@ -48,6 +76,19 @@ bool flag_time_range(const struct invocation *invocation, struct time_range *ran
                 text_time(range->last).text);
 }
 
+bool flag_history_range(const struct invocation *invocation, struct history_range *range,
+                        struct error *error)
+{
+    if (!flag_time_range(invocation, &range->times, error))
+        return false;
+    const int64_t now = clock_wall();
+    const int64_t end = MAX(MIN(range->times.last, now), 0);
+
+    range->is_recent = flag_value(invocation, "since") == NULL;
+    range->recent_since = end - MIN(invocation->config->limits.history_age, end);
+    return true;
+}
+
 const char *flag_spool_dir(const struct invocation *invocation, struct error *error)
 {
     const char *directory = flag_value(invocation, "spool");
@@ -60,10 +101,13 @@ const char *flag_spool_dir(const struct invocation *invocation, struct error *er
         return NULL;
     }
     char *history = xformat("%s/" HISTORY_DIRECTORY, directory);
-    if (stat(history, &status) != 0 && (errno == ENOENT || errno == ENOTDIR))
+    char *archive = xformat("%s/" ARCHIVE_DIRECTORY, directory);
+    if (stat(archive, &status) != 0 && stat(history, &status) != 0 &&
+        (errno == ENOENT || errno == ENOTDIR))
         log_warning("--spool: there is no %s; name the directory that holds \"" HISTORY_DIRECTORY
-                    "\"",
+                    "\" or \"" ARCHIVE_DIRECTORY "\"",
                     history);
+    free(archive);
     free(history);
     return directory;
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define ERASE_TO_END "\033[K"
+#define PROGRESS_INTERVAL (500 * MILLISECOND)
 
 void output_document(json_t *value, bool as_json, void (*print_text)(const json_t *value))
 {
@@ -69,6 +70,29 @@ void output_progress(const char *format, ...)
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     fputs(ERASE_TO_END "\r", stderr);
+}
+
+/* Monotonic; 0 until a read begins. */
+static int64_t progress_due;
+static bool has_shown_progress;
+
+void output_progress_share(double share)
+{
+    const int64_t now = clock_mono();
+
+    if (progress_due != 0 && now < progress_due)
+        return;
+    if (progress_due != 0)
+        output_progress("reading: %.0f%%", 100 * MIN(share, 1));
+    has_shown_progress = progress_due != 0;
+    progress_due = now + PROGRESS_INTERVAL;
+}
+
+void output_progress_end(void)
+{
+    if (has_shown_progress)
+        output_progress("%s", "");
+    has_shown_progress = false;
 }
 
 static void print_chain_lines(struct span lines, void *owner)

@@ -24,3 +24,7 @@ void output_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 /* A chain that ends on standard output: CHAIN_PRINT or CHAIN_PRINT_ROLLUPS. The caller closes it.
  */
 struct chain *output_chain(const struct config *config, enum chain_output output);
+
+/* Shows how much of a read is done, from 0 to 1, once that has taken a while; and removes that. */
+void output_progress_share(double share);
+void output_progress_end(void);

@@ -47,13 +47,13 @@ static enum exit_status run_report(struct invocation *invocation, struct error *
 {
     const struct config *config = invocation->config;
     const char *spool_dir = flag_spool_dir(invocation, error);
-    struct time_range range;
+    struct history_range range;
 
-    if (spool_dir == NULL || !flag_time_range(invocation, &range, error))
+    if (spool_dir == NULL || !flag_history_range(invocation, &range, error))
         return EXIT_USAGE;
     /* One point from a clock that ran ahead would widen every interval. */
     if (flag_value(invocation, "until") == NULL)
-        range.last = clock_wall();
+        range.times.last = clock_wall();
     const struct report_query query = {spool_dir, range, config->node.hostname, &config->specs,
                                        &config->filter_list};
     json_t *report = report_read(&query, error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/admin/client.h"
+#include "archive/format/segment.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -67,12 +68,33 @@ static bool verify_batch(struct inspection *inspection, const char *queue, enum 
     return ok;
 }
 
-static bool read_all(struct inspection *inspection, const struct invocation *invocation)
+static bool check_damage(const struct inspection *inspection)
 {
-    return inspect_operands(inspection, invocation, inspect_batches) &&
-           (inspection->damaged == 0 ||
-            fail(inspection->error, "%" PRIu64 " of %" PRIu64 " files are damaged",
-                 inspection->damaged, inspection->files));
+    return inspection->damaged == 0 ||
+           fail(inspection->error, "%" PRIu64 " of %" PRIu64 " files are damaged",
+                inspection->damaged, inspection->files);
+}
+
+static bool verify_archive(struct inspection *inspection, const char *spool_dir)
+{
+    struct archive_list list = {0};
+    struct spool spool;
+    struct error *error = inspection->error;
+    bool ok = spool_open(&spool, spool_dir, SPOOL_EXISTING, error)
+                  ? archive_list(&spool, &list, error)
+                  : error->code == ENOENT;
+
+    for (size_t i = 0; ok && i < list.count; i++) {
+        const enum fetch_result result = segment_verify(&spool, &list.items[i], error);
+        if (result == FETCH_DAMAGED)
+            log_error("%s is damaged: %s", archive_path(&list.items[i]).text, error->text);
+        inspection->files += result != FETCH_GONE ? 1 : 0;
+        inspection->damaged += result == FETCH_DAMAGED ? 1 : 0;
+        ok = result != FETCH_FAILED;
+    }
+    archive_list_free(&list);
+    spool_close(&spool);
+    return ok;
 }
 
 static enum exit_status run_cat(struct invocation *invocation, struct error *error)
@@ -81,14 +103,18 @@ static enum exit_status run_cat(struct invocation *invocation, struct error *err
     struct inspection inspection = {
         .subdirs = {!aside, aside}, .visit = print_batch, .error = error};
 
-    return exit_status_of(read_all(&inspection, invocation));
+    return exit_status_of(inspect_operands(&inspection, invocation, inspect_batches) &&
+                          check_damage(&inspection));
 }
 
 static enum exit_status run_verify(struct invocation *invocation, struct error *error)
 {
     struct inspection inspection = {.subdirs = {true, true}, .visit = verify_batch, .error = error};
 
-    if (!read_all(&inspection, invocation))
+    if (!inspect_operands(&inspection, invocation, inspect_batches) ||
+        (invocation->operands.count == 0 &&
+         !verify_archive(&inspection, invocation->config->spool_dir)) ||
+        !check_damage(&inspection))
         return EXIT_FAILED;
     printf("%" PRIu64 " files, all intact\n", inspection.files);
     return EXIT_DONE;
@@ -134,8 +160,7 @@ static enum exit_status run_resend(struct invocation *invocation, struct error *
     const char *name = invocation->operands.items[0];
     const struct endpoint *endpoint = config_require_endpoint(config, name, error);
     struct time_range range;
-    struct time_range extent;
-    uint64_t points = 0;
+    struct history_extent kept;
 
     if (endpoint == NULL)
         return EXIT_USAGE;
@@ -145,12 +170,19 @@ static enum exit_status run_resend(struct invocation *invocation, struct error *
     }
     if (!flag_time_range(invocation, &range, error))
         return EXIT_USAGE;
-    if (!history_extent(config->spool_dir, &extent, error) ||
-        !history_resend(config->spool_dir, endpoint->name, range, &points, error))
-        return EXIT_FAILED;
+    struct resending resending = {config->spool_dir, &config->routes, &config->limits,
+                                  endpoint->name,    range,           output_progress_share};
+    const bool ok =
+        history_extent(config->spool_dir, false, &kept, error) && history_resend(&resending, error);
+    const uint64_t points = resending.points;
+    const struct time_range extent = kept.seconds;
+
+    output_progress_end();
     if (points > 0)
         describe_resend(config, endpoint, points);
-    else
+    if (!ok)
+        return EXIT_FAILED;
+    if (points == 0)
         printf("%s: 0 points are queued again\n", endpoint->name);
     if (extent.first > extent.last)
         log_warning("history is empty");
@@ -224,7 +256,7 @@ const struct command SPOOL_CAT_COMMAND = {
 const struct command SPOOL_VERIFY_COMMAND = {
     .name = "spool verify",
     .operands = "[ENDPOINT|FILE...]",
-    .summary = "Check that every file is intact",
+    .summary = "Check that every file of the queues and the archive is intact",
     .max_operands = ANY_NUMBER,
     .config_mode = CONFIG_BEST_EFFORT,
     .run = run_verify,

@@ -153,6 +153,21 @@ static void print_endpoint(const json_t *endpoint)
     }
 }
 
+static void print_archive(const json_t *archive)
+{
+    const char *seconds = json_get_string(archive, "seconds_since");
+    const char *minutes = json_get_string(archive, "minutes_since");
+
+    if (seconds == NULL && minutes == NULL)
+        return;
+    printf("\narchive  %s", text_approx_size((uint64_t)number_at(archive, "bytes")).text);
+    if (seconds != NULL)
+        printf(", seconds since %s", seconds);
+    if (minutes != NULL)
+        printf(", minutes since %s", minutes);
+    putchar('\n');
+}
+
 void status_print(const json_t *status)
 {
     const json_t *endpoints = json_object_get(status, "endpoints");
@@ -173,6 +188,7 @@ void status_print(const json_t *status)
     if (json_get_string(status, "spool_error") != NULL)
         printf("\nthe spool is %s: %s\n", json_get_text(status, "spool_state"),
                json_get_text(status, "spool_error"));
+    print_archive(json_object_get(status, "archive"));
     json_array_foreach(endpoints, i, endpoint)
         print_endpoint(endpoint);
     if (json_array_size(endpoints) == 0 && json_get_string(status, "spool_error") == NULL)

@@ -1,77 +1,186 @@
 #include "history/file_set.h"
 
-#include "base/codec/gzip.h"
+#include "archive/format/minute.h"
+#include "base/clock.h"
 #include "base/log.h"
 
-static int compare_latest_first(const void *left, const void *right)
-{
-    const struct history_file *one = left;
-    const struct history_file *other = right;
+/* A running agent publishes far more often than this. */
+#define HISTORY_BREAK (10 * MINUTE)
 
-    if (one->range.first != other->range.first)
-        return one->range.first > other->range.first ? -1 : 1;
-    return batch_compare(other, one);
+struct time_range set_file_range(const struct set_file *file)
+{
+    return file->segment != NULL ? file->segment->range : file->batch.range;
 }
 
-/* Makes `pending` the files that are there now and have not been given yet. */
-static bool list_files(struct file_set *set, struct error *error)
+enum batch_origin set_file_origin(const struct set_file *file)
 {
-    struct history_list *pending = &set->pending;
-    const bool ok = history_list(&set->spool, pending, error);
-    size_t count = 0;
+    return file->segment != NULL ? file->segment->origin : batch_origin(&file->batch.batch);
+}
 
-    for (size_t i = 0; i < pending->count; i++) {
-        const struct history_file *file = &pending->items[i];
-        if (time_ranges_overlap(file->range, set->range) &&
-            map_get(&set->given, batch_key(&file->batch)) == NULL)
-            pending->items[count++] = *file;
+static bool add_file(struct file_set *set, struct set_file file)
+{
+    if (file.wanted.first > file.wanted.last ||
+        !time_ranges_overlap(set_file_range(&file), file.wanted))
+        return false;
+    file.sequence = (int64_t)set->count;
+    set->files = xgrow(set->files, set->count, &set->capacity, sizeof file);
+    set->files[set->count++] = file;
+    return true;
+}
+
+/* How many of these numbers are those of files of seconds. */
+static int64_t count_seconds(const struct archive_list *archive, enum batch_origin origin,
+                             int64_t first, int64_t last)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; i < archive->count; i++) {
+        const struct archive_file *file = &archive->items[i];
+        if (file->tier == TIER_SECONDS && file->origin == origin && file->first_number <= last &&
+            file->last_number >= first)
+            count += MIN(last, file->last_number) - MAX(first, file->first_number) + 1;
     }
-    pending->count = count;
-    if (count > 1)
-        qsort(pending->items, count, sizeof *pending->items, compare_latest_first);
-    return ok;
+    return count;
 }
 
-bool file_set_open(struct file_set *set, const char *spool_dir, struct time_range range,
+/* The node's own points are published as they are taken, so history has those of its time. */
+bool file_set_has_seconds(const struct file_set *set, const struct set_file *file,
+                          const struct archive_row *minute)
+{
+    const enum batch_origin origin = file->segment->origin;
+
+    return (origin != ORIGIN_FORWARDED && time_range_has(set->unbroken_history, minute->time)) ||
+           count_seconds(&set->archive, origin, minute->order, minute->order) > 0;
+}
+
+bool file_set_has_some_seconds(const struct file_set *set, const struct set_file *file)
+{
+    const struct archive_file *minutes = file->segment;
+
+    return minutes->tier == TIER_MINUTES &&
+           (time_ranges_overlap(set->unbroken_history, minutes->range) ||
+            count_seconds(&set->archive, minutes->origin, minutes->first_number,
+                          minutes->last_number) > 0);
+}
+
+static void add_segments(struct file_set *set, struct history_range range)
+{
+    if (range.is_recent)
+        range.times.first = MAX(range.times.first, range.recent_since);
+    for (size_t i = 0; i < set->archive.count; i++) {
+        const struct archive_file *segment = &set->archive.items[i];
+        struct set_file file = {segment, .wanted = range.times};
+        if (segment->tier == TIER_MINUTES) {
+            file.wanted.first = minute_of(file.wanted.first);
+            if (count_seconds(&set->archive, segment->origin, segment->first_number,
+                              segment->last_number) > segment->last_number - segment->first_number)
+                continue;
+        }
+        add_file(set, file);
+    }
+}
+
+static bool overlaps_seconds(const struct file_set *set, const struct history_file *batch)
+{
+    for (size_t i = 0; i < set->count && set->files[i].segment != NULL; i++)
+        if (set->files[i].segment->tier == TIER_SECONDS &&
+            time_ranges_overlap(set->files[i].segment->range, batch->range))
+            return true;
+    return false;
+}
+
+static void add_history(struct file_set *set, const struct history_list *history,
+                        const struct history_list *inbox, struct history_range range)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        struct set_file file = {NULL, history->items[i], SHELF_HISTORY, range.times};
+        if (!archive_covers(&set->archive, inbox, &file.batch, COVERAGE_WHOLE)) {
+            set->may_repeat |= add_file(set, file) && overlaps_seconds(set, &file.batch);
+        } else if (range.is_recent && !history_list_has(inbox, &file.batch)) {
+            /* A joined file repeats its parts in the inbox. */
+            file.wanted.last = MIN(file.wanted.last, range.recent_since - 1);
+            set->may_repeat |= add_file(set, file) && file.batch.newest != file.batch.batch.time;
+        }
+    }
+}
+
+static struct time_range find_unbroken(const struct history_list *history)
+{
+    struct time_range range = NO_TIME;
+
+    for (size_t i = history->count; i-- > 0;) {
+        const struct history_file *file = &history->items[i];
+        if (batch_origin(&file->batch) == ORIGIN_FORWARDED || file->newest < 0)
+            continue;
+        if (range.first <= range.last && range.first - file->newest > HISTORY_BREAK)
+            break;
+        range = time_range_union(range, (struct time_range){file->batch.time, file->newest});
+    }
+    return range;
+}
+
+/* A batch moves from each of these places to the next, so in this order it is seen at least once.
+ */
+bool file_set_open(struct file_set *set, const char *spool_dir, struct history_range range,
                    struct error *error)
 {
-    *set = (struct file_set){.range = range};
+    struct history_list history = {0};
+    struct history_list inbox = {0};
+
+    *set = (struct file_set){0};
     if (!spool_open(&set->spool, spool_dir, SPOOL_EXISTING, error))
         return error->code == ENOENT;
-    return list_files(set, error);
+    const bool ok = history_list(&set->spool, SHELF_HISTORY, &history, error) &&
+                    history_list(&set->spool, SHELF_INBOX, &inbox, error) &&
+                    archive_list(&set->spool, &set->archive, error);
+
+    set->may_repeat = set->archive.is_changing;
+    set->unbroken_history = find_unbroken(&history);
+    add_segments(set, range);
+    add_history(set, &history, &inbox, range);
+    for (size_t i = 0; i < inbox.count; i++)
+        add_file(set, (struct set_file){NULL, inbox.items[i], SHELF_INBOX, range.times});
+    history_list_free(&history);
+    history_list_free(&inbox);
+    return ok;
 }
 
 void file_set_close(struct file_set *set)
 {
     spool_close(&set->spool);
-    history_list_free(&set->pending);
-    map_free(&set->given, NULL);
+    archive_list_free(&set->archive);
+    free(set->files);
 }
 
-const struct history_file *file_set_peek(const struct file_set *set)
+void file_set_log_damage(const struct set_file *file, const struct error *damage)
 {
-    return set->pending.count > 0 ? &set->pending.items[set->pending.count - 1] : NULL;
+    const struct spool_path path = file->segment != NULL ? archive_path(file->segment)
+                                                         : history_path(file->shelf, &file->batch);
+
+    log_warning("%s is damaged, and what cannot be read of it is skipped: %s", path.text,
+                damage->text);
 }
 
-enum fetch_result file_set_next(struct file_set *set, struct history_file *file, struct buf *text,
-                                struct error *error)
+enum fetch_result file_set_fetch(const struct file_set *set, const struct set_file *file,
+                                 struct buf *text, struct error *error)
 {
-    struct buf stored = {0};
-
-    *file = set->pending.items[--set->pending.count];
-    if (map_get(&set->given, batch_key(&file->batch)) == NULL)
-        map_put(&set->given, batch_key(&file->batch), set);
-    const struct spool_path path = history_path(file);
-    enum fetch_result result = queue_fetch(&set->spool, path.text, &file->batch, &stored, error);
     text->length = 0;
-    if (result == FETCH_OK && !gzip_inflate(buf_span(&stored), file->batch.text_size, text)) {
-        error_set(error, 0, "it does not inflate");
-        result = FETCH_DAMAGED;
-    }
+    const enum fetch_result result =
+        history_fetch(&set->spool, file->shelf, &file->batch, text, error);
+
     if (result == FETCH_DAMAGED)
-        log_warning("%s is damaged, and is skipped: %s", path.text, error->text);
-    if (result == FETCH_GONE && !list_files(set, error))
-        result = FETCH_FAILED;
-    buf_free(&stored);
+        file_set_log_damage(file, error);
+    return result;
+}
+
+enum fetch_result file_set_open_segment(const struct file_set *set, const struct set_file *file,
+                                        struct shape_table *shapes, struct segment *segment,
+                                        struct error *error)
+{
+    const enum fetch_result result =
+        segment_open(segment, &set->spool, file->segment, shapes, error);
+
+    if (result == FETCH_DAMAGED)
+        file_set_log_damage(file, error);
     return result;
 }

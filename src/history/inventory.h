@@ -1,10 +1,7 @@
 /* What history has: each measurement with its series, fields and times. */
 #pragma once
 
-#include "base/containers/map.h"
-#include "base/containers/strlist.h"
-#include "line/parse.h"
-#include "spool/batch.h"
+#include "history/selection.h"
 
 struct inventory_entry {
     struct map series;     /* by key */
@@ -17,12 +14,18 @@ struct inventory_entry {
 
 /* A zeroed one is empty. */
 struct inventory {
-    struct map entries;   /* by measurement as it is written in a line */
-    struct map by_name;   /* the same without escapes */
-    struct strlist names; /* without escapes */
+    struct map entries;        /* by measurement as it is written in a line */
+    struct map by_name;        /* the same without escapes */
+    struct strlist names;      /* without escapes */
+    struct time_range minutes; /* that are counted as a point each, since their points are gone */
 };
 
-void inventory_add(struct inventory *inventory, const struct line *line);
+/*
+ * Replaces it with what a query would read. Of the query's `visit_minute` it only asks whether
+ * there is one. For most of the archive, the indexes alone are read.
+ */
+bool inventory_read(struct inventory *inventory, const struct history_query *query,
+                    struct selection *selection, struct error *error);
 
 /* The entry for a measurement, or NULL. */
 const struct inventory_entry *inventory_find(const struct inventory *inventory, const char *name);

@@ -1,4 +1,6 @@
 libstatspool_a_SOURCES += \
+	%D%/drive_names.c %D%/drive_names.h \
+	%D%/moment.c %D%/moment.h \
 	%D%/file_set.c %D%/file_set.h \
 	%D%/inventory.c %D%/inventory.h \
 	%D%/reader.c %D%/reader.h \

@@ -1,74 +1,104 @@
 #include "history/reader.h"
 
 #include "base/text.h"
-#include "history/file_set.h"
 
-/* For lines in memory at once. Only files that all span the same long time come near it. */
+/* For lines in memory at once. Only batches that all span the same long time come near it. */
 #define MERGE_LIMIT GIB
+
+/* Within a timestamp, lines come by file, and within a file of the archive by series. */
+#define SERIES_PER_FILE (INT64_C(1) << 32)
+
+enum source_kind {
+    SOURCE_FILE, /* not opened yet */
+    SOURCE_LINES,
+    SOURCE_BLOCK,
+};
 
 struct line_position {
     int64_t timestamp;
     size_t offset;
 };
 
-/* The wanted lines of one file, sorted by time. */
-struct merge_source {
+/* The wanted lines of one batch, sorted by time. */
+struct batch_lines {
     struct buf text;
     struct line_position *lines;
     size_t count;
     size_t capacity;
     size_t next;
-    uint64_t sequence; /* keeps lines of equal time in the order of their files */
+};
+
+/* A file of the archive, which stays open for as long as any of its blocks is in the heap. */
+struct shared_segment {
+    struct segment segment;
+    size_t users;
+    bool has_some_seconds;
+    bool is_damaged;
+};
+
+struct merge_source {
+    enum source_kind kind;
+    const struct set_file *file;
+    struct batch_lines batch;      /* of SOURCE_LINES */
+    struct shared_segment *shared; /* this and the rest are of SOURCE_BLOCK */
+    struct span key;
+    struct block_rows *rows;
 };
 
 struct history_merge {
     const struct history_query *query;
     struct file_set files;
+    struct time_range extent; /* of the wanted timestamps */
+    struct shape_table shapes;
+    struct heap heap; /* of struct merge_source */
     struct buf inflated;
-    struct merge_source *heap; /* the one with the earliest next line is first */
-    size_t count;
-    size_t capacity;
-    size_t size; /* of the sources' text */
-    uint64_t opened;
-    int64_t now;     /* the timestamp that the reading has reached */
-    struct map seen; /* the lines with that timestamp */
+    size_t size; /* of the batches' text */
+    int64_t now; /* the timestamp that the reading has reached. All before it has been visited */
+    struct moment moment;
+    bool is_stopped;
 };
 
-static int64_t next_timestamp(const struct merge_source *source)
+static void release(struct shared_segment *shared)
 {
-    return source->lines[source->next].timestamp;
+    if (--shared->users > 0)
+        return;
+    segment_close(&shared->segment);
+    free(shared);
 }
 
-static bool comes_before(const struct merge_source *one, const struct merge_source *other)
+static void remove_first_source(struct history_merge *merge)
 {
-    if (next_timestamp(one) != next_timestamp(other))
-        return next_timestamp(one) < next_timestamp(other);
-    return one->sequence < other->sequence;
-}
+    struct merge_source *source = merge->heap.entries[0].item;
 
-static void swap_sources(struct merge_source *one, struct merge_source *other)
-{
-    const struct merge_source kept = *one;
-
-    *one = *other;
-    *other = kept;
-}
-
-static void sift_up(struct merge_source *heap, size_t at)
-{
-    for (; at > 0 && comes_before(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        swap_sources(&heap[at], &heap[(at - 1) / 2]);
-}
-
-static void sift_down(struct merge_source *heap, size_t count)
-{
-    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
-        if (child + 1 < count && comes_before(&heap[child + 1], &heap[child]))
-            child++;
-        if (!comes_before(&heap[child], &heap[at]))
-            break;
-        swap_sources(&heap[at], &heap[child]);
+    heap_remove_first(&merge->heap);
+    merge->size -= source->batch.text.length;
+    buf_free(&source->batch.text);
+    free(source->batch.lines);
+    if (source->kind == SOURCE_BLOCK) {
+        block_rows_free(source->rows);
+        release(source->shared);
     }
+    free(source);
+}
+
+static struct merge_source *new_source(enum source_kind kind, const struct set_file *file)
+{
+    struct merge_source *source = xcalloc(1, sizeof *source);
+
+    source->kind = kind;
+    source->file = file;
+    return source;
+}
+
+static struct time_range still_wanted(const struct history_merge *merge,
+                                      const struct set_file *file)
+{
+    return (struct time_range){MAX(file->wanted.first, merge->now), file->wanted.last};
+}
+
+static bool accepts(const struct history_query *query, struct span key)
+{
+    return query->accept == NULL || query->accept(key, query->context);
 }
 
 static int compare_positions(const void *left, const void *right)
@@ -81,114 +111,238 @@ static int compare_positions(const void *left, const void *right)
     return one->offset < other->offset ? -1 : 1;
 }
 
-/* A file that replaces one that has gone may repeat lines from before `now`. */
-static void select_lines(const struct history_merge *merge, struct merge_source *source)
+static void select_lines(const struct history_merge *merge, struct time_range range,
+                         struct batch_lines *batch)
 {
-    const struct history_query *query = merge->query;
-    const struct time_range range = {merge->now, query->range.last};
     struct span rest = buf_span(&merge->inflated);
     bool sorted = true;
 
     for (struct span text; line_next(&rest, &text);) {
         struct span copy = text;
         struct line line;
-        if (query->accept != NULL && !query->accept(line_series_key(text), query->context))
+        if (!accepts(merge->query, line_series_key(text)) || !line_next_spooled(&copy, &line) ||
+            !time_range_has(range, line.timestamp))
             continue;
-        if (!line_next_spooled(&copy, &line) || !time_range_has(range, line.timestamp))
-            continue;
-        if (source->count > 0 && line.timestamp < source->lines[source->count - 1].timestamp)
+        if (batch->count > 0 && line.timestamp < batch->lines[batch->count - 1].timestamp)
             sorted = false;
-        source->lines =
-            xgrow(source->lines, source->count, &source->capacity, sizeof *source->lines);
-        source->lines[source->count++] =
-            (struct line_position){line.timestamp, source->text.length};
-        buf_add_span(&source->text, text);
+        batch->lines = xgrow(batch->lines, batch->count, &batch->capacity, sizeof *batch->lines);
+        batch->lines[batch->count++] = (struct line_position){line.timestamp, batch->text.length};
+        buf_add_span(&batch->text, text);
     }
     if (!sorted)
-        qsort(source->lines, source->count, sizeof *source->lines, compare_positions);
+        qsort(batch->lines, batch->count, sizeof *batch->lines, compare_positions);
 }
 
-static bool open_next_file(struct history_merge *merge, struct error *error)
+static enum fetch_result open_batch(struct history_merge *merge, const struct set_file *file,
+                                    struct error *error)
 {
-    struct merge_source source = {.sequence = merge->opened++};
-    struct history_file file;
-    const enum fetch_result result = file_set_next(&merge->files, &file, &merge->inflated, error);
+    const enum fetch_result result = file_set_fetch(&merge->files, file, &merge->inflated, error);
+    struct batch_lines batch = {0};
 
-    if (result == FETCH_OK)
-        select_lines(merge, &source);
-    if (source.count == 0)
-        return result != FETCH_FAILED;
-    merge->heap = xgrow(merge->heap, merge->count, &merge->capacity, sizeof source);
-    merge->heap[merge->count] = source;
-    sift_up(merge->heap, merge->count++);
-    merge->size += source.text.length;
-    return merge->size <= MERGE_LIMIT ||
-           fail(error, "over %s of lines overlap in time; ask for a shorter range or fewer series",
-                text_size(MERGE_LIMIT).text);
+    select_lines(merge, still_wanted(merge, file), &batch);
+    if (batch.count == 0)
+        return result;
+    struct merge_source *source = new_source(SOURCE_LINES, file);
+    source->batch = batch;
+    heap_add(
+        &merge->heap,
+        (struct heap_entry){{batch.lines[0].timestamp, file->sequence * SERIES_PER_FILE}, source});
+    merge->size += batch.text.length;
+    if (merge->size <= MERGE_LIMIT)
+        return result;
+    error_set(error, 0, "over %s of lines overlap in time; ask for a shorter range or fewer series",
+              text_size(MERGE_LIMIT).text);
+    return FETCH_FAILED;
 }
 
-static void free_source(struct merge_source *source)
+static void add_blocks(struct history_merge *merge, const struct set_file *file,
+                       struct shared_segment *shared, size_t index)
 {
-    buf_free(&source->text);
-    free(source->lines);
+    const struct segment_series *series = &shared->segment.series[index];
+
+    for (size_t i = 0; i < series->count; i++) {
+        if (!time_ranges_overlap(series->blocks[i].range, still_wanted(merge, file)))
+            continue;
+        struct merge_source *source = new_source(SOURCE_BLOCK, file);
+        source->shared = shared;
+        source->key = series->key;
+        source->rows = block_rows_new(&shared->segment, &series->blocks[i]);
+        struct heap_entry entry =
+            block_rows_entry(source->rows, file->sequence * SERIES_PER_FILE + (int64_t)index);
+        entry.item = source;
+        heap_add(&merge->heap, entry);
+        shared->users++;
+    }
 }
 
-/* Returns whether to go on. */
-static bool visit_next_line(struct history_merge *merge)
+static enum fetch_result open_segment(struct history_merge *merge, const struct set_file *file,
+                                      struct error *error)
 {
-    struct merge_source *source = &merge->heap[0];
-    struct span rest = span_after(buf_span(&source->text), source->lines[source->next++].offset);
+    struct shared_segment *shared = xcalloc(1, sizeof *shared);
+    const enum fetch_result result =
+        file_set_open_segment(&merge->files, file, &merge->shapes, &shared->segment, error);
+
+    shared->users = 1;
+    shared->has_some_seconds = file_set_has_some_seconds(&merge->files, file);
+    for (size_t i = 0; result == FETCH_OK && i < shared->segment.series_count; i++)
+        if (accepts(merge->query, shared->segment.series[i].key))
+            add_blocks(merge, file, shared, i);
+    release(shared);
+    return result;
+}
+
+/* Each of the next two gives the first source's point to the moment. False after its last. */
+static bool take_line(struct history_merge *merge, struct heap_entry *entry)
+{
+    struct batch_lines *batch = &((struct merge_source *)entry->item)->batch;
+    struct span rest = span_after(buf_span(&batch->text), batch->lines[batch->next++].offset);
     struct line line;
-    bool go_on = true;
 
     line_next_spooled(&rest, &line);
-    if (line.timestamp != merge->now)
-        map_free(&merge->seen, NULL);
-    merge->now = line.timestamp;
-    if (map_get(&merge->seen, line.text) == NULL) {
-        map_put(&merge->seen, line.text, merge);
-        go_on = merge->query->visit(&line, merge->query->context);
-    }
-    if (source->next == source->count) {
-        struct merge_source finished = *source;
-        *source = merge->heap[--merge->count];
-        merge->heap[merge->count] = (struct merge_source){0};
-        merge->size -= finished.text.length;
-        free_source(&finished);
-    }
-    sift_down(merge->heap, merge->count);
-    return go_on;
+    moment_add_line(&merge->moment, &line);
+    if (batch->next == batch->count)
+        return false;
+    entry->keys[0] = batch->lines[batch->next].timestamp;
+    return true;
 }
 
+static bool take_row(struct history_merge *merge, struct heap_entry *entry, struct error *error)
+{
+    struct merge_source *source = entry->item;
+    struct shared_segment *shared = source->shared;
+    struct block_cursor *cursor = &source->rows->cursor;
+    const struct time_range wanted = still_wanted(merge, source->file);
+
+    if (source->rows->is_open && shared->segment.tier == TIER_SECONDS)
+        moment_add_row(&merge->moment, source->key, block_read_values(cursor));
+    else if (source->rows->is_open &&
+             !(shared->has_some_seconds &&
+               file_set_has_seconds(&merge->files, source->file, &cursor->row)))
+        moment_add_minute(&merge->moment, source->key, block_read_values(cursor));
+
+    bool has_more = block_rows_next(source->rows, error);
+    while (has_more && cursor->row.time < wanted.first)
+        has_more = block_rows_next(source->rows, error);
+    if (source->rows->is_damaged && !shared->is_damaged)
+        file_set_log_damage(source->file, error);
+    shared->is_damaged = shared->is_damaged || source->rows->is_damaged;
+    *entry = block_rows_entry(source->rows, entry->keys[1]);
+    entry->item = source;
+    return has_more && cursor->row.time <= wanted.last;
+}
+
+static void visit_moment(struct history_merge *merge)
+{
+    const struct history_query *query = merge->query;
+    struct moment *moment = &merge->moment;
+    const double length = (double)merge->extent.last - (double)merge->extent.first;
+    struct line line;
+
+    for (size_t i = 0; i < moment->minute_count && !merge->is_stopped; i++)
+        merge->is_stopped = !query->visit_minute(moment->minutes[i], query->context);
+    moment_drop_repeats(moment);
+    for (size_t i = 0; i < moment->line_count && !merge->is_stopped; i++)
+        if (moment_get_line(moment, i, merge->now, &line))
+            merge->is_stopped = !query->visit(&line, query->context);
+    moment_clear(moment);
+    if (query->on_progress != NULL && length > 0 && merge->now >= merge->extent.first)
+        query->on_progress(((double)merge->now - (double)merge->extent.first) / length);
+}
+
+static enum fetch_result merge_sources(struct history_merge *merge, struct error *error)
+{
+    enum fetch_result result = FETCH_OK;
+
+    while (merge->heap.count > 0 && result != FETCH_GONE && result != FETCH_FAILED) {
+        struct heap_entry *entry = &merge->heap.entries[0];
+        const struct merge_source *source = entry->item;
+        const struct set_file *file = source->file;
+        if (entry->keys[0] > merge->now) {
+            visit_moment(merge);
+            merge->now = entry->keys[0];
+        }
+        if (merge->is_stopped)
+            return FETCH_OK;
+        if (source->kind == SOURCE_FILE) {
+            remove_first_source(merge);
+            result = (file->segment != NULL ? open_segment : open_batch)(merge, file, error);
+        } else if (source->kind == SOURCE_LINES ? take_line(merge, entry)
+                                                : take_row(merge, entry, error)) {
+            heap_settle_first(&merge->heap);
+        } else {
+            remove_first_source(merge);
+        }
+    }
+    if (result != FETCH_GONE && result != FETCH_FAILED)
+        visit_moment(merge);
+    return result;
+}
+
+static void add_files(struct history_merge *merge)
+{
+    const struct history_query *query = merge->query;
+
+    for (size_t i = 0; i < merge->files.count; i++) {
+        const struct set_file *file = &merge->files.files[i];
+        const struct time_range range = set_file_range(file);
+        const struct time_range wanted = {MAX(range.first, still_wanted(merge, file).first),
+                                          MIN(range.last, file->wanted.last)};
+        const bool has_minutes = file->segment != NULL && file->segment->tier == TIER_MINUTES;
+        if (wanted.first > wanted.last || (has_minutes && query->visit_minute == NULL) ||
+            (query->accept_file != NULL && !query->accept_file(file)))
+            continue;
+        heap_add(&merge->heap,
+                 (struct heap_entry){{wanted.first, INT64_MIN}, new_source(SOURCE_FILE, file)});
+        merge->extent = time_range_union(merge->extent, wanted);
+    }
+}
+
+/* When a file has gone, another has its points, so the reading starts afresh from where it is. */
 bool history_read(const struct history_query *query, struct error *error)
 {
-    struct history_merge merge = {.query = query, .now = query->range.first};
-    bool ok = file_set_open(&merge.files, query->spool_dir, query->range, error);
+    struct history_merge merge = {.query = query, .extent = NO_TIME, .now = INT64_MIN};
+    enum fetch_result result = FETCH_GONE;
 
-    while (ok) {
-        const struct history_file *file = file_set_peek(&merge.files);
-        if (file != NULL && (merge.count == 0 || file->range.first <= next_timestamp(merge.heap)))
-            ok = open_next_file(&merge, error);
-        else if (merge.count == 0 || !visit_next_line(&merge))
-            break;
+    while (result == FETCH_GONE) {
+        result = FETCH_FAILED;
+        if (file_set_open(&merge.files, query->spool_dir, query->range, error)) {
+            add_files(&merge);
+            result = merge_sources(&merge, error);
+        }
+        while (merge.heap.count > 0)
+            remove_first_source(&merge);
+        moment_clear(&merge.moment);
+        file_set_close(&merge.files);
     }
-    for (size_t i = 0; i < merge.count; i++)
-        free_source(&merge.heap[i]);
-    free(merge.heap);
-    map_free(&merge.seen, NULL);
+    free(merge.heap.entries);
+    moment_free(&merge.moment);
+    shape_table_free(&merge.shapes);
     buf_free(&merge.inflated);
-    file_set_close(&merge.files);
-    return ok;
+    return result != FETCH_FAILED;
 }
 
-bool history_extent(const char *spool_dir, struct time_range *extent, struct error *error)
+bool history_extent(const char *spool_dir, bool own_first, struct history_extent *extent,
+                    struct error *error)
 {
-    struct file_set files;
-    const bool ok = file_set_open(&files, spool_dir, ALL_TIME, error);
+    struct file_set set;
+    const bool ok = file_set_open(&set, spool_dir, (struct history_range){ALL_TIME}, error);
+    bool only_own = false;
 
-    *extent = NO_TIME;
-    for (size_t i = 0; i < files.pending.count; i++)
-        *extent = time_range_union(*extent, files.pending.items[i].range);
-    file_set_close(&files);
+    *extent = (struct history_extent){NO_TIME, NO_TIME};
+    for (size_t i = 0; own_first && i < set.count; i++)
+        only_own = only_own || set_file_origin(&set.files[i]) != ORIGIN_FORWARDED;
+    for (size_t i = 0; i < set.count; i++) {
+        const struct set_file *file = &set.files[i];
+        if ((file->segment == NULL || file->segment->tier == TIER_SECONDS) &&
+            (!only_own || set_file_origin(file) != ORIGIN_FORWARDED))
+            extent->seconds = time_range_union(extent->seconds, set_file_range(file));
+    }
+    for (size_t i = 0; i < set.archive.count; i++) {
+        const struct archive_file *file = &set.archive.items[i];
+        extent->archive_size += (uint64_t)file->size;
+        if (file->tier == TIER_MINUTES && (!only_own || file->origin != ORIGIN_FORWARDED))
+            extent->minutes = time_range_union(extent->minutes, file->range);
+    }
+    file_set_close(&set);
     return ok;
 }

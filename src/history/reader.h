@@ -1,30 +1,47 @@
 /*
- * Reading points from a spool's history, in time order. No agent needs to be running.
+ * Reading a spool's points in time order, from history and from the archive alike. No agent needs
+ * to be running.
  *
- * Only files whose timestamps overlap the range are opened, each when the reading reaches its first
- * timestamp, and their lines are merged. So memory depends on how many files overlap in time, which
- * is about one for each collector, and not on the length of the range.
+ * A file or a block is opened when the reading reaches its first timestamp, and closed after its
+ * last. So memory depends on the number of series, and not on the length of the range.
  */
 #pragma once
 
-#include "base/error.h"
-#include "line/parse.h"
-#include "spool/batch.h"
+#include "history/file_set.h"
+#include "history/moment.h"
 
 struct history_query {
     const char *spool_dir;
-    struct time_range range; /* of the points' timestamps; may be ALL_TIME */
+    struct history_range range;
 
-    /* Optional: whether a series is wanted. It is asked for every line, so it should be quick. */
+    /* Optional: whether a series is wanted. It may be asked for every line, so it should be quick.
+     */
     bool (*accept)(struct span key, void *context);
 
     /* Gets each point, valid during the call. Identical lines come once. False ends the reading. */
     bool (*visit)(const struct line *line, void *context);
     void *context;
+
+    /* Optional: the same for each minute whose points are gone. */
+    bool (*visit_minute)(const struct minute_point *minute, void *context);
+
+    /* Optional: whether a file is to be read at all. */
+    bool (*accept_file)(const struct set_file *file);
+
+    /* Optional: is told, for each timestamp, how much of the range is done, from 0 to 1. */
+    void (*on_progress)(double share);
 };
 
 /* A spool that does not exist is empty. A damaged file is logged and skipped. */
 bool history_read(const struct history_query *query, struct error *error);
 
-/* The range of all timestamps in history, from the files' names alone; or NO_TIME. */
-bool history_extent(const char *spool_dir, struct time_range *extent, struct error *error);
+/* How far back a spool reaches, from the files' names alone. A range may be NO_TIME. */
+struct history_extent {
+    struct time_range seconds;
+    struct time_range minutes;
+    uint64_t archive_size;
+};
+
+/* `own_first` leaves out other programs' timestamps, which may be anything, if there are others. */
+bool history_extent(const char *spool_dir, bool own_first, struct history_extent *extent,
+                    struct error *error);

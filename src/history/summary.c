@@ -67,67 +67,130 @@ static void merge_rows(const struct summary *summary, struct summary_series *ser
     series->count = count;
 }
 
-static void lengthen_interval(struct summary *summary)
+static int64_t longer_interval(int64_t interval)
 {
     size_t step = 0;
+
+    while (step < COUNT_OF(INTERVALS) && INTERVALS[step] <= interval)
+        step++;
+    return step < COUNT_OF(INTERVALS) ? INTERVALS[step] : 2 * interval;
+}
+
+static void lengthen_interval(struct summary *summary)
+{
     size_t count = 0;
 
-    while (step < COUNT_OF(INTERVALS) && INTERVALS[step] <= summary->interval)
-        step++;
-    summary->interval = step < COUNT_OF(INTERVALS) ? INTERVALS[step] : 2 * summary->interval;
+    summary->interval = longer_interval(summary->interval);
     for (size_t i = 0; i < summary->time_count; i++) {
         const int64_t time = interval_start(summary->times[i], summary->interval);
         if (count == 0 || summary->times[count - 1] != time)
             summary->times[count++] = time;
     }
     summary->time_count = count;
-    for (size_t i = 0; i < summary->series_count; i++)
+    summary->row_count = 0;
+    for (size_t i = 0; i < summary->series_count; i++) {
         merge_rows(summary, summary->series[i]);
+        summary->row_count += summary->series[i]->count;
+    }
+}
+
+/*
+ * Finds or makes the place of `time` in a sorted array whose items each start with a time. Only
+ * that member of a new item is set.
+ */
+static void *place_time(void *items, size_t *count, size_t *capacity, size_t size, int64_t time,
+                        size_t *place)
+{
+    size_t low = 0;
+    size_t high = *count;
+
+    /* The last item is tried first. */
+    for (size_t middle = high - 1; low < high; middle = low + (high - low) / 2) {
+        const int64_t found = *(const int64_t *)(void *)((char *)items + middle * size);
+        *place = middle;
+        if (found == time)
+            return items;
+        if (found < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *place = low;
+    items = xgrow(items, *count, capacity, size);
+    char *item = (char *)items + low * size;
+    memmove(item + size, item, ((*count)++ - low) * size);
+    memset(item, 0, size);
+    memcpy(item, &time, sizeof time);
+    return items;
 }
 
 static void add_time(struct summary *summary, int64_t timestamp)
 {
-    const int64_t time = interval_start(timestamp, summary->interval);
+    size_t place = 0;
 
-    if (summary->time_count == 0)
-        summary->range.first = timestamp;
-    summary->range.last = timestamp;
-    if (summary->time_count == 0 || summary->times[summary->time_count - 1] != time)
-        summary->times[summary->time_count++] = time;
-    while (summary->time_count > SUMMARY_TIME_LIMIT)
+    if (summary->time_count == 0) {
+        summary->range = NO_TIME;
+        summary->interval = summary->step;
+    }
+    summary->range = time_range_union(summary->range, (struct time_range){timestamp, timestamp});
+    summary->times =
+        place_time(summary->times, &summary->time_count, &summary->time_capacity,
+                   sizeof *summary->times, interval_start(timestamp, summary->interval), &place);
+    while (summary->step == 0 && summary->time_count > SUMMARY_TIME_LIMIT)
         lengthen_interval(summary);
 }
 
-static struct summary_row *get_row(struct summary *summary, const struct line *line)
+static struct summary_row *get_row(struct summary *summary, struct span key, int64_t timestamp)
 {
-    struct summary_series *series = map_get(&summary->by_key, line->key);
+    struct summary_series *series = map_get(&summary->by_key, key);
+    size_t place = 0;
 
-    add_time(summary, line->timestamp);
+    if (summary->is_reading_earlier)
+        timestamp += summary->comparison;
+    add_time(summary, timestamp);
     if (series == NULL) {
         series = xcalloc(1, sizeof *series);
-        series->key = xstrndup(line->key.data, line->key.length);
-        map_put(&summary->by_key, line->key, series);
+        series->key = xstrndup(key.data, key.length);
+        map_put(&summary->by_key, key, series);
         summary->series = xgrow(summary->series, summary->series_count, &summary->series_capacity,
                                 sizeof(struct summary_series *));
         summary->series[summary->series_count++] = series;
     }
-    const int64_t time = summary->times[summary->time_count - 1];
-    if (series->count == 0 || series->rows[series->count - 1].time != time) {
-        series->rows = xgrow(series->rows, series->count, &series->capacity, sizeof *series->rows);
-        series->rows[series->count++] = (struct summary_row){time};
-    }
-    return &series->rows[series->count - 1];
+    summary->row_count -= series->count;
+    series->rows = place_time(series->rows, &series->count, &series->capacity, sizeof *series->rows,
+                              interval_start(timestamp, summary->interval), &place);
+    summary->row_count += series->count;
+    summary->is_too_long =
+        summary->step > 0 && summary->row_count * summary->column_count > SUMMARY_CELL_LIMIT;
+    return &series->rows[place];
+}
+
+static void add_columns(struct summary *summary, struct span written, enum field_type type)
+{
+    static const struct field_info UNKNOWN = {0};
+    char *name = name_unescaped(written);
+    /* Collectors write no integers, so such a field is another program's, whatever its name. */
+    const struct field_info *field =
+        type == FIELD_FLOAT ? summary->find_field(summary->measurement, name, summary->owner)
+                            : NULL;
+
+    for (int is_earlier = 0; is_earlier <= (summary->comparison > 0); is_earlier++)
+        summary->columns[summary->column_count++] =
+            (struct summary_column){xstrndup(written.data, written.length), xstrdup(name),
+                                    field != NULL ? field : &UNKNOWN, is_earlier};
+    free(name);
 }
 
 /* Fields nearly always come in the same order, so the search starts at `*column`. */
-static bool find_column(struct summary *summary, const struct field *found, size_t *column)
+static bool find_column(struct summary *summary, struct span written, enum field_type type,
+                        size_t *column)
 {
-    const struct span written = found->name;
-    static const struct field_info UNKNOWN = {0};
-
-    for (size_t i = 0; i < summary->column_count; i++) {
-        const size_t at = (*column + i) % summary->column_count;
-        if (span_is(written, summary->columns[at].written)) {
+    if (!selection_has_field(summary->selection, written))
+        return false;
+    for (size_t i = 0, at = *column; i < summary->column_count; i++, at++) {
+        at = at < summary->column_count ? at : 0;
+        if (summary->columns[at].is_earlier == summary->is_reading_earlier &&
+            span_is(written, summary->columns[at].written)) {
             *column = at;
             return true;
         }
@@ -136,56 +199,91 @@ static bool find_column(struct summary *summary, const struct field *found, size
         summary->columns_omitted = true;
         return false;
     }
-    char *name = name_unescaped(written);
-    /* Collectors write no integers, so such a field is another program's, whatever its name. */
-    const struct field_info *field =
-        found->type == FIELD_FLOAT ? summary->find_field(summary->measurement, name, summary->owner)
-                                   : NULL;
-    *column = summary->column_count++;
-    summary->columns[*column] = (struct summary_column){xstrndup(written.data, written.length),
-                                                        name, field != NULL ? field : &UNKNOWN};
+    *column = summary->column_count + (summary->is_reading_earlier ? 1 : 0);
+    add_columns(summary, written, type);
     return true;
 }
 
-void summary_add(struct summary *summary, const struct line *line)
+static bool is_of_measurement(struct summary *summary, struct span key)
+{
+    const struct span measurement = line_measurement(key);
+
+    if (summary->series_count == 0) {
+        free(summary->measurement);
+        summary->measurement = name_unescaped(measurement);
+        return true;
+    }
+    const bool is_same =
+        span_equal(measurement, line_measurement(span_of(summary->series[0]->key)));
+    summary->has_others = summary->has_others || !is_same;
+    return is_same;
+}
+
+static struct summary_cell text_cell(struct span quoted)
+{
+    struct buf text = {0};
+
+    line_add_unquoted(&text, quoted);
+    return (struct summary_cell){NAN, buf_release(&text)};
+}
+
+bool summary_add(struct summary *summary, const struct line *line)
 {
     struct summary_row *row = NULL;
     struct span rest = line->fields;
     size_t column = 0;
 
-    if (summary->measurement == NULL)
-        summary->measurement = name_unescaped(line->measurement);
-    if (summary->series_count > 0 &&
-        !span_equal(line->measurement, line_measurement(span_of(summary->series[0]->key)))) {
-        summary->has_others = true;
-        return;
-    }
+    if (!is_of_measurement(summary, line->key))
+        return true;
     for (struct field field; line_next_field(&rest, &field);) {
-        if (!selection_has_field(summary->selection, field.name) ||
-            !find_column(summary, &field, &column))
+        if (!find_column(summary, field.name, field.type, &column))
             continue;
         if (row == NULL)
-            row = get_row(summary, line);
+            row = get_row(summary, line->key, line->timestamp);
         add_value(summary, row, column++,
-                  field.type == FIELD_STRING ? (struct summary_cell){NAN, field_string(&field)}
+                  field.type == FIELD_STRING ? text_cell(field.value)
                                              : (struct summary_cell){line_field_number(&field)});
     }
+    return !summary->is_too_long;
 }
 
-static size_t count_rows(const struct summary *summary)
+bool summary_add_minute(struct summary *summary, const struct minute_point *minute)
 {
-    size_t rows = 0;
+    struct summary_row *row = NULL;
+    size_t column = 0;
 
-    for (size_t i = 0; i < summary->series_count; i++)
-        rows += summary->series[i]->count;
-    return rows;
+    if (!is_of_measurement(summary, minute->key))
+        return true;
+    for (size_t i = 0; i < minute->count; i++) {
+        const struct minute_field *field = &minute->fields[i];
+        if (!find_column(summary, field->name, field->type, &column))
+            continue;
+        if (row == NULL)
+            row = get_row(summary, minute->key, minute->time);
+        const double peak =
+            summary->columns[column].field->lower_is_worse ? field->min : field->max;
+        add_value(summary, row, column++,
+                  field->text != NULL ? text_cell(span_of(field->text))
+                                      : (struct summary_cell){peak});
+    }
+    return !summary->is_too_long;
 }
 
-/* Intervals are aligned, so even a short range may lie in two, however long they are. */
-void summary_fit(struct summary *summary, size_t limit)
+static size_t count_times(const struct summary *summary, int64_t interval)
 {
-    while (count_rows(summary) > limit && summary->time_count > 2 &&
-           summary->interval < MAX_INTERVAL)
+    size_t count = 0;
+
+    for (size_t i = 0; i < summary->time_count; i++)
+        if (i == 0 || interval_start(summary->times[i], interval) !=
+                          interval_start(summary->times[i - 1], interval))
+            count++;
+    return count;
+}
+
+void summary_fit(struct summary *summary, size_t limit, size_t fewest)
+{
+    while (summary->step == 0 && summary->row_count > limit && summary->interval < MAX_INTERVAL &&
+           count_times(summary, longer_interval(summary->interval)) >= fewest)
         lengthen_interval(summary);
 }
 
@@ -225,4 +323,5 @@ void summary_free(struct summary *summary)
     }
     map_free(&summary->by_key, free_series);
     free(summary->series);
+    free(summary->times);
 }

@@ -3,7 +3,7 @@
  *
  * It starts with a row for each point. Whenever there are too many distinct times, it moves to the
  * next longer interval. Each interval is a multiple of the one before, so rows can be merged
- * without reading anything again.
+ * without reading anything again. With a `step`, it keeps to that.
  */
 #pragma once
 
@@ -12,8 +12,9 @@
 #include "spool/batch.h"
 
 enum {
-    SUMMARY_TIME_LIMIT = 120,   /* distinct times */
-    SUMMARY_COLUMN_LIMIT = 200, /* further fields are left out, and `columns_omitted` is set */
+    SUMMARY_TIME_LIMIT = 120,     /* distinct times */
+    SUMMARY_COLUMN_LIMIT = 200,   /* further fields are left out, and `columns_omitted` is set */
+    SUMMARY_CELL_LIMIT = 2000000, /* with a step */
 };
 
 struct summary_cell {
@@ -38,6 +39,7 @@ struct summary_column {
     char *written; /* the field's name as it is in a line */
     char *name;
     const struct field_info *field; /* with no unit if the catalogue lacks it */
+    bool is_earlier; /* it has the values to compare with those of the column before */
 };
 
 /* A zeroed one with the first three members set is empty. */
@@ -46,12 +48,21 @@ struct summary {
     /* The declaration of a field, or NULL. The names have no escapes. */
     const struct field_info *(*find_field)(const char *measurement, const char *name, void *owner);
     void *owner;
+
+    /* Optional, and set before the first point. */
+    int64_t step;
+    int64_t comparison; /* each field gets a second column, for points from that much earlier */
+    bool is_reading_earlier; /* set for those points */
+
+    bool is_too_long; /* it has reached SUMMARY_CELL_LIMIT */
+    size_t row_count;
     char *measurement; /* the first that came */
     bool has_others;   /* which are left out */
     int64_t interval;  /* 0 while each point has its own row */
     struct time_range range;
-    int64_t times[SUMMARY_TIME_LIMIT + 1]; /* of the rows, in order */
+    int64_t *times; /* of the rows, in order */
     size_t time_count;
+    size_t time_capacity;
     struct summary_column columns[SUMMARY_COLUMN_LIMIT];
     size_t column_count;
     bool columns_omitted;
@@ -61,11 +72,13 @@ struct summary {
     struct map by_key;
 };
 
-/* Adds a point, which must not be older than the last. One with no wanted field is ignored. */
-void summary_add(struct summary *summary, const struct line *line);
+/* Each is fastest in time order, and ignores what has no wanted field. False if `is_too_long`. */
+bool summary_add(struct summary *summary, const struct line *line);
+bool summary_add_minute(struct summary *summary, const struct minute_point *minute);
 
-/* Lengthens the interval until there are at most `limit` rows in all, or only two times. */
-void summary_fit(struct summary *summary, size_t limit);
+/* Lengthens the interval until there are at most `limit` rows, but leaves `fewest` times or more.
+ */
+void summary_fit(struct summary *summary, size_t limit, size_t fewest);
 
 /* Sorts the series by key, with numbers in their natural order. */
 void summary_sort(struct summary *summary);

@@ -17,6 +17,7 @@ static const struct setting SELECTION_SETTINGS[] = {
 /* It has no default of its own: [agent] says which collectors run unless this is set. */
 static const struct setting ENABLED_SETTINGS[] = {
     {SETTING(collector_spec, enabled, SWITCH_TYPE)},
+    {SETTING(collector_spec, send, SWITCH_TYPE)},
     {0},
 };
 
@@ -88,6 +89,7 @@ struct collector_spec *collector_spec_new(const struct collector_type *type, con
 
     const struct settings settings = collector_spec_settings(spec);
     settings_init(&settings);
+    spec->send = !type->stays_local;
     set_default(&settings, "interval", type->interval);
     set_default(&settings, "exclude", type->exclude);
     return spec;
@@ -102,6 +104,13 @@ void collector_spec_free(struct collector_spec *spec)
     free(spec->section);
     free(spec->name);
     free(spec);
+}
+
+enum batch_origin collector_spec_origin(const struct collector_spec *spec)
+{
+    if (!spec->send)
+        return ORIGIN_LOCAL;
+    return spec->type->forwards ? ORIGIN_FORWARDED : ORIGIN_OWN;
 }
 
 bool collector_selects(const struct collector *collector, const char *name)

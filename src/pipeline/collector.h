@@ -12,6 +12,7 @@
 #include "pipeline/node.h"
 #include "pipeline/point_writer.h"
 #include "pipeline/sink/sink.h"
+#include "spool/batch.h"
 
 struct collector;
 struct collector_spec;
@@ -30,6 +31,8 @@ struct collector_type {
     bool forwards;    /* its lines are other programs', so it has `node_tags`, and no `prefix` */
     bool in_sequence; /* a line may overwrite an earlier one, so they are sent in order */
     bool no_rates;    /* it needs no baseline, so its first sample gives points */
+
+    bool stays_local; /* `send` is off unless it is set */
 
     const char *interval; /* the default; NULL if it is driven by events and has no `sample` */
     const char *exclude;  /* the default; NULL if it has no `include` and `exclude` */
@@ -70,6 +73,7 @@ struct collector_spec {
     char *name;    /* "cpustat", or "filer1" */
     char *section; /* "collector cpustat", or "ontap filer1" */
     bool enabled;
+    bool send; /* its points go to the endpoints too, and not only to history */
     int64_t interval;
     char *prefix;   /* NULL for the node's */
     bool node_tags; /* forwarded lines get the node's tags where they lack them */
@@ -129,6 +133,7 @@ struct collector_spec *collector_spec_new(const struct collector_type *type, con
                                           const struct node *node);
 struct settings collector_spec_settings(struct collector_spec *spec);
 void collector_spec_free(struct collector_spec *spec);
+enum batch_origin collector_spec_origin(const struct collector_spec *spec);
 
 /* Adds the measurements of one collector, or of all, to a catalogue that they must outlive. */
 void collector_spec_describe(const struct collector_spec *spec, struct catalogue *catalogue);

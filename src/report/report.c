@@ -175,8 +175,9 @@ static bool read_values(const struct report_query *query, struct report_reading 
 {
     struct node_history *history = &reading->history;
     const int64_t look_back = set_periods(history, query->collectors) + PUBLISHING_LAG;
-    const struct time_range before = {history->first - look_back, history->first - 1};
-    const struct time_range within = {history->first, history->last};
+    const struct history_range before = {{history->first - look_back, history->first - 1}};
+    const struct history_range within = {
+        {history->first, history->last}, query->range.is_recent, query->range.recent_since};
 
     return history_read(
                &(struct history_query){query->spool_dir, before, may_have_state, add_line, reading},

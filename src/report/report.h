@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "finding/finding.h"
+#include "history/file_set.h"
 #include "pipeline/collector.h"
 #include "pipeline/filter/filter.h"
 #include "report/node_history.h"
@@ -15,7 +16,7 @@ json_t *report_make(const struct node_history *history);
 
 struct report_query {
     const char *spool_dir;
-    struct time_range range;
+    struct history_range range;
     const char *host; /* is chosen if it has points in the range */
     const struct collector_specs *collectors;
     const struct filter_list *filters; /* that the points passed before the spool */

@@ -45,6 +45,10 @@ static const struct setting SPOOL_SETTINGS[] = {
     {IN_CONFIG("min_free", limits.min_free, SHARE_TYPE), "5%"},
     {IN_CONFIG("history", limits.history_age, DURATION_TYPE), "1h"},
     {IN_CONFIG("history_max_size", limits.history_max_size, SIZE_TYPE), "256MiB"},
+    {IN_CONFIG("archive_seconds", limits.archive_age[TIER_SECONDS], DURATION_TYPE), "2d"},
+    {IN_CONFIG("archive_minutes", limits.archive_age[TIER_MINUTES], DURATION_TYPE), "30d"},
+    {IN_CONFIG("archive_max_size", limits.archive_max_size, SIZE_TYPE), "1GiB"},
+    {SETTING(config, archive_measurements, LIST_TYPE), "*"},
     {0},
 };
 

@@ -43,6 +43,7 @@ struct config {
 
     char *spool_dir;
     struct spool_limits limits;
+    struct strlist archive_measurements;
 
     struct endpoint **endpoints;
     size_t endpoint_count;

@@ -381,7 +381,12 @@ static bool link_filters(struct loader *loader, struct error *error)
 /* Sorted, so that reordering the sections changes nothing. */
 static void make_routes(struct config *config)
 {
-    config->routes.history = config->limits.history_age > 0 && config->limits.history_max_size > 0;
+    const struct spool_limits *limits = &config->limits;
+
+    config->routes.history = limits->history_age > 0 && limits->history_max_size > 0;
+    config->routes.archive =
+        config->routes.history && limits->archive_max_size > 0 &&
+        (limits->archive_age[TIER_SECONDS] > 0 || limits->archive_age[TIER_MINUTES] > 0);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         for (size_t i = 0; i < config->endpoint_count; i++) {
             char *queue = queue_name(config->endpoints[i]->name, stream);

@@ -9,6 +9,7 @@
 #include "base/codec/json_build.h"
 #include "base/codec/json_read.h"
 #include "base/text.h"
+#include "history/reader.h"
 #include "http/url.h"
 #include "pipeline/sink/publisher.h"
 #include "spool/queue/stats.h"
@@ -228,6 +229,25 @@ static json_t *describe(const struct config *config, json_t *agent, const struct
         json_append_new(endpoints, endpoint);
     }
     json_set_new(status, "endpoints", endpoints);
+    json_set_new(status, "archive", json_null());
+    return status;
+}
+
+static json_t *describe_start(struct time_range range)
+{
+    return range.first <= range.last ? json_string(text_time(range.first).text) : NULL;
+}
+
+/* An archive that cannot be read is the recorder's to report, and is shown as none. */
+static json_t *with_archive(json_t *status, const struct config *config)
+{
+    struct history_extent extent;
+
+    if (config->routes.archive && history_extent(config->spool_dir, true, &extent, IGNORE_ERROR))
+        json_set_new(status, "archive",
+                     json_pack("{s:o?, s:o?, s:I}", "seconds_since", describe_start(extent.seconds),
+                               "minutes_since", describe_start(extent.minutes), "bytes",
+                               (json_int_t)extent.archive_size));
     return status;
 }
 
@@ -262,7 +282,7 @@ static void write_documents(const void *context)
         write_document(describe(config, agent, NULL));
         ok = stats_read(&stats, config->spool_dir, &config->routes, &error);
     }
-    write_document(ok ? describe(config, agent, &stats)
+    write_document(ok ? with_archive(describe(config, agent, &stats), config)
                       : json_pack("{s:o}", "error", json_printable(error.text)));
     json_decref(agent);
     stats_free(&stats);

@@ -137,6 +137,7 @@ static void start(struct child *child, int64_t now)
     child->status->restarts += child->backoff.failures > 0 ? 1 : 0;
     child->heartbeat = now;
     child->started = now;
+    child->stays_local = child->spec->stays_local;
     const pid_t pid = sealed_fork(&child->spec->secrets);
     if (pid == 0)
         run(child, supervisor);

@@ -14,6 +14,7 @@ struct child {
     char *name; /* owned here: the one in its slot can be overwritten by any child */
     const struct child_spec *spec; /* NULL once it is no longer wanted */
     enum stop_order stop_order;
+    bool stays_local; /* as in the spec that it was started with */
     struct status_slot *status;
     pid_t pid; /* 0 while it does not run */
     int64_t started;

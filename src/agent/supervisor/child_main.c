@@ -97,6 +97,7 @@ bool collector_main(const struct child_spec *spec, struct status_slot *status)
         .node_tags = collector->node_tags ? collector->node : NULL,
         .section = spec->name,
         .in_sequence = collector->type->in_sequence,
+        .origin = collector_spec_origin(collector),
         .status = status,
     });
     uv_signal_t *publish_now = loop_signal(SIGUSR1, on_publish_now, chain);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "agent/janitor.h"
+#include "agent/recorder.h"
 #include "agent/supervisor/child_main.h"
 
 static void add_settings(struct buf *fingerprint, struct settings settings)
@@ -13,6 +14,7 @@ static void add_settings(struct buf *fingerprint, struct settings settings)
 static void add_routes(struct buf *fingerprint, const struct routes *routes)
 {
     buf_add_text(fingerprint, routes->history ? "history\n" : "\n");
+    buf_add_text(fingerprint, routes->archive ? "archive\n" : "\n");
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         strlist_join(&routes->queues[stream], " ", fingerprint);
         buf_add_char(fingerprint, '\n');
@@ -66,6 +68,7 @@ static void add_collector(struct child_specs *specs, struct config *config,
                   .main_function = collector_main,
                   .config = config,
                   .subject = spec,
+                  .stays_local = !spec->send,
                   .capabilities = spec->type->capabilities | spec->capabilities,
                   .settings = collector_spec_settings(spec),
                   .sections = spec->type->sections,
@@ -114,11 +117,28 @@ static void add_janitor(struct child_specs *specs, struct config *config)
               &fingerprint);
 }
 
+static void add_recorder(struct child_specs *specs, struct config *config)
+{
+    struct buf fingerprint = {0};
+
+    add_settings(&fingerprint, config_spool_settings(config));
+    add_child(specs,
+              (struct child_spec){
+                  .name = xstrdup("recorder"),
+                  .stop_order = STOP_ORDER_SERVICE,
+                  .main_function = recorder_main,
+                  .config = config,
+              },
+              &fingerprint);
+}
+
 struct child_specs child_specs_make(struct config *config)
 {
     struct child_specs specs = {0};
 
     add_janitor(&specs, config);
+    if (config->routes.archive)
+        add_recorder(&specs, config);
     for (size_t i = 0; i < config->endpoint_count; i++)
         add_sender(&specs, config, config->endpoints[i]);
     for (size_t i = 0; i < config->specs.count; i++)

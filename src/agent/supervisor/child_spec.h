@@ -20,6 +20,7 @@ struct child_spec {
     bool (*main_function)(const struct child_spec *spec, struct status_slot *status);
     const struct config *config;
     const void *subject; /* its spec or its endpoint */
+    bool stays_local;    /* the points that it loses are no loss to an endpoint */
     bool once; /* it comes from a request, not the settings: never restarted, even by a reload */
 
     /* What it may have. It gets the secrets among these settings and sections, and no others. */

@@ -28,20 +28,20 @@ static uint64_t take_count(_Atomic uint64_t *counter)
     return MIN(count, COUNT_LIMIT);
 }
 
-static void collect_losses(struct spool_watch *watch, struct status_slot *status)
+static void collect_losses(struct spool_watch *watch, const struct child *child)
 {
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        watch->uncounted[stream] += take_count(&status->uncounted[stream]);
+    for (enum stream stream = 0; stream < STREAM_COUNT && !child->stays_local; stream++)
+        watch->uncounted[stream] += take_count(&child->status->uncounted[stream]);
 }
 
 void spool_watch_child_gone(struct spool_watch *watch, const struct child *child)
 {
     uint64_t lost[STREAM_COUNT];
 
-    collect_losses(watch, child->status);
+    collect_losses(watch, child);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         lost[stream] = take_count(&child->status->in_memory[stream]);
-        watch->uncounted[stream] += lost[stream];
+        watch->uncounted[stream] += child->stays_local ? 0 : lost[stream];
     }
     child->status->lost += total(lost);
     child->status->spool_call_since = 0;
@@ -125,7 +125,7 @@ int64_t spool_watch_check(struct spool_watch *watch, const struct child *childre
 
     for (const struct child *child = children; child != NULL; child = child->next) {
         const int64_t since = child->status->spool_call_since;
-        collect_losses(watch, child->status);
+        collect_losses(watch, child);
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
             in_memory += child->status->in_memory[stream];
         if (since != 0 && since >= child->started)

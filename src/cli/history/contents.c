@@ -1,5 +1,6 @@
 #include "cli/history/contents.h"
 
+#include "base/clock.h"
 #include "base/codec/json_build.h"
 #include "base/containers/grid.h"
 #include "base/log.h"
@@ -121,4 +122,25 @@ void history_explain_no_match(struct inventory *everything, const struct selecti
         log_list("its series", &entry->keys, entry->series.count);
     if (selection->fields.count > 0)
         log_list("its fields", &entry->fields, 0);
+}
+
+void history_note_minutes(struct time_range minutes)
+{
+    if (minutes.first <= minutes.last)
+        log_info("from %s to %s only minutes are kept, each with a mean, a minimum and a maximum",
+                 history_local_time(minutes.first, STYLE_BOTH).text,
+                 history_local_time(minutes.last, STYLE_WITH_ZONE).text);
+}
+
+bool history_note_reach(const char *spool_dir, int64_t shown_since, struct error *error)
+{
+    struct history_extent extent;
+
+    if (!history_extent(spool_dir, true, &extent, error))
+        return false;
+    const int64_t first = MIN(extent.seconds.first, extent.minutes.first);
+    if (extent.archive_size > 0 && first < shown_since - MINUTE)
+        log_info("the archive reaches back to %s; --since shows more of it",
+                 history_local_time(first, STYLE_WITH_ZONE).text);
+    return true;
 }

@@ -12,10 +12,13 @@
 
 enum {
     ROWS_IN_A_PIPE = 130, /* enough for SUMMARY_TIME_LIMIT rows of one series */
+    COLUMNS_IN_A_PIPE = 120,
     DEFAULT_ROWS = 24,
     DEFAULT_COLUMNS = 80,
     OTHER_LINES = 7, /* the title, the headings, blank lines and the prompt */
     MIN_ROWS = 12,
+    TIMES_FOR_A_SHAPE = 5, /* a table has so many even if it then scrolls, */
+    FEW_SERIES = 40,       /* unless it has more series than this */
     MIN_SPARK_WIDTH = 10,
     MAX_SPARK_WIDTH = 60,
 };
@@ -54,7 +57,7 @@ static void measure_screen(struct table_layout *layout)
     layout->width = size.ws_col > 0 ? size.ws_col : DEFAULT_COLUMNS;
     if (!layout->is_terminal) {
         layout->rows = ROWS_IN_A_PIPE;
-        layout->width = SIZE_MAX;
+        layout->width = COLUMNS_IN_A_PIPE;
     }
 }
 
@@ -98,6 +101,17 @@ static void add_tag_cells(struct grid *grid, const struct table_layout *layout,
     }
 }
 
+static void add_column_name(struct grid *grid, const struct summary *summary, size_t column)
+{
+    const struct summary_column *named = &summary->columns[column];
+    char *name = named->is_earlier
+                     ? xformat("%s -%s", named->name, text_duration(summary->comparison).text)
+                     : xstrdup(named->name);
+
+    grid_add(grid, name);
+    free(name);
+}
+
 /* Sparklines */
 
 static double peak_of(const struct summary_series *series, size_t column, bool lower_is_worse)
@@ -109,7 +123,7 @@ static double peak_of(const struct summary_series *series, size_t column, bool l
     return peak;
 }
 
-/* The lowest and the highest value of a column, in all series. */
+/* The lowest and the highest value of a column, and of any that it is compared with. */
 struct value_range {
     double low;
     double high;
@@ -117,11 +131,15 @@ struct value_range {
 
 static struct value_range range_of(const struct summary *summary, size_t column)
 {
+    const size_t twin = summary->comparison > 0 ? column ^ 1 : column;
     struct value_range range = {NAN, NAN};
 
     for (size_t i = 0; i < summary->series_count; i++) {
-        range.low = fmin(range.low, peak_of(summary->series[i], column, true));
-        range.high = fmax(range.high, peak_of(summary->series[i], column, false));
+        const struct summary_series *series = summary->series[i];
+        range.low =
+            fmin(range.low, fmin(peak_of(series, column, true), peak_of(series, twin, true)));
+        range.high =
+            fmax(range.high, fmax(peak_of(series, column, false), peak_of(series, twin, false)));
     }
     return range;
 }
@@ -170,7 +188,7 @@ static void add_sparklines_of(struct grid *grid, const struct summary *summary,
             continue;
         char *text = xformat("%s %s %s", field->lower_is_worse ? "min" : "max",
                              unit_format(unit, peak).text, UNIT_NAMES[unit]);
-        grid_add(grid, summary->columns[column].name);
+        add_column_name(grid, summary, column);
         add_tag_cells(grid, layout, summary->series[i]);
         add_sparkline(grid, summary, summary->series[i], column, scale,
                       MIN(room, summary->time_count));
@@ -196,11 +214,14 @@ static void add_sparklines(struct grid *grid, const struct summary *summary,
             chosen = column;
     }
     add_sparklines_of(grid, summary, layout, chosen);
+    if (summary->comparison > 0)
+        add_sparklines_of(grid, summary, layout, chosen ^ 1);
 }
 
 /* The table */
 
-static void print_title(const struct summary *summary, const struct table_layout *layout)
+static void print_title(const struct summary *summary, const struct table_layout *layout,
+                        struct time_range minutes)
 {
     struct buf title = {0};
 
@@ -215,6 +236,9 @@ static void print_title(const struct summary *summary, const struct table_layout
            history_local_time(summary->range.last, STYLE_WITH_ZONE).text);
     if (summary->interval > 0)
         printf(", the peak of each %s", text_duration(summary->interval).text);
+    if (minutes.first <= minutes.last)
+        printf("\nUp to %s only the peaks of whole minutes are kept",
+               history_local_time(minutes.last, STYLE_BOTH).text);
     printf("\n\n");
     free(printable);
     buf_free(&title);
@@ -230,7 +254,7 @@ static void add_headings(struct grid *grid, const struct summary *summary,
         grid_add(grid, layout->distinct_tags.items[i]);
     for (size_t i = 0; i < summary->column_count; i++) {
         const struct field_info *field = summary->columns[i].field;
-        grid_add(grid, summary->columns[i].name);
+        add_column_name(grid, summary, i);
         has_units = has_units || field->quantity.unit != UNIT_NONE || field->lower_is_worse;
     }
     for (size_t i = 0; has_units && i < grid->labels; i++)
@@ -246,16 +270,15 @@ static void add_headings(struct grid *grid, const struct summary *summary,
 }
 
 /* With the date if the rows have several, and with milliseconds if they need them. */
-static char *format_time(const struct summary *summary, int64_t time)
+static char *format_time(const struct summary *summary, int64_t time, bool has_fractions)
 {
     const bool one_day = strcmp(history_local_time(summary->times[0], STYLE_DATE).text,
                                 history_local_time(summary->range.last, STYLE_DATE).text) == 0;
     const struct short_text text = history_local_time(time, one_day ? STYLE_TIME : STYLE_BOTH);
 
-    for (size_t i = 0; i < summary->time_count; i++)
-        if (summary->times[i] % SECOND != 0)
-            return xformat("%s.%03d", text.text,
-                           (int)((time % SECOND + SECOND) % SECOND / MILLISECOND));
+    if (has_fractions)
+        return xformat("%s.%03d", text.text,
+                       (int)((time % SECOND + SECOND) % SECOND / MILLISECOND));
     return xstrdup(text.text);
 }
 
@@ -276,9 +299,12 @@ static void add_rows(struct grid *grid, const struct summary *summary,
                      const struct table_layout *layout)
 {
     size_t *next = xcalloc(summary->series_count, sizeof *next);
+    bool has_fractions = false;
 
+    for (size_t t = 0; t < summary->time_count; t++)
+        has_fractions = has_fractions || summary->times[t] % SECOND != 0;
     for (size_t t = 0; t < summary->time_count; t++) {
-        char *time = format_time(summary, summary->times[t]);
+        char *time = format_time(summary, summary->times[t], has_fractions);
         for (size_t i = 0; i < summary->series_count; i++) {
             const struct summary_series *series = summary->series[i];
             if (next[i] == series->count || series->rows[next[i]].time != summary->times[t])
@@ -292,7 +318,7 @@ static void add_rows(struct grid *grid, const struct summary *summary,
     free(next);
 }
 
-void history_print_table(struct summary *summary)
+void history_print_table(struct summary *summary, struct time_range minutes)
 {
     struct table_layout layout = {0};
 
@@ -308,9 +334,10 @@ void history_print_table(struct summary *summary)
     if (layout.is_terminal && summary->time_count > 1)
         add_sparklines(&sparklines, summary, &layout);
     const size_t taken = OTHER_LINES + sparklines.cells.count / sparklines.columns;
-    summary_fit(summary, MAX(layout.rows, taken + MIN_ROWS) - taken);
+    summary_fit(summary, MAX(layout.rows, taken + MIN_ROWS) - taken,
+                summary->series_count <= FEW_SERIES ? TIMES_FOR_A_SHAPE : 1);
 
-    print_title(summary, &layout);
+    print_title(summary, &layout, minutes);
     add_headings(&table, summary, &layout);
     add_rows(&table, summary, &layout);
     grid_print(&table, layout.width);

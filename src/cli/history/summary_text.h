@@ -4,7 +4,7 @@
 #include "history/summary.h"
 
 /* Prints the table, after fitting the summary to the screen. A terminal also gets sparklines. */
-void history_print_table(struct summary *summary);
+void history_print_table(struct summary *summary, struct time_range minutes);
 
 enum time_style {
     STYLE_DATE,

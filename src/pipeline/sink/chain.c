@@ -48,7 +48,7 @@ static struct sink *open_last_stage(struct chain *chain)
     if (options->output == CHAIN_PUBLISH) {
         chain->publisher = publisher_new(&(struct publisher_options){
             settings->spool_dir, settings->routes, settings->flush_interval, options->status,
-            options->in_sequence});
+            options->in_sequence, options->origin});
         return publisher_sink(chain->publisher);
     }
     if (options->output == CHAIN_TRANSACTION) {
@@ -84,7 +84,8 @@ struct chain *chain_open(const struct chain_options *options)
 
     chain->options = *options;
     chain->first = open_last_stage(chain);
-    if (options->output == CHAIN_PUBLISH && settings->routes->queues[STREAM_ROLLUPS].count > 0) {
+    if (options->output == CHAIN_PUBLISH && options->origin != ORIGIN_LOCAL &&
+        settings->routes->queues[STREAM_ROLLUPS].count > 0) {
         chain->saved_rollup =
             rollup_state_start(chain->first, settings->spool_dir, options->section);
         chain->first = rollup_state_sink(chain->saved_rollup);

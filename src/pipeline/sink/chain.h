@@ -11,6 +11,7 @@
 #include "pipeline/filter/filter.h"
 #include "pipeline/node.h"
 #include "pipeline/sink/sink.h"
+#include "spool/batch.h"
 #include "spool/spool.h"
 
 enum chain_output {
@@ -36,9 +37,11 @@ struct chain_options {
     const struct node *node_tags; /* if not NULL, its tags are added where a line lacks them */
     struct status_slot *status;   /* for errors, warnings and counts. CHAIN_PUBLISH needs one */
 
-    /* For CHAIN_PUBLISH: the collector's section, and its type's `in_sequence`. */
+    /* For CHAIN_PUBLISH: the collector's section, its type's `in_sequence`, and what its lines are.
+     */
     const char *section;
     bool in_sequence;
+    enum batch_origin origin;
 
     /* For CHAIN_PRINT and CHAIN_PRINT_ROLLUPS. */
     void (*print)(struct span lines, void *owner);

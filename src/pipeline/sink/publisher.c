@@ -161,6 +161,7 @@ static void finish_batch(struct publisher *publisher, enum stream stream)
     if (builder->points == 0)
         return;
     builder->in_sequence = publisher->options.in_sequence;
+    builder->origin = publisher->options.origin;
     if (!has_room(publisher, stream)) {
         count_loss(publisher, stream, builder->points);
         publisher->overflowed = true;
@@ -365,7 +366,8 @@ static void write_lines(struct sink *sink, enum lines_kind kind, struct span tex
     const struct routes *routes = publisher->options.routes;
     const enum stream stream = stream_of(kind);
 
-    if (routes->queues[stream].count == 0 && !(routes->history && stream == STREAM_POINTS))
+    if ((routes->queues[stream].count == 0 || publisher->options.origin == ORIGIN_LOCAL) &&
+        !(routes->history && stream == STREAM_POINTS))
         return;
     for (struct span line; text.length > BATCH_TEXT_TARGET && line_next(&text, &line); points--)
         add_to_open_batch(publisher, stream, line, 1);

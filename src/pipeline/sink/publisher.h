@@ -11,6 +11,7 @@
 
 #include "base/process/status_slot.h"
 #include "pipeline/sink/sink.h"
+#include "spool/batch.h"
 #include "spool/spool.h"
 
 /* The topic of the alert that the spool cannot be written. */
@@ -26,6 +27,7 @@ struct publisher_options {
     int64_t flush_interval; /* the longest that a line waits in memory */
     struct status_slot *status;
     bool in_sequence; /* as for batch_is_in_sequence */
+    enum batch_origin origin;
 };
 
 struct publisher;

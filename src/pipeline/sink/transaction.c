@@ -21,6 +21,7 @@ static void stage_batch(struct transaction *transaction)
     struct batch_builder *builder = &transaction->builder;
 
     builder->in_sequence = true;
+    builder->origin = ORIGIN_FORWARDED;
     if (transaction->ok && builder->points > 0) {
         const struct batch batch = batch_builder_finish(builder, clock_wall());
         transaction->ok = stage_add(&transaction->stage, &batch, buf_span(&builder->compressed),
