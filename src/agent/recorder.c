@@ -36,8 +36,9 @@ static bool run_step(struct recorder *recorder, enum recording_pace pace)
                     recording_step(recording, &spool, pace, &error);
 
     spool_close(&spool);
-    if (!ok)
-        status_alert(recorder->status, WRITE_TOPIC, "%s", error.text);
+    if (!ok || recording->unreadable.text[0] != '\0')
+        status_alert(recorder->status, WRITE_TOPIC, "%s",
+                     ok ? recording->unreadable.text : error.text);
     else if (recording->may_merge || (recording->taken.count == 0 && !recording->has_more))
         status_clear(recorder->status, WRITE_TOPIC);
     if (damage->count > 0)

@@ -22,6 +22,7 @@ enum {
 struct intake_series {
     struct intake_series *successor; /* the one whose line came after this one's last */
     bool is_wanted;
+    uint64_t place; /* among the series of the file */
     struct buf rows;
     size_t row_count;
     size_t value_count;
@@ -157,6 +158,12 @@ static void add_row(struct intake *intake, struct intake_series *series, const s
         series->rows.length = start;
         return;
     }
+    /* A batch may begin in the middle of a sample, so the next one shows the order of the series.
+     */
+    if (intake->row_count++ == 0)
+        intake->first_time = line->timestamp;
+    if (series->row_count == 0 || (series->time == intake->first_time && step > 0))
+        series->place = intake->row_count;
     series->time = line->timestamp;
     series->step = step;
     series->row_count++;
@@ -256,9 +263,19 @@ static void write_minutes(struct segment_writer *writer, const struct archive_ro
     free(columns);
 }
 
-void intake_write(const struct intake *intake, struct segment_writer *const writers[TIER_COUNT],
+static int compare_places(const void *left, const void *right)
+{
+    const uint64_t one = (*(struct intake_series *const *)left)->place;
+    const uint64_t other = (*(struct intake_series *const *)right)->place;
+
+    return (one > other) - (one < other);
+}
+
+void intake_write(struct intake *intake, struct segment_writer *const writers[TIER_COUNT],
                   int64_t number)
 {
+    if (intake->count > 1)
+        qsort(intake->series, intake->count, sizeof(struct intake_series *), compare_places);
     for (size_t i = 0; i < intake->count; i++) {
         const struct intake_series *series = intake->series[i];
         struct archive_row *rows = xrealloc(NULL, series->row_count, sizeof *rows);

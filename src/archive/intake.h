@@ -13,13 +13,15 @@ struct intake {
     bool has_skipped;                   /* lines that are not */
 
     struct map by_key;
-    struct intake_series **series; /* in the order in which they first came */
+    struct intake_series **series;
     size_t count;
     size_t capacity;
     struct intake_series *latest;
     struct shape_table shapes;
     size_t key_size;
     size_t row_size;
+    uint64_t row_count;
+    int64_t first_time;
 };
 
 /* Takes a batch's lines. */
@@ -29,7 +31,7 @@ void intake_add(struct intake *intake, struct span text);
 bool intake_is_full(const struct intake *intake);
 
 /* Gives all series to the writers, of which one may be NULL. `number` is that of their files. */
-void intake_write(const struct intake *intake, struct segment_writer *const writers[TIER_COUNT],
+void intake_write(struct intake *intake, struct segment_writer *const writers[TIER_COUNT],
                   int64_t number);
 
 /* Leaves it empty, and ready for more. */

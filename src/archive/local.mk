@@ -10,3 +10,8 @@ libstatspool_a_SOURCES += \
 	%D%/format/segment_writer.c %D%/format/segment_writer.h \
 	%D%/format/shape.c %D%/format/shape.h \
 	%D%/format/value.c %D%/format/value.h
+
+check_PROGRAMS += tests/unit/test_archive
+
+tests_unit_test_archive_LDFLAGS = -Wl,--wrap=clock_wall,--wrap=clock_mono,--wrap=clock_boot \
+	-Wl,--wrap=fsync

@@ -60,7 +60,7 @@ static bool read_last_numbers(const struct spool *spool, int64_t numbers[ORIGIN_
     return ok;
 }
 
-/* A batch that cannot be read holds up no other, so it is dropped like a damaged one. */
+/* A batch that cannot be read holds up no other, and is tried again at the next step. */
 static void take_batch(struct recording *recording, const struct spool *spool,
                        const struct history_file *file, struct buf *text)
 {
@@ -70,11 +70,13 @@ static void take_batch(struct recording *recording, const struct spool *spool,
 
     text->length = 0;
     const enum fetch_result result = history_fetch(spool, SHELF_INBOX, file, text, &error);
-    if (result == FETCH_GONE)
+    if (result == FETCH_FAILED)
+        recording->unreadable = error;
+    if (result == FETCH_GONE || result == FETCH_FAILED)
         return;
-    if (result != FETCH_OK)
-        log_warning("%s is left out of the archive: %s", history_path(SHELF_INBOX, file).text,
-                    error.text);
+    if (result == FETCH_DAMAGED)
+        log_warning("%s is damaged, and is left out of the archive: %s",
+                    history_path(SHELF_INBOX, file).text, error.text);
     intake_add(&recording->intakes[origin], buf_span(text));
     recording->published[origin] = time_range_union(
         recording->published[origin],
@@ -97,6 +99,7 @@ static bool take_batches(struct recording *recording, const struct spool *spool,
         ok = read_last_numbers(spool, recording->last_numbers, error);
     }
     recording->waiting = 0;
+    recording->unreadable.text[0] = '\0';
     for (size_t i = 0; ok && i < inbox.count; i++) {
         if (map_get(&recording->taken_keys, batch_key(&inbox.items[i].batch)) != NULL)
             continue;
@@ -110,7 +113,7 @@ static bool take_batches(struct recording *recording, const struct spool *spool,
     return ok;
 }
 
-static bool write_origin(const struct recording *recording, struct archive_change *change,
+static bool write_origin(struct recording *recording, struct archive_change *change,
                          struct archive_file file, struct error *error)
 {
     struct segment_draft drafts[TIER_COUNT];

@@ -19,8 +19,9 @@ struct recording {
     bool may_merge; /* it has written files since it last looked, and has not failed since */
 
     /* After a step. */
-    bool has_more;   /* the next should follow at once */
-    int64_t waiting; /* the batches in the inbox that it has not taken */
+    bool has_more;           /* the next should follow at once */
+    int64_t waiting;         /* the batches in the inbox that it had no room for */
+    struct error unreadable; /* why one of them could not be read; otherwise its text is empty */
 };
 
 enum recording_pace {

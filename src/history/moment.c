@@ -98,7 +98,8 @@ void moment_add_minute(struct moment *moment, struct span key, const struct arch
         struct minute_field part = {named->name,
                                     named->type,
                                     count,
-                                    value_number(&columns[MINUTE_SUM]) / count,
+                                    value_number(&columns[MINUTE_SUM]),
+                                    NAN,
                                     value_number(&columns[MINUTE_MIN]),
                                     value_number(&columns[MINUTE_MAX])};
         struct minute_field *field = find_field(minute, known, i, named);
@@ -113,13 +114,12 @@ void moment_add_minute(struct moment *moment, struct span key, const struct arch
             field = &minute->fields[minute->count++];
         } else {
             part.count += field->count;
-            part.mean =
-                part.mean * (count / part.count) + field->mean * (field->count / part.count);
+            part.sum += field->sum;
             part.min = fmin(part.min, field->min);
             part.max = fmax(part.max, field->max);
             free(field->text);
         }
-        part.mean = MIN(MAX(part.mean, part.min), part.max); /* against rounding */
+        part.mean = MIN(MAX(part.sum / part.count, part.min), part.max); /* against rounding */
         *field = part;
     }
 }

@@ -12,6 +12,7 @@ struct minute_field {
     struct span name; /* as a line has it */
     enum field_type type;
     double count;
+    double sum;
     double mean;
     double min;
     double max;

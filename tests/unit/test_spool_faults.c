@@ -16,8 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "archive/recording.h"
 #include "base/clock.h"
 #include "base/codec/gzip.h"
+#include "history/inventory.h"
 #include "line/group.h"
 #include "spool/history.h"
 #include "spool/queue/queue_move.h"
@@ -177,7 +179,7 @@ static bool sweep_with(int64_t max_age)
 {
     const struct spool_limits limits = {{max_age, max_age}, (int64_t)GIB, {0}, DAY, (int64_t)GIB};
     struct clock_steps steps = {0};
-    struct sweep sweep = {&spool, &routes, &limits, &steps, &(struct history_schedule){0}};
+    struct sweep sweep = {&spool, &routes, &limits, &steps, &(struct trim_schedule){0}};
 
     return sweep_spool(&sweep, &error);
 }
@@ -220,7 +222,7 @@ static bool recompress(void)
                           &(struct routes){0},
                           &limits,
                           &(struct clock_steps){0},
-                          &(struct history_schedule){0},
+                          &(struct trim_schedule){0},
                           .sort_lines = line_group_by_series};
 
     return sweep_spool(&sweep, &error);
@@ -298,7 +300,7 @@ static void check_history(void)
     struct history_list list = {0};
     uint64_t old_points = 0;
 
-    assert_true(history_list(&spool, &list, &error));
+    assert_true(history_list(&spool, SHELF_HISTORY, &list, &error));
     for (size_t i = 0; i < list.count; i++)
         if (list.items[i].batch.time <= old[OLD_BATCHES - 1].time)
             old_points += list.items[i].batch.points;
@@ -433,6 +435,87 @@ TEST(moving_survives_each_fault)
     fault_each_call(move_away_and_back, 0);
 }
 
+/* It writes the twelfth pair of files, and so merges them too. */
+static bool record(void)
+{
+    const struct spool_limits limits = {.max_size = (int64_t)GIB,
+                                        .archive_age = {30 * DAY, 30 * DAY},
+                                        .archive_max_size = (int64_t)GIB};
+    _Atomic int64_t heartbeat = 0;
+    struct recording recording;
+    bool ok = true;
+
+    recording_init(&recording, &limits, &(struct strlist){(char *[]){"*", NULL}, 1}, &heartbeat);
+    do {
+        ok = recording_step(&recording, &spool, RECORD_WHEN_DUE, &error);
+    } while (ok && recording.has_more);
+    ok = ok && recording.unreadable.text[0] == '\0';
+    recording_free(&recording);
+    return ok;
+}
+
+static bool is_segment(const struct set_file *file)
+{
+    return file->segment != NULL;
+}
+
+static bool add_count(const struct minute_point *minute, void *count)
+{
+    *(double *)count += minute->fields[0].count;
+    return true;
+}
+
+/* Readers drop a repeated line, but the index of seconds and the counts of minutes would show it.
+ */
+static void check_archive(size_t points)
+{
+    struct inventory inventory = {0};
+    struct archive_list list = {0};
+    struct history_query query = {directory, {ALL_TIME}};
+    uint64_t listed = 0;
+    double counted = 0;
+
+    assert_true(inventory_read(&inventory, &query, &(struct selection){0}, &error));
+    for (size_t i = 0; i < inventory.names.count; i++)
+        listed += inventory_find(&inventory, inventory.names.items[i])->points;
+    assert_int_equal(listed, points);
+    assert_true(record());
+    assert_true(archive_list(&spool, &list, &error));
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i].tier == TIER_SECONDS)
+            assert_true(fs_unlink(&spool, archive_path(&list.items[i]).text, &error));
+    query.visit_minute = add_count;
+    query.accept_file = is_segment;
+    query.context = &counted;
+    assert_true(history_read(&query, &error));
+    assert_int_equal(counted, points);
+    archive_list_free(&list);
+    inventory_free(&inventory);
+}
+
+TEST(recording_and_merging_survive_each_fault)
+{
+    enum {
+        EARLIER_FILES = 11
+    };
+    struct batch batch;
+
+    routes.archive = true;
+    for (enum fault kind = FAULT_ERROR; kind <= FAULT_CRASH; kind++) {
+        int call = 0;
+        for (int result = FAULT_REACHED; (result & FAULT_REACHED) != 0; remove_spool()) {
+            make_spool();
+            for (int i = 0; i <= EARLIER_FILES; i++)
+                assert_true(publish_line("new", i, clock_wall(), &batch) &&
+                            (i == EARLIER_FILES || record()));
+            result = attempt(record, ++call, kind);
+            check_archive(OLD_BATCHES + EARLIER_FILES + 1);
+        }
+        assert_true(call > 100);
+    }
+    routes.archive = false;
+}
+
 static void assert_order(bool (*operation)(void), const char *calls)
 {
     make_spool();
@@ -450,6 +533,10 @@ TEST(nothing_is_removed_before_what_replaces_it_is_synced)
     assert_order(join,
                  "write sync link link syncdir syncdir unlink link unlink unlink unlink unlink ");
     assert_order(expire, "write sync unlink unlink unlink unlink write sync unlink ");
+    routes.archive = true;
+    assert_order(record, "write sync write sync syncdir write sync syncdir rename rename unlink "
+                         "unlink unlink unlink syncdir syncdir unlink ");
+    routes.archive = false;
 }
 
 int main(void)
@@ -461,6 +548,7 @@ int main(void)
         cmocka_unit_test(what_expires_is_counted_at_each_fault),
         cmocka_unit_test(quarantine_survives_each_fault),
         cmocka_unit_test(moving_survives_each_fault),
+        cmocka_unit_test(recording_and_merging_survive_each_fault),
         cmocka_unit_test(nothing_is_removed_before_what_replaces_it_is_synced),
     };
 

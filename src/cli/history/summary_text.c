@@ -12,7 +12,7 @@
 
 enum {
     ROWS_IN_A_PIPE = 130, /* enough for SUMMARY_TIME_LIMIT rows of one series */
-    COLUMNS_IN_A_PIPE = 120,
+    COLUMNS_IN_A_PIPE = 132,
     DEFAULT_ROWS = 24,
     DEFAULT_COLUMNS = 80,
     OTHER_LINES = 7, /* the title, the headings, blank lines and the prompt */

@@ -82,7 +82,7 @@ def test_enabled_overrides_the_list_both_ways(agent):
     assert agent.command("check").stdout == printed
     agent.start()
     assert {child["name"] for child in agent.status()["children"]} == {
-        "janitor", "collector memstat", "collector netstat"}
+        "janitor", "recorder", "collector memstat", "collector netstat"}
 
 
 def test_secrets_come_from_variables(agent, endpoint):

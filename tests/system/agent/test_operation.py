@@ -203,7 +203,8 @@ def test_reload_adds_and_removes_children(agent, endpoint):
     agent.configure(endpoints(other=endpoint.write_url).replace("collectors =",
                                                                 "collectors = netstat"))
     agent.reload()
-    wait_until(lambda: set(pids(agent)) == {"janitor", "sender other", "collector netstat"})
+    wait_until(lambda: set(pids(agent)) == {
+        "janitor", "recorder", "sender other", "collector netstat"})
     endpoint.wait_for_lines(1)
 
 

@@ -135,6 +135,18 @@ def test_the_history_of_1_1_is_read_whole_before_and_after_the_agent_has_run(age
         agent.stop()
 
 
+def test_the_history_of_1_1_is_in_the_archive_before_it_expires(agent_1_1, endpoint):
+    expected = lines_in_history(agent_1_1)
+    agent_1_1.configure(endpoints(main=endpoint.write_url) + "[spool]\nhistory = 1ms\n"
+                        "archive_seconds = 36500d\narchive_minutes = 36500d\n")
+    (agent_1_1.spool / "clock").unlink()
+    agent_1_1.start()
+    wait_until(lambda: list(agent_1_1.spool.glob("archive/*.col")))
+    agent_1_1.stop()
+    shutil.rmtree(agent_1_1.spool / "history")
+    assert sorted(agent_1_1.command("history", "--lines", *ALL_TIME).stdout.splitlines()) == expected
+
+
 def test_the_history_of_1_1_is_resent(agent_1_1, endpoint):
     expected = lines_in_history(agent_1_1)
     agent_1_1.command("spool", "resend", "main", *ALL_TIME)

@@ -52,7 +52,8 @@ def bulky(name, size):
 
 
 def with_limits(agent, limits, **urls):
-    agent.configure(endpoints(**urls) + f"[spool]\n{limits}\n")
+    """With no archive, which would keep the points that history gives up."""
+    agent.configure(endpoints(**urls) + f"[spool]\narchive_max_size = 0\n{limits}\n")
 
 
 # What is kept
@@ -61,7 +62,7 @@ def test_delivered_points_stay_in_one_copy(agent, endpoint):
     agent.configure(endpoints(main=endpoint.write_url, other=endpoint.write_url))
     write(agent, lines("m", 10))
     [path] = kept(agent)
-    assert path.samefile(files(agent)[0]) and path.stat().st_nlink == 3
+    assert path.samefile(files(agent)[0]) and path.stat().st_nlink == 4, "with the archive's inbox"
     agent.command("flush")
     assert files(agent) == [] and history_lines(agent) == lines("m", 10)
 
@@ -78,7 +79,7 @@ def test_collectors_keep_history_with_no_endpoint_but_writers_are_refused(agent)
 
 
 @pytest.mark.parametrize("limit", ["history = 1ms", "history = 0", "max_age = 1ms",
-                                   "history_max_size = 1", "max_size = 1", "min_free = 100%"])
+                                   "history_max_size = 1", "max_size = 1"])
 def test_history_goes_at_each_limit_and_is_no_loss(agent, endpoint, limit):
     write(agent, lines("m", 10))
     agent.command("flush")
@@ -87,6 +88,15 @@ def test_history_goes_at_each_limit_and_is_no_loss(agent, endpoint, limit):
     agent.command("flush")
     assert kept(agent) == [] and losses(agent) == {}
     assert "is empty" in history(agent).stderr
+
+
+def test_below_min_free_only_a_small_recent_part_stays(agent, endpoint):
+    for n in range(4):
+        write(agent, [bulky(f"m{n}", 400 * KIB) for _ in range(2)])
+    agent.command("flush")
+    with_limits(agent, "min_free = 100%", main=endpoint.write_url)
+    agent.command("flush")
+    assert {line.split()[0] for line in history_lines(agent)} == {"m2", "m3"}
 
 
 def test_history_max_size_keeps_the_newest_and_leaves_the_queue(agent, endpoint):
@@ -250,6 +260,25 @@ def test_a_long_range_fits_the_screen_and_keeps_its_peaks(agent):
     assert "▁" not in piped and "min %" in piped and re.search(r"^12:01:00 +3$", piped, re.M)
 
 
+def test_a_table_of_several_drives_shows_a_shape_and_a_pipe_gets_readable_rows(agent):
+    fields = ",".join(f"field_number_{n}={n}" for n in range(20))
+    write(agent, [drive(f"sd{n}", second) for second in range(330) for n in range(5)]
+          + [f"wide {fields}"])
+    assert sum(line.split()[1:2] == ["sd0"] and ":" in line
+               for line in on_terminal(agent, "diskiostat")) == 6
+    assert max(map(len, history(agent, "wide").stdout.splitlines())) <= 132
+
+
+def test_days_have_names(agent):
+    now = int(time.time())
+    midnight = now - now % 86400
+    wanted = [f"m v={hours} {(midnight - hours * 3600) * SECOND}" for hours in (25, 24, 1, 0)]
+    write(agent, wanted)
+    yesterday = time.strftime("%A", time.gmtime(midnight - 1))
+    assert history_lines(agent, "--since", "yesterday", "--until", "today") == wanted[1:]
+    assert history_lines(agent, "--since", f"{yesterday} 23:00") == wanted[2:]
+
+
 def test_a_wide_table_is_split_and_text_is_made_harmless(agent):
     fields = ",".join(f"field_number_{n}={n}" for n in range(12))
     write(agent, [f'm,t=a\x1b[2J {fields},s="b\x1b[2J" {START * SECOND}'])
@@ -299,7 +328,7 @@ def test_a_field_that_is_missing_from_the_table_is_named(agent):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (["--since", "yesterday"], "--since"), (["--since", "1m", "--until", "2m"], "later than"),
+    (["--since", "last week"], "--since"), (["--since", "1m", "--until", "2m"], "later than"),
     (["--where", "device"], "TAG=PATTERN"), (["--lines", "--json"], "combined"),
     (["--spool", "/nonexistent"], "/nonexistent")])
 def test_bad_arguments_are_named(agent, arguments, message):

@@ -205,6 +205,7 @@ def test_points_that_could_not_be_spooled_are_counted(disk, make_agent, endpoint
     agent.stop()
     (agent.spool / "reserve").unlink()
     shutil.rmtree(agent.spool / "history")
+    shutil.rmtree(agent.spool / "archive")
     fill(disk)
     agent.start().wait_for_log("collector cpustat.*No space left")
     agent.stop()
