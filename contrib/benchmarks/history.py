@@ -1,74 +1,179 @@
-"""Reading one device's history on the 800-drive node, beside `zcat | grep` on the same files."""
+"""The archive's size beside VictoriaMetrics' storage, and the time to read it beside 1.1.0's."""
+import gzip
 import os
+import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rig.bench import Failure, scratch
-from rig.programs import BINARY
+from rig.bench import Failure, scratch, wait_until
+from rig.largenode import DRIVES
+from rig.programs import BINARY, PREVIOUS, victoria_metrics
+from rig.sink import free_port, get, is_listening, post
 from rig.workload import bodies
 
 SECONDS = 3600
-RUNS = 3
-DEVICE = "nvme399n1"
+DAYS = 30
+RUNS = 5
+DEVICE = ["--where", "device=nvme399n1", "diskiostat"]
+EVER = ["--since", "2000-01-01"]
+RECORDING = os.environ.get("STATSPOOL_RECORDING")  # gzipped lines from a real node
+LINES_IN_BODY = 4000
+TIMESTAMP = re.compile(rb" \d+$", re.MULTILINE)
+
+Row = tuple[str, str, str] | tuple[str, str, str, bool]
 
 
-def measure(command: list[str], lines: int | None = None) -> tuple[float, float]:
-    """The shortest time in seconds, and the peak memory in MiB."""
-    times, peak = [], 0.0
-    for _ in range(RUNS):
-        start = time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            status = Path(f"/proc/{process.pid}/status")
-            printed = 0
-            while piece := os.read(process.stdout.fileno(), 1 << 16):
-                printed += piece.count(b"\n")
-                peak = max(peak, peak_memory(status))
-        times.append(time.monotonic() - start)
-        if process.returncode != 0 or lines not in (None, printed):
-            raise Failure(f"{command[0]} exited with {process.returncode} after {printed} lines")
-    return min(times), peak
+class Node:
+    """A spool with no agent."""
+
+    def __init__(self, directory: Path, binary: str = BINARY) -> None:
+        self.binary, self.spool, self.config = binary, directory / "spool", directory / "conf"
+        self.configure("")
+
+    def configure(self, limits: str) -> None:
+        self.config.write_text(f"[agent]\nstorpool_conf = {self.spool}/none\n"
+                               f"[spool]\ndir = {self.spool}\nmin_free = 0%\n{limits}\n"
+                               "[endpoint main]\nurl = http://127.0.0.1:1/write?db=unused\n")
+
+    def command(self, *words: str) -> list[str]:
+        return [self.binary, *words, "-c", str(self.config)]
+
+    def write(self, parts: Iterable[bytes]) -> None:
+        for part in parts:
+            subprocess.run(self.command("write"), input=part, check=True)
+            for queued in self.spool.glob("queues/main/ready/*"):
+                queued.unlink()  # as if it was delivered, so that nothing is joined
+
+    def record(self) -> int:
+        """Has the archive take what it has not yet, and returns its allocated bytes."""
+        agent = subprocess.Popen(self.command("run"), stderr=subprocess.DEVNULL)
+        time.sleep(2)
+        wait_until(lambda: len(list(self.spool.glob("archive/draft.*"))) == 0, "the recorder")
+        agent.terminate()
+        if agent.wait() != 0 or list(self.spool.glob("archive/inbox/*")):
+            raise Failure("the recorder did not finish")
+        return sum(path.stat().st_blocks * 512 for path in self.spool.glob("archive/*.col"))
+
+    def measure(self, *arguments: str, runs: int = RUNS) -> tuple[float, int, float]:
+        """The shortest time in seconds, the lines of output, and the peak memory in MiB."""
+        times, peak, printed = [], 0.0, 0
+        for _ in range(runs):
+            start = time.monotonic()
+            with subprocess.Popen(self.command("history", *arguments), stdout=subprocess.PIPE,
+                                  stderr=subprocess.DEVNULL) as process:
+                assert process.stdout is not None
+                printed = 0
+                while piece := os.read(process.stdout.fileno(), 1 << 16):
+                    if printed // LINES_IN_BODY < (printed := printed + piece.count(b"\n")
+                                                   ) // LINES_IN_BODY:
+                        peak = max(peak, peak_memory(process.pid))
+            times.append(time.monotonic() - start)
+            if process.returncode != 0 or printed == 0:
+                raise Failure(f"history exited with {process.returncode} after {printed} lines")
+        return min(times), printed, peak
 
 
-def peak_memory(status: Path) -> float:
+def peak_memory(pid: int) -> float:
     """0 once the process has exited."""
-    _, found, rest = status.read_text().partition("VmHWM:")
+    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
     return int(rest.split()[0]) / 1024 if found else 0
 
 
-def run(seconds: int = SECONDS) -> list[tuple[str, str, str]]:
+def database_size(parts: list[bytes]) -> int:
+    """The bytes of VictoriaMetrics' data and index, after it has merged them."""
+    port = free_port()
     with scratch() as directory:
-        config = directory / "conf"
-        config.write_text(f"[agent]\nstorpool_conf = {directory}/none\n"
-                          f"[spool]\ndir = {directory}/spool\nmin_free = 0%\n"
-                          "[endpoint main]\nurl = http://127.0.0.1:1/write?db=unused\n")
-        for body in bodies(seconds):
-            subprocess.run([BINARY, "write", "-c", config], input=body, check=True)
-            for queued in directory.glob("spool/queues/main/ready/*"):
-                queued.unlink()  # as if it was delivered, so that nothing is joined
-        last = int(body.split()[-1]) // 10**9
-        history = [str(BINARY), "history", "-c", str(config)]
-        device = [*history, "--where", f"device={DEVICE}", "diskiostat"]
-        short = ["--since", time.strftime("%FT%TZ", time.gmtime(last - seconds // 60))]
+        server = victoria_metrics(directory, port)
+        server.command += ("-retentionPeriod=100y",)
+        with server:
+            wait_until(lambda: is_listening(port), "VictoriaMetrics to listen")
+            post(port, parts)
+            for path in ("/internal/force_flush", "/internal/force_merge"):
+                time.sleep(5)
+                get(port, path)
+            time.sleep(10)
+        return sum(path.stat().st_size for kind in ("data", "indexdb")
+                   for path in (directory / "data" / kind).rglob("*") if path.is_file())
 
-        pipeline = f"zcat {directory}/spool/history/* | grep ={DEVICE},"
-        peer, _ = measure(["sh", "-c", pipeline], seconds)
-        as_lines, _ = measure([*device, "--lines"], seconds)
-        as_table, _ = measure(device)
-        minute, _ = measure([*device, "--lines", *short], seconds // 60 + 1)
-        _, short_memory = measure([*history, "--lines", *short])
-        _, long_memory = measure([*history, "--lines"])
-    return [
-        ("History: zcat and grep for one device's hour", f"{peer:.2f} s", ""),
-        ("History: that hour as lines", f"{as_lines:.2f} s", f"under {peer:.2f} s"),
-        ("History: that hour as a table", f"{as_table:.2f} s", f"under {peer:.2f} s"),
-        ("History: its last minute", f"{minute:.3f} s", f"under {as_lines / 10:.3f} s"),
-        ("History: peak memory to print a minute of all drives", f"{short_memory:.1f} MiB", ""),
-        ("History: the same for the hour", f"{long_memory:.1f} MiB",
-         f"under {short_memory + 2:.1f} MiB"),
-    ]
+
+def size_row(what: str, parts: list[bytes], size: int, limit: float = float("inf")) -> Row:
+    lines = sum(part.count(b"\n") for part in parts)
+    ours, theirs = size / lines, database_size(parts) / lines
+    return (f"The archive, {what}: bytes a line", f"{ours:.2f} (VictoriaMetrics: {theirs:.2f})",
+            "less than that" + (f", and at most {limit}" if limit < float("inf") else ""),
+            ours < theirs and ours <= limit)
+
+
+def recording_row(path: str) -> Row:
+    lines = gzip.decompress(Path(path).read_bytes()).splitlines(keepends=True)
+    parts = [b"".join(lines[first:first + LINES_IN_BODY])
+             for first in range(0, len(lines), LINES_IN_BODY)]
+    with scratch() as directory:
+        node = Node(directory)
+        node.configure("[agent]\ncollectors =\nself_metrics = no")
+        node.write(parts)
+        return size_row("a real node's recording", parts, node.record())
+
+
+def month(parts: list[bytes], days: int) -> Iterator[bytes]:
+    """A sample of each drive for each minute, six hours at a time."""
+    lines = b"".join(parts).splitlines(keepends=True)
+    samples = [TIMESTAMP.sub(b" @", b"".join(lines[first:first + DRIVES]))
+               for first in range(0, min(len(lines), 600 * DRIVES), DRIVES)]
+    now = int(time.time()) // 60
+    for first in range(now - days * 24 * 60, now, 360):
+        yield b"".join(samples[minute % len(samples)].replace(b"@", b"%d" % (minute * 60 * 10**9))
+                       for minute in range(first, first + 360))
+
+
+def previous_times(binary: str, parts: list[bytes]) -> tuple[float, float]:
+    with scratch() as directory:
+        node = Node(directory, binary)
+        node.write(parts)
+        return (node.measure(*EVER, *DEVICE)[0],
+                node.measure(*EVER, "--json", "diskiostat", runs=1)[0])
+
+
+def run(seconds: int = SECONDS, days: int = DAYS) -> list[Row]:
+    parts = bodies(seconds)
+    with scratch() as directory:
+        node = Node(directory)
+        node.configure("[agent]\ncollectors =\nself_metrics = no")
+        node.write(parts)
+        size = node.record()
+        hour, _, _ = node.measure(*EVER, *DEVICE)
+        listing, _, _ = node.measure(*EVER)
+        as_json, objects, _ = node.measure(*EVER, "--json", "diskiostat", runs=2)
+        _, _, short_memory = node.measure("--since", f"{seconds // 2}s", "--lines", runs=1)
+        _, lines, long_memory = node.measure(*EVER, "--lines", runs=1)
+        if not lines == objects - 2 == seconds * DRIVES:
+            raise Failure(f"history gave {lines} lines, and {objects - 2} objects")
+    with scratch() as directory:
+        node = Node(directory)
+        node.configure("history = 1ms\narchive_seconds = 0")
+        node.write(month(parts, days))
+        long_table, _, _ = node.measure(*EVER, *DEVICE)
+
+    rows: list[Row] = [
+        size_row(f"an hour of {DRIVES} drives", parts, size, 5.5),
+        ("History: one device's hour", f"{hour:.3f} s", ""),
+        ("History: the list of what is there", f"{listing:.3f} s", f"at most {hour:.3f} s"),
+        ("History: one device's month", f"{long_table:.3f} s", f"at most {3 * hour:.3f} s"),
+        ("History: everything as JSON", f"{lines / as_json / 1e6:.2f} million lines/s", ""),
+        ("History: peak memory to print the hour, and half of it",
+         f"{long_memory:.1f} MiB and {short_memory:.1f}", f"under {short_memory + 2:.1f} MiB")]
+    if RECORDING is not None:
+        rows.append(recording_row(RECORDING))
+    if PREVIOUS is not None:
+        old_hour, old_json = previous_times(PREVIOUS, parts)
+        rows += [(f"History: one device's hour against 1.1.0's ({old_hour:.2f} s)",
+                  f"{hour / old_hour:.3f} times", "at most 0.1 times"),
+                 (f"History: the time for JSON against 1.1.0's ({old_json:.1f} s)",
+                  f"{as_json / old_json:.3f} times", "at most 0.2 times")]
+    return rows
 
 
 if __name__ == "__main__":

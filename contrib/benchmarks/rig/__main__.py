@@ -14,7 +14,7 @@ from rig.report import Comparison, Remark, progress
 CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "cpu": collecting.cpu,
     "defaults": collecting.defaults,
-    "floor": collecting.floor,
+    "floor": collecting.floor, collecting.recorder,
     "memory": collecting.memory,
     "added": collecting.added,
     "scrape": scraping.scrape,

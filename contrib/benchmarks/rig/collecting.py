@@ -1,4 +1,4 @@
-"""The cost of collecting on the large node: the cases cpu, defaults, floor, memory and added."""
+"""The cost of collecting on the large node: the cases cpu, defaults, floor, recorder, memory, added."""
 import contextlib
 import os
 import re
@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import median
 
 from rig.arrivals import Arrivals, remote_writes, require_samples
-from rig.bench import WARM_UP, Bench, scratch
+from rig.bench import WARM_UP, Bench, Failure, scratch
 from rig.largenode import CGROUP_V1, CGROUPS, DRIVES, LargeNode
 from rig.pacer import each_second
 from rig.programs import (BASELINE, EXPORTER_CPUS_AND_DRIVES, EXPORTER_DEFAULTS, HOSTNAME, Program,
-                          Statspool, collectd, exporter_and_scraper, watch)
+                          Statspool, collectd, exporter_and_scraper, process_clock, watch)
 from rig.report import Comparison, Remark, judged
 from rig.sink import Sink
 
@@ -27,6 +27,7 @@ FIRST_FIVE = "collectors = cpustat diskiostat iostat memstat netstat"
 CPUS_AND_DRIVES = f"collectors = cpustat diskiostat\n{WITH_LOOPS}"
 MEMORY_SECONDS = 6  # after the warm-up, so that every child has published or sent
 ADDED_SECONDS = 25  # likewise, for collectors that sample every 10 s
+RECORDER_SECONDS = 13 * 60 + 30
 
 # Seconds between two reads of a kernel file, by the first pattern that matches. 0 is only once.
 INTERVALS = [
@@ -167,6 +168,23 @@ def floor(bench: Bench) -> list[Comparison | Remark]:
         check_all_collectors(sink, node, window)
         row.runs.append((ours, least))
     return [row]
+
+
+def recorder(bench: Bench) -> list[Comparison | Remark]:
+    """One run of 13 minutes, which is long enough to take in a merge."""
+    node = bench.large_node()
+    with scratch() as directory, Sink() as sink:
+        agent = Statspool(directory, sink, EVERY_FILE)
+        with side_by_side(node, [agent]):
+            clock = process_clock(agent.child("recorder"))
+            before = time.clock_gettime(clock)
+            [whole], window = watch([agent], RECORDER_SECONDS)
+            own = (time.clock_gettime(clock) - before) * 1000 / RECORDER_SECONDS
+        if not list(directory.glob("spool/archive/seconds_own_1_12_*")):
+            raise Failure("the recorder has not merged its files")
+    check_all_collectors(sink, node, window)
+    return [Comparison(f"The recorder, with {ALL_COLLECTORS.lower()}", "CPU ms/s",
+                       "the rest of the agent", [(own, whole - own)], 1 / 5)]
 
 
 def peak_memory(program: Program, seconds: int) -> tuple[float, range]:

@@ -136,6 +136,10 @@ class Statspool(Program):
     def flush(self) -> None:
         self.ask("flush", "--timeout", "2m")
 
+    def child(self, name: str) -> int:
+        children = json.loads(self.ask("status", "--json"))["children"]
+        return int(next(child["pid"] for child in children if child["name"] == name))
+
     def total(self, counter: str) -> int:
         """A counter of `status`, over all children."""
         return sum(child[counter] for child in json.loads(self.ask("status", "--json"))["children"])
