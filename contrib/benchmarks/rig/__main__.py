@@ -14,7 +14,8 @@ from rig.report import Comparison, Remark, progress
 CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "cpu": collecting.cpu,
     "defaults": collecting.defaults,
-    "floor": collecting.floor, collecting.recorder,
+    "floor": collecting.floor,
+    "recorder": collecting.recorder,
     "memory": collecting.memory,
     "added": collecting.added,
     "scrape": scraping.scrape,
@@ -25,7 +26,7 @@ CASES: dict[str, Callable[[Bench], list[Comparison | Remark]]] = {
     "scale": scale.scale,
     "soak": soak.soak,
 }
-ON_LARGE_NODE = {"cpu", "defaults", "floor", "memory", "added", "scrape"}
+ON_LARGE_NODE = {"cpu", "defaults", "floor", "recorder", "memory", "added", "scrape"}
 
 # Each module beside this package is a case too. Its run() returns rows for report.judged().
 MODULES = sorted(path.stem for path in Path(__file__).parent.parent.glob("*.py"))
