@@ -217,6 +217,7 @@ static void close_processstat(struct collector *collector)
 
 const struct collector_type PROCESSSTAT = {
     .name = "processstat",
+    .stays_local = true, /* its series have no bound */
     .measurements = MEASUREMENTS,
     .automatic = true,
     .interval = "10s",
