@@ -47,11 +47,11 @@ static void remove_if_expired(const struct sweep *sweep, struct kept *kept, stru
     const struct spool_limits *limits = sweep->limits;
     const bool is_first_sweep = sweep->trimming->due == 0;
     const bool leaves_history =
-        file->in_history &&
+        file->batch != NULL && file->in_history &&
         (is_older(sweep, file->batch->newest, limits->history_age) ||
          is_older(sweep, file->batch->batch.time, limits->max_age[STREAM_POINTS]));
 
-    if (kept->ok && sweep->routes->archive && file->in_history &&
+    if (kept->ok && sweep->routes->archive && file->batch != NULL && file->in_history &&
         (is_first_sweep || leaves_history))
         take_in_if_missed(kept, file);
     if (leaves_history)

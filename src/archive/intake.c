@@ -200,7 +200,7 @@ static bool unpack_rows(const struct intake *intake, const struct intake_series 
                         struct archive_row *rows, struct field_value *values)
 {
     struct unpacker in = {buf_span(&series->rows)};
-    struct archive_row row = {0};
+    struct archive_row row = {series->shape};
     int64_t step = 0;
     bool is_sorted = true;
 

@@ -15,7 +15,7 @@
 #define MIMIR "send data to ingesters: failed pushing to ingester ingester-1: user=anonymous: "
 
 // clang-format off
-static const struct {
+static const struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order */
     int status;
     const char *body;
     enum action action;

@@ -97,8 +97,9 @@ static void make_point(struct world *world, uint32_t number)
         point = (struct point){point.kind, earlier->series, earlier->time,
                                point.kind == REPEAT ? earlier->value : number};
     }
-    point.time -= point.kind == LATE ? (int64_t)between(world, 100, MS(20 * MINUTE)) : 0;
-    point.time -= point.kind == ANCIENT ? (int64_t)between(world, MS(2 * DAY), MS(900 * DAY)) : 0;
+    point.time -=
+        point.kind == LATE ? MS((int64_t)between(world, 100 * MILLISECOND, 20 * MINUTE)) : 0;
+    point.time -= point.kind == ANCIENT ? MS((int64_t)between(world, 2 * DAY, 900 * DAY)) : 0;
     point.time += point.kind == FUTURE ? MS(9 * DAY) : 0;
     point.series += point.kind == BAD_LABEL ? db.series_count : 0;
     db.points = xgrow(db.points, number, &db.capacity, sizeof point);

@@ -1,4 +1,4 @@
-"""The cost of collecting on the large node: the cases cpu, defaults, floor, recorder, memory, added."""
+"""The cost of collecting on the large node: cpu, defaults, floor, recorder, memory, added."""
 import contextlib
 import os
 import re

@@ -165,7 +165,8 @@ static void take_files(struct policy *policy, struct job *job, int64_t now)
         job->size += batch->text_size;
         worklist_take(&policy->worklist, job->lane, &job->files, &job->marks);
     }
-    qsort(job->files.items, job->files.count, sizeof *job->files.items, batch_compare);
+    if (job->files.count > 1)
+        qsort(job->files.items, job->files.count, sizeof *job->files.items, batch_compare);
 }
 
 static enum line_order order_of(const struct worklist *backlog, const struct batch *file)

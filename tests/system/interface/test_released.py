@@ -144,7 +144,8 @@ def test_the_history_of_1_1_is_in_the_archive_before_it_expires(agent_1_1, endpo
     wait_until(lambda: list(agent_1_1.spool.glob("archive/*.col")))
     agent_1_1.stop()
     shutil.rmtree(agent_1_1.spool / "history")
-    assert sorted(agent_1_1.command("history", "--lines", *ALL_TIME).stdout.splitlines()) == expected
+    read = agent_1_1.command("history", "--lines", *ALL_TIME).stdout
+    assert sorted(read.splitlines()) == expected
 
 
 def test_the_history_of_1_1_is_resent(agent_1_1, endpoint):

@@ -268,7 +268,8 @@ def test_an_archive_that_cannot_be_written_is_an_alert_and_loses_nothing(agent, 
     (agent.spool / "archive/change").mkdir(parents=True)
     agent.start()
     write(agent, lines("m", 3))
-    wait_until(lambda: "recorder: archive" in agent.command("status", "--check", status=None).stdout)
+    wait_until(lambda: "recorder: archive" in
+               agent.command("status", "--check", status=None).stdout)
     wait_until(lambda: len(endpoint.lines) == 3)
     (agent.spool / "archive/change").rmdir()
     wait_until(lambda: archived(agent))
