@@ -172,8 +172,11 @@ static bool explain_no_match(struct history_run *run, bool keeps_history, struct
     const struct history_query everything = {
         run->query.spool_dir, {ALL_TIME}, .visit_minute = visit_minute};
     struct history_range range = run->query.range;
+    struct selection all = {0};
+    const bool ok = inventory_read(&run->inventory, &everything, &all, error);
 
-    if (!inventory_read(&run->inventory, &everything, &(struct selection){0}, error))
+    selection_free(&all);
+    if (!ok)
         return false;
     if (run->inventory.names.count == 0) {
         log_warning("the history in %s is empty%s", run->query.spool_dir,

@@ -16,7 +16,9 @@ static void print_rows(const struct result *result, struct buf *out)
         grid_add(&grid, query->groups[i]->name);
     for (size_t i = 0; i < query->value_count; i++)
         grid_add(&grid, query->values[i].name.text);
-    for (const struct row *row = result->rows; row < result->rows + result->count; row++) {
+    for (size_t n = 0; n < result->count; n++) {
+        const struct row *row = &result->rows[n];
+
         for (size_t i = 0; i < query->group_count; i++)
             grid_add(&grid, row->keys[i]);
         for (const struct value *value = query->values; value < query->values + query->value_count;

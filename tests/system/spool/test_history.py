@@ -184,6 +184,8 @@ def test_files_sorted_by_series_are_read_in_time_order_and_bounded_memory(agent,
                          "2026-03-01T12:01:11Z") == wanted[70 * 40:72 * 40]
     for arguments in ([], ["diskiostat"]):
         assert history(agent, *arguments).stdout == history(ordered, *arguments).stdout
+    if b"__asan_init" in BINARY.read_bytes():
+        return  # its allocator keeps each size of block apart
     # A file is read whole, and the first half holds at least one of the largest that joining makes.
     assert peak_memory(agent) < peak_memory(agent, "--until", "2026-03-01T12:10Z") + 4 * KIB
 
