@@ -47,6 +47,7 @@ include src/collectors/trace/local.mk
 include src/collectors/ontap/local.mk
 include src/send/local.mk
 include src/downsample/local.mk
+include src/diagnosis/local.mk
 include src/report/local.mk
 include src/agent/local.mk
 include src/cli/local.mk

@@ -107,7 +107,7 @@ bool history_add(const struct spool *spool, const struct routes *routes, const c
     if (range == NULL && !read_range(spool, path, &file, error))
         return false;
     /* The recorder reports an archive that cannot be written, and the janitor tries again. */
-    if (routes->archive)
+    if (routes->inbox)
         history_link(spool, path, SHELF_INBOX, &file, IGNORE_ERROR);
     return history_link(spool, path, SHELF_HISTORY, &file, error);
 }

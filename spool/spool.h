@@ -40,7 +40,8 @@ struct routes {
     struct strlist queues[STREAM_COUNT];
     struct strlist ordered; /* those queues that are sent strictly from oldest to newest */
     bool history;           /* points also go to history */
-    bool archive;           /* and to the archive */
+    bool inbox;             /* and to the recorder */
+    bool archive;           /* which keeps them in the archive */
 };
 
 enum spool_access {

@@ -56,7 +56,7 @@ static void remove_if_expired(const struct sweep *sweep, struct kept *kept, stru
         take_in_if_missed(kept, file);
     if (leaves_history)
         kept_remove_from_history(kept, file);
-    if (!sweep->routes->archive ||
+    if (!(file->segment != NULL ? sweep->routes->archive : sweep->routes->inbox) ||
         (file->segment != NULL &&
          is_older(sweep, file->segment->published.last, limits->archive_age[file->segment->tier])))
         kept_remove_from_archive(kept, file);

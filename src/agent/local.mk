@@ -3,6 +3,9 @@ libstatspool_a_SOURCES += \
 	%D%/flush.c %D%/flush.h \
 	%D%/janitor.c %D%/janitor.h \
 	%D%/recorder.c %D%/recorder.h \
+	%D%/watch/feed.c %D%/watch/feed.h \
+	%D%/watch/notifier.c %D%/watch/notifier.h \
+	%D%/watch/watch.c %D%/watch/watch.h \
 	%D%/admin/adhoc_client.c %D%/admin/adhoc_client.h \
 	%D%/admin/adhoc_probe.c %D%/admin/adhoc_probe.h \
 	%D%/admin/adhoc_probe_child.c \

@@ -1,6 +1,7 @@
 #include "agent/recorder.h"
 
 #include "agent/supervisor/child_main.h"
+#include "agent/watch/watch.h"
 #include "archive/recording.h"
 #include "base/io/loop.h"
 #include "base/log.h"
@@ -23,6 +24,7 @@ struct recorder {
     const struct config *config;
     struct status_slot *status;
     struct recording recording;
+    struct watch *watch; /* NULL with no diagnosis */
     int64_t caught_up_at; /* monotonic */
 };
 
@@ -32,9 +34,12 @@ static bool run_step(struct recorder *recorder, enum recording_pace pace)
     const struct strlist *damage = &recording->merger.damage;
     struct spool spool;
     struct error error;
-    const bool ok = spool_open(&spool, recorder->config->spool_dir, SPOOL_CREATE, &error) &&
-                    recording_step(recording, &spool, pace, &error);
+    bool ok = spool_open(&spool, recorder->config->spool_dir, SPOOL_CREATE, &error);
 
+    if (ok && recorder->watch != NULL)
+        watch_step(recorder->watch, &spool);
+    recording->admitted = recorder->watch != NULL ? watch_seen(recorder->watch) : NULL;
+    ok = ok && (!recorder->config->routes.archive || recording_step(recording, &spool, pace, &error));
     spool_close(&spool);
     if (!ok || recording->unreadable.text[0] != '\0')
         status_alert(recorder->status, WRITE_TOPIC, "%s",
@@ -62,7 +67,9 @@ static void check_pace(struct recorder *recorder)
 static void on_timer(uv_timer_t *timer)
 {
     struct recorder *recorder = timer->data;
-    const int64_t period = recording_period(&recorder->config->limits);
+    const struct config *config = recorder->config;
+    const int64_t period = MIN(recording_period(&config->limits),
+                               config->diagnoses ? config->flush_interval : INT64_MAX);
     const int64_t poll_interval = MAX(MIN(POLL_INTERVAL, period / 2), MIN_POLL_INTERVAL);
     const bool ok = run_step(recorder, RECORD_WHEN_DUE);
 
@@ -127,9 +134,14 @@ bool recorder_main(const struct child_spec *spec, struct status_slot *status)
     uv_timer_t *timer = loop_timer(recorder);
 
     fs_track_calls(&status->spool_call_since);
+    if (spec->config->diagnoses)
+        recorder->watch = watch_start(spec->config, status);
     loop_after(timer, 0, on_timer);
     child_run_until_stopped();
     loop_close(timer);
+    if (recorder->watch != NULL)
+        watch_stop(recorder->watch);
+    recorder->watch = NULL;
     run_step(recorder, RECORD_NOW);
     recorder_free(recorder);
     return true;

@@ -101,7 +101,9 @@ static bool take_batches(struct recording *recording, const struct spool *spool,
     recording->waiting = 0;
     recording->unreadable.text[0] = '\0';
     for (size_t i = 0; ok && i < inbox.count; i++) {
-        if (map_get(&recording->taken_keys, batch_key(&inbox.items[i].batch)) != NULL)
+        const struct span key = batch_key(&inbox.items[i].batch);
+        if (map_get(&recording->taken_keys, key) != NULL ||
+            (recording->admitted != NULL && map_get(recording->admitted, key) == NULL))
             continue;
         if (is_full(recording))
             recording->waiting++;

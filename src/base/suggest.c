@@ -62,3 +62,17 @@ void suggest_add_hint(struct buf *out, const char *word, const struct strlist *c
     if (nearest != NULL)
         buf_format(out, " (did you mean \"%s\"?)", nearest);
 }
+
+bool suggest_fail_unknown(const char *what, const char *word, const struct strlist *candidates,
+                         const struct strlist *accepted, struct error *error)
+{
+    struct buf text = {0};
+
+    buf_format(&text, "unknown %s", what);
+    suggest_add_hint(&text, word, candidates);
+    buf_add_text(&text, "; accepted: ");
+    strlist_join(accepted, ", ", &text);
+    error_set(error, 0, "%s", buf_text(&text));
+    buf_free(&text);
+    return false;
+}

@@ -7,6 +7,11 @@ enum exit_status {
     EXIT_DONE,
     EXIT_FAILED,
     EXIT_USAGE, /* or wrong settings */
+
+    /* Those of `report --check`, as Nagios has them. */
+    EXIT_CHECK_WARNING = 1,
+    EXIT_CHECK_CRITICAL,
+    EXIT_CHECK_UNKNOWN,
 };
 
 enum {

@@ -158,7 +158,7 @@ static enum exit_status run_describe(struct invocation *invocation, struct error
     json_t *outside = check_alloc(json_array());
     bool ok = true;
 
-    registry_describe(&invocation->config->specs, &invocation->config->node, &catalogue, &kinds);
+    config_describe(invocation->config, &invocation->config->specs, &catalogue, &kinds);
     for (size_t i = 0; i < kinds.count; i++)
         json_append_new(outside, json_string(kinds.items[i]));
     strlist_free(&kinds);

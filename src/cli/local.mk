@@ -10,6 +10,7 @@ libstatspool_a_SOURCES += \
 	%D%/output.c %D%/output.h \
 	%D%/reload.c \
 	%D%/replay.c \
+	%D%/mute.c \
 	%D%/report.c \
 	%D%/run.c \
 	%D%/sample.c \

@@ -3,10 +3,101 @@
 
 #include <stdio.h>
 
+#include "base/codec/json_build.h"
 #include "base/codec/json_read.h"
 #include "cli/commands.h"
 #include "cli/history_flags.h"
 #include "cli/output.h"
+#include "report/drive.h"
+
+/* So many like findings are printed as one. */
+enum {
+    GROUP_SIZE = 3
+};
+
+/* The line of --check names so many findings, and counts the rest. */
+enum {
+    CHECK_NAMED = 3
+};
+
+static bool have_same(const json_t *one, const json_t *other, const char *key)
+{
+    return json_equal(json_object_get(one, key), json_object_get(other, key));
+}
+
+/* Their texts start alike, apart from the numbers. */
+static bool are_alike(const json_t *one, const json_t *other)
+{
+    const char *texts[] = {json_get_text(one, "text"), json_get_text(other, "text")};
+
+    for (;; texts[0]++, texts[1]++) {
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            texts[i] += strspn(texts[i], "0123456789.");
+        if (*texts[0] != *texts[1] || *texts[0] == '\0' || *texts[0] == ';')
+            break;
+    }
+    return strchr(";", *texts[0]) != NULL && strchr(";", *texts[1]) != NULL &&
+           have_same(one, other, "check") && have_same(one, other, "severity") &&
+           have_same(one, other, "advice") && have_same(one, other, "muted") &&
+           (json_get_string(one, "ended") == NULL) == (json_get_string(other, "ended") == NULL);
+}
+
+/* Prints the finding at `first`, with the like ones after it. Returns how many that were. */
+static size_t print_group(const json_t *findings, size_t first)
+{
+    const json_t *finding = json_array_get(findings, first);
+    size_t count = 1;
+
+    while (first + count < json_array_size(findings) &&
+           are_alike(finding, json_array_get(findings, first + count)))
+        count++;
+    finding_print(finding);
+    if (json_is_true(json_object_get(finding, "muted")))
+        puts("    It is muted.");
+    if (count < GROUP_SIZE)
+        return 1;
+    printf("    %zu more are like it:", count - 1);
+    for (size_t i = 1; i < count; i++) {
+        const json_t *other = json_array_get(findings, first + i);
+        printf("%s %s", i > 1 ? "," : "", json_get_text(other, "subject"));
+        if (json_get_string(other, "serial") != NULL)
+            printf(" (serial %s)", json_get_text(other, "serial"));
+    }
+    putchar('\n');
+    return count;
+}
+
+static void print_members(json_t *object)
+{
+    const char *name = NULL;
+    const json_t *value = NULL;
+    const char *separator = "    ";
+
+    json_object_foreach(object, name, value) {
+        if (json_is_string(value))
+            printf("%s%s %s", separator, name, json_string_value(value));
+        else
+            printf("%s%s %.15g", separator, name, json_number_value(value));
+        separator = ", ";
+    }
+    putchar('\n');
+}
+
+static void print_drive(json_t *drive)
+{
+    const char *measurement = NULL;
+    const json_t *list = NULL;
+
+    json_object_foreach(drive, measurement, list) {
+        printf("\n%s%s\n", measurement, json_array_size(list) == 0 ? ": no points" : "");
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const json_t *series = json_array_get(list, i);
+            printf("  from %s to %s\n", json_get_text(series, "since"), json_get_text(series, "until"));
+            print_members(json_object_get(series, "tags"));
+            print_members(json_object_get(series, "fields"));
+        }
+    }
+}
 
 static void print_report(const json_t *report)
 {
@@ -21,19 +112,26 @@ static void print_report(const json_t *report)
              "the node's settings with --config.");
         return;
     }
-    printf("%s, from %s to %s\n", json_get_text(report, "host"), json_get_text(report, "since"),
-           json_get_text(report, "until"));
-    for (size_t i = 0; i < json_array_size(findings); i++) {
+    if (json_get_string(report, "since") == NULL)
+        printf("%s, which has no points in this range\n", json_get_text(report, "host"));
+    else
+        printf("%s, from %s to %s\n", json_get_text(report, "host"), json_get_text(report, "since"),
+               json_get_text(report, "until"));
+    for (size_t i = 0; i < json_array_size(findings);) {
         const json_t *finding = json_array_get(findings, i);
         if (strcmp(severity, json_get_text(finding, "severity")) != 0) {
             severity = json_get_text(finding, "severity");
             printf("\n%s\n", strcmp(severity, "critical") == 0 ? "Critical" : "Warnings");
         }
-        finding_print(finding);
+        i += print_group(findings, i);
     }
     if (json_array_size(findings) == 0)
         printf("\nNo findings, from %zu checks\n",
                json_array_size(json_object_get(report, "checked")));
+    if (json_object_get(report, "drive") != NULL) {
+        print_drive(json_object_get(report, "drive"));
+        return;
+    }
     if (json_array_size(not_checked) > 0 || too_short)
         puts("\nNot checked");
     if (too_short)
@@ -43,30 +141,113 @@ static void print_report(const json_t *report)
                json_get_text(json_array_get(not_checked, i), "reason"));
 }
 
+static enum exit_status print_verdict(const struct report *report)
+{
+    const struct node_findings *findings = &report->findings;
+    const size_t criticals = node_findings_count(findings, SEVERITY_CRITICAL);
+    const size_t warnings = node_findings_count(findings, SEVERITY_WARNING);
+    struct buf line = {0};
+    size_t named = 0;
+
+    buf_format(&line, "%s: %zu critical, %zu warning%s",
+               criticals > 0 ? "CRITICAL" : warnings > 0 ? "WARNING" : "OK", criticals, warnings,
+               warnings == 1 ? "" : "s");
+    for (size_t i = 0; i < findings->count && named < CHECK_NAMED; i++) {
+        const struct node_finding *finding = &findings->items[i];
+        if (finding->ended != 0 || finding->is_muted)
+            continue;
+        buf_format(&line, "; %s: %.*s", finding->subject, (int)strcspn(finding->text, ";"), finding->text);
+        named++;
+    }
+    if (criticals + warnings > named)
+        buf_format(&line, "; and %zu more", criticals + warnings - named);
+    /* Nagios takes what follows a bar for performance data. */
+    for (size_t i = 0; i < line.length; i++)
+        line.data[i] = line.data[i] == '|' ? '/' : line.data[i];
+    puts(buf_text(&line));
+    buf_free(&line);
+    return criticals > 0 ? EXIT_CHECK_CRITICAL : warnings > 0 ? EXIT_CHECK_WARNING : EXIT_DONE;
+}
+
+/* With no running diagnosis, the points themselves may still be recent. */
+static enum exit_status run_check(const struct report_query *query, struct error *error)
+{
+    struct report report = {0};
+    bool ok = report_read_open(query->spool_dir, &report, IGNORE_ERROR) &&
+              report_is_recent(report.seen.last, query->flush_interval);
+
+    if (!ok) {
+        report_free(&report);
+        ok = report_read(query, &report, error);
+    }
+    if (ok && !report_is_recent(report.seen.last, query->flush_interval))
+        ok = fail(error, "the node has no recent points");
+    const enum exit_status status = ok ? print_verdict(&report) : EXIT_CHECK_UNKNOWN;
+    if (!ok) {
+        char *printable = text_printable(error->text);
+        printf("UNKNOWN: %s\n", printable);
+        free(printable);
+    }
+    error->text[0] = '\0';
+    report_free(&report);
+    return status;
+}
+
+static bool print_range(const struct report_query *query, const char *drive, bool as_json,
+                        struct error *error)
+{
+    struct report report = {0};
+    bool ok = report_read(query, &report, error);
+    json_t *described = ok && drive != NULL ? drive_describe(query, &report, drive, error) : NULL;
+
+    output_progress_end();
+    ok = ok && (drive == NULL || described != NULL);
+    if (ok) {
+        json_t *document = report_to_json(&report, query->settings);
+        if (described != NULL)
+            json_set_new(document, "drive", described);
+        output_document(document, as_json, print_report);
+    }
+    report_free(&report);
+    return ok;
+}
+
 static enum exit_status run_report(struct invocation *invocation, struct error *error)
 {
+    static const char *const NOT_FOR_CHECK[] = {"since", "until", "drive", "json"};
     const struct config *config = invocation->config;
-    const char *spool_dir = flag_spool_dir(invocation, error);
-    struct history_range range;
+    const bool is_check = flag_value(invocation, "check") != NULL;
+    const enum exit_status misuse = is_check ? EXIT_CHECK_UNKNOWN : EXIT_USAGE;
+    struct report_query query = {flag_spool_dir(invocation, error),
+                                 .host = config->node.hostname,
+                                 &config->specs,
+                                 &config->filter_list,
+                                 &config->diagnosis,
+                                 config->flush_interval,
+                                 is_check ? NULL : output_progress_share};
 
-    if (spool_dir == NULL || !flag_history_range(invocation, &range, error))
-        return EXIT_USAGE;
-    /* One point from a clock that ran ahead would widen every interval. */
+    if (query.spool_dir == NULL || !flag_history_range(invocation, &query.range, error))
+        return misuse;
+    for (size_t i = 0; is_check && i < COUNT_OF(NOT_FOR_CHECK); i++) {
+        if (flag_value(invocation, NOT_FOR_CHECK[i]) != NULL) {
+            error_set(error, 0, "--check and --%s cannot be combined", NOT_FOR_CHECK[i]);
+            return misuse;
+        }
+    }
+    /* One point from a clock that ran ahead would look like the end of a long gap. */
     if (flag_value(invocation, "until") == NULL)
-        range.times.last = clock_wall();
-    const struct report_query query = {spool_dir, range, config->node.hostname, &config->specs,
-                                       &config->filter_list};
-    json_t *report = report_read(&query, error);
-    if (report == NULL)
-        return EXIT_FAILED;
-    output_document(report, flag_value(invocation, "json") != NULL, print_report);
-    return EXIT_DONE;
+        query.range.times.last = clock_wall();
+    return is_check ? run_check(&query, error)
+                    : exit_status_of(print_range(&query, flag_value(invocation, "drive"),
+                                                 flag_value(invocation, "json") != NULL, error));
 }
 
 const struct command REPORT_COMMAND = {
     .name = "report",
-    .summary = "Diagnose this node from its history, and print what is wrong",
-    .flags = {SINCE_FLAG, UNTIL_FLAG, SPOOL_FLAG, {"json", NULL, "print JSON"}},
+    .summary = "Print what is wrong with this node, and why",
+    .flags = {SINCE_FLAG, UNTIL_FLAG, SPOOL_FLAG, {"json", NULL, "print JSON"},
+              {"check", NULL, "print one line on the open findings, and exit as a Nagios check"},
+              {"drive", "NAME", "print all that is known of one drive, by name or serial number"}},
     .config_mode = CONFIG_BEST_EFFORT,
     .run = run_report,
 };

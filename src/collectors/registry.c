@@ -58,6 +58,12 @@ const struct shared_section *const SHARED_SECTIONS[] = {&CEPH_SECTION, &STORPOOL
 
 const struct foreign_settings *const FOREIGN_SETTINGS = &STORPOOL_CONF;
 
+bool registry_is_diagnosed(const struct collector_type *type)
+{
+    return type->many ? type == &STORPOOL || type == &ONTAP
+                      : type != &SELFSTAT && type != &STATSPOOL_INFO;
+}
+
 const char *const *collector_names(void)
 {
     static const char *names[COUNT_OF(COLLECTOR_TYPES)];

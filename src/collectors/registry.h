@@ -21,3 +21,6 @@ const char *const *collector_names(void);
  */
 void registry_describe(const struct collector_specs *specs, const struct node *node,
                        struct catalogue *catalogue, struct strlist *outside);
+
+/* Whether a collector is one of the kernel, ONTAP, StorPool or Ceph. */
+bool registry_is_diagnosed(const struct collector_type *type);

@@ -393,3 +393,32 @@ static bool print_command(const struct setting *setting, const void *value, bool
 
 const struct setting_type LIST_TYPE = {parse_list, print_list, release_list, false};
 const struct setting_type COMMAND_TYPE = {parse_command, print_command, release_list, false};
+
+static bool parse_enabled(const struct setting *setting, const char *text, void *value,
+                          struct error *error)
+{
+    enum switch_or_auto *enabled = value;
+    bool on = false;
+
+    if (span_is_nocase(span_of(text), "auto"))
+        *enabled = SWITCH_AUTO;
+    else if (SWITCH_TYPE.parse(setting, text, &on, error))
+        *enabled = on ? SWITCH_ON : SWITCH_OFF;
+    else
+        return fail(error, "\"%s\" is not one of: yes, no, auto", text);
+    return true;
+}
+
+static bool print_enabled(const struct setting *setting, const void *value, bool reveal,
+                          struct buf *out)
+{
+    static const char *const WORDS[] = {
+        [SWITCH_OFF] = "no", [SWITCH_ON] = "yes", [SWITCH_AUTO] = "auto"};
+
+    (void)setting;
+    (void)reveal;
+    buf_add_text(out, WORDS[*(const enum switch_or_auto *)value]);
+    return true;
+}
+
+const struct setting_type SWITCH_OR_AUTO_TYPE = {.parse = parse_enabled, .print = print_enabled};

@@ -23,6 +23,14 @@ extern const struct setting_type PROXY_TYPE;    /* likewise */
 /* bool: yes or no. */
 extern const struct setting_type SWITCH_TYPE;
 
+/* yes, no or auto. */
+enum switch_or_auto {
+    SWITCH_OFF,
+    SWITCH_ON,
+    SWITCH_AUTO,
+};
+extern const struct setting_type SWITCH_OR_AUTO_TYPE;
+
 /* An enum: the index of one of the row's `words`. */
 extern const struct setting_type CHOICE_TYPE;
 

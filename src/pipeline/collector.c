@@ -17,38 +17,9 @@ static const struct setting SELECTION_SETTINGS[] = {
     {0},
 };
 
-static bool parse_enabled(const struct setting *setting, const char *text, void *value,
-                          struct error *error)
-{
-    enum collector_switch *enabled = value;
-    bool on = false;
-
-    if (span_is_nocase(span_of(text), "auto"))
-        *enabled = COLLECTOR_AUTO;
-    else if (SWITCH_TYPE.parse(setting, text, &on, error))
-        *enabled = on ? COLLECTOR_ON : COLLECTOR_OFF;
-    else
-        return fail(error, "\"%s\" is not one of: yes, no, auto", text);
-    return true;
-}
-
-static bool print_enabled(const struct setting *setting, const void *value, bool reveal,
-                          struct buf *out)
-{
-    static const char *const WORDS[] = {
-        [COLLECTOR_OFF] = "no", [COLLECTOR_ON] = "yes", [COLLECTOR_AUTO] = "auto"};
-
-    (void)setting;
-    (void)reveal;
-    buf_add_text(out, WORDS[*(const enum collector_switch *)value]);
-    return true;
-}
-
-static const struct setting_type ENABLED_TYPE = {.parse = parse_enabled, .print = print_enabled};
-
 /* It has no default of its own: [agent] says which collectors run unless this is set. */
 static const struct setting ENABLED_SETTINGS[] = {
-    {SETTING(collector_spec, enabled, ENABLED_TYPE)},
+    {SETTING(collector_spec, enabled, SWITCH_OR_AUTO_TYPE)},
     {SETTING(collector_spec, send, SWITCH_TYPE)},
     {0},
 };

@@ -25,9 +25,9 @@ enum sample_result {
 
 /* The setting `enabled`. */
 enum collector_switch {
-    COLLECTOR_OFF,
-    COLLECTOR_ON,
-    COLLECTOR_AUTO, /* on, but collector_unavailable is only a note in `status` */
+    COLLECTOR_OFF = SWITCH_OFF,
+    COLLECTOR_ON = SWITCH_ON,
+    COLLECTOR_AUTO = SWITCH_AUTO, /* on, but collector_unavailable is only a note in `status` */
 };
 
 struct collector_type {

@@ -1,6 +1,6 @@
 #include "report/standard_names.h"
 
-#include "report/metrics.h"
+#include "report/records.h"
 
 static void add_all(struct strlist *to, const struct strlist *from)
 {
@@ -53,23 +53,26 @@ static void add_first(struct filter_list *list, struct filter *filter)
     list->items[0] = filter;
 }
 
-/* Lists a checked collector's measurement, and undoes a prefix that hides it. */
+/* Lists a collector's checked measurements, and undoes a prefix that hides them. */
 static void add_collector(struct standard_names *names, const struct collector_spec *spec,
                           struct strlist *measurements)
 {
-    enum checked_measurement found;
-
-    if (spec->type->many || !measurement_find(span_of(spec->name), &found))
-        return;
     struct catalogue catalogue = {0};
 
+    if (spec->type->many)
+        return;
     collector_spec_describe(spec, &catalogue);
-    char *name = catalogue.entries[0]->name;
-    strlist_add(measurements, name);
-    if (!measurement_find(span_of(name), &found)) {
-        add_first(&names->inverse,
-                  invert(&(struct filter){spec->name, .rename_measurement = name}, spec->name));
-        strlist_add(&names->renamed, name);
+    for (size_t i = 0; i < catalogue.count; i++) {
+        char *name = catalogue.entries[i]->name;
+        const char *standard = catalogue.entries[i]->measurement.name;
+        if (diagnosis_measurement(span_of(standard)) == NULL)
+            continue;
+        strlist_add(measurements, name);
+        if (diagnosis_measurement(span_of(name)) != diagnosis_measurement(span_of(standard))) {
+            add_first(&names->inverse,
+                      invert(&(struct filter){spec->name, .rename_measurement = name}, standard));
+            strlist_add(&names->renamed, name);
+        }
     }
     catalogue_free(&catalogue);
 }
@@ -82,6 +85,12 @@ void standard_names_init(struct standard_names *names, const struct filter_list 
     *names = (struct standard_names){.status = xcalloc(1, sizeof *names->status)};
     for (size_t i = 0; i < collectors->count; i++)
         add_collector(names, collectors->items[i], &measurements);
+    if (collectors->count > 0) {
+        struct collector_spec *records =
+            collector_spec_new(&DIAGNOSIS_RECORDS, NULL, collectors->items[0]->node);
+        add_collector(names, records, &measurements);
+        collector_spec_free(records);
+    }
     for (size_t i = 0; i < filters->count; i++) {
         const struct filter *filter = filters->items[i];
         const char *selected = first_selected(filter, &measurements);
@@ -98,15 +107,27 @@ void standard_names_init(struct standard_names *names, const struct filter_list 
     strlist_free(&measurements);
 }
 
-bool standard_names_include(const struct standard_names *names, struct span key)
+bool standard_names_include(struct standard_names *names, struct span key)
 {
     const struct span name = line_measurement(key);
-    enum checked_measurement measurement;
 
+    if (span_equal(name, buf_span(&names->last_name)))
+        return names->includes_last;
+    names->last_name.length = 0;
+    buf_add_span(&names->last_name, name);
+    names->includes_last = diagnosis_measurement(name) != NULL;
     for (size_t i = 0; i < names->renamed.count; i++)
-        if (span_is(name, names->renamed.items[i]))
-            return true;
-    return measurement_find(name, &measurement);
+        names->includes_last = names->includes_last || span_is(name, names->renamed.items[i]);
+    return names->includes_last;
+}
+
+struct span standard_names_restore_key(struct standard_names *names, struct span key)
+{
+    if (names->filter == NULL)
+        return key;
+    names->probe.length = 0;
+    buf_format(&names->probe, "%.*s value=0 1", SPAN_ARGS(key));
+    return standard_names_restore(names, &(struct line){buf_span(&names->probe), key}).key;
 }
 
 struct line standard_names_restore(struct standard_names *names, const struct line *line)
@@ -130,4 +151,6 @@ void standard_names_free(struct standard_names *names)
     strlist_free(&names->renamed);
     free(names->status);
     buf_free(&names->text);
+    buf_free(&names->probe);
+    buf_free(&names->last_name);
 }

@@ -46,7 +46,7 @@ int __wrap_fsync(int fd)
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-static const struct routes ROUTES = {.history = true, .archive = true};
+static const struct routes ROUTES = {.history = true, .inbox = true, .archive = true};
 static const struct strlist EVERYTHING = {(char *[]){"*", NULL}, 1};
 
 static struct {

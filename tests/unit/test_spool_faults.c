@@ -500,7 +500,7 @@ TEST(recording_and_merging_survive_each_fault)
     };
     struct batch batch;
 
-    routes.archive = true;
+    routes.inbox = routes.archive = true;
     for (enum fault kind = FAULT_ERROR; kind <= FAULT_CRASH; kind++) {
         int call = 0;
         for (int result = FAULT_REACHED; (result & FAULT_REACHED) != 0; remove_spool()) {
@@ -513,7 +513,7 @@ TEST(recording_and_merging_survive_each_fault)
         }
         assert_true(call > 100);
     }
-    routes.archive = false;
+    routes.inbox = routes.archive = false;
 }
 
 static void assert_order(bool (*operation)(void), const char *calls)
@@ -533,10 +533,10 @@ TEST(nothing_is_removed_before_what_replaces_it_is_synced)
     assert_order(join,
                  "write sync link link syncdir syncdir unlink link unlink unlink unlink unlink ");
     assert_order(expire, "write sync unlink unlink unlink unlink write sync unlink ");
-    routes.archive = true;
+    routes.inbox = routes.archive = true;
     assert_order(record, "write sync write sync syncdir write sync syncdir rename rename unlink "
                          "unlink unlink unlink syncdir syncdir unlink ");
-    routes.archive = false;
+    routes.inbox = routes.archive = false;
 }
 
 int main(void)

@@ -7,6 +7,7 @@
 #include "collectors/registry.h"
 #include "collectors/self/selfstat.h"
 #include "config/setting_types.h"
+#include "report/records.h"
 
 #define DEFAULT_COLLECTORS                                                             \
     "cpustat diskiostat iostat memstat netstat "                                       \
@@ -116,6 +117,13 @@ static void write_sections(struct config *config, section_writer *write, struct 
     if (node->tag_keys.count > 0)
         write(config, "tags", "", (struct settings){0}, out);
     write(config, "spool", "", config_spool_settings(config), out);
+    write(config, "diagnosis", "", diagnosis_section(&config->diagnosis), out);
+    for (size_t i = 0; i < config->sections.count; i++) {
+        const struct section *section = &config->sections.items[i];
+        const enum check_id check = check_named(span_of(section->name));
+        if (strcmp(section->kind, "check") == 0 && check < CHECK_ID_COUNT)
+            write(config, "check", NODE_CHECKS[check].name, check_section(&config->diagnosis, check), out);
+    }
     for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
         if ((*section)->name != NULL)
             write(config, (*section)->name, "", node_section_settings(node, *section), out);
@@ -253,6 +261,16 @@ struct endpoint *config_require_endpoint(const struct config *config, const char
     return NULL;
 }
 
+void config_describe(const struct config *config, const struct collector_specs *specs, struct catalogue *catalogue, struct strlist *outside)
+{
+    struct collector_spec *records = collector_spec_new(&DIAGNOSIS_RECORDS, NULL, &config->node);
+
+    registry_describe(specs, &config->node, catalogue, outside);
+    records->enabled = config->diagnoses ? COLLECTOR_ON : COLLECTOR_OFF;
+    collector_spec_describe(records, catalogue);
+    collector_spec_free(records);
+}
+
 void config_free(struct config *config)
 {
     if (config == NULL)
@@ -273,6 +291,7 @@ void config_free(struct config *config)
     routes_free(&config->routes);
     settings_free(&agent);
     settings_free(&spool);
+    diagnosis_settings_free(&config->diagnosis);
     node_free(&config->node);
     sections_free(&config->sections);
     strlist_free(&config->secret_variables);

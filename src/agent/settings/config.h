@@ -1,6 +1,7 @@
 /* All settings in force: statspool.conf, its drop-ins, FOREIGN_SETTINGS and the defaults. */
 #pragma once
 
+#include "diagnosis/settings.h"
 #include "pipeline/collector.h"
 #include "pipeline/sink/chain.h"
 #include "send/endpoint.h"
@@ -45,6 +46,9 @@ struct config {
     struct spool_limits limits;
     struct strlist archive_measurements;
 
+    struct diagnosis_settings diagnosis;
+    bool diagnoses; /* what its `enabled` comes to */
+
     struct endpoint **endpoints;
     size_t endpoint_count;
     struct routes routes;
@@ -82,6 +86,9 @@ void config_print(struct config *config, struct buf *out);
 
 /* A digest of the settings in force, without any secret or URL, the node's names and [tags]. */
 uint32_t config_digest(struct config *config);
+
+/* Like registry_describe, with the measurements of the diagnosis too. */
+void config_describe(const struct config *config, const struct collector_specs *specs, struct catalogue *catalogue, struct strlist *outside);
 
 /* The collector with this name, of this type unless that is NULL; or NULL. */
 struct collector_spec *config_find_spec(const struct config *config,

@@ -16,10 +16,10 @@ enum {
 };
 
 /* The sections that take no name. Others depend on them, so they are read first. */
-static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool"};
+static const char *const PLAIN_KINDS[] = {"agent", "tags", "spool", "diagnosis"};
 
 /* Those that take one, apart from the collectors' own kinds. */
-static const char *const NAMED_KINDS[] = {"endpoint", "collector", "filter"};
+static const char *const NAMED_KINDS[] = {"endpoint", "collector", "filter", "check"};
 
 /* What one load works with. */
 struct loader {
@@ -238,21 +238,6 @@ static bool read_spec(struct loader *loader, struct collector_spec *spec,
            fail_in_section(section, error);
 }
 
-/* `candidates` are what the hint may suggest for `word`. */
-static bool fail_unknown(const char *what, const char *word, const struct strlist *candidates,
-                         const struct strlist *accepted, struct error *error)
-{
-    struct buf text = {0};
-
-    buf_format(&text, "unknown %s", what);
-    suggest_add_hint(&text, word, candidates);
-    buf_add_text(&text, "; accepted: ");
-    strlist_join(accepted, ", ", &text);
-    error_set(error, 0, "%s", buf_text(&text));
-    buf_free(&text);
-    return false;
-}
-
 static bool read_single_collector(struct loader *loader, const struct section *section,
                                   struct error *error)
 {
@@ -263,7 +248,7 @@ static bool read_single_collector(struct loader *loader, const struct section *s
         return read_spec(loader, spec, section, error);
     for (const char *const *name = collector_names(); *name != NULL; name++)
         strlist_add(&names, *name);
-    fail_unknown("collector", section->name, &names, &names, error);
+    suggest_fail_unknown("collector", section->name, &names, &names, error);
     strlist_free(&names);
     return fail_in_section(section, error);
 }
@@ -276,6 +261,15 @@ static bool read_named_collector(struct loader *loader, const struct collector_t
     struct collector_spec *spec = add_spec(loader->config, type, section->name);
     spec->enabled = COLLECTOR_ON;
     return read_spec(loader, spec, section, error);
+}
+
+static bool read_check(struct loader *loader, const struct section *section, struct error *error)
+{
+    enum check_id check = CHECK_ID_COUNT;
+
+    return check_require(section->name, &check, error)
+               ? apply(loader, check_section(&loader->config->diagnosis, check), section, error)
+               : fail_in_section(section, error);
 }
 
 static bool fail_unknown_section(const struct config *config, const struct section *section,
@@ -300,7 +294,7 @@ static bool fail_unknown_section(const struct config *config, const struct secti
     else if (collector != NULL && !collector->type->many)
         error_set(error, 0, "unknown section (did you mean [collector %s]?)", section->kind);
     else
-        fail_unknown("section", section->kind, &kinds, &headers, error);
+        suggest_fail_unknown("section", section->kind, &kinds, &headers, error);
     strlist_free(&headers);
     strlist_free(&kinds);
     return fail_in_section(section, error);
@@ -314,6 +308,8 @@ static bool read_section(struct loader *loader, const struct section *section, s
         return true;
     if (strcmp(section->kind, "filter") == 0)
         return read_filter(loader, section, error);
+    if (strcmp(section->kind, "check") == 0)
+        return read_check(loader, section, error);
     if (config->endpoint_count + config->specs.count >= CHILD_LIMIT) {
         error_set(error, 0, "more than %d endpoints and collectors", CHILD_LIMIT);
         return fail_in_section(section, error);
@@ -378,6 +374,16 @@ static bool link_filters(struct loader *loader, struct error *error)
                         &config->filter_list, error);
 }
 
+/* One of the kernel, ONTAP, StorPool or Ceph. */
+static bool has_diagnosed_collector(const struct config *config)
+{
+    for (size_t i = 0; i < config->specs.count; i++)
+        if (config->specs.items[i]->enabled != COLLECTOR_OFF &&
+            registry_is_diagnosed(config->specs.items[i]->type))
+            return true;
+    return false;
+}
+
 /* Sorted, so that reordering the sections changes nothing. */
 static void make_routes(struct config *config)
 {
@@ -387,6 +393,10 @@ static void make_routes(struct config *config)
     config->routes.archive =
         config->routes.history && limits->archive_max_size > 0 &&
         (limits->archive_age[TIER_SECONDS] > 0 || limits->archive_age[TIER_MINUTES] > 0);
+    config->diagnoses = config->routes.history &&
+                        (config->diagnosis.enabled == SWITCH_AUTO ? has_diagnosed_collector(config)
+                                                                  : config->diagnosis.enabled == SWITCH_ON);
+    config->routes.inbox = config->routes.archive || config->diagnoses;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         for (size_t i = 0; i < config->endpoint_count; i++) {
             char *queue = queue_name(config->endpoints[i]->name, stream);
@@ -424,6 +434,7 @@ static bool read_node_sections(struct loader *loader, struct error *error)
 
     if (!read_plain(loader, config_agent_settings(config), "agent", error) ||
         !read_plain(loader, config_spool_settings(config), "spool", error) ||
+        !read_plain(loader, diagnosis_section(&config->diagnosis), "diagnosis", error) ||
         !read_shared_sections(loader, error) ||
         !set_socket_path(config, sections_find(sections, "spool", ""), error))
         return false;
@@ -445,6 +456,12 @@ static bool read_sections(struct loader *loader, struct error *error)
             !tolerate(&loader->tolerance, error))
             return false;
     make_routes(config);
+    if (config->diagnosis.enabled == SWITCH_ON && !config->diagnoses) {
+        error_set(error, 0, "the diagnosis needs history, which [spool] switches off");
+        fail_in_section(sections_find(&config->sections, "diagnosis", ""), error);
+        if (!tolerate(&loader->tolerance, error))
+            return false;
+    }
     list_secret_variables(&config->sections, &config->secret_variables);
     return link_filters(loader, error);
 }
@@ -459,6 +476,7 @@ static struct config *config_new(const char *path)
     const struct settings spool = config_spool_settings(config);
     settings_init(&agent);
     settings_init(&spool);
+    diagnosis_settings_init(&config->diagnosis);
     default_to(&config->path, path);
     return config;
 }

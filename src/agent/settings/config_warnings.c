@@ -212,7 +212,7 @@ static struct collector_spec *find_spec(const struct config *config, const struc
     return found;
 }
 
-static void check_section(struct config *config, const struct section *section)
+static void warn_of_section(struct config *config, const struct section *section)
 {
     struct collector_spec *spec = find_spec(config, section);
     struct endpoint *endpoint = config_find_endpoint(config, span_of(section->name));
@@ -240,5 +240,5 @@ static void check_section(struct config *config, const struct section *section)
 void config_warn(struct config *config)
 {
     for (size_t i = 0; i < config->sections.count; i++)
-        check_section(config, &config->sections.items[i]);
+        warn_of_section(config, &config->sections.items[i]);
 }

@@ -15,6 +15,7 @@ static void add_settings(struct buf *fingerprint, struct settings settings)
 static void add_routes(struct buf *fingerprint, const struct routes *routes)
 {
     buf_add_text(fingerprint, routes->history ? "history\n" : "\n");
+    buf_add_text(fingerprint, routes->inbox ? "inbox\n" : "\n");
     buf_add_text(fingerprint, routes->archive ? "archive\n" : "\n");
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         strlist_join(&routes->queues[stream], " ", fingerprint);
@@ -125,6 +126,15 @@ static void add_recorder(struct child_specs *specs, struct config *config)
     struct buf fingerprint = {0};
 
     add_settings(&fingerprint, config_spool_settings(config));
+    if (config->diagnoses) {
+        add_settings(&fingerprint, diagnosis_section(&config->diagnosis));
+        for (enum check_id check = 0; check < CHECK_ID_COUNT; check++)
+            add_settings(&fingerprint, check_section(&config->diagnosis, check));
+        add_node(&fingerprint, &config->node);
+        add_filters(&fingerprint, &config->filter_list);
+        add_routes(&fingerprint, &config->routes);
+        buf_format(&fingerprint, "%" PRId64 "\n", config->flush_interval);
+    }
     add_child(specs,
               (struct child_spec){
                   .name = xstrdup("recorder"),
@@ -140,7 +150,7 @@ struct child_specs child_specs_make(struct config *config)
     struct child_specs specs = {0};
 
     add_janitor(&specs, config);
-    if (config->routes.archive)
+    if (config->routes.inbox)
         add_recorder(&specs, config);
     for (size_t i = 0; i < config->endpoint_count; i++)
         add_sender(&specs, config, config->endpoints[i]);

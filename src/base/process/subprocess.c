@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/io/file.h"
@@ -204,10 +205,10 @@ static bool arm_lifeline(struct subprocess *program)
 }
 
 /* Returns 0 or a negative errno. */
-static int spawn(struct subprocess *program, const int write_ends[STREAM_COUNT])
+static int spawn(struct subprocess *program, int input, const int write_ends[STREAM_COUNT])
 {
     uv_stdio_container_t stdio[] = {
-        {.flags = UV_IGNORE},
+        {.flags = input >= 0 ? UV_INHERIT_FD : UV_IGNORE, .data.fd = input},
         {.flags = UV_INHERIT_FD, .data.fd = write_ends[OUTPUT]},
         {.flags = UV_INHERIT_FD, .data.fd = write_ends[ERRORS]},
     };
@@ -240,11 +241,19 @@ static int open_output_pipe(int ends[2])
     return pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? 0 : -errno;
 }
 
+/* Unlike a pipe, a file never waits for a program that does not read. Returns 0 or -errno. */
+static int open_input(struct span text, int *fd)
+{
+    *fd = memfd_create("input", MFD_CLOEXEC);
+    return *fd >= 0 && file_write_fd(*fd, text) && lseek(*fd, 0, SEEK_SET) == 0 ? 0 : -errno;
+}
+
 struct subprocess *subprocess_start(const struct subprocess_options *options)
 {
     struct subprocess *program = xcalloc(1, sizeof *program);
     int write_ends[STREAM_COUNT] = {-1, -1};
-    int result = 0;
+    int input = -1;
+    int result = options->input.length > 0 ? open_input(options->input, &input) : 0;
 
     program->options = *options;
     program->name = xstrdup(options->argv[0]);
@@ -260,7 +269,8 @@ struct subprocess *subprocess_start(const struct subprocess_options *options)
         write_ends[i] = ends[1];
     }
     if (result == 0)
-        result = spawn(program, write_ends);
+        result = spawn(program, input, write_ends);
+    file_close(&input);
     for (size_t i = 0; i < STREAM_COUNT; i++) {
         struct stream *stream = &program->streams[i];
         file_close(&write_ends[i]);

@@ -24,6 +24,8 @@ struct subprocess_options {
 
     char *const *environment; /* NULL for this process's */
 
+    struct span input; /* its standard input, which is copied */
+
     /* After the deadline, `on_done` waits for the killed program, which a dead drive can hold. */
     bool wait_for_exit;
 

@@ -38,6 +38,6 @@ const struct field_info *field_lookup_find(const char *measurement, const char *
     if (field != NULL || lookup->has_all_kinds)
         return field;
     lookup->has_all_kinds = true;
-    registry_describe(&(struct collector_specs){0}, &config->node, &lookup->catalogue, NULL);
+    config_describe(config, &(struct collector_specs){0}, &lookup->catalogue, NULL);
     return catalogue_find_field(&lookup->catalogue, span_of(measurement), name);
 }
