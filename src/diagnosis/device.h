@@ -107,7 +107,7 @@ bool stack_any_below(struct diagnosis_engine *engine, const struct device *devic
                      bool (*test)(const struct diagnosis_engine *engine, const struct device *lower,
                                   const struct device *upper));
 
-/* Sets what a device's findings say of the mounts, volumes and OSDs that lie on it. */
+/* Sets what a device's findings say of what lies on it, and of a likely cause below it. */
 void stack_describe_affected(struct diagnosis_engine *engine, struct device *device);
 
 /* Whether a name that lies on `lower` is only a partition of it. */

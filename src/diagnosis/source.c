@@ -190,8 +190,11 @@ static void find_subject(struct diagnosis_engine *engine, struct point_series *s
                                  [ABOUT_CGROUP] = SUBJECT_CGROUP,
                                  [ABOUT_OTHER] = SUBJECT_OTHER};
     const enum source_subject about = series->source->type->about;
+    char *device = series->source->type->may_name_device ? series_tag(series, "device") : NULL;
 
-    if (about == ABOUT_HOST || name[0] == '\0')
+    if (device != NULL)
+        series->name = device_name_get(engine, device);
+    else if (about == ABOUT_HOST || name[0] == '\0')
         series->subject = subject_host(engine);
     else if (about == ABOUT_DEVICE || about == ABOUT_SERIAL)
         series->name = device_name_get(engine, name);
@@ -199,6 +202,7 @@ static void find_subject(struct diagnosis_engine *engine, struct point_series *s
         series->subject = subject_get(engine, KINDS[about], name);
     if (about == ABOUT_SERIAL)
         series->serial = series_tag(series, "serial");
+    free(device);
 }
 
 struct point_series *series_find(struct diagnosis_engine *engine, struct span key)

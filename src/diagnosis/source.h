@@ -39,6 +39,7 @@ struct source_type {
     void (*take)(struct diagnosis_engine *engine, struct point_series *series,
                  const struct point_values *values);
     size_t state_size; /* of a series, for its use */
+    bool may_name_device; /* a series with the tag `device` is about that instead */
     bool is_frequent;  /* it has many points, and the checks remember few of them */
     bool is_steady;    /* every node has its points all the time */
 };

@@ -90,6 +90,22 @@ bool stack_is_partition(const struct device_name *upper, const struct device_nam
     return span_to_u64(rest, &number);
 }
 
+/* The lowest device below it that has a finding is the likely cause of its own. */
+static void describe_cause(struct diagnosis_engine *engine, const struct device *device, struct buf *text)
+{
+    struct name_list below = {0};
+    const struct subject *cause = NULL;
+
+    stack_walk(engine, device->name, STACK_DOWN, engine->now, &below);
+    for (size_t i = 0; i < below.count; i++)
+        if (below.items[i]->device != NULL && below.items[i]->device->subject.findings != NULL)
+            cause = &below.items[i]->device->subject;
+    if (cause != NULL)
+        buf_format(text, "%sit lies on %s, whose finding of %s may be the cause",
+                   text->length > 0 ? "; " : "", cause->name, NODE_CHECKS[cause->findings->check].name);
+    free(below.items);
+}
+
 /* Mounts and OSDs, which lie on top, are what an operator knows best. So they come first. */
 void stack_describe_affected(struct diagnosis_engine *engine, struct device *device)
 {
@@ -111,6 +127,7 @@ void stack_describe_affected(struct diagnosis_engine *engine, struct device *dev
     }
     if (count > AFFECTED_NAMED)
         buf_format(&text, " and %zu more", count - AFFECTED_NAMED);
+    describe_cause(engine, device, &text);
     /* What lay on a drive that has gone is still what suffers. */
     if (count > 0 || !device->faults.is_gone)
         replace_text(&device->subject.affects, buf_text(&text));

@@ -177,8 +177,13 @@ void causes_describe_company(const struct diagnosis_engine *engine, const struct
 
     for (size_t i = 0; i < engine->device_count; i++) {
         const struct device *other = engine->devices[i];
-        if (other == device || other->kind != DEVICE_DRIVE ||
-            !(other->latency.verdicts & device->latency.verdicts & SLOW_BESIDE_PAST) ||
+        if (other == device || other->kind != DEVICE_DRIVE)
+            continue;
+        /* A model is not to blame if another drive of it is well. */
+        if (other->io.is_active && other->latency.suspected < engine->now - together &&
+            is_same(identity[IDENTITY_MODEL], other->subject.identity[IDENTITY_MODEL]))
+            same_model = false;
+        if (!(other->latency.verdicts & device->latency.verdicts & SLOW_BESIDE_PAST) ||
             llabs(other->latency.beside_past.since - device->latency.beside_past.since) > together)
             continue;
         if (count++ < MAX_NAMED)

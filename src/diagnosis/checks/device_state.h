@@ -112,12 +112,14 @@ struct device_latency {
     unsigned verdicts; /* of enum slow_verdict, at that tick */
     bool is_overloaded;
     bool is_flooded;
+    bool is_raised;
     bool is_spiking;
     struct persistence beside_peers;
     struct persistence beside_past;
     struct persistence beyond_limit;
     struct persistence overload;
     struct persistence flood;
+    struct persistence rise;
     struct persistence spike;
     struct io_load spike_load; /* at its worst */
     double spike_usual;
@@ -163,6 +165,7 @@ struct device_faults {
     int64_t first_seen;
     int64_t added; /* when the kernel last said so */
     int64_t removed;
+    int64_t path_failed;
     double failed;   /* requests, since the last tick */
     double failed_share;
     int64_t failed_at;

@@ -45,7 +45,7 @@ static const struct event_kind {
 
 static const struct sign_type SHUT_DOWN = {
     CHECK_UNRESPONSIVE, "fs_shutdown", SIGN_STUBBORN, SEVERITY_CRITICAL,
-    "Unmount it, deal with the cause, check it, and mount it again."};
+    "Unmount it, deal with the cause, check it, and mount it again.", 1};
 
 static const struct sign_type FAILURES = {CHECK_ERRORS, "requests", SIGN_DAMAGE, SEVERITY_CRITICAL,
                                           "Check the device, and that its data has another copy."};
@@ -131,6 +131,8 @@ void event_take(struct diagnosis_engine *engine, struct point_series *series,
         device->faults.added = time;
     if (device != NULL && span_is(name, "removed"))
         device->faults.removed = time;
+    if (device != NULL && span_is(name, "path_failure"))
+        device->faults.path_failed = time;
     if (span_is(name, SHUT_DOWN.name))
         note_shutdown(engine, series, subject, values->line);
     for (const struct event_kind *row = KINDS; row < KINDS + COUNT_OF(KINDS); row++) {
@@ -154,15 +156,26 @@ static bool has_failed_too(const struct diagnosis_engine *engine, const struct d
 {
     (void)engine;
     return lower->faults.is_gone ||
-           (lower->faults.failed_at > 0 && upper->faults.failed_at - lower->faults.failed_at < TOGETHER);
+           (lower->faults.failed_at > 0 && lower->faults.path_failed == 0 && upper->faults.failed_at - lower->faults.failed_at < TOGETHER);
 }
 
-void failures_tick(struct diagnosis_engine *engine, struct device *device)
+/* What fails on one path is tried again on another, so it is no damage. */
+static void excuse_path(const struct device *path)
+{
+    const struct open_finding *finding = subject_finding(&path->subject, CHECK_ERRORS);
+
+    for (struct sign *sign = finding != NULL ? finding->signs : NULL; sign != NULL; sign = sign->next) {
+        if (strcmp(sign->name, FAILURES.name) != 0 && strcmp(sign->name, "io_error") != 0)
+            continue;
+        sign->kind = SIGN_EVENT;
+        sign->severity = SEVERITY_WARNING;
+        replace_text(&sign->advice, "");
+    }
+}
+
+static void report_failures(struct diagnosis_engine *engine, struct device *device)
 {
     struct device_faults *faults = &device->faults;
-
-    if (faults->failed == 0)
-        return;
     struct sign *sign =
         stack_any_below(engine, device, has_failed_too)
             ? NULL
@@ -174,4 +187,12 @@ void failures_tick(struct diagnosis_engine *engine, struct device *device)
                  100 * sign->reference);
     }
     faults->failed = 0;
+}
+
+void failures_tick(struct diagnosis_engine *engine, struct device *device)
+{
+    if (device->faults.failed > 0)
+        report_failures(engine, device);
+    if (device->faults.path_failed > 0 && engine->now - device->faults.path_failed < MINUTE)
+        excuse_path(device);
 }

@@ -44,6 +44,12 @@ static double unless_set(const double *field)
     return field[1] > 0 ? 0 : field[0];
 }
 
+/* A drive that is out of spare blocks says that it is failing. Otherwise 0 means "not known". */
+static double spare(const double *field)
+{
+    return field[0] == 0 && field[1] > 0 ? NAN : field[0];
+}
+
 static double dropped_percent(const double *field)
 {
     const double dropped = field[0] + field[1];
@@ -156,7 +162,7 @@ const struct rule RULES[] = {
     {"zfsstat", "state", IS_SET, AT_ONCE, CHECK_REDUNDANCY, INSIST,
      "the pool is degraded or worse: its state is {}, and not ONLINE", SEE_ZPOOL},
     {"zfsstat", "vdev_state", IS_SET, AT_ONCE, CHECK_REDUNDANCY, WARN,
-     "the vdev's state is {}, and not ONLINE", SEE_ZPOOL},
+     "its state in ZFS is {}, and not ONLINE", SEE_ZPOOL},
     {"dmstat", "paths,paths_up", IS_SET, AT_ONCE, CHECK_REDUNDANCY, ALARM,
      "the multipath device has lost {} of its paths", RESTORE_PATH, difference},
     {"drivestat", "paths,paths_up", IS_SET, AT_ONCE, CHECK_REDUNDANCY, WARN,
@@ -174,8 +180,8 @@ const struct rule RULES[] = {
      "{} sectors are unreadable", REPLACE_DRIVE},
     {"smartstat", "reallocated_sectors", RULE_AT_LEAST, SET(smart_reallocated_sectors), AT_ONCE, CHECK_SMART, WARN,
      "{} sectors have been reallocated", PLAN},
-    {"smartstat", "spare_percent", RULE_AT_MOST, SET(smart_spare_percent), AT_ONCE, CHECK_SMART, WARN,
-     "only {}% of its spare blocks are left", PLAN},
+    {"smartstat", "spare_percent,healthy", RULE_AT_MOST, SET(smart_spare_percent), AT_ONCE, CHECK_SMART, WARN,
+     "only {}% of its spare blocks are left", PLAN, spare},
     {"smartstat", "wear_percent", RULE_AT_LEAST, SET(smart_wear_percent), AT_ONCE, CHECK_SMART, WARN,
      "wear has used {}% of the drive's rated life", PLAN},
 
@@ -198,9 +204,10 @@ const struct rule RULES[] = {
      "uncorrected memory errors rose by {}", "Find the module in the kernel's log, and replace it."},
     {"zfsstat", "data_errors", IS_SET, AT_ONCE, CHECK_ERRORS, ALARM,
      "{} blocks of the pool are damaged beyond repair", "See \"zpool status -v\" for the files, and restore them."},
-    {"zfsstat", "checksum_errors", RISES, CHECK_ERRORS, NOTE, "checksum errors rose by {}", SEE_ZPOOL},
+    {"zfsstat", "checksum_errors", RISES, CHECK_ERRORS, NOTE, "it has returned wrong data: ZFS's checksum errors rose by {}",
+     SEE_ZPOOL " Replace it if the count keeps rising."},
     {"zfsstat", "read_errors,write_errors", RISES, CHECK_ERRORS, NOTE,
-     "failed reads and writes rose by {}", SEE_ZPOOL, sum},
+     "ZFS's count of failed reads and writes rose by {}", SEE_ZPOOL, sum},
 
     {"dmstat", "failed", IS_SET, AT_ONCE, CHECK_SPACE, ALARM,
      "the thin pool is full, read-only or failed", "See \"lvs\", and extend or repair the pool."},

@@ -33,8 +33,13 @@ enum {
 #define LIGHT_BYTES 10e6
 #define BUSY_PERCENT 80.0
 
+/* Or if it is busy for this share of the limit with each request, which no queue explains. */
+#define SERVICE_SHARE 0.25
+
 /* It has recovered below this share of the latency at which it was slow. */
 #define RECOVERED_SHARE 0.75
+
+#define FAILING_SHARE 0.5 /* of its requests */
 
 static const struct sign_type SLOW = {
     CHECK_SLOW_DRIVE, "mean", SIGN_STATE, SEVERITY_WARNING,
@@ -82,7 +87,9 @@ static bool is_beyond_limit(const struct diagnosis_engine *engine, const struct 
 
     return drive->kind == DEVICE_DRIVE && drive->io.best_wait >= limit_of(engine, drive) &&
            load->ops <= (drive->is_ssd ? LIGHT_SSD_OPS : LIGHT_DISK_OPS) &&
-           load->ops * load->size <= LIGHT_BYTES && load->utilization >= BUSY_PERCENT;
+           load->ops * load->size <= LIGHT_BYTES &&
+           (load->utilization >= BUSY_PERCENT ||
+            load->utilization / 100 * 1000 / load->ops >= SERVICE_SHARE * limit_of(engine, drive));
 }
 
 static bool is_steadily_above(const struct diagnosis_engine *engine, const struct device *drive)
@@ -221,6 +228,9 @@ void slow_report(struct diagnosis_engine *engine, struct device *device)
             sign_clear(engine, &device->subject, type, engine->now - device->io.span + 1);
         return;
     }
+    /* The time that it takes to fail is no latency. */
+    if (device->faults.failed_share >= FAILING_SHARE && device->faults.failed_at >= engine->now - MINUTE)
+        return;
     /* A rebuild changes the load in a way that its mean does not show. spikes.c reports that. */
     if (sign == NULL && ((latency->verdicts == SLOW_BESIDE_PAST && causes_include_sync(engine, device)) ||
                          (!is_drive && stack_any_below(engine, device, takes_as_long))))

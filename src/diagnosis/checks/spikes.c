@@ -18,8 +18,10 @@
 /* A spike's finding stays open for so long, so that those which come back are one. */
 #define SPIKE_MEMORY (15 * MINUTE)
 
-/* A volume that is slow for so long for a known cause is reported while that goes on. */
-#define EXPLAINED_TIME (30 * SECOND)
+/* A rebuild or a check is meant to load the drives. It counts if it slows a volume this much. */
+#define SYNC_FACTOR 3.0
+#define SYNC_FLOOR 20.0
+#define SYNC_TIME (30 * SECOND)
 
 /* A burst on more than half of at least so many drives is the node's work, and no drive's fault. */
 enum {
@@ -31,9 +33,9 @@ enum {
     "Limit or move the load that rose. If none did, check the device and its controller."
 
 static const struct sign_type OVERLOADED = {CHECK_OVERLOADED_DRIVE, "load", SIGN_STATE,
-                                            SEVERITY_WARNING, MOVE_LOAD, MINUTE};
+                                            SEVERITY_WARNING, MOVE_LOAD};
 static const struct sign_type RAISED = {CHECK_LATENCY_SPIKE, "load", SIGN_STATE, SEVERITY_WARNING,
-                                        LIMIT_LOAD, MINUTE};
+                                        LIMIT_LOAD};
 static const struct sign_type SPIKE = {CHECK_LATENCY_SPIKE, "spike", SIGN_EVENT, SEVERITY_WARNING,
                                        LIMIT_LOAD, SECOND};
 
@@ -68,6 +70,10 @@ void spikes_judge(const struct diagnosis_engine *engine, struct device *device)
 
     latency->is_spiking = like != NULL && wait >= limits->latency_spike_factor * like->wait &&
                           wait >= (is_ssd ? SPIKE_SSD_FLOOR : SPIKE_DISK_FLOOR);
+    const bool is_raised = device->kind == DEVICE_STACKED && like != NULL &&
+                           device->io.load.wait >= MAX(SYNC_FACTOR * like->wait, SYNC_FLOOR);
+
+    latency->is_raised = persists(&latency->rise, is_raised, engine->now, device->io.span, SYNC_TIME);
     latency->is_overloaded =
         persists(&latency->overload, is_overloaded, engine->now, device->io.span, OVERLOAD_TIME);
     latency->is_flooded =
@@ -81,7 +87,7 @@ void spikes_judge(const struct diagnosis_engine *engine, struct device *device)
         }
         latency->spike.held += device->io.span;
     }
-    if (is_overloaded || is_flooded || latency->is_spiking)
+    if (is_overloaded || is_flooded || is_raised || latency->is_spiking)
         latency->suspected = engine->now;
 }
 
@@ -113,13 +119,6 @@ static void add_causes(struct diagnosis_engine *engine, const struct device *dev
     buf_free(&text);
 }
 
-static bool is_explained(struct diagnosis_engine *engine, const struct device *device)
-{
-    return device->latency.beside_past.held >= EXPLAINED_TIME &&
-           device->latency.suspected == engine->now && device->kind == DEVICE_STACKED &&
-           causes_include_sync(engine, device);
-}
-
 static void report_load(struct diagnosis_engine *engine, struct device *device)
 {
     const struct device_latency *latency = &device->latency;
@@ -130,7 +129,7 @@ static void report_load(struct diagnosis_engine *engine, struct device *device)
     const bool is_open = sign_find(subject, &OVERLOADED) != NULL;
     const bool is_raised = sign_find(subject, &RAISED) != NULL;
     const struct sign_type *type = is_open || (has_peers && !is_raised) ? &OVERLOADED : &RAISED;
-    const bool by_sync = is_explained(engine, device);
+    const bool by_sync = latency->is_raised && causes_include_sync(engine, device);
 
     if (!latency->is_overloaded && !latency->is_flooded && !by_sync) {
         if (latency->suspected < engine->now || latency->verdicts != 0)
@@ -139,10 +138,10 @@ static void report_load(struct diagnosis_engine *engine, struct device *device)
     }
     if (!is_open && !is_raised && !by_sync &&
         (subject_finding(subject, CHECK_SLOW_DRIVE) != NULL || latency->beside_peers.held > 0 ||
-         is_in_a_crowd(engine) || stack_any_below(engine, device, lower_is_slow)))
+         is_in_a_crowd(engine) || (device->kind == DEVICE_DRIVE && causes_include_sync(engine, device)) || stack_any_below(engine, device, lower_is_slow)))
         return;
     struct sign *sign = sign_raise(engine, subject, type,
-                                   by_sync               ? latency->beside_past.since
+                                   by_sync ? latency->rise.since
                                    : latency->is_flooded ? latency->flood.since
                                                          : latency->overload.since,
                                    engine->now);
