@@ -15,6 +15,7 @@ struct sampled_bio {
     __u64 started;
     __u64 weight;
     struct process_key row;
+    char device[BLOCK_DEVICE_SIZE]; /* for making its row again, if a sample has taken that */
 };
 
 struct sampled_set {
@@ -88,16 +89,35 @@ static __always_inline struct process_counts *require_row(const struct process_k
     return bpf_map_lookup_elem(&rows, key);
 }
 
+/* A bio's time counts in the interval in which it ends, even if its process submits no more. */
+static __always_inline struct process_counts *require_row_at_end(const struct sampled_bio *bio)
+{
+    struct process_counts *row = bpf_map_lookup_elem(&rows, &bio->row);
+
+    if (row != NULL)
+        return row;
+    struct process_counts empty = {.began = bio->started};
+    __builtin_memcpy(empty.device, bio->device, sizeof empty.device);
+    bpf_map_update_elem(&rows, &bio->row, &empty, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&rows, &bio->row);
+}
+
 static __always_inline void begin(struct sampled_set *set, __u64 key, const struct process_key *row,
-                                  __u64 weight)
+                                  const struct process_counts *counts, __u64 weight)
 {
     const __u64 now = bpf_ktime_get_ns();
     const __u32 place = take_place(set, key);
 
-    if (place < NOWHERE)
-        set->operations[place] = (struct sampled_bio){now, weight, *row};
-    else /* Nothing else removes a bio whose end was missed, and whose address is not used again. */
+    if (place >= NOWHERE) {
+        /* Nothing else removes a bio whose end was missed, and whose address is not used again. */
         free_place(set, bpf_get_prandom_u32() % SET_SIZE);
+        return;
+    }
+    struct sampled_bio *bio = &set->operations[place];
+    bio->started = now;
+    bio->weight = weight;
+    bio->row = *row;
+    __builtin_memcpy(bio->device, __builtin_assume_aligned(counts->device, 8), sizeof bio->device);
 }
 
 /* It is not static, so that the verifier checks it once, and not for each turn of a loop. */
@@ -110,8 +130,8 @@ __noinline int end_bio(__u64 key)
         return 0;
     const struct sampled_bio bio = set->operations[place];
     free_place(set, place);
-    struct process_counts *row = bpf_map_lookup_elem(&rows, &bio.row);
-    if (row != NULL && bio.started != 0) {
+    struct process_counts *row = bio.started != 0 ? require_row_at_end(&bio) : NULL;
+    if (row != NULL) {
         __sync_fetch_and_add(&row->timed, bio.weight);
         __sync_fetch_and_add(&row->time, bio.weight * (bpf_ktime_get_ns() - bio.started));
     }
@@ -184,6 +204,6 @@ int sp_io_bio(const __u64 *arguments)
     const __u64 earlier = __sync_fetch_and_add(&row->operations[op], 1);
     __sync_fetch_and_add(&row->bytes[op], size);
     if (earlier < ALL_TIMED || earlier % SAMPLE_STEP == 0)
-        begin(set, key_of(bio), &key, earlier < ALL_TIMED ? 1 : SAMPLE_STEP);
+        begin(set, key_of(bio), &key, row, earlier < ALL_TIMED ? 1 : SAMPLE_STEP);
     return 0;
 }

@@ -70,11 +70,8 @@ static double mean_time(const struct process_counts *counts)
 static double load_of(const struct process_counts *counts, enum load load)
 {
     const __u64 *amounts = load == LOAD_BYTES ? counts->bytes : counts->operations;
-    const double amount = (double)(amounts[BLOCK_READ] + amounts[BLOCK_WRITE]);
 
-    if (load != LOAD_TIME)
-        return amount;
-    return counts->timed > 0 ? amount * mean_time(counts) : 0;
+    return (double)(load == LOAD_TIME ? counts->time : amounts[BLOCK_READ] + amounts[BLOCK_WRITE]);
 }
 
 static void add_row(const struct process_key *key, const struct process_counts *counts, void *owner)

@@ -101,7 +101,7 @@ struct process_key {
     __u64 device;
 };
 
-/* What one process has submitted to one device since the table was last emptied. */
+/* What one process has submitted to one device, and what has ended, since the table was emptied. */
 struct process_counts {
     __u64 operations[DIRECTION_COUNT];
     __u64 bytes[DIRECTION_COUNT];

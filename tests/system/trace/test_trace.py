@@ -94,6 +94,31 @@ def test_a_stall_shows_while_it_lasts_and_then_as_the_longest_write(window, tmp_
     assert after["writes"] == 2, "the one from before the collector started counts too"
 
 
+def test_a_wait_counts_in_the_interval_in_which_it_ends(agent, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    agent.configure(settings([frozen.name]).replace("2s", "200ms"))
+
+    def of_dd():
+        return agent.points("history", "--lines", "--where", "comm=dd", "processstat")
+
+    def has_counted_a_read():
+        read(frozen.name, 1, tmp_path / "reader")
+        return agent.points("history", "--lines", "processstat")
+
+    (tmp_path / "reader").symlink_to(shutil.which("dd"))
+    agent.start()
+    wait_until(has_counted_a_read)
+    frozen.hang_a_write()
+    wait_until(of_dd)
+    time.sleep(1)
+    frozen.thaw()
+    wait_until(lambda: len(of_dd()) == 2)
+    submitted, ended = of_dd()
+    assert submitted.fields["writes"] > 0 and "wait" not in submitted.fields
+    assert ended.fields["writes"] == 0 and ended.fields["wait"] > 1000
+    assert ended.tags == submitted.tags
+
+
 def test_the_twenty_that_do_most_are_named_after_they_have_exited(window, tmp_path):
     names = [f"a b,c={number}" for number in range(25)]
 
