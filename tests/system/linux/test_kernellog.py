@@ -89,6 +89,41 @@ fs_shutdown dm-3 Aborting journal on device dm-3-8.
 fs_shutdown sdc XFS (sdc1): Log I/O Error Detected.  Shutting down filesystem
 - - EXT4-fs (sda2): re-mounted. Opts: errors=remount-ro
 - - EXT4-fs (sda2): error count since last fsck: 3
+io_error dm-3 device-mapper: thin: 253:3: switching pool to out-of-data-space (queue IO) mode
+io_error dm-3 device-mapper: thin: 253:3: metadata operation 'dm_pool_commit' failed: error = -5
+offline dm-3 device-mapper: thin: 253:3: switching pool to read-only mode
+offline - device-mapper: thin: 253:9: switching pool to fail mode
+- - device-mapper: thin: 253:3: switching pool to write mode
+offline - device-mapper: snapshots: Invalidating snapshot: Unable to allocate exception.
+offline - device-mapper: snapshots: Snapshot overflowed: Unable to allocate exception.
+reset - mpt3sas_cm0: fault_state(0x2622)!
+reset - mpt2sas_cm1: sending diag reset !!
+- - mpt3sas_cm0: diag reset: SUCCESS
+raid_failure - megaraid_sas 0000:3b:00.0: 50 (8123s/0x0001/CRIT) - VD 00/0 is now DEGRADED
+raid_failure - megaraid_sas 0000:3b:00.0: 51 (8123s/0x0001/WARN) - VD 01/1 is now PARTIALLY DEGRADED
+offline - megaraid_sas 0000:3b:00.0: 52 (8123s/0x0001/FATAL) - VD 00/0 is now OFFLINE
+- - megaraid_sas 0000:3b:00.0: 53 (8123s/0x0001/info) - VD 00/0 is now OPTIMAL
+fs_shutdown - WARNING: Pool 'a' has encountered an uncorrectable I/O failure and has been suspended.
+- - WARNING: Pool 'a' was suspended and is being resumed. Failed I/O will be retried.
+io_error sdb zio pool=tank vdev=/dev/sdb1 error=5 type=1 offset=270336 size=8192 flags=721089
+io_error dm-3 zio pool=tank vdev=/dev/mapper/vg-data error=5 type=2 offset=0 size=8192 flags=1
+medium_error sdb zio pool=tank vdev=/dev/sdb1 error=61 type=1 offset=0 size=8192 flags=1
+- - zio pool=tank vdev=/dev/sdb1 error=95 type=5 offset=0 size=0 flags=1
+- - zio pool=tank vdev=/dev/sdb1 error=5 type=6 offset=0 size=8192 flags=1
+io_error sda md/raid:md0: read error corrected (8 sectors at 1234 on sda1)
+io_error sda md/raid:md0: read error not correctable (sector 1234 on sda1).
+io_error sda md/raid:md0: read error NOT corrected!! (sector 1234 on sda1).
+io_error - md: super_written gets error=-5
+io_error drbd0 drbd r0/0 drbd0: Local IO failed in drbd_request_endio. Detaching...
+io_error drbd12 block drbd12: Local IO failed in __req_mod.
+io_error sdc bcache: bch_cache_set_error() error on 1-2: sdc1: too many IO errors reading btree
+offline - bcache: bch_cache_set_error() error on 1-2: bad btree header, disabling caching
+offline bcache0 bcache: bch_cached_dev_error() stop bcache0: too many IO errors on backing device sd
+- - bcache: register_cache() registered cache device sdc1
+io_error rbd0 rbd: rbd0: write at objno 12 0~4096 result -108
+- - rbd: rbd0: capacity 1073741824 features 0x3d
+timeout nbd0 block nbd0: Connection timed out, retrying (1/1 alive)
+timeout nbd10 block nbd10: Connection timed out
 nfs_timeout - nfs: server filer1 not responding, still trying
 - - nfs: server filer1 OK
 oom_kill - Killed process 7 (dd) total-vm:1kB, anon-rss:1kB, file-rss:0kB, shmem-rss:0kB
@@ -163,6 +198,7 @@ def totals(points):
 
 def test_each_message_has_its_kind_and_its_drive(root, kernel, snapshots):
     root.link("dev/mapper/vg-data", "../dm-3")
+    root.link("sys/dev/block/253:3", "../../devices/virtual/block/dm-3")
     expected = []
     for second, row in enumerate(MESSAGES):
         kind, devices, text = row.split(" ", 2)
@@ -177,7 +213,7 @@ def test_each_message_has_its_kind_and_its_drive(root, kernel, snapshots):
     assert {point.tags.get("volume") for point in points
             if point.tags.get("device") == "dm-3"} == {"vg-data"}
     assert {point.tags.get("partition") for point in points} == {
-        None, "nvme1n1p2", "sdc1", "sdb3", "sda2"}
+        None, "sda1", "sdb1", "nvme1n1p2", "sdc1", "sdb3", "sda2"}
 
 
 @pytest.mark.parametrize("version", KERNELS)

@@ -82,7 +82,7 @@ static char *whole_device(struct collector *collector, char **block)
 {
     const struct kernellog *state = collector->state;
 
-    /* btrfs names a device by its path, which may be a link. */
+    /* btrfs and ZFS name a device by its path, which may be a link. */
     if (strchr(*block, '/') != NULL) {
         char *path = xformat("dev/%s", *block);
         char *linked = block_linked_device(collector->root, path);
@@ -101,17 +101,35 @@ static char *whole_device(struct collector *collector, char **block)
     return xstrdup(*block);
 }
 
+/* The stacked device with a number such as 253:0, which the caller frees; or NULL. */
+static char *stacked_device(struct root *root, const char *number)
+{
+    if (number[0] == '\0' || number[strspn(number, "0123456789:")] != '\0')
+        return NULL;
+    char *path = xformat("sys/dev/block/%s", number);
+    char *target = root_link(root, path);
+    const char *slash = target != NULL ? strrchr(target, '/') : NULL;
+    char *name = slash != NULL && block_is_stacked(slash + 1) ? xstrdup(slash + 1) : NULL;
+
+    free(target);
+    free(path);
+    return name;
+}
+
 static void add_group(struct collector *collector, struct message_group *group)
 {
     const struct kernellog *state = collector->state;
     const bool needs_drive = group->pattern->use != USE_ALWAYS;
-    char *device = group->block[0] != '\0' ? whole_device(collector, &group->block) : NULL;
+    char *device = group->block[0] != '\0' ? whole_device(collector, &group->block)
+                                           : stacked_device(collector->root, group->address);
+    const bool is_partition =
+        device != NULL && group->block[0] != '\0' && strcmp(device, group->block) != 0;
     struct drive_list drives = {0};
     const struct kernel_event event = {
         .kind = group->pattern->kind,
         .timestamp = group->second,
         .device = device,
-        .partition = device != NULL && strcmp(device, group->block) != 0 ? group->block : NULL,
+        .partition = is_partition ? group->block : NULL,
         .pattern = group->pattern,
         .count = group->count,
         .message = group->first,

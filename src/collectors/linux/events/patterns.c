@@ -127,13 +127,51 @@ static const struct message_source SOURCES[] = {
     {{"md/"}, PATTERNS(
         {EVENT_RAID_FAILURE, "*: Disk failure on %b, disabling device"},
         {EVENT_RAID_FAILURE, "*: Disk failure on %b detected, failing array"},
-        {EVENT_IO_ERROR, "*: %b: unrecoverable I/O read error "})},
+        {EVENT_IO_ERROR, "*: %b: unrecoverable I/O read error "},
+        {EVENT_IO_ERROR, "*: read error corrected (* on %b)"},
+        {EVENT_IO_ERROR, "*: read error not correctable (* on %b)"},
+        {EVENT_IO_ERROR, "*: read error NOT corrected!! (* on %b)"})},
+    {{"md: "}, PATTERNS(
+        {EVENT_IO_ERROR, "super_written gets error="})},
     {{"device-mapper: "}, PATTERNS(
         {EVENT_PATH_FAILURE, "multipath: *Failing path %a."},
         {EVENT_RAID_FAILURE, "raid1: Primary mirror (%a) failed"},
         {EVENT_RAID_FAILURE, "raid1: Mirror read failed from %a. "},
         {EVENT_RAID_FAILURE, "raid1: All sides of mirror have failed"},
-        {EVENT_IO_ERROR, "integrity: %b: Checksum failed at sector "})},
+        {EVENT_IO_ERROR, "integrity: %b: Checksum failed at sector "},
+        {EVENT_IO_ERROR, "thin: %a: switching pool to out-of-data-space "},
+        {EVENT_IO_ERROR, "thin: %a: metadata operation * failed"},
+        /* A pool that is activated read-only on purpose says this too. */
+        {EVENT_OFFLINE, "thin: %a: switching pool to read-only mode"},
+        {EVENT_OFFLINE, "thin: %a: switching pool to fail"},
+        {EVENT_OFFLINE, "snapshots: Invalidating snapshot: "},
+        {EVENT_OFFLINE, "snapshots: Snapshot overflowed: "})},
+
+    /* drivers/md/bcache/super.c. Older kernels print "disabling caching" as a message of its own */
+    {{"bcache: bch_cache_set_error() ", "bcache: bch_cached_dev_error() ", "bcache: "}, PATTERNS(
+        {EVENT_IO_ERROR, "error on *: %b: too many IO errors "},
+        {EVENT_OFFLINE, "error on "},
+        {EVENT_OFFLINE, "stop %b: too many IO errors on backing device "})},
+
+    /* drivers/block: drbd/drbd_int.h, rbd.c, nbd.c */
+    {{"drbd * drbd%b: ", "block drbd%b: "}, PATTERNS(
+        {EVENT_IO_ERROR, "Local IO failed in "})},
+    {{"rbd: rbd%b: "}, PATTERNS(
+        {EVENT_IO_ERROR, "* at objno * result -"})},
+    {{"block nbd%b: "}, PATTERNS(
+        {EVENT_TIMEOUT, "Connection timed out"})},
+
+    /*
+     * OpenZFS: vdev_disk.c and zio.c. Types 1 and 2 are reads and writes; a healthy drive may
+     * refuse a flush or a trim. The errors are EIO and ENODATA.
+     */
+    {{"zio pool=* vdev=/dev/%b "}, PATTERNS(
+        {EVENT_IO_ERROR, "error=5 type=1 "},
+        {EVENT_IO_ERROR, "error=5 type=2 "},
+        {EVENT_MEDIUM_ERROR, "error=61 type=1 "},
+        {EVENT_MEDIUM_ERROR, "error=61 type=2 "})},
+    {{"WARNING: Pool '"}, PATTERNS(
+        {EVENT_FS_SHUTDOWN, "*' has encountered an uncorrectable I/O failure"})},
 
     /* fs/xfs: xfs_fsops.c, xfs_error.c, xfs_log.c, xfs_buf.c, xfs_aops.c */
     {{"XFS (%b): "}, PATTERNS(
@@ -180,7 +218,9 @@ static const struct message_source SOURCES[] = {
         /* drivers/scsi: smartpqi, megaraid */
         {EVENT_RESET, "resetting scsi %a "},
         {EVENT_RESET, "resetting scsi %a$"},
-        {EVENT_RESET, "resetting fusion adapter "})},
+        {EVENT_RESET, "resetting fusion adapter "},
+        {EVENT_RAID_FAILURE, "*) - VD * is now *DEGRADED"},
+        {EVENT_OFFLINE, "*) - VD * is now OFFLINE"})},
 
     {{""}, PATTERNS(
         /* fs/buffer.c and fs/iomap: a stacked device fails requests with no word of its own */
@@ -189,6 +229,8 @@ static const struct message_source SOURCES[] = {
         {EVENT_FS_ERROR, "%b: writeback error on inode "},
         /* drivers/scsi/mpt3sas */
         {EVENT_RESET, "mpt*: attempting host reset!"},
+        {EVENT_RESET, "mpt*: fault_state(0x"},
+        {EVENT_RESET, "mpt*: sending diag reset "},
         /* net/sunrpc/clnt.c, kernel/hung_task.c, mm/oom_kill.c */
         {EVENT_NFS_TIMEOUT, "nfs: server * not responding, "},
         {EVENT_HUNG_TASK, "INFO: task * blocked *for more than "},
