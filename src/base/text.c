@@ -86,6 +86,16 @@ bool text_is_utf8(struct span text)
     return true;
 }
 
+struct span text_whole_characters(struct span text)
+{
+    const size_t incomplete = (size_t)-2;
+
+    for (size_t length = 0; length < text.length; length++)
+        if (mbrtowc(NULL, text.data + length, text.length - length, &(mbstate_t){0}) == incomplete)
+            return (struct span){text.data, length};
+    return text;
+}
+
 static void add_escaped(struct buf *out, struct span text, bool (*needs_escape)(wchar_t))
 {
     for (size_t length = 0; text.length > 0; text = span_after(text, MAX(length, 1))) {

@@ -11,6 +11,9 @@ struct short_text {
 /* Whether all of `text` is valid UTF-8. */
 bool text_is_utf8(struct span text);
 
+/* `text` without the start of a character in which it ends, as when it was cut at a size. */
+struct span text_whole_characters(struct span text);
+
 /*
  * Appends `text` with control characters and bad UTF-8 escaped as \xNN. This is for names that go
  * to a database, so what it escapes must stay the same from one release to the next.

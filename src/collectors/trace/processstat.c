@@ -84,6 +84,8 @@ static void add_row(const struct process_key *key, const struct process_counts *
         return;
     /* A worker's name has its CPU and its number, which say nothing. After a name is garbage. */
     size_t length = strnlen(row.key.comm, sizeof row.key.comm - 1);
+    if (length == sizeof row.key.comm - 1)
+        length = text_whole_characters((struct span){row.key.comm, length}).length;
     if (strncmp(row.key.comm, "kworker/", strlen("kworker/")) == 0)
         length = strlen("kworker");
     memset(row.key.comm + length, 0, sizeof row.key.comm - length);
@@ -144,8 +146,11 @@ static void write_point(struct collector *collector, const struct process_row *r
 {
     struct processstat *state = collector->state;
     const struct process_counts *counts = &row->counts;
+    struct buf comm = {0};
+
+    text_add_storable(&comm, span_of(row->key.comm));
     const struct tag tags[] = {
-        {"comm", row->key.comm},
+        {"comm", buf_text(&comm)},
         {"cgroup", cgroup_names_get(&state->cgroups, row->key.cgroup, (int64_t)counts->began)},
         {"device", counts->device},
     };
@@ -157,6 +162,7 @@ static void write_point(struct collector *collector, const struct process_row *r
     point_rounded(collector, "write_bytes", (double)counts->bytes[BLOCK_WRITE] / elapsed);
     point_rounded(collector, "wait", mean_time(counts) / MILLISECOND);
     point_end(collector);
+    buf_free(&comm);
 }
 
 static void note_overflows(struct collector *collector)

@@ -133,6 +133,20 @@ def test_the_twenty_that_do_most_are_named_after_they_have_exited(window, tmp_pa
     assert seen.fields("processstat", comm=names[0])["reads"] == near(2000)
 
 
+def test_a_name_is_always_utf8(window, tmp_path):
+    names = {"резервная-копия": "резервн", "a備份備份備份": "a備份備份", "caf\udce9": r"caf\xe9",
+             "a-резервная": "a-резерв", "备份备份备份": "备份备份备"}
+
+    def load():
+        for name in names:
+            (tmp_path / name).symlink_to(shutil.which("dd"))
+            read(device, 10, tmp_path / name)
+
+    with loop_device(tmp_path) as device:
+        seen = window([device], load)
+    assert set(names.values()) <= {point.tags["comm"] for point in seen.points("processstat")}
+
+
 def children(agent):
     return {child["name"]: child for child in agent.status()["children"]}
 
