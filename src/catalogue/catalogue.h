@@ -18,6 +18,7 @@ struct field_info {
     struct quantity quantity;
     const char *help;
     bool lower_is_worse; /* so its peak is its minimum */
+    bool adds_up;        /* it counts events since the last point, so a longer time has their sum */
 };
 
 /* For the last member of a row. */

@@ -41,8 +41,11 @@ static void add_value(const struct summary *summary, struct summary_row *row, si
             row->cells[row->count++] = (struct summary_cell){NAN};
     }
     struct summary_cell *cell = &row->cells[column];
-    cell->number =
-        summary_peak(summary->columns[column].field->lower_is_worse, cell->number, value.number);
+    const struct field_info *field = summary->columns[column].field;
+    if (field->adds_up && !isnan(cell->number) && !isnan(value.number))
+        cell->number += value.number;
+    else
+        cell->number = summary_peak(field->lower_is_worse, cell->number, value.number);
     if (value.text != NULL) {
         free(cell->text);
         cell->text = value.text;
@@ -260,11 +263,11 @@ bool summary_add_minute(struct summary *summary, const struct minute_point *minu
             continue;
         if (row == NULL)
             row = get_row(summary, minute->key, minute->time);
-        const double peak =
-            summary->columns[column].field->lower_is_worse ? field->min : field->max;
+        const struct field_info *info = summary->columns[column].field;
+        const double peak = info->lower_is_worse ? field->min : field->max;
         add_value(summary, row, column++,
                   field->text != NULL ? text_cell(span_of(field->text))
-                                      : (struct summary_cell){peak});
+                                      : (struct summary_cell){info->adds_up ? field->sum : peak});
     }
     return !summary->is_too_long;
 }

@@ -1,5 +1,6 @@
 /*
- * One measurement's points, reduced to a bounded number of intervals that keep each field's peak.
+ * One measurement's points, reduced to a bounded number of intervals that keep each field's peak,
+ * or its sum if it counts events.
  *
  * It starts with a row for each point. Whenever there are too many distinct times, it moves to the
  * next longer interval. Each interval is a multiple of the one before, so rows can be merged

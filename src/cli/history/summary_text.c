@@ -220,6 +220,14 @@ static void add_sparklines(struct grid *grid, const struct summary *summary,
 
 /* The table */
 
+static const char *reduction_in_title(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->column_count; i++)
+        if (summary->columns[i].field->adds_up)
+            return "sum";
+    return "peak";
+}
+
 static void print_title(const struct summary *summary, const struct table_layout *layout,
                         struct time_range minutes)
 {
@@ -235,13 +243,24 @@ static void print_title(const struct summary *summary, const struct table_layout
     printf("%s\n%s to %s", printable, history_local_time(summary->range.first, STYLE_BOTH).text,
            history_local_time(summary->range.last, STYLE_WITH_ZONE).text);
     if (summary->interval > 0)
-        printf(", the peak of each %s", text_duration(summary->interval).text);
+        printf(", the %s of each %s", reduction_in_title(summary),
+               text_duration(summary->interval).text);
     if (minutes.first <= minutes.last)
-        printf("\nUp to %s only the peaks of whole minutes are kept",
-               history_local_time(minutes.last, STYLE_BOTH).text);
+        printf("\nUp to %s only the %ss of whole minutes are kept",
+               history_local_time(minutes.last, STYLE_BOTH).text, reduction_in_title(summary));
     printf("\n\n");
     free(printable);
     buf_free(&title);
+}
+
+/* What an interval has of a field, unless that is its maximum. */
+static const char *reduction_of(const struct summary *summary, const struct field_info *field)
+{
+    if (summary->interval == 0)
+        return "";
+    if (field->adds_up)
+        return "sum";
+    return field->lower_is_worse ? "min" : "";
 }
 
 static void add_headings(struct grid *grid, const struct summary *summary,
@@ -255,14 +274,15 @@ static void add_headings(struct grid *grid, const struct summary *summary,
     for (size_t i = 0; i < summary->column_count; i++) {
         const struct field_info *field = summary->columns[i].field;
         add_column_name(grid, summary, i);
-        has_units = has_units || field->quantity.unit != UNIT_NONE || field->lower_is_worse;
+        has_units = has_units || field->quantity.unit != UNIT_NONE ||
+                    reduction_of(summary, field)[0] != '\0';
     }
     for (size_t i = 0; has_units && i < grid->labels; i++)
         grid_add(grid, "");
     for (size_t i = 0; has_units && i < summary->column_count; i++) {
         const struct field_info *field = summary->columns[i].field;
         char *text =
-            xformat("%s%s%s", field->lower_is_worse && summary->interval > 0 ? "min" : "",
+            xformat("%s%s%s", reduction_of(summary, field),
                     field->quantity.unit != UNIT_NONE ? " " : "", UNIT_NAMES[field->quantity.unit]);
         grid_add(grid, text[0] == ' ' ? text + 1 : text);
         free(text);

@@ -312,6 +312,18 @@ def test_step_and_compare(agent):
 
 
 @pytest.mark.parametrize("as_minutes", [False, True])
+def test_events_add_up_over_a_step(agent, as_minutes):
+    record(agent, [f'kernel_event,kind=reset count=10,message="m" {(START + second) * SECOND}'
+                   for second in (0, 1, 2, 600, 3599, 3600)])
+    if as_minutes:
+        drop_seconds(agent)
+    table = history(agent, *EVER, "--step", "1h", "kernel_event").stdout
+    assert "the sum of each 1h" in table
+    assert [row.split() for row in table.splitlines()[-3:]] == [
+        ["sum"], ["12:00:00", "50", "m"], ["13:00:00", "10", "m"]]
+
+
+@pytest.mark.parametrize("as_minutes", [False, True])
 def test_a_serial_number_finds_a_drive_under_each_of_its_names(agent, as_minutes):
     """After five minutes a reboot swaps the names. The wait tells the drives apart."""
     points = []

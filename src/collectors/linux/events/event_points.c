@@ -15,7 +15,8 @@ static const struct tag_info TAG_LIST[] = {
 };
 
 static const struct field_info FIELD_LIST[] = {
-    {"count", GAUGE(NONE), "How often it happened in the second up to the timestamp"},
+    {"count", GAUGE(NONE), "How often it happened in the second up to the timestamp",
+     .adds_up = true},
     {"message", TEXT_FIELD, "The first line about it in that second"},
     {0},
 };
