@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/admin/client.h"
+#include "archive/format/minute.h"
 #include "archive/format/segment.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -154,6 +155,26 @@ static void describe_resend(const struct config *config, const struct endpoint *
         puts("no agent is running; \"statspool flush\" sends them");
 }
 
+static void warn_of_reach(const struct history_extent *kept, struct time_range range,
+                          uint64_t points)
+{
+    const struct time_range seconds = kept->seconds;
+    const bool has_seconds = seconds.first <= seconds.last;
+    const bool has_minutes = kept->minutes.first <= kept->minutes.last;
+
+    if (!has_seconds && has_minutes)
+        log_warning("only minutes are left, from %s to %s, and those are not sent",
+                    text_time(kept->minutes.first).text, text_time(kept->minutes.last).text);
+    else if (!has_seconds)
+        log_warning("history is empty");
+    else if (points == 0 || seconds.first > range.first)
+        log_warning("history has points from %s to %s only%s", text_time(seconds.first).text,
+                    text_time(seconds.last).text,
+                    has_minutes && kept->minutes.first < minute_of(seconds.first)
+                        ? "; before that only minutes are left, and those are not sent"
+                        : "");
+}
+
 static enum exit_status run_resend(struct invocation *invocation, struct error *error)
 {
     const struct config *config = invocation->config;
@@ -175,7 +196,6 @@ static enum exit_status run_resend(struct invocation *invocation, struct error *
     const bool ok =
         history_extent(config->spool_dir, false, &kept, error) && history_resend(&resending, error);
     const uint64_t points = resending.points;
-    const struct time_range extent = kept.seconds;
 
     output_progress_end();
     if (points > 0)
@@ -184,11 +204,7 @@ static enum exit_status run_resend(struct invocation *invocation, struct error *
         return EXIT_FAILED;
     if (points == 0)
         printf("%s: 0 points are queued again\n", endpoint->name);
-    if (extent.first > extent.last)
-        log_warning("history is empty");
-    else if (points == 0 || extent.first > range.first)
-        log_warning("history has points from %s to %s only", text_time(extent.first).text,
-                    text_time(extent.last).text);
+    warn_of_reach(&kept, range, points);
     return EXIT_DONE;
 }
 

@@ -63,6 +63,29 @@ bool file_set_has_some_seconds(const struct file_set *set, const struct set_file
                           minutes->last_number) > 0);
 }
 
+/* A file that has lost its end has lost its index. Minutes and history must stand in for it. */
+static void set_aside_truncated(struct file_set *set)
+{
+    struct archive_list *truncated = &set->truncated;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < set->archive.count; i++) {
+        const struct archive_file file = set->archive.items[i];
+        struct stat status;
+        /* Whoever opens the file reports why it cannot be examined. */
+        if (file.tier != TIER_SECONDS ||
+            !fs_stat(&set->spool, archive_path(&file).text, &status, IGNORE_ERROR) ||
+            status.st_size == file.size) {
+            set->archive.items[kept++] = file;
+            continue;
+        }
+        truncated->items =
+            xgrow(truncated->items, truncated->count, &truncated->capacity, sizeof file);
+        truncated->items[truncated->count++] = file;
+    }
+    set->archive.count = kept;
+}
+
 static void add_segments(struct file_set *set, struct history_range range)
 {
     if (range.is_recent)
@@ -78,6 +101,9 @@ static void add_segments(struct file_set *set, struct history_range range)
         }
         add_file(set, file);
     }
+    for (size_t i = 0; i < set->truncated.count; i++)
+        add_file(set, (struct set_file){&set->truncated.items[i], .wanted = range.times,
+                                        .is_truncated = true});
 }
 
 static bool overlaps_seconds(const struct file_set *set, const struct history_file *batch)
@@ -136,6 +162,7 @@ bool file_set_open(struct file_set *set, const char *spool_dir, struct history_r
 
     set->may_repeat = set->archive.is_changing;
     set->unbroken_history = find_unbroken(&history);
+    set_aside_truncated(set);
     add_segments(set, range);
     add_history(set, &history, &inbox, range);
     for (size_t i = 0; i < inbox.count; i++)
@@ -149,6 +176,7 @@ void file_set_close(struct file_set *set)
 {
     spool_close(&set->spool);
     archive_list_free(&set->archive);
+    archive_list_free(&set->truncated);
     free(set->files);
 }
 

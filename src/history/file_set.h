@@ -20,6 +20,7 @@ struct set_file {
     enum shelf shelf;
     struct time_range wanted; /* of its timestamps */
     int64_t sequence;         /* a later write has a higher one */
+    bool is_truncated;        /* it is in the set only so that a reader reports it */
 };
 
 struct file_set {
@@ -28,6 +29,7 @@ struct file_set {
     size_t count;
     size_t capacity;
     struct archive_list archive;
+    struct archive_list truncated;      /* files of seconds, which are not in `archive` */
     struct time_range unbroken_history; /* when the newest batches were published */
     bool may_repeat;                    /* a point may be in a batch and in the archive too */
 };

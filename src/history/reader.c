@@ -333,7 +333,7 @@ bool history_extent(const char *spool_dir, bool own_first, struct history_extent
         only_own = only_own || set_file_origin(&set.files[i]) != ORIGIN_FORWARDED;
     for (size_t i = 0; i < set.count; i++) {
         const struct set_file *file = &set.files[i];
-        if ((file->segment == NULL || file->segment->tier == TIER_SECONDS) &&
+        if ((file->segment == NULL || file->segment->tier == TIER_SECONDS) && !file->is_truncated &&
             (!only_own || set_file_origin(file) != ORIGIN_FORWARDED))
             extent->seconds = time_range_union(extent->seconds, set_file_range(file));
     }

@@ -35,7 +35,7 @@ struct history_query {
 /* A spool that does not exist is empty. A damaged file is logged and skipped. */
 bool history_read(const struct history_query *query, struct error *error);
 
-/* How far back a spool reaches, from the files' names alone. A range may be NO_TIME. */
+/* How far back a spool reaches, from the files' names and sizes. A range may be NO_TIME. */
 struct history_extent {
     struct time_range seconds;
     struct time_range minutes;

@@ -109,7 +109,8 @@ def test_minutes_keep_a_spike_and_say_that_they_are_minutes(agent):
     _, spike, _ = json.loads(history(agent, "--json", *EVER, "diskiostat").stdout)
     assert [spike[key] for key in ("fields", "min", "max", "interval")] == [
         {"wait": 15.5}, {"wait": 0.5}, {"wait": 900.5}, "1m"]
-    assert "0 points" in agent.command("spool", "resend", *EVER, "main").stdout
+    result = agent.command("spool", "resend", *EVER, "main")
+    assert "0 points" in result.stdout and "only minutes are left" in result.stderr
 
 
 def test_without_since_the_range_is_that_of_the_history_setting(agent):
@@ -242,6 +243,35 @@ def test_a_damaged_file_is_named_and_costs_only_its_own_range(agent, place):
     assert victim.name in result.stderr and len(result.stdout.splitlines()) == 213
     assert victim.name in agent.command("spool", "verify", status=1).stderr
     assert len(archived(agent, "seconds*")) < 8, "the others are still merged"
+
+
+@pytest.mark.parametrize("size", [0, 50])
+def test_minutes_stand_in_for_a_truncated_file_of_seconds(agent, size):
+    for n in range(2):
+        record(agent, [drive("sda", 60 * n + second, second) for second in range(60)])
+    first, second = archived(agent, "seconds*")
+    os.truncate(first, size)
+    result = history(agent, "--lines", *EVER)
+    minute, *seconds = parse_points(result.stdout)
+    assert first.name in result.stderr and minute.fields["max_wait"] == 59 and len(seconds) == 60
+    assert json.loads(history(agent, "--json", *EVER).stdout)[0]["points"] == 61
+    result = agent.command("spool", "resend", *EVER, "main")
+    assert "60 points" in result.stdout and "before that only minutes" in result.stderr
+    agent.command("flush")
+    os.truncate(second, size)
+    assert len(stored(agent)) == 2
+    assert "only minutes are left" in agent.command("spool", "resend", *EVER, "main").stderr
+
+
+def test_history_stands_in_for_a_truncated_file_of_seconds(agent):
+    agent.limit("")
+    points = [drive("sda", second) for second in range(3)]
+    write(agent, points)
+    agent.start()
+    agent.stop()
+    [victim] = archived(agent, "seconds*")
+    os.truncate(victim, 50)
+    assert set(points) <= set(stored(agent))
 
 
 @pytest.mark.parametrize("kills", [25, pytest.param(400, marks=pytest.mark.slow)])
