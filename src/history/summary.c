@@ -1,6 +1,7 @@
 #include "history/summary.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "base/clock.h"
 
@@ -13,12 +14,60 @@ static const int64_t INTERVALS[] = {
 /* A longer interval could overflow. This one cuts all of time into a few dozen. */
 #define MAX_INTERVAL (4096 * DAY)
 
+/* Each zone's offset is a multiple of this, and changes only at a multiple of it. */
+#define ZONE_UNIT (15 * MINUTE)
+
+/* Nearer than this to the ends of time, an offset could overflow. */
+#define ZONE_MARGIN (4 * DAY)
+
+static int64_t floor_remainder(int64_t time, int64_t interval)
+{
+    const int64_t remainder = time % interval;
+
+    return remainder < 0 ? remainder + interval : remainder;
+}
+
+static int64_t zone_offset(int64_t time)
+{
+    const time_t seconds = time / SECOND;
+    struct tm parts;
+
+    if (time < INT64_MIN + ZONE_MARGIN || time > INT64_MAX - ZONE_MARGIN ||
+        localtime_r(&seconds, &parts) == NULL)
+        return 0;
+    return parts.tm_gmtoff * SECOND;
+}
+
+/* By the local clock, so the day on which that is changed is an interval of 23 or 25 hours. */
 static int64_t interval_start(int64_t time, int64_t interval)
 {
     if (interval == 0)
         return time;
-    const int64_t offset = (time % interval + interval) % interval;
-    return time >= INT64_MIN + offset ? time - offset : INT64_MIN;
+    const bool is_local = ZONE_UNIT % interval != 0;
+    const int64_t offset = is_local ? zone_offset(time) : 0;
+    const int64_t elapsed = floor_remainder(time + offset, interval);
+
+    if (time < INT64_MIN + ZONE_MARGIN + elapsed)
+        return time >= INT64_MIN + elapsed ? time - elapsed : INT64_MIN;
+    const int64_t change = is_local ? offset - zone_offset(time - elapsed) : 0;
+    return time - elapsed + (change <= elapsed ? change : 0);
+}
+
+/* The same for the summary's interval. Asking for the zone at each point would be slow. */
+static int64_t row_time(struct summary *summary, int64_t time)
+{
+    const int64_t interval = summary->interval;
+    struct summary_span *last = &summary->last_span;
+
+    if (interval == 0 || time > INT64_MAX - ZONE_MARGIN)
+        return interval_start(time, interval);
+    if (last->interval != interval || time < last->start || time >= last->end) {
+        const int64_t start = interval_start(time, interval);
+        const int64_t to_zone_change = ZONE_UNIT - floor_remainder(time, ZONE_UNIT);
+        *last = (struct summary_span){interval, start,
+                                      time + MIN(interval - (time - start), to_zone_change)};
+    }
+    return last->start;
 }
 
 double summary_peak(bool lower_is_worse, double one, double other)
@@ -136,9 +185,8 @@ static void add_time(struct summary *summary, int64_t timestamp)
         summary->interval = summary->step;
     }
     summary->range = time_range_union(summary->range, (struct time_range){timestamp, timestamp});
-    summary->times =
-        place_time(summary->times, &summary->time_count, &summary->time_capacity,
-                   sizeof *summary->times, interval_start(timestamp, summary->interval), &place);
+    summary->times = place_time(summary->times, &summary->time_count, &summary->time_capacity,
+                                sizeof *summary->times, row_time(summary, timestamp), &place);
     while (summary->step == 0 && summary->time_count > SUMMARY_TIME_LIMIT)
         lengthen_interval(summary);
 }
@@ -161,7 +209,7 @@ static struct summary_row *get_row(struct summary *summary, struct span key, int
     }
     summary->row_count -= series->count;
     series->rows = place_time(series->rows, &series->count, &series->capacity, sizeof *series->rows,
-                              interval_start(timestamp, summary->interval), &place);
+                              row_time(summary, timestamp), &place);
     summary->row_count += series->count;
     summary->is_too_long =
         summary->step > 0 && summary->row_count * summary->column_count > SUMMARY_CELL_LIMIT;

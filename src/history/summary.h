@@ -43,6 +43,13 @@ struct summary_column {
     bool is_earlier; /* it has the values to compare with those of the column before */
 };
 
+/* Times that are known to lie in the interval that begins at `start`. */
+struct summary_span {
+    int64_t interval;
+    int64_t start;
+    int64_t end; /* not included */
+};
+
 /* A zeroed one with the first three members set is empty. */
 struct summary {
     struct selection *selection;
@@ -60,6 +67,7 @@ struct summary {
     char *measurement; /* the first that came */
     bool has_others;   /* which are left out */
     int64_t interval;  /* 0 while each point has its own row */
+    struct summary_span last_span;
     struct time_range range;
     int64_t *times; /* of the rows, in order */
     size_t time_count;

@@ -1,4 +1,5 @@
 """The archive: what the recorder keeps, what goes first, and how it is read."""
+import calendar
 import json
 import os
 import random
@@ -339,6 +340,22 @@ def test_step_and_compare(agent):
     assert len(history(agent, *EVER, "--step", "10s", "diskiostat").stdout.splitlines()) == 725
     assert "--step" in history(agent, "--step", "1m", "--lines", status=2).stderr
     assert "--compare" in history(agent, "--compare", "soon", "diskiostat", status=2).stderr
+
+
+@pytest.mark.parametrize("zone, step, first, rows", [
+    ("IST-5:30", "1h", "2026-03-01T12:00", {"17:00:00": 3, "18:00:00": 6, "19:00:00": 1}),
+    ("NPT-5:45", "1d", "2026-03-01T18:00", {"2026-03-01 00:00:00": 2, "2026-03-02 00:00:00": 8}),
+    ("CET-1CEST,M3.5.0,M10.5.0/3", "1d", "2026-03-28T22:00",
+     {"2026-03-28 00:00:00": 6, "2026-03-29 00:00:00": 23 * 6, "2026-03-30 00:00:00": 1}),
+    ("CET-1CEST,M3.5.0,M10.5.0/3", "1d", "2026-10-24T22:00",
+     {"2026-10-25 00:00:00": 25 * 6, "2026-10-26 00:00:00": 1})])
+def test_steps_follow_the_local_clock(agent, zone, step, first, rows):
+    start = calendar.timegm(time.strptime(first, "%Y-%m-%dT%H:%M"))
+    record(agent, [f"kernel_event count=1 {(start + 600 * n) * SECOND}"
+                   for n in range(sum(rows.values()))])
+    table = agent.command("history", *EVER, "--step", step, "kernel_event", env={"TZ": zone}).stdout
+    assert [row.rsplit(None, 1) for row in table.splitlines()[5:]] == [
+        [when, str(count)] for when, count in rows.items()]
 
 
 @pytest.mark.parametrize("as_minutes", [False, True])
