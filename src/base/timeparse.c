@@ -40,14 +40,33 @@ static const char *read_time(const char *text, struct tm *parts, int64_t *fracti
     return rest;
 }
 
+/* A local time in the zone of this name, such as CEST. -1 if the clock never showed that. */
+static time_t named_local_time(const struct tm *parts, const char *name)
+{
+    for (int is_summer = 0; is_summer <= 1; is_summer++) {
+        struct tm found = *parts;
+        found.tm_isdst = is_summer;
+        const time_t seconds = mktime(&found);
+        if (seconds >= 0 && found.tm_hour == parts->tm_hour && found.tm_min == parts->tm_min &&
+            strcasecmp(found.tm_zone, name) == 0)
+            return seconds;
+    }
+    return -1;
+}
+
 static bool to_wall(struct tm parts, const char *zone, int64_t *wall)
 {
     struct tm offset = {0};
+    const char *name = zone + strspn(zone, " ");
     time_t seconds = 0;
 
     if (*zone == '\0') {
         parts.tm_isdst = -1;
         seconds = mktime(&parts);
+    } else if (strcasecmp(name, "UTC") == 0 || strcasecmp(name, "GMT") == 0) {
+        seconds = timegm(&parts);
+    } else if (isalpha((unsigned char)name[0]) && name[1] != '\0') {
+        seconds = named_local_time(&parts, name);
     } else {
         const char *rest = strptime(zone, "%z", &offset);
         if (rest == NULL || *rest != '\0')

@@ -5,7 +5,8 @@
 
 /*
  * Reads "2026-03-01T12:00[:00[.5]]" (a space may stand for the T) or "12:00[:00]" as wall time.
- * It is local time unless "Z" or an offset follows. A time of day is the next one after `now`.
+ * It is local time unless "Z", "UTC" or an offset follows. The local zone's name, such as "CEST",
+ * may follow too. A time of day is the next one after `now`.
  */
 bool timeparse_time(const char *text, int64_t now, int64_t *wall);
 

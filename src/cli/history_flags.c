@@ -8,6 +8,9 @@
 #include "base/timeparse.h"
 #include "spool/history.h"
 
+/* Two times of day that would reach into tomorrow, and be further apart, have been swapped. */
+#define OVERNIGHT_LIMIT (12 * HOUR)
+
 /* "today", "yesterday", or a day of the week, which is the last such day, today included. */
 static bool read_day_name(struct span word, int64_t now, struct tm *day)
 {
@@ -26,13 +29,27 @@ static bool read_day_name(struct span word, int64_t now, struct tm *day)
     return days_ago >= 0 && timegm(day) >= 0;
 }
 
+/* What a flag's text stands for. */
+struct flag_time {
+    int64_t time;
+    int64_t later; /* the end of a day, or the next such time of day; otherwise `time` */
+    bool is_day;
+};
+
+static int64_t end_of_day(int64_t time)
+{
+    int64_t midnight = 0;
+
+    return timeparse_time("00:00", time, &midnight) ? midnight - 1 : time;
+}
+
 /* A time of day is the last one that has passed, and a date alone is its local midnight. */
-static bool parse_time(const char *text, int64_t now, int64_t *time)
+static bool parse_time(const char *text, int64_t now, struct flag_time *read)
 {
     int64_t age = 0;
 
     if (span_is_nocase(span_of(text), "now") || text_to_duration(span_of(text), &age)) {
-        *time = now - age;
+        *read = (struct flag_time){now - age, now - age};
         return true;
     }
     struct span rest = span_of(text);
@@ -43,34 +60,51 @@ static bool parse_time(const char *text, int64_t now, int64_t *time)
             ? xformat("%d-%02d-%02d%s", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday, rest.data)
             : xstrdup(text);
     char *midnight = xformat("%sT00:00", dated);
-    const bool ok = timeparse_time(dated, now - DAY, time) || timeparse_time(midnight, now, time);
+    const bool has_time = timeparse_time(dated, now - DAY, &read->time) &&
+                          timeparse_time(dated, read->time, &read->later);
 
+    read->is_day = !has_time && timeparse_time(midnight, now, &read->time);
+    if (read->is_day)
+        read->later = end_of_day(read->time);
     free(midnight);
     free(dated);
-    return ok;
+    return has_time || read->is_day;
 }
 
 static bool read_flag(const struct invocation *invocation, const char *flag, int64_t now,
-                      int64_t *time, struct error *error)
+                      struct flag_time *read, struct error *error)
 {
     const char *text = flag_value(invocation, flag);
 
-    return text == NULL || parse_time(text, now, time) ||
+    return text == NULL || parse_time(text, now, read) ||
            fail(error,
                 "--%s: \"%s\" is neither a duration such as 10m, nor a time such as 14:30, "
                 "yesterday, \"tuesday 23:00\" or 2026-03-01T14:30Z",
                 flag, text);
 }
 
+/* --until has its later meaning only where the usual one would leave no range. */
+static int64_t range_end(int64_t since, const struct flag_time *until, int64_t now)
+{
+    if (since < until->time || since > until->later)
+        return until->time;
+    if (until->is_day)
+        return until->later;
+    const bool is_near = until->later <= end_of_day(now) || until->later - since <= OVERNIGHT_LIMIT;
+    return since > until->time && is_near ? until->later : until->time;
+}
+
 bool flag_time_range(const struct invocation *invocation, struct time_range *range,
                      struct error *error)
 {
     const int64_t now = clock_wall();
+    struct flag_time since = {ALL_TIME.first};
+    struct flag_time until = {ALL_TIME.last};
 
-    *range = ALL_TIME;
-    if (!read_flag(invocation, "since", now, &range->first, error) ||
-        !read_flag(invocation, "until", now, &range->last, error))
+    if (!read_flag(invocation, "since", now, &since, error) ||
+        !read_flag(invocation, "until", now, &until, error))
         return false;
+    *range = (struct time_range){since.time, range_end(since.time, &until, now)};
     return range->first <= range->last ||
            fail(error, "--since (%s) is later than --until (%s)", text_time(range->first).text,
                 text_time(range->last).text);

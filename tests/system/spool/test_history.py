@@ -281,6 +281,41 @@ def test_days_have_names(agent):
     assert history_lines(agent, "--since", f"{yesterday} 23:00") == wanted[2:]
 
 
+def test_one_day_at_both_ends_is_that_whole_day(agent):
+    midnight = (START - 12 * 3600) * SECOND
+    wanted = [f"m v=1 {midnight + late}" for late in (-1, 0, 86400 * SECOND - 1, 86400 * SECOND)]
+    write(agent, wanted)
+    assert history_lines(agent, "--since", "2026-03-01", "--until", "2026-03-01") == wanted[1:3]
+    assert history_lines(agent, "--since", "2026-03-01 22:00", "--until", "2026-03-01") == [
+        wanted[2]]
+    assert history_lines(agent, "--since", "2026-02-28", "--until", "2026-03-01") == wanted[:2]
+    history(agent, "--since", "2026-03-02", "--until", "2026-03-01", status=2)
+
+
+@pytest.mark.parametrize("hour, since, until, status", [
+    (12, "11:00", "14:00", 0), (9, "08:00", "22:00", 0), (22, "21:00", "01:00", 0),
+    (12, "11:00", "10:00", 2)])
+def test_until_may_be_a_time_of_day_that_is_still_to_come(agent, hour, since, until, status):
+    point = f"m v=1 {time.time_ns()}"
+    write(agent, [point])
+    zone = f"ZZZ{time.gmtime().tm_hour - hour:+}"
+    result = agent.command("history", "--lines", "--since", since, "--until", until,
+                           env={"TZ": zone}, status=status)
+    assert result.stdout.splitlines() == ([point] if status == 0 else [])
+
+
+def test_a_time_is_read_as_the_table_prints_it(agent):
+    twice = 1_792_888_200  # 02:30 in Central Europe, an hour before it is 02:30 again
+    points = [f"m v=1 {second * SECOND}" for second in (twice, twice + 3600)]
+    write(agent, points)
+    zone = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+    for text, point in (("00:30:00 UTC", 0), ("02:30:00 CEST", 0), ("02:30:00 CET", 1)):
+        when = f"2026-10-25 {text}"
+        assert agent.command("history", "--lines", "--since", when, "--until", when,
+                             env=zone).stdout.splitlines() == [points[point]]
+    agent.command("history", "--since", "2026-10-25 02:30:00 PST", env=zone, status=2)
+
+
 def test_a_wide_table_is_split_and_text_is_made_harmless(agent):
     fields = ",".join(f"field_number_{n}={n}" for n in range(12))
     write(agent, [f'm,t=a\x1b[2J {fields},s="b\x1b[2J" {START * SECOND}'])
