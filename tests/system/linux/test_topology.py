@@ -82,6 +82,31 @@ def test_osds_btrfs_zfs_and_network_volumes(root, edges):
         "tank/vm1 > zpool:tank"]
 
 
+def test_file_systems_on_several_devices(root, edges):
+    stack(root, "dm-0", "sdc", volume="log,1")
+    root.link("dev/disk/by-path/pci-0000:00:17.0-ata-2", "../../sdb")
+    root.write("sys/dev/block/8:1/uevent", "DEVNAME=sda1\n").write(
+        "proc/self/mountinfo",
+        "20 1 8:1 / /x rw - xfs /dev/sda1 rw,logdev=/dev/mapper/log\\0541,rtdev=/dev/nvme0n1\n"
+        "21 1 8:2 / /b rw - bcachefs /dev/sda2:/dev/disk/by-path/pci-0000:00:17.0-ata-2 rw\n")
+    assert edges() == ["/b > sda2", "/b > sdb", "/x > log,1", "/x > nvme0n1", "/x > sda1",
+                       "log,1 > sdc", "sda1 > sda", "sda2 > sda"]
+
+
+def test_a_loop_device_lies_on_the_mount_that_holds_its_file(root, edges):
+    for number, file in enumerate(("/srv/bound/a b.img (deleted)", "/srv2/image", "/dev/sdc",
+                                   "/srv/unused")):
+        root.disk(f"loop{number}").write(f"sys/block/loop{number}/dev", f"7:{number}\n")
+        root.write(f"sys/block/loop{number}/loop/backing_file", f"{file}\n")
+    stack(root, "md0", "loop2")
+    mount(root, ("/", "8:0", "ext4", "/dev/sda", "sda"), ("/srv", "8:16", "xfs", "/dev/sdb", "sdb"),
+          ("/dev", "0:5", "devtmpfs", "udev", None), ("/srv/bound", "8:16", "xfs", "b", "sdb"),
+          ("/a", "259:9", "ext4", "/dev/loop0p1", "loop0p1"),
+          ("/srv2", "7:1", "ext4", "/dev/loop1", "loop1"))
+    assert edges() == ["/ > sda", "/a > loop0p1", "/srv > sdb", "/srv2 > loop1", "loop0 > /srv",
+                       "loop0p1 > loop0", "loop1 > /", "loop2 > sdc", "md0 > loop2"]
+
+
 def test_a_change_writes_all_edges_without_waiting_for_the_interval(agent, root, edges):
     def newest():
         points = parse_points(agent.command("history", "--lines", "topology", status=None).stdout)

@@ -95,7 +95,9 @@ static bool parse_mount(struct span line, struct mount *mount)
     mount->mountpoint = mounts_unescape(head[MOUNTPOINT]);
     mount->type = mounts_unescape(tail[TYPE]);
     mount->source = mounts_unescape(tail[SOURCE]);
-    mount->read_only = has_read_only_option(span_trim(tail[OPTIONS]));
+    const struct span options = span_trim(tail[OPTIONS]);
+    mount->options = xstrndup(options.data, options.length);
+    mount->read_only = has_read_only_option(options);
     return true;
 }
 
@@ -231,6 +233,7 @@ void mounts_free(struct mounts *mounts)
         free(mount->mountpoint);
         free(mount->type);
         free(mount->source);
+        free(mount->options);
     }
     free(mounts->items);
     *mounts = (struct mounts){0};

@@ -18,6 +18,7 @@ struct mount {
     char *mountpoint;
     char *type;
     char *source;
+    char *options;  /* of the file system, still with their escapes */
     bool read_only; /* the file system itself is, whatever the flags of this mount */
     bool selected;  /* it stands for its file system, and `include` and `exclude` let it through */
 };

@@ -16,6 +16,7 @@ struct edge_search {
     const struct volumes *volumes;
     struct map whole_devices; /* a set */
     struct map found;         /* a set of the edges */
+    struct map lower_ends;    /* a set of what they lead to */
     struct map btrfs_uuids;   /* from each member to the name of its file system's directory */
 };
 
@@ -29,6 +30,8 @@ static void add_edge(struct edge_search *search, const char *upper, const char *
         strlist_add(&search->edges->upper, upper);
         strlist_add(&search->edges->lower, lower);
     }
+    if (map_get(&search->lower_ends, span_of(lower)) == NULL)
+        map_put(&search->lower_ends, span_of(lower), search);
     buf_free(&key);
 }
 
@@ -154,6 +157,42 @@ static void add_by_number(struct edge_search *search, const struct mount *mount)
     }
 }
 
+/* Adds the edge to the device that an absolute path names, if it names one. */
+static void add_by_path(struct edge_search *search, const char *upper, const char *path)
+{
+    char *device = path[0] == '/' ? block_linked_device(search->reader->root, path + 1) : NULL;
+
+    if (device != NULL)
+        add_device(search, upper, device);
+    free(device);
+}
+
+/* An external log, and a real-time section. */
+static void add_xfs_devices(struct edge_search *search, const struct mount *mount)
+{
+    struct span options = span_of(mount->options);
+
+    for (struct span option; span_next(&options, ',', &option);) {
+        if (!span_strip_prefix(&option, "logdev=") && !span_strip_prefix(&option, "rtdev="))
+            continue;
+        char *path = mounts_unescape(option);
+        add_by_path(search, mount->mountpoint, path);
+        free(path);
+    }
+}
+
+/* Colons join the members' paths in its source. A name in /dev/disk/by-path has colons too. */
+static void add_bcachefs_members(struct edge_search *search, const struct mount *mount)
+{
+    for (const char *rest = mount->source; rest != NULL;) {
+        const char *end = strstr(rest, ":/");
+        char *path = xstrndup(rest, end != NULL ? (size_t)(end - rest) : strlen(rest));
+        add_by_path(search, mount->mountpoint, path);
+        free(path);
+        rest = end != NULL ? end + 1 : NULL;
+    }
+}
+
 static void add_mount(struct edge_search *search, const struct mount *mount)
 {
     if (strcmp(mount->type, "btrfs") == 0)
@@ -162,6 +201,51 @@ static void add_mount(struct edge_search *search, const struct mount *mount)
         add_pool(search, mount->mountpoint, mount->source);
     else if (strncmp(mount->number, "0:", strlen("0:")) != 0)
         add_by_number(search, mount);
+    if (strcmp(mount->type, "xfs") == 0)
+        add_xfs_devices(search, mount);
+    if (strcmp(mount->type, "bcachefs") == 0)
+        add_bcachefs_members(search, mount);
+}
+
+/* The mount that a path leads to, were it not for those of the device with the number `except`. */
+static const struct mount *mount_of(const struct mounts *mounts, const char *path,
+                                    const char *except)
+{
+    const struct mount *found = NULL;
+    size_t longest = 0;
+
+    for (size_t i = 0; i < mounts->count; i++) {
+        const struct mount *mount = &mounts->items[i];
+        const size_t length = strcmp(mount->mountpoint, "/") == 0 ? 0 : strlen(mount->mountpoint);
+        if (length >= longest && strncmp(path, mount->mountpoint, length) == 0 &&
+            path[length] == '/' && strcmp(mount->number, except) != 0) {
+            found = mount;
+            longest = length;
+        }
+    }
+    return found;
+}
+
+/* An image may be mounted over the directory that holds it, and may be named by a bind mount. */
+static void add_loop(struct edge_search *search, const struct mounts *mounts, const char *device)
+{
+    struct span text;
+
+    if (!kernel_read_text(search->reader, &text, "sys/block/%s/loop/backing_file", device))
+        return;
+    char *path = xstrndup(text.data, text.length);
+    char *number = kernel_read_text(search->reader, &text, "sys/block/%s/dev", device)
+                       ? xstrndup(text.data, text.length)
+                       : xstrdup("");
+    const struct mount *holder = mount_of(mounts, path, number);
+
+    if (strncmp(path, "/dev/", strlen("/dev/")) == 0)
+        add_by_path(search, device, path);
+    for (size_t i = 0; holder != NULL && i < mounts->count; i++)
+        if (mounts->items[i].selected && strcmp(mounts->items[i].number, holder->number) == 0)
+            add_edge(search, device, mounts->items[i].mountpoint);
+    free(number);
+    free(path);
 }
 
 static void add_osd(uint64_t number, const struct strlist *devices, void *search)
@@ -190,9 +274,14 @@ void edges_read(struct edges *edges, struct kernel_reader *reader, const struct 
     osd_list_devices(reader->root, add_osd, &search);
     for (size_t i = 0; i < devices.count; i++)
         add_stack(&search, devices.items[i]);
+    for (size_t i = 0; i < devices.count; i++)
+        if (strncmp(devices.items[i], "loop", strlen("loop")) == 0 &&
+            map_get(&search.lower_ends, span_of(devices.items[i])) != NULL)
+            add_loop(&search, mounts, devices.items[i]);
     strlist_free(&devices);
     map_free(&search.whole_devices, NULL);
     map_free(&search.found, NULL);
+    map_free(&search.lower_ends, NULL);
     map_free(&search.btrfs_uuids, free);
 }
 

@@ -16,7 +16,7 @@
 /* clang-format off */
 static const struct tag_info TAG_LIST[] = {
     {"upper", "A mount point, an OSD such as osd.3, a volume, or a device or partition"},
-    {"lower", "A volume, device, partition or ZFS pool that it lies directly on"},
+    {"lower", "A volume, device, partition, ZFS pool or mount point that it lies directly on"},
     {0},
 };
 
