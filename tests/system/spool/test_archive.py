@@ -1,4 +1,5 @@
 """The archive: what the recorder keeps, what goes first, and how it is read."""
+import calendar
 import json
 import os
 import random
@@ -109,7 +110,8 @@ def test_minutes_keep_a_spike_and_say_that_they_are_minutes(agent):
     _, spike, _ = json.loads(history(agent, "--json", *EVER, "diskiostat").stdout)
     assert [spike[key] for key in ("fields", "min", "max", "interval")] == [
         {"wait": 15.5}, {"wait": 0.5}, {"wait": 900.5}, "1m"]
-    assert "0 points" in agent.command("spool", "resend", *EVER, "main").stdout
+    result = agent.command("spool", "resend", *EVER, "main")
+    assert "0 points" in result.stdout and "only minutes are left" in result.stderr
 
 
 def test_without_since_the_range_is_that_of_the_history_setting(agent):
@@ -244,6 +246,35 @@ def test_a_damaged_file_is_named_and_costs_only_its_own_range(agent, place):
     assert len(archived(agent, "seconds*")) < 8, "the others are still merged"
 
 
+@pytest.mark.parametrize("size", [0, 50])
+def test_minutes_stand_in_for_a_truncated_file_of_seconds(agent, size):
+    for n in range(2):
+        record(agent, [drive("sda", 60 * n + second, second) for second in range(60)])
+    first, second = archived(agent, "seconds*")
+    os.truncate(first, size)
+    result = history(agent, "--lines", *EVER)
+    minute, *seconds = parse_points(result.stdout)
+    assert first.name in result.stderr and minute.fields["max_wait"] == 59 and len(seconds) == 60
+    assert json.loads(history(agent, "--json", *EVER).stdout)[0]["points"] == 61
+    result = agent.command("spool", "resend", *EVER, "main")
+    assert "60 points" in result.stdout and "before that only minutes" in result.stderr
+    agent.command("flush")
+    os.truncate(second, size)
+    assert len(stored(agent)) == 2
+    assert "only minutes are left" in agent.command("spool", "resend", *EVER, "main").stderr
+
+
+def test_history_stands_in_for_a_truncated_file_of_seconds(agent):
+    agent.limit("")
+    points = [drive("sda", second) for second in range(3)]
+    write(agent, points)
+    agent.start()
+    agent.stop()
+    [victim] = archived(agent, "seconds*")
+    os.truncate(victim, 50)
+    assert set(points) <= set(stored(agent))
+
+
 @pytest.mark.parametrize("kills", [25, pytest.param(400, marks=pytest.mark.slow)])
 def test_random_kills_leave_no_hole_and_no_repeat(agent, kills):
     rng = random.Random(int(os.environ.get("STATSPOOL_SEED", "1")))
@@ -309,6 +340,34 @@ def test_step_and_compare(agent):
     assert len(history(agent, *EVER, "--step", "10s", "diskiostat").stdout.splitlines()) == 725
     assert "--step" in history(agent, "--step", "1m", "--lines", status=2).stderr
     assert "--compare" in history(agent, "--compare", "soon", "diskiostat", status=2).stderr
+
+
+@pytest.mark.parametrize("zone, step, first, rows", [
+    ("IST-5:30", "1h", "2026-03-01T12:00", {"17:00:00": 3, "18:00:00": 6, "19:00:00": 1}),
+    ("NPT-5:45", "1d", "2026-03-01T18:00", {"2026-03-01 00:00:00": 2, "2026-03-02 00:00:00": 8}),
+    ("CET-1CEST,M3.5.0,M10.5.0/3", "1d", "2026-03-28T22:00",
+     {"2026-03-28 00:00:00": 6, "2026-03-29 00:00:00": 23 * 6, "2026-03-30 00:00:00": 1}),
+    ("CET-1CEST,M3.5.0,M10.5.0/3", "1d", "2026-10-24T22:00",
+     {"2026-10-25 00:00:00": 25 * 6, "2026-10-26 00:00:00": 1})])
+def test_steps_follow_the_local_clock(agent, zone, step, first, rows):
+    start = calendar.timegm(time.strptime(first, "%Y-%m-%dT%H:%M"))
+    record(agent, [f"kernel_event count=1 {(start + 600 * n) * SECOND}"
+                   for n in range(sum(rows.values()))])
+    table = agent.command("history", *EVER, "--step", step, "kernel_event", env={"TZ": zone}).stdout
+    assert [row.rsplit(None, 1) for row in table.splitlines()[5:]] == [
+        [when, str(count)] for when, count in rows.items()]
+
+
+@pytest.mark.parametrize("as_minutes", [False, True])
+def test_events_add_up_over_a_step(agent, as_minutes):
+    record(agent, [f'kernel_event,kind=reset count=10,message="m" {(START + second) * SECOND}'
+                   for second in (0, 1, 2, 600, 3599, 3600)])
+    if as_minutes:
+        drop_seconds(agent)
+    table = history(agent, *EVER, "--step", "1h", "kernel_event").stdout
+    assert "the sum of each 1h" in table
+    assert [row.split() for row in table.splitlines()[-3:]] == [
+        ["sum"], ["12:00:00", "50", "m"], ["13:00:00", "10", "m"]]
 
 
 @pytest.mark.parametrize("as_minutes", [False, True])

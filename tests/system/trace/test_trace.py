@@ -94,6 +94,31 @@ def test_a_stall_shows_while_it_lasts_and_then_as_the_longest_write(window, tmp_
     assert after["writes"] == 2, "the one from before the collector started counts too"
 
 
+def test_a_wait_counts_in_the_interval_in_which_it_ends(agent, tmp_path, cleanup):
+    frozen = FrozenDevice(tmp_path, cleanup)
+    agent.configure(settings([frozen.name]).replace("2s", "200ms"))
+
+    def of_dd():
+        return agent.points("history", "--lines", "--where", "comm=dd", "processstat")
+
+    def has_counted_a_read():
+        read(frozen.name, 1, tmp_path / "reader")
+        return agent.points("history", "--lines", "processstat")
+
+    (tmp_path / "reader").symlink_to(shutil.which("dd"))
+    agent.start()
+    wait_until(has_counted_a_read)
+    frozen.hang_a_write()
+    wait_until(of_dd)
+    time.sleep(1)
+    frozen.thaw()
+    wait_until(lambda: len(of_dd()) == 2)
+    submitted, ended = of_dd()
+    assert submitted.fields["writes"] > 0 and "wait" not in submitted.fields
+    assert ended.fields["writes"] == 0 and ended.fields["wait"] > 1000
+    assert ended.tags == submitted.tags
+
+
 def test_the_twenty_that_do_most_are_named_after_they_have_exited(window, tmp_path):
     names = [f"a b,c={number}" for number in range(25)]
 
@@ -106,6 +131,20 @@ def test_the_twenty_that_do_most_are_named_after_they_have_exited(window, tmp_pa
         seen = window([device], load)
     assert len(seen.points("processstat")) == 20
     assert seen.fields("processstat", comm=names[0])["reads"] == near(2000)
+
+
+def test_a_name_is_always_utf8(window, tmp_path):
+    names = {"резервная-копия": "резервн", "a備份備份備份": "a備份備份", "caf\udce9": r"caf\xe9",
+             "a-резервная": "a-резерв", "备份备份备份": "备份备份备"}
+
+    def load():
+        for name in names:
+            (tmp_path / name).symlink_to(shutil.which("dd"))
+            read(device, 10, tmp_path / name)
+
+    with loop_device(tmp_path) as device:
+        seen = window([device], load)
+    assert set(names.values()) <= {point.tags["comm"] for point in seen.points("processstat")}
 
 
 def children(agent):
