@@ -154,6 +154,7 @@ static void free_device(struct device *device)
     subject_release(&device->subject);
     free(device->firmware);
     free(device->health_key);
+    free(device->latency.spike_causes);
     free(device);
 }
 

@@ -123,6 +123,7 @@ struct device_latency {
     struct persistence spike;
     struct io_load spike_load; /* at its worst */
     double spike_usual;
+    char *spike_causes; /* owned; may be NULL */
     struct recurrence spikes;
     uint64_t compared; /* a bit for each tick with peers, the last lowest */
     uint64_t above;    /* likewise, for those at which it was steadily slower */

@@ -165,6 +165,16 @@ static bool has_spiked(const struct diagnosis_engine *engine, const struct devic
     return lower->latency.suspected > upper->latency.spike.since;
 }
 
+static void note_spike_causes(struct diagnosis_engine *engine, struct device *device)
+{
+    struct buf text = {0};
+
+    causes_describe(engine, device, device->latency.spike.since, &text);
+    if (text.length > 0 || device->latency.spike.held <= device->io.span)
+        replace_text(&device->latency.spike_causes, buf_text(&text));
+    buf_free(&text);
+}
+
 /* One at a like load is known only once it is over, since otherwise the drive is slow. */
 static void report_spike(struct diagnosis_engine *engine, struct device *device)
 {
@@ -172,6 +182,8 @@ static void report_spike(struct diagnosis_engine *engine, struct device *device)
     struct subject *subject = &device->subject;
     const int64_t length = latency->spike.held;
 
+    if (latency->is_spiking)
+        note_spike_causes(engine, device);
     if (latency->is_spiking || length == 0)
         return;
     latency->spike.held = 0;
@@ -194,7 +206,8 @@ static void report_spike(struct diagnosis_engine *engine, struct device *device)
     if (sign != NULL && latency->spikes.count > 1)
         sign->settle = SPIKE_MEMORY;
     sign_say(sign, "%s", buf_text(&text));
-    add_causes(engine, device, sign);
+    if (sign != NULL)
+        replace_text(&sign->detail, latency->spike_causes);
     buf_free(&text);
 }
 
