@@ -7,6 +7,7 @@ working directory, which the script may rewrite. It has any of these words:
     tail=N:MS    every Nth takes this long instead
     fail=N       every Nth fails
     hold         none is answered until this word is gone
+    single       requests take their time in turn, as on a disk, so that load makes a queue
 """
 import contextlib
 import socketserver
@@ -29,7 +30,7 @@ DEVICES = {"scsi": "scsi-hd,bus=faulty.0,scsi-id={number},wwn={wwn:#x}", "nvme":
 class _Connection(socketserver.StreamRequestHandler):
     def handle(self):
         self.control = self.server.controls / self.negotiate()
-        self.lock = threading.Lock()
+        self.lock, self.turn = threading.Lock(), threading.Lock()
         number = 0
         while len(header := self.rfile.read(REQUEST.size)) == REQUEST.size:
             _, _, command, cookie, _, length = REQUEST.unpack(header)
@@ -61,7 +62,8 @@ class _Connection(socketserver.StreamRequestHandler):
             time.sleep(0.05)
         period, _, slow = words.get("tail", "").partition(":")
         in_tail = period and number % int(period) == 0
-        time.sleep(int(slow if in_tail else words.get("delay", 0)) / 1000)
+        with self.turn if "single" in words else contextlib.nullcontext():
+            time.sleep(int(slow if in_tail else words.get("delay", 0)) / 1000)
         fails = "fail" in words and number % int(words["fail"]) == 0
         with self.lock, contextlib.suppress(OSError):  # the guest may have gone
             self.wfile.write(struct.pack(">II8s", REPLY_MAGIC, EIO if fails else 0, cookie)
@@ -70,7 +72,10 @@ class _Connection(socketserver.StreamRequestHandler):
 
 @contextlib.contextmanager
 def serve_drives(drives, directory):
-    """`drives` is {serial: "scsi" or "nvme"}. Yields qemu's arguments for them."""
+    """`drives` is {serial: "scsi" or "nvme"}. Yields qemu's arguments for them.
+
+    Properties of qemu's device may follow the kind, as in "scsi,product=MODEL".
+    """
     if not drives:
         yield []
         return
@@ -83,11 +88,12 @@ def serve_drives(drives, directory):
         arguments = ["-device", "virtio-scsi-pci,id=faulty"]
         for number, (serial, kind) in enumerate(drives.items(), 10):
             (server.controls / serial).touch()
-            device = DEVICES[kind].format(number=number, wwn=0x5000000000000100 + number)
+            bus, comma, properties = kind.partition(",")
+            device = DEVICES[bus].format(number=number, wwn=0x5000000000000100 + number)
             arguments += [
                 "-drive", f"id={serial},if=none,format=raw,rerror=report,werror=report,"
                           f"file=nbd+unix:///{serial}?socket={short}/nbd",
-                "-device", f"{device},drive={serial},serial={serial}"]
+                "-device", f"{device},drive={serial},serial={serial}{comma}{properties}"]
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield arguments
