@@ -57,6 +57,12 @@ COMMON = r"""
     }
     STEADY='--rate_iops=30 --continue_on_error=all --ignore_error=5:61'
 
+    # The drives store nothing, so the array has no superblock.
+    make_mirror() {
+        mdadm -q --build /dev/md0 --level=1 --raid-devices=2 --assume-clean $MEMBER0 $MEMBER1
+        udevadm settle
+    }
+
     has() { statspool history --lines $1 2>/dev/null | grep "${2-.}" >/dev/null; }
     start_agent() {
         statspool run 2>>agent.log &
@@ -64,6 +70,7 @@ COMMON = r"""
         sleep 10
         wait_until has processstat
     }
+    # begin NAME and save NAME enclose the faults of one outcome.
     begin() { began=$EPOCHSECONDS; echo $began >$1.began; }
     # at SECONDS: waits until so long after the faults began.
     at() { sleep $((began + $1 > EPOCHSECONDS ? began + $1 - EPOCHSECONDS : 0)); }
@@ -119,7 +126,7 @@ ERRORS_DRIVES = {
     **dict.fromkeys(["PEER0", "PEER1", "BELOW", "SOUND", "TIMEOUT", "PULLED"], DISK),
     **dict.fromkeys(["NVPEER0", "NVPEER1", "NVFAIL"], "nvme")}
 
-# Its writes are so slow that they time out. A drive that held them would stop qemu at the reset.
+# Its writes are so slow that they time out. One that held them would stop qemu for good.
 STUCK = ["-drive", "id=stuck,if=none,driver=null-co,read-zeroes=on,throttling.bps-write=32768",
          "-device", "nvme,drive=stuck,serial=NVRESET"]
 
@@ -166,15 +173,6 @@ ERRORS = r"""
         until (($(<$device/iotmo_cnt) >= 4)); do sleep 0.2; done
         behave delay=7 TIMEOUT
     }
-    resets() {
-        echo 500 >$(in_sys $NVRESET)/queue/io_timeout
-        for count in 1 2 3; do
-            at $((count * 25))
-            until logged 'timeout, reset controller' $count; do
-                dd if=/dev/zero of=$NVRESET bs=128k count=1 oflag=direct status=none || true
-            done
-        done
-    }
     # The volume fails for a moment, while XFS writes its log.
     shutdowns() {
         for name in down again; do
@@ -205,15 +203,28 @@ ERRORS = r"""
     remap dbvol "delay $BELOW 0 100"
     remap flakyvol "flakey $SOUND 0 5 3"
     faults=()
-    for fault in medium_errors timeouts resets shutdowns pull; do $fault & faults+=($!); done
+    for fault in medium_errors timeouts shutdowns pull; do $fault & faults+=($!); done
     for fault in "${faults[@]}"; do wait $fault; done
     at 120
     save errors
+
+    # These come last, because qemu stops the whole guest for a second or two at each.
+    begin resets
+    echo 500 >$(in_sys $NVRESET)/queue/io_timeout
+    for count in 1 2 3; do
+        at $((count * 35 - 30))
+        until logged 'timeout, reset controller' $count; do
+            dd if=/dev/zero of=$NVRESET bs=96k count=1 oflag=direct status=none || true
+        done
+    done
+    at 100
+    save resets
     """
 
 
 def errors(guest):
-    return {"errors": outcome(boot(guest, ERRORS, ERRORS_DRIVES, STUCK), "errors")}
+    run = boot(guest, ERRORS, ERRORS_DRIVES, STUCK)
+    return {name: outcome(run, name) for name in ("errors", "resets")}
 
 
 LOAD_DRIVES = dict.fromkeys(["PEER0", "PEER1", "FLOODED", "MEMBER0", "MEMBER1"], DISK)
@@ -221,9 +232,7 @@ LOAD_DRIVES = dict.fromkeys(["PEER0", "PEER1", "FLOODED", "MEMBER0", "MEMBER1"],
 # The check and the flood begin together, so that either could be blamed for the other's harm.
 LOAD = r"""
     modprobe -a raid1 nfsd nfsv3 sch_netem
-    mdadm -q --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean --bitmap=none \
-        --metadata=1.2 $MEMBER0 $MEMBER1
-    udevadm settle
+    make_mirror
 
     mount -t nfsd nfsd /proc/fs/nfsd
     mkdir -p /run/rpcbind /var/lib/nfs/v4recovery /srv/export /mnt/nfs
@@ -279,9 +288,7 @@ CRASH_DRIVES = {
 
 BEFORE_CRASH = r"""
     modprobe -a raid1 ext4
-    mdadm -q --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean --bitmap=none \
-        --metadata=1.2 $MEMBER0 $MEMBER1
-    udevadm settle
+    make_mirror
     behave delay=7 SPARE PEER{0,1,2} MEMBER{0,1}
     busy="$PEER0 $PEER1 $PEER2 /dev/md0 $NVGONE $NVPEER0 $NVPEER1"
     load database "$STEADY" $PEER0 $PEER1 $PEER2 /dev/md0 $NVPEER0 $NVPEER1 &

@@ -4,8 +4,7 @@ import gzip
 import re
 from typing import NamedTuple
 
-from harness import parse_points
-from harness.agent import DATA
+from harness import DATA, parse_points
 
 RECORDINGS = DATA / "incidents"
 HEADING = "# The faults began at "
@@ -55,10 +54,8 @@ INCIDENTS = [
              words=("medium error",)),
     Incident("errors", "SCSI timeouts after an error", "errors", "TIMEOUT", words=("time",),
              not_as=SLOW),
-    Incident("errors", "NVMe timeouts and resets", "errors", "NVRESET", words=("reset",),
-             not_as=SLOW),
     Incident("errors", "an NVMe drive that fails every read", "errors", "NVFAIL", CRITICAL, OPEN,
-             not_as=SLOW),
+             words=("lba",), not_as=SLOW),
     Incident("errors", "a slow volume on a fast disk", "slow_drive", "dbvol", WARNING, OPEN,
              words=("{BELOW}",)),
     Incident("errors", "a volume that fails some reads", "errors", "flakyvol", CRITICAL, OPEN),
@@ -67,6 +64,8 @@ INCIDENTS = [
              ENDED),
     Incident("errors", "a disk is pulled and returns under another name", "unresponsive", "PULLED",
              WARNING, ENDED),
+    Incident("resets", "NVMe timeouts and resets", "errors", "NVRESET", words=("reset",),
+             not_as=SLOW),
 
     Incident("load", "a process floods a disk and exits", SPIKE, "FLOODED", WARNING, ENDED,
              words=("hog",), without=("md0",), not_as=("slow_drive",)),
@@ -89,7 +88,8 @@ INCIDENTS = [
 HEALTHY = {
     "latency": ["PEER0", "PEER1", "PEER2", "NVPEER0", "NVPEER1", "NVPEER2"],
     "errors": ["PEER0", "PEER1", "NVPEER0", "NVPEER1", "BELOW", "SOUND", "goodvol", "finevol",
-               "/mnt/fine", "SCSI0", "SCSI1", "SATA0"],
+               "/mnt/fine", "SCSI0", "SCSI1", "SATA0", "NVRESET"],
+    "resets": ["NVPEER0", "NVPEER1"],
     "load": ["PEER0", "PEER1", "NVME0", "NVME1", "/web.service"],
     "crash": ["PEER0", "PEER1", "PEER2", "NVPEER0", "NVPEER1", "MEMBER0", "SPARE", "SCSI1",
               "/mnt/new"],
@@ -105,8 +105,8 @@ def record(name, outcome):
 
 def recording(name):
     """The second at which the faults began, and a list of the lines."""
-    heading, *lines = gzip.decompress((RECORDINGS / f"{name}.lp.gz").read_bytes()).decode(
-        ).splitlines()
+    with gzip.open(RECORDINGS / f"{name}.lp.gz", "rt") as stream:
+        heading, *lines = stream.read().splitlines()
     return int(heading.removeprefix(HEADING)), lines
 
 
@@ -140,7 +140,8 @@ def assert_found(outcome, incident):
     assert incident.state in (None, ENDED if finding["ended"] else OPEN), listed
 
     names = {serial: tags["device"] for serial, tags in _drives(outcome).items()}
-    text = finding["text"].lower()
+    # The key `serial` names a drive as well as the text does.
+    text = f"{finding['text']} {names.get(finding.get('serial'), '')}".lower()
     assert [word for word in incident.words if word.format_map(names) not in text] == [], text
     assert [word for word in incident.without if word.format_map(names) in text] == [], text
     assert [each["check"] for each in on_subject if each["check"] in incident.not_as] == [], listed

@@ -7,13 +7,15 @@ import pytest
 from incidents import (HEALTHY, INCIDENTS, assert_found, assert_no_findings, assert_not_blamed,
                        record)
 
+SHARED_RUNS = {"healthy": "crash", "resets": "errors"}
+
 
 @pytest.fixture(scope="module")
 def outcome_of(guest, tmp_path_factory):
     outcomes, tried = {}, set()
 
     def outcome(name):
-        run = "crash" if name == "healthy" else name
+        run = SHARED_RUNS.get(name, name)
         if run not in tried:
             tried.add(run)
             place = tmp_path_factory.mktemp("ceph") if run == "ceph" else guest
