@@ -205,12 +205,32 @@ def _oom_kills() -> Json:
                 severity="warning")
 
 
+def _diagnosis() -> list[Json]:
+    def latest() -> list[Measure]:
+        return _latest("finding", "check subject", "severity muted")
+
+    summary = (f"{_subject('subject')} has a finding of {{{{ $labels.check }}}}. "
+               "Run statspool report there.")
+    reports = by_minute(Source("node_health", policy="s1"), "moving_average(count(warnings), 5)",
+                        "hostname", fill="0")
+    return [
+        rule("finding-critical", "Critical finding", "$severity > 1 && $muted < 1", *latest(),
+             summary=summary, severity="critical"),
+        rule("finding-warning", "Warning finding", "$severity > 0 && $severity <= 1 && $muted < 1",
+             *latest(), summary=summary, severity="warning"),
+        rule("diagnosis-stopped", "Stopped diagnosis", "$reports < 0.1",
+             Measure("reports", "last", reports, 24 * HOUR),
+             summary="{{ $labels.hostname }} has not diagnosed itself for five minutes.",
+             severity="warning", pending="2m")]
+
+
 def rules() -> Json:
     all_rules = [
         _silent_node(), _growing_backlog(), _lost_points(), _saturated_drive(), *_file_systems(),
         *_redundancy(), *_thin_pools(), *_drive_health(),
         _hung_request("hung-drive", "Hung request on a drive", DRIVES, "device"),
-        _hung_request("hung-volume", "Hung request on a volume", VOLUMES, "volume"), _oom_kills()]
+        _hung_request("hung-volume", "Hung request on a volume", VOLUMES, "volume"), _oom_kills(),
+        *_diagnosis()]
     group = {"orgId": 1, "name": "statspool", "folder": "statspool", "interval": "1m",
              "rules": all_rules}
     return {"apiVersion": 1, "groups": [group]}

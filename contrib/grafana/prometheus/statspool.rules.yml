@@ -267,6 +267,39 @@
           "annotations": {
             "summary": "The kernel on {{ $labels.hostname }} has killed a process for lack of memory in the last hour. The Node dashboard shows in which cgroup."
           }
+        },
+        {
+          "alert": "CriticalFinding",
+          "expr": "max by (hostname, check, subject) (last_over_time(finding_severity[5m])) > 1 and max by (hostname, check, subject) (last_over_time(finding_muted[5m])) < 1",
+          "for": "0s",
+          "labels": {
+            "severity": "critical"
+          },
+          "annotations": {
+            "summary": "{{ $labels.subject }} on {{ $labels.hostname }} has a finding of {{ $labels.check }}. Run statspool report there."
+          }
+        },
+        {
+          "alert": "WarningFinding",
+          "expr": "max by (hostname, check, subject) (last_over_time(finding_severity[5m])) > 0 and max by (hostname, check, subject) (last_over_time(finding_severity[5m])) <= 1 and max by (hostname, check, subject) (last_over_time(finding_muted[5m])) < 1",
+          "for": "0s",
+          "labels": {
+            "severity": "warning"
+          },
+          "annotations": {
+            "summary": "{{ $labels.subject }} on {{ $labels.hostname }} has a finding of {{ $labels.check }}. Run statspool report there."
+          }
+        },
+        {
+          "alert": "StoppedDiagnosis",
+          "expr": "(max by (hostname) (count_over_time(node_health_warnings[5m])) or 0 * max by (hostname) (count_over_time(node_health_warnings[1440m]))) < 0.1",
+          "for": "2m",
+          "labels": {
+            "severity": "warning"
+          },
+          "annotations": {
+            "summary": "{{ $labels.hostname }} has not diagnosed itself for five minutes."
+          }
         }
       ]
     }

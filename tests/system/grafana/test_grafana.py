@@ -163,8 +163,9 @@ def test_every_variable_and_panel_has_data(filled, name, policy):
 
 
 @both_policies
-@pytest.mark.parametrize("title", RULES)
+@pytest.mark.parametrize("title", [title for title in RULES if not re.search("finding|diagnosis", title)])
 def test_every_rule_has_data(filled, title, policy):
+    """The agent runs too briefly for its diagnosis to speak."""
     assert any(HOST in labels for labels in evaluate(RULES[title], filled, policy))
 
 
@@ -281,6 +282,9 @@ FAULTS = [
      "in_flight=9,reads=0,writes=0,discards=0", "Hung request on a drive"),
     ("iostat,volume=vm", "in_flight=0,reads=0,writes=0,discards=0",
      "in_flight=1,reads=0,writes=0,discards=0", "Hung request on a volume"),
+    ("finding,subject=sda", "severity=0,muted=0", "severity=2,muted=0", "Critical finding"),
+    ("finding,subject=sdb", "severity=2,muted=1", "severity=2,muted=0", "Critical finding"),
+    ("finding,subject=sdc", "severity=1,muted=1", "severity=1,muted=0", "Warning finding"),
 ]
 # The same for running counts: (series, field, rule)
 COUNTED_FAULTS = [("fsstat,mountpoint=/e", "errors", "File system errors"),
@@ -316,7 +320,8 @@ def test_each_fault_fires_its_rule_and_no_other(database, policy):
     assert sorted((title, sorted(labels)) for title, labels in firing) == sorted(
         (title, sorted(labels)) for title, labels in expected)
     assert set(RULES) - {title for title, _ in expected} == {
-        "Silent node", "Growing backlog", "Lost points", "Saturated drive"}, "tested below"
+        "Silent node", "Growing backlog", "Lost points", "Saturated drive",
+        "Stopped diagnosis"}, "tested below"
 
 
 @both_policies
@@ -372,6 +377,8 @@ def agent_history():
     drives = {"full": lambda age: "utilization=97",
               "bursts": lambda age: f"utilization={100 if age < 2 else 40}"}
     return {
+        "node_health,hostname=well": lambda age: "warnings=0",
+        "node_health,hostname=hiccup": lambda age: "warnings=0" if age > 7 else None,
         **{f"statspool,hostname={name},queue=main": each for name, each in queues.items()},
         **{f"diskiostat,hostname=well,device={name}": each for name, each in drives.items()}}
 
@@ -383,7 +390,8 @@ def test_rules_hold_for_the_faulty_and_no_others(database, policy):
               for title, rule in RULES.items()}
     assert {title: each for title, each in firing.items() if each} == {
         "Silent node": [("silent",)], "Growing backlog": [("growing", "main")],
-        "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")]}
+        "Lost points": [("losing", "main")], "Saturated drive": [("full", "well")],
+        "Stopped diagnosis": [("hiccup",)]}
 
 
 # Prometheus
@@ -477,7 +485,8 @@ def test_each_fault_fires_its_rule_and_no_other_in_prometheus(faulty_prometheus)
         *((fault[-1], sorted(["sick", *re.findall("=(.*)", fault[0])]))
           for fault in FAULTS + COUNTED_FAULTS),
         ("Silent node", ["silent"]), ("Growing backlog", ["growing", "main"]),
-        ("Lost points", ["losing", "main"]), ("Saturated drive", ["full", "well"])])
+        ("Lost points", ["losing", "main"]), ("Saturated drive", ["full", "well"]),
+        ("Stopped diagnosis", ["hiccup"])])
 
 
 def test_promtool_accepts_the_rules():

@@ -1,4 +1,4 @@
-"""`report` as a command, and on real faults. tests/unit/test_report.c has each check's cases."""
+"""`report` as a command, and on real faults. tests/unit/test_diagnosis.c has each check's cases."""
 import json
 import shutil
 import time
