@@ -114,8 +114,8 @@ def _drives(outcome):
     """{serial: the tags of its last point}. scsi_debug's drive, whose serial number the kernel
     chooses, is MEDIUM."""
     points = parse_points(re.findall(r"^drivestat,.*", outcome.lines, re.MULTILINE))
-    return {"MEDIUM" if "scsi_debug" in point.tags.get("model", "") else point.tags.get("serial"):
-            point.tags for point in points}
+    return {"MEDIUM" if "scsi_debug" in point.tags.get("model", "") else point.tags["serial"]:
+            point.tags for point in points if "serial" in point.tags}
 
 
 def _findings_on(outcome, subject):
