@@ -14,6 +14,8 @@ LEFT_OUT = ("cpustat,", "memstat,", "netstat,")  # large, and no incident is in 
 # the report's.
 EARLY_SECONDS = 20
 
+SCSI_DEBUG_MODEL = "ST380013AS"  # what the driver says on its page of ATA information
+
 OPEN, ENDED = "open", "ended"
 WARNING, CRITICAL = "warning", "critical"
 SPIKE = ("overloaded_drive", "latency_spike")
@@ -114,7 +116,7 @@ def _drives(outcome):
     """{serial: the tags of its last point}. scsi_debug's drive, whose serial number the kernel
     chooses, is MEDIUM."""
     points = parse_points(re.findall(r"^drivestat,.*", outcome.lines, re.MULTILINE))
-    return {"MEDIUM" if "scsi_debug" in point.tags.get("model", "") else point.tags["serial"]:
+    return {"MEDIUM" if point.tags.get("model") == SCSI_DEBUG_MODEL else point.tags["serial"]:
             point.tags for point in points if "serial" in point.tags}
 
 
