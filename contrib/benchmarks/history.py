@@ -137,6 +137,48 @@ def previous_times(binary: str, parts: list[bytes]) -> tuple[float, float]:
                 node.measure(*EVER, "--json", "diskiostat", runs=1)[0])
 
 
+def cpu_of(node: Node, *words: str) -> float:
+    """The least CPU time in seconds that a command takes."""
+    times = []
+    for _ in range(3):
+        with subprocess.Popen(node.command(*words), stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL) as process:
+            usage = os.wait4(process.pid, 0)[2]
+        times.append(usage.ru_utime + usage.ru_stime)
+    return min(times)
+
+
+def diagnosis_rows(parts: list[bytes]) -> list[Row]:
+    settings = "[agent]\ncollectors =\nself_metrics = no\nhostname = storage-node-07\n"
+    with scratch() as directory:
+        node = Node(directory)
+        node.configure(settings)
+        node.write(parts)
+        node.record()
+        afresh = cpu_of(node, "report")
+        node.configure(settings + "[diagnosis]\nenabled = yes")
+        with subprocess.Popen(node.command("run"), stderr=subprocess.DEVNULL) as agent:
+            try:
+                wait_until((node.spool / "diagnosis/open.json").exists, "the diagnosis")
+                time.sleep(2)
+                recorded, check, status = (cpu_of(node, *words) for words in (
+                    ["report"], ["report", "--check"], ["status"]))
+            finally:
+                agent.terminate()
+    rows: list[Row] = [
+        (f"Diagnosis: CPU for an hour of {DRIVES} drives, afresh", f"{afresh:.2f} s", ""),
+        ("Diagnosis: `report` once that is recorded", f"{recorded:.3f} s", f"under {afresh:.2f} s"),
+        ("Diagnosis: `report --check`", f"{check:.4f} s", f"about {status:.4f} s, as `status`")]
+    if PREVIOUS is not None:
+        with scratch() as directory:
+            node = Node(directory, PREVIOUS)
+            node.write(parts)
+            old = cpu_of(node, "report")
+        rows.append((f"Diagnosis: afresh, against 1.1.0's ({old:.2f} s)",
+                     f"{afresh / old:.3f} times", "at most 0.2 times"))
+    return rows
+
+
 def run(seconds: int = SECONDS, days: int = DAYS) -> list[Row]:
     parts = bodies(seconds)
     with scratch() as directory:
@@ -173,7 +215,7 @@ def run(seconds: int = SECONDS, days: int = DAYS) -> list[Row]:
                   f"{hour / old_hour:.3f} times", "at most 0.1 times"),
                  (f"History: the time for JSON against 1.1.0's ({old_json:.1f} s)",
                   f"{as_json / old_json:.3f} times", "at most 0.2 times")]
-    return rows
+    return rows + diagnosis_rows(parts)
 
 
 if __name__ == "__main__":

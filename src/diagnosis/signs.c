@@ -131,6 +131,14 @@ struct sign *sign_find(const struct subject *subject, const struct sign_type *ty
     return sign;
 }
 
+void sign_keep(const struct subject *subject, const struct sign_type *type, int64_t time)
+{
+    struct sign *sign = sign_find(subject, type);
+
+    if (sign != NULL && sign->good_since == 0)
+        sign->seen = MAX(sign->seen, time);
+}
+
 void sign_clear(const struct diagnosis_engine *engine, const struct subject *subject,
                 const struct sign_type *type, int64_t time)
 {

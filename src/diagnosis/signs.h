@@ -79,6 +79,9 @@ void sign_say(struct sign *sign, const char *format, ...) PRINTF_LIKE(2, 3);
 /* An open sign, or NULL. */
 struct sign *sign_find(const struct subject *subject, const struct sign_type *type);
 
+/* Says that its subject is still reported, though with no word on the sign. */
+void sign_keep(const struct subject *subject, const struct sign_type *type, int64_t time);
+
 /* Says that it did not hold at `time`. */
 void sign_clear(const struct diagnosis_engine *engine, const struct subject *subject,
                 const struct sign_type *type, int64_t time);

@@ -50,10 +50,13 @@ static double time_until_full(struct fill_history *history, double used, int64_t
 static void check_space(struct diagnosis_engine *engine, const struct point_series *series,
                         const struct sign_type *type, size_t index, double used, int64_t time)
 {
-    if (!isfinite(used))
-        return;
     const struct thresholds *limits = engine->limits;
     struct subject *subject = series_subject(engine, series);
+
+    if (!isfinite(used)) {
+        sign_keep(subject, type, time);
+        return;
+    }
     const double left = time_until_full((struct fill_history *)series->state + index, used, time);
     const bool fills_soon = left < (double)MAX(limits->capacity_full_within,
                                                used >= MOSTLY_USED ? SOON_IF_MOSTLY_USED : 0);

@@ -9,6 +9,10 @@
 /* With more requests in flight, the queue itself makes such peaks. */
 #define PEAK_MAX_QUEUE 2.0
 
+/* The time that a device takes to fail this share of its requests is no latency. */
+#define FAILING_SHARE 0.5
+#define FAILING_TIME (25 * SECOND)
+
 enum {
     READS,
     WRITES,
@@ -107,13 +111,16 @@ void io_tick(struct device *device)
     io->minute.ops += ops;
     io->minute.bytes += sums->bytes / sums->samples;
     io->minute.wait_time += sums->wait_time / sums->samples;
-    io->is_active = ops >= MIN_ACTIVE_OPS && sums->wait_time > 0 && isfinite(sums->wait_time) &&
+    const bool is_failing = device->faults.failed_share >= FAILING_SHARE &&
+                            device->faults.failed_at >= io->last - FAILING_TIME;
+    io->is_active = !is_failing && ops >= MIN_ACTIVE_OPS && sums->wait_time > 0 && isfinite(sums->wait_time) &&
                     isfinite(sums->bytes) && !device->is_alias;
+    if (ops >= MIN_ACTIVE_OPS)
+        io->last_active = io->last;
     if (io->is_active) {
         io->load = (struct io_load){ops, sums->bytes / sums->ops, sums->reads / sums->ops,
                                     sums->wait_time / sums->ops, sums->utilization / sums->samples};
         io->span = MIN(MAX(io->period, TICK), MINUTE);
-        io->last_active = io->last;
         find_peaks(io);
     }
     io->sums = (struct tick_sums){0};

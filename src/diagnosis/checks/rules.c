@@ -173,6 +173,9 @@ void rules_apply(struct diagnosis_engine *engine, const struct point_series *ser
         for (size_t slot = 0; slot < bound->slot_count; slot++)
             fields[slot] = values->slots[bound->slots[slot]];
         const double value = rule->derive != NULL ? rule->derive(fields) : fields[0];
+        /* A drive that sleeps is still there, and has not been seen to recover. */
+        if (isnan(value) && series->source->type->about == ABOUT_SERIAL && rule->kind != RULE_RISES)
+            sign_keep(subject, &bound->sign, time);
         if (!isfinite(value) || (rule->applies != NULL && !rule->applies(engine, series, subject)))
             continue;
         if (rule->kind == RULE_RISES)

@@ -19,6 +19,11 @@
 #define VOLUME_FACTOR 4.0
 #define VOLUME_FLOOR 20.0
 
+/* Fewer peers may just have become quicker, so the drive must then be slower than its past too. */
+enum {
+    RELIABLE_PEERS = 3
+};
+
 /* A small, steady difference needs enough close peers, most of which it is well above. */
 enum {
     STEADY_PEERS = 4,
@@ -39,8 +44,6 @@ enum {
 /* It has recovered below this share of the latency at which it was slow. */
 #define RECOVERED_SHARE 0.75
 
-#define FAILING_SHARE 0.5 /* of its requests */
-
 static const struct sign_type SLOW = {
     CHECK_SLOW_DRIVE, "mean", SIGN_STATE, SEVERITY_WARNING,
     "Check its SMART data, its cable and the kernel's log. Replace it if it stays slow.", MINUTE};
@@ -49,12 +52,14 @@ static const struct sign_type SLOW_VOLUME = {
     CHECK_SLOW_DRIVE, "mean", SIGN_STATE, SEVERITY_WARNING,
     "Check what lies between it and its drives: its table, its cache, or its network.", MINUTE};
 
-static bool is_slower_than_peers(const struct diagnosis_engine *engine, const struct device *drive)
+static bool is_slower_than_peers(const struct diagnosis_engine *engine, const struct device *drive,
+                                 const struct io_load *past)
 {
     const struct peer_sample *peers = &drive->latency.comparable;
     const double wait = drive->io.load.wait;
+    const double usual = peers->count < RELIABLE_PEERS && past != NULL ? MAX(peers->wait, past->wait) : peers->wait;
 
-    return peers->count > 0 && wait >= engine->limits->slow_drive_peer_factor * peers->wait &&
+    return peers->count > 0 && wait >= engine->limits->slow_drive_peer_factor * usual &&
            wait >= (drive->is_ssd ? PEER_SSD_FLOOR : PEER_DISK_FLOOR) &&
            !tail_explains_mean(engine, drive, peers->wait);
 }
@@ -107,7 +112,7 @@ void slow_judge(struct diagnosis_engine *engine, struct device *device)
 {
     struct device_latency *latency = &device->latency;
     const struct io_load *past = past_at_like_load(device);
-    const bool beside_peers = is_slower_than_peers(engine, device);
+    const bool beside_peers = is_slower_than_peers(engine, device, past);
     const bool beside_past = past != NULL && is_slower_than_past(engine, device, past);
     const bool beyond_limit = is_beyond_limit(engine, device);
     const bool is_above = is_steadily_above(engine, device);
@@ -228,9 +233,6 @@ void slow_report(struct diagnosis_engine *engine, struct device *device)
             sign_clear(engine, &device->subject, type, engine->now - device->io.span + 1);
         return;
     }
-    /* The time that it takes to fail is no latency. */
-    if (device->faults.failed_share >= FAILING_SHARE && device->faults.failed_at >= engine->now - MINUTE)
-        return;
     /* A rebuild changes the load in a way that its mean does not show. spikes.c reports that. */
     if (sign == NULL && ((latency->verdicts == SLOW_BESIDE_PAST && causes_include_sync(engine, device)) ||
                          (!is_drive && stack_any_below(engine, device, takes_as_long))))

@@ -210,7 +210,7 @@ def test_a_reload_restarts_the_children_whose_filters_changed(agent, endpoint):
                     f"[endpoint main]\nurl = {endpoint.write_url}\nfilters = g\n"
                     "[filter f]\nadd_tags = f=1\n[filter g]\nadd_tags = g=1")
     agent.start()
-    assert restarted_by("f=1", "f=2") == {"collector netstat"}
+    assert restarted_by("f=1", "f=2") == {"collector netstat", "recorder"}
     assert restarted_by("g=1", "g=2") == {"sender main"}
     wait_until(lambda: any(",f=2,g=2," in line for line in endpoint.lines))
 

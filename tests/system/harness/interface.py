@@ -30,6 +30,8 @@ def sections_and_keys(agent):
         names = ["any"]
         if section == "[collector NAME]":
             names = accepted(agent, "[collector unknown]\n")
+        elif section == "[check NAME]":
+            names = ["redundancy"]  # it has only the keys that all have
         elif section == "[tags]":
             names = []
         found[section] = {key for name in names for key in

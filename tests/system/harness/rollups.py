@@ -40,7 +40,8 @@ def rolled_up(points):
     values = defaultdict(lambda: defaultdict(list))
     for (measurement, tags, timestamp), fields in by_series(points).items():
         for name, value in fields.items():
-            values[measurement, tags, timestamp - timestamp % MINUTE][name].append(value)
+            if not isinstance(value, str):
+                values[measurement, tags, timestamp - timestamp % MINUTE][name].append(value)
     return {key: {f"{function}_{name}": result for name, seen in fields.items()
                   for function, result in (("mean", math.fsum(seen) / len(seen)),
                                            ("max", max(seen)))}

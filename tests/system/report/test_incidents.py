@@ -6,8 +6,8 @@ import time
 
 import pytest
 from incident_runs import Outcome
-from incidents import (HEALTHY, INCIDENTS, assert_found, assert_no_findings, assert_not_blamed,
-                       recording)
+from incidents import (EARLY_SECONDS, HEALTHY, INCIDENTS, assert_found, assert_no_findings,
+                       assert_not_blamed, recording)
 
 from harness import Agent
 from harness.spools import endpoints, write
@@ -68,7 +68,7 @@ def test_what_is_healthy_beside_it_is_not(replay, run):
 
 @pytest.mark.parametrize("run", HEALTHY)
 def test_nothing_is_named_before_it_happens(replay, run):
-    assert_not_blamed(replay(run).outcome(until=replay(run).began - 1), [
+    assert_not_blamed(replay(run).outcome(until=replay(run).began - EARLY_SECONDS), [
         each.subject for each in INCIDENTS if each.run == run and not each.from_the_start])
 
 

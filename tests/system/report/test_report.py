@@ -126,11 +126,13 @@ def test_a_short_range_has_the_last_samples_of_slow_collectors(agent, faulty, st
     write(agent, [f"{key},hostname=n1 {fields} {(start + second) * SECOND}"
                   for key, fields, second in [
                       ("smartstat,device=worn", "wear_percent=95", 10),
+                      *(("smartstat,device=worn", "standby=1", at) for at in range(60, 600, 60)),
                       ("smartstat,device=rising", "media_errors=1", -10),
                       ("smartstat,device=rising", "media_errors=3", 590),
                       ("fsstat,mountpoint=/unmounted", "used_percent=99", 10),
-                      ("mdstat,device=repaired", "degraded=1", 545),
-                      ("mdstat,device=repaired", "degraded=0", 555)]])
+                      *(("fsstat,mountpoint=/", "used_percent=9", at) for at in range(10, 600, 60)),
+                      ("mdstat,device=repaired", "degraded=1", 535),
+                      ("mdstat,device=repaired", "degraded=0", 545)]])
     assert findings(report_of(agent, "--since", rfc3339(start + 550))) == [
         ("smart", "sdc"), ("errors", "rising"), ("smart", "worn"), ("slow_drive", "sdc")]
     assert "the range is shorter" in agent.command("report", "--since", "1m").stdout

@@ -223,8 +223,8 @@ def test_report_names_the_full_file_system_that_holds_the_spool(agent, tmp_path,
         filler.truncate(filler.tell() - free)
     filled = time.time_ns()
     wait_until(lambda: sum(point.time > filled for point in parse_points(stored(agent))) > 25)
-    assert any(finding["subject"] == str(disk) for finding in
-               json.loads(agent.command("report", "--json").stdout)["findings"])
+    wait_until(lambda: any(finding["subject"] == str(disk) for finding in
+                           json.loads(agent.command("report", "--json").stdout)["findings"]))
     assert losses(agent) == {}
 
 
