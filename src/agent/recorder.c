@@ -24,7 +24,7 @@ struct recorder {
     const struct config *config;
     struct status_slot *status;
     struct recording recording;
-    struct watch *watch; /* NULL with no diagnosis */
+    struct watch *watch;  /* NULL with no diagnosis */
     int64_t caught_up_at; /* monotonic */
 };
 
@@ -39,7 +39,8 @@ static bool run_step(struct recorder *recorder, enum recording_pace pace)
     if (ok && recorder->watch != NULL)
         watch_step(recorder->watch, &spool);
     recording->admitted = recorder->watch != NULL ? watch_seen(recorder->watch) : NULL;
-    ok = ok && (!recorder->config->routes.archive || recording_step(recording, &spool, pace, &error));
+    ok = ok &&
+         (!recorder->config->routes.archive || recording_step(recording, &spool, pace, &error));
     spool_close(&spool);
     if (!ok || recording->unreadable.text[0] != '\0')
         status_alert(recorder->status, WRITE_TOPIC, "%s",

@@ -14,7 +14,7 @@ struct recording {
     struct history_list taken;                 /* those batches */
     struct map taken_keys;
     const struct map *admitted; /* optional: the keys of the only batches that it may take */
-    int64_t taken_since;                /* monotonic */
+    int64_t taken_since;        /* monotonic */
     int64_t last_numbers[ORIGIN_COUNT]; /* in the archive at that time */
     bool is_recovered;
     bool may_merge; /* it has written files since it last looked, and has not failed since */

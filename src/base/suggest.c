@@ -64,7 +64,7 @@ void suggest_add_hint(struct buf *out, const char *word, const struct strlist *c
 }
 
 bool suggest_fail_unknown(const char *what, const char *word, const struct strlist *candidates,
-                         const struct strlist *accepted, struct error *error)
+                          const struct strlist *accepted, struct error *error)
 {
     struct buf text = {0};
 

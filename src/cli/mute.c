@@ -63,7 +63,8 @@ static enum exit_status run_mute(struct invocation *invocation, struct error *er
     struct mute mute;
 
     if (invocation->operands.count == 0) {
-        if (!removes && flag_value(invocation, "for") == NULL && flag_value(invocation, "check") == NULL)
+        if (!removes && flag_value(invocation, "for") == NULL &&
+            flag_value(invocation, "check") == NULL)
             return exit_status_of(list_mutes(spool_dir, error));
         error_set(error, 0, "name a subject or a serial number, or '*' for all");
         return EXIT_USAGE;

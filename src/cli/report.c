@@ -92,7 +92,8 @@ static void print_drive(json_t *drive)
         printf("\n%s%s\n", measurement, json_array_size(list) == 0 ? ": no points" : "");
         for (size_t i = 0; i < json_array_size(list); i++) {
             const json_t *series = json_array_get(list, i);
-            printf("  from %s to %s\n", json_get_text(series, "since"), json_get_text(series, "until"));
+            printf("  from %s to %s\n", json_get_text(series, "since"),
+                   json_get_text(series, "until"));
             print_members(json_object_get(series, "tags"));
             print_members(json_object_get(series, "fields"));
         }
@@ -150,13 +151,16 @@ static enum exit_status print_verdict(const struct report *report)
     size_t named = 0;
 
     buf_format(&line, "%s: %zu critical, %zu warning%s",
-               criticals > 0 ? "CRITICAL" : warnings > 0 ? "WARNING" : "OK", criticals, warnings,
-               warnings == 1 ? "" : "s");
+               criticals > 0  ? "CRITICAL"
+               : warnings > 0 ? "WARNING"
+                              : "OK",
+               criticals, warnings, warnings == 1 ? "" : "s");
     for (size_t i = 0; i < findings->count && named < CHECK_NAMED; i++) {
         const struct node_finding *finding = &findings->items[i];
         if (finding->ended != 0 || finding->is_muted)
             continue;
-        buf_format(&line, "; %s: %.*s", finding->subject, (int)strcspn(finding->text, ";"), finding->text);
+        buf_format(&line, "; %s: %.*s", finding->subject, (int)strcspn(finding->text, ";"),
+                   finding->text);
         named++;
     }
     if (criticals + warnings > named)
@@ -245,7 +249,10 @@ static enum exit_status run_report(struct invocation *invocation, struct error *
 const struct command REPORT_COMMAND = {
     .name = "report",
     .summary = "Print what is wrong with this node, and why",
-    .flags = {SINCE_FLAG, UNTIL_FLAG, SPOOL_FLAG, {"json", NULL, "print JSON"},
+    .flags = {SINCE_FLAG,
+              UNTIL_FLAG,
+              SPOOL_FLAG,
+              {"json", NULL, "print JSON"},
               {"check", NULL, "print one line on the open findings, and exit as a Nagios check"},
               {"drive", "NAME", "print all that is known of one drive, by name or serial number"}},
     .config_mode = CONFIG_BEST_EFFORT,

@@ -52,8 +52,8 @@ static struct sign *restore_sign(const struct diagnosis_engine *engine, const js
     *sign = (struct sign){
         .name = xstrdup(json_get_text(saved, "name")),
         .kind = (enum sign_kind)MIN(time_at(saved, "kind"), SIGN_DAMAGE),
-        .severity = time_at(saved, "severity") == SEVERITY_CRITICAL ? SEVERITY_CRITICAL
-                                                                    : SEVERITY_WARNING,
+        .severity =
+            time_at(saved, "severity") == SEVERITY_CRITICAL ? SEVERITY_CRITICAL : SEVERITY_WARNING,
         .text = xstrdup(json_get_text(saved, "text")),
         .advice = xstrdup(json_get_text(saved, "advice")),
         .source = source_named(engine, json_get_text(saved, "source")),
@@ -114,19 +114,18 @@ static json_t *save_device(const struct device *device)
 {
     json_t *past = check_alloc(json_array());
     json_t *saved = check_alloc(json_pack(
-        "{s:o, s:b, s:i, s:b, s:b, s:I, s:o, s:o, s:o}", "name", json_printable(device->subject.name),
-        "has_name", device->name != NULL, "kind", (int)device->kind, "is_ssd", device->is_ssd,
-        "is_gone", device->faults.is_gone, "seen", (json_int_t)device->subject.seen, "affects",
-        text_or_null(device->subject.affects), "past", past, "findings",
-        save_findings(&device->subject)));
+        "{s:o, s:b, s:i, s:b, s:b, s:I, s:o, s:o, s:o}", "name",
+        json_printable(device->subject.name), "has_name", device->name != NULL, "kind",
+        (int)device->kind, "is_ssd", device->is_ssd, "is_gone", device->faults.is_gone, "seen",
+        (json_int_t)device->subject.seen, "affects", text_or_null(device->subject.affects), "past",
+        past, "findings", save_findings(&device->subject)));
 
     for (size_t i = 0; i < device->past.count; i++) {
         const struct past_load *entry = &device->past.loads[i];
-        json_append_new(past, json_pack("[oooooo]", finite_real(entry->ticks),
-                                        finite_real(entry->load.ops), finite_real(entry->load.size),
-                                        finite_real(entry->load.read_share),
-                                        finite_real(entry->load.wait),
-                                        finite_real(entry->load.utilization)));
+        json_append_new(
+            past, json_pack("[oooooo]", finite_real(entry->ticks), finite_real(entry->load.ops),
+                            finite_real(entry->load.size), finite_real(entry->load.read_share),
+                            finite_real(entry->load.wait), finite_real(entry->load.utilization)));
     }
     for (enum identity_key key = 0; key < IDENTITY_COUNT; key++)
         if (device->subject.identity[key] != NULL)
@@ -139,7 +138,8 @@ static void restore_device(struct diagnosis_engine *engine, const json_t *saved)
 {
     const char *name = json_get_text(saved, "name");
     const bool has_name = json_is_true(json_object_get(saved, "has_name"));
-    struct device *device = device_add(engine, has_name ? device_name_get(engine, name) : NULL, name);
+    struct device *device =
+        device_add(engine, has_name ? device_name_get(engine, name) : NULL, name);
     const json_t *past = json_object_get(saved, "past");
 
     device->kind = (enum device_kind)MIN(time_at(saved, "kind"), DEVICE_STACKED);
@@ -150,7 +150,8 @@ static void restore_device(struct diagnosis_engine *engine, const json_t *saved)
         device->name->seen = device->subject.seen;
     replace_text(&device->subject.affects, json_get_string(saved, "affects"));
     for (enum identity_key key = 0; key < IDENTITY_COUNT; key++)
-        replace_text(&device->subject.identity[key], json_get_string(saved, FINDING_IDENTITY_KEYS[key]));
+        replace_text(&device->subject.identity[key],
+                     json_get_string(saved, FINDING_IDENTITY_KEYS[key]));
     for (size_t i = 0; i < MIN(json_array_size(past), PAST_LOAD_LIMIT); i++) {
         struct past_load *entry = &device->past.loads[device->past.count];
         struct io_load *load = &entry->load;

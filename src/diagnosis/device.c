@@ -139,8 +139,9 @@ struct device *device_identify(struct diagnosis_engine *engine, const struct poi
             take_over(drive, holder);
         bind(drive, series->name);
     } else if (drive == NULL) {
-        drive = holder != NULL && !is_anothers ? holder
-                                               : device_add(engine, series->name, series->name->text);
+        drive = holder != NULL && !is_anothers
+                    ? holder
+                    : device_add(engine, series->name, series->name->text);
         drive->faults.first_seen = time;
     }
     drive->confirmed = time;

@@ -18,7 +18,7 @@ struct stack_edge {
     struct device_name *upper;
     struct device_name *lower;
     int64_t seen;
-    int64_t withdrawn; /* when the topology first lacked it, or 0 */
+    int64_t withdrawn;                 /* when the topology first lacked it, or 0 */
     struct stack_edge *next_upwards;   /* among those of `lower` */
     struct stack_edge *next_downwards; /* among those of `upper` */
 };

@@ -41,15 +41,16 @@ struct diagnosis_engine *diagnosis_new(const struct diagnosis_settings *settings
 {
     struct diagnosis_engine *engine = xcalloc(1, sizeof *engine);
 
-    *engine = (struct diagnosis_engine){settings, &settings->thresholds, xstrdup(hostname), listener,
-                                        .first = INT64_MAX};
+    *engine = (struct diagnosis_engine){settings, &settings->thresholds, xstrdup(hostname),
+                                        listener, .first = INT64_MAX};
     while (SOURCE_TYPES[engine->source_count].name != NULL)
         engine->source_count++;
     engine->sources = xcalloc(engine->source_count, sizeof *engine->sources);
     for (size_t i = 0; i < engine->source_count; i++) {
         struct point_source *source = &engine->sources[i];
         source->type = &SOURCE_TYPES[i];
-        for (const char *const *field = source->type->fields; field != NULL && *field != NULL; field++)
+        for (const char *const *field = source->type->fields; field != NULL && *field != NULL;
+             field++)
             source_slot(source, *field);
         rules_bind(source, engine->limits);
     }
@@ -120,7 +121,8 @@ static bool note_checked(struct diagnosis_engine *engine)
     engine->checked_count = 0;
     for (enum check_part_id part = 0; part < PART_COUNT; part++) {
         if (CHECK_PARTS[part].measurement != NULL)
-            engine->part_checked_at[part] = source_named(engine, CHECK_PARTS[part].measurement)->last;
+            engine->part_checked_at[part] =
+                source_named(engine, CHECK_PARTS[part].measurement)->last;
         engine->checked_count += engine->part_checked_at[part] > 0;
     }
     for (enum check_id check = 0; check < CHECK_ID_COUNT; check++)
@@ -140,7 +142,8 @@ static void tick(struct diagnosis_engine *engine)
             stack_describe_affected(engine, engine->devices[i]);
     if (engine_is_live(engine)) {
         const bool has_changed = findings_tick(engine, is_minute || engine->is_finishing);
-        if ((note_checked(engine) || has_changed || is_minute) && engine->listener.on_summary != NULL)
+        if ((note_checked(engine) || has_changed || is_minute) &&
+            engine->listener.on_summary != NULL)
             engine->listener.on_summary(engine->now, is_minute, engine->listener.owner);
     }
     for (size_t i = 0; is_minute && i < engine->device_count; i++)
@@ -277,17 +280,14 @@ void diagnosis_each_drive(const struct diagnosis_engine *engine,
     for (size_t i = 0; i < engine->device_count; i++) {
         const struct device *device = engine->devices[i];
         const struct minute_sums *sums = &device->io.minute;
-        if (device->health_key == NULL ||
-            (device->subject.findings == NULL && (device->name == NULL || device->faults.is_gone ||
-                                                  engine->now - device->subject.seen > STRAY_BREAK)))
+        if (device->health_key == NULL || (device->subject.findings == NULL &&
+                                           (device->name == NULL || device->faults.is_gone ||
+                                            engine->now - device->subject.seen > STRAY_BREAK)))
             continue;
         struct drive_health health = {
-            span_of(device->health_key),
-            sums->ops / sums->ticks,
-            sums->bytes / sums->ticks,
-            sums->wait_time / sums->ops,
-            sums->p99 > 0 ? sums->p99 : NAN,
-            sums->peer_ratio / sums->compared,
+            span_of(device->health_key),     sums->ops / sums->ticks,
+            sums->bytes / sums->ticks,       sums->wait_time / sums->ops,
+            sums->p99 > 0 ? sums->p99 : NAN, sums->peer_ratio / sums->compared,
         };
         for (const struct open_finding *finding = device->subject.findings; finding != NULL;
              finding = finding->next)

@@ -17,7 +17,7 @@ enum finding_event {
     FINDING_WORSENED,
     FINDING_CHANGED, /* it is less severe, or has a further sign or another name */
     FINDING_ENDED,
-    FINDING_GOES_ON, /* each minute */
+    FINDING_GOES_ON,    /* each minute */
     FINDING_LOSES_NAME, /* its drive is renamed; FINDING_CHANGED follows */
 };
 
@@ -89,9 +89,10 @@ void diagnosis_each_drive(const struct diagnosis_engine *engine,
 json_t *diagnosis_save(const struct diagnosis_engine *engine);
 
 /*
- * For a new engine. Returns the time of the saved state, or `now` if that is earlier. Points from before it then change no
- * finding and teach no past, but restore the rest; so the engine should get those from this much
- * earlier, and for frequent measurements from DIAGNOSIS_SHORT_MEMORY earlier.
+ * For a new engine. Returns the time of the saved state, or `now` if that is earlier. Points from
+ * before it then change no finding and teach no past, but restore the rest; so the engine should
+ * get those from this much earlier, and for frequent measurements from DIAGNOSIS_SHORT_MEMORY
+ * earlier.
  */
 int64_t diagnosis_restore(struct diagnosis_engine *engine, const json_t *saved, int64_t now);
 

@@ -46,14 +46,15 @@ bool node_finding_matches(const struct node_finding *finding, const char *patter
 
 json_t *node_finding_to_json(const struct node_finding *finding)
 {
-    json_t *object = finding_to_json(&(struct finding){
-        NODE_CHECKS[finding->check].name, finding->subject, finding->severity, finding->text,
-        finding->advice, finding->began, finding->ended});
+    json_t *object = finding_to_json(
+        &(struct finding){NODE_CHECKS[finding->check].name, finding->subject, finding->severity,
+                          finding->text, finding->advice, finding->began, finding->ended});
 
     json_set_new(object, "muted", json_boolean(finding->is_muted));
     for (enum identity_key key = 0; key < IDENTITY_COUNT; key++)
         if (finding->identity[key] != NULL)
-            json_set_new(object, FINDING_IDENTITY_KEYS[key], json_printable(finding->identity[key]));
+            json_set_new(object, FINDING_IDENTITY_KEYS[key],
+                         json_printable(finding->identity[key]));
     return object;
 }
 

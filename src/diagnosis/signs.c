@@ -55,8 +55,8 @@ struct open_finding *finding_open(struct diagnosis_engine *engine, struct subjec
     struct open_finding *finding = xcalloc(1, sizeof *finding);
 
     *finding = (struct open_finding){subject->findings, subject, check};
-    finding->is_relapse =
-        (subject->ended_checks >> check & 1) != 0 && engine->now - subject->last_ended < RELAPSE_TIME;
+    finding->is_relapse = (subject->ended_checks >> check & 1) != 0 &&
+                          engine->now - subject->last_ended < RELAPSE_TIME;
     subject->findings = finding;
     engine->open = xgrow(engine->open, engine->open_count, &engine->open_capacity,
                          sizeof(struct open_finding *));
@@ -69,7 +69,7 @@ static bool is_event(enum sign_kind kind)
 }
 
 static bool subject_is_checked(const struct diagnosis_engine *engine, const struct subject *subject,
-                        enum check_id check)
+                               enum check_id check)
 {
     const struct check_choice *choice = &engine->settings->checks[check];
     const char *serial = subject->identity[IDENTITY_SERIAL];
@@ -166,7 +166,8 @@ static int64_t end_of(const struct diagnosis_engine *engine, const struct open_f
             MAX(MISSED_SAMPLES * MIN(source->period, PATIENCE), MIN_ABSENCE))
         return sign->seen + source->period;
     const int64_t patience = sign->kind == SIGN_STUBBORN ? STUBBORN_PATIENCE : PATIENCE;
-    return engine->now - sign->seen > patience && engine->now - engine->running_since > DIAGNOSIS_MEMORY
+    return engine->now - sign->seen > patience &&
+                   engine->now - engine->running_since > DIAGNOSIS_MEMORY
                ? engine->now
                : 0;
 }

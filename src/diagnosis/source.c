@@ -112,7 +112,7 @@ void source_read(struct point_source *source, const struct line *line, struct po
         }
         for (uint32_t slots = known->slots; slots != 0; slots &= slots - 1) {
             const int slot = __builtin_ctz(slots);
-            if (isfinite(value) && !(value <= values->slots[slot])) 
+            if (isfinite(value) && !(value <= values->slots[slot]))
                 values->slots[slot] = value;
         }
         expected = &known->successor;

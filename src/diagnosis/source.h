@@ -30,7 +30,8 @@ struct point_values {
 struct source_type {
     const char *name;
     enum source_subject about;
-    /* The tags whose values, joined by "/", name the subject. One that ends in "?" may be absent. */
+    /* The tags whose values, joined by "/", name the subject. One that ends in "?" may be absent.
+     */
     const char *tags;
     const char *prefix; /* for that name; may be NULL */
 
@@ -38,10 +39,10 @@ struct source_type {
     const char *const *fields;
     void (*take)(struct diagnosis_engine *engine, struct point_series *series,
                  const struct point_values *values);
-    size_t state_size; /* of a series, for its use */
+    size_t state_size;    /* of a series, for its use */
     bool may_name_device; /* a series with the tag `device` is about that instead */
-    bool is_frequent;  /* it has many points, and the checks remember few of them */
-    bool is_steady;    /* every node has its points all the time */
+    bool is_frequent;     /* it has many points, and the checks remember few of them */
+    bool is_steady;       /* every node has its points all the time */
 };
 
 /* It ends in a zeroed row. */
@@ -82,7 +83,8 @@ const struct source_type *source_type_of(struct span measurement);
 /* The engine's source of this standard name, or NULL. */
 struct point_source *source_named(const struct diagnosis_engine *engine, const char *name);
 
-/* The slot of a field, which is added if need be. `pattern` may have "*", and "!" before exceptions. */
+/* The slot of a field, which is added if need be. `pattern` may have "*", and "!" before
+ * exceptions. */
 size_t source_slot(struct point_source *source, const char *pattern);
 
 void source_read(struct point_source *source, const struct line *line, struct point_values *values);

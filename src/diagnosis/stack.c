@@ -91,7 +91,8 @@ bool stack_is_partition(const struct device_name *upper, const struct device_nam
 }
 
 /* The lowest device below it that has a finding is the likely cause of its own. */
-static void describe_cause(struct diagnosis_engine *engine, const struct device *device, struct buf *text)
+static void describe_cause(struct diagnosis_engine *engine, const struct device *device,
+                           struct buf *text)
 {
     struct name_list below = {0};
     const struct subject *cause = NULL;
@@ -102,7 +103,8 @@ static void describe_cause(struct diagnosis_engine *engine, const struct device 
             cause = &below.items[i]->device->subject;
     if (cause != NULL)
         buf_format(text, "%sit lies on %s, whose finding of %s may be the cause",
-                   text->length > 0 ? "; " : "", cause->name, NODE_CHECKS[cause->findings->check].name);
+                   text->length > 0 ? "; " : "", cause->name,
+                   NODE_CHECKS[cause->findings->check].name);
     free(below.items);
 }
 

@@ -7,7 +7,7 @@
 
 /* What the checks of gaps and reboots keep. */
 struct node_breaks {
-    int64_t gap_end; /* of the last that was found */
+    int64_t gap_end;   /* of the last that was found */
     int64_t stopped;   /* when the recorder last said that it was told to stop */
     bool has_recorder; /* so a stop with no such word was no clean one */
     double uptime;     /* at `uptime_at`, in seconds */
@@ -20,8 +20,8 @@ struct diagnosis_engine {
     char *hostname;
     struct diagnosis_listener listener;
 
-    int64_t now;        /* of the last tick. Points from then on count towards the next */
-    int64_t first;      /* of all points */
+    int64_t now;   /* of the last tick. Points from then on count towards the next */
+    int64_t first; /* of all points */
     int64_t last;
     int64_t running_since; /* the first point after the last break in them */
     int64_t resumes_at;    /* earlier points only restore what was not saved */

@@ -25,7 +25,8 @@ json_t *report_unchecked(const struct strlist *checked, const struct diagnosis_s
             json_append_new(unchecked, describe_unchecked(check, about->title, reason, false));
         for (const struct check_part *part = CHECK_PARTS; part < CHECK_PARTS + PART_COUNT; part++)
             if (has_data && part->check == check && !strlist_has(checked, part->name))
-                json_append_new(unchecked, describe_unchecked(check, part->title, part->needs, true));
+                json_append_new(unchecked,
+                                describe_unchecked(check, part->title, part->needs, true));
     }
     return unchecked;
 }

@@ -7,7 +7,8 @@
 #include "report/records.h"
 
 /* Each is a key of the result. */
-static const char *const MEASUREMENTS[] = {"drivestat", "smartstat", "drive_health", "kernel_event"};
+static const char *const MEASUREMENTS[] = {"drivestat", "smartstat", "drive_health",
+                                           "kernel_event"};
 
 /* Its index there. */
 enum {
@@ -62,8 +63,10 @@ static struct drive_series *note_point(struct drive_reading *reading, struct spa
 
     if (series == NULL) {
         series = xcalloc(1, sizeof *series);
-        *series = (struct drive_series){measurement_of(key), xstrndup(key.data, key.length),
-                                        key_tag_value(key, "device"), key_tag_value(key, "serial"),
+        *series = (struct drive_series){measurement_of(key),
+                                        xstrndup(key.data, key.length),
+                                        key_tag_value(key, "device"),
+                                        key_tag_value(key, "serial"),
                                         {time}};
         map_put(&reading->by_key, key, series);
         reading->series = xgrow(reading->series, reading->count, &reading->capacity,
@@ -118,7 +121,8 @@ static json_t *describe_series(const struct drive_series *series)
     json_t *described = series->minute != NULL
                             ? check_alloc(json_copy(series->minute))
                             : record_fields(&(struct line){.fields = buf_span(&series->fields)});
-    struct span tags = span_after(span_of(series->key), line_measurement(span_of(series->key)).length);
+    struct span tags =
+        span_after(span_of(series->key), line_measurement(span_of(series->key)).length);
     json_t *named = check_alloc(json_object());
 
     for (struct span tag, value; line_next_tag(&tags, &tag, &value);) {
@@ -173,8 +177,12 @@ json_t *drive_describe(const struct report_query *query, struct report *report, 
     json_t *described = NULL;
 
     standard_names_init(&reading.names, query->filters, query->collectors);
-    if (history_read(&(struct history_query){query->spool_dir, {report->range}, is_of_a_drive,
-                                             visit_point, &reading, visit_minute},
+    if (history_read(&(struct history_query){query->spool_dir,
+                                             {report->range},
+                                             is_of_a_drive,
+                                             visit_point,
+                                             &reading,
+                                             visit_minute},
                      error)) {
         const struct drive_series *found = find_drive(&reading, drive);
         if (found != NULL) {

@@ -87,7 +87,8 @@ void record_finding(struct collector *writer, const struct node_finding *finding
     for (enum identity_key key = 0; key < IDENTITY_COUNT; key++)
         if (key != IDENTITY_SERIAL && finding->identity[key] != NULL)
             point_text(writer, FINDING_IDENTITY_KEYS[key], span_of(finding->identity[key]));
-    point_end_at(writer, time + (event == FINDING_ENDED) * SECOND - (event == FINDING_LOSES_NAME) * SECOND);
+    point_end_at(writer,
+                 time + (event == FINDING_ENDED) * SECOND - (event == FINDING_LOSES_NAME) * SECOND);
     point_flush(writer);
 }
 

@@ -31,7 +31,7 @@ struct reading {
     bool has_own_host;
     int64_t found; /* the time of the point that a search has found, or 0 */
 
-    struct map recorded; /* of each finding's index plus one, by what it is and when it began */
+    struct map recorded;  /* of each finding's index plus one, by what it is and when it began */
     int64_t *last_points; /* of each of those */
     size_t last_point_capacity;
     struct time_range *covers;
@@ -50,8 +50,12 @@ static bool read_points(struct reading *reading, struct time_range times,
                         bool (*accept)(struct span key, void *context),
                         bool (*visit)(const struct line *line, void *context), struct error *error)
 {
-    return history_read(&(struct history_query){reading->query->spool_dir, {times}, accept, visit,
-                                                reading, .on_progress = reading->query->on_progress},
+    return history_read(&(struct history_query){reading->query->spool_dir,
+                                                {times},
+                                                accept,
+                                                visit,
+                                                reading,
+                                                .on_progress = reading->query->on_progress},
                         error);
 }
 
@@ -145,8 +149,12 @@ static bool find_host(struct reading *reading, struct error *error)
     struct report *report = reading->report;
     struct host_choice choice = {0};
 
-    if (!history_read(&(struct history_query){reading->query->spool_dir, {report->range}, count_host,
-                                              note_host, reading, note_own_host},
+    if (!history_read(&(struct history_query){reading->query->spool_dir,
+                                              {report->range},
+                                              count_host,
+                                              note_host,
+                                              reading,
+                                              note_own_host},
                       error))
         return false;
     map_filter(&reading->hosts, consider_host, &choice);
@@ -174,13 +182,15 @@ static bool is_record(struct span key, void *context)
 static void add_recorded(struct reading *reading, const struct node_finding *finding, int64_t time)
 {
     struct node_findings *all = &reading->report->findings;
-    char *id = xformat("%d %lld %s", (int)finding->check, (long long)finding->began, finding->subject);
+    char *id =
+        xformat("%d %lld %s", (int)finding->check, (long long)finding->began, finding->subject);
     size_t *known = map_get(&reading->recorded, span_of(id));
 
     if (known == NULL) {
         map_put(&reading->recorded, span_of(id), known = xcalloc(1, sizeof *known));
         for (size_t i = 0; finding->identity[IDENTITY_SERIAL] != NULL && i < all->count; i++)
-            if (all->items[i].began == finding->began && node_findings_are_alike(&all->items[i], finding))
+            if (all->items[i].began == finding->began &&
+                node_findings_are_alike(&all->items[i], finding))
                 *known = i + 1;
     } else if (!node_findings_are_alike(&all->items[*known - 1], finding)) {
         *known = 0;
@@ -222,7 +232,8 @@ static void add_cover(struct reading *reading, const json_t *fields, int64_t tim
     reading->has_stopped = checked == NULL;
     if (checked == NULL)
         return;
-    if (reading->cover_count == 0 || time - reading->covers[reading->cover_count - 1].last > COVER) {
+    if (reading->cover_count == 0 ||
+        time - reading->covers[reading->cover_count - 1].last > COVER) {
         reading->covers = xgrow(reading->covers, reading->cover_count, &reading->cover_capacity,
                                 sizeof *reading->covers);
         reading->covers[reading->cover_count++].first = time;
@@ -265,7 +276,8 @@ static void end_abandoned(struct reading *reading)
     for (size_t i = 0; reading->cover_count > 0 && i < all->count; i++) {
         struct node_finding *finding = &all->items[i];
         const struct time_range cover = reading->covers[reading->cover_count - 1];
-        if (finding->ended == 0 && cover.last - MAX(reading->last_points[i], cover.first) > 2 * COVER)
+        if (finding->ended == 0 &&
+            cover.last - MAX(reading->last_points[i], cover.first) > 2 * COVER)
             finding->ended = MAX(reading->last_points[i] / SECOND * SECOND, finding->began);
     }
 }
@@ -273,8 +285,12 @@ static void end_abandoned(struct reading *reading)
 /* A finding is the same in every range, so all are read. */
 static bool read_records(struct reading *reading, struct error *error)
 {
-    return history_read(&(struct history_query){reading->query->spool_dir, {{0, LATEST_TIME}},
-                                                is_record, visit_record, reading, visit_record_minute},
+    return history_read(&(struct history_query){reading->query->spool_dir,
+                                                {{0, LATEST_TIME}},
+                                                is_record,
+                                                visit_record,
+                                                reading,
+                                                visit_record_minute},
                         error);
 }
 
@@ -288,7 +304,8 @@ static bool overlaps(const struct node_finding *finding, struct time_range times
 static void add_found(struct reading *reading, const struct node_finding *finding)
 {
     struct node_findings *all = &reading->report->findings;
-    const struct time_range times = {finding->began, finding->ended != 0 ? finding->ended : INT64_MAX};
+    const struct time_range times = {finding->began,
+                                     finding->ended != 0 ? finding->ended : INT64_MAX};
 
     if (!overlaps(finding, reading->stretch))
         return;
@@ -352,8 +369,8 @@ static void collect(struct reading *reading, int64_t first)
     diagnosis_list_checked(engine, reading->stretch.first - DIAGNOSIS_MEMORY, &checked);
     for (size_t i = 0; i < checked.count; i++)
         add_checked(&reading->report->checked, span_of(checked.items[i]));
-    note_seen(reading->report,
-              (struct time_range){MAX(diagnosis_first_time(engine), first), reading->last_in_stretch});
+    note_seen(reading->report, (struct time_range){MAX(diagnosis_first_time(engine), first),
+                                                   reading->last_in_stretch});
     strlist_free(&checked);
     node_findings_free(&open);
 }
@@ -377,9 +394,9 @@ static bool diagnose(struct reading *reading, struct time_range stretch, struct 
     if (ok && reading->found != 0) {
         const int64_t first = reading->found;
         const int64_t last = MIN(stretch.last + CONTEXT, MAX(stretch.last, clock_wall()));
-        ok = read_points(reading,
-                         (struct time_range){MAX(first - CONTEXT, room.first), MIN(last, room.last)},
-                         is_wanted, feed_engine, error);
+        ok = read_points(
+            reading, (struct time_range){MAX(first - CONTEXT, room.first), MIN(last, room.last)},
+            is_wanted, feed_engine, error);
         collect(reading, first);
     }
     diagnosis_engine_free(reading->engine);
@@ -443,7 +460,8 @@ bool report_read(const struct report_query *query, struct report *report, struct
 
     report->seen = NO_TIME;
     standard_names_init(&reading.names, query->filters, query->collectors);
-    bool ok = find_range(&reading, error) && find_host(&reading, error) && read_records(&reading, error);
+    bool ok =
+        find_range(&reading, error) && find_host(&reading, error) && read_records(&reading, error);
     if (ok)
         end_abandoned(&reading);
     ok = ok && diagnose_uncovered(&reading, error);

@@ -121,11 +121,11 @@ static bool rewrite(const char *spool_dir, const struct mute *mute, bool adds, s
             json_array_remove(mutes, i);
     }
     if (adds) {
-        json_append_new(mutes, json_pack("{s:o, s:s?, s:o}", "subject",
-                                         json_text(span_of(mute->subject)), "check", mute->check,
-                                         "until",
-                                         mute->until > 0 ? json_integer((mute->until - 1) / SECOND + 1)
-                                                         : json_null()));
+        json_append_new(mutes,
+                        json_pack("{s:o, s:s?, s:o}", "subject", json_text(span_of(mute->subject)),
+                                  "check", mute->check, "until",
+                                  mute->until > 0 ? json_integer((mute->until - 1) / SECOND + 1)
+                                                  : json_null()));
     } else if (json_array_size(mutes) == before) {
         json_decref(mutes);
         return fail(error, "there is no such mute of \"%s\"; \"statspool mute\" lists them",

@@ -295,8 +295,10 @@ TEST(a_reboot_is_unclean_unless_the_agent_was_stopped_and_a_step_of_the_clock_is
         for (int second = 0; second < LENGTH; second += 10)
             if (second < FAULT_AT || second >= FAULT_AT + 120)
                 add("hoststat", second, "uptime=%d",
-                    second < FAULT_AT ? 9000 + second : second - FAULT_AT - (kind == 2 ? -10080 : 60));
-        expect(kind == 0 ? "reboot n1 warning: the node has rebooted, uncleanly" : "gaps", kind == 0 ? 2 : 1);
+                    second < FAULT_AT ? 9000 + second
+                                      : second - FAULT_AT - (kind == 2 ? -10080 : 60));
+        expect(kind == 0 ? "reboot n1 warning: the node has rebooted, uncleanly" : "gaps",
+               kind == 0 ? 2 : 1);
     }
 }
 
@@ -307,7 +309,8 @@ TEST(what_fails_on_one_path_is_no_damage)
         if (is_path)
             add("kernel_event,device=sde,kind=path_failure", 10, "count=1");
         expect(is_path ? "errors sde warning"
-                       : "errors sde critical: I/O errors: 3; the kernel said \"dev sde\"", 1);
+                       : "errors sde critical: I/O errors: 3; the kernel said \"dev sde\"",
+               1);
     }
 }
 
@@ -492,7 +495,9 @@ TEST(a_drive_with_no_peer_has_its_past_and_its_kind_as_yardsticks)
     add_disks(usual, (struct io){200, 4096, 40, 100}, 200, "other");
     expect("", 0);
     add_disks(usual, (struct io){4, 4096, 170, 68}, 0, "other");
-    expect("slow_drive sdc warning: the drive is slow: 170.0 ms a request at 4 requests/s; at that load", 1);
+    expect("slow_drive sdc warning: the drive is slow: 170.0 ms a request at 4 requests/s; at that "
+           "load",
+           1);
     add_disks(usual, (struct io){40, 4096, 170, 10}, 0, "other");
     expect("", 0);
 }
@@ -503,8 +508,11 @@ TEST(stalls_count_when_they_come_back)
         for (int second = 0; second < LENGTH; second++)
             add("diskiostat,device=sda", second, "reads=%d,writes=0,wait=5,in_flight=1",
                 second % period < 28 || second % period > 29 ? 50 : 0);
-        expect(period == 30 ? "stalls sda warning: it has stalled 59 times: it completes nothing for "
-                              "about 3s, every 30s" : "", period == 30);
+        expect(period == 30
+                   ? "stalls sda warning: it has stalled 59 times: it completes nothing for "
+                     "about 3s, every 30s"
+                   : "",
+               period == 30);
     }
 }
 
@@ -537,7 +545,8 @@ static void add_spike(double wait, int length, int period)
     for (int second = 0; second < LENGTH; second++) {
         const bool spikes = second >= 300 && (second - 300) % period < length;
         const struct io noisy = {spikes ? 500 : 10, 4096, 1, 0};
-        add_io("diskiostat,device=sda,ssd=true", second, (struct io){900, 4096, spikes ? wait : 0.5, 100});
+        add_io("diskiostat,device=sda,ssd=true", second,
+               (struct io){900, 4096, spikes ? wait : 0.5, 100});
         add_io("iostat,volume=steady", second, (struct io){400, 4096, 1, 100});
         add_io("iostat,volume=noisy", second, noisy);
         add_io("iostat,volume=far", second, noisy);
@@ -550,10 +559,11 @@ static void add_spike(double wait, int length, int period)
 TEST(a_latency_spike_names_the_load_that_shares_its_drive_and_its_period)
 {
     add_spike(20, 30, LENGTH);
-    expect("latency_spike sda warning: latency spiked to 20.0 ms a request for 30s, from its usual "
-           "0.50 ms; the load of volume noisy rose from 10 to 500 requests/s and from 40.0 KiB/s to "
-           "2.0 MiB/s; it affects noisy, steady\n",
-           1);
+    expect(
+        "latency_spike sda warning: latency spiked to 20.0 ms a request for 30s, from its usual "
+        "0.50 ms; the load of volume noisy rose from 10 to 500 requests/s and from 40.0 KiB/s to "
+        "2.0 MiB/s; it affects noisy, steady\n",
+        1);
     add_spike(20, 20, 300);
     expect("latency_spike sda warning: latency spiked to 20.0 ms a request for 20s, from its usual "
            "0.50 ms; it has done so 5 times, every 5m",
@@ -583,14 +593,19 @@ static double between(double low, double high)
 
 /* Latency follows a queue's: it grows as 1 / (1 - load). A burst takes a drive to as much as 0.9.
  */
-static void add_healthy_drive(int number, const struct drive_model *model, double node_load, int from)
+static void add_healthy_drive(int number, const struct drive_model *model, double node_load,
+                              int from)
 {
     /* A drive's nature is the same in each stretch. */
-    unsigned short nature[] = {(unsigned short)(node_load * 60000), (unsigned short)(number * 7919), 1};
+    unsigned short nature[] = {(unsigned short)(node_load * 60000), (unsigned short)(number * 7919),
+                               1};
     const double share = erand48(nature) < 0.25 ? 0 : 0.5 + erand48(nature);
     const double wait = model->wait * (0.85 + 0.3 * erand48(nature));
     const double size = erand48(nature) < 0.7 ? 4096 : 65536;
-    const double load = fmin(node_load * share * (1 - 0.5 * sin(from * M_PI / SECONDS_A_DAY) * sin(from * M_PI / SECONDS_A_DAY)), 0.7);
+    const double load =
+        fmin(node_load * share *
+                 (1 - 0.5 * sin(from * M_PI / SECONDS_A_DAY) * sin(from * M_PI / SECONDS_A_DAY)),
+             0.7);
     const bool is_backed_up = from % SECONDS_A_DAY / 3600 == 2;
     int burst_ends = 0;
     double burst_load = 0;
@@ -602,8 +617,9 @@ static void add_healthy_drive(int number, const struct drive_model *model, doubl
              model->is_ssd ? "true" : "false");
     for (int second = from; second < from + LENGTH; second += 5) {
         if (is_backed_up) {
-            add_io(key, second, (struct io){model->is_ssd ? 2000 : 200, 524288,
-                                            between(1, 2) * (model->is_ssd ? 4 : 30), 100});
+            add_io(key, second,
+                   (struct io){model->is_ssd ? 2000 : 200, 524288,
+                               between(1, 2) * (model->is_ssd ? 4 : 30), 100});
             continue;
         }
         if (second >= burst_ends + 60 && drand48() < 0.02) {
@@ -651,7 +667,8 @@ TEST(a_week_of_healthy_nodes_with_daily_backups_has_no_finding)
         start();
         for (int from = 0; from < 7 * SECONDS_A_DAY; from += LENGTH) {
             for (int number = 0; number < 6; number++)
-                add_healthy_drive(number, &MODELS[2 * node + number % 2 * 2], 0.5 - 0.2 * node, from);
+                add_healthy_drive(number, &MODELS[2 * node + number % 2 * 2], 0.5 - 0.2 * node,
+                                  from);
             feed(INT32_MIN, INT32_MAX);
             buf_free(&lines);
         }
@@ -669,7 +686,8 @@ int main(void)
         cmocka_unit_test(a_clock_counts_once_it_has_had_time_to_synchronize),
         cmocka_unit_test(a_state_that_comes_and_goes_does_not_flap),
         cmocka_unit_test(a_state_ends_only_when_it_is_seen_to),
-        cmocka_unit_test(a_reboot_is_unclean_unless_the_agent_was_stopped_and_a_step_of_the_clock_is_none),
+        cmocka_unit_test(
+            a_reboot_is_unclean_unless_the_agent_was_stopped_and_a_step_of_the_clock_is_none),
         cmocka_unit_test(what_fails_on_one_path_is_no_damage),
         cmocka_unit_test(errors_from_probing_a_drive_now_and_then_are_no_finding),
         cmocka_unit_test(an_outage_of_an_endpoint_is_one_finding),

@@ -122,7 +122,8 @@ static void write_sections(struct config *config, section_writer *write, struct 
         const struct section *section = &config->sections.items[i];
         const enum check_id check = check_named(span_of(section->name));
         if (strcmp(section->kind, "check") == 0 && check < CHECK_ID_COUNT)
-            write(config, "check", NODE_CHECKS[check].name, check_section(&config->diagnosis, check), out);
+            write(config, "check", NODE_CHECKS[check].name,
+                  check_section(&config->diagnosis, check), out);
     }
     for (const struct shared_section *const *section = SHARED_SECTIONS; *section != NULL; section++)
         if ((*section)->name != NULL)
@@ -261,7 +262,8 @@ struct endpoint *config_require_endpoint(const struct config *config, const char
     return NULL;
 }
 
-void config_describe(const struct config *config, const struct collector_specs *specs, struct catalogue *catalogue, struct strlist *outside)
+void config_describe(const struct config *config, const struct collector_specs *specs,
+                     struct catalogue *catalogue, struct strlist *outside)
 {
     struct collector_spec *records = collector_spec_new(&DIAGNOSIS_RECORDS, NULL, &config->node);
 

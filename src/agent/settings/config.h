@@ -88,7 +88,8 @@ void config_print(struct config *config, struct buf *out);
 uint32_t config_digest(struct config *config);
 
 /* Like registry_describe, with the measurements of the diagnosis too. */
-void config_describe(const struct config *config, const struct collector_specs *specs, struct catalogue *catalogue, struct strlist *outside);
+void config_describe(const struct config *config, const struct collector_specs *specs,
+                     struct catalogue *catalogue, struct strlist *outside);
 
 /* The collector with this name, of this type unless that is NULL; or NULL. */
 struct collector_spec *config_find_spec(const struct config *config,

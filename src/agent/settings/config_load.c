@@ -393,9 +393,9 @@ static void make_routes(struct config *config)
     config->routes.archive =
         config->routes.history && limits->archive_max_size > 0 &&
         (limits->archive_age[TIER_SECONDS] > 0 || limits->archive_age[TIER_MINUTES] > 0);
-    config->diagnoses = config->routes.history &&
-                        (config->diagnosis.enabled == SWITCH_AUTO ? has_diagnosed_collector(config)
-                                                                  : config->diagnosis.enabled == SWITCH_ON);
+    config->diagnoses = config->routes.history && (config->diagnosis.enabled == SWITCH_AUTO
+                                                       ? has_diagnosed_collector(config)
+                                                       : config->diagnosis.enabled == SWITCH_ON);
     config->routes.inbox = config->routes.archive || config->diagnoses;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         for (size_t i = 0; i < config->endpoint_count; i++) {

@@ -35,7 +35,8 @@ void feed_add(struct feed *feed, const struct line *line)
 }
 
 /* The archive reports a batch that cannot be read. */
-static bool read_batch(struct feed *feed, const struct spool *spool, const struct history_file *file)
+static bool read_batch(struct feed *feed, const struct spool *spool,
+                       const struct history_file *file)
 {
     const int64_t now = clock_wall();
     struct buf text = {0};

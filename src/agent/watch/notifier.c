@@ -53,7 +53,8 @@ static struct notifier_run *place_for(struct notifier *notifier, const char *abo
 {
     struct notifier_run *place = NULL;
 
-    for (struct notifier_run *run = notifier->runs; run < notifier->runs + NOTIFIER_RUN_LIMIT; run++) {
+    for (struct notifier_run *run = notifier->runs; run < notifier->runs + NOTIFIER_RUN_LIMIT;
+         run++) {
         if (run->program == NULL)
             place = run;
         else if (strcmp(run->about, about) == 0)
@@ -66,7 +67,8 @@ static void start_waiting(struct notifier *notifier)
 {
     for (size_t i = 0; i < json_array_size(notifier->waiting) && place_for(notifier, "") != NULL;) {
         json_t *event = json_array_get(notifier->waiting, i);
-        char *about = xformat("%s on %s", json_get_text(event, "check"), json_get_text(event, "subject"));
+        char *about =
+            xformat("%s on %s", json_get_text(event, "check"), json_get_text(event, "subject"));
         struct notifier_run *run = place_for(notifier, about);
         struct buf input = {0};
         if (run == NULL) {

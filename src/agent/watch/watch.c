@@ -136,8 +136,9 @@ static void replay(struct watch *watch, struct time_range times,
     struct error error;
 
     watch->replays_until = complete_until(watch);
-    if (!history_read(&(struct history_query){watch->config->spool_dir, {times}, accept, replay_line, watch},
-                      &error))
+    if (!history_read(
+            &(struct history_query){watch->config->spool_dir, {times}, accept, replay_line, watch},
+            &error))
         log_warning("the diagnosis goes on without the earlier points: %s", error.text);
     watch->status->heartbeat = clock_mono();
 }
@@ -180,9 +181,9 @@ struct watch *watch_start(const struct config *config, struct status_slot *statu
     struct watch *watch = xcalloc(1, sizeof *watch);
     struct error error;
 
-    *watch = (struct watch){config, status, .feed = {is_wanted, on_line, watch},
-                            .notifier = {&config->diagnosis.command, status},
-                            .saved_at = clock_mono()};
+    *watch =
+        (struct watch){config, status, .feed = {is_wanted, on_line, watch},
+                       .notifier = {&config->diagnosis.command, status}, .saved_at = clock_mono()};
     standard_names_init(&watch->names, &config->filter_list, &config->specs);
     watch->chain = chain_open(&(struct chain_options){.output = CHAIN_PUBLISH,
                                                       .settings = config_chain_settings(config),
@@ -221,15 +222,16 @@ static void save(struct watch *watch)
 {
     struct error error;
 
-    watch->must_save = watch->must_save || watch->has_changed ||
-                       clock_mono() - watch->saved_at >= SAVE_INTERVAL;
+    watch->must_save =
+        watch->must_save || watch->has_changed || clock_mono() - watch->saved_at >= SAVE_INTERVAL;
     if (watch->summary_time != 0)
         chain_flush(watch->chain);
     watch->has_changed = false;
     if ((watch->summary_time != 0 && !store_open(watch, &error)) ||
         (watch->must_save && !store_write(watch->config->spool_dir, STORE_STATE,
                                           diagnosis_save(watch->engine), &error))) {
-        status_info(watch->status, SAVE_TOPIC, "the diagnosis cannot save its state: %s", error.text);
+        status_info(watch->status, SAVE_TOPIC, "the diagnosis cannot save its state: %s",
+                    error.text);
         return;
     }
     status_remove(watch->status, SAVE_TOPIC);

@@ -1,4 +1,5 @@
-/* The running diagnosis: it feeds the engine, writes its findings as points, and saves its state. */
+/* The running diagnosis: it feeds the engine, writes its findings as points, and saves its state.
+ */
 #pragma once
 
 #include "agent/settings/config.h"

@@ -1,4 +1,5 @@
-/* capacity: file systems and thin pools that are full now, or will be soon at their present rate. */
+/* capacity: file systems and thin pools that are full now, or will be soon at their present rate.
+ */
 #include "diagnosis/checks/checks.h"
 
 #define MOSTLY_USED 80.0 /* percent */
@@ -16,11 +17,15 @@ const char *const FILE_SYSTEM_FIELDS[] = {"used_percent", "inodes_used",  "inode
 const char *const MAPPER_FIELDS[] = {"sync_percent", "sync_action", "data_percent",
                                      "metadata_percent", NULL};
 
-#define SPACE(name, advice) {CHECK_SPACE, name, SIGN_STATE, SEVERITY_WARNING, advice}
+#define SPACE(name, advice)                                     \
+    {                                                           \
+        CHECK_SPACE, name, SIGN_STATE, SEVERITY_WARNING, advice \
+    }
 
 static const struct sign_type BLOCKS =
     SPACE("the file system", "Remove files, or extend the file system.");
-static const struct sign_type INODES = SPACE("the file system's inode table", "Remove small files.");
+static const struct sign_type INODES =
+    SPACE("the file system's inode table", "Remove small files.");
 static const struct sign_type POOL_DATA = SPACE(
     "the thin pool", "Extend the pool, or run fstrim on its volumes. Writes fail once it is full.");
 static const struct sign_type POOL_METADATA =

@@ -128,10 +128,10 @@ static void add_volume(const struct device *volume, double least, size_t *named,
 
     if (volume->kind == DEVICE_STACKED && volume->io.is_active && weight >= MIN_GROWTH * before &&
         weight - before >= least && (*named)++ < MAX_NAMED)
-        buf_format(text,
-                   "; the load of volume %s rose from %.0f to %.0f requests/s and from %s/s to %s/s",
-                   volume->subject.name, usual.ops, now->ops, size_text(usual.ops * usual.size).text,
-                   size_text(now->ops * now->size).text);
+        buf_format(
+            text, "; the load of volume %s rose from %.0f to %.0f requests/s and from %s/s to %s/s",
+            volume->subject.name, usual.ops, now->ops, size_text(usual.ops * usual.size).text,
+            size_text(now->ops * now->size).text);
 }
 
 void causes_describe(struct diagnosis_engine *engine, const struct device *device, int64_t since,

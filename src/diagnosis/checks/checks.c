@@ -22,7 +22,10 @@ static void smart_take(struct diagnosis_engine *engine, struct point_series *ser
         device_describe(device_by_serial(engine, series->serial, series->name), series);
 }
 
-#define ONTAP(name, tags, prefix) {name, ABOUT_OTHER, "cluster " tags, prefix " "}
+#define ONTAP(name, tags, prefix)                      \
+    {                                                  \
+        name, ABOUT_OTHER, "cluster " tags, prefix " " \
+    }
 
 // clang-format off
 const struct source_type SOURCE_TYPES[] = {

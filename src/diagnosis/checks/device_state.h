@@ -167,7 +167,7 @@ struct device_faults {
     int64_t added; /* when the kernel last said so */
     int64_t removed;
     int64_t path_failed;
-    double failed;   /* requests, since the last tick */
+    double failed; /* requests, since the last tick */
     double failed_share;
     int64_t failed_at;
 };

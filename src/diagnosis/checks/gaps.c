@@ -15,7 +15,10 @@ const char *const HOST_FIELDS[] = {"uptime", NULL};
 const char *const HEALTH_FIELDS[] = {"stopped", NULL};
 
 static const struct sign_type GAP = {
-    CHECK_GAPS, "gap", SIGN_EVENT, SEVERITY_WARNING,
+    CHECK_GAPS,
+    "gap",
+    SIGN_EVENT,
+    SEVERITY_WARNING,
     "See the system's log for a reboot, a stop of the agent, a full spool or a step of the clock.",
     1};
 
@@ -24,14 +27,18 @@ static const struct sign_type UNCLEAN = {
     "Look for a panic, a watchdog or a loss of power in the last boot's log and in that of the "
     "management controller."};
 
-static int64_t shortest_gap(const struct diagnosis_engine *engine, const struct point_source *source)
+static int64_t shortest_gap(const struct diagnosis_engine *engine,
+                            const struct point_source *source)
 {
     return MAX(engine->limits->gaps_time, MIN_MISSED_POINTS * MIN(source->period, DAY));
 }
 
 static struct sign_type stop_of(const struct point_source *source)
 {
-    return (struct sign_type){CHECK_GAPS, source->type->name, SIGN_STATE, SEVERITY_WARNING,
+    return (struct sign_type){CHECK_GAPS,
+                              source->type->name,
+                              SIGN_STATE,
+                              SEVERITY_WARNING,
                               "Unless it was switched off, run \"statspool status\" for the cause.",
                               TICK};
 }

@@ -113,8 +113,8 @@ void io_tick(struct device *device)
     io->minute.wait_time += sums->wait_time / sums->samples;
     const bool is_failing = device->faults.failed_share >= FAILING_SHARE &&
                             device->faults.failed_at >= io->last - FAILING_TIME;
-    io->is_active = !is_failing && ops >= MIN_ACTIVE_OPS && sums->wait_time > 0 && isfinite(sums->wait_time) &&
-                    isfinite(sums->bytes) && !device->is_alias;
+    io->is_active = !is_failing && ops >= MIN_ACTIVE_OPS && sums->wait_time > 0 &&
+                    isfinite(sums->wait_time) && isfinite(sums->bytes) && !device->is_alias;
     if (ops >= MIN_ACTIVE_OPS)
         io->last_active = io->last;
     if (io->is_active) {

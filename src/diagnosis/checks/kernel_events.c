@@ -44,8 +44,12 @@ static const struct event_kind {
 // clang-format on
 
 static const struct sign_type SHUT_DOWN = {
-    CHECK_UNRESPONSIVE, "fs_shutdown", SIGN_STUBBORN, SEVERITY_CRITICAL,
-    "Unmount it, deal with the cause, check it, and mount it again.", 1};
+    CHECK_UNRESPONSIVE,
+    "fs_shutdown",
+    SIGN_STUBBORN,
+    SEVERITY_CRITICAL,
+    "Unmount it, deal with the cause, check it, and mount it again.",
+    1};
 
 static const struct sign_type FAILURES = {CHECK_ERRORS, "requests", SIGN_DAMAGE, SEVERITY_CRITICAL,
                                           "Check the device, and that its data has another copy."};
@@ -71,22 +75,24 @@ static void note_shutdown(struct diagnosis_engine *engine, const struct point_se
                           struct subject *device, const struct line *line)
 {
     char *partition = series_tag(series, "partition");
-    struct device_name *name = partition != NULL ? device_name_get(engine, partition) : series->name;
+    struct device_name *name =
+        partition != NULL ? device_name_get(engine, partition) : series->name;
     bool has_mount = false;
 
     for (const struct stack_edge *edge = name != NULL ? name->upwards : NULL; edge != NULL;
          edge = edge->next_upwards) {
         if (edge->upper->text[0] != '/' || edge->withdrawn != 0)
             continue;
-        struct sign *sign = sign_raise(engine, subject_get(engine, SUBJECT_MOUNT, edge->upper->text),
-                                       &SHUT_DOWN, line->timestamp, line->timestamp);
+        struct sign *sign =
+            sign_raise(engine, subject_get(engine, SUBJECT_MOUNT, edge->upper->text), &SHUT_DOWN,
+                       line->timestamp, line->timestamp);
         sign_say(sign, "the file system on %s has shut down", name->text);
         quote(sign, line);
         has_mount = true;
     }
     if (!has_mount) {
-        const struct sign_type event = {CHECK_ERRORS, SHUT_DOWN.name, SIGN_DAMAGE, SEVERITY_CRITICAL,
-                                        SHUT_DOWN.advice};
+        const struct sign_type event = {CHECK_ERRORS, SHUT_DOWN.name, SIGN_DAMAGE,
+                                        SEVERITY_CRITICAL, SHUT_DOWN.advice};
         struct sign *sign = sign_raise(engine, device, &event, line->timestamp, line->timestamp);
         sign_say(sign, "a file system on it has shut down");
         quote(sign, line);
@@ -156,7 +162,8 @@ static bool has_failed_too(const struct diagnosis_engine *engine, const struct d
 {
     (void)engine;
     return lower->faults.is_gone ||
-           (lower->faults.failed_at > 0 && lower->faults.path_failed == 0 && upper->faults.failed_at - lower->faults.failed_at < TOGETHER);
+           (lower->faults.failed_at > 0 && lower->faults.path_failed == 0 &&
+            upper->faults.failed_at - lower->faults.failed_at < TOGETHER);
 }
 
 /* What fails on one path is tried again on another, so it is no damage. */
@@ -164,7 +171,8 @@ static void excuse_path(const struct device *path)
 {
     const struct open_finding *finding = subject_finding(&path->subject, CHECK_ERRORS);
 
-    for (struct sign *sign = finding != NULL ? finding->signs : NULL; sign != NULL; sign = sign->next) {
+    for (struct sign *sign = finding != NULL ? finding->signs : NULL; sign != NULL;
+         sign = sign->next) {
         if (strcmp(sign->name, FAILURES.name) != 0 && strcmp(sign->name, "io_error") != 0)
             continue;
         sign->kind = SIGN_EVENT;
@@ -183,8 +191,8 @@ static void report_failures(struct diagnosis_engine *engine, struct device *devi
     if (sign != NULL) {
         sign->count += faults->failed;
         sign->reference = MAX(sign->reference, faults->failed_share);
-        sign_say(sign, "it has failed %.0f of its requests, and at worst %.3g%% of them", sign->count,
-                 100 * sign->reference);
+        sign_say(sign, "it has failed %.0f of its requests, and at worst %.3g%% of them",
+                 sign->count, 100 * sign->reference);
     }
     faults->failed = 0;
 }

@@ -85,7 +85,8 @@ static void say(struct diagnosis_engine *engine, const struct rule *rule,
 
 /* A count that falls has been reset, by a reboot for one. */
 static void apply_rise(struct diagnosis_engine *engine, const struct bound_rule *bound,
-                       struct rule_state *state, struct subject *subject, double value, int64_t time)
+                       struct rule_state *state, struct subject *subject, double value,
+                       int64_t time)
 {
     const double growth = state->has_value ? value - state->value : 0;
 
@@ -121,9 +122,11 @@ static bool has_jumped(const struct bound_rule *bound, struct rule_state *state,
         state->amount = MAX(state->amount, MATURE_SAMPLES);
     }
     const bool is_mature = state->amount >= MATURE_SAMPLES;
-    const bool jumped = is_mature && value >= bound->rule->floor && value >= bound->limit * state->value;
+    const bool jumped =
+        is_mature && value >= bound->rule->floor && value >= bound->limit * state->value;
 
-    if (!is_mature || value <= MAX(MAX_LEARNED_FACTOR * state->value, bound->rule->floor / bound->limit)) {
+    if (!is_mature ||
+        value <= MAX(MAX_LEARNED_FACTOR * state->value, bound->rule->floor / bound->limit)) {
         state->amount = MIN(state->amount + 1, MAX_SAMPLES);
         state->value += (value - state->value) / state->amount;
     }

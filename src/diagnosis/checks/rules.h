@@ -25,7 +25,7 @@ struct rule_number {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
 struct rule {
     const char *measurement; /* or several, between spaces */
-    const char *fields; /* names or patterns, between commas */
+    const char *fields;      /* names or patterns, between commas */
     enum rule_kind kind;
     struct rule_number limit;
     struct rule_number time;

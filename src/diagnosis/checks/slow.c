@@ -45,19 +45,28 @@ enum {
 #define RECOVERED_SHARE 0.75
 
 static const struct sign_type SLOW = {
-    CHECK_SLOW_DRIVE, "mean", SIGN_STATE, SEVERITY_WARNING,
-    "Check its SMART data, its cable and the kernel's log. Replace it if it stays slow.", MINUTE};
+    CHECK_SLOW_DRIVE,
+    "mean",
+    SIGN_STATE,
+    SEVERITY_WARNING,
+    "Check its SMART data, its cable and the kernel's log. Replace it if it stays slow.",
+    MINUTE};
 
 static const struct sign_type SLOW_VOLUME = {
-    CHECK_SLOW_DRIVE, "mean", SIGN_STATE, SEVERITY_WARNING,
-    "Check what lies between it and its drives: its table, its cache, or its network.", MINUTE};
+    CHECK_SLOW_DRIVE,
+    "mean",
+    SIGN_STATE,
+    SEVERITY_WARNING,
+    "Check what lies between it and its drives: its table, its cache, or its network.",
+    MINUTE};
 
 static bool is_slower_than_peers(const struct diagnosis_engine *engine, const struct device *drive,
                                  const struct io_load *past)
 {
     const struct peer_sample *peers = &drive->latency.comparable;
     const double wait = drive->io.load.wait;
-    const double usual = peers->count < RELIABLE_PEERS && past != NULL ? MAX(peers->wait, past->wait) : peers->wait;
+    const double usual =
+        peers->count < RELIABLE_PEERS && past != NULL ? MAX(peers->wait, past->wait) : peers->wait;
 
     return peers->count > 0 && wait >= engine->limits->slow_drive_peer_factor * usual &&
            wait >= (drive->is_ssd ? PEER_SSD_FLOOR : PEER_DISK_FLOOR) &&
@@ -73,7 +82,8 @@ static bool is_slower_than_past(const struct diagnosis_engine *engine, const str
                          : device->is_ssd                        ? PAST_SSD_FLOOR
                          : past->ops > FAR_LOAD_RATIO * now->ops ? FAR_LOAD_FLOOR
                                                                  : PAST_DISK_FLOOR;
-    const double factor = MAX(engine->limits->slow_drive_past_factor, is_volume ? VOLUME_FACTOR : 0);
+    const double factor =
+        MAX(engine->limits->slow_drive_past_factor, is_volume ? VOLUME_FACTOR : 0);
 
     return now->wait >= floor && now->wait >= factor * past->wait &&
            (is_volume || !only_queues_more(device, past)) &&
@@ -234,8 +244,9 @@ void slow_report(struct diagnosis_engine *engine, struct device *device)
         return;
     }
     /* A rebuild changes the load in a way that its mean does not show. spikes.c reports that. */
-    if (sign == NULL && ((latency->verdicts == SLOW_BESIDE_PAST && causes_include_sync(engine, device)) ||
-                         (!is_drive && stack_any_below(engine, device, takes_as_long))))
+    if (sign == NULL &&
+        ((latency->verdicts == SLOW_BESIDE_PAST && causes_include_sync(engine, device)) ||
+         (!is_drive && stack_any_below(engine, device, takes_as_long))))
         return;
     sign = sign_raise(engine, &device->subject, type, start_of(engine, device), engine->now);
     if (sign == NULL)
@@ -244,8 +255,8 @@ void slow_report(struct diagnosis_engine *engine, struct device *device)
 
     describe_yardsticks(engine, device, &text);
     sign_say(sign, "%s", buf_text(&text));
-    sign->reference = sign->reference > 0 ? MIN(sign->reference, device->io.load.wait)
-                                          : device->io.load.wait;
+    sign->reference =
+        sign->reference > 0 ? MIN(sign->reference, device->io.load.wait) : device->io.load.wait;
     text.length = 0;
     if (is_drive)
         causes_describe_company(engine, device, &text);

@@ -36,8 +36,8 @@ static const struct sign_type OVERLOADED = {CHECK_OVERLOADED_DRIVE, "load", SIGN
                                             SEVERITY_WARNING, MOVE_LOAD};
 static const struct sign_type RAISED = {CHECK_LATENCY_SPIKE, "load", SIGN_STATE, SEVERITY_WARNING,
                                         LIMIT_LOAD};
-static const struct sign_type SPIKE = {CHECK_LATENCY_SPIKE, "spike", SIGN_EVENT, SEVERITY_WARNING,
-                                       LIMIT_LOAD, SECOND};
+static const struct sign_type SPIKE = {CHECK_LATENCY_SPIKE, "spike",    SIGN_EVENT,
+                                       SEVERITY_WARNING,    LIMIT_LOAD, SECOND};
 
 static double load_factor(const struct io_load *now, const struct io_load *usual)
 {
@@ -60,7 +60,8 @@ void spikes_judge(const struct diagnosis_engine *engine, struct device *device)
     const double wait = device->io.best_wait;
     const bool is_ssd = device->is_ssd;
 
-    like = like != NULL && device->kind == DEVICE_DRIVE && only_queues_more(device, like) ? NULL : like;
+    like = like != NULL && device->kind == DEVICE_DRIVE && only_queues_more(device, like) ? NULL
+                                                                                          : like;
     const bool is_overloaded = latency->comparable.count == 0 && latency->less_busy.count > 0 &&
                                wait >= limits->overloaded_drive_factor * latency->less_busy.wait &&
                                wait >= (is_ssd ? OVERLOAD_SSD_FLOOR : OVERLOAD_DISK_FLOOR);
@@ -73,7 +74,8 @@ void spikes_judge(const struct diagnosis_engine *engine, struct device *device)
     const bool is_raised = device->kind == DEVICE_STACKED && like != NULL &&
                            device->io.load.wait >= MAX(SYNC_FACTOR * like->wait, SYNC_FLOOR);
 
-    latency->is_raised = persists(&latency->rise, is_raised, engine->now, device->io.span, SYNC_TIME);
+    latency->is_raised =
+        persists(&latency->rise, is_raised, engine->now, device->io.span, SYNC_TIME);
     latency->is_overloaded =
         persists(&latency->overload, is_overloaded, engine->now, device->io.span, OVERLOAD_TIME);
     latency->is_flooded =
@@ -138,10 +140,12 @@ static void report_load(struct diagnosis_engine *engine, struct device *device)
     }
     if (!is_open && !is_raised && !by_sync &&
         (subject_finding(subject, CHECK_SLOW_DRIVE) != NULL || latency->beside_peers.held > 0 ||
-         is_in_a_crowd(engine) || (device->kind == DEVICE_DRIVE && causes_include_sync(engine, device)) || stack_any_below(engine, device, lower_is_slow)))
+         is_in_a_crowd(engine) ||
+         (device->kind == DEVICE_DRIVE && causes_include_sync(engine, device)) ||
+         stack_any_below(engine, device, lower_is_slow)))
         return;
     struct sign *sign = sign_raise(engine, subject, type,
-                                   by_sync ? latency->rise.since
+                                   by_sync               ? latency->rise.since
                                    : latency->is_flooded ? latency->flood.since
                                                          : latency->overload.since,
                                    engine->now);
@@ -191,8 +195,8 @@ static void report_spike(struct diagnosis_engine *engine, struct device *device)
         sign_find(subject, &RAISED) != NULL || device->stalls.ended > latency->spike.since ||
         stack_any_below(engine, device, has_spiked))
         return;
-    struct sign *sign = sign_raise(engine, subject, &SPIKE, latency->spike.since,
-                                   engine->now - device->io.span);
+    struct sign *sign =
+        sign_raise(engine, subject, &SPIKE, latency->spike.since, engine->now - device->io.span);
     struct buf text = {0};
 
     recurrence_note(&latency->spikes, latency->spike.since, SPIKE_MEMORY);

@@ -10,7 +10,10 @@
 #define TOGETHER (3 * SECOND)
 
 static const struct sign_type STALLS = {
-    CHECK_STALLS, "stalls", SIGN_EVENT, SEVERITY_WARNING,
+    CHECK_STALLS,
+    "stalls",
+    SIGN_EVENT,
+    SEVERITY_WARNING,
     SEE_KERNEL_LOG "If they have a period, look for what polls the drive or its controller.",
     STALL_MEMORY};
 

@@ -39,13 +39,17 @@ enum {
     SLOW,
 };
 
-const char *const LATENCY_FIELDS[] = {"reads", "writes", "errors",     "read_p50", "write_p50",
-                                      "*_p99 !queue_p99", "*_max",  "over_100ms", NULL};
+const char *const LATENCY_FIELDS[] = {"reads",    "writes",     "errors",
+                                      "read_p50", "write_p50",  "*_p99 !queue_p99",
+                                      "*_max",    "over_100ms", NULL};
 
-static const struct sign_type TAIL = {
-    CHECK_TAIL_LATENCY, "tail", SIGN_STATE, SEVERITY_WARNING,
-    "The drive may be retrying reads. Check its SMART data and its firmware, and plan to replace it.",
-    MINUTE};
+static const struct sign_type TAIL = {CHECK_TAIL_LATENCY,
+                                      "tail",
+                                      SIGN_STATE,
+                                      SEVERITY_WARNING,
+                                      "The drive may be retrying reads. Check its SMART data and "
+                                      "its firmware, and plan to replace it.",
+                                      MINUTE};
 
 static void fade(double *value, int64_t time)
 {
@@ -130,7 +134,8 @@ static void judge_histogram(struct diagnosis_engine *engine, struct device *devi
     if (tail->slow_at < tail->last) {
         sign_clear(engine, &device->subject, &TAIL, tail->last);
     } else if (sign_find(&device->subject, &TAIL) != NULL ||
-               (tail->slow_requests >= MIN_SLOW_REQUESTS && tail->slow_samples >= MIN_SLOW_SAMPLES &&
+               (tail->slow_requests >= MIN_SLOW_REQUESTS &&
+                tail->slow_samples >= MIN_SLOW_SAMPLES &&
                 percent >= engine->limits->tail_latency_percent &&
                 !stack_any_below(engine, device, has_tail))) {
         sign_say(sign_raise(engine, &device->subject, &TAIL, tail->since, tail->last),
@@ -147,7 +152,8 @@ static void judge_peaks(struct diagnosis_engine *engine, struct device *device)
     engine_has_checked(engine, CHECK_TAIL_LATENCY);
     if (device->io.peaks == 0)
         sign_clear(engine, &device->subject, &TAIL, engine->now);
-    else if (tail->peaks >= MIN_PEAKS && tail->peaks >= PEER_PEAK_FACTOR * device->latency.peer_peaks)
+    else if (tail->peaks >= MIN_PEAKS &&
+             tail->peaks >= PEER_PEAK_FACTOR * device->latency.peer_peaks)
         sign_say(sign_raise(engine, &device->subject, &TAIL, tail->peaks_since, engine->now),
                  "it has a long tail: a few slow requests keep raising its mean from %s to %s, "
                  "which its peers do not show",

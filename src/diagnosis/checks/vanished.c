@@ -18,8 +18,12 @@ enum {
 static const char *const DRIVE_NAMES[] = {"sd", "nvme", "vd", "xvd", "hd", "mmcblk", "pmem"};
 
 static const struct sign_type VANISHED = {
-    CHECK_UNRESPONSIVE, "vanished", SIGN_STUBBORN, SEVERITY_CRITICAL,
-    "Unless it was removed on purpose, see the kernel's log, and check its slot and cable.", TICK};
+    CHECK_UNRESPONSIVE,
+    "vanished",
+    SIGN_STUBBORN,
+    SEVERITY_CRITICAL,
+    "Unless it was removed on purpose, see the kernel's log, and check its slot and cable.",
+    TICK};
 
 void drive_take(struct diagnosis_engine *engine, struct point_series *series,
                 const struct point_values *values)
@@ -117,8 +121,8 @@ void vanished_tick(struct diagnosis_engine *engine)
             continue;
         drive->faults.is_gone = true;
         if (was_in_use(engine, drive))
-            sign_say(sign_raise(engine, &drive->subject, &VANISHED, last + MIN(listing->period, TICK),
-                                engine->now - 1),
+            sign_say(sign_raise(engine, &drive->subject, &VANISHED,
+                                last + MIN(listing->period, TICK), engine->now - 1),
                      "the drive has vanished: the kernel no longer lists it");
     }
 }
