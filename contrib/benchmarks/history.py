@@ -139,7 +139,7 @@ def previous_times(binary: str, parts: list[bytes]) -> tuple[float, float]:
 
 def cpu_of(node: Node, *words: str) -> float:
     """The least CPU time in seconds that a command takes."""
-    times = []
+    times: list[float] = []
     for _ in range(3):
         with subprocess.Popen(node.command(*words), stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as process:

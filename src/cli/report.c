@@ -167,7 +167,8 @@ static enum exit_status print_verdict(const struct report *report)
         buf_format(&line, "; and %zu more", criticals + warnings - named);
     /* Nagios takes what follows a bar for performance data. */
     for (size_t i = 0; i < line.length; i++)
-        line.data[i] = line.data[i] == '|' ? '/' : line.data[i];
+        if (line.data[i] == '|')
+            line.data[i] = '/';
     puts(buf_text(&line));
     buf_free(&line);
     return criticals > 0 ? EXIT_CHECK_CRITICAL : warnings > 0 ? EXIT_CHECK_WARNING : EXIT_DONE;

@@ -24,14 +24,14 @@ enum {
 
 const char *diagnosis_measurement(struct span name)
 {
-    const struct source_type *type = source_type_of(name);
+    const struct source_kind *type = source_kind_of(name);
 
     return type != NULL ? type->name : NULL;
 }
 
 bool diagnosis_is_frequent(struct span name)
 {
-    const struct source_type *type = source_type_of(name);
+    const struct source_kind *type = source_kind_of(name);
 
     return type != NULL && type->is_frequent;
 }
@@ -43,12 +43,12 @@ struct diagnosis_engine *diagnosis_new(const struct diagnosis_settings *settings
 
     *engine = (struct diagnosis_engine){settings, &settings->thresholds, xstrdup(hostname),
                                         listener, .first = INT64_MAX};
-    while (SOURCE_TYPES[engine->source_count].name != NULL)
+    while (SOURCE_KINDS[engine->source_count].name != NULL)
         engine->source_count++;
     engine->sources = xcalloc(engine->source_count, sizeof *engine->sources);
     for (size_t i = 0; i < engine->source_count; i++) {
         struct point_source *source = &engine->sources[i];
-        source->type = &SOURCE_TYPES[i];
+        source->type = &SOURCE_KINDS[i];
         for (const char *const *field = source->type->fields; field != NULL && *field != NULL;
              field++)
             source_slot(source, *field);
@@ -220,7 +220,7 @@ void diagnosis_add(struct diagnosis_engine *engine, const struct line *line)
     if (time < SECOND || time > MAX_TIMESTAMP)
         return;
     if (time > engine->last && diagnosis_wants(engine, line->key) &&
-        source_type_of(line_measurement(line->key))->take != health_take)
+        source_kind_of(line_measurement(line->key))->take != health_take)
         move_to(engine, time);
     struct point_series *series = series_find(engine, line->key);
     if (series == NULL || time <= series->last)

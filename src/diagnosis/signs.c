@@ -37,7 +37,7 @@ struct subject *subject_get(struct diagnosis_engine *engine, char kind, const ch
         subject->name = text_printable(name);
         map_put(&engine->subjects, span_of(id), subject);
     }
-    subject->seen = engine->now;
+    subject->seen = MAX(subject->seen, engine->now);
     free(id);
     return subject;
 }

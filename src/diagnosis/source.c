@@ -15,6 +15,9 @@ enum {
     FIELD_LIMIT = 10000,
 };
 
+/* That of the slowest collector. It also keeps sums of periods from overflowing. */
+#define LONGEST_PERIOD DAY
+
 struct source_field {
     struct source_field *successor; /* the one that came after it in the last point */
     uint32_t slots;                 /* a bit for each that takes it */
@@ -23,11 +26,11 @@ struct source_field {
 };
 
 /* Of "node_disk" and "disk", the longer name is meant. */
-const struct source_type *source_type_of(struct span measurement)
+const struct source_kind *source_kind_of(struct span measurement)
 {
-    const struct source_type *found = NULL;
+    const struct source_kind *found = NULL;
 
-    for (const struct source_type *type = SOURCE_TYPES; type->name != NULL; type++) {
+    for (const struct source_kind *type = SOURCE_KINDS; type->name != NULL; type++) {
         struct span prefix = measurement;
         if (span_strip_suffix(&prefix, type->name) &&
             (prefix.length == 0 || !isalpha((unsigned char)prefix.data[prefix.length - 1])) &&
@@ -141,7 +144,7 @@ char *series_tag(const struct point_series *series, const char *tag)
 }
 
 /* False if the series lacks a tag that it must have, as another program's of that name would. */
-static bool add_subject_name(const struct source_type *type, struct span key, struct buf *name)
+static bool add_subject_name(const struct source_kind *type, struct span key, struct buf *name)
 {
     bool ok = true;
 
@@ -165,10 +168,10 @@ static struct point_source *source_of(struct diagnosis_engine *engine, struct sp
     const struct span measurement = line_measurement(key);
 
     if (!span_equal(measurement, buf_span(&engine->last_measurement))) {
-        const struct source_type *type = source_type_of(measurement);
+        const struct source_kind *type = source_kind_of(measurement);
         engine->last_measurement.length = 0;
         buf_add_span(&engine->last_measurement, measurement);
-        engine->last_source = type != NULL ? &engine->sources[type - SOURCE_TYPES] : NULL;
+        engine->last_source = type != NULL ? &engine->sources[type - SOURCE_KINDS] : NULL;
     }
     if (engine->last_source == NULL)
         return NULL;
@@ -243,6 +246,7 @@ struct subject *series_subject(struct diagnosis_engine *engine, const struct poi
 
 void note_step(int64_t step, int64_t *last_step, int64_t *period)
 {
+    step = MIN(step, LONGEST_PERIOD);
     *period = *last_step > 0 ? MIN(step, *last_step) : step;
     *last_step = step;
 }

@@ -27,7 +27,8 @@ struct point_values {
     const struct line *line;
 };
 
-struct source_type {
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
+struct source_kind {
     const char *name;
     enum source_subject about;
     /* The tags whose values, joined by "/", name the subject. One that ends in "?" may be absent.
@@ -46,10 +47,10 @@ struct source_type {
 };
 
 /* It ends in a zeroed row. */
-extern const struct source_type SOURCE_TYPES[];
+extern const struct source_kind SOURCE_KINDS[];
 
 struct point_source {
-    const struct source_type *type;
+    const struct source_kind *type;
     struct strlist slots; /* the names or patterns of fields */
     struct map fields;    /* of struct source_field, by name */
     struct source_field *first_field;
@@ -78,7 +79,7 @@ struct point_series {
 };
 
 /* The type of a measurement, behind any prefix that does not end in a letter; or NULL. */
-const struct source_type *source_type_of(struct span measurement);
+const struct source_kind *source_kind_of(struct span measurement);
 
 /* The engine's source of this standard name, or NULL. */
 struct point_source *source_named(const struct diagnosis_engine *engine, const char *name);

@@ -31,7 +31,7 @@ struct diagnosis_engine {
     int64_t part_checked_at[PART_COUNT];
     size_t checked_count; /* of both, at the last tick */
 
-    struct point_source *sources; /* one for each of SOURCE_TYPES */
+    struct point_source *sources; /* one for each of SOURCE_KINDS */
     size_t source_count;
     struct buf last_measurement;
     struct point_source *last_source; /* of that */

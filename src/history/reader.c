@@ -240,7 +240,8 @@ static void visit_moment(struct history_merge *merge)
 
     for (size_t i = 0; i < moment->minute_count && !merge->is_stopped; i++)
         merge->is_stopped = !query->visit_minute(moment->minutes[i], query->context);
-    moment_drop_repeats(moment);
+    if (!query->takes_repeats)
+        moment_drop_repeats(moment);
     for (size_t i = 0; i < moment->line_count && !merge->is_stopped; i++)
         if (moment_get_line(moment, i, merge->now, &line))
             merge->is_stopped = !query->visit(&line, query->context);

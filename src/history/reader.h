@@ -30,6 +30,8 @@ struct history_query {
 
     /* Optional: is told, for each timestamp, how much of the range is done, from 0 to 1. */
     void (*on_progress)(double share);
+
+    bool takes_repeats; /* `visit` may get identical lines again, which saves looking for them */
 };
 
 /* A spool that does not exist is empty. A damaged file is logged and skipped. */

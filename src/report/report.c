@@ -55,7 +55,8 @@ static bool read_points(struct reading *reading, struct time_range times,
                                                 accept,
                                                 visit,
                                                 reading,
-                                                .on_progress = reading->query->on_progress},
+                                                .on_progress = reading->query->on_progress,
+                                                .takes_repeats = true},
                         error);
 }
 

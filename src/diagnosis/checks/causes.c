@@ -69,14 +69,14 @@ void sync_take(struct diagnosis_engine *engine, struct point_series *series,
 {
     static const char *const ACTIONS[] = {"rebuild or check", "resync", "rebuild", "check",
                                           "reshape"};
+    const int count = COUNT_OF(ACTIONS);
     const double action = values->slots[1];
     struct device *array = device_named(engine, series->name);
 
     array->kind = DEVICE_STACKED;
     if (!(values->slots[0] < 100))
         return;
-    array->latency.sync_action =
-        ACTIONS[action > 0 && action < (double)COUNT_OF(ACTIONS) ? (size_t)action : 0];
+    array->latency.sync_action = ACTIONS[action > 0 && action < count ? (size_t)action : 0];
     array->latency.sync_percent = values->slots[0];
     array->latency.sync_until = values->line->timestamp + MAX(2 * series->period, SAMPLE_LIFE);
 }

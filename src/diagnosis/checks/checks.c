@@ -28,7 +28,7 @@ static void smart_take(struct diagnosis_engine *engine, struct point_series *ser
     }
 
 // clang-format off
-const struct source_type SOURCE_TYPES[] = {
+const struct source_kind SOURCE_KINDS[] = {
     {"cpustat", ABOUT_OTHER, "cpu", "cpu", .is_steady = true, .is_frequent = true},
     {"diskiostat", ABOUT_DEVICE, "device", NULL, IO_FIELDS, io_take, sizeof(struct device *),
      .is_steady = true, .is_frequent = true},

@@ -1,4 +1,4 @@
-/* What the checks call of each other. A function that ends in _take is a source_type's `take`. */
+/* What the checks call of each other. A function that ends in _take is a source_kind's `take`. */
 #pragma once
 
 #include "base/text.h"

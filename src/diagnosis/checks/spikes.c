@@ -80,7 +80,7 @@ void spikes_judge(const struct diagnosis_engine *engine, struct device *device)
         persists(&latency->overload, is_overloaded, engine->now, device->io.span, OVERLOAD_TIME);
     latency->is_flooded =
         persists(&latency->flood, is_flooded, engine->now, device->io.span, FLOOD_TIME);
-    if (latency->is_spiking) {
+    if (like != NULL && latency->is_spiking) {
         if (latency->spike.held == 0)
             latency->spike.since = engine->now - device->io.span;
         if (latency->spike.held == 0 || device->io.load.wait > latency->spike_load.wait) {

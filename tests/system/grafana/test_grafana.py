@@ -163,7 +163,8 @@ def test_every_variable_and_panel_has_data(filled, name, policy):
 
 
 @both_policies
-@pytest.mark.parametrize("title", [title for title in RULES if not re.search("finding|diagnosis", title)])
+@pytest.mark.parametrize("title",
+                         [title for title in RULES if not re.search("finding|diagnosis", title)])
 def test_every_rule_has_data(filled, title, policy):
     """The agent runs too briefly for its diagnosis to speak."""
     assert any(HOST in labels for labels in evaluate(RULES[title], filled, policy))

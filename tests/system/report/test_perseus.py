@@ -35,7 +35,7 @@ def hours_of(host):
 
 
 def judge(agent, host):
-    """Yields each disk of each hour, and whether it was named. No hour shares a drive with another."""
+    """Yields each disk of each hour, and whether it was named. No two hours share a drive."""
     hours = list(hours_of(host))
     for number, hour in enumerate(hours):
         write(agent, [
@@ -58,7 +58,8 @@ def test_the_slow_drives_are_found_hour_by_hour_and_no_other(make_agent):
     for host in sorted(Path(os.environ["STATSPOOL_PERSEUS"]).glob("cluster_[AB]/host_*")):
         cluster = host.parent.name
         part = "tuned" if cluster == "cluster_A" and int(host.name[5:]) <= 22 else "apart"
-        for disk, is_named in judge(make_agent(endpoints(main="http://127.0.0.1:1/write?db=d")), host):
+        agent = make_agent(endpoints(main="http://127.0.0.1:1/write?db=d"))
+        for disk, is_named in judge(agent, host):
             counts[part, "slow" if (cluster, host.name, disk) in SLOW else "healthy", is_named] += 1
     print(*sorted(counts.items()), sep="\n")
     assert counts["tuned", "slow", True] + counts["apart", "slow", True] >= 99

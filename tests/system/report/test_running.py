@@ -95,7 +95,8 @@ def test_a_finding_outlives_the_seconds_that_showed_it(make_agent, endpoint):
     agent.stop()
     agent.configure(settings(endpoint, "[spool]\nhistory = 1ms\narchive_seconds = 1ms\n"))
     agent.command("flush")
-    assert not list(agent.spool.glob("archive/seconds*")) and not list(agent.spool.glob("history/*"))
+    assert not list(agent.spool.glob("archive/seconds*"))
+    assert not list(agent.spool.glob("history/*"))
     assert len(before) == 1 and findings(agent) == before
 
 
@@ -143,7 +144,7 @@ def test_check_and_mute(make_agent, endpoint, told):
 def test_the_settings_of_a_check(make_agent, endpoint):
     agent = make_agent(settings(endpoint, "[check capacity]\npercent = 50\nexclude = /b*\n"
                                           "[check redundancy]\nenabled = no\n"))
-    write(agent, [array(1), *(f"fsstat,mountpoint={name} used_percent=60" for name in ("/a", "/b"))])
+    write(agent, [array(1), *(f"fsstat,mountpoint=/{name} used_percent=60" for name in "ab")])
     assert [each["subject"] for each in findings(agent)] == ["/a"]
     assert "Redundancy: it is switched off" in agent.command("report").stdout
     for text, error in [("[check slow_drives]\n", 'did you mean "slow_drive"'),
@@ -157,11 +158,12 @@ def test_a_drive_under_each_of_its_names(make_agent, endpoint):
     agent = make_agent(settings(endpoint))
     agent.start()
     start = ago(900)
-    write(agent, [f"{line} {second * SECOND}" for second in range(start, start + 300, 5)
-                  for name, serial in zip(("sda", "sdb"), ("A", "B") if second < start + 150 else "BA")
-                  for line in (f"drivestat,device={name},model=M,serial={serial} online=1",
-                               f"smartstat,device={name},serial={serial} wear_percent={95 * (serial == 'A')}",
-                               f"diskiostat,device={name} reads=10,writes=0,read_bytes=40960,wait=5")])
+    write(agent, [
+        f"{line} {second * SECOND}" for second in range(start, start + 300, 5)
+        for name, serial in zip(("sda", "sdb"), "AB" if second < start + 150 else "BA")
+        for line in (f"drivestat,device={name},model=M,serial={serial} online=1",
+                     f"smartstat,device={name},serial={serial} wear_percent={95 * (serial == 'A')}",
+                     f"diskiostat,device={name} reads=10,writes=0,read_bytes=40960,wait=5")])
     wait_until(lambda: len(recorded(agent, "drive_health")) >= 8)
     assert {(point.fields["ops"], point.fields["wait"], point.fields["peer_ratio"])
             for point in recorded(agent, "drive_health")} == {(10, 5, 1)}
