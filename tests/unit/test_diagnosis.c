@@ -302,6 +302,17 @@ TEST(a_reboot_is_unclean_unless_the_agent_was_stopped_and_a_step_of_the_clock_is
     }
 }
 
+TEST(the_resets_of_a_boot_and_the_errors_of_an_image_are_no_finding)
+{
+    for (int at = 105; at < 300; at += 100) {
+        for (int second = 0; second <= 100; second++)
+            add("diskiostat,device=sda", second, "reads=0");
+        add("kernel_event,device=sda,kind=reset", at, "count=1");
+        add("kernel_event,device=loop0,kind=io_error", at, "count=1");
+        expect(at == 105 ? "errors sda warning: resets: 1" : "", at == 105);
+    }
+}
+
 TEST(what_fails_on_one_path_is_no_damage)
 {
     for (int is_path = 0; is_path < 2; is_path++) {
@@ -688,6 +699,7 @@ int main(void)
         cmocka_unit_test(a_state_ends_only_when_it_is_seen_to),
         cmocka_unit_test(
             a_reboot_is_unclean_unless_the_agent_was_stopped_and_a_step_of_the_clock_is_none),
+        cmocka_unit_test(the_resets_of_a_boot_and_the_errors_of_an_image_are_no_finding),
         cmocka_unit_test(what_fails_on_one_path_is_no_damage),
         cmocka_unit_test(errors_from_probing_a_drive_now_and_then_are_no_finding),
         cmocka_unit_test(an_outage_of_an_endpoint_is_one_finding),

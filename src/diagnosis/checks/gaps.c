@@ -71,8 +71,8 @@ void gaps_tick(struct diagnosis_engine *engine)
         if (!source->type->is_steady || source->last == 0 || source->period == 0)
             continue;
         const struct sign_type stop = stop_of(source);
-        /* One that has not come back after the agent was restarted has been switched off. */
-        if (source->last >= engine->running_since &&
+        /* One that has not come back with a restart of the agent, or within a day, is off. */
+        if (source->last >= MAX(engine->running_since, engine->last - DAY) &&
             engine->last - source->last - PUBLISHING_LAG >= shortest_gap(engine, source) &&
             engine->breaks.stopped < source->last)
             sign_say(sign_raise(engine, subject_host(engine), &stop, source->last, engine->last),

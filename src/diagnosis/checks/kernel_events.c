@@ -106,13 +106,25 @@ void shutdown_clear(const struct diagnosis_engine *engine, const struct subject 
     sign_clear(engine, mount, &SHUT_DOWN, time);
 }
 
+/* A boot resets each drive too, while it has no points. */
 static bool is_hotplugged(const struct diagnosis_engine *engine, const struct device *device,
                           int64_t time)
 {
-    return device == NULL ||
-           (device->faults.removed > 0 && time - device->faults.removed < HOTPLUG_TIME) ||
-           (device->faults.added > 0 && time - device->faults.added < HOTPLUG_TIME) ||
-           (device->io.last == 0 && source_named(engine, "diskiostat")->last > 0);
+    if (device == NULL)
+        return true;
+    const int64_t plugged = MAX(device->faults.added, device->faults.removed);
+    const bool is_unlisted = device->io.last > 0
+                                 ? time - device->io.last > TOGETHER + device->io.period
+                                 : source_named(engine, "diskiostat")->last > 0 ||
+                                       time - engine->running_since < HOTPLUG_TIME;
+
+    return is_unlisted || (plugged > 0 && time - plugged < HOTPLUG_TIME);
+}
+
+/* Probing an image that is shorter than it says fails, and its file has a drive of its own. */
+static bool is_image(const struct device *device)
+{
+    return device != NULL && device->io.last == 0 && strncmp(device->subject.name, "loop", 4) == 0;
 }
 
 void event_take(struct diagnosis_engine *engine, struct point_series *series,
@@ -142,7 +154,7 @@ void event_take(struct diagnosis_engine *engine, struct point_series *series,
     if (span_is(name, SHUT_DOWN.name))
         note_shutdown(engine, series, subject, values->line);
     for (const struct event_kind *row = KINDS; row < KINDS + COUNT_OF(KINDS); row++) {
-        if (!span_is(name, row->sign.name) ||
+        if (!span_is(name, row->sign.name) || is_image(device) ||
             (row->is_of_hotplug && is_hotplugged(engine, device, time)))
             continue;
         struct sign *sign = sign_raise(engine, subject, &row->sign, time, time);
