@@ -86,6 +86,16 @@ def test_a_finding_reaches_the_database_and_the_command_once(make_agent, endpoin
     wait_until(lambda: not spool or not list(agent.spool.glob("archive/*.col")))
 
 
+def test_what_happened_before_the_diagnosis_began_is_followed_to_its_end(make_agent, endpoint):
+    agent = make_agent(settings(endpoint))
+    errors = "fsstat,mountpoint=/ errors={}".format
+    play(agent, ago(6000), (600, errors(0)), (5300, errors(1)))
+    [before] = findings(agent)
+    agent.start()
+    wait_until(lambda: len(recorded(agent, "node_health")) > 50)
+    assert before["ended"] and findings(agent) == [before] and recorded(agent) == []
+
+
 def test_a_finding_outlives_the_seconds_that_showed_it(make_agent, endpoint):
     agent = make_agent(settings(endpoint))
     agent.start()
