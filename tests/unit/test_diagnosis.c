@@ -359,6 +359,9 @@ TEST(space_that_fills_steadily_is_found_early)
     for (int second = 0; second < LENGTH; second += 10)
         add("dmstat,volume=p", second, "data_percent=%f", 10 + MAX(second - 1700, 0) / 10.0);
     expect("capacity p critical", 1);
+    for (int second = 0; second < LENGTH; second += 10)
+        add("dmstat,volume=p", second, "data_percent=%f", 10 + MAX(second - 1700, 0) / 50.0);
+    expect("", 0);
 }
 
 TEST(only_gaps_between_points_are_findings)

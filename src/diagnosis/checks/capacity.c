@@ -9,7 +9,7 @@
 /* It must fall this far below its limit to end, so that use near the limit does not flap. */
 #define HYSTERESIS 1.0
 
-/* The present rate is measured over the first of these times that shows steady growth. */
+/* The present rate is measured over each of these times that shows steady growth. */
 static const int64_t RATE_WINDOWS[FILL_WINDOWS] = {30 * MINUTE, 5 * MINUTE, MINUTE};
 
 const char *const FILE_SYSTEM_FIELDS[] = {"used_percent", "inodes_used",  "inodes_total",
@@ -46,8 +46,10 @@ static double time_until_full(struct fill_history *history, double used, int64_t
         for (size_t part = 0; growth > 0 && part < FILL_PARTS; part++)
             growth = fmin(growth, (samples[part].used - samples[part + 1].used) /
                                       (double)(samples[part].time - samples[part + 1].time));
-        if (growth > 0)
-            left = fmin(left, fmax(100 - used, 0) / growth);
+        const double at_this_rate = growth > 0 ? fmax(100 - used, 0) / growth : INFINITY;
+        /* One minute of copying is no trend either, unless there is no time to wait and see. */
+        if (window + 1 < FILL_WINDOWS || at_this_rate < (double)VERY_SOON)
+            left = fmin(left, at_this_rate);
     }
     return left;
 }
