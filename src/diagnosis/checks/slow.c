@@ -142,13 +142,13 @@ void slow_judge(struct diagnosis_engine *engine, struct device *device)
     latency->judged = engine->now;
     latency->compared |= latency->has_peers;
     latency->above |= is_above;
-    latency->verdicts =
-        persists(&latency->beside_peers, beside_peers, engine->now, device->io.span, PEER_TIME) *
-            SLOW_BESIDE_PEERS |
-        persists(&latency->beside_past, beside_past, engine->now, device->io.span, PAST_TIME) *
-            SLOW_BESIDE_PAST |
-        persists(&latency->beyond_limit, beyond_limit, engine->now, device->io.span, LIMIT_TIME) *
-            SLOW_BEYOND_LIMIT;
+    latency->verdicts = 0;
+    if (persists(&latency->beside_peers, beside_peers, engine->now, device->io.span, PEER_TIME))
+        latency->verdicts |= SLOW_BESIDE_PEERS;
+    if (persists(&latency->beside_past, beside_past, engine->now, device->io.span, PAST_TIME))
+        latency->verdicts |= SLOW_BESIDE_PAST;
+    if (persists(&latency->beyond_limit, beyond_limit, engine->now, device->io.span, LIMIT_TIME))
+        latency->verdicts |= SLOW_BEYOND_LIMIT;
     const int compared = __builtin_popcountll(latency->compared);
     if (is_above && compared * device->io.span >= STEADY_TIME &&
         2 * __builtin_popcountll(latency->above) > compared)
