@@ -470,12 +470,14 @@ static bool add_count(const struct minute_point *minute, void *count)
 static void check_archive(size_t points)
 {
     struct inventory inventory = {0};
+    struct selection all = {0};
     struct archive_list list = {0};
     struct history_query query = {directory, {ALL_TIME}};
     uint64_t listed = 0;
     double counted = 0;
 
-    assert_true(inventory_read(&inventory, &query, &(struct selection){0}, &error));
+    assert_true(inventory_read(&inventory, &query, &all, &error));
+    selection_free(&all);
     for (size_t i = 0; i < inventory.names.count; i++)
         listed += inventory_find(&inventory, inventory.names.items[i])->points;
     assert_int_equal(listed, points);
