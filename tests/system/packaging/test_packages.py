@@ -60,7 +60,8 @@ def installed(fresh, builder, deb):
     machine = fresh.copy(fresh.root.with_name("installed"))
     shutil.copy(builder.path(deb), machine.path("/statspool.deb"))
     install_deb(machine, "/statspool.deb")
-    machine.run(f"{APT} install bash-completion socat rpm")
+    # Once booted it has no network, and 1.0.0 needs libdeflate.
+    machine.run(f"{APT} install bash-completion socat rpm libdeflate0")
     return machine
 
 

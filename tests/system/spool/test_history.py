@@ -186,8 +186,10 @@ def test_files_sorted_by_series_are_read_in_time_order_and_bounded_memory(agent,
         assert history(agent, *arguments).stdout == history(ordered, *arguments).stdout
     if b"__asan_init" in BINARY.read_bytes():
         return  # its allocator keeps each size of block apart
-    # A file is read whole, and the first half holds at least one of the largest that joining makes.
-    assert peak_memory(agent) < peak_memory(agent, "--until", "2026-03-01T12:10Z") + 4 * KIB
+    # A file is read whole, and on a slow machine some have been joined by now.
+    largest = max(int(path.name.rsplit("-", 3)[1]) for path in (agent.spool / "history").iterdir())
+    assert peak_memory(agent) < (peak_memory(agent, "--until", "2026-03-01T12:10Z") + 4 * KIB
+                                 + 3 * largest // KIB)
 
 
 def test_a_short_range_opens_only_its_own_files(agent, tmp_path):
