@@ -57,7 +57,7 @@ INCIDENTS = [
     Incident("errors", "SCSI timeouts after an error", "errors", "TIMEOUT", words=("time",),
              not_as=SLOW),
     Incident("errors", "an NVMe drive that fails every read", "errors", "NVFAIL", CRITICAL, OPEN,
-             words=("lba",), not_as=SLOW),
+             words=("the kernel said",), not_as=SLOW),
     Incident("errors", "a slow volume on a fast disk", "slow_drive", "dbvol", WARNING, OPEN,
              words=("{BELOW}",)),
     Incident("errors", "a volume that fails some reads", "errors", "flakyvol", CRITICAL, OPEN),
