@@ -42,7 +42,7 @@ const struct check_description NODE_CHECKS[CHECK_ID_COUNT] = {
     [CHECK_OVERLOADED_DRIVE] = {"overloaded_drive", "Overloaded drives", NO_PEERS,
         KEYS(FACTOR(overloaded_drive, factor, "8"))},
     [CHECK_LATENCY_SPIKE] = {"latency_spike", "Latency spikes", NO_ACTIVITY " for a minute",
-        KEYS(FACTOR(latency_spike, factor, "5"), FACTOR(latency_spike, load_factor, "10"))},
+        KEYS(FACTOR(latency_spike, factor, "5"), FACTOR(latency_spike, load_factor, "5"))},
     [CHECK_TEMPERATURE] = {"temperature", "Temperature", "no drive gave its temperature",
         KEYS(NUMBER(temperature, disk, "60"), NUMBER(temperature, ssd, "70"))},
     [CHECK_PCIE] = {"pcie", "PCIe links", "no NVMe drive gave the state of its link",

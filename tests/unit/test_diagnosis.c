@@ -545,6 +545,8 @@ TEST(a_tail_is_a_share_of_very_slow_requests_beside_a_quick_median)
 
 TEST(a_drive_that_is_busier_is_overloaded)
 {
+    add_disks((struct io){30, 4096, 20, 50}, (struct io){130, 4096, 180, 100}, LENGTH - 60, "M");
+    expect("overloaded_drive sdc", 1);
     add_disks((struct io){50, 4096, 8, 35}, (struct io){200, 4096, 90, 100}, FAULT_AT, "M");
     expect("overloaded_drive sdc warning: the drive is overloaded", 1);
     add_disks((struct io){130, 4096, 7.5, 99}, (struct io){160, 4096, 400, 100}, 0, "M");

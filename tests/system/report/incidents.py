@@ -8,7 +8,8 @@ from harness import DATA, parse_points
 
 RECORDINGS = DATA / "incidents"
 HEADING = "# The faults began at "
-LEFT_OUT = ("cpustat,", "memstat,", "netstat,")  # large, and no incident is in them
+# The first are large, and hold no incident. With the others, `report` would not diagnose afresh.
+LEFT_OUT = ("cpustat,", "memstat,", "netstat,", "finding,", "node_health,", "drive_health,")
 
 # How much earlier than its fault a finding may begin: an interval of a slow collector, and one of
 # the report's.
